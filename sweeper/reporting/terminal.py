@@ -1,0 +1,230 @@
+"""A sweep, to be read at a glance: at 80 columns, with or without colour, on a screen or in cron's mail."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+
+from rich.console import Console
+
+from sweeper.incidents import Action, Incident, Item, SendStatus, Severity
+from sweeper.reporting.quantities import count, size
+from sweeper.reporting.screen import Screen
+from sweeper.reporting.sends import Send, group_sends
+from sweeper.result import SourceReport, SweepResult
+from sweeper.times import as_utc, show_duration, show_time
+
+_MOST_BLOCKS = 10
+_MOST_LOUD_LINES = 20
+_MOST_QUIET_LINES = 5
+_MOST_CLOSED = 10
+_MOST_ITEMS = 3
+_MOST_FACTS = 4
+
+_RED, _YELLOW, _GREEN = "bold red", "bold yellow", "bold green"
+_SEVERITY_STYLES = {Severity.CRITICAL: _RED, Severity.WARNING: _YELLOW, Severity.INFO: "cyan"}
+_REMEDIES = {
+    Action.RESEND: "Re-send",
+    Action.CONTAIN: "Contain it",
+    Action.NOTIFY: "Needs a person",
+    Action.WAIT: "Wait",
+    Action.NONE: "Nothing to do",
+}
+_OUTCOMES = {
+    SendStatus.INTENDED: ("unknown", _YELLOW, "no outcome is recorded"),
+    SendStatus.SENT: ("sent", _GREEN, "not yet seen in a transcript"),
+    SendStatus.UNKNOWN: ("unknown", _YELLOW, "it may have arrived, so it is not repeated"),
+    SendStatus.FAILED: ("FAILED", _RED, "it did not arrive"),
+    SendStatus.STRANDED: ("FAILED", _RED, "the fleet kept a copy that may yet arrive"),
+    SendStatus.CONFIRMED: ("confirmed", _GREEN, "a turn took it in"),
+    SendStatus.COMPLETED: ("completed", _GREEN, "a turn took it in and finished"),
+    SendStatus.DIED: ("DIED", _RED, "a turn took it in and died too"),
+}
+
+
+def print_sweep(result: SweepResult, console: Console) -> None:
+    screen = Screen(console)
+    problems = list(dict.fromkeys([*(p for source in result.sources for p in source.problems), *result.errors]))
+    _verdict(screen, result, problems)
+    _scope(screen, result)
+    _incidents(screen, result, problems)
+    _sent(screen, result)
+    _closed(screen, result.closed)
+    _sources(screen, result.sources)
+    if problems:
+        _heading(screen, "Why this sweep is incomplete")
+        for problem in problems:
+            screen.whole("  error: ", problem, _RED)
+    if screen.scrolls:
+        screen.blank()
+        _verdict(screen, result, problems)
+    screen.show()
+
+
+def print_problem(text: str, console: Console) -> None:
+    screen = Screen(console)
+    screen.whole("error: ", text, _RED)
+    screen.show()
+
+
+def _verdict(screen: Screen, result: SweepResult, problems: Sequence[str]) -> None:
+    tally = Counter(incident.severity for incident in result.incidents)
+    found = ", ".join(f"{tally[severity]} {severity}" for severity in reversed(Severity) if tally[severity])
+    if not result.complete:
+        seen = f"Found {found}; there may be more." if found else "Lost work may have gone unseen."
+        screen.whole("INCOMPLETE: ", f"{count(len(problems), 'error')}. {seen}", _RED)
+    elif tally[Severity.CRITICAL] or tally[Severity.WARNING]:
+        style = _RED if tally[Severity.CRITICAL] else _YELLOW
+        screen.whole(f"{count(len(result.incidents), 'open incident')}: ", f"{found}.", style)
+    else:
+        screen.whole("All clear: ", f"nothing above info ({found})." if found else "no open incidents.", _GREEN)
+
+
+def _scope(screen: Screen, result: SweepResult) -> None:
+    swept = f"{count(result.agents, 'agent')} in {count(len(result.sources), 'source')}"
+    screen.wrapped("", f"Swept {swept} {'at' if result.live else 'as a copy, as of'} {show_time(result.now)}.")
+
+
+def _incidents(screen: Screen, result: SweepResult, problems: Sequence[str]) -> None:
+    loud = [incident for incident in result.incidents if incident.severity is not Severity.INFO]
+    for incident in loud[:_MOST_BLOCKS]:
+        _block(screen, incident, result, problems)
+    if rest := loud[_MOST_BLOCKS:]:
+        _heading(screen, f"{len(rest)} more at warning or above")
+        _list(screen, rest, _MOST_LOUD_LINES, problems)
+        resends = sum(incident.remedy.action is Action.RESEND for incident in rest)
+        if resends and not result.acting:
+            screen.wrapped("  ", f"{resends} of these would be re-sent. {_how_to_send(result)}")
+    if quiet := [incident for incident in result.incidents if incident.severity is Severity.INFO]:
+        _heading(screen, "For information")
+        _list(screen, quiet, _MOST_QUIET_LINES, problems)
+
+
+def _block(screen: Screen, incident: Incident, result: SweepResult, problems: Sequence[str]) -> None:
+    screen.blank()
+    began = f"began {_ago(incident.since, result.now)}"
+    lead = f"{incident.severity.upper()} "
+    screen.wrapped(lead, f"{_subject(incident)} ({incident.certainty}, {began})", _SEVERITY_STYLES[incident.severity])
+    if not _repeats(incident.title, problems):
+        screen.wrapped("  ", incident.title)
+    items = [item for item in incident.items if not _repeats(item.text, problems)]
+    for item in items[:_MOST_ITEMS]:
+        screen.clipped("    - ", _item(item, result.now))
+    if len(items) > _MOST_ITEMS:
+        screen.whole("    ", f"and {len(items) - _MOST_ITEMS:,} more")
+    if len(items) < len(incident.items):
+        screen.whole("    ", "See the errors below.")
+    for fact in incident.facts[:_MOST_FACTS]:
+        if not _repeats(fact.value, problems):
+            screen.clipped("  ", f"{fact.label}: {fact.value}")
+    _remedy(screen, incident, result, problems)
+    if incident.report:
+        screen.whole("  Report: ", incident.report, "bold")
+
+
+def _item(item: Item, now: datetime) -> str:
+    origin = ", ".join(filter(None, [item.sender, item.time and _ago(item.time, now)]))
+    text = item.text.strip() or item.note or item.id
+    return f"{origin}: {text}" if origin else text
+
+
+def _remedy(screen: Screen, incident: Incident, result: SweepResult, problems: Sequence[str]) -> None:
+    action = incident.remedy.action
+    held_back = action is Action.RESEND and not result.acting
+    verb = "Would be re-sent" if held_back else _REMEDIES[action]
+    reason = "" if _repeats(incident.remedy.reason, problems) else incident.remedy.reason.strip()
+    screen.wrapped("  Remedy: ", f"{verb}: {reason}" if reason else f"{verb}.", "bold")
+    if held_back:
+        screen.wrapped(" " * len("  Remedy: "), _how_to_send(result))
+    sends = group_sends(incident.actions)
+    # A try from this sweep has its own section.
+    if sends and all(attempt.send_id != sends[-1].first.send_id for attempt in result.sent):
+        last = sends[-1]
+        outcome = _OUTCOMES[last.first.status][2]
+        screen.wrapped(
+            "  Tried:  ", f"{_ago(last.first.created_at, result.now)} (try {last.number}); {outcome}.", "bold"
+        )
+
+
+def _how_to_send(result: SweepResult) -> str:
+    return "Sweep with --act to send it." if result.live else "A live sweep with --act would send it."
+
+
+def _list(screen: Screen, incidents: Sequence[Incident], most: int, problems: Sequence[str]) -> None:
+    for incident in incidents[:most]:
+        title = "see the errors below" if _repeats(incident.title, problems) else incident.title
+        lead = f"  {incident.severity} "
+        screen.clipped(lead, f"{_subject(incident)}: {title}", _SEVERITY_STYLES[incident.severity])
+    if rest := incidents[most:]:
+        rules = Counter(incident.rule for incident in rest).most_common()
+        tally = ", ".join(f"{number} {rule}" for rule, number in rules)
+        screen.wrapped("  ", f"and {len(rest):,} more ({tally}); --json lists them all.")
+
+
+def _sent(screen: Screen, result: SweepResult) -> None:
+    if result.sent:
+        _heading(screen, "Re-sends in this sweep")
+    for send in group_sends(result.sent):
+        label, style, outcome = _OUTCOMES[send.first.status]
+        # The route's own words matter when it failed; for a success they are only "HTTP 200".
+        detail = f": {send.first.detail}" if send.first.detail and not send.accepted else ""
+        screen.wrapped(_column(label), f"{_describe(send)}; {outcome}{detail}", style)
+
+
+def _describe(send: Send) -> str:
+    again = f" (try {send.number})" if send.number > 1 else ""
+    return f"{count(len(send.attempts), 'item')} to {send.first.agent} by {send.first.route}{again}"
+
+
+def _closed(screen: Screen, closed: Sequence[Incident]) -> None:
+    if closed:
+        _heading(screen, "Closed in this sweep")
+    for incident in closed[:_MOST_CLOSED]:
+        screen.wrapped(_column(incident.status), f"{_subject(incident)}: {incident.resolution or incident.title}")
+    if len(closed) > _MOST_CLOSED:
+        screen.whole("  ", f"and {len(closed) - _MOST_CLOSED:,} more; --json lists them all.")
+
+
+def _sources(screen: Screen, sources: Sequence[SourceReport]) -> None:
+    if sources:
+        _heading(screen, "Sources")
+    for source in sources:
+        screen.whole("  ", f"{source.kind or 'unrecognised'} {source.path} ({_reading(source)})")
+        for note in source.notes:
+            screen.whole("    note: ", note)
+
+
+def _reading(source: SourceReport) -> str:
+    parts = [count(source.files, "file")] if source.files or not source.problems else []
+    if source.bytes_read:
+        parts.append(f"read {size(source.bytes_read)}")
+    if source.rows_stored:
+        parts.append(count(source.rows_stored, "new row"))
+    if not (source.bytes_read or source.rows_stored or source.problems):
+        parts.append("nothing new")
+    if source.bad_lines:
+        parts.append(count(source.bad_lines, "bad line"))
+    if source.problems:
+        parts.append(count(len(source.problems), "error"))
+    return ", ".join(parts)
+
+
+def _heading(screen: Screen, text: str) -> None:
+    screen.blank()
+    screen.whole(text, style="bold")
+
+
+def _column(label: str) -> str:
+    return f"  {label:<10}"
+
+
+def _subject(incident: Incident) -> str:
+    return f"{incident.rule} on {incident.agent}" if incident.agent else incident.rule
+
+
+def _ago(moment: datetime, now: datetime) -> str:
+    return f"{show_duration(as_utc(now) - as_utc(moment))} ago"
+
+
+def _repeats(text: str, problems: Sequence[str]) -> bool:
+    """A blind source's incident quotes the problems that are listed whole at the end."""
+    return any(problem in text for problem in problems if problem)
