@@ -1,0 +1,128 @@
+"""A whole simulated install: `<folder>/PinkyBot`, with `<folder>/claude` and `<folder>/codex` beside it."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Self
+
+from sweeper.simulation.agent import Agent
+from sweeper.simulation.api_log import ApiLog
+from sweeper.simulation.broker import Broker
+from sweeper.simulation.claude_code import ClaudeTranscript
+from sweeper.simulation.clock import Clock, Ids
+from sweeper.simulation.codex import CodexTranscript
+from sweeper.simulation.daemon import INSTALL, Daemon
+from sweeper.simulation.pinkybot_store import Store
+from sweeper.simulation.scheduler import Scheduler
+from sweeper.simulation.tasks import TaskBoard
+from sweeper.simulation.terms import Cli, Era, Journal, Transport
+from sweeper.simulation.transcript import Transcript
+
+_START = datetime(2026, 7, 14, 9, 0, tzinfo=UTC)
+_CLAUDE_RELEASES = {Era.APR: "2.1.119", Era.JUL: "2.1.200", Era.AUG1: "2.1.200"}
+
+
+class Fleet:
+    """Time moves only by `at` and `wait`, and by 2 ms for each write. `clock` can be handed to a sweep."""
+
+    def __init__(
+        self,
+        folder: Path,
+        era: Era = Era.JUL,
+        start: datetime = _START,
+        *,
+        seed: int = 0,
+        journal: Journal | None = None,
+        auto_reply: bool = True,
+    ) -> None:
+        self.era, self.folder = era, folder
+        self.root, self.claude_home, self.codex_home = folder / "PinkyBot", folder / "claude", folder / "codex"
+        self.clock, self._ids = Clock(start), Ids(seed)
+        self.log = ApiLog(self.root / "logs", era, self.clock, self._ids)
+        self.store = Store(self.root / "data", era, journal)
+        self.agents: dict[str, Agent] = {}
+        self._daemon = Daemon(era, self.clock, self._ids, self.log, self.store)
+        self.broker = Broker(self._daemon, self.agents, auto_reply=auto_reply)
+        self.scheduler = Scheduler(self._daemon, self.agents)
+        self.tasks = TaskBoard(self._daemon)
+        (self.claude_home / "projects").mkdir(parents=True, exist_ok=True)
+        (self.codex_home / "sessions").mkdir(parents=True, exist_ok=True)
+        self._boot([])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Closes the databases, which folds each WAL into its main file."""
+        self.store.close()
+
+    @property
+    def now(self) -> datetime:
+        return self.clock.now
+
+    def at(self, moment: datetime) -> None:
+        self.clock.move_to(moment)
+
+    def wait(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0, days: float = 0) -> None:
+        self.at(self.now + timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds))
+
+    def agent(
+        self,
+        name: str,
+        *,
+        cli: Cli = Cli.CLAUDE,
+        transport: Transport | None = None,
+        enabled: bool = True,
+        watchdog: bool = True,
+        start: bool = True,
+    ) -> Agent:
+        """Registers an agent and starts its session. The transport is tmux wherever the era has it."""
+        transport = transport or (Transport.SDK if self.era is Era.APR else Transport.TMUX)
+        if self.era is Era.APR and (cli, transport) != (Cli.CLAUDE, Transport.SDK):
+            raise ValueError("the APR daemon runs only Claude Code, and only over the SDK")
+        cwd, now = f"{INSTALL}/data/agents/{name}", self.clock.epoch()
+        row = {"name": name, "working_dir": cwd, "watchdog_config": json.dumps({} if watchdog else {"enabled": False})}
+        if self.era >= Era.JUL:
+            row |= {"runtime": "claude_sdk" if cli is Cli.CLAUDE else "codex_cli", "transport": transport.value}
+        self.store.agents.insert("agents", **row, enabled=enabled, created_at=now, updated_at=now)
+        self.log.write(f"agents: registered {name}")
+        agent = Agent(self._daemon, self.broker, name, cli, transport, self._transcript(cwd, cli, transport))
+        agent.enabled = enabled
+        self.agents[name] = agent
+        if start and enabled:
+            agent.start()
+        return agent
+
+    def deploy(self, *, downtime: float = 8, clean: bool = True) -> None:
+        """Restarts the daemon. Open turns die, and each session that was up is resumed."""
+        running = [agent for agent in self.agents.values() if agent.connected]
+        if clean:
+            names = [agent.name for agent in running]
+            manifest = {"restart_time": self.now.isoformat(), "planned": True, "agents": {name: {} for name in names}}
+            (self.root / "data" / "restart_manifest.json").write_text(json.dumps(manifest), encoding="utf-8")
+            self.log.write("INFO:     Shutting down", f"shutdown: restart manifest written for {len(names)} agent(s)")
+        for agent in running:
+            agent.disconnect(logged=clean)
+        if clean:
+            self.log.write("scheduler: stopped", f"INFO:     Finished server process [{self._pid}]")
+        self.wait(downtime)
+        self._boot([agent for agent in running if agent.enabled])
+
+    def _boot(self, resumed: list[Agent]) -> None:
+        self._pid, self.started_at = self._ids.port(), self.now
+        settings = ("  Host: 127.0.0.1:8888", f"  Working dir: {INSTALL}", "  Max sessions: 50")
+        self.log.write("[pinky] Starting API server", *settings, f"INFO:     Started server process [{self._pid}]")
+        for agent in resumed:
+            agent.start()
+            session = agent.transcript.session_id[:12]
+            self.log.write(f"startup: streaming session resumed for {agent.name}/main (session {session})")
+        self.log.write("scheduler: started (tick every 30s)", "INFO:     Application startup complete.")
+
+    def _transcript(self, cwd: str, cli: Cli, transport: Transport) -> Transcript:
+        if cli is not Cli.CLAUDE:
+            return CodexTranscript(self.codex_home, cwd, self.clock, self._ids, legacy=cli is Cli.CODEX_LEGACY)
+        version, sdk = _CLAUDE_RELEASES.get(self.era, "2.1.358"), transport is Transport.SDK
+        return ClaudeTranscript(self.claude_home, cwd, self.clock, self._ids, version=version, sdk=sdk)

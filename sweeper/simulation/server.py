@@ -1,0 +1,192 @@
+"""The simulated daemon's message route, served on loopback."""
+
+import base64
+import hashlib
+import hmac
+import json
+import re
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum, auto
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from typing import Any, Self
+from urllib.parse import unquote
+
+from sweeper.simulation.fleet import Fleet
+from sweeper.simulation.terms import Delivery, Era, Transport
+from sweeper.simulation.transcript import Json
+
+_ROUTE = re.compile(r"/agents/([^/]+)/message")
+
+
+class Behaviour(Enum):
+    """What the fleet does with the next message."""
+
+    COMPLETE = auto()  # a turn takes it in and finishes
+    LEAVE_OPEN = auto()  # a turn takes it in and runs on
+    KILL = auto()  # a turn takes it in, the CLI dies, and the session is resumed
+    NEVER_SHOW = auto()  # `delivered: true`, and the agent never sees it
+    QUEUE = auto()  # `delivered: false, queued: true`
+    DROP = auto()  # `delivered: false, queued: false`
+    REFUSE = auto()  # answers with `Server.status`, and stores nothing
+    HANG_UP = auto()  # as COMPLETE, but the connection closes with no answer
+    HANG_UP_UNSEEN = auto()  # the connection closes with no answer, and nothing is stored
+
+
+_DELIVERIES = {
+    Behaviour.NEVER_SHOW: Delivery.VANISHED,
+    Behaviour.QUEUE: Delivery.UNREAD,
+    Behaviour.DROP: Delivery.HANDOFF_FAILED,
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """One POST, as it arrived."""
+
+    path: str
+    headers: Mapping[str, str]  # names in lower case
+    body: Mapping[str, Any]
+    signed: bool  # rightly, and within 300 s
+
+    @property
+    def agent(self) -> str:
+        match = _ROUTE.fullmatch(self.path)
+        return unquote(match[1]) if match else ""
+
+    @property
+    def text(self) -> str:
+        return str(self.body.get("message", ""))
+
+
+def signature(key: str, caller: str, method: str, path: str, timestamp: str) -> str:
+    digest = hmac.digest(key.encode(), f"{caller}\n{method}\n{path}\n{timestamp}".encode(), hashlib.sha256)
+    return base64.urlsafe_b64encode(digest).decode().rstrip("=")
+
+
+class Server:
+    """Serves inside a `with` block. Given a `clock`, it moves the fleet to that time for each request.
+
+    As with the real daemon, APR lets unsigned requests through, and later eras want a registered caller.
+    """
+
+    def __init__(
+        self,
+        fleet: Fleet,
+        key: str = "simulated-fleet-secret",
+        *,
+        behaviour: Behaviour = Behaviour.COMPLETE,
+        clock: Callable[[], datetime] | None = None,
+        caller: str | None = "sweeper",
+    ) -> None:
+        self.fleet, self.key, self.behaviour = fleet, key, behaviour
+        self.status = 503
+        self.answer = "Picked this up again, and finished it."
+        self.requests: list[Request] = []
+        self._clock = clock or fleet.clock
+        if caller and fleet.era > Era.APR and caller not in fleet.agents:
+            fleet.agent(caller, start=False)
+        self._http = HTTPServer(("127.0.0.1", 0), lambda *arguments: _Handler(self, *arguments))
+        self._thread = threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True)
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.shutdown()
+        self._thread.join()
+        self._http.server_close()
+
+    def post(self, path: str, headers: Mapping[str, str], body: Mapping[str, Any]) -> tuple[int, Json] | None:
+        """The status and the body of the answer; None hangs up."""
+        self.fleet.at(self._clock())
+        request = Request(path, headers, body, self._signed(path, headers))
+        self.requests.append(request)
+        if self.behaviour is Behaviour.HANG_UP_UNSEEN:
+            return None
+        if refusal := self._refusal(request):
+            self.fleet.log.request("POST", path, refusal[0])
+            return refusal[0], {"detail": refusal[1]}
+        answer = self._accept(request)
+        return None if self.behaviour is Behaviour.HANG_UP else (200, answer)
+
+    def _signed(self, path: str, headers: Mapping[str, str]) -> bool:
+        caller, stamp = headers.get("x-pinky-agent", ""), headers.get("x-pinky-timestamp", "")
+        if not stamp.isdecimal() or abs(int(stamp) - self.fleet.now.timestamp()) > 300:
+            return False
+        return signature(self.key, caller, "POST", unquote(path), stamp) == headers.get("x-pinky-signature")
+
+    def _refusal(self, request: Request) -> tuple[int, str] | None:
+        if self.fleet.era is Era.APR:
+            allowed = request.signed or "origin" not in request.headers
+        else:
+            allowed = request.signed and request.headers.get("x-pinky-agent") in self.fleet.agents
+        if not allowed:
+            return 401, "Unauthorized"
+        if self.behaviour is Behaviour.REFUSE:
+            return self.status, "Refused"
+        if request.agent not in self.fleet.agents:
+            return 404, f"Agent '{request.agent}' not found"
+        if not all(isinstance(request.body.get(field), str) for field in ("from_agent", "message")):
+            return 422, "from_agent and message are required"
+        return None
+
+    def _accept(self, request: Request) -> Json:
+        body, agent = request.body, self.fleet.agents[request.agent]
+        message = self.fleet.broker.send(
+            body["from_agent"],
+            agent.name,
+            request.text,
+            _DELIVERIES.get(self.behaviour, Delivery.LIVE),
+            parent_id=body.get("parent_message_id"),
+            answer=self.answer if self.behaviour in (Behaviour.COMPLETE, Behaviour.HANG_UP) else None,
+            content_type=body.get("content_type", "text"),
+            priority=body.get("priority", 0),
+            metadata=body.get("metadata"),
+        )
+        if self.behaviour is Behaviour.KILL and message.delivered:
+            agent.crash()
+            agent.resume()
+        kept = self.behaviour is Behaviour.QUEUE or (self.behaviour is not Behaviour.DROP and self.fleet.era < Era.AUG2)
+        answer = {"delivered": message.delivered, "queued": kept and not message.delivered, "message_id": message.id}
+        confirmed = message.delivered and agent.transport is Transport.SDK
+        later = {} if self.fleet.era is Era.APR else {"confirmed": confirmed}
+        return {**answer, "from": message.sender, "to": agent.name, **later}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    timeout = 10
+
+    def __init__(self, owner: Server, *arguments: Any) -> None:
+        self._owner = owner
+        super().__init__(*arguments)
+
+    def do_GET(self) -> None:
+        if self.path.partition("?")[0] == "/api":
+            self._reply(200, {"name": "pinky", "started_at": self._owner.fleet.started_at.timestamp()})
+        else:
+            self._reply(404, {"detail": "Not Found"})
+
+    def do_POST(self) -> None:
+        try:
+            body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))))
+        except ValueError:
+            body = None
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        if answer := self._owner.post(self.path.partition("?")[0], headers, body if isinstance(body, dict) else {}):
+            self._reply(*answer)
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        """Requests are logged in the fleet's api.log, not on stderr."""
+
+    def _reply(self, status: int, body: Json) -> None:
+        payload = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("content-type", "application/json")
+        self.send_header("content-length", str(len(payload)))
+        self.end_headers()
+        self.wfile.write(payload)
