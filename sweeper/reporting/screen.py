@@ -37,8 +37,8 @@ class Screen:
         shown = " ".join(self._safe(text.lstrip()[:_LONGEST_PROSE]).split())
         self._add(lead, shown if cell_len(shown) <= room else set_cell_size(shown, room - 3).rstrip() + "...", style)
 
-    def wrapped(self, lead: str, text: str, style: str = "") -> None:
-        """Prose that hangs under its lead. A word is never split, since it may be a path or an id."""
+    def wrapped(self, lead: str, text: str, style: str = "", hang: int = 0) -> None:
+        """Prose that continues `hang` columns past its lead. A word is never split, since it may be a path or an id."""
         room = self._room(lead)
         if len(text) > _LONGEST_PROSE:
             text = text[:_LONGEST_PROSE] + "..."
@@ -47,7 +47,7 @@ class Screen:
             if rows and cell_len(rows[-1]) + 1 + cell_len(word) <= room:
                 rows[-1] += " " + word
             else:
-                rows.append(word)
+                rows.append(" " * hang + word if rows else word)
         for index, row in enumerate(rows):
             self._add(" " * len(lead) if index else lead, row, style)
 

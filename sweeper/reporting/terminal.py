@@ -19,6 +19,7 @@ _MOST_QUIET_LINES = 5
 _MOST_CLOSED = 10
 _MOST_ITEMS = 3
 _MOST_FACTS = 4
+_SHORTEST_QUOTE = 40  # characters; a shorter match, such as a name, is chance
 
 _RED, _YELLOW, _GREEN = "bold red", "bold yellow", "bold green"
 _SEVERITY_STYLES = {Severity.CRITICAL: _RED, Severity.WARNING: _YELLOW, Severity.INFO: "cyan"}
@@ -93,7 +94,7 @@ def _incidents(screen: Screen, result: SweepResult, problems: Sequence[str]) -> 
         _list(screen, rest, _MOST_LOUD_LINES, problems)
         resends = sum(incident.remedy.action is Action.RESEND for incident in rest)
         if resends and not result.acting:
-            screen.wrapped("  ", f"{resends} of these would be re-sent. {_how_to_send(result)}")
+            screen.wrapped("  ", f"{resends} of these would be re-sent: {_how_to_send(result)}")
     if quiet := [incident for incident in result.incidents if incident.severity is Severity.INFO]:
         _heading(screen, "For information")
         _list(screen, quiet, _MOST_QUIET_LINES, problems)
@@ -104,54 +105,62 @@ def _block(screen: Screen, incident: Incident, result: SweepResult, problems: Se
     began = f"began {_ago(incident.since, result.now)}"
     lead = f"{incident.severity.upper()} "
     screen.wrapped(lead, f"{_subject(incident)} ({incident.certainty}, {began})", _SEVERITY_STYLES[incident.severity])
-    if not _repeats(incident.title, problems):
+    if not _repeats(incident, incident.title, problems):
         screen.wrapped("  ", incident.title)
-    items = [item for item in incident.items if not _repeats(item.text, problems)]
-    for item in items[:_MOST_ITEMS]:
-        screen.clipped("    - ", _item(item, result.now))
-    if len(items) > _MOST_ITEMS:
-        screen.whole("    ", f"and {len(items) - _MOST_ITEMS:,} more")
-    if len(items) < len(incident.items):
-        screen.whole("    ", "See the errors below.")
+    _items(screen, incident, result.now, problems)
     for fact in incident.facts[:_MOST_FACTS]:
-        if not _repeats(fact.value, problems):
-            screen.clipped("  ", f"{fact.label}: {fact.value}")
+        if not _repeats(incident, fact.value, problems):
+            screen.wrapped("  ", f"{fact.label}: {fact.value}", hang=2)
     _remedy(screen, incident, result, problems)
+    _earlier_try(screen, incident, result)
     if incident.report:
         screen.whole("  Report: ", incident.report, "bold")
 
 
+def _items(screen: Screen, incident: Incident, now: datetime, problems: Sequence[str]) -> None:
+    items = [item for item in incident.items if not _repeats(incident, item.text, problems)]
+    # Of eleven failed fires, the one worth a line is the one that is to be sent again.
+    for item in sorted(items, key=lambda item: not item.owed)[:_MOST_ITEMS]:
+        if item.kind == "source":
+            screen.whole("    - ", item.text)  # It ends with the fix, which clipping would lose.
+        else:
+            screen.clipped("    - ", _item(item, now))
+    if len(items) > _MOST_ITEMS:
+        screen.whole("    ", f"and {len(items) - _MOST_ITEMS:,} more")
+    if len(items) < len(incident.items):
+        screen.whole("    ", "See the errors below.")
+
+
 def _item(item: Item, now: datetime) -> str:
-    origin = ", ".join(filter(None, [item.sender, item.time and _ago(item.time, now)]))
+    origin = ", ".join(filter(None, [item.sender, _ago(item.time, now) if item.time else None]))
     text = item.text.strip() or item.note or item.id
     return f"{origin}: {text}" if origin else text
 
 
 def _remedy(screen: Screen, incident: Incident, result: SweepResult, problems: Sequence[str]) -> None:
-    action = incident.remedy.action
-    held_back = action is Action.RESEND and not result.acting
-    verb = "Would be re-sent" if held_back else _REMEDIES[action]
-    reason = "" if _repeats(incident.remedy.reason, problems) else incident.remedy.reason.strip()
-    screen.wrapped("  Remedy: ", f"{verb}: {reason}" if reason else f"{verb}.", "bold")
-    if held_back:
-        screen.wrapped(" " * len("  Remedy: "), _how_to_send(result))
+    lead, remedy = "  Remedy: ", incident.remedy
+    reason = "" if _repeats(incident, remedy.reason, problems) else remedy.reason
+    screen.wrapped(lead, f"{_REMEDIES[remedy.action]}. {reason}", "bold")
+    if remedy.action is Action.RESEND and not result.acting:
+        screen.wrapped(" " * len(lead), f"It would be re-sent: {_how_to_send(result)}")
+
+
+def _earlier_try(screen: Screen, incident: Incident, result: SweepResult) -> None:
     sends = group_sends(incident.actions)
     # A try from this sweep has its own section.
     if sends and all(attempt.send_id != sends[-1].first.send_id for attempt in result.sent):
         last = sends[-1]
-        outcome = _OUTCOMES[last.first.status][2]
-        screen.wrapped(
-            "  Tried:  ", f"{_ago(last.first.created_at, result.now)} (try {last.number}); {outcome}.", "bold"
-        )
+        when, outcome = _ago(last.first.created_at, result.now), _OUTCOMES[last.first.status][2]
+        screen.wrapped("  Tried:  ", f"{when} (try {last.number}); {outcome}.", "bold")
 
 
 def _how_to_send(result: SweepResult) -> str:
-    return "Sweep with --act to send it." if result.live else "A live sweep with --act would send it."
+    return "sweep with --act to do it." if result.live else "a live sweep with --act would do it."
 
 
 def _list(screen: Screen, incidents: Sequence[Incident], most: int, problems: Sequence[str]) -> None:
     for incident in incidents[:most]:
-        title = "see the errors below" if _repeats(incident.title, problems) else incident.title
+        title = "see the errors below" if _repeats(incident, incident.title, problems) else incident.title
         lead = f"  {incident.severity} "
         screen.clipped(lead, f"{_subject(incident)}: {title}", _SEVERITY_STYLES[incident.severity])
     if rest := incidents[most:]:
@@ -225,6 +234,9 @@ def _ago(moment: datetime, now: datetime) -> str:
     return f"{show_duration(as_utc(now) - as_utc(moment))} ago"
 
 
-def _repeats(text: str, problems: Sequence[str]) -> bool:
-    """A blind source's incident quotes the problems that are listed whole at the end."""
-    return any(problem in text for problem in problems if problem)
+def _repeats(incident: Incident, text: str, problems: Sequence[str]) -> bool:
+    """A blind source's incident quotes the problems that are listed whole at the end, and may have cut one short."""
+    if incident.rule != "blind_source":
+        return False
+    stem = text.rstrip(".…")
+    return any(problem in text or (len(stem) >= _SHORTEST_QUOTE and stem in problem) for problem in problems)

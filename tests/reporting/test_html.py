@@ -1,0 +1,203 @@
+import base64
+import hashlib
+import re
+import stat
+from dataclasses import replace
+from datetime import timedelta, timezone
+from html.parser import HTMLParser
+
+import pytest
+
+from sweeper.incidents import Action, Certainty, Remedy, SendStatus, Severity, Status
+from sweeper.reporting.html import render_report, write_report
+
+
+class Page(HTMLParser):
+    """A report's elements, and the words in each of its sections."""
+
+    def __init__(self, source):
+        super().__init__()
+        self.source, self.elements, self._words, self._section = source, [], {}, "header"
+        self.feed(source.replace("</dt>", " </dt>"))
+
+    def handle_starttag(self, tag, attrs):
+        self.elements.append((tag, dict(attrs)))
+        if tag in ("section", "header", "footer"):
+            self._section = dict(attrs).get("id", tag)
+            self._words[self._section] = ""
+
+    def handle_data(self, data):
+        if self._words:
+            self._words[self._section] += data
+
+    @property
+    def sections(self):
+        return {name: " ".join(text.split()) for name, text in self._words.items()}
+
+
+@pytest.fixture
+def page(build):
+    return lambda **changes: Page(render_report(build.incident(**changes), build.now))
+
+
+def test_the_report_is_a_private_file_named_after_the_incident(build, tmp_path):
+    path = write_report(build.incident(), build.now, tmp_path / "reports")
+    assert path == tmp_path / "reports" / "3f9a1c.html"
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert path.read_text(encoding="utf-8").startswith("<!doctype html>")
+
+
+def test_someone_reading_the_old_report_still_gets_all_of_it(build, tmp_path):
+    path = write_report(build.incident(), build.now, tmp_path)
+    old = path.read_bytes()
+    with path.open("rb") as reader:
+        write_report(build.incident(title="a new title"), build.now, tmp_path)
+        assert reader.read() == old
+    assert b"a new title" in path.read_bytes()
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_failed_write_leaves_no_draft(build, tmp_path):
+    (tmp_path / "3f9a1c.html").mkdir()
+    with pytest.raises(IsADirectoryError):
+        write_report(build.incident(), build.now, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["3f9a1c.html"]
+
+
+def test_an_id_cannot_lead_out_of_the_folder(build, tmp_path):
+    assert write_report(build.incident(id="../a\x00"), build.now, tmp_path / "reports").parent == tmp_path / "reports"
+
+
+def test_it_reads_like_a_post_mortem(page):
+    sections = page().sections
+    assert list(sections) == ["header", "remedy", "facts", "items", "timeline", "actions", "rule", "footer"]
+    assert sections["header"].startswith("Critical Open Proven wren took in a request from heron, then crashed")
+    assert "Send the work again. wren is idle and can work." in sections["remedy"]
+    assert "Waiting on it heron, finch" in sections["facts"]
+    assert "Message from heron to wren Owed 2026-03-04 11:20:00 UTC has waited 40 min" in sections["items"]
+    assert "11:21:00 UTC The turn died. wren: stream closed /fleet/logs/api.log, line 211" in sections["timeline"]
+    assert "sent nothing" in sections["actions"]
+    assert "Work was taken in, and its turn died." in sections["rule"]
+
+
+def test_the_policy_admits_the_style_sheet_and_nothing_that_runs_or_loads(page):
+    report = page()
+    (policy,) = (attrs["content"] for _, attrs in report.elements if "http-equiv" in attrs)
+    (style,) = re.findall(r"<style>(.*?)</style>", report.source, re.DOTALL)
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    assert policy.startswith(f"default-src 'none'; style-src 'sha256-{digest}';")
+    assert not re.search(r"<script|https?:|url\(|@import| src=| style=", report.source)
+
+
+@pytest.mark.parametrize("action", Action)
+def test_act_is_suggested_only_for_a_re_send(page, action):
+    assert ("--act" in page(remedy=Remedy(action, "A reason.")).sections["remedy"]) == (action is Action.RESEND)
+
+
+@pytest.mark.parametrize("severity", Severity)
+def test_severity_and_certainty_are_given_in_words(page, severity):
+    header = page(severity=severity, certainty=Certainty.SUSPECTED).sections["header"]
+    assert header.startswith(f"{severity.capitalize()} Open Suspected")
+
+
+def test_advice_keeps_its_paragraphs_lists_and_commands(page):
+    source = page(advice="Run\n`grep <a>\nlog` first.\n\nThen:\n- one\n- a stray ` mark").source
+    assert '<p class="prose">Run <code>grep &lt;a&gt; log</code> first.</p>' in source
+    assert '<p class="prose">Then:\n- one\n- a stray ` mark</p>' in source
+
+
+@pytest.mark.parametrize(
+    ("earliest", "latest", "words"),
+    [
+        (50, 45, "between 11:10:00 UTC and 11:15:00 UTC"),
+        (24 * 60, 45, "Tuesday 2026-03-03 between 12:00:00 UTC and 2026-03-04 11:15:00 UTC"),
+        (50, None, "after 11:10:00 UTC"),
+        (None, 45, "before 11:15:00 UTC"),
+        (None, None, "time unknown"),
+    ],
+)
+def test_a_line_with_no_timestamp_shows_only_its_bounds(build, page, earliest, latest, words):
+    evidence = build.evidence(time=None, earliest=earliest and build.ago(earliest), latest=latest and build.ago(latest))
+    assert f"{words} The turn died." in page(evidence=(evidence,)).sections["timeline"]
+
+
+def test_a_time_in_another_zone_is_shown_in_utc(build, page):
+    evidence = build.evidence(time=build.ago(39).astimezone(timezone(timedelta(hours=13))))
+    assert "Wednesday 2026-03-04 11:21:00 UTC" in page(evidence=(evidence,)).sections["timeline"]
+
+
+@pytest.mark.parametrize("status", SendStatus)
+def test_a_try_is_called_a_re_send_only_if_the_fleet_took_it(build, page, status):
+    sections = page(actions=(build.attempt(status=status),)).sections
+    taken = status in ("sent", "confirmed", "completed", "died")
+    assert f"sweeper {'re-sent' if taken else 'tried to re-send'} 1 item to wren" in sections["timeline"]
+    assert "Route pinkybot Detail HTTP 200 Carried message:7 Marker sweeper-5d1e" in sections["actions"]
+    assert "sent nothing" not in sections["remedy"]
+
+
+def test_work_stops_waiting_when_its_re_send_is_taken_in(build, page):
+    items = page(actions=(build.attempt(status=SendStatus.CONFIRMED, confirmed_at=build.ago(9)),)).sections["items"]
+    assert "waited 31 min for the re-send" in items
+    assert "Owed" not in items
+
+
+def test_work_still_waits_if_the_turn_that_took_its_re_send_died(build, page):
+    died = build.attempt(status=SendStatus.DIED, confirmed_at=build.ago(9), ended_at=build.ago(8))
+    assert "has waited 40 min" in page(actions=(died,)).sections["items"]
+
+
+@pytest.mark.parametrize("status", [Status.RESOLVED, Status.MERGED, Status.EXPIRED])
+def test_a_closed_incident_says_how_it_closed_in_place_of_a_stale_remedy(build, page, status):
+    sections = page(status=status, closed_at=build.ago(5), resolution="The reason.").sections
+    assert sections["closing"].startswith(f"How it closed {status.capitalize()}")
+    assert "The reason." in sections["closing"]
+    assert "remedy" not in sections
+    assert "has waited" not in sections["items"]
+
+
+def test_long_text_folds_and_is_all_there(build, page):
+    report = page(items=(build.item(text="line\n" * 50 + "the end"),))
+    assert "the end Show the whole text" in report.sections["items"]
+
+
+def test_short_text_does_not_fold(page):
+    assert "<details>" not in page().source
+
+
+def test_enormous_text_is_cut_and_says_so(build, page):
+    report = page(items=(build.item(text="x" * 1_050_000),))
+    assert len(report.source) < 100_000
+    assert "the source has 1,000,000 more characters" in report.sections["items"]
+
+
+def test_a_long_list_of_items_folds_and_is_all_there(build, page):
+    items = page(items=tuple(build.item(id=f"wake:{number}") for number in range(11))).sections["items"]
+    assert "wake:10 Show the other 6" in items
+
+
+def test_an_incident_with_nothing_optional_shows_no_placeholder(build, page):
+    bare = build.item(kind="source", agent=None, sender=None, time=None, note="", owed=False)
+    report = page(agent=None, system=None, items=(bare,), evidence=(), facts=(), meaning="", advice="", sources=())
+    assert "What sweeper cannot see" in report.sections["items"]
+    assert "None" not in report.source
+
+
+@pytest.mark.parametrize("status", Status)
+def test_hostile_text_in_every_field_stays_text(build, tmp_path, status):
+    attempt = build.attempt(status=SendStatus.DIED, confirmed_at=build.ago(9), ended_at=build.ago(8))
+    incident = build.incident(status=status, actions=(attempt,))
+    hostile = build.hostile(incident)
+    report = Page(render_report(hostile, build.now))
+    ordinary = Page(render_report(incident, build.now))
+
+    def markup(page):
+        return {(tag, name) for tag, attrs in page.elements for name in [None, *attrs]}
+
+    assert markup(report) <= markup(ordinary)
+    assert report.source.replace("\n", "").isprintable()
+    assert list(report.sections) == list(ordinary.sections)
+    for words in report.sections.values():
+        assert "<script>alert(1)</script>" in words
+        assert "{{ 7*191 }}" in words
+        assert r"\u202e\u2066\u2028\ud83d é漢🙂" in words
+    assert "é漢🙂" in write_report(replace(hostile, id="a"), build.now, tmp_path).read_text(encoding="utf-8")
