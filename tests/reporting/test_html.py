@@ -175,6 +175,11 @@ def test_a_long_list_of_items_folds_and_is_all_there(build, page):
     assert "wake:10 Show the other 6" in items
 
 
+def test_owed_work_comes_before_the_fold(build, page):
+    items = tuple(build.item(id=f"wake:{number}", owed=number == 10) for number in range(11))
+    assert re.findall(r"wake:\d+", page(items=items).sections["items"])[:3] == ["wake:10", "wake:0", "wake:1"]
+
+
 def test_an_incident_with_nothing_optional_shows_no_placeholder(build, page):
     bare = build.item(kind="source", agent=None, sender=None, time=None, note="", owed=False)
     report = page(agent=None, system=None, items=(bare,), evidence=(), facts=(), meaning="", advice="", sources=())
