@@ -22,6 +22,7 @@ class ApiLog:
     def write(self, *lines: str) -> None:
         with self.path.open("a", encoding="utf-8") as file:
             file.writelines(f"{line}\n" for line in lines)
+        self._clock.touch(self.path)
 
     def request(self, method: str, path: str, status: int = 200, caller: str = "") -> None:
         peer = f"127.0.0.1:{self._ids.port()}"
@@ -50,4 +51,6 @@ class ApiLog:
         with self.path.open("r+b") as live:
             archive.write_bytes(gzip.compress(_BOT_TOKEN.sub(b"<redacted>", live.read()), mtime=0))
             live.truncate(0)
+        self._clock.touch(archive)
+        self._clock.touch(self.path)
         return archive

@@ -1,8 +1,10 @@
 """Simulated time, and ids that are the same on every run."""
 
+import os
 import random
 import uuid
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 # Each write takes this long, so that no two share a timestamp.
 _TICK = timedelta(milliseconds=2)
@@ -25,6 +27,10 @@ class Clock:
 
     def epoch(self) -> float:
         return self.tick().timestamp()
+
+    def touch(self, path: Path) -> None:
+        """A live sweep may go by a file's mtime, so that too is simulated time."""
+        os.utime(path, (self.now.timestamp(),) * 2)
 
 
 class Ids:

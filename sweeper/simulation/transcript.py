@@ -67,3 +67,4 @@ class Transcript(ABC):
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n")
+        self.clock.touch(self.path)

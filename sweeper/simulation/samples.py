@@ -1,0 +1,115 @@
+"""Writes the sample fleets and their README: `python -m sweeper.simulation.samples samples`."""
+
+import argparse
+import shutil
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from sweeper.simulation import scenarios
+from sweeper.simulation.fleet import Fleet
+from sweeper.simulation.terms import Era, Journal
+from sweeper.simulation.timeline import Script, play
+
+_INTRODUCTION = """\
+# Sample fleets
+
+Three small PinkyBot fleets, each frozen during one incident. They are simulated: the formats are real, and the agents
+and their messages are invented. In each, `PinkyBot/` is the install, and `claude/` and `codex/` stand for `~/.claude`
+and `~/.codex`.
+
+Run the commands from the top of the repository. `--now` judges a copy as of that time, so nothing is sent, and each
+command exits with status 1. `python -m sweeper.simulation.samples samples` writes this folder again.
+"""
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    era: Era
+    script: Callable[[Fleet, datetime], Script]
+    now: datetime
+    length: timedelta
+    homes: tuple[str, ...]
+    story: str
+    verdict: str
+
+    @property
+    def command(self) -> str:
+        paths = " ".join(f"samples/{self.name}/{part}" for part in ("PinkyBot", *self.homes))
+        return f"sweeper sweep {paths} --now {self.now:%Y-%m-%dT%H:%M:%SZ}"
+
+
+SAMPLES = (
+    Sample(
+        "ack-then-crash",
+        Era.JUL,
+        scenarios.ack_then_crash,
+        datetime(2026, 7, 16, 14, 35, tzinfo=UTC),
+        scenarios.ACK_THEN_CRASH_LENGTH,
+        ("claude",),
+        story="`quill` fetches two messages from its inbox: `marlow` wants a review, and `tamsin` is holding a release "
+        "for it. It acknowledges both, and crashes while the tests run. Its fresh session finds the inbox empty and "
+        "stands by. The store shows both messages as read and answered.",
+        verdict="`stalled_assignment` for `quill`, critical and proven, with both messages. Remedy: `resend`.",
+    ),
+    Sample(
+        "replay-loop",
+        Era.JUL,
+        scenarios.replay_loop,
+        datetime(2026, 7, 21, 6, 45, tzinfo=UTC),
+        scenarios.REPLAY_LOOP_LENGTH,
+        ("claude", "codex"),
+        story="`bastian`, a Codex agent, starts a long test run for `odile`. The watchdog kills it after 610 s and "
+        "replays the queue, then does so three times more, at depth 3, 6, 7 and 7. `odile` gets ten duplicate "
+        "acknowledgements and no test result. The watchdog is switched off in `bastian`'s settings.",
+        verdict="`replay_amplification` for `bastian`, critical and proven. Remedy: `contain`, since a re-send would "
+        "feed the loop. Also `ignored_setting`.",
+    ),
+    Sample(
+        "no-receipt",
+        Era.AUG1,
+        scenarios.no_receipt,
+        datetime(2026, 8, 6, 11, 15, tzinfo=UTC),
+        scenarios.NO_RECEIPT_LENGTH,
+        ("claude",),
+        story="`ferris` has an hourly wake, `mailbox-triage`, and a second, `mailbox-guard`, to check that the first "
+        "ran. For two days all 96 fires fail at once with `wake callback returned no positive receipt`. `ferris` "
+        "still answers messages, so it looks well.",
+        verdict="One `instant_no_receipt_wake` for `ferris`, critical and proven. Remedy: `resend`, of the newest fire "
+        "of each schedule only.",
+    ),
+)
+
+
+def write_samples(folder: Path) -> None:
+    for sample in SAMPLES:
+        _write(sample, folder / sample.name)
+    sections = [
+        f"## {sample.name}\n\n{_wrapped(sample.story)}\n\n```sh\n{sample.command}\n```\n\n{_wrapped(sample.verdict)}\n"
+        for sample in SAMPLES
+    ]
+    (folder / "README.md").write_text("\n".join([_INTRODUCTION, *sections]), encoding="utf-8")
+
+
+def _write(sample: Sample, folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    start = sample.now - sample.length
+    with Fleet(folder, sample.era, start, journal=Journal.ROLLBACK) as fleet:
+        play(fleet, sample.script(fleet, start))
+    for journal in folder.rglob("*-journal"):
+        journal.unlink()
+    if "codex" not in sample.homes:
+        shutil.rmtree(fleet.codex_home)
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 120, break_on_hyphens=False)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Write the sample fleets, replacing any that are there.")
+    parser.add_argument("folder", type=Path)
+    write_samples(parser.parse_args().folder)
