@@ -122,6 +122,7 @@ class Incident:
     meaning: str = ""  # what this rule finds
     advice: str = ""  # what a person does about it
     sources: tuple[str, ...] = ()  # names of the sources that the verdict rests on
+    agent_ids: tuple[str, ...] = ()
     status: Status = Status.OPEN
     closed_at: datetime | None = None
     resolution: str = ""

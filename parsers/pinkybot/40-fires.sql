@@ -1,0 +1,92 @@
+-- Every fire. The activity log has each one but no schedule id; the ledger has ids, but in its first era only failures.
+
+CREATE TABLE schedules AS
+SELECT *, from_epoch(last_run) AS last_run_at, coalesce(direct_send AND target_channel <> '', false) AS posts_to_chat,
+       coalesce(nullif(prompt, ''), 'Scheduled wake: ' || name) AS wake_prompt
+FROM raw_schedules;
+
+CREATE TABLE wake_rows AS SELECT *, from_epoch(fired_at) AS fire_at FROM raw_wake_ledger;
+
+CREATE TABLE identified_fires AS
+SELECT schedule_id, agent, arg_max(schedule, ledger_id IS NOT NULL) AS schedule, min(fire_at) AS fire_at, max(ledger_id) AS ledger_id,
+       arg_max(evidence, ledger_id IS NOT NULL) AS evidence
+FROM (
+    SELECT schedule_id, agent_name AS agent, schedule_name AS schedule, fire_at, id AS ledger_id,
+           cite(place, fire_at, schedule_name || ' fired') AS evidence
+    FROM wake_rows
+    UNION ALL
+    SELECT id, agent_name, name, from_epoch(last_run), NULL, cite(place, from_epoch(last_run), name || ' last ran')
+    FROM raw_schedules_history WHERE last_run > 0
+)
+GROUP BY schedule_id, agent, date_trunc('minute', fire_at);
+
+-- The activity row is written after the tick began, by as long as the tick's earlier wakes took.
+CREATE TABLE noted_fires AS
+WITH noted AS (
+    SELECT id AS activity_id, agent_name AS agent, schedule, ts, cite(place, ts, title) AS evidence,
+           date_trunc('minute', ts) AS minute
+    FROM activity WHERE event_type = 'schedule_fired'
+),
+near AS (
+    SELECT n.activity_id, f.schedule_id, f.ledger_id, f.fire_at, n.agent, n.schedule, n.ts,
+           dense_rank() OVER (PARTITION BY n.activity_id ORDER BY f.schedule_id) AS schedule_rank,
+           row_number() OVER (PARTITION BY f.schedule_id, f.fire_at ORDER BY n.ts, n.activity_id) AS row_rank
+    FROM noted n
+    JOIN (SELECT *, unnest([0, 1]) AS later FROM identified_fires) f
+      ON (f.agent, f.schedule, date_trunc('minute', f.fire_at) + to_minutes(f.later)) = (n.agent, n.schedule, n.minute)
+    WHERE n.ts BETWEEN f.fire_at - INTERVAL 1 SECOND AND f.fire_at + INTERVAL 29 SECONDS
+)
+-- Names are not unique. Namesakes that fire in one tick do so in the order of their ids.
+SELECT n.* EXCLUDE (minute), near.schedule_id, near.ledger_id, near.fire_at
+FROM noted n LEFT JOIN near ON near.activity_id = n.activity_id AND schedule_rank = row_rank;
+
+CREATE TABLE fires AS
+WITH named AS (
+    SELECT agent_name AS agent, name AS schedule, any_value(id) AS id FROM schedules
+    GROUP BY ALL HAVING count(*) = 1
+),
+all_fires AS (
+    SELECT activity_id, agent, schedule, coalesce(schedule_id, named.id) AS schedule_id, ledger_id,
+           coalesce(fire_at, ts) AS fired_at, ts AS tried_at, evidence
+    FROM noted_fires LEFT JOIN named USING (agent, schedule)
+    UNION ALL BY NAME
+    SELECT agent, schedule, schedule_id, ledger_id, fire_at AS fired_at, fire_at AS tried_at, evidence
+    FROM identified_fires ANTI JOIN noted_fires USING (schedule_id, fire_at)
+)
+SELECT row_number() OVER (ORDER BY fired_at, schedule_id) AS fire, * FROM all_fires;
+
+-- Fires that were due since a schedule last ran. PinkyBot's cron is its own: all five fields must match, and a step
+-- counts from zero.
+CREATE MACRO cron_allows(field, value) AS list_bool_or(list_transform(string_split(field, ','), lambda part: CASE
+    WHEN part = '*' THEN true
+    WHEN contains(part, '/') THEN value >= try_cast(replace(split_part(part, '/', 1), '*', '0') AS INTEGER)
+        AND (value - try_cast(replace(split_part(part, '/', 1), '*', '0') AS INTEGER)) % nullif(try_cast(split_part(part, '/', 2) AS INTEGER), 0) = 0
+    WHEN contains(part, '-') THEN value BETWEEN try_cast(split_part(part, '-', 1) AS INTEGER) AND try_cast(split_part(part, '-', 2) AS INTEGER)
+    ELSE value = try_cast(part AS INTEGER) END));
+
+CREATE TABLE missed_fires AS
+WITH watched AS (
+    -- Nothing records when a schedule was edited or switched on. It is known only from when sweeper first saw it so.
+    SELECT s.id, min(h.seen_at) AS unchanged_since
+    FROM schedules s JOIN raw_schedules_history h USING (id)
+    WHERE h.version > (
+        SELECT coalesce(max(version), -1) FROM raw_schedules_history o
+        WHERE o.id = s.id AND (o.cron, o.timezone, o.enabled) IS DISTINCT FROM (s.cron, s.timezone, s.enabled))
+    GROUP BY s.id
+),
+waiting AS (
+    SELECT s.*, unchanged_since, regexp_split_to_array(trim(cron), '\s+') AS f,
+           list_filter(range(60), lambda m: cron_allows(f[1], m)) AS minutes,
+           greatest(last_run_at, from_epoch(created_at), sweep_now() - INTERVAL 1 DAY,
+                    CASE WHEN unchanged_since > (SELECT min(seen_at) FROM raw_schedules_history) + INTERVAL 1 MINUTE THEN unchanged_since END) AS since
+    FROM schedules s JOIN watched USING (id)
+    WHERE enabled AND gone_at IS NULL AND len(f) = 5
+),
+clock AS (
+    SELECT *, coalesce(try(timezone(timezone, due::TIMESTAMPTZ)), timezone('America/Los_Angeles', due::TIMESTAMPTZ)) AS here
+    FROM (SELECT *, unnest(generate_series(date_trunc('minute', since) + INTERVAL 1 MINUTE, sweep_now() - INTERVAL 1 MINUTE, INTERVAL 1 MINUTE)) AS due FROM waiting)
+)
+SELECT id AS schedule_id, agent_name AS agent, name AS schedule, due AS fired_at, due < unchanged_since AS in_doubt,
+       cite(place, due, name || ' (' || cron || ', ' || timezone || ') was due, and last ran ' || coalesce(say_time(last_run_at), 'never')) AS evidence
+FROM (FROM clock WHERE list_contains(minutes, minute(here)))
+WHERE cron_allows(f[2], hour(here)) AND cron_allows(f[3], day(here)) AND cron_allows(f[4], month(here)) AND cron_allows(f[5], dayofweek(here));

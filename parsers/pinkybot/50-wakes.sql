@@ -1,0 +1,108 @@
+-- What the daemon says became of each fire. The model holds that against the transcript.
+
+-- With no activity log, firing lines are paired with the known fires from the end.
+CREATE TABLE firing_lines AS
+WITH lines AS (
+    SELECT position, agent, schedule, row_id,
+           row_number() OVER (PARTITION BY agent, schedule ORDER BY position DESC) AS from_end
+    FROM timed_lines WHERE event = 'wake_fired'
+),
+unnoted AS (
+    SELECT fire, agent, schedule, row_number() OVER (PARTITION BY agent, schedule ORDER BY fired_at DESC) AS from_end
+    FROM fires QUALIFY count(activity_id) OVER (PARTITION BY agent, schedule) = 0
+)
+SELECT l.position, l.agent, l.schedule, coalesce(f.fire, u.fire) AS fire
+FROM lines l LEFT JOIN fires f ON f.activity_id = l.row_id
+LEFT JOIN unnoted u ON (u.agent, u.schedule, u.from_end) = (l.agent, l.schedule, l.from_end);
+
+-- A line names its fire by time or by ledger row where it can. Otherwise it is about the last fire before it.
+CREATE TABLE outcome_lines AS
+WITH lines AS (
+    SELECT *, try_cast(row AS BIGINT) AS ledger_id,
+           -- A dropped row is gone from the ledger, but its age points back to its fire.
+           try_cast(regexp_extract(text, ' age_s=([0-9.]+)', 1) AS DOUBLE) AS age_s
+    FROM log WHERE event LIKE 'wake_%' AND event NOT IN ('wake_fired', 'wake_backlog')
+)
+SELECT l.position, l.event, l.detail, l.earliest, l.latest, l.evidence,
+       coalesce(by_time.fire, by_row.fire,
+                CASE WHEN l.event = 'wake_stale_dropped' AND l.age_s IS NOT NULL THEN (
+                    SELECT arg_max(fire, fired_at) FROM fires f
+                    WHERE (f.agent, f.schedule) = (l.agent, l.schedule)
+                      AND f.fired_at <= coalesce(l.latest, sweep_now()) - to_seconds(l.age_s) + INTERVAL 5 SECONDS)
+                     WHEN l.schedule IS NOT NULL THEN by_name.fire
+                     WHEN l.ledger_id IS NULL THEN by_agent.fire END) AS fire
+FROM lines l
+LEFT JOIN fires by_time ON (by_time.schedule, date_trunc('minute', by_time.fired_at)) = (l.schedule, date_trunc('minute', from_epoch(l.fired_epoch)))
+     AND by_time.agent = coalesce(l.agent, by_time.agent)
+LEFT JOIN fires by_row ON by_row.ledger_id = l.ledger_id
+ASOF LEFT JOIN firing_lines by_name ON by_name.agent = l.agent AND by_name.schedule = l.schedule AND by_name.position < l.position
+ASOF LEFT JOIN firing_lines by_agent ON by_agent.agent = l.agent AND by_agent.position < l.position;
+
+CREATE TABLE logged AS
+SELECT fire,
+       bool_or(event IN ('wake_confirmed', 'wake_replayed', 'wake_late_receipt', 'wake_accepted')) AS confirmed,
+       bool_or(event IN ('wake_discarded', 'wake_zombie')) AS discarded,
+       arg_min({event: event, detail: detail, latest: latest, evidence: evidence}, position)
+           FILTER (event IN ('wake_undelivered', 'wake_skipped', 'wake_callback_failed')) AS failure,
+       arg_max({event: event, evidence: evidence}, position) FILTER (event <> 'wake_not_stored') AS last
+FROM outcome_lines GROUP BY fire;
+
+-- The activity log gives an outcome its time, but not its reason.
+CREATE TABLE noted AS
+SELECT f.fire, min(a.ts) FILTER (event_type = 'schedule_undelivered') AS failed_at,
+       arg_min(cite(a.place, a.ts, a.title), a.ts) FILTER (event_type <> 'schedule_delivered') AS evidence,
+       bool_or(event_type = 'schedule_delivered') AS confirmed, bool_or(event_type = 'schedule_receipt_abandoned') AS abandoned
+FROM (FROM activity WHERE event_type IN ('schedule_delivered', 'schedule_undelivered', 'schedule_receipt_abandoned') AND by_now(ts)) a
+ASOF JOIN fires f ON f.agent = a.agent_name AND f.schedule = a.schedule AND f.tried_at <= a.ts
+GROUP BY f.fire;
+
+CREATE TABLE fire_outcomes AS
+SELECT f.*, w.prompt AS row_prompt, l.discarded,
+       -- In the ledger's first era a row is a failure, and it has none of the later columns.
+       w.id IS NOT NULL AND w.accepted_at IS NULL AS failure_row,
+       coalesce(l.failure.detail, nullif(w.last_error, '')) AS reason,
+       coalesce(n.failed_at, if_by_now(from_epoch(w.failed_at)), CASE WHEN failure_row THEN from_epoch(w.created_at) END,
+                l.failure.latest) AS failed_at,
+       CASE WHEN reason LIKE '%no positive receipt%' THEN 'no_receipt'
+            WHEN reason LIKE '%timed out%' THEN 'timeout'
+            WHEN reason LIKE '%canceled%' THEN 'canceled'
+            WHEN l.failure.event = 'wake_skipped' THEN 'skipped'
+            WHEN reason IS NOT NULL OR l.failure IS NOT NULL THEN 'error'
+            -- The log that held the reason is gone. Only a missing receipt fails at once.
+            WHEN n.failed_at <= f.tried_at + INTERVAL 5 SECONDS THEN 'no_receipt'
+            WHEN n.failed_at IS NOT NULL OR failure_row THEN 'error' END AS failure,
+       CASE WHEN l.confirmed OR n.confirmed OR if_by_now(from_epoch(w.accepted_at)) IS NOT NULL THEN 'delivered'
+            WHEN l.last.event IN ('wake_abandoned', 'wake_session_lost') OR n.abandoned
+                 OR if_by_now(from_epoch(w.abandoned_at)) IS NOT NULL THEN 'abandoned'
+            WHEN l.last.event = 'wake_parked' OR if_by_now(from_epoch(w.parked_at)) IS NOT NULL THEN 'parked'
+            WHEN l.last.event IN ('wake_stale_dropped', 'wake_superseded', 'wake_zombie', 'wake_discarded') THEN 'dropped'
+            WHEN failure IS NOT NULL THEN 'failed'
+            WHEN w.gone_at IS NOT NULL THEN 'dropped'
+            WHEN w.id IS NOT NULL OR l.last.event = 'wake_pending' THEN 'pending'
+            WHEN l.last.event = 'wake_handed' THEN 'handed' END AS outcome,
+       CASE WHEN w.gone_at IS NULL AND outcome IN ('failed', 'pending') THEN w.id END AS replay_row,
+       coalesce(CASE WHEN outcome = 'failed' THEN l.failure.evidence END, l.last.evidence, n.evidence,
+                cite(w.place, w.fire_at, coalesce(nullif(w.last_error, ''), 'a row in the wake ledger'))) AS outcome_evidence
+FROM fires f
+LEFT JOIN wake_rows w ON w.id = f.ledger_id
+LEFT JOIN logged l USING (fire)
+LEFT JOIN noted n USING (fire);
+
+CREATE TABLE wakes AS
+SELECT f.agent, f.schedule_id::VARCHAR AS schedule_id, f.schedule, f.fired_at, s.one_shot,
+       -- The ledger trims old prompts, and knows nothing of fires that it has no row for.
+       CASE WHEN f.row_prompt <> '' AND f.fired_at > sweep_now() - INTERVAL 47 HOURS THEN f.row_prompt
+            ELSE coalesce(s.wake_prompt, nullif(f.row_prompt, '')) END AS prompt,
+       -- A one-shot is switched off before it is delivered, so it may still be owed.
+       f.discarded OR s.gone_at IS NOT NULL OR s.agent_name <> f.agent OR NOT (s.enabled OR coalesce(s.one_shot, false))
+           OR (f.schedule_id IS NOT NULL AND s.id IS NULL) AS withdrawn,
+       f.outcome, f.failure, f.failed_at, f.in_doubt, f.replay_row::VARCHAR AS replay_row,
+       CASE WHEN f.replay_row IS NULL THEN NULL
+            WHEN f.failure_row THEN 'this version has no route for it: stop the daemon and delete those rows of pending_schedule_wakes'
+            ELSE 'DELETE /agents/' || f.agent || '/pending-schedule-wakes/<row>, as that agent or the owner' END AS replay_fix,
+       CASE WHEN s.id IS NOT NULL THEN {stream: 'schedules', file: s.file, key: s.id::VARCHAR, "column": 'prompt'} END AS origin,
+       f.evidence, f.outcome_evidence
+FROM (FROM fire_outcomes UNION ALL BY NAME SELECT *, 'missed' AS outcome FROM missed_fires) f
+LEFT JOIN schedules s ON s.id = f.schedule_id
+-- A direct send is a post to a chat, not a wake.
+WHERE NOT coalesce(s.posts_to_chat, false) AND coalesce(f.reason, '') NOT LIKE '%direct send%';

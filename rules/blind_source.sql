@@ -1,0 +1,47 @@
+/*
+id = "blind_source"
+severity = "warning"
+meaning = """
+sweeper cannot see all of a source: it is missing, unreadable, damaged, or in a format that its parser does not know.
+Lost work there would go unnoticed, so no incident that rests on it is resolved, and nothing is re-sent on its word.
+"""
+look_alikes = [
+  "Old transcripts that the CLI deletes, and log archives that expire.",
+  "A last line that is still being written.",
+  "A stray unreadable line. It is counted, and puts only its own turn in doubt.",
+]
+advice = """
+Each item names the file, the cause and the fix. If a fleet or a CLI was upgraded, its format may have moved: lay a mended parser over the built-in one with `parsers_dir`.
+"""
+resolution = "The source can be read again."
+
+[settings]
+bad_lines = { default = 5, about = "The fewest unreadable lines, among a file's last 200, that count" }
+bad_share = { default = 0.05, about = "And the least share of those lines" }
+unknown_lines = { default = 30, about = "A file of this many lines, none of them known, is in an unknown format" }
+active_for = { default = "7d", about = "A file that has not changed for this long no longer matters" }
+*/
+
+CREATE TABLE troubles AS
+SELECT source, p.problem, coalesce(p.evidence, cite({file: path, locator: ''}, NULL, p.problem)) AS evidence
+FROM (SELECT source, path, unnest(problems) AS p FROM sources)
+UNION ALL
+SELECT source, problem, cite({file: path, locator: 'line ' || greatest(last_bad_line, 1)}, NULL, problem)
+FROM (
+    SELECT f.source, f.path, f.last_bad_line, CASE
+        WHEN f.recent_bad_lines >= greatest(d.bad_lines, d.bad_share * f.recent_lines, 1) THEN
+            f.path || ': ' || f.recent_bad_lines || ' of its last ' || f.recent_lines || ' lines cannot be read; find what is damaging it, or move it away'
+        WHEN f.known_lines = 0 AND f.lines >= d.unknown_lines THEN
+            f.path || ': none of its ' || f.lines || ' lines is in a format that sweeper knows; mend the parser, or move the file away'
+    END AS problem
+    FROM files f, defaults d WHERE f.present AND (NOT is_live() OR f.modified_at > sweep_now() - d.active_for)
+) WHERE problem IS NOT NULL;
+
+CREATE TABLE items AS SELECT source AS key, source || '/' || left(md5(problem), 8) AS id, 'source' AS kind, problem AS text FROM troubles;
+
+CREATE TABLE findings AS
+SELECT source AS key, source, true AS proven, 'sweeper cannot see all of ' || coalesce(kind || ' at ', '') || path AS title,
+       'Until it can, lost work there goes unnoticed.' AS reason
+FROM sources WHERE source IN (SELECT source FROM troubles);
+
+CREATE TABLE proofs AS SELECT source AS key, evidence, 'What cannot be read' AS note FROM troubles;

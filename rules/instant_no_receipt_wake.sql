@@ -1,0 +1,73 @@
+/*
+id = "instant_no_receipt_wake"
+severity = "critical"
+meaning = """
+A schedule fired, its wake failed at once with no receipt, and its prompt never reached the agent. The schedule looks
+alive, since its last run moves on. A second schedule that is meant to guard it rides the same scheduler, and fails the same way.
+"""
+look_alikes = [
+  "A wake with no receipt that ran anyway, or that the daemon replayed: its prompt is in the transcript.",
+  "The same log text printed late, when a restart ends a long wait. That is a lost_wake.",
+  "A disabled agent, whose schedules fire and fail by design (info).",
+]
+advice = """
+A re-send covers one fire. The cause is between the scheduler and the agent's session, so restart that session, and watch whether the next fire is delivered.
+
+The daemon may then replay every fire that it still has pending. Clear the pending rows first, unless you want each of them run.
+"""
+resolution = "The scheduler delivers again, or the schedule is no longer wanted."
+
+[settings]
+instant = { default = "5s", about = "A failure this soon after the fire is instant. Set lost_wake's to the same" }
+grace = { default = "5m", about = "How long the prompt has to appear in the transcript" }
+note_for = { default = "1d", about = "How long harmless failures are shown, as info" }
+*/
+
+CREATE TABLE failures AS
+SELECT w.*, agent_id || CASE WHEN excuse IS NULL THEN '' ELSE ' (harmless)' END AS key,
+       next_fired_at IS NULL AS newest
+FROM undelivered_wakes w JOIN settings s USING (agent_id)
+WHERE no_receipt AND failed_at <= fired_at + s.instant AND fired_at <= sweep_now() - s.grace
+  AND (excuse IS NULL OR fired_at > sweep_now() - s.note_for);
+
+-- One item for each schedule: its newest failed fire stands for the whole streak.
+CREATE TABLE streaks AS
+SELECT *, count(*) OVER in_series AS fires, min(fired_at) OVER in_series AS began_at,
+       series NOT IN (SELECT series FROM wakes WHERE delivered) AS never_delivered
+FROM failures WINDOW in_series AS (PARTITION BY key, series)
+QUALIFY fired_at = max(fired_at) OVER in_series;
+
+CREATE TABLE items AS
+SELECT key, wake_id AS id, 'wake' AS kind, coalesce(prompt, '(the prompt of ' || schedule || ' is not known)') AS text,
+       schedule AS sender, fired_at AS "time",
+       concat_ws('; ', 'the wake failed at once, with no receipt', 'so did the ' || counted(nullif(fires - 1, 0), 'fire') || ' before it',
+                 excuse, CASE WHEN resend_outcome = 'completed' AND excuse IS NULL THEN 'sweeper re-sent it, and it ran' END) AS note,
+       excuse IS NULL AND newest AND witnessed AND prompt IS NOT NULL
+           AND coalesce(resend_outcome IN ('died', 'failed'), true) AS owed
+FROM streaks;
+
+CREATE TABLE findings AS
+SELECT key, agent_id, bool_or(witnessed) AS proven, min(began_at) AS since, max(fired_at) AS last_at,
+       CASE WHEN count(excuse) > 0 THEN 'info' END AS severity,
+       counted(sum(fires), 'scheduled wake') || ' for ' || any_value(agent) || ' failed at once, with no receipt'
+           || coalesce(' (' || arg_max(excuse, fired_at) || ')', ': ' || say_names(list(schedule))) AS title,
+       CASE WHEN count(excuse) > 0 THEN 'none' ELSE 'notify' END AS action,
+       CASE WHEN count(excuse) > 0 THEN 'Nothing is owed.'
+            WHEN NOT bool_or(witnessed) THEN 'Such a wake can still run, and there is no sound transcript to show whether it did.'
+            WHEN count(resend_outcome) > 0 THEN 'The newest fire was re-sent and arrived, but the scheduler itself still does not deliver.'
+            ELSE 'Only the newest fire of a schedule is re-sent, and it is too early to judge that one.' END AS reason,
+       [{label: 'Failed in a row', value: string_agg(schedule || ' ' || fires, ', ' ORDER BY schedule)},
+        {label: 'Since', value: say_time(min(began_at))},
+        {label: 'Never seen delivered', value: say_names(list(schedule) FILTER (never_delivered))},
+        {label: 'Also failing for', value: (
+            SELECT say_names(list(o.agent)) FROM failures o
+            WHERE o.source = any_value(streaks.source) AND o.agent_id <> streaks.agent_id AND o.excuse IS NULL)},
+        {label: 'Pending rows that will replay', value: (
+            SELECT string_agg(replay_row, ', ' ORDER BY fired_at) FROM failures f WHERE f.key = streaks.key)},
+        {label: 'To clear them', value: (SELECT max(replay_fix) FROM failures f WHERE f.key = streaks.key)}] AS facts
+FROM streaks GROUP BY key, agent_id;
+
+CREATE TABLE proofs AS
+WITH ends AS (SELECT f.* FROM failures f JOIN streaks s USING (key, series) WHERE f.fired_at IN (s.began_at, s.fired_at))
+SELECT key, evidence, 'The schedule fired' AS note FROM ends
+UNION ALL SELECT key, outcome_evidence, 'Its wake failed at once' FROM ends;

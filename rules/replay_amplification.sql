@@ -1,0 +1,142 @@
+/*
+id = "replay_amplification"
+severity = "critical"
+meaning = """
+The same messages are delivered to an agent again and again, most often by a watchdog that kills a long turn, restarts
+the session and replays its queue. The long turn never finishes, the queue grows, and each cycle burns tokens and sends
+the same acknowledgements.
+"""
+look_alikes = [
+  "The same text sent several times: each send is a message of its own.",
+  "A fork or a compaction that repeats old prompts, and an inbox that is listed twice.",
+  "One restart, or restarts that requeued nothing.",
+  "A turn of over ten minutes that the watchdog notes and leaves alone.",
+]
+advice = """
+Send the agent nothing: each message joins the queue that is replayed. Do not kill its pane, which the daemon would respawn.
+
+To stop the loop in PinkyBot, disable the agent (`PUT /agents/<name>` with `{"enabled": false}`) and then `POST /agents/<name>/stop`. Both are needed. Before you enable it again, split the long work or raise the watchdog's limit.
+"""
+resolution = "The replays have ended: the agent was stopped, or has since worked undisturbed."
+absorbs = ["stalled_assignment", "undelivered_message", "duplicate_delivery"]
+blocks_sends = true
+
+[settings]
+deliveries = { default = 3, about = "Deliveries of one message, within the window, that prove it" }
+restarts = { default = 3, about = "Watchdog restarts in a row that requeued work, to prove it; one fewer is suspected" }
+window = { default = "1h", about = "The span for those deliveries, the longest gap between those restarts, and the calm that ends it" }
+*/
+
+CREATE TABLE prompted AS
+SELECT d.* FROM deliveries d JOIN messages m USING (message_id) WHERE d.via = 'prompt' AND m.deliveries > 1 AND m.purpose <> 'automatic';
+
+CREATE TABLE bursts AS
+SELECT agent_id, min(delivered_at) AS since, max(delivered_at) AS last_at, true AS proven
+FROM (
+    SELECT *, s.deliveries AS needed,
+           count(*) OVER (PARTITION BY message_id ORDER BY epoch(delivered_at) RANGE BETWEEN epoch(s."window") PRECEDING AND CURRENT ROW) AS in_window
+    FROM prompted JOIN settings s USING (agent_id)
+)
+GROUP BY agent_id, message_id HAVING bool_or(in_window >= needed);
+
+-- A log line's time is known only between its anchors, which may be a whole window apart; hence the slack.
+CREATE TABLE cycles AS
+WITH kills AS (
+    SELECT r.*, s.restarts AS needed,
+           requeued = 0 OR lag(requeued) OVER in_order = 0
+               OR earliest - lag(earliest) OVER in_order > s."window" + INTERVAL 5 MINUTES AS opens
+    FROM restarts r JOIN settings s USING (agent_id) WHERE cause = 'watchdog'
+    WINDOW in_order AS (PARTITION BY agent_id ORDER BY position)
+),
+runs AS (SELECT *, count(*) FILTER (opens) OVER (PARTITION BY agent_id ORDER BY position) AS run FROM kills)
+FROM runs WHERE requeued > 0 QUALIFY count(*) OVER (PARTITION BY agent_id, run) >= greatest(needed - 1, 1);
+
+-- Replays and restarts that lie close together are one loop.
+CREATE TABLE loops AS
+WITH signs AS (
+    SELECT *, NULL AS run FROM bursts
+    UNION ALL
+    SELECT agent_id, coalesce(min(earliest), min(latest), sweep_now()),
+           CASE WHEN count(latest) = count(*) THEN max(latest) ELSE sweep_now() END, count(*) >= any_value(needed), run
+    FROM cycles GROUP BY agent_id, run
+),
+spaced AS (
+    SELECT *, since - max(last_at) OVER (PARTITION BY agent_id ORDER BY since ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) > "window" AS opens
+    FROM signs JOIN settings USING (agent_id)
+),
+joined AS (
+    SELECT agent_id, min(since) AS since, max(last_at) AS last_at, bool_or(proven) AS proven, list(run) AS runs, any_value("window") AS calm
+    FROM (SELECT *, count(*) FILTER (opens) OVER (PARTITION BY agent_id ORDER BY since) AS loop FROM spaced)
+    GROUP BY agent_id, loop
+)
+SELECT agent_id || ' ' || since AS key, j.*, a.agent
+FROM joined j JOIN agents a USING (agent_id)
+-- Quiet alone does not end it: the agent may be dead.
+WHERE NOT (last_at < sweep_now() - calm AND (
+    coalesce(a.last_completed_at > last_at, false) OR coalesce(a.hindrance IN ('stopped', 'disabled'), false)
+    OR (a.transcripts_since IS NULL AND coalesce(a.last_active_at > last_at, false))
+    OR EXISTS (FROM turns t WHERE t.agent_id = j.agent_id AND t.outcome = 'completed' AND t.ended_at >= j.last_at AND NOT a.busy)));
+
+CREATE TABLE loop_cycles AS SELECT l.key, c.* FROM loops l JOIN cycles c USING (agent_id) WHERE list_contains(l.runs, c.run);
+CREATE TABLE replays AS
+SELECT l.key, p.*, delivered_at - lag(delivered_at) OVER (PARTITION BY key, message_id ORDER BY delivered_at) AS gap
+FROM loops l JOIN prompted p USING (agent_id) WHERE p.delivered_at BETWEEN l.since AND l.last_at;
+
+-- What the loop destroyed: the turn that is killed is abandoned, not replayed.
+CREATE TABLE casualties AS
+SELECT l.key, m.*, t.started_at, t.evidence AS turn_evidence
+FROM loops l JOIN messages m USING (agent_id) LEFT JOIN turns t ON (t.agent_id, t.turn_id) = (m.agent_id, m.last_turn_id)
+WHERE m.purpose NOT IN ('sweeper', 'automatic') AND CASE
+    WHEN m.fate = 'died' THEN t.ended_at >= l.since AND t.started_at <= l.last_at
+    WHEN m.fate = 'running' THEN true
+    WHEN m.fate = 'unseen' THEN m.sent_at >= l.since - INTERVAL 15 MINUTES AND m.handover IS DISTINCT FROM 'finished'
+END;
+
+CREATE TABLE items AS
+SELECT key, message_id AS id, m.body AS text, m.sender, m.sent_at AS "time",
+       concat_ws('; ', CASE WHEN m.deliveries > 1 THEN 'delivered ' || m.deliveries || ' times' END,
+                 CASE m.fate WHEN 'died' THEN 'its turn was killed, and it is unfinished' WHEN 'running' THEN 'its turn is still open'
+                             WHEN 'unseen' THEN 'not seen in a transcript' END) AS note
+FROM (SELECT key, message_id FROM replays UNION SELECT key, message_id FROM casualties) JOIN messages m USING (message_id);
+
+CREATE TABLE findings AS
+WITH by_restart AS (
+    SELECT key, count(*) AS restarts, string_agg(depth::VARCHAR, ', ' ORDER BY position) AS depths, median(waited_s) AS waited_s
+    FROM loop_cycles GROUP BY key
+),
+by_replay AS (
+    SELECT key, count(DISTINCT message_id) AS messages, max(number) AS most, median(epoch(gap)) AS gap_s FROM replays GROUP BY key
+),
+burnt AS (
+    SELECT key, sum(tokens)::BIGINT AS tokens
+    FROM (SELECT DISTINCT key, agent_id, turn_id FROM replays WHERE number > 1) JOIN turns USING (agent_id, turn_id) GROUP BY key
+),
+acks AS (
+    SELECT key, sum(n - 1)::BIGINT AS duplicates FROM (
+        SELECT key, count(*) AS n FROM loops l JOIN messages m ON m.sender_id = l.agent_id
+        WHERE m.sent_at BETWEEN l.since AND l.last_at + INTERVAL 5 MINUTES GROUP BY key, m.agent_id, m.body
+    ) GROUP BY key
+),
+trigger AS (
+    SELECT key, arg_min(sender || ' at ' || say_time(sent_at) || ': ' || left(body, 120), started_at) AS work
+    FROM casualties WHERE deaths > 0 GROUP BY key
+)
+SELECT key, agent_id, proven, since, last_at,
+       agent || CASE WHEN proven THEN ' is in a replay loop: ' ELSE ' may be entering a replay loop: ' END || concat_ws(
+           ', and ', 'the watchdog has restarted it ' || restarts || ' times in a row',
+           counted(messages, 'message') || CASE WHEN messages = 1 THEN ' was delivered ' ELSE ' were delivered up to ' END || most || ' times') AS title,
+       CASE WHEN proven THEN 'contain' ELSE 'notify' END AS action,
+       CASE WHEN proven THEN 'Disable the agent and then stop it. Anything sent to it now would be replayed too.'
+            ELSE 'One more restart proves it. Nothing is sent to the agent meanwhile.' END AS reason,
+       [{label: 'Period', value: round(coalesce(gap_s, waited_s))::BIGINT || ' s'},
+        {label: 'Queue depth at each restart', value: depths},
+        {label: 'Duplicate acks', value: nullif(duplicates, 0)::VARCHAR},
+        {label: 'Tokens burnt by replays', value: format('{:,}', tokens)},
+        {label: 'Began with the work from', value: work}] AS facts
+FROM loops LEFT JOIN by_restart USING (key) LEFT JOIN by_replay USING (key) LEFT JOIN burnt USING (key)
+LEFT JOIN acks USING (key) LEFT JOIN trigger USING (key);
+
+CREATE TABLE proofs AS
+SELECT key, evidence, 'The watchdog restarted it and requeued ' || counted(requeued, 'turn') AS note FROM loop_cycles
+UNION ALL SELECT key, evidence, 'Delivery ' || number || ' of this message' FROM replays
+UNION ALL SELECT key, turn_evidence, 'A turn that did not finish' FROM casualties;

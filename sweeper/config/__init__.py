@@ -1,0 +1,6 @@
+"""The operator's config file."""
+
+from sweeper.config.load import default_config_path, default_state_path, load_config
+from sweeper.config.schema import Config, RecoveryConfig, SourceConfig
+
+__all__ = ["Config", "RecoveryConfig", "SourceConfig", "default_config_path", "default_state_path", "load_config"]

@@ -1,0 +1,24 @@
+"""Finds a source's signing key. No message here ever holds the key."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sweeper.config.schema import SourceConfig
+from sweeper.documents import read_text
+from sweeper.errors import UsageError
+
+
+def read_key(source: SourceConfig, environment: Mapping[str, str]) -> str:
+    if source.key_file:
+        key = read_text(Path(source.key_file)).strip()
+        if not key:
+            raise UsageError(f"{source.key_file}: the key file is empty; put the fleet's signing key in it")
+        return key
+    if not source.key_env:
+        raise UsageError(f"source {source.path} has no signing key; set key_file or key_env for it")
+    if not environment.get(source.key_env):
+        # The name is left out: people paste the key itself there by mistake.
+        raise UsageError(
+            f"the variable that key_env names for source {source.path} is not set; export it, or use key_file under cron"
+        )
+    return environment[source.key_env]

@@ -1,0 +1,1 @@
+"""Runs the rules over the model, and follows each incident from sweep to sweep."""

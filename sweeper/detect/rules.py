@@ -1,0 +1,74 @@
+"""Loads rule files: a TOML header in a leading comment, then SQL. docs/rules.md explains both."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import field
+
+from sweeper.documents import Table, parse_toml, read_text
+from sweeper.errors import UsageError
+from sweeper.incidents import Severity
+from sweeper.parsing.spec import Identifier
+from sweeper.resources import builtin_folder
+from sweeper.times import parse_duration
+
+
+class SettingSpec(Table, kw_only=True, frozen=True):
+    default: bool | int | float | str  # a string is a duration
+    about: str
+
+
+class Header(Table, kw_only=True, frozen=True):
+    id: Identifier
+    severity: Severity  # when proven; a suspicion is a warning at most
+    meaning: str
+    advice: str
+    resolution: str = "The evidence no longer shows it."
+    look_alikes: tuple[str, ...] = ()
+    absorbs: tuple[str, ...] = ()  # rules whose incidents are effects of this one, where they share items
+    blocks_sends: bool = False  # nothing is re-sent to an agent while it has such an incident
+    settings: dict[Identifier, SettingSpec] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Rule:
+    header: Header
+    path: Path
+
+
+@dataclass(frozen=True)
+class RuleBook:
+    rules: Mapping[str, Rule]
+    broken: Mapping[str, str]  # by file stem: why it could not be loaded
+
+
+def load_rules(own_folder: Path | None = None) -> RuleBook:
+    if own_folder and not own_folder.is_dir():
+        raise UsageError(f"{own_folder}: rules_dir is not a folder; create it or remove that key")
+    folders = filter(None, (builtin_folder("rules"), own_folder))
+    paths = {path.stem: path for folder in folders for path in sorted(folder.glob("[!.]*.sql"))}
+    rules, broken = {}, {}
+    for name, path in paths.items():
+        try:
+            rules[name] = _load(path)
+        except UsageError as error:
+            broken[name] = str(error)
+    return RuleBook(rules, broken)
+
+
+def _load(path: Path) -> Rule:
+    comment = re.match(r"(\s*)/\*(.*?)\*/", read_text(path), re.DOTALL)
+    if not comment:
+        raise UsageError(f"{path}: does not begin with a /* header */; copy one from a built-in rule")
+    header = parse_toml(comment[1] + comment[2], Header, path)
+    if header.id != path.stem:
+        raise UsageError(f"{path}: its id is {header.id!r}; give the file and the id the same name")
+    for name, setting in header.settings.items():
+        try:
+            if isinstance(setting.default, str):
+                parse_duration(setting.default)
+        except ValueError as error:
+            raise UsageError(f"{path}: the default of {name}: {error}") from None
+    return Rule(header, path)

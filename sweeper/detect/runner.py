@@ -1,0 +1,163 @@
+"""Runs each rule's SQL, and turns its rows into incidents."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import duckdb
+
+from sweeper.config import Config
+from sweeper.detect.rules import Rule, RuleBook
+from sweeper.detect.settings import create_settings
+from sweeper.errors import SweeperError, first_line
+from sweeper.incidents import Action, Certainty, Evidence, Fact, Incident, Item, Remedy, Severity
+from sweeper.model.engine import Engine, Row, SqlError
+from sweeper.store.records import Tracked
+from sweeper.times import as_utc
+
+_TABLES = ("findings", "items", "proofs")
+_MOST_EVIDENCE = 40
+_LONGEST_TEXT = 20_000  # for showing; a re-send takes its text from the source
+
+
+@dataclass(frozen=True)
+class Findings:
+    found: list[Tracked]  # with no id yet
+    failed: Mapping[str, str]  # the rules that did not run, and why
+
+
+def run_rules(engine: Engine, book: RuleBook, config: Config) -> Findings:
+    engine.db.execute(Path(__file__).with_name("findings.sql").read_text(encoding="utf-8"))
+    reader = _Reader(engine, config)
+    found, failed = [], dict(book.broken)
+    for rule_id, rule in book.rules.items():
+        try:
+            found += reader.incidents(rule, *_run(engine, rule, config))
+        except SqlError as error:
+            failed[rule_id] = f"{error}; mend that rule"
+        except (SweeperError, duckdb.Error, ValueError) as error:
+            failed[rule_id] = f"{rule.path}: {first_line(error)}; mend that rule"
+    return Findings(found, failed)
+
+
+def _run(engine: Engine, rule: Rule, config: Config) -> tuple[list[Row], list[Row], list[Row]]:
+    with engine.workspace() as schema:
+        create_settings(engine, rule, config)
+        engine.run_file(rule.path)
+        enabled = (
+            "coalesce((SELECT enabled FROM settings s WHERE s.agent_id = f.agent_id), (SELECT enabled FROM defaults))"
+        )
+        if not engine.rows(f"FROM {schema}.findings LIMIT 1"):
+            return [], [], []
+        made = engine.tables_in(schema)
+        for table in _TABLES:
+            engine.db.execute(f"DELETE FROM found.{table}")
+            if table in made:
+                engine.db.execute(f"INSERT INTO found.{table} BY NAME FROM {schema}.{table}")
+        return (
+            engine.rows(f"FROM found.findings f WHERE {enabled} ORDER BY key"),
+            engine.rows('FROM found.items ORDER BY "time", id, owed DESC'),
+            engine.rows("""
+                FROM (SELECT key, evidence, min(note) AS note FROM found.proofs WHERE evidence IS NOT NULL GROUP BY ALL)
+                ORDER BY coalesce(evidence.time, evidence.earliest, evidence.latest), evidence.time IS NULL,
+                         length(evidence.locator), evidence
+            """),
+        )
+
+
+def _by_key(rows: list[Row]) -> Mapping[str, list[Row]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row["key"]].append(row)
+    return grouped
+
+
+def _time(value: datetime | None) -> datetime | None:
+    return value and as_utc(value)
+
+
+class _Reader:
+    def __init__(self, engine: Engine, config: Config) -> None:
+        self._now, self._lookback = engine.now, config.lookback
+        self._agents = {
+            row["agent_id"]: row for row in engine.rows("SELECT agent_id, agent, system, sources FROM agents")
+        }
+        self._sources = {row["source"]: row for row in engine.rows("SELECT source, kind, last_event_at FROM sources")}
+
+    def incidents(self, rule: Rule, findings: list[Row], items: list[Row], proofs: list[Row]) -> list[Tracked]:
+        items_of, proofs_of = _by_key(items), _by_key(proofs)
+        made = [
+            Tracked(key, self._incident(rule, rows[0], items_of[key], proofs_of[key]))
+            for key, rows in _by_key(findings).items()
+        ]
+        return [tracked for tracked in made if self._is_recent(tracked.incident)]
+
+    def _is_recent(self, incident: Incident) -> bool:
+        """The look-back runs from the fleet's last event, so that an old copy still shows its last week."""
+        events = [as_utc(time) for name in incident.sources if (time := self._sources[name]["last_event_at"])]
+        return incident.last_at >= min(self._now, max(events, default=self._now)) - self._lookback
+
+    def _incident(self, rule: Rule, row: Row, item_rows: list[Row], proofs: list[Row]) -> Incident:
+        items = {item["id"]: self._item(item, row) for item in reversed(item_rows)}
+        ids = {row["agent_id"], *(item.agent_id for item in items.values())}
+        agents = sorted((self._agents[i] for i in ids if i in self._agents), key=lambda agent: agent["agent"])
+        source = self._sources.get(row["source"], {})
+        mildest = min(rule.header.severity, Severity.WARNING, key=lambda severity: severity.rank)
+        since = _time(row["since"]) or self._now
+        if len(proofs) > _MOST_EVIDENCE:  # how it began, and how it stands
+            proofs = proofs[: _MOST_EVIDENCE // 4] + proofs[-_MOST_EVIDENCE * 3 // 4 :]
+        action = Action(row["action"] or Action.NOTIFY)
+        if action is Action.RESEND:
+            raise ValueError("its action is resend, which only the recovery policy may say: mark items as owed")
+        return Incident(
+            id="",
+            rule=rule.header.id,
+            severity=Severity(row["severity"] or (rule.header.severity if row["proven"] else mildest)),
+            certainty=Certainty.PROVEN if row["proven"] else Certainty.SUSPECTED,
+            system=agents[0]["system"] if agents else source.get("kind"),
+            agent=", ".join(agent["agent"] for agent in agents) or None,
+            title=row["title"],
+            items=tuple(reversed(items.values())),
+            evidence=tuple(_evidence(proof) for proof in proofs),
+            remedy=Remedy(action, row["reason"] or ""),
+            since=since,
+            last_at=_time(row["last_at"]) or self._now,
+            opened_at=self._now,
+            facts=tuple(Fact(**fact) for fact in row["facts"] or () if fact["value"]),
+            meaning=" ".join(rule.header.meaning.split()),
+            advice=rule.header.advice.strip(),
+            sources=tuple(
+                sorted({*(name for a in agents for name in a["sources"]), *filter(None, [source.get("source")])})
+            ),
+            agent_ids=tuple(agent["agent_id"] for agent in agents),
+        )
+
+    def _item(self, row: Row, finding: Row) -> Item:
+        agent_id = row["agent_id"] or finding["agent_id"]
+        text = row["text"] or ""
+        return Item(
+            id=row["id"],
+            text=text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}… (cut)",
+            kind=row["kind"] or "message",
+            agent=self._agents.get(agent_id, {}).get("agent"),
+            agent_id=agent_id,
+            sender=row["sender"],
+            time=_time(row["time"]),
+            note=row["note"] or "",
+            owed=bool(row["owed"] and finding["proven"]),
+        )
+
+
+def _evidence(row: Row) -> Evidence:
+    cited = row["evidence"]
+    return Evidence(
+        source=cited["source"] or "",
+        locator=cited["locator"] or "",
+        time=_time(cited["time"]),
+        excerpt=cited["excerpt"] or "",
+        note=row["note"] or "",
+        earliest=_time(cited["earliest"]),
+        latest=_time(cited["latest"]),
+    )

@@ -1,0 +1,110 @@
+"""Follows incidents from sweep to sweep: gives each a lasting id, and closes it only on evidence."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import count
+
+from sweeper.detect.rules import RuleBook
+from sweeper.incidents import Action, Incident, Remedy, Severity, Status
+from sweeper.store.records import Tracked
+from sweeper.times import show_duration
+
+
+@dataclass(frozen=True)
+class View:
+    """What this sweep could see."""
+
+    now: datetime
+    lookback: timedelta
+    sources: Collection[str]
+    blind: Collection[str]
+    failed_rules: Collection[str]
+
+
+@dataclass(frozen=True)
+class Update:
+    open: list[Tracked]
+    closed: list[Tracked]
+
+
+def track(
+    found: list[Tracked], known: list[Tracked], view: View, book: RuleBook, is_taken: Callable[[str], bool]
+) -> Update:
+    """`known` are the ledger's open incidents; `is_taken` says whether it has ever used an id."""
+    pairs, unmatched = _pair(found, known)
+    current = [_identify(tracked, pairs.get(place), is_taken) for place, tracked in enumerate(found)]
+    closed = []
+    for tracked in unmatched:
+        incident = tracked.incident
+        if incident.sources and not any(name in view.sources for name in incident.sources):
+            # Not swept this time, so not judged, and not shown. A source that is no longer given at all ages out.
+            if incident.last_at < view.now - view.lookback:
+                closed.append(_close(tracked, [], view, book))
+        elif _out_of_sight(incident, view):
+            reason = "It cannot be judged until its sources can be read again."
+            unjudged = replace(incident, items=tuple(replace(item, owed=False) for item in incident.items))
+            current.append(replace(tracked, incident=replace(unjudged, remedy=Remedy(Action.NOTIFY, reason))))
+        else:
+            closed.append(_close(tracked, current, view, book))
+    return Update(current, closed)
+
+
+def _pair(found: list[Tracked], known: list[Tracked]) -> tuple[dict[int, Incident], list[Tracked]]:
+    """By the rule's key, or else by a shared item: a key may move as a streak grows or its start expires."""
+    by_key = {(tracked.incident.rule, tracked.key): tracked for tracked in known}
+    pairs = {
+        place: old.incident
+        for place, tracked in enumerate(found)
+        if (old := by_key.pop((tracked.incident.rule, tracked.key), None))
+    }
+    by_item = {mark: key for key, tracked in by_key.items() for mark in _marks(tracked.incident)}
+    for place, tracked in enumerate(found):
+        key = next((by_item[mark] for mark in _marks(tracked.incident) if by_item.get(mark) in by_key), None)
+        if key and place not in pairs:
+            pairs[place] = by_key.pop(key).incident
+    return pairs, list(by_key.values())
+
+
+def _marks(incident: Incident) -> Iterator[tuple[str, bool, str]]:
+    # An alarm that ends in a note about the same items has resolved; it has not become that note.
+    return ((incident.rule, incident.severity is Severity.INFO, item.id) for item in incident.items)
+
+
+def _identify(tracked: Tracked, old: Incident | None, is_taken: Callable[[str], bool]) -> Tracked:
+    incident = tracked.incident
+    if old:
+        return replace(
+            tracked,
+            incident=replace(incident, id=old.id, opened_at=old.opened_at, since=min(old.since, incident.since)),
+        )
+    # The same evidence gives the same id in any state. A cause that returns after it was closed is a new incident.
+    ids = (hashlib.sha256(f"{incident.rule}|{tracked.key}|{n}".encode()).hexdigest()[:10] for n in count())
+    return replace(tracked, incident=replace(incident, id=next(i for i in ids if not is_taken(i))))
+
+
+def _out_of_sight(incident: Incident, view: View) -> bool:
+    if incident.rule in view.failed_rules:
+        return True
+    # One that concerns no agent is about the source itself, and its absence is the evidence.
+    return bool(incident.agent_ids) and any(name in view.blind or name not in view.sources for name in incident.sources)
+
+
+def _close(tracked: Tracked, current: list[Tracked], view: View, book: RuleBook) -> Tracked:
+    incident = tracked.incident
+    ids = {item.id for item in incident.items}
+    loud = (t.incident for t in current if t.incident.severity is not Severity.INFO)
+    heir = next((other for other in loud if any(item.id in ids for item in other.items)), None)
+    if heir:
+        status, resolution = Status.MERGED, f"It is now part of incident {heir.id} ({heir.rule})."
+    elif incident.last_at < view.now - view.lookback:
+        status, resolution = Status.EXPIRED, f"Nothing more was seen of it for {show_duration(view.lookback)}."
+    elif incident.rule in book.rules:
+        status, resolution = Status.RESOLVED, book.rules[incident.rule].header.resolution
+    else:
+        status, resolution = Status.EXPIRED, "Its rule was removed."
+    remedy = Remedy(Action.NONE, resolution)
+    items = tuple(replace(item, owed=False) for item in incident.items)
+    closed = replace(incident, status=status, closed_at=view.now, resolution=resolution, remedy=remedy, items=items)
+    return replace(tracked, incident=closed)

@@ -1,0 +1,1 @@
+"""Builds the model: the tables that rules and queries read, in an in-memory DuckDB."""

@@ -1,0 +1,109 @@
+"""Evidence, through each parser's SQL, to facts; and facts, joined up, to the model."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+
+import duckdb
+
+from sweeper.errors import SweeperError, first_line
+from sweeper.model.engine import Engine, Row, builtin_sql, quoted
+from sweeper.model.raw import create_raw_views
+from sweeper.parsing.catalog import Parser
+from sweeper.readers.cursors import RECENT_LINES, FileCursor
+from sweeper.sources import Source
+from sweeper.store.evidence import Stream
+from sweeper.store.state import State
+
+PARSER_TABLES = (
+    "agents",
+    "claims",
+    "intakes",
+    "log_events",
+    "messages",
+    "problems",
+    "restarts",
+    "session_owners",
+    "sessions",
+    "turns",
+    "wakes",
+)
+
+
+def load_facts(engine: Engine, state: State, sources: Sequence[Source], problems: Mapping[str, Iterable[str]]) -> None:
+    """`problems` are those that the readers met, by source. A parser that fails adds its own, and costs only its source."""
+    engine.insert("facts.sources", [{"source": s.name, "kind": s.kind, "path": str(s.path)} for s in sources])
+    engine.insert("facts.files", [row for source in sources for row in _files(state, source)])
+    troubles = [{"source": name, "problem": text} for name, texts in problems.items() for text in texts]
+    for source in sources:
+        try:
+            if source.parser:
+                _run_parser(engine, state, source, source.parser)
+        except (SweeperError, duckdb.Error) as error:
+            problem = f"{source.path}: its evidence cannot be understood ({first_line(error)}); mend the file named"
+            troubles.append({"source": source.name, "problem": problem})
+    engine.insert("facts.problems", troubles)
+    if engine.live:
+        # A CLI records its directory with symlinks resolved; a fleet records it as it was typed.
+        folders = [
+            row["working_dir"] for row in engine.rows("SELECT working_dir FROM facts.agents WHERE working_dir <> ''")
+        ]
+        engine.insert("facts.real_dirs", [{"working_dir": d, "real_dir": os.path.realpath(d)} for d in folders])
+
+
+def link(engine: Engine, parsers: Iterable[Parser], own_name: str) -> None:
+    """Every parser's envelopes apply, since transcripts may be given without their fleet."""
+    specs = [parser.spec for parser in parsers]
+    engine.insert("facts.own_names", [{"name": own_name}])
+    engine.insert("facts.leaving_tools", [{"pattern": tool} for spec in specs for tool in spec.leaving_tools])
+    with engine.workspace():
+        engine.db.execute(builtin_sql("owners.sql"))
+        for envelope in (envelope for spec in specs for envelope in spec.envelopes.values()):
+            groups = {name: re.compile(envelope.header).groupindex.get(name, 0) for name in ("sender", "stamp", "ref")}
+            engine.db.execute(builtin_sql("envelope.sql"), {"header": envelope.header, "tool": envelope.tool, **groups})
+        for step in ("turns", "deliveries", "messages", "wakes", "agents"):
+            engine.db.execute(builtin_sql(f"{step}.sql"))
+
+
+def _run_parser(engine: Engine, state: State, source: Source, parser: Parser) -> None:
+    with engine.workspace() as schema:
+        for name, spec in parser.spec.streams.items():
+            create_raw_views(engine, Stream(state, source.name, name), spec)
+        engine.db.execute(f"CREATE MACRO source_path() AS {quoted(str(source.path))}")
+        for step in parser.steps:
+            engine.run_file(step)
+        inserts = [
+            f"INSERT INTO facts.{table} BY NAME SELECT {quoted(source.name)} AS source, * FROM {schema}.{table};"
+            for table in sorted(engine.tables_in(schema) & set(PARSER_TABLES))
+        ]
+        engine.db.begin()  # half of a source's facts would look like lost work
+        try:
+            engine.db.execute("".join(inserts))
+        except duckdb.Error:
+            engine.db.rollback()
+            raise
+        engine.db.commit()
+
+
+def _files(state: State, source: Source) -> Iterator[Row]:
+    for name in source.parser.spec.streams if source.parser else ():
+        cursors = Stream(state, source.name, name).cursors()
+        cursors.sort(key=lambda cursor: cursor.rank if isinstance(cursor, FileCursor) else 0)
+        for generation, cursor in enumerate(cursors):
+            row: Row = {"source": source.name, "stream": name, "file_id": cursor.id, "path": cursor.path}
+            if isinstance(cursor, FileCursor):
+                row |= {
+                    "generation": generation,
+                    "reads": cursor.reads,
+                    "present": cursor.present,
+                    "read_at": cursor.read_at,
+                    "modified_at": cursor.stat and datetime.fromtimestamp(cursor.stat[1] / 1e9, UTC),
+                    "lines": cursor.trail.lines,
+                    "known_lines": cursor.known_lines,
+                    "bad_lines": cursor.bad_lines,
+                    "recent_lines": min(cursor.trail.lines, RECENT_LINES),
+                    "recent_bad_lines": len(cursor.recent_bad),
+                    "last_bad_line": cursor.last_bad_line,
+                }
+            yield row

@@ -1,0 +1,96 @@
+"""The DuckDB connection, and the few ways in which sweeper talks to it."""
+
+import functools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import msgspec
+
+from sweeper.documents import read_text
+from sweeper.errors import SweeperError, first_line
+from sweeper.times import naive
+
+Row = dict[str, Any]
+_LEADING_COMMENTS = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
+_SQL = Path(__file__).with_name("sql")
+
+
+class SqlError(SweeperError):
+    """A parser's or a rule's SQL failed."""
+
+
+def quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+@functools.cache
+def builtin_sql(name: str) -> str:
+    return (_SQL / name).read_text(encoding="utf-8")
+
+
+class Engine:
+    def __init__(self, now: datetime, *, live: bool, scratch: Path | None = None) -> None:
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(scratch / "sweeper-spill") if scratch else "",
+        }
+        self.now, self.live = now, live
+        self.db = duckdb.connect(config=config)
+        self.db.execute(f"""
+            SET TimeZone = 'UTC';
+            SET enable_progress_bar = false;
+            CREATE MACRO sweep_now() AS TIMESTAMP '{naive(now).isoformat()}';
+            CREATE MACRO is_live() AS {live};
+        """)
+        self.db.execute(builtin_sql("macros.sql"))
+        self.db.execute(builtin_sql("facts.sql"))
+
+    def close(self) -> None:
+        self.db.close()
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        result = self.db.execute(sql, parameters)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Rows travel as one JSON value, which is far quicker than a statement each. Times must be UTC."""
+        if rows:
+            columns = {row["column_name"]: row["column_type"] for row in self.rows(f"DESCRIBE {table}")}
+            if unknown := {name for row in rows for name in row} - set(columns):
+                raise SqlError(f"{table} has no column {min(unknown)!r}")
+            shape = quoted(msgspec.json.encode([columns]).decode())
+            sql = f"INSERT INTO {table} SELECT r.* FROM (SELECT unnest(from_json_strict(?, {shape})) AS r)"
+            self.db.execute(sql, [msgspec.json.encode([dict.fromkeys(columns) | dict(row) for row in rows]).decode()])
+
+    def tables_in(self, schema: str) -> set[str]:
+        sql = "SELECT table_name FROM duckdb_tables() WHERE schema_name = $1"
+        sql += " UNION SELECT view_name FROM duckdb_views() WHERE schema_name = $1"
+        return {name for (name,) in self.db.execute(sql, [schema]).fetchall()}
+
+    @contextmanager
+    def workspace(self) -> Iterator[str]:
+        """A schema for one parser's or rule's steps, so that their names never collide."""
+        self.db.execute("CREATE SCHEMA steps; SET search_path = 'steps,main'")
+        try:
+            yield "steps"
+        finally:
+            self.db.execute("RESET search_path; DROP SCHEMA steps CASCADE")
+
+    def run_file(self, path: Path) -> None:
+        """An error names the line on which the failing statement begins."""
+        text, where = read_text(path), ""
+        try:
+            for statement in self.db.extract_statements(text):
+                start = text.find(statement.query) + _LEADING_COMMENTS.match(statement.query).end()  # type: ignore[union-attr]
+                where = f", line {text.count(chr(10), 0, start) + 1}"
+                self.db.execute(statement)
+        except duckdb.Error as error:
+            raise SqlError(f"{path}{where}: {first_line(error).rstrip('.')}") from None

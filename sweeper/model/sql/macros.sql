@@ -1,0 +1,76 @@
+-- What parsers, rules and queries share. sweep_now() and is_live() are defined for each sweep.
+
+CREATE TYPE citation AS STRUCT(
+    source VARCHAR, locator VARCHAR, "time" TIMESTAMP, earliest TIMESTAMP, latest TIMESTAMP, excerpt VARCHAR
+);
+
+-- Time
+
+-- A copy is judged as of --now, so anything later is left out.
+CREATE MACRO by_now(t) AS is_live() OR t IS NULL OR t <= sweep_now();
+CREATE MACRO if_by_now(t) AS CASE WHEN by_now(t) THEN t END;
+-- Unix seconds, where 0 means never.
+CREATE MACRO from_epoch(s) AS CASE WHEN s > 0 AND s < 1e11 THEN make_timestamp((s * 1e6)::BIGINT) END;
+-- A cast to TIMESTAMP alone would drop a zone offset instead of applying it.
+CREATE MACRO from_iso(t) AS
+    CASE WHEN t LIKE '%Z' THEN try_cast(t AS TIMESTAMP) ELSE try_cast(t AS TIMESTAMPTZ)::TIMESTAMP END;
+
+-- Gives each line of a log its earliest and latest time, from the anchors on either side of it and from when the
+-- reader saw the file grow. The table needs position, anchor, written_after and written_before. Where the two
+-- disagree the anchors win: a folder that is synced from elsewhere grows long after its lines were written.
+CREATE MACRO with_time_bounds(lines) AS TABLE
+    WITH neighbours AS (
+        SELECT *,
+               last_value(anchor IGNORE NULLS) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) AS anchor_before,
+               last_value(anchor IGNORE NULLS) OVER (ORDER BY position DESC ROWS UNBOUNDED PRECEDING) AS anchor_after
+        FROM query_table(lines)
+    )
+    SELECT * EXCLUDE (anchor_before, anchor_after),
+           CASE WHEN anchor_before > anchor_after THEN anchor_after
+                WHEN written_after > anchor_after THEN anchor_before
+                ELSE greatest(anchor_before, written_after) END AS earliest,
+           CASE WHEN anchor_before > anchor_after THEN anchor_before
+                WHEN written_before < anchor_before THEN anchor_after
+                ELSE least(anchor_after, written_before) END AS latest
+    FROM neighbours;
+
+-- Evidence
+
+CREATE MACRO cite(place, t, excerpt) AS CASE WHEN place IS NOT NULL THEN
+    {source: place.file, locator: place.locator, "time": t, earliest: NULL, latest: NULL,
+     excerpt: left(coalesce(excerpt, ''), 400)}::citation END;
+CREATE MACRO cite_between(place, earliest, latest, excerpt) AS
+    {source: place.file, locator: place.locator, "time": CASE WHEN earliest = latest THEN earliest END,
+     earliest: earliest, latest: latest, excerpt: left(excerpt, 400)}::citation;
+
+-- Text
+
+-- Terminals alter white space and drop control characters, so texts are compared without either.
+CREATE MACRO squash(text) AS regexp_replace(text, '[\x00-\x20\x7f\x{a0}]+', '', 'g');
+-- The same, keeping line breaks and with one at each end, to find a text only as whole lines of another.
+CREATE MACRO as_lines(text) AS
+    regexp_replace(e'\n' || regexp_replace(text, '[\x00-\x09\x0b\x0c\x0e-\x20\x7f\x{a0}]+', '', 'g') || e'\n',
+                   '[\r\n]+', e'\n', 'g');
+-- A tool's text, out of the JSON that an MCP server and then a CLI may each have wrapped it in.
+CREATE MACRO unwrap_once(text) AS coalesce(
+    try(list_filter(
+        json_extract_string(regexp_extract(text, '(?sm)^\s*(?:\{\s*"|\[\s*\{).*'), ['$.result', '$[0].text', '$.content[0].text', '$.output']),
+        lambda found: found IS NOT NULL)[1]),
+    text);
+
+-- What stands for a piece of work in the marker of sweeper's own message: [sweeper-<ref>-<try>].
+CREATE MACRO marker_ref(id) AS left(md5(id), 12);
+CREATE MACRO markers_in(text) AS regexp_extract_all(text, '\[(sweeper-[0-9a-f]{12}-[0-9]+)\]', 1);
+CREATE MACRO ref_in(marker) AS substr(marker, 9, 12);
+
+-- Wording
+
+CREATE MACRO counted(n, noun) AS n || ' ' || noun || CASE WHEN n = 1 THEN '' ELSE 's' END;
+CREATE MACRO say_time(t) AS strftime(t, '%Y-%m-%d %H:%M UTC');
+CREATE MACRO say_seconds(s) AS CASE
+    WHEN s < 120 THEN greatest(s, 0)::BIGINT || ' s'
+    WHEN s < 7200 THEN floor(s / 60)::BIGINT || ' min'
+    WHEN s < 172800 THEN floor(s / 3600)::BIGINT || ' h'
+    ELSE floor(s / 86400)::BIGINT || ' days' END;
+CREATE MACRO say_span(span) AS say_seconds(epoch(span));
+CREATE MACRO say_names(names) AS array_to_string(list_sort(list_distinct(names)), ', ');

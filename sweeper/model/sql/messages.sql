@@ -1,0 +1,122 @@
+-- Every message, and what became of it.
+
+CREATE TABLE known AS
+SELECT * EXCLUDE (agent), true AS in_store FROM stored
+UNION ALL BY NAME
+SELECT agent_id, message_id, ref, sender, body, body_key, coalesce(stamp, taken_at) AS sent_at, evidence, false AS in_store
+FROM identified WHERE NOT in_store
+QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY sighting) = 1;
+
+CREATE TABLE addressed AS
+WITH names AS (SELECT fleet, agent, any_value(agent_id) AS agent_id FROM roster GROUP BY ALL HAVING count(*) = 1)
+SELECT m.* REPLACE (
+           CASE WHEN m.sender IN (FROM facts.own_names) OR a.agent IN (FROM facts.own_names)
+                     OR starts_with(m.body, '[sweeper-') THEN 'sweeper'
+                ELSE coalesce(purpose, 'work') END AS purpose
+       ),
+       a.agent, s.agent_id AS sender_id
+FROM known m JOIN roster a USING (agent_id)
+LEFT JOIN names s ON s.agent = m.sender AND s.fleet IS NOT DISTINCT FROM a.fleet;
+
+CREATE TABLE delivered AS
+SELECT message_id, count(*) AS deliveries, min(d.delivered_at) AS delivered_at,
+       min(t.ended_at) FILTER (t.outcome = 'completed') AS done_at
+FROM main.deliveries d LEFT JOIN main.turns t USING (agent_id, turn_id)
+GROUP BY ALL;
+
+-- Few messages are left here, which keeps the joins below small.
+CREATE TABLE undone AS
+SELECT m.*, d.delivered_at FROM addressed m LEFT JOIN delivered d USING (message_id)
+WHERE d.done_at IS NULL AND purpose NOT IN ('sweeper', 'automatic')
+  AND agent_id IN (SELECT agent_id FROM main.sessions)
+  AND (d.delivered_at IS NOT NULL OR m.sent_at + INTERVAL 1 DAY >= (SELECT min(started_at) FROM main.sessions));
+
+-- A repeat has the same body, the original as its parent, or sweeper's marker for it.
+CREATE TABLE repeats AS
+SELECT m.message_id, r.message_id AS repeat_id
+FROM undone m JOIN addressed r USING (agent_id, body_key)
+WHERE r.message_id <> m.message_id AND r.sent_at > m.sent_at - INTERVAL 5 MINUTES
+UNION
+SELECT m.message_id, r.message_id FROM undone m JOIN addressed r ON (r.agent_id, r.parent_ref) = (m.agent_id, m.ref)
+UNION
+SELECT m.message_id, r.message_id
+FROM undone m JOIN (SELECT *, unnest(markers_in(body)) AS marker FROM addressed WHERE purpose = 'sweeper') r
+  ON r.agent_id = m.agent_id AND ref_in(r.marker) = marker_ref(m.message_id) AND r.sent_at >= m.sent_at;
+
+-- Each turn that had the work in hand, in any form.
+CREATE TABLE tries AS
+WITH turns_of AS (
+    SELECT message_id, agent_id, turn_id FROM undone JOIN main.deliveries USING (message_id, agent_id)
+    UNION
+    SELECT m.message_id, m.agent_id, d.turn_id
+    FROM undone m JOIN repeats r USING (message_id) JOIN main.deliveries d ON d.message_id = r.repeat_id
+    WHERE d.delivered_at >= coalesce(m.delivered_at, m.sent_at)
+    UNION
+    SELECT m.message_id, m.agent_id, k.turn_id
+    FROM undone m JOIN main.markers k ON k.agent_id = m.agent_id AND ref_in(k.marker) = marker_ref(m.message_id)
+    WHERE k.delivered_at >= m.sent_at
+)
+SELECT message_id,
+       min(ended_at) FILTER (outcome = 'completed') AS completed_at,
+       min(next_started_at) AS next_started_at,
+       arg_min(turn_id, started_at) AS first_turn_id,
+       arg_max(turn_id, started_at) AS last_turn_id,
+       arg_max(outcome, started_at) AS last_outcome,
+       max(started_at) AS last_started_at,
+       count(*) FILTER (outcome IN ('died', 'failed')) AS deaths,
+       count(*) FILTER (outcome = 'died' AND restart_cause = 'watchdog') AS watchdog_kills
+FROM turns_of JOIN main.turns USING (agent_id, turn_id)
+GROUP BY ALL;
+
+-- An answer that names the message counts only if it came after the dead turn: an ack from that turn is no result.
+CREATE TABLE answered AS
+SELECT m.message_id, min(r.sent_at) AS answered_at
+FROM undone m LEFT JOIN tries t USING (message_id)
+JOIN addressed r ON (r.sender_id, r.parent_ref) = (m.agent_id, m.ref)
+LEFT JOIN main.turns last_try ON (last_try.agent_id, last_try.turn_id) = (m.agent_id, t.last_turn_id)
+WHERE m.delivered_at IS NULL
+   OR r.sent_at >= CASE WHEN last_try.outcome = 'open' AND t.deaths > 0 THEN NULL ELSE last_try.next_started_at END
+GROUP BY ALL;
+
+-- Of equal texts that are all undone, only the newest is owed.
+CREATE TABLE outdated AS
+SELECT message_id FROM undone
+QUALIFY row_number() OVER (PARTITION BY agent_id, sender, body_key ORDER BY sent_at DESC, message_id DESC) > 1;
+
+CREATE TABLE on_their_way AS
+SELECT p.message_id, count(*) AS pending_copies
+FROM repeats p JOIN undone m USING (message_id) JOIN addressed r ON r.message_id = p.repeat_id
+WHERE r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM delivered)
+  AND (r.unread OR r.handover IS DISTINCT FROM 'failed')
+GROUP BY ALL;
+
+CREATE TABLE main.messages AS
+SELECT agent_id, m.agent, m.source, message_id, m.ref, m.parent_ref, m.sender, m.sender_id, m.body, m.sent_at, m.purpose,
+       CASE WHEN d.done_at IS NOT NULL THEN 'done'
+            WHEN t.completed_at IS NOT NULL OR answered_at IS NOT NULL THEN 'taken_up'
+            WHEN o.message_id IS NOT NULL THEN 'repeated'
+            WHEN coalesce(t.last_outcome, own.outcome) = 'open' THEN 'running'
+            WHEN coalesce(t.last_outcome, own.outcome) = 'stopped' THEN 'stopped'
+            WHEN coalesce(t.last_outcome, own.outcome) IS NOT NULL THEN 'died'
+            WHEN d.deliveries > 0 THEN 'delivered'
+            ELSE 'unseen' END AS fate,
+       m.handover, coalesce(m.unread, false) AS unread, m.position, d.delivered_at,
+       coalesce(d.done_at, least(t.completed_at, answered_at)) AS done_at,
+       coalesce(d.deliveries, 0) AS deliveries, t.first_turn_id, t.last_turn_id, q.turn_id AS queued_turn_id,
+       coalesce(t.deaths, 0) AS deaths, coalesce(t.watchdog_kills, 0) AS watchdog_kills,
+       coalesce(w.pending_copies, 0) AS pending_copies, m.origin, m.evidence, m.handover_evidence,
+       q.evidence AS queue_evidence
+FROM addressed m
+LEFT JOIN delivered d USING (message_id)
+LEFT JOIN tries t USING (message_id)
+LEFT JOIN answered USING (message_id)
+LEFT JOIN outdated o USING (message_id)
+LEFT JOIN on_their_way w USING (message_id)
+LEFT JOIN (
+    SELECT message_id, arg_max(outcome, started_at) AS outcome
+    FROM main.deliveries JOIN main.turns USING (agent_id, turn_id) GROUP BY ALL
+) own USING (message_id)
+LEFT JOIN (
+    SELECT message_id, arg_max(turn_id, sighting) AS turn_id, arg_max(evidence, sighting) AS evidence
+    FROM identified WHERE via = 'queue' GROUP BY ALL
+) q USING (message_id);

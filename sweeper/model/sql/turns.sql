@@ -1,0 +1,85 @@
+-- Restarts, turns and sessions: which turns ended, and what proves it.
+
+CREATE TABLE main.restarts AS
+SELECT source || '/' || agent AS agent_id, agent, source, cause, cause IN ('watchdog', 'crash', 'respawn') AS mishap,
+       earliest, latest, position, coalesce(came_back, false) AS came_back, coalesce(fresh, false) AS fresh, waited_s,
+       depth, coalesce(requeued, 0) AS requeued, evidence
+FROM facts.restarts
+WHERE by_now(earliest) AND by_now(latest);  -- one that may lie after --now is left out
+
+CREATE TABLE recorded_turns AS
+SELECT s.agent_id, t.* REPLACE (coalesce(t.last_at, t.ended_at, t.started_at) AS last_at)
+FROM facts.turns t JOIN owned_sessions s USING (source, session_id)
+WHERE by_now(t.started_at)
+QUALIFY row_number() OVER (PARTITION BY agent_id, turn_id ORDER BY t.last_at DESC, source) = 1;
+
+CREATE TABLE ordered_turns AS
+SELECT *,
+       min(started_at) OVER (PARTITION BY agent_id, session_id) AS session_started_at,
+       lead(started_at) OVER in_session AS resumed_at,
+       lead(evidence) OVER in_session AS resume_evidence
+FROM recorded_turns
+WINDOW in_session AS (PARTITION BY agent_id, session_id ORDER BY started_at, position);
+
+-- The turns whose own transcript does not show a proper end, with what the agent did next.
+CREATE TABLE unfinished AS
+WITH firsts AS (SELECT agent_id, started_at, evidence FROM ordered_turns WHERE started_at = session_started_at)
+SELECT t.*, n.started_at AS next_started_at, f.started_at AS superseded_at, f.evidence AS successor_evidence,
+       -- An agent that restarts itself leaves its turn open on purpose.
+       EXISTS (FROM facts.leaving_tools WHERE regexp_matches(t.last_tool, pattern)) AS left_by_tool
+FROM (FROM ordered_turns WHERE outcome IN ('open', 'died', 'failed')) t
+ASOF LEFT JOIN ordered_turns n ON n.agent_id = t.agent_id AND n.started_at > t.last_at
+ASOF LEFT JOIN firsts f ON f.agent_id = t.agent_id AND f.started_at > t.last_at;
+
+-- The fleet's restarts that may lie between a turn's last sign of life and the agent's next turn.
+CREATE TABLE restarts_in_gap AS
+SELECT t.agent_id, t.turn_id, r.cause, r.mishap, r.position, r.evidence,
+       least(r.latest, t.next_started_at) AS happened_by,
+       greatest(r.earliest, t.last_at) AS happened_after,
+       coalesce(r.earliest = r.latest, false) AS exact,
+       -- Surely after the turn began. Or else a newer session followed, and this is not merely the start of the turn's own.
+       coalesce(r.earliest >= t.started_at AND r.cause <> 'start', false)
+           OR (t.superseded_at IS NOT NULL AND (r.mishap OR coalesce(r.earliest > t.session_started_at, false))) AS proves
+FROM unfinished t JOIN main.restarts r USING (agent_id)
+WHERE t.outcome <> 'failed'
+  AND coalesce(r.latest, 'infinity') >= t.last_at - INTERVAL 2 SECONDS  -- a dying process may write a last line
+  -- The fleet notes a restart once it is over, which can be after the new process took its first prompt.
+  AND coalesce(r.earliest, '-infinity') <= coalesce(t.next_started_at + INTERVAL 5 SECONDS, 'infinity');
+
+CREATE TABLE cut_by_fleet AS
+SELECT * FROM restarts_in_gap
+WHERE proves OR cause IN ('stop', 'context', 'watchdog', 'crash')
+QUALIFY row_number() OVER (
+    PARTITION BY agent_id, turn_id
+    ORDER BY (cause IN ('stop', 'context') AND exact) DESC, (mishap AND proves) DESC, mishap DESC,
+             cause IN ('stop', 'context') DESC, position
+) = 1;
+
+CREATE TABLE verdicts AS
+SELECT t.agent_id, t.turn_id, t.next_started_at, t.superseded_at,
+       t.outcome = 'died' OR t.resumed_at IS NOT NULL OR coalesce(c.proves, false) AS cut_off,
+       CASE WHEN t.outcome = 'failed' THEN 'failed'
+            WHEN (t.left_by_tool OR c.cause IN ('stop', 'context')) AND (cut_off OR t.superseded_at IS NOT NULL) THEN 'stopped'
+            WHEN cut_off THEN 'died'
+            ELSE 'open' END AS verdict,
+       CASE WHEN verdict IN ('died', 'stopped') THEN c.cause END AS restart_cause,
+       CASE WHEN verdict <> 'open' THEN
+           coalesce(least(t.ended_at, t.resumed_at, CASE WHEN c.proves THEN c.happened_by END), c.happened_after, t.last_at)
+       END AS ended_at,
+       CASE WHEN t.outcome <> 'open' THEN t.end_evidence ELSE coalesce(t.resume_evidence, t.successor_evidence) END AS proof,
+       CASE WHEN verdict IN ('died', 'stopped') THEN c.evidence END AS restart_evidence
+FROM unfinished t LEFT JOIN cut_by_fleet c USING (agent_id, turn_id);
+
+CREATE TABLE main.turns AS
+SELECT agent_id, a.agent, t.source, t.session_id, turn_id, t.started_at, t.last_at,
+       CASE WHEN v.verdict IS NULL THEN coalesce(t.ended_at, t.last_at) ELSE v.ended_at END AS ended_at,
+       coalesce(v.verdict, t.outcome) AS outcome, t.error, v.restart_cause, v.next_started_at, v.superseded_at,
+       coalesce(t.in_doubt, false) AS in_doubt, t.last_tool, coalesce(t.pending_jobs, 0) AS pending_jobs, t.tokens,
+       t.evidence, t.end_evidence AS last_evidence,
+       CASE WHEN v.proof IS DISTINCT FROM t.end_evidence THEN v.proof END AS sequel_evidence, v.restart_evidence
+FROM ordered_turns t JOIN roster a USING (agent_id) LEFT JOIN verdicts v USING (agent_id, turn_id);
+
+CREATE TABLE main.sessions AS
+SELECT agent_id, a.agent, s.source, s.system, s.session_id, s.working_dir, s.version, s.started_at, s.last_at,
+       s.unreadable_at, s.evidence
+FROM owned_sessions s JOIN roster a USING (agent_id);

@@ -1,0 +1,1 @@
+"""Loads the parsers: the descriptions of what each system writes."""

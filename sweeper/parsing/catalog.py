@@ -1,0 +1,66 @@
+"""Finds the parsers: the built-in ones, with the operator's own files laid over them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from sweeper.documents import parse_toml, read_text
+from sweeper.errors import UsageError
+from sweeper.parsing.patterns import compile_pattern
+from sweeper.parsing.spec import ParserSpec
+from sweeper.resources import builtin_folder
+
+
+@dataclass(frozen=True)
+class Parser:
+    kind: str
+    spec: ParserSpec
+    steps: tuple[Path, ...]  # its SQL files, in the order that they run
+
+
+def load_parsers(own_folder: Path | None = None) -> dict[str, Parser]:
+    if own_folder and not own_folder.is_dir():
+        raise UsageError(f"{own_folder}: parsers_dir is not a folder; create it or remove that key")
+    files: dict[str, dict[str, Path]] = {}
+    for folder in filter(None, (builtin_folder("parsers"), own_folder)):
+        for path in sorted([*folder.glob("*/parser.toml"), *folder.glob("*/*.sql")]):
+            files.setdefault(path.parent.name, {})[path.name] = path
+    return {kind: _load(kind, named) for kind, named in files.items()}
+
+
+def _load(kind: str, files: dict[str, Path]) -> Parser:
+    path = files.pop("parser.toml", None)
+    if path is None:
+        raise UsageError(f"{next(iter(files.values())).parent}: there is no parser.toml here; add one")
+    spec = parse_toml(read_text(path), ParserSpec, path)
+    try:
+        _check_examples(spec)
+        _check_columns(spec)
+    except (ValueError, re.error) as error:
+        raise UsageError(f"{path}: {error}") from None
+    return Parser(kind, spec, tuple(files[name] for name in sorted(files)))
+
+
+def _check_examples(spec: ParserSpec) -> None:
+    for log in spec.logs.values():
+        for event, line in log.lines.items():
+            try:
+                regex = compile_pattern(line.pattern).regex
+            except ValueError as error:
+                raise ValueError(f"the pattern of {event!r}: {error}") from None
+            if not re.match(regex, line.example):
+                raise ValueError(f"the pattern of {event!r} does not match its example; mend one of them")
+    for name, envelope in spec.envelopes.items():
+        header = re.compile(envelope.header)
+        if "sender" not in header.groupindex or not header.search(envelope.example):
+            raise ValueError(f"the header of {name!r} must have a group named sender, and match its example")
+
+
+def _check_columns(spec: ParserSpec) -> None:
+    for name, table in spec.tables.items():
+        if unknown := {*table.key, *table.needs} - set(table.columns):
+            raise ValueError(f"table {name!r} names {min(unknown)!r}, which is not among its columns; add it")
+    for name, records in spec.records.items():
+        conditions = [*records.keep, *(column.when for column in records.columns.values())]
+        if unknown := {column for condition in conditions for column in condition} - set(records.fields):
+            raise ValueError(f"records {name!r} test {min(unknown)!r}, which is not among their fields; add it")

@@ -1,0 +1,94 @@
+"""The keys of `parser.toml`. docs/parsers.md explains them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from sweeper.documents import Table
+
+Identifier = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]*$")]
+ValueType = Literal["text", "int", "float", "bool", "json"]
+# Holds when, for every column named, its value is one of those listed.
+Condition = dict[str, tuple[str, ...]]
+
+
+class LineSpec(Table, kw_only=True, frozen=True):
+    pattern: str
+    example: str
+
+
+class LogSpec(Table, kw_only=True, frozen=True):
+    """A text log. Only lines that match a pattern become evidence."""
+
+    files: tuple[str, ...]
+    archives: tuple[str, ...] = ()
+    routine: tuple[str, ...] = ()  # text by which to know the format when no pattern matches
+    lines: dict[Identifier, LineSpec]
+
+
+class FieldSpec(Table, kw_only=True, frozen=True):
+    path: str | tuple[str, ...]  # the first that has a value
+    type: ValueType = "text"
+    when: Condition = field(default_factory=dict)
+    containing: tuple[str, ...] = ()
+    limit: int | None = None
+    sticky: bool = False  # the file's first value, on every row from there on
+
+
+class RecordsSpec(Table, kw_only=True, frozen=True):
+    """Files of JSON lines. Only the declared fields of the kept records become evidence."""
+
+    files: tuple[str, ...]
+    exclude: tuple[str, ...] = ()
+    keep: tuple[Condition, ...] = ()  # any of these; none keeps all
+    fields: dict[Identifier, str | tuple[str, ...] | FieldSpec]
+
+    @property
+    def columns(self) -> dict[str, FieldSpec]:
+        return {name: f if isinstance(f, FieldSpec) else FieldSpec(path=f) for name, f in self.fields.items()}
+
+
+class TableSpec(Table, kw_only=True, frozen=True):
+    """A SQLite table. A column that this era lacks reads as NULL, unless it is one of `needs`."""
+
+    database: str
+    table: str
+    key: tuple[str, ...] = ("id",)
+    columns: dict[Identifier, ValueType]
+    needs: tuple[str, ...] = ()
+    where: str | None = None
+    changes: bool = False  # rows are updated or deleted, so each version is kept
+    optional: bool = False  # some installs have no such file or table
+
+
+StreamSpec = LogSpec | TableSpec | RecordsSpec
+
+
+class EnvelopeSpec(Table, kw_only=True, frozen=True):
+    """How this fleet's messages appear in a transcript."""
+
+    header: str  # a regex with the named group sender, and stamp or ref
+    example: str
+    tool: str | None = None  # a regex for the tool whose result holds them; without it, they are in prompts
+
+
+class NestedSpec(Table, kw_only=True, frozen=True):
+    kind: str
+    path: str
+
+
+class ParserSpec(Table, kw_only=True, frozen=True):
+    description: str
+    recognise: tuple[str, ...]
+    route: str | None = None
+    nested: tuple[NestedSpec, ...] = ()
+    envelopes: dict[Identifier, EnvelopeSpec] = field(default_factory=dict)
+    leaving_tools: tuple[str, ...] = ()
+    logs: dict[Identifier, LogSpec] = field(default_factory=dict)
+    tables: dict[Identifier, TableSpec] = field(default_factory=dict)
+    records: dict[Identifier, RecordsSpec] = field(default_factory=dict)
+
+    @property
+    def streams(self) -> dict[str, StreamSpec]:
+        """Logs come first, so that each write which the log speaks of is in the tables when they are read."""
+        return {**self.logs, **self.tables, **self.records}

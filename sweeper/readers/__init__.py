@@ -1,0 +1,1 @@
+"""Readers turn files into rows, resume where they stopped, and never write to what they read."""

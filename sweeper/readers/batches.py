@@ -1,0 +1,62 @@
+"""What readers are given, and what they give back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from sweeper.masking import Masker
+from sweeper.parsing.spec import ValueType
+from sweeper.readers.cursors import Cursor
+from sweeper.times import Clock
+
+TIME = pl.Datetime("us")
+DTYPES: dict[ValueType, pl.DataType] = {
+    "text": pl.String(),
+    "json": pl.String(),
+    "int": pl.Int64(),
+    "float": pl.Float64(),
+    "bool": pl.Boolean(),
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    root: Path
+    clock: Clock
+    live: bool  # False for a copy, whose mtimes prove nothing
+    masker: Masker
+    progress: Callable[[int, int], None]
+    scratch: Path | None = None  # a private folder, for a database that can only be read as a copy
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows, and the cursor that covers them. They are committed together or not at all."""
+
+    cursor: Cursor
+    rows: pl.DataFrame | None = None
+    bytes_read: int = 0
+    lines_read: int = 0
+
+
+@dataclass(frozen=True)
+class Superseded:
+    """A file was rewritten, and is read again under a new cursor. The old one's rows no longer count."""
+
+    cursor_id: int
+    cursor: Cursor  # committed in the same step, so that the old id is never given out again
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    text: str
+
+
+Outcome = Batch | Superseded | Problem
+
+
+def next_id(cursors: Iterable[Cursor]) -> int:
+    return max((cursor.id for cursor in cursors), default=0) + 1

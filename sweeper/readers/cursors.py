@@ -1,0 +1,50 @@
+"""Where each reader stopped. The ledger stores these as JSON, with the evidence that they cover."""
+
+import hashlib
+from datetime import datetime
+
+import msgspec
+
+from sweeper.readers.identity import Mark, Trail
+
+RECENT_LINES = 200
+
+
+class FileCursor(msgspec.Struct, tag="file", kw_only=True):
+    """One run of content. It follows that content from file to file."""
+
+    id: int
+    path: str
+    recipe: str
+    rank: float = 0  # its place among a log's generations
+    present: bool = True
+    archived: bool = False
+    stat: tuple[int, int, int] | None = None  # size, mtime and inode when it was last read to the end
+    offset: int = 0
+    window: tuple[int, int] = (0, 0)  # length and checksum of the bytes just before the offset
+    trail: Trail = msgspec.field(default_factory=Trail)
+    unfinished: bool = False  # the last line has no newline yet
+    reads: int = 0  # a row from such a line is provisional: it counts only until the file is read again
+    read_at: datetime | None = None  # every line past the offset was written after this
+    known_lines: int = 0
+    bad_lines: int = 0
+    last_bad_line: int = 0
+    recent_bad: list[int] = msgspec.field(default_factory=list)  # those among the last RECENT_LINES
+    sticky: dict[str, str | int | float | bool] = msgspec.field(default_factory=dict)
+
+
+class TableCursor(msgspec.Struct, tag="table", kw_only=True):
+    id: int
+    path: str
+    recipe: str
+    newest: list[tuple[int, Mark]] = msgspec.field(default_factory=list)  # rowid and checksum of the last rows read
+    rows: dict[str, int] = msgspec.field(default_factory=dict)  # of a table that changes: each key's checksum
+    version: int = 0  # how many rows have been stored, which orders the versions of one
+
+
+Cursor = FileCursor | TableCursor
+
+
+def recipe_of(spec: msgspec.Struct) -> str:
+    """Changes when a parser is mended, so that the files which are still there are read again."""
+    return hashlib.sha256(msgspec.json.encode(spec)).hexdigest()[:12]

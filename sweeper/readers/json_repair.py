@@ -1,0 +1,46 @@
+"""Recovers the records of a JSON line that does not parse. One dropped final answer would look like a dead turn."""
+
+import json
+import re
+
+_DECODER = json.JSONDecoder(strict=False)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_MOST_RESTARTS = 50
+
+
+def repair(line: bytes) -> tuple[list[bytes], bool]:
+    """Each record that the line holds, as valid JSON, and whether nothing else was in it.
+
+    Copes with a byte-order mark, NUL runs, invalid UTF-8, lone surrogates, two records on one line, and a whole record
+    written over the stump of another.
+    """
+    text = line.replace(b"\0", b"").decode("utf-8-sig", errors="replace").strip()
+    records, position = [], 0
+    while position < len(text):
+        found = _record_at(text, position)
+        if found is None:
+            return records + _last_record(text, position), False
+        records.append(found[0])
+        position = len(text) - len(text[found[1] :].lstrip())
+    return records, True
+
+
+def _record_at(text: str, position: int) -> tuple[bytes, int] | None:
+    try:
+        value, end = _DECODER.raw_decode(text, position)
+        clean = _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
+    except (ValueError, RecursionError):
+        return None
+    return (clean.encode(), end) if isinstance(value, dict) else None
+
+
+def _last_record(text: str, position: int) -> list[bytes]:
+    """Only an object that ends the line is a record; any other may be a piece of the stump."""
+    for _ in range(_MOST_RESTARTS):
+        position = text.find('{"', position + 1)
+        if position < 0:
+            break
+        found = _record_at(text, position)
+        if found and found[1] == len(text):
+            return [found[0]]
+    return []

@@ -1,0 +1,159 @@
+"""Reads the new and changed rows of a SQLite table, in short queries, by named columns only."""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from sweeper.errors import SourceError
+from sweeper.parsing.spec import TableSpec
+from sweeper.readers.batches import DTYPES, TIME, Batch, Outcome, Problem, Reading, next_id
+from sweeper.readers.cursors import TableCursor, recipe_of
+from sweeper.readers.listing import list_files
+from sweeper.readers.sqlite_open import ChangedError, Database, open_database
+from sweeper.times import naive
+
+_PAGE = 2000
+_CHECKED_ROWS = 16
+_TRIES = 5
+_BEFORE_ALL = -(2**63)
+_CASTS = {"text": "TEXT", "json": "TEXT", "int": "INTEGER", "float": "REAL", "bool": "INTEGER"}
+_PLACE: dict[str, pl.DataType] = {"file_id": pl.Int64(), "version": pl.Int64(), "gone": pl.Boolean(), "seen_at": TIME}
+
+Row = tuple[Any, ...]  # the rowid, then the declared columns
+
+
+def table_schema(spec: TableSpec) -> dict[str, pl.DataType]:
+    return {name: DTYPES[kind] for name, kind in spec.columns.items()} | _PLACE
+
+
+def read_tables(spec: TableSpec, cursors: list[TableCursor], reading: Reading) -> Iterator[Outcome]:
+    files, problems = list_files(reading.root, [spec.database])
+    yield from problems
+    by_path = {cursor.path: cursor for cursor in cursors}
+    for new_id, file in enumerate(files, next_id(cursors)):
+        cursor = by_path.pop(str(file.path), None) or TableCursor(id=new_id, path=str(file.path), recipe="")
+        try:
+            yield from _TableRead(spec, cursor, reading).batches(file.path)
+        except SourceError as error:
+            yield Problem(str(file.path), str(error))
+    if not files and not problems and (by_path or not spec.optional):
+        missing = next(iter(by_path), str(reading.root / spec.database))
+        yield Problem(missing, f"{missing}: is missing; restore it, or check that this is the install's top folder")
+
+
+def read_value(spec: TableSpec, path: Path, key: str, column: str) -> str | None:
+    """One text, whole and unmasked, as the source holds it now."""
+    sql = f"SELECT CAST({_quoted(column)} AS TEXT) FROM {_quoted(spec.table)} WHERE {_quoted(spec.key[0])} = ?"
+    for _ in range(_TRIES):
+        try:
+            with open_database(path) as database:
+                return next((str(row[0] or "") for row in database.fetch(sql, key)), None)
+        except ChangedError:
+            continue
+    raise SourceError(_restless(path))
+
+
+def _restless(path: Path) -> str:
+    return f"{path}: kept being opened and closed while it was read; sweep again"
+
+
+def _quoted(name: str) -> str:
+    # Not double quotes: SQLite reads an unknown name in those as a string.
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _checksum(row: Row) -> int:
+    return zlib.crc32(msgspec.json.encode(row[1:]))
+
+
+class _TableRead:
+    def __init__(self, spec: TableSpec, cursor: TableCursor, reading: Reading) -> None:
+        self._spec, self._cursor, self._reading = spec, cursor, reading
+        self._names = list(spec.columns)
+
+    def batches(self, path: Path) -> Iterator[Batch]:
+        cursor, recipe = self._cursor, recipe_of(self._spec)
+        if cursor.recipe != recipe:
+            cursor.recipe, cursor.newest, cursor.rows = recipe, [], dict.fromkeys(cursor.rows, -1)
+        for _ in range(_TRIES):
+            try:
+                with open_database(path, self._reading.scratch) as database:
+                    if select := self._select(database, path):
+                        yield from (self._changes if self._spec.changes else self._additions)(database, select)
+                return
+            except ChangedError:
+                continue
+        raise SourceError(_restless(path))
+
+    def _select(self, database: Database, path: Path) -> str | None:
+        spec = self._spec
+        present = {row[0] for row in database.fetch("SELECT name FROM pragma_table_info(?)", spec.table)}
+        if not present:
+            if spec.optional and not self._cursor.version:
+                return None
+            raise SourceError(
+                f"{path}: has no table {spec.table!r}; if this is a copy, copy its -wal file too, else mend the parser"
+            )
+        if missing := [name for name in (*spec.key, *spec.needs) if name not in present]:
+            raise SourceError(f"{path}: table {spec.table!r} has no column {missing[0]!r}; mend the parser to match")
+        columns = ", ".join(
+            f"CAST({_quoted(name)} AS {_CASTS[kind]})" if name in present else "NULL"
+            for name, kind in spec.columns.items()
+        )
+        return f"SELECT rowid, {columns} FROM {_quoted(spec.table)} WHERE ({spec.where or 1})"
+
+    def _pages(self, database: Database, select: str, after: int) -> Iterator[list[Row]]:
+        while page := database.fetch(f"{select} AND rowid > ? ORDER BY rowid LIMIT {_PAGE}", after):
+            yield page
+            after = int(str(page[-1][0]))
+
+    def _additions(self, database: Database, select: str) -> Iterator[Batch]:
+        cursor = self._cursor
+        # Rowids are used again after a delete or a restore, so reading goes on from a row that is still the same.
+        while cursor.newest:
+            rowid, checksum = cursor.newest[-1]
+            if any(_checksum(row) == checksum for row in database.fetch(f"{select} AND rowid = ?", rowid)):
+                break
+            cursor.newest.pop()
+        for page in self._pages(database, select, cursor.newest[-1][0] if cursor.newest else _BEFORE_ALL):
+            marks = [(row[0], _checksum(row)) for row in page[-_CHECKED_ROWS:]]
+            cursor.newest = [*cursor.newest, *marks][-_CHECKED_ROWS:]
+            yield self._batch(page, gone=False)
+
+    def _changes(self, database: Database, select: str) -> Iterator[Batch]:
+        known, unseen = self._cursor.rows, set(self._cursor.rows)
+        places = [self._names.index(name) + 1 for name in self._spec.key]
+        for page in self._pages(database, select, _BEFORE_ALL):
+            changed = []
+            for row in page:
+                key, checksum = msgspec.json.encode([row[place] for place in places]).decode(), _checksum(row)
+                unseen.discard(key)
+                if known.get(key) != checksum:
+                    known[key] = checksum
+                    changed.append(row)
+            if changed:
+                yield self._batch(changed, gone=False)
+        if unseen:
+            keys = [dict(zip(self._spec.key, msgspec.json.decode(key), strict=True)) for key in sorted(unseen)]
+            self._cursor.rows = {key: checksum for key, checksum in known.items() if key not in unseen}
+            yield self._batch([(None, *map(key.get, self._names)) for key in keys], gone=True)
+
+    def _batch(self, rows: list[Row], *, gone: bool) -> Batch:
+        cursor = self._cursor
+        columns = list(zip(*rows, strict=True))[1:]
+        frame = pl.DataFrame(
+            pl.Series(name, values, pl.Int64 if kind == "bool" else DTYPES[kind]).cast(DTYPES[kind])
+            for (name, kind), values in zip(self._spec.columns.items(), columns, strict=True)
+        )
+        frame = self._reading.masker.frame(frame).with_columns(
+            file_id=pl.lit(cursor.id, pl.Int64),
+            version=pl.int_range(cursor.version, cursor.version + len(rows), dtype=pl.Int64),
+            gone=pl.lit(gone),
+            seen_at=pl.lit(naive(self._reading.clock()), TIME),
+        )
+        cursor.version += len(rows)
+        return Batch(cursor, frame)

@@ -1,0 +1,30 @@
+"""Looks for each send's marker in the transcripts. Nothing else confirms one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sweeper.incidents import Attempt, SendStatus
+from sweeper.recovery.facts import Sighting
+
+_BY_OUTCOME = {
+    "completed": (SendStatus.COMPLETED, "the agent took it in, and that turn completed"),
+    "died": (SendStatus.DIED, "the turn that took it in died too, so the message itself may be the cause"),
+    "failed": (SendStatus.DIED, "the turn that took it in ended in an API error"),
+    "stopped": (SendStatus.CONFIRMED, "the agent took it in, and someone stopped that turn"),
+}
+
+
+def confirm(attempts: Sequence[Attempt], seen: Mapping[tuple[str, str], Sighting]) -> list[Attempt]:
+    """The attempts as they stand now. Call it only between sends: one still `intended` was cut off by a kill."""
+    return [_judge(attempt, seen.get((attempt.agent_id, attempt.marker))) for attempt in attempts]
+
+
+def _judge(attempt: Attempt, sighting: Sighting | None) -> Attempt:
+    if sighting is None or (attempt.created_at - sighting.delivered_at).total_seconds() > 60:
+        if attempt.status is SendStatus.INTENDED:
+            return replace(attempt, status=SendStatus.UNKNOWN, detail="sweeper was stopped while sending it")
+        return attempt
+    status, detail = _BY_OUTCOME.get(sighting.outcome or "", (SendStatus.CONFIRMED, "the agent took it in"))
+    return replace(
+        attempt, status=status, detail=detail, confirmed_at=sighting.delivered_at, ended_at=sighting.ended_at
+    )

@@ -1,0 +1,1 @@
+"""The state directory: evidence in Parquet, and a SQLite ledger that says which of it counts."""
