@@ -85,7 +85,7 @@ FROM loops l JOIN prompted p USING (agent_id) WHERE p.delivered_at BETWEEN l.sin
 -- What the loop destroyed: the turn that is killed is abandoned, not replayed.
 CREATE TABLE casualties AS
 SELECT l.key, m.*, t.started_at, t.evidence AS turn_evidence
-FROM loops l JOIN messages m USING (agent_id) LEFT JOIN turns t ON (t.agent_id, t.turn_id) = (m.agent_id, m.last_turn_id)
+FROM loops l JOIN messages m USING (agent_id) LEFT JOIN turns t ON t.agent_id = m.agent_id AND t.turn_id = m.last_turn_id
 WHERE m.purpose NOT IN ('sweeper', 'automatic') AND CASE
     WHEN m.fate = 'died' THEN t.ended_at >= l.since AND t.started_at <= l.last_at
     WHEN m.fate = 'running' THEN true

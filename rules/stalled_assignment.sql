@@ -47,8 +47,8 @@ SELECT m.agent_id, m.message_id, t.turn_id, first.turn_id AS first_turn_id, t.er
             WHEN t.superseded_at IS NOT NULL THEN 'the turn that had it never ended, and a newer session began'
             ELSE 'the turn that had it has gone silent' END AS note
 FROM work m
-JOIN turns t ON (t.agent_id, t.turn_id) = (m.agent_id, m.last_turn_id)
-JOIN turns first ON (first.agent_id, first.turn_id) = (m.agent_id, m.first_turn_id)
+JOIN turns t ON t.agent_id = m.agent_id AND t.turn_id = m.last_turn_id
+JOIN turns first ON first.agent_id = m.agent_id AND first.turn_id = m.first_turn_id
 JOIN agents a ON a.agent_id = m.agent_id
 JOIN settings s ON s.agent_id = m.agent_id
 -- Anything said to the sender once the agent was back may be the result.
@@ -67,10 +67,10 @@ FROM work m JOIN agents a USING (agent_id) JOIN settings s USING (agent_id)
 ASOF JOIN (FROM restarts WHERE mishap) r ON r.agent_id = m.agent_id AND r.position > m.position
 WHERE a.transcripts_since IS NULL AND m.purpose = 'work' AND NOT m.unread AND m.handover IS DISTINCT FROM 'finished'
   AND m.handover IS DISTINCT FROM 'dropped' AND (m.handover IS DISTINCT FROM 'failed' OR EXISTS (
-      FROM replies p WHERE (p.agent_id, p.sender) = (m.agent_id, m.sender) AND p.sent_at BETWEEN m.sent_at AND r.earliest))
+      FROM replies p WHERE p.agent_id = m.agent_id AND p.sender = m.sender AND p.sent_at BETWEEN m.sent_at AND r.earliest))
   AND since <= least(m.sent_at + s.context_window, sweep_now() - s.grace)
   AND NOT EXISTS (
-      FROM replies p WHERE (p.agent_id, p.sender) = (m.agent_id, m.sender) AND p.sent_at > m.sent_at
+      FROM replies p WHERE p.agent_id = m.agent_id AND p.sender = m.sender AND p.sent_at > m.sent_at
         AND (p.sent_at > m.sent_at + s.instant_reply OR p.purpose IN ('automatic', 'reply')));
 
 -- The turn completed, but may have only promised the work, and then a crash wiped the agent's memory of that.
@@ -87,14 +87,14 @@ WITH wiped AS (
 SELECT w.agent_id, w.message_id, w.position, w.restart_evidence, w.since,
        CASE WHEN any_value(w.pending_jobs) > 0 THEN 'background jobs were still at work on it when a crash wiped the context'
             ELSE 'it was only acknowledged before a crash wiped the context' END AS note
-FROM wiped w LEFT JOIN replies p ON (p.agent_id, p.sender) = (w.agent_id, w.sender) AND p.sent_at > w.sent_at
+FROM wiped w LEFT JOIN replies p ON p.agent_id = w.agent_id AND p.sender = w.sender AND p.sent_at > w.sent_at
 -- An instant answer to the agent's own message is no assignment.
-WHERE NOT EXISTS (FROM replies p WHERE (p.agent_id, p.sender) = (w.agent_id, w.sender) AND p.sent_at BETWEEN w.sent_at - w.instant_reply AND w.sent_at)
+WHERE NOT EXISTS (FROM replies p WHERE p.agent_id = w.agent_id AND p.sender = w.sender AND p.sent_at BETWEEN w.sent_at - w.instant_reply AND w.sent_at)
 GROUP BY ALL
 HAVING count(*) FILTER (p.sent_at > greatest(w.delivered_at + w.instant_reply, CASE WHEN w.pending_jobs > 0 THEN w.ended_at + w.instant_reply END) OR p.purpose = 'reply') = 0
    AND (count(p.sent_at) > 0 AND count(*) FILTER (p.purpose <> 'automatic') <= 1
         OR bool_or(w.pending_jobs > 0 AND NOT EXISTS (
-            FROM turns n WHERE (n.agent_id, n.session_id) = (w.agent_id, w.session_id) AND n.started_at > w.ended_at)));
+            FROM turns n WHERE n.agent_id = w.agent_id AND n.session_id = w.session_id AND n.started_at > w.ended_at)));
 
 -- One cause, one incident: a dead turn, a run of failed turns, or a rate limit that hit several agents.
 CREATE TABLE failure_runs AS

@@ -101,9 +101,12 @@ def _with_model(engine: Engine, report: SourceReport, incidents: list[Incident])
     parsed = engine.rows("SELECT problem FROM facts.problems WHERE source = ?", report.name)
     ruled = [item.text for i in incidents if report.name in i.sources for item in i.items if item.kind == "source"]
     problems = tuple(dict.fromkeys([*report.problems, *(row["problem"] for row in parsed), *ruled]))
-    sql = "SELECT agent FROM agents WHERE fleet = ? AND registered AND transcripts_since IS NULL AND disabled_since IS NULL"
-    unseen = [
-        row["agent"] for row in engine.rows(f"{sql} AND agent NOT IN (FROM facts.own_names) ORDER BY 1", report.name)
-    ]
+    sql = """
+        SELECT agent FROM agents
+        WHERE fleet = ? AND registered AND transcripts_since IS NULL AND disabled_since IS NULL
+          AND agent NOT IN (FROM facts.own_names)
+        ORDER BY agent
+    """
+    unseen = [row["agent"] for row in engine.rows(sql, report.name)]
     note = f"no transcript was found for {', '.join(unseen)}, so their lost work cannot be proven or re-sent"
     return replace(report, problems=problems, notes=report.notes + (note,) * bool(unseen))

@@ -11,13 +11,13 @@ from sweeper.config import Config, default_state_path
 from sweeper.config.keys import read_key
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings
-from sweeper.errors import SweeperError, UsageError, first_line
-from sweeper.incidents import Action, Attempt, Incident, Remedy, Severity
+from sweeper.errors import UsageError, first_line
+from sweeper.incidents import Action, Incident
 from sweeper.judge import Judge, Verdict
 from sweeper.masking import Masker
 from sweeper.parsing.catalog import load_parsers
-from sweeper.recovery.dispatch import Dispatch, dispatch
 from sweeper.recovery.courier import Courier
+from sweeper.recovery.dispatch import Dispatch, dispatch
 from sweeper.reporting.html import write_report
 from sweeper.result import Progress, SweepResult
 from sweeper.sources import find_sources

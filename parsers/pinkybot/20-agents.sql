@@ -97,7 +97,7 @@ SELECT r.* EXCLUDE (first) REPLACE (
 FROM logged_restarts r
 UNION ALL BY NAME
 SELECT agent, cause, ts AS earliest, ts AS latest, evidence FROM noted_restarts n
-ANTI JOIN logged_restarts r ON (r.agent, r.cause, r.first.earliest) = (n.agent, n.cause, n.ts)
+ANTI JOIN logged_restarts r ON r.agent = n.agent AND r.cause = n.cause AND r.first.earliest = n.ts
 QUALIFY coalesce(ts - lag(ts) OVER (PARTITION BY agent, cause ORDER BY ts) > INTERVAL 2 SECONDS, true)
 UNION ALL BY NAME
 -- A start with no shutdown before it follows a crash of the daemon. SDK sessions are its children and die with it.

@@ -33,7 +33,7 @@ near AS (
            row_number() OVER (PARTITION BY f.schedule_id, f.fire_at ORDER BY n.ts, n.activity_id) AS row_rank
     FROM noted n
     JOIN (SELECT *, unnest([0, 1]) AS later FROM identified_fires) f
-      ON (f.agent, f.schedule, date_trunc('minute', f.fire_at) + to_minutes(f.later)) = (n.agent, n.schedule, n.minute)
+      ON f.agent = n.agent AND f.schedule = n.schedule AND date_trunc('minute', f.fire_at) + to_minutes(f.later) = n.minute
     WHERE n.ts BETWEEN f.fire_at - INTERVAL 1 SECOND AND f.fire_at + INTERVAL 29 SECONDS
 )
 -- Names are not unique. Namesakes that fire in one tick do so in the order of their ids.

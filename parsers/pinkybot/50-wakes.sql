@@ -13,7 +13,7 @@ unnoted AS (
 )
 SELECT l.position, l.agent, l.schedule, coalesce(f.fire, u.fire) AS fire
 FROM lines l LEFT JOIN fires f ON f.activity_id = l.row_id
-LEFT JOIN unnoted u ON (u.agent, u.schedule, u.from_end) = (l.agent, l.schedule, l.from_end);
+LEFT JOIN unnoted u ON u.agent = l.agent AND u.schedule = l.schedule AND u.from_end = l.from_end;
 
 -- A line names its fire by time or by ledger row where it can. Otherwise it is about the last fire before it.
 CREATE TABLE outcome_lines AS
@@ -27,12 +27,12 @@ SELECT l.position, l.event, l.detail, l.earliest, l.latest, l.evidence,
        coalesce(by_time.fire, by_row.fire,
                 CASE WHEN l.event = 'wake_stale_dropped' AND l.age_s IS NOT NULL THEN (
                     SELECT arg_max(fire, fired_at) FROM fires f
-                    WHERE (f.agent, f.schedule) = (l.agent, l.schedule)
+                    WHERE f.agent = l.agent AND f.schedule = l.schedule
                       AND f.fired_at <= coalesce(l.latest, sweep_now()) - to_seconds(l.age_s) + INTERVAL 5 SECONDS)
                      WHEN l.schedule IS NOT NULL THEN by_name.fire
                      WHEN l.ledger_id IS NULL THEN by_agent.fire END) AS fire
 FROM lines l
-LEFT JOIN fires by_time ON (by_time.schedule, date_trunc('minute', by_time.fired_at)) = (l.schedule, date_trunc('minute', from_epoch(l.fired_epoch)))
+LEFT JOIN fires by_time ON by_time.schedule = l.schedule AND date_trunc('minute', by_time.fired_at) = date_trunc('minute', from_epoch(l.fired_epoch))
      AND by_time.agent = coalesce(l.agent, by_time.agent)
 LEFT JOIN fires by_row ON by_row.ledger_id = l.ledger_id
 ASOF LEFT JOIN firing_lines by_name ON by_name.agent = l.agent AND by_name.schedule = l.schedule AND by_name.position < l.position

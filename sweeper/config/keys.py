@@ -19,6 +19,6 @@ def read_key(source: SourceConfig, environment: Mapping[str, str]) -> str:
     if not environment.get(source.key_env):
         # The name is left out: people paste the key itself there by mistake.
         raise UsageError(
-            f"the variable that key_env names for source {source.path} is not set; export it, or use key_file under cron"
+            f"the variable that key_env names for source {source.path} is not set; set it, or use key_file"
         )
     return environment[source.key_env]

@@ -32,7 +32,7 @@ PARSER_TABLES = (
 
 
 def load_facts(engine: Engine, state: State, sources: Sequence[Source], problems: Mapping[str, Iterable[str]]) -> None:
-    """`problems` are those that the readers met, by source. A parser that fails adds its own, and costs only its source."""
+    """`problems` are the readers', by source. A parser that fails adds its own, and costs only its source."""
     engine.insert("facts.sources", [{"source": s.name, "kind": s.kind, "path": str(s.path)} for s in sources])
     engine.insert("facts.files", [row for source in sources for row in _files(state, source)])
     troubles = [{"source": name, "problem": text} for name, texts in problems.items() for text in texts]

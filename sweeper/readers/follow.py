@@ -42,11 +42,12 @@ class Follower:
     def plan(self, files: list[Listed]) -> Iterator[Job | Outcome]:
         by_path = {cursor.path: cursor for cursor in self._cursors if cursor.present}
         unreadable: set[str] = set()
-        for settle in (lambda file: self._resume(file, by_path.get(str(file.path))), lambda f: self._place(f, files)):
+        for by_content in (False, True):  # files that merely grew come first, and keep their cursors
             for file in files:
                 try:
                     if file not in self._jobs and str(file.path) not in unreadable:
-                        yield from settle(file)
+                        cursor = by_path.get(str(file.path))
+                        yield from self._place(file, files) if by_content else self._resume(file, cursor)
                 except SourceError as error:
                     unreadable.add(str(file.path))
                     yield Problem(str(file.path), str(error))
@@ -78,7 +79,8 @@ class Follower:
         for old in [c for c in self._cursors if plain_name(c.path) == plain_name(fresh.path) and c.present]:
             if self._rotates and not file.archived:
                 fresh.read_at = old.read_at
-            elif not self._rotates and head and self._loose.pop(old.id, None):
+            elif not self._rotates and head and old.id in self._loose:
+                del self._loose[old.id]
                 yield Superseded(old.id, fresh)
             elif not self._rotates and old.id in self._loose:
                 return  # emptied, perhaps in the middle of being rewritten: what it held still stands

@@ -4,7 +4,7 @@ A path is keys joined by dots. `[]` after a key means each element of that list:
 Types vary from record to record, so any value may be of any type, and one of the wrong type reads as missing.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Union
 
 import msgspec
@@ -27,7 +27,7 @@ class Projection:
             for step in _steps(path):
                 node = node.setdefault(step, {})
                 self._attributes.setdefault(step, f"field_{len(self._attributes)}")
-        self.decode = msgspec.json.Decoder(self._struct(tree)).decode
+        self.decode: Callable[[bytes | memoryview], Any] = msgspec.json.Decoder(self._struct(tree)).decode
 
     def _struct(self, tree: Tree) -> type:
         keys = [key for key in tree if key != _EACH]

@@ -15,7 +15,8 @@ def repair(line: bytes) -> tuple[list[bytes], bool]:
     written over the stump of another.
     """
     text = line.replace(b"\0", b"").decode("utf-8-sig", errors="replace").strip()
-    records, position = [], 0
+    records: list[bytes] = []
+    position = 0
     while position < len(text):
         found = _record_at(text, position)
         if found is None:

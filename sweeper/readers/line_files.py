@@ -146,7 +146,7 @@ class _FileRead:
     def _unfinished(self, chunk: Chunk, *, final: bool) -> Batch:
         """A last line with no newline is left for next time. Until then it counts only if it is plainly whole.
 
-        JSON shows that by parsing. A log line cannot, so it counts only where no more is coming: in an archive or a copy.
+        JSON shows that by parsing. A log line cannot, so it counts only in an archive or a copy.
         """
         cursor = self._cursor
         cursor.unfinished = True

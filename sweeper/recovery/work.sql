@@ -15,7 +15,7 @@ own AS (
 ),
 since AS (
     SELECT w.id, list({sent_at: m.sent_at, body: m.body} ORDER BY m.sent_at) AS later
-    FROM work w JOIN messages m USING (agent_id, sender) WHERE m.sent_at > w."time"
+    FROM work w JOIN messages m USING (agent_id, sender) WHERE m.sent_at > w."time" AND m.purpose <> 'automatic'
     GROUP BY ALL
 )
 SELECT work.* REPLACE (greatest(pending_copies, own.pending) AS pending_copies), marker_ref(id) AS marker_ref,

@@ -40,7 +40,7 @@ fits AS (
            CASE WHEN s.body_key = m.body_key THEN 0
                 WHEN starts_with(coalesce(s.rest_key, s.body_key), m.body_key) THEN 1
                 WHEN left(s.body_key, 40) = left(m.body_key, 40) THEN 2 END AS misfit
-    FROM sightings s JOIN near m ON (m.agent_id, m.sender, m.hour) = (s.agent_id, s.sender, date_trunc('hour', s.stamp))
+    FROM sightings s JOIN near m ON m.agent_id = s.agent_id AND m.sender = s.sender AND m.hour = date_trunc('hour', s.stamp)
     WHERE s.stamp BETWEEN m.sent_at - INTERVAL 2 SECONDS AND m.sent_at + INTERVAL 5 MINUTES AND misfit IS NOT NULL
 ),
 best AS (FROM fits QUALIFY rank() OVER (PARTITION BY sighting ORDER BY misfit, length(body_key) DESC) = 1)

@@ -37,7 +37,7 @@ SELECT m.message_id, r.message_id AS repeat_id
 FROM undone m JOIN addressed r USING (agent_id, body_key)
 WHERE r.message_id <> m.message_id AND r.sent_at > m.sent_at - INTERVAL 5 MINUTES
 UNION
-SELECT m.message_id, r.message_id FROM undone m JOIN addressed r ON (r.agent_id, r.parent_ref) = (m.agent_id, m.ref)
+SELECT m.message_id, r.message_id FROM undone m JOIN addressed r ON r.agent_id = m.agent_id AND r.parent_ref = m.ref
 UNION
 SELECT m.message_id, r.message_id
 FROM undone m JOIN (SELECT *, unnest(markers_in(body)) AS marker FROM addressed WHERE purpose = 'sweeper') r
@@ -72,8 +72,8 @@ GROUP BY ALL;
 CREATE TABLE answered AS
 SELECT m.message_id, min(r.sent_at) AS answered_at
 FROM undone m LEFT JOIN tries t USING (message_id)
-JOIN addressed r ON (r.sender_id, r.parent_ref) = (m.agent_id, m.ref)
-LEFT JOIN main.turns last_try ON (last_try.agent_id, last_try.turn_id) = (m.agent_id, t.last_turn_id)
+JOIN addressed r ON r.sender_id = m.agent_id AND r.parent_ref = m.ref
+LEFT JOIN main.turns last_try ON last_try.agent_id = m.agent_id AND last_try.turn_id = t.last_turn_id
 WHERE m.delivered_at IS NULL
    OR r.sent_at >= CASE WHEN last_try.outcome = 'open' AND t.deaths > 0 THEN NULL ELSE last_try.next_started_at END
 GROUP BY ALL;

@@ -23,7 +23,7 @@ SELECT agent_id, root, rtrim(working_dir, '/') AS working_dir FROM fleet_agents
 UNION SELECT agent_id, root, real_dir FROM fleet_agents JOIN facts.real_dirs USING (working_dir)
 UNION SELECT a.agent_id, a.root, s.working_dir
       FROM facts.session_owners o JOIN facts.sessions s USING (session_id)
-      JOIN fleet_agents a ON (a.source, a.agent) = (o.source, o.agent);
+      JOIN fleet_agents a ON a.source = o.source AND a.agent = o.agent;
 
 -- The surest claim wins, and then the fleet that holds the transcript inside its own folder. A session that two agents
 -- claim equally is neither's: to guess would put one agent's silence against the other's messages.
@@ -33,7 +33,7 @@ WITH claims AS (
     FROM facts.sessions WHERE agent IS NOT NULL
     UNION SELECT s.source, s.session_id, a.agent_id, a.root, 1
     FROM facts.sessions s JOIN facts.session_owners o USING (session_id)
-    JOIN fleet_agents a ON (a.source, a.agent) = (o.source, o.agent)
+    JOIN fleet_agents a ON a.source = o.source AND a.agent = o.agent
     UNION SELECT source, session_id, agent_id, root, 2 FROM facts.sessions JOIN agent_dirs USING (working_dir)
 ),
 best AS (

@@ -29,7 +29,7 @@ GROUP BY ALL;
 CREATE TABLE resends AS
 SELECT wake_id, CASE WHEN bool_or(t.outcome = 'completed') THEN 'completed' ELSE arg_max(t.outcome, t.started_at) END AS outcome
 FROM fires f JOIN main.markers k ON k.agent_id = f.agent_id AND ref_in(k.marker) = marker_ref(f.wake_id)
-JOIN main.turns t ON (t.agent_id, t.turn_id) = (k.agent_id, k.turn_id)
+JOIN main.turns t ON t.agent_id = k.agent_id AND t.turn_id = k.turn_id
 GROUP BY ALL;
 
 CREATE TABLE main.wakes AS
