@@ -1,0 +1,1 @@
+"""Timings of the whole `sweeper` process, beside other tools on the same input."""
