@@ -1,0 +1,71 @@
+from datetime import timedelta
+
+import pytest
+
+from sweeper.config import Config, SourceConfig
+from sweeper.simulation import Era, Fleet, Server
+from sweeper.simulation.healthy_week import HealthyFleet, healthy_week
+from sweeper.sweep import sweep
+
+each_era = pytest.mark.parametrize("era", Era, ids=lambda era: era.name)
+
+
+def alarms(server):
+    """Sweeps live, with --act, and returns whatever would trouble a person."""
+    fleet = server.fleet
+    key_file = fleet.folder / "key"
+    key_file.write_text(server.key)
+    sources = (
+        SourceConfig(kind="pinkybot", path=str(fleet.root), url=server.url, key_file=str(key_file)),
+        SourceConfig(kind="claude-code", path=str(fleet.claude_home)),
+        SourceConfig(kind="codex", path=str(fleet.codex_home)),
+    )
+    result = sweep(Config(state=str(fleet.folder / "state"), source=sources), act=True, clock=fleet.clock)
+    assert result.agents >= 5
+    return [
+        *(f"{found.rule}: {found.title}" for found in result.incidents if found.severity != "info"),
+        *(f"sent to {request.agent}: {request.text}" for request in server.requests),
+        *(problem for source in result.sources for problem in source.problems),
+        *(f"bad lines in {source.path}" for source in result.sources if source.bad_lines),
+        *result.errors,
+    ]
+
+
+@each_era
+def test_a_healthy_week_raises_no_alarm(tmp_path, era):
+    with Fleet(tmp_path, era) as fleet, Server(fleet) as server:
+        healthy_week(fleet, seed=era)
+        assert alarms(server) == []
+
+
+@each_era
+def test_nor_does_it_when_swept_day_by_day(tmp_path, era):
+    with Fleet(tmp_path, era) as fleet, Server(fleet) as server:
+        week = HealthyFleet(fleet, seed=10 + era)
+        for _ in range(7):
+            # The odd minutes move each sweep to another point in the hourly schedules.
+            week.run(fleet.now + timedelta(days=1, minutes=17))
+            assert alarms(server) == []
+
+
+@each_era
+def test_nor_while_work_is_queued_behind_a_long_turn(tmp_path, era):
+    with Fleet(tmp_path, era) as fleet, Server(fleet) as server:
+        week = HealthyFleet(fleet, seed=20 + era)
+        while not any("close the ticket" in prompt.text for agent in fleet.agents.values() for prompt in agent.queue):
+            week.run(fleet.now + timedelta(minutes=1))
+        week.run(fleet.now + timedelta(minutes=25))
+        assert any(agent.busy and agent.queue for agent in fleet.agents.values())
+        assert alarms(server) == []
+
+
+def test_a_loss_in_the_same_week_is_found(tmp_path):
+    with Fleet(tmp_path, Era.AUG2) as fleet, Server(fleet) as server:
+        HealthyFleet(fleet).run(fleet.now + timedelta(days=1))
+        wren = fleet.agent("wren")
+        fleet.agents["imogen"].send(wren, "Rotate the certificates.")
+        wren.crash()
+        wren.resume()
+        fleet.wait(minutes=3)
+        assert any(alarm.startswith("stalled_assignment") for alarm in alarms(server))
+        assert [request.agent for request in server.requests] == ["wren"]
