@@ -2,9 +2,11 @@
 
 import codecs
 import difflib
+import os
 import tomllib
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,13 +42,14 @@ def read_text(path: Path) -> str:
 
 
 def parse_toml(text: str, shape: type[T], path: Path) -> T:
+    """A field typed as a Path is relative to the file's folder, so it means the same from any working directory."""
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: not valid TOML: {error}; mend that line") from None
     try:
         _check_keys(document, inspect.type_info(shape), "")
-        return msgspec.convert(document, shape, dec_hook=_decode)
+        return msgspec.convert(document, shape, dec_hook=partial(_decode, path.absolute().parent))
     except (msgspec.ValidationError, ValueError) as error:
         raise UsageError(f"{path}: {str(error).replace('`$.', '`')}") from None
 
@@ -58,7 +61,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"did you mean {near[0]!r}?" if near else f"use one of: {', '.join(choices)}"
 
 
-def _decode(shape: type, value: Any) -> Any:
+def _decode(folder: Path, shape: type, value: Any) -> Any:
+    if shape is Path and isinstance(value, str):
+        # os.path, unlike pathlib, leaves an unknown ~user alone, to be reported as a missing path.
+        return folder / os.path.expanduser(value)  # noqa: PTH111
+    if shape is Path:
+        raise ValueError(f"{value!r} is not a path; put it in quotes")
     if shape is Duration:
         return Duration(seconds=parse_duration(str(value)).total_seconds())
     raise NotImplementedError(shape)

@@ -24,6 +24,7 @@ from sweeper.recovery.plan import Order, plan
 from sweeper.result import Progress, SourceReport
 from sweeper.sources import Source
 from sweeper.store import records
+from sweeper.store.actions import load_attempts, save_attempts
 from sweeper.store.records import Tracked
 from sweeper.store.state import State
 from sweeper.times import Clock
@@ -75,7 +76,7 @@ class Judge:
         known = records.load_incidents(self.state, Status.OPEN) if self.records else []
         update = track(found, known, view, self.book, partial(records.has_incident, self.state))
 
-        stored = records.load_attempts(self.state) if self.records else []
+        stored = load_attempts(self.state) if self.records else []
         attempts = confirm(stored, sightings(engine))
         incidents = [tracked.incident for tracked in update.open]
         looping = self._looping(engine, incidents, findings.failed)
@@ -83,7 +84,7 @@ class Judge:
         current = [replace(t, incident=incident) for t, incident in zip(update.open, planned.incidents, strict=True)]
         if self.records:
             records.save_incidents(self.state, [*current, *update.closed])
-            records.save_attempts(self.state, [new for new, old in zip(attempts, stored, strict=True) if new != old])
+            save_attempts(self.state, [new for new, old in zip(attempts, stored, strict=True) if new != old])
         agents = engine.rows("SELECT count(*) AS n FROM agents WHERE registered")[0]["n"]
         errors = list(findings.failed.values())
         return Verdict(engine.now, agents, reports, current, update.closed, attempts, planned.orders, errors)

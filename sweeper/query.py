@@ -14,7 +14,9 @@ from sweeper.model.engine import Engine, builtin_sql
 from sweeper.parsing.catalog import load_parsers
 from sweeper.sources import Source
 from sweeper.store import records
+from sweeper.store.actions import load_attempts
 from sweeper.store.state import State, read_state
+from sweeper.store.sweeps import last_sweep, load_sources
 
 
 def run_query(config: Config, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
@@ -30,13 +32,13 @@ def open_model(config: Config) -> Engine:
     """The model in memory, cut off from every file."""
     parsers = load_parsers(Path(config.parsers_dir) if config.parsers_dir else None)
     with read_state(Path(config.state) if config.state else default_state_path()) as state:
-        last = records.last_sweep(state)
+        last = last_sweep(state)
         if last is None:
             raise StateError(f"{state.folder}: no sweep has finished here yet; wait for the first one")
         engine = Engine(last[0], live=last[1])
         sources = [
             Source(name, Path(path), parsers.get(kind), SourceConfig(path=path))
-            for name, kind, path in records.load_sources(state)
+            for name, kind, path in load_sources(state)
         ]
         load_facts(engine, state, sources, {})
         link(engine, parsers.values(), config.recovery.sender)
@@ -50,6 +52,6 @@ def _load_ledger(engine: Engine, state: State) -> None:
     columns = [row["column_name"] for row in engine.rows("DESCRIBE incidents")]
     incidents = [msgspec.to_builtins(tracked.incident) for tracked in records.load_incidents(state)]
     engine.insert("incidents", [{name: incident[name] for name in columns} for incident in incidents])
-    engine.insert("actions", msgspec.to_builtins(records.load_attempts(state)))
+    engine.insert("actions", msgspec.to_builtins(load_attempts(state)))
     sweeps = state.ledger.execute("SELECT * FROM sweeps")
     engine.insert("sweeps", [dict(zip((c[0] for c in sweeps.description), row, strict=True)) for row in sweeps])

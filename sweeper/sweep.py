@@ -21,8 +21,9 @@ from sweeper.recovery.dispatch import Dispatch, dispatch
 from sweeper.reporting.html import write_report
 from sweeper.result import Progress, SweepResult
 from sweeper.sources import find_sources
-from sweeper.store import records, upkeep
+from sweeper.store import upkeep
 from sweeper.store.state import State, open_state
+from sweeper.store.sweeps import has_live_sweep, load_sources, save_sources, save_sweep
 from sweeper.times import Clock, system_clock
 
 
@@ -44,13 +45,13 @@ def sweep(
     acting = (act or config.recovery.enabled) and not as_of
     with open_state(Path(config.state) if config.state else default_state_path()) as state:
         started_at = clock()
-        sources = find_sources(config.source, parsers, {path: kind for _, kind, path in records.load_sources(state)})
+        sources = find_sources(config.source, parsers, {path: kind for _, kind, path in load_sources(state)})
         # A look into the past must not open or close the incidents of a live fleet.
-        keeps = not (as_of and records.has_live_sweep(state))
+        keeps = not (as_of and has_live_sweep(state))
         masker = Masker(_keys(config, environment))
         judge = Judge(config, state, sources, parsers, book, masker, clock, as_of, progress or _ignore, keeps)
         if keeps:
-            records.save_sources(state, [(s.name, s.kind, str(s.path)) for s in sources if s.kind])
+            save_sources(state, [(s.name, s.kind, str(s.path)) for s in sources if s.kind])
         verdicts = [judge.look()]
 
         def look_again() -> Verdict:
@@ -65,7 +66,7 @@ def sweep(
         result = _result(state, verdicts, done, live=not as_of, acting=acting)
         result = _with_reports(result, state.reports if keeps else state.reports / "as-of")
         if keeps:
-            records.save_sweep(state, result, started_at, clock())
+            save_sweep(state, result, started_at, clock())
         upkeep.tidy(state, sources, clock(), None if as_of else config.retention)
         return result
 

@@ -1,23 +1,35 @@
 """The command line: a thin layer, with one module for each command."""
 
 import sys
+from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 from rich.console import Console
 
-from sweeper.cli.demo import demo
-from sweeper.cli.query import query
-from sweeper.cli.sweep import sweep
 from sweeper.errors import SweeperError, UsageError
 from sweeper.reporting.terminal import print_problem
 from sweeper.result import ExitStatus
 
 # Tracebacks stay plain: pretty ones can show local variables, and so a key.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (sweep, query, demo):
-    app.command()(command)
+# Each is a module here, which holds a function or a group of commands of the same name.
+COMMANDS = """
+    demo init doctor sweep watch schedule
+    status incidents show trace timeline query schema report
+    ack resolve silence alert
+    owed done resend actions pause resume
+    rules parsers
+""".split()  # noqa: SIM905
+for name in COMMANDS:
+    if find_spec(f"sweeper.cli.{name}"):
+        command = getattr(import_module(f"sweeper.cli.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,13 +1,11 @@
 """Every config key, with its default."""
 
-from typing import Annotated
+from msgspec import field
 
-from msgspec import Meta, field
-
+from sweeper.config.recovery import AgentRecovery, RecoveryConfig
+from sweeper.config.values import Name
 from sweeper.documents import Duration, Table
 
-Count = Annotated[int, Meta(ge=0)]
-Name = Annotated[str, Meta(pattern=r"^[^\s/|\[\]]+$")]
 Setting = bool | int | float | str
 RuleSettings = dict[str, dict[str, Setting]]
 
@@ -21,20 +19,7 @@ class SourceConfig(Table, kw_only=True, frozen=True):
     key_file: str | None = None
 
 
-class RecoveryConfig(Table, kw_only=True, frozen=True):
-    enabled: bool = False
-    sender: Name = "sweeper"
-    max_age: Duration = Duration(hours=6)
-    max_age_if_followed_up: Duration = Duration(minutes=90)
-    max_tries: Count = 3
-    retry_after: Duration = Duration(minutes=5)
-    max_sends_per_agent_hour: Count = 3
-    max_sends_per_sweep: Count = 10
-    confirm_within: Duration = Duration(minutes=15)
-    timeout: Duration = Duration(seconds=60)
-
-
-class AgentConfig(Table, kw_only=True, frozen=True):
+class AgentConfig(AgentRecovery, kw_only=True, frozen=True):
     rules: RuleSettings = field(default_factory=dict)
 
 

@@ -14,7 +14,7 @@ from sweeper.recovery.plan import Order
 from sweeper.recovery.routes import ROUTES
 from sweeper.recovery.routes.base import Route
 from sweeper.sources import Source
-from sweeper.store.records import save_attempts
+from sweeper.store.actions import save_attempts
 from sweeper.store.state import State
 from sweeper.times import Clock
 

@@ -12,6 +12,7 @@ from sweeper.errors import StateError, first_line
 
 FORMAT_VERSION = 1
 LOCK_PATIENCE = 120.0  # seconds
+_SCHEMA = Path(__file__).with_name("ledger")  # its times are ISO 8601 text, UTC
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def _connect(folder: Path) -> Iterator[State]:
         ledger.execute("PRAGMA synchronous = FULL")  # an intent must outlive a power cut
         if version == 0:
             ledger.execute("PRAGMA journal_mode = WAL")
-            schema = Path(__file__).with_name("ledger.sql").read_text(encoding="utf-8")
+            schema = "".join(part.read_text(encoding="utf-8") for part in sorted(_SCHEMA.glob("*.sql")))
             ledger.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
         yield State(folder, ledger)
 

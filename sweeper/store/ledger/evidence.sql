@@ -1,0 +1,24 @@
+-- What has been read, and which Parquet files hold it.
+
+CREATE TABLE sources (
+    name TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    path TEXT NOT NULL
+);
+
+CREATE TABLE cursors (
+    source TEXT NOT NULL,
+    stream TEXT NOT NULL,
+    id     INTEGER NOT NULL,
+    state  TEXT NOT NULL,  -- JSON
+    PRIMARY KEY (source, stream, id)
+);
+
+CREATE TABLE segments (
+    name       TEXT PRIMARY KEY,
+    source     TEXT NOT NULL,
+    stream     TEXT NOT NULL,
+    rows       INTEGER NOT NULL,
+    written_at TEXT NOT NULL,  -- for a merged one, that of its newest part
+    retired_at TEXT            -- it no longer counts, but a query may still have it open
+);

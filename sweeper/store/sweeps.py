@@ -1,0 +1,45 @@
+"""The ledger's record of each sweep, and of the sources that were swept."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from sweeper.result import SweepResult
+from sweeper.store.state import State
+
+
+def save_sweep(state: State, result: SweepResult, started_at: datetime, ended_at: datetime) -> None:
+    values = (
+        started_at.isoformat(),
+        ended_at.isoformat(),
+        None if result.live else result.now.isoformat(),
+        result.acting,
+        sum(source.lines_read for source in result.sources),
+        len(result.incidents),
+        len({attempt.send_id for attempt in result.sent}),
+        int(result.exit_status),
+    )
+    with state.transaction() as ledger:
+        ledger.execute("INSERT INTO sweeps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+
+
+def has_live_sweep(state: State) -> bool:
+    return state.ledger.execute("SELECT 1 FROM sweeps WHERE as_of IS NULL LIMIT 1").fetchone() is not None
+
+
+def last_sweep(state: State) -> tuple[datetime, bool] | None:
+    """The time that the newest sweep judged by, and whether it was live."""
+    row = state.ledger.execute(
+        "SELECT coalesce(as_of, started_at), as_of IS NULL FROM sweeps ORDER BY id DESC"
+    ).fetchone()
+    return (datetime.fromisoformat(row[0]), bool(row[1])) if row else None
+
+
+def load_sources(state: State) -> list[tuple[str, str, str]]:
+    """The name, kind and path of each source that was ever swept into this state."""
+    return state.ledger.execute("SELECT name, kind, path FROM sources ORDER BY name").fetchall()
+
+
+def save_sources(state: State, sources: Iterable[tuple[str, str, str]]) -> None:
+    if new := set(sources) - set(load_sources(state)):
+        with state.transaction() as ledger:
+            ledger.executemany("REPLACE INTO sources VALUES (?, ?, ?)", new)
