@@ -16,10 +16,6 @@ def default_config_path() -> Path:
     return platformdirs.user_config_path("sweeper") / "config.toml"
 
 
-def default_state_path() -> Path:
-    return platformdirs.user_state_path("sweeper")
-
-
 def load_config(path: Path) -> Config:
     config = parse_toml(read_text(path), Config, path)
     try:

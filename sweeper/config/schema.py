@@ -1,5 +1,9 @@
 """Every config key, with its default."""
 
+import socket
+from pathlib import Path
+
+import platformdirs
 from msgspec import field
 
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
@@ -8,6 +12,15 @@ from sweeper.documents import Duration, Table
 
 Setting = bool | int | float | str
 RuleSettings = dict[str, dict[str, Setting]]
+
+
+def default_state_path() -> Path:
+    return platformdirs.user_state_path("sweeper")
+
+
+def _machine_name() -> str:
+    """Without its domain, which changes as a laptop moves between networks."""
+    return socket.gethostname().partition(".")[0] or "localhost"
 
 
 class SourceConfig(Table, kw_only=True, frozen=True):
@@ -24,6 +37,7 @@ class AgentConfig(AgentRecovery, kw_only=True, frozen=True):
 
 
 class Config(Table, kw_only=True, frozen=True):
+    host: Name = field(default_factory=_machine_name)
     state: str | None = None
     parsers_dir: str | None = None
     rules_dir: str | None = None
@@ -33,3 +47,7 @@ class Config(Table, kw_only=True, frozen=True):
     recovery: RecoveryConfig = RecoveryConfig()
     rules: RuleSettings = field(default_factory=dict)
     agents: dict[str, AgentConfig] = field(default_factory=dict)
+
+    @property
+    def state_path(self) -> Path:
+        return Path(self.state) if self.state else default_state_path()
