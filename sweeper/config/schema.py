@@ -6,6 +6,7 @@ from pathlib import Path
 import platformdirs
 from msgspec import field
 
+from sweeper.config.alerts import AlertConfig, MonitoringConfig
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
 from sweeper.config.values import Name
 from sweeper.documents import Duration, Table
@@ -45,6 +46,8 @@ class Config(Table, kw_only=True, frozen=True):
     retention: Duration = Duration(days=30)
     source: tuple[SourceConfig, ...] = ()
     recovery: RecoveryConfig = RecoveryConfig()
+    alert: tuple[AlertConfig, ...] = ()
+    monitoring: MonitoringConfig = MonitoringConfig()
     rules: RuleSettings = field(default_factory=dict)
     agents: dict[str, AgentConfig] = field(default_factory=dict)
 
