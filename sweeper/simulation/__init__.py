@@ -1,20 +1,16 @@
-"""Writes a PinkyBot fleet in its real formats, at times of the caller's choosing. It backs the demo and the tests.
+"""Writes fleets in their real formats, at times of the caller's choosing. It backs the demo and the tests.
 
-    with Fleet(folder, Era.JUL, start) as fleet:
-        lead, reviewer = fleet.agent("lead"), fleet.agent("reviewer", cli=Cli.CODEX)
-        request = lead.send(reviewer, "Review the branch.")
-        reviewer.ack(request)
-        reviewer.crash()
-        fleet.wait(minutes=3)
-        reviewer.respawn()
+The names here are PinkyBot's. bb and agmsg have theirs in `sweeper.simulation.bb` and `sweeper.simulation.agmsg`.
 
 It imports nothing from the rest of sweeper, so that it stays an independent check on the parsers and the routes.
 """
 
-from sweeper.simulation.agent import Agent
-from sweeper.simulation.fleet import Fleet
-from sweeper.simulation.server import Behaviour, Request, Server
-from sweeper.simulation.terms import Cli, Delivery, Era, Fire, Journal, Message, Outcome, Schedule, Transport
+from sweeper.simulation.database import Journal
+from sweeper.simulation.pinkybot.agent import Agent
+from sweeper.simulation.pinkybot.fleet import Fleet
+from sweeper.simulation.pinkybot.healthy_week import HealthyFleet, healthy_week
+from sweeper.simulation.pinkybot.server import Behaviour, Request, Server, signature
+from sweeper.simulation.pinkybot.terms import Cli, Delivery, Era, Fire, Message, Outcome, Schedule, Transport
 
 __all__ = [
     "Agent",
@@ -24,6 +20,7 @@ __all__ = [
     "Era",
     "Fire",
     "Fleet",
+    "HealthyFleet",
     "Journal",
     "Message",
     "Outcome",
@@ -31,4 +28,6 @@ __all__ = [
     "Schedule",
     "Server",
     "Transport",
+    "healthy_week",
+    "signature",
 ]

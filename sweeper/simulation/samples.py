@@ -9,8 +9,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from sweeper.simulation import scenarios
-from sweeper.simulation.fleet import Fleet
-from sweeper.simulation.terms import Era, Journal
+from sweeper.simulation.database import Journal
+from sweeper.simulation.pinkybot.fleet import Fleet
+from sweeper.simulation.pinkybot.terms import Era
 from sweeper.simulation.timeline import Script, play
 
 _INTRODUCTION = """\

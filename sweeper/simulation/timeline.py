@@ -5,14 +5,14 @@ import itertools
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from sweeper.simulation.fleet import Fleet
+from sweeper.simulation.install import Install
 
 # A storyline acts on the fleet, and yields to wait: until a time, or for a while.
 Script = Iterator[datetime | timedelta]
 
 
 class Timeline:
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, fleet: Install) -> None:
         self._fleet = fleet
         self._waiting: list[tuple[datetime, int, Script]] = []
         self._order = itertools.count()
@@ -31,7 +31,7 @@ class Timeline:
         return True
 
 
-def play(fleet: Fleet, *scripts: Script) -> None:
+def play(fleet: Install, *scripts: Script) -> None:
     """Runs the storylines to their ends."""
     timeline = Timeline(fleet)
     for script in scripts:

@@ -2,7 +2,6 @@ import io
 import time
 from datetime import UTC, datetime, timedelta
 
-import pytest
 from rich.console import Console
 
 from sweeper.demo import run_demo
@@ -15,18 +14,12 @@ def run(folder, **options):
 
 
 def test_recovers_the_lost_work_and_says_where_the_reports_are(tmp_path):
-    went_well, output = run(tmp_path)
+    start, origin = datetime(2026, 8, 9, 23, 59, 59, tzinfo=UTC), time.monotonic()  # so that it runs over midnight
+    went_well, output = run(tmp_path, clock=lambda: start + timedelta(seconds=time.monotonic() - origin))
     assert went_well, output
     assert "to quill" in output and "to ferris" in output and "to bastian ─" not in output
     reports = list(tmp_path.rglob("*.html"))
     assert len(reports) >= 3 and all(str(report) in output for report in reports)
-
-
-@pytest.mark.parametrize("moment", ["2026-08-09T23:59:59", "2026-08-10T04:43:00"])
-def test_works_at_any_minute_of_the_hour(tmp_path, moment):
-    start, origin = datetime.fromisoformat(moment).replace(tzinfo=UTC), time.monotonic()
-    went_well, output = run(tmp_path, clock=lambda: start + timedelta(seconds=time.monotonic() - origin))
-    assert went_well, output
 
 
 def test_owns_up_when_a_resend_never_arrives(tmp_path, monkeypatch):

@@ -27,11 +27,6 @@ class Transport(Enum):
     TMUX = "tmux"
 
 
-class Journal(Enum):
-    WAL = "WAL"
-    ROLLBACK = "TRUNCATE"
-
-
 class Delivery(Enum):
     """What becomes of a message once it is stored."""
 

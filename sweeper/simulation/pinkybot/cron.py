@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from sweeper.simulation.terms import Schedule
+from sweeper.simulation.pinkybot.terms import Schedule
 
 _LIMITS = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
 _MINUTE = timedelta(minutes=1)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from sweeper.simulation.daemon import Daemon
-from sweeper.simulation.session import SessionRecords
-from sweeper.simulation.terms import Cli, Delivery, Era, Message, Prompt, Transport
-from sweeper.simulation.transcript import Transcript
+from sweeper.simulation.pinkybot.daemon import Daemon
+from sweeper.simulation.pinkybot.session import SessionRecords
+from sweeper.simulation.pinkybot.terms import Cli, Delivery, Era, Message, Prompt, Transport
+from sweeper.simulation.transcripts.base import Transcript
 
 if TYPE_CHECKING:
-    from sweeper.simulation.broker import Broker
+    from sweeper.simulation.pinkybot.broker import Broker
 
 
 class Agent:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from sweeper.simulation.agent import Agent
-from sweeper.simulation.cron import due_times
-from sweeper.simulation.daemon import Daemon
-from sweeper.simulation.terms import Era, Fire, Outcome, Prompt, Schedule, Transport
+from sweeper.simulation.pinkybot.agent import Agent
+from sweeper.simulation.pinkybot.cron import due_times
+from sweeper.simulation.pinkybot.daemon import Daemon
+from sweeper.simulation.pinkybot.terms import Era, Fire, Outcome, Prompt, Schedule, Transport
 
 _LEDGER = "pending_schedule_wakes"
 _COUNT_DROP = """

@@ -3,10 +3,10 @@
 import json
 from dataclasses import dataclass
 
-from sweeper.simulation.api_log import ApiLog
 from sweeper.simulation.clock import Clock, Ids
-from sweeper.simulation.pinkybot_store import Store
-from sweeper.simulation.terms import Era
+from sweeper.simulation.pinkybot.api_log import ApiLog
+from sweeper.simulation.pinkybot.store import Store
+from sweeper.simulation.pinkybot.terms import Era
 
 # Where the fleet believes that it is installed. The files never name the folder that they are written to.
 INSTALL = "/srv/pinkybot"

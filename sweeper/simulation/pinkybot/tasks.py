@@ -1,7 +1,7 @@
 """The task board. A claim has no lease, and a comment is the only record of its time."""
 
-from sweeper.simulation.agent import Agent
-from sweeper.simulation.daemon import Daemon
+from sweeper.simulation.pinkybot.agent import Agent
+from sweeper.simulation.pinkybot.daemon import Daemon
 
 
 class TaskBoard:

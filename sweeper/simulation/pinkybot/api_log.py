@@ -7,7 +7,7 @@ from http import HTTPStatus
 from pathlib import Path
 
 from sweeper.simulation.clock import Clock, Ids, iso
-from sweeper.simulation.terms import Era
+from sweeper.simulation.pinkybot.terms import Era
 
 _BOT_TOKEN = re.compile(rb"\d{8,10}:[A-Za-z0-9_-]{30,}")
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}

@@ -3,10 +3,10 @@
 import random
 from datetime import datetime, timedelta
 
-from sweeper.simulation.agent import Agent
-from sweeper.simulation.cron import due_times
-from sweeper.simulation.fleet import Fleet
-from sweeper.simulation.terms import Cli, Delivery, Era, Fire, Schedule, Transport
+from sweeper.simulation.pinkybot.agent import Agent
+from sweeper.simulation.pinkybot.cron import due_times
+from sweeper.simulation.pinkybot.fleet import Fleet
+from sweeper.simulation.pinkybot.terms import Cli, Delivery, Era, Fire, Schedule, Transport
 from sweeper.simulation.timeline import Script, Timeline, minutes, seconds
 
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)

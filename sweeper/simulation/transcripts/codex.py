@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from sweeper.simulation.clock import Clock, Ids, iso
-from sweeper.simulation.transcript import Json, Transcript
+from sweeper.simulation.transcripts.base import Json, Transcript
 
 _USAGE = {"input_tokens": 2400, "cached_input_tokens": 0, "output_tokens": 150, "total_tokens": 2550}
 

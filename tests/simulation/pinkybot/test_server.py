@@ -2,7 +2,7 @@ import httpx
 import pytest
 
 from sweeper.simulation import Behaviour, Era, Fleet, Server
-from sweeper.simulation.server import signature
+from sweeper.simulation.pinkybot.server import signature
 
 
 @pytest.fixture

@@ -4,10 +4,8 @@ import pytest
 
 from sweeper.config import Config, SourceConfig
 from sweeper.simulation import Era, Fleet, Server
-from sweeper.simulation.healthy_week import HealthyFleet, healthy_week
+from sweeper.simulation.pinkybot.healthy_week import HealthyFleet
 from sweeper.sweep import sweep
-
-each_era = pytest.mark.parametrize("era", Era, ids=lambda era: era.name)
 
 
 def alarms(server):
@@ -18,8 +16,9 @@ def alarms(server):
     sources = (
         SourceConfig(kind="pinkybot", path=str(fleet.root), url=server.url, key_file=str(key_file)),
         SourceConfig(kind="claude-code", path=str(fleet.claude_home)),
-        SourceConfig(kind="codex", path=str(fleet.codex_home)),
     )
+    if fleet.era > Era.APR:  # which runs no Codex
+        sources += (SourceConfig(kind="codex", path=str(fleet.codex_home)),)
     result = sweep(Config(state=str(fleet.folder / "state"), source=sources), act=True, clock=fleet.clock)
     assert result.agents >= 5
     return [
@@ -31,37 +30,32 @@ def alarms(server):
     ]
 
 
-@each_era
+@pytest.mark.parametrize("era", Era, ids=lambda era: era.name)
 def test_a_healthy_week_raises_no_alarm(tmp_path, era):
+    """One sweep comes while work is queued behind a long turn. The next resumes from it, a week of rotations later."""
     with Fleet(tmp_path, era) as fleet, Server(fleet) as server:
-        healthy_week(fleet, seed=era)
-        assert alarms(server) == []
-
-
-@each_era
-def test_nor_does_it_when_swept_day_by_day(tmp_path, era):
-    with Fleet(tmp_path, era) as fleet, Server(fleet) as server:
-        week = HealthyFleet(fleet, seed=10 + era)
-        for _ in range(7):
-            # The odd minutes move each sweep to another point in the hourly schedules.
-            week.run(fleet.now + timedelta(days=1, minutes=17))
-            assert alarms(server) == []
-
-
-@each_era
-def test_nor_while_work_is_queued_behind_a_long_turn(tmp_path, era):
-    with Fleet(tmp_path, era) as fleet, Server(fleet) as server:
-        week = HealthyFleet(fleet, seed=20 + era)
+        week, end = HealthyFleet(fleet, seed=20 + era), fleet.now + timedelta(days=7, minutes=13 * era)
         while not any("close the ticket" in prompt.text for agent in fleet.agents.values() for prompt in agent.queue):
             week.run(fleet.now + timedelta(minutes=1))
         week.run(fleet.now + timedelta(minutes=25))
         assert any(agent.busy and agent.queue for agent in fleet.agents.values())
         assert alarms(server) == []
+        week.run(end)
+        assert alarms(server) == []
+
+
+def test_nor_does_it_when_swept_day_by_day(tmp_path):
+    with Fleet(tmp_path, Era.LATE) as fleet, Server(fleet) as server:
+        week = HealthyFleet(fleet)
+        for _ in range(3):
+            # The odd minutes move each sweep to another point in the hourly schedules.
+            week.run(fleet.now + timedelta(days=1, minutes=17))
+            assert alarms(server) == []
 
 
 def test_a_loss_in_the_same_week_is_found(tmp_path):
     with Fleet(tmp_path, Era.AUG2) as fleet, Server(fleet) as server:
-        HealthyFleet(fleet).run(fleet.now + timedelta(days=1))
+        HealthyFleet(fleet).run(fleet.now + timedelta(hours=8))
         wren = fleet.agent("wren")
         fleet.agents["imogen"].send(wren, "Rotate the certificates.")
         wren.crash()

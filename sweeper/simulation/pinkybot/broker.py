@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 
-from sweeper.simulation.agent import Agent
-from sweeper.simulation.daemon import Daemon
-from sweeper.simulation.terms import Delivery, Era, Message, Prompt, Transport
+from sweeper.simulation.pinkybot.agent import Agent
+from sweeper.simulation.pinkybot.daemon import Daemon
+from sweeper.simulation.pinkybot.terms import Delivery, Era, Message, Prompt, Transport
 
 _UNREAD = """
 SELECT m.id, m.from_session, m.content, m.content_type, m.parent_message_id

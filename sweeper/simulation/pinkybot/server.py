@@ -3,20 +3,19 @@
 import base64
 import hashlib
 import hmac
-import json
 import re
-import threading
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from typing import Any, Self
+from typing import Any
 from urllib.parse import unquote
 
-from sweeper.simulation.fleet import Fleet
-from sweeper.simulation.terms import Delivery, Era, Transport
-from sweeper.simulation.transcript import Json
+from sweeper.simulation.loopback import Answer, Loopback
+from sweeper.simulation.pinkybot.fleet import Fleet
+from sweeper.simulation.pinkybot.terms import Delivery, Era, Transport
+from sweeper.simulation.transcripts.base import Json
 
 _ROUTE = re.compile(r"/agents/([^/]+)/message")
 
@@ -66,8 +65,8 @@ def signature(key: str, caller: str, method: str, path: str, timestamp: str) -> 
     return base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 
-class Server:
-    """Serves inside a `with` block. Given a `clock`, it moves the fleet to that time for each request.
+class Server(Loopback):
+    """Given a `clock`, it moves the fleet to that time for each request.
 
     As with the real daemon, APR lets unsigned requests through, and later eras want a registered caller.
     """
@@ -81,6 +80,7 @@ class Server:
         clock: Callable[[], datetime] | None = None,
         caller: str | None = "sweeper",
     ) -> None:
+        super().__init__()
         self.fleet, self.key, self.behaviour = fleet, key, behaviour
         self.status = 503
         self.answer = "Picked this up again, and finished it."
@@ -88,21 +88,15 @@ class Server:
         self._clock = clock or fleet.clock
         if caller and fleet.era > Era.APR and caller not in fleet.agents:
             fleet.agent(caller, start=False)
-        self._http = HTTPServer(("127.0.0.1", 0), lambda *arguments: _Handler(self, *arguments))
-        self._thread = threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True)
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
+    def handle(self, method: str, path: str, headers: Mapping[str, str], body: Mapping[str, Any]) -> Answer:
+        if method == "POST":
+            return self.post(path, headers, body)
+        if (method, path) == ("GET", "/api"):
+            return 200, {"name": "pinky", "started_at": self.fleet.started_at.timestamp()}
+        return 404, {"detail": "Not Found"}
 
-    def __exit__(self, *_: object) -> None:
-        self._http.shutdown()
-        self._thread.join()
-        self._http.server_close()
-
-    def post(self, path: str, headers: Mapping[str, str], body: Mapping[str, Any]) -> tuple[int, Json] | None:
-        """The status and the body of the answer; None hangs up."""
+    def post(self, path: str, headers: Mapping[str, str], body: Mapping[str, Any]) -> Answer:
         self.fleet.at(self._clock())
         request = Request(path, headers, body, self._signed(path, headers))
         self.requests.append(request)
@@ -116,7 +110,9 @@ class Server:
 
     def _signed(self, path: str, headers: Mapping[str, str]) -> bool:
         caller, stamp = headers.get("x-pinky-agent", ""), headers.get("x-pinky-timestamp", "")
-        if not stamp.isdecimal() or abs(int(stamp) - self.fleet.now.timestamp()) > 300:
+        # A real daemon goes by its host's clock, and so does a route, whatever time the fleet is pretending.
+        clocks = (self.fleet.now.timestamp(), time.time())
+        if not stamp.isdecimal() or min(abs(int(stamp) - now) for now in clocks) > 300:
             return False
         return signature(self.key, caller, "POST", unquote(path), stamp) == headers.get("x-pinky-signature")
 
@@ -156,37 +152,3 @@ class Server:
         confirmed = message.delivered and agent.transport is Transport.SDK
         later = {} if self.fleet.era is Era.APR else {"confirmed": confirmed}
         return {**answer, "from": message.sender, "to": agent.name, **later}
-
-
-class _Handler(BaseHTTPRequestHandler):
-    timeout = 10
-
-    def __init__(self, owner: Server, *arguments: Any) -> None:
-        self._owner = owner
-        super().__init__(*arguments)
-
-    def do_GET(self) -> None:
-        if self.path.partition("?")[0] == "/api":
-            self._reply(200, {"name": "pinky", "started_at": self._owner.fleet.started_at.timestamp()})
-        else:
-            self._reply(404, {"detail": "Not Found"})
-
-    def do_POST(self) -> None:
-        try:
-            body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))))
-        except ValueError:
-            body = None
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        if answer := self._owner.post(self.path.partition("?")[0], headers, body if isinstance(body, dict) else {}):
-            self._reply(*answer)
-
-    def log_message(self, format: str, *arguments: Any) -> None:
-        """Requests are logged in the fleet's api.log, not on stderr."""
-
-    def _reply(self, status: int, body: Json) -> None:
-        payload = json.dumps(body).encode()
-        self.send_response(status)
-        self.send_header("content-type", "application/json")
-        self.send_header("content-length", str(len(payload)))
-        self.end_headers()
-        self.wfile.write(payload)

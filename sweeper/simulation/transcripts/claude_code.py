@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from sweeper.simulation.clock import Clock, Ids, iso
-from sweeper.simulation.transcript import Json, Transcript
+from sweeper.simulation.transcripts.base import Json, Transcript
 
 _NO_USAGE = {"input_tokens": 0, "output_tokens": 0}
 

@@ -1,7 +1,7 @@
 """What the daemon logs and stores about one agent's session, in the words of its transport."""
 
-from sweeper.simulation.daemon import Daemon
-from sweeper.simulation.terms import Cli, Era, Transport
+from sweeper.simulation.pinkybot.daemon import Daemon
+from sweeper.simulation.pinkybot.terms import Cli, Era, Transport
 
 
 class SessionRecords:

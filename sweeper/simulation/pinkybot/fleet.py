@@ -1,30 +1,28 @@
 """A whole simulated install: `<folder>/PinkyBot`, with `<folder>/claude` and `<folder>/codex` beside it."""
 
 import json
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
 
-from sweeper.simulation.agent import Agent
-from sweeper.simulation.api_log import ApiLog
-from sweeper.simulation.broker import Broker
-from sweeper.simulation.claude_code import ClaudeTranscript
-from sweeper.simulation.clock import Clock, Ids
-from sweeper.simulation.codex import CodexTranscript
-from sweeper.simulation.daemon import INSTALL, Daemon
-from sweeper.simulation.pinkybot_store import Store
-from sweeper.simulation.scheduler import Scheduler
-from sweeper.simulation.tasks import TaskBoard
-from sweeper.simulation.terms import Cli, Era, Journal, Transport
-from sweeper.simulation.transcript import Transcript
+from sweeper.simulation.database import Journal
+from sweeper.simulation.install import Install
+from sweeper.simulation.pinkybot.agent import Agent
+from sweeper.simulation.pinkybot.api_log import ApiLog
+from sweeper.simulation.pinkybot.broker import Broker
+from sweeper.simulation.pinkybot.daemon import INSTALL, Daemon
+from sweeper.simulation.pinkybot.scheduler import Scheduler
+from sweeper.simulation.pinkybot.store import Store
+from sweeper.simulation.pinkybot.tasks import TaskBoard
+from sweeper.simulation.pinkybot.terms import Cli, Era, Transport
+from sweeper.simulation.transcripts.base import Transcript
+from sweeper.simulation.transcripts.claude_code import ClaudeTranscript
+from sweeper.simulation.transcripts.codex import CodexTranscript
 
 _START = datetime(2026, 7, 14, 9, 0, tzinfo=UTC)
 _CLAUDE_RELEASES = {Era.APR: "2.1.119", Era.JUL: "2.1.200", Era.AUG1: "2.1.200"}
 
 
-class Fleet:
-    """Time moves only by `at` and `wait`, and by 2 ms for each write. `clock` can be handed to a sweep."""
-
+class Fleet(Install):
     def __init__(
         self,
         folder: Path,
@@ -35,13 +33,13 @@ class Fleet:
         journal: Journal | None = None,
         auto_reply: bool = True,
     ) -> None:
+        super().__init__(start, seed)
         self.era, self.folder = era, folder
         self.root, self.claude_home, self.codex_home = folder / "PinkyBot", folder / "claude", folder / "codex"
-        self.clock, self._ids = Clock(start), Ids(seed)
-        self.log = ApiLog(self.root / "logs", era, self.clock, self._ids)
+        self.log = ApiLog(self.root / "logs", era, self.clock, self.ids)
         self.store = Store(self.root / "data", era, journal)
         self.agents: dict[str, Agent] = {}
-        self._daemon = Daemon(era, self.clock, self._ids, self.log, self.store)
+        self._daemon = Daemon(era, self.clock, self.ids, self.log, self.store)
         self.broker = Broker(self._daemon, self.agents, auto_reply=auto_reply)
         self.scheduler = Scheduler(self._daemon, self.agents)
         self.tasks = TaskBoard(self._daemon)
@@ -49,25 +47,8 @@ class Fleet:
         (self.codex_home / "sessions").mkdir(parents=True, exist_ok=True)
         self._boot([])
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def close(self) -> None:
-        """Closes the databases, which folds each WAL into its main file."""
         self.store.close()
-
-    @property
-    def now(self) -> datetime:
-        return self.clock.now
-
-    def at(self, moment: datetime) -> None:
-        self.clock.move_to(moment)
-
-    def wait(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0, days: float = 0) -> None:
-        self.at(self.now + timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds))
 
     def agent(
         self,
@@ -112,7 +93,7 @@ class Fleet:
         self._boot([agent for agent in running if agent.enabled])
 
     def _boot(self, resumed: list[Agent]) -> None:
-        self._pid, self.started_at = self._ids.port(), self.now
+        self._pid, self.started_at = self.ids.port(), self.now
         settings = ("  Host: 127.0.0.1:8888", f"  Working dir: {INSTALL}", "  Max sessions: 50")
         self.log.write("[pinky] Starting API server", *settings, f"INFO:     Started server process [{self._pid}]")
         for agent in resumed:
@@ -123,6 +104,6 @@ class Fleet:
 
     def _transcript(self, cwd: str, cli: Cli, transport: Transport) -> Transcript:
         if cli is not Cli.CLAUDE:
-            return CodexTranscript(self.codex_home, cwd, self.clock, self._ids, legacy=cli is Cli.CODEX_LEGACY)
+            return CodexTranscript(self.codex_home, cwd, self.clock, self.ids, legacy=cli is Cli.CODEX_LEGACY)
         version, sdk = _CLAUDE_RELEASES.get(self.era, "2.1.358"), transport is Transport.SDK
-        return ClaudeTranscript(self.claude_home, cwd, self.clock, self._ids, version=version, sdk=sdk)
+        return ClaudeTranscript(self.claude_home, cwd, self.clock, self.ids, version=version, sdk=sdk)
