@@ -11,8 +11,8 @@ from sweeper.incidents import Attempt, SendStatus
 from sweeper.readers.sqlite_rows import read_value
 from sweeper.recovery.letter import Enclosure, write_letter
 from sweeper.recovery.plan import Order
-from sweeper.recovery.routes import ROUTES
-from sweeper.recovery.routes.base import Route
+from sweeper.recovery.routes import route_named
+from sweeper.recovery.routes.base import Route, Setup
 from sweeper.sources import Source
 from sweeper.store.actions import save_attempts
 from sweeper.store.state import State
@@ -39,10 +39,10 @@ class Courier:
 
     def route_for(self, order: Order) -> Route:
         source = self._sources.get(order.agent.fleet or "")
-        make = ROUTES.get(source.parser.spec.route or "") if source and source.parser else None
+        make = route_named(source.parser.spec.route or "") if source and source.parser else None
         if not source or not make or not order.work.origin:
             raise NoRouteError(f"No fleet among the sources can carry it to {order.agent.agent}.")
-        return make(source.config, self._limits, self._environment)
+        return make(Setup(order.agent, source, self._limits, self._limits, self._environment))
 
     def send(self, orders: Sequence[Order]) -> list[Attempt]:
         """`orders` are for one agent. An error before the intent is stored uses up no try."""

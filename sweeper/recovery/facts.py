@@ -18,7 +18,11 @@ T = TypeVar("T")
 class AgentFacts:
     agent_id: str
     agent: str
-    fleet: str | None = None
+    fleet: str | None = None  # the name of its fleet's source
+    working_dir: str | None = None
+    session_id: str | None = None  # of its newest session, as are the next two
+    cli: str | None = None  # claude-code or codex
+    cli_home: str | None = None  # the source that holds the transcript, such as ~/.codex
     has_transcript: bool = True
     hindrance: str | None = None  # disabled, stopped or failing
     error: str | None = None
@@ -51,6 +55,9 @@ class WorkFacts:
     ref: str | None = None  # the fleet's id for a message
     origin: Origin | None = None
     unread: bool = False
+    held: str | None = None  # queued or claimed, while it is a row of the fleet's queue
+    held_ref: str | None = None  # that row's id
+    send_options: str | None = None  # JSON: what it was sent with, such as its model and permission mode
     watchdog_kills: int = 0
     pending_copies: int = 0  # sent again by anyone, and not yet delivered
     copies: int = 0  # sweeper's own, as the fleet's store shows them; it knows them even if the ledger is lost
@@ -71,7 +78,12 @@ class Sighting:
 
 
 def agent_facts(engine: Engine) -> dict[str, AgentFacts]:
-    sql = "SELECT *, transcripts_since IS NOT NULL AS has_transcript FROM agents"
+    sql = """
+        SELECT *, transcripts_since IS NOT NULL AS has_transcript FROM agents LEFT JOIN (
+            SELECT agent_id, session_id, system AS cli, path AS cli_home FROM sessions JOIN sources USING (source)
+            QUALIFY row_number() OVER (PARTITION BY agent_id ORDER BY last_at DESC, started_at DESC) = 1
+        ) USING (agent_id)
+    """
     return {agent.agent_id: agent for agent in _read(engine, AgentFacts, sql)}
 
 

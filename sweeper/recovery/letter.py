@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from sweeper.incidents import Incident
 from sweeper.recovery.plan import Order
 from sweeper.times import show_time
 
@@ -12,17 +13,20 @@ from sweeper.times import show_time
 class Enclosure:
     order: Order
     body: str  # the original, whole, from the source
+    stored: str = ""  # the same as the fleet keeps it, which may hold more, such as attachments
 
 
 @dataclass(frozen=True)
 class Letter:
     agent: str
     text: str
-    markers: tuple[str, ...]
-    parent_ref: str | None  # the fleet's id for the message that this repeats
+    markers: tuple[str, ...]  # the text opens with the first, in brackets
+    parent_ref: str | None = None  # the fleet's id for the message that this repeats
+    enclosures: tuple[Enclosure, ...] = ()  # none in a notice, which re-sends nothing
+    incidents: tuple[Incident, ...] = ()  # what it is about
 
 
-def write_letter(enclosures: Sequence[Enclosure]) -> Letter:
+def write_letter(enclosures: Sequence[Enclosure], incidents: Sequence[Incident] = ()) -> Letter:
     """All that one agent is owed goes in one message: a second would land in the turn that the first began."""
     import jinja2  # most sweeps send nothing
 
@@ -35,4 +39,6 @@ def write_letter(enclosures: Sequence[Enclosure]) -> Letter:
         text=template.render(enclosures=enclosures).removesuffix("\n"),
         markers=tuple(order.marker for order in orders),
         parent_ref=next((order.work.ref for order in orders if order.work.ref), None),
+        enclosures=tuple(enclosures),
+        incidents=tuple(incidents),
     )

@@ -1,12 +1,23 @@
-"""The ways to reach an agent, by the name that a parser's `route` gives."""
+"""The ways to reach an agent. `fleet` in the config stands for the one that the agent's parser names as its `route`."""
 
-from collections.abc import Callable, Mapping
+from importlib import import_module
+from importlib.util import find_spec
 
-from sweeper.config import RecoveryConfig, SourceConfig
 from sweeper.recovery.routes.base import Route
-from sweeper.recovery.routes.pinkybot import PinkyBotRoute
 
-# Each raises UsageError if the source's config lacks something that it needs.
-ROUTES: Mapping[str, Callable[[SourceConfig, RecoveryConfig, Mapping[str, str]], Route]] = {
-    "pinkybot": PinkyBotRoute,
+_CLASSES = {
+    "pinkybot": "PinkyBotRoute",
+    "bb": "BbRoute",
+    "agmsg": "AgmsgRoute",
+    "codex_queue": "CodexQueueRoute",
+    "tmux": "TmuxRoute",
+    "command": "CommandRoute",
 }
+
+
+def route_named(name: str) -> type[Route] | None:
+    module = name.replace("-", "_")
+    if module not in _CLASSES or not find_spec(f"{__name__}.{module}"):
+        return None
+    route: type[Route] = getattr(import_module(f"{__name__}.{module}"), _CLASSES[module])
+    return route

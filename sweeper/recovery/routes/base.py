@@ -1,21 +1,90 @@
-"""What every route offers."""
+"""What every route offers. One is made for one agent, and making it does nothing."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import ClassVar
 
+from sweeper.config.recovery import AgentRecovery, RecoveryConfig
 from sweeper.incidents import SendStatus
+from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.letter import Letter
+from sweeper.sources import Source
+
+
+@dataclass(frozen=True)
+class Setup:
+    agent: AgentFacts
+    fleet: Source | None = None  # None for an agent that is known from transcripts alone
+    settings: AgentRecovery = field(default_factory=AgentRecovery)  # the agent's own, laid over the shared ones
+    recovery: RecoveryConfig = field(default_factory=RecoveryConfig)  # for `sender` and `timeout`
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+class Condition(StrEnum):
+    READY = "ready"
+    BUSY = "busy"  # it sees a turn, a dialog or a draft, so no other route is tried either
+    DOWN = "down"  # it does not work now; the next route is tried
+    UNSET = "unset"  # the config lacks something that it needs; the next route is tried
+    UNFIT = "unfit"  # it is not for this kind of agent, which is no fault
+
+
+@dataclass(frozen=True)
+class Readiness:
+    condition: Condition
+    detail: str  # a phrase with no full stop: the cause and the fix, or what it found
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """What the route knows. When in doubt it says UNKNOWN, since only FAILED is ever tried again."""
+    """SENT, FAILED, STRANDED or UNKNOWN. When in doubt it says UNKNOWN, since only FAILED is ever tried again."""
 
     status: SendStatus
     detail: str
 
 
-class Route(Protocol):
-    name: str
+class Route(ABC):
+    name: ClassVar[str]
+    shares: ClassVar[str]  # with the fleet's own delivery, as in "the daemon, not the scheduler"
+    most_items: ClassVar[int] = 10  # in one letter; the rest wait for a later sweep
 
-    def send(self, letter: Letter) -> Receipt: ...
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @abstractmethod
+    def check(self) -> Readiness:
+        """Whether a send would work now. It changes nothing. A UsageError from it is read as UNSET."""
+
+    @abstractmethod
+    def send(self, letter: Letter) -> Receipt:
+        """The intent is already stored. An exception from here is read as UNKNOWN."""
+
+    @staticmethod
+    def unpack(stored: str) -> str:
+        """For a fleet's route: the text of a message, given the column that the fleet keeps it in."""
+        return stored
+
+
+class QueueRoute(Route):
+    """The route of a fleet that holds messages in a queue. No other route is used for work that it still holds."""
+
+    @abstractmethod
+    def release(self, work: WorkFacts) -> Receipt:
+        """Has the fleet send the unclaimed row `work.held_ref` as it is."""
+
+    @abstractmethod
+    def withdraw(self, work: WorkFacts) -> Receipt:
+        """Deletes the row `work.held_ref`. SENT means that this call deleted it, and FAILED that it did not."""
+
+
+class ContainingRoute(Route):
+    """The route of a fleet that can stop an agent which is in a replay loop."""
+
+    @abstractmethod
+    def contain(self) -> Receipt:
+        """Safe to repeat."""
+
+    @abstractmethod
+    def undo(self) -> str:
+        """How a person starts the agent again."""

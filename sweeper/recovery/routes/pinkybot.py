@@ -1,23 +1,22 @@
-"""PinkyBot's signed message route. It shares the daemon with the fleet's own delivery, but not the scheduler."""
+"""PinkyBot's signed routes. They share the daemon with the fleet's own delivery, but not the scheduler."""
 
 import base64
 import hashlib
 import hmac
 import time
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from sweeper.config import RecoveryConfig, SourceConfig
 from sweeper.config.keys import read_key
 from sweeper.errors import UsageError, first_line
 from sweeper.incidents import SendStatus
 from sweeper.recovery.letter import Letter
-from sweeper.recovery.routes.base import Receipt
+from sweeper.recovery.routes.base import Condition, ContainingRoute, Readiness, Receipt
 
 if TYPE_CHECKING:
     import httpx
 
+_CHECK_PATIENCE = 5.0  # seconds
 _FIXES = {
     401: "check the key, and that {sender!r} is registered as an agent",
     403: "{sender!r} must not be an isolated agent",
@@ -31,56 +30,93 @@ def sign(key: str, caller: str, method: str, path: str, timestamp: int) -> str:
     return base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 
-class PinkyBotRoute:
+class PinkyBotRoute(ContainingRoute):
     name = "pinkybot"
+    shares = "the daemon, not the scheduler"
 
-    def __init__(self, source: SourceConfig, recovery: RecoveryConfig, environment: Mapping[str, str]) -> None:
-        if not source.url:
-            raise UsageError(f"source {source.path} has no url; give it one in the config, with key_file or key_env")
-        self._url, self._key = source.url.rstrip("/"), read_key(source, environment)
-        self._sender, self._timeout = recovery.sender, recovery.timeout.total_seconds()
-
-    def send(self, letter: Letter) -> Receipt:
+    def check(self) -> Readiness:
         import httpx  # most sweeps send nothing
 
-        timestamp = int(time.time())  # the daemon holds this against its own clock
-        headers = {
-            "x-pinky-agent": self._sender,
-            "x-pinky-timestamp": str(timestamp),
-            "x-pinky-signature": sign(self._key, self._sender, "POST", f"/agents/{letter.agent}/message", timestamp),
-        }
+        url, _ = self._access()
+        patience = min(self.setup.recovery.timeout.total_seconds(), _CHECK_PATIENCE)
+        try:
+            response = httpx.get(f"{url}/api", timeout=patience, trust_env=False)
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            return Readiness(
+                Condition.DOWN, f"the daemon does not answer ({first_line(error)}); start it, or check url"
+            )
+        if response.status_code >= 500:
+            return Readiness(Condition.DOWN, f"the daemon answers HTTP {response.status_code}; look at its log")
+        return Readiness(Condition.READY, "the daemon answers")
+
+    def send(self, letter: Letter) -> Receipt:
+        parent = letter.parent_ref
         body = {
-            "from_agent": self._sender,
+            "from_agent": self.setup.recovery.sender,
             "message": letter.text,
-            "content_type": "task_request",
-            "parent_message_id": int(letter.parent_ref) if letter.parent_ref else None,
+            "content_type": "task_request" if letter.enclosures else "text",
+            "parent_message_id": int(parent) if parent and parent.isdecimal() else None,
             "metadata": {"sweeper": letter.markers},
         }
-        url = f"{self._url}/agents/{quote(letter.agent, safe='')}/message"
+        answer = self._call("POST", "/message", body)
+        if isinstance(answer, Receipt):
+            return answer
+        if answer.get("delivered") is True:
+            return Receipt(SendStatus.SENT, "the daemon took it")
+        if answer.get("delivered") is not False:
+            return Receipt(SendStatus.UNKNOWN, "the answer to it was not PinkyBot's")
+        if answer.get("queued"):
+            return Receipt(SendStatus.STRANDED, "the daemon could not deliver it, and left it unread in the inbox")
+        return Receipt(SendStatus.FAILED, "the daemon could not deliver it")
+
+    def contain(self) -> Receipt:
+        """Disabling alone leaves the session running, and stopping alone is undone by the next message."""
+        for step, method, tail, body in (("disable", "PUT", "", {"enabled": False}), ("stop", "POST", "/stop", {})):
+            if isinstance(answer := self._call(method, tail, body), Receipt):
+                return Receipt(answer.status, f"the call to {step} it failed: {answer.detail}")
+        return Receipt(SendStatus.SENT, "the daemon disabled it and stopped it")
+
+    def undo(self) -> str:
+        return f'enable it in PinkyBot: PUT /agents/{self.setup.agent.agent} with {{"enabled": true}}'
+
+    def _access(self) -> tuple[str, str]:
+        assert self.setup.fleet
+        source = self.setup.fleet.config
+        if not source.url:
+            raise UsageError(f"source {source.path} has no url; give it one in the config, with key_file or key_env")
+        return source.url.rstrip("/"), read_key(source, self.setup.environment)
+
+    def _call(self, method: str, tail: str, body: object) -> dict[str, Any] | Receipt:
+        """The daemon's answer about this agent, or else what went wrong."""
+        import httpx  # most sweeps send nothing
+
+        (url, key), name, recovery = self._access(), self.setup.agent.agent, self.setup.recovery
+        timestamp = int(time.time())  # the daemon holds this against its own clock
+        headers = {
+            "x-pinky-agent": recovery.sender,
+            "x-pinky-timestamp": str(timestamp),
+            "x-pinky-signature": sign(key, recovery.sender, method, f"/agents/{name}{tail}", timestamp),
+        }
+        url = f"{url}/agents/{quote(name, safe='')}{tail}"
         try:
             # No proxy from the environment: it would see the fleet's messages.
-            response = httpx.post(url, json=body, headers=headers, timeout=self._timeout, trust_env=False)
+            response = httpx.request(
+                method, url, json=body, headers=headers, timeout=recovery.timeout.total_seconds(), trust_env=False
+            )
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL, UnicodeError) as error:
             return Receipt(SendStatus.FAILED, f"the daemon could not be reached: {first_line(error)}")
         except httpx.HTTPError as error:
             return Receipt(SendStatus.UNKNOWN, f"the daemon gave no answer: {first_line(error)}")
         return self._read(response)
 
-    def _read(self, response: "httpx.Response") -> Receipt:
+    def _read(self, response: "httpx.Response") -> dict[str, Any] | Receipt:
         code = response.status_code
         if code >= 500:  # the message is stored and injected before the answer is made
             return Receipt(SendStatus.UNKNOWN, f"the daemon answered HTTP {code}")
         if code >= 300:
-            fix = _FIXES.get(code, "check the url").format(sender=self._sender)
+            fix = _FIXES.get(code, "check the url").format(sender=self.setup.recovery.sender)
             return Receipt(SendStatus.FAILED, f"the daemon refused it with HTTP {code}; {fix}")
         try:
-            answer = dict(response.json())
+            return dict(response.json())
         except (ValueError, TypeError):
-            answer = {}
-        if answer.get("delivered") is True:
-            return Receipt(SendStatus.SENT, "the daemon took it")
-        if answer.get("delivered") is not False:
             return Receipt(SendStatus.UNKNOWN, f"the answer to it (HTTP {code}) was not PinkyBot's")
-        if answer.get("queued"):
-            return Receipt(SendStatus.STRANDED, "the daemon could not deliver it, and left it unread in the inbox")
-        return Receipt(SendStatus.FAILED, "the daemon could not deliver it")
