@@ -1,0 +1,149 @@
+"""Runs rules' cases through the ordinary model, rules and recovery policy.
+
+Building the model costs the same for one case as for a hundred, so cases that share a clock and settings are built
+together, each as a fleet of its own. One that fails there is judged again alone.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from sweeper.authoring.cases import SUFFIX, Case, load_cases
+from sweeper.authoring.compare import differences
+from sweeper.authoring.scene import TEST_PARSER, Scene
+from sweeper.detect.causes import absorb
+from sweeper.detect.rules import RuleBook
+from sweeper.detect.runner import run_rules
+from sweeper.detect.settings import check_settings
+from sweeper.documents import suggest
+from sweeper.errors import SweeperError, UsageError, first_line
+from sweeper.incidents import Incident
+from sweeper.model.build import link
+from sweeper.model.engine import Engine, Row
+from sweeper.parsing.catalog import Parser
+from sweeper.recovery.plan import plan
+from sweeper.resources import builtin_folder
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    rule: str
+    name: str
+    file: str
+    line: int | None
+    problems: tuple[str, ...]  # none if it passed
+
+
+@dataclass(frozen=True)
+class _Staged:
+    case: Case
+    facts: Mapping[str, list[Row]]
+
+    @property
+    def sources(self) -> set[str]:
+        return {row["source"] for row in self.facts["sources"]}
+
+    @property
+    def group(self) -> str:
+        """Rows with no source, and agents known only by their directory, would reach into other cases."""
+        case = self.case
+        shared = any("source" not in row or row.get("working_dir") for rows in self.facts.values() for row in rows)
+        return repr((case.now, case.live, case.config, shared and self.sources))
+
+
+def find_test_files(own_folder: Path | None = None) -> dict[str, Path]:
+    """By rule. A file of the operator's own replaces the built-in one of that name."""
+    folders = filter(None, (builtin_folder("rules"), own_folder))
+    return {
+        path.name.removesuffix(SUFFIX): path for folder in folders for path in sorted(folder.glob(f"[!.]*{SUFFIX}"))
+    }
+
+
+def run_test_files(
+    paths: Iterable[Path], book: RuleBook, parsers: Iterable[Parser], *, alone: bool = False
+) -> list[CaseResult]:
+    cases: list[Case] = []
+    results = []
+    for path in paths:
+        try:
+            cases += load_cases(path)
+        except UsageError as error:
+            results.append(CaseResult(path.name.removesuffix(SUFFIX), "(the file)", str(path), None, (str(error),)))
+    return results + run_cases(cases, book, parsers, alone=alone)
+
+
+def run_cases(
+    cases: Sequence[Case], book: RuleBook, parsers: Iterable[Parser], *, alone: bool = False
+) -> list[CaseResult]:
+    envelopes = [*parsers, TEST_PARSER]
+    problems: dict[int, list[str]] = {}
+    groups: dict[object, dict[int, _Staged]] = {}
+    for number, case in enumerate(cases):
+        try:
+            staged = _stage(case, f"case{number}", book)
+            groups.setdefault(number if alone else staged.group, {})[number] = staged
+        except (UsageError, ValueError) as error:
+            problems[number] = [str(error)]
+    for group in groups.values():
+        for number, found in zip(group, _judge(list(group.values()), book, envelopes), strict=True):
+            again = found.doubtful and len(group) > 1
+            problems[number] = (_judge([group[number]], book, envelopes)[0] if again else found).problems
+    return [CaseResult(c.rule, c.name, str(c.path), c.line, tuple(problems[n])) for n, c in enumerate(cases)]
+
+
+def _stage(case: Case, source: str, book: RuleBook) -> _Staged:
+    for rule in sorted(case.compared - book.rules.keys()):
+        raise UsageError(book.broken.get(rule) or f"there is no rule {rule!r}; {suggest(rule, book.rules)}")
+    check_settings(case.config, book)
+    return _Staged(case, Scene(case, source).facts)
+
+
+@dataclass(frozen=True)
+class _Judged:
+    problems: list[str]
+    doubtful: bool  # the cases beside it may be the cause
+
+
+def _judge(group: Sequence[_Staged], book: RuleBook, parsers: Sequence[Parser]) -> list[_Judged]:
+    try:
+        incidents, failed = _sweep(group, book, parsers)
+    except (SweeperError, duckdb.Error) as error:
+        return [_Judged([f"its rows cannot be loaded: {first_line(error)}"], True)] * len(group)
+    judged = []
+    for staged in group:
+        case = staged.case
+        compared = [incident for incident in incidents if incident.rule in case.compared]
+        own = [incident for incident in compared if staged.sources.issuperset(incident.sources)]
+        unplaced = any(not incident.sources for incident in compared)
+        if errors := [failed[rule] for rule in sorted(case.compared) if rule in failed]:
+            # Only a bad value depends on the rows. Any other fault would be the same alone.
+            judged.append(_Judged(errors, not any(kind in errors[0] for kind in ("Binder", "Parser", "Catalog"))))
+        else:
+            problems = differences(case.expect, own)
+            judged.append(_Judged(problems, bool(problems) or unplaced))
+    return judged
+
+
+def _sweep(
+    group: Sequence[_Staged], book: RuleBook, parsers: Sequence[Parser]
+) -> tuple[list[Incident], Mapping[str, str]]:
+    first = group[0].case
+    compared = {rule for staged in group for rule in staged.case.compared}
+    rules = {
+        name: rule
+        for name, rule in book.rules.items()
+        if name in compared or rule.header.blocks_sends or compared.intersection(rule.header.absorbs)
+    }
+    with closing(Engine(first.now, live=first.live)) as engine:
+        for table in {table for staged in group for table in staged.facts}:
+            engine.insert(f"facts.{table}", [row for staged in group for row in staged.facts.get(table, ())])
+        link(engine, parsers, first.config.recovery.sender)
+        findings = run_rules(engine, RuleBook(rules, {}), first.config)
+        incidents = [tracked.incident for tracked in absorb(findings.found, book)]
+        looping = {agent for i in incidents if rules[i.rule].header.blocks_sends for agent in i.agent_ids}
+        blind = {row["source"] for row in engine.rows("SELECT source FROM facts.problems")}
+        planned = plan(engine, incidents, [], first.config.recovery, looping=looping, blind=blind)
+        return planned.incidents, findings.failed
