@@ -1,8 +1,9 @@
-"""Reads the files that people write: the config, parsers and rules."""
+"""The small text files that people write and read: the config, parsers and rules."""
 
 import codecs
 import difflib
 import os
+import tempfile
 import tomllib
 from collections.abc import Iterable
 from datetime import timedelta
@@ -39,6 +40,19 @@ def read_text(path: Path) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_text(path: Path, text: str, mode: int = 0o600) -> None:
+    """Whole or not at all, so that neither a reader nor a full disk meets half a file."""
+    path = path.resolve()
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
+            os.fchmod(descriptor, mode)
+            file.write(text)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
 
 
 def parse_toml(text: str, shape: type[T], path: Path) -> T:

@@ -1,5 +1,8 @@
 """The options that every command takes."""
 
+import os
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +10,8 @@ import typer
 from msgspec.structs import replace
 
 from sweeper.config import Config, default_config_path, load_config
+from sweeper.errors import StateError
+from sweeper.store.heartbeat import read_heartbeat
 
 ConfigOption = Annotated[
     Path | None,
@@ -18,10 +23,45 @@ StateOption = Annotated[
     Path | None,
     typer.Option("--state", metavar="DIR", help="Where evidence, the ledger and reports are kept."),
 ]
+StatesOption = Annotated[
+    list[Path] | None,
+    typer.Option("--state", metavar="DIR", help="A state folder. Repeat it to take in other hosts', copied or mounted."),
+]
+
+
+def expand(path: Path) -> Path:
+    """No shell expands the `~` in `--state=~/x`. An unknown `~user` is left alone, to be reported as missing."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def find_config(config_file: Path | None) -> Path | None:
+    """The file that was named, or else the default one if it is there."""
+    if config_file is None:
+        return default_config_path() if default_config_path().exists() else None
+    return expand(config_file)
 
 
 def configure(config_file: Path | None, state: Path | None, *, use_default: bool = True) -> Config:
-    if config_file is None and use_default and default_config_path().exists():
-        config_file = default_config_path()
-    config = load_config(config_file.expanduser()) if config_file else Config()
-    return replace(config, state=str(state.expanduser())) if state else config
+    path = find_config(config_file) if config_file or use_default else None
+    config = load_config(path) if path else Config()
+    return replace(config, state=str(expand(state))) if state else config
+
+
+def configure_each(config_file: Path | None, states: Sequence[Path] | None) -> list[Config]:
+    """A config for each state, whose `host` is the one that swept it. No two have the same."""
+    config = configure(config_file, None)
+    folders = {os.path.realpath(folder): folder for folder in map(expand, states or [config.state_path])}
+    configs: dict[str, Config] = {}
+    for folder in folders.values():
+        host = name = _host_of(folder) or (config.host if len(folders) == 1 else folder.resolve().name)
+        for number in range(2, len(folders) + 1):
+            name = f"{host}-{number}" if name in configs else name
+        configs[name] = replace(config, state=str(folder), host=name)
+    return list(configs.values())
+
+
+def _host_of(folder: Path) -> str | None:
+    with suppress(StateError):  # the ledger may be readable all the same
+        if beat := read_heartbeat(folder):
+            return beat.host
+    return None

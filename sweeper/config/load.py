@@ -43,6 +43,8 @@ def _anchor(path: str, folder: Path) -> str:
 def _check(config: Config) -> None:
     if config.retention < config.lookback:
         raise ValueError("retention is shorter than lookback, so rules would judge on part of the evidence; raise it")
+    if config.time_limit.total_seconds() < 1:
+        raise ValueError("time_limit is under a second, so no sweep could finish; write it like 30m")
     names = [source.name for source in config.source if source.name]
     for source in config.source:
         if names.count(source.name or "") > 1:

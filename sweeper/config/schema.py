@@ -2,9 +2,10 @@
 
 import socket
 from pathlib import Path
+from typing import Annotated
 
 import platformdirs
-from msgspec import field
+from msgspec import Meta, field
 
 from sweeper.config.alerts import AlertConfig, MonitoringConfig
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
@@ -33,6 +34,22 @@ class SourceConfig(Table, kw_only=True, frozen=True):
     key_file: str | None = None
 
 
+class PeerConfig(Table, kw_only=True, frozen=True):
+    state: Path  # another host's state folder, mounted or copied
+    host: Name | None = None  # its own sweeps' name for it when left out
+    max_silence: Duration = Duration(hours=2, minutes=30)  # two hourly sweeps, and time to copy them
+
+
+class WatchConfig(Table, kw_only=True, frozen=True):
+    interval: Duration = Duration(seconds=30)
+    max_skip: Duration = Duration(minutes=5)
+    max_load: Annotated[float, Meta(gt=0, le=1)] = 0.5
+
+    def __post_init__(self) -> None:
+        if self.interval.total_seconds() < 1:
+            raise ValueError("interval is under a second; write it like 30s")
+
+
 class AgentConfig(AgentRecovery, kw_only=True, frozen=True):
     rules: RuleSettings = field(default_factory=dict)
 
@@ -44,7 +61,10 @@ class Config(Table, kw_only=True, frozen=True):
     rules_dir: str | None = None
     lookback: Duration = Duration(days=7)
     retention: Duration = Duration(days=30)
+    time_limit: Duration = Duration(minutes=30)
     source: tuple[SourceConfig, ...] = ()
+    peer: tuple[PeerConfig, ...] = ()
+    watch: WatchConfig = WatchConfig()
     recovery: RecoveryConfig = RecoveryConfig()
     alert: tuple[AlertConfig, ...] = ()
     monitoring: MonitoringConfig = MonitoringConfig()

@@ -1,18 +1,21 @@
-"""Opens the state directory, and keeps two sweeps from using it at once."""
+"""Opens the state directory: for a sweep, for a small change by a person, or only to read it."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import filelock
+from sweeper.errors import StateError
+from sweeper.store import versions
+from sweeper.store.faults import damaged, explained
+from sweeper.store.heartbeat import written_here
+from sweeper.store.lock import sweep_lock
+from sweeper.store.snapshot import private_copy
 
-from sweeper.errors import StateError, first_line
-
-FORMAT_VERSION = 1
+LEDGER = "ledger.db"
 LOCK_PATIENCE = 120.0  # seconds
-_SCHEMA = Path(__file__).with_name("ledger")  # its times are ISO 8601 text, UTC
 
 
 @dataclass(frozen=True)
@@ -43,55 +46,87 @@ class State:
 def open_state(folder: Path, patience: float = LOCK_PATIENCE) -> Iterator[State]:
     """For a sweep: creates the directory if need be, and holds its lock."""
     folder = folder.absolute()
-    with _explained(folder):
+    with explained(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not any(folder.iterdir()):
             folder.chmod(0o700)  # one that holds other things is not ours to close
-        with filelock.FileLock(folder / "sweep.lock", timeout=patience), _connect(folder) as state:
-            for part in (state.evidence, state.reports, state.scratch):
-                part.mkdir(mode=0o700, exist_ok=True)
-            yield state
+        with sweep_lock(folder, patience):
+            _ensure_ledger(folder)
+            with _connect(folder / LEDGER) as ledger:
+                _check_whole(folder, ledger)
+                versions.upgrade(ledger, folder)
+                state = State(folder, ledger)
+                for part in (state.evidence, state.reports, state.scratch):
+                    part.mkdir(mode=0o700, exist_ok=True)
+                yield state
 
 
 @contextmanager
-def read_state(folder: Path) -> Iterator[State]:
-    """For a query: takes no lock, and sees the ledger as it was at one moment."""
-    if not (folder / "ledger.db").is_file():
-        raise StateError(f"{folder}: holds no sweep yet; run sweeper sweep first, or give its --state")
-    with _explained(folder), _connect(folder.absolute()) as state:
-        state.ledger.execute("PRAGMA query_only = ON")
-        state.ledger.execute("BEGIN")
-        yield state
-
-
-@contextmanager
-def _connect(folder: Path) -> Iterator[State]:
-    path = folder / "ledger.db"
-    if not path.exists():
-        path.touch(mode=0o600)
-    with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as ledger:
-        version = ledger.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
-            raise StateError(f"{folder}: was written by a newer sweeper (format {version}); upgrade this one")
-        ledger.execute("PRAGMA synchronous = FULL")  # an intent must outlive a power cut
-        if version == 0:
-            ledger.execute("PRAGMA journal_mode = WAL")
-            schema = "".join(part.read_text(encoding="utf-8") for part in sorted(_SCHEMA.glob("*.sql")))
-            ledger.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+def edit_state(folder: Path) -> Iterator[State]:
+    """For a person's small change, such as an acknowledgement. It does not wait for a sweep to end."""
+    folder = folder.absolute()
+    with explained(folder), _connect(_existing_ledger(folder)) as ledger:
+        if _version(folder, ledger) < versions.FORMAT_VERSION:
+            raise StateError(f"{folder}: was written by an older sweeper; run sweeper sweep once to upgrade it")
         yield State(folder, ledger)
 
 
 @contextmanager
-def _explained(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except filelock.Timeout:
-        raise StateError(f"{folder}: another sweep is still using it; wait for that one, or end it") from None
-    except (OSError, sqlite3.OperationalError) as error:
-        raise StateError(
-            f"{folder}: the state cannot be written ({first_line(error)}); check its permissions and free space"
-        ) from None
-    except sqlite3.DatabaseError as error:
-        raise StateError(
-            f"{folder / 'ledger.db'}: is damaged ({first_line(error)}); move the state folder away to start afresh"
-        ) from None
+def read_state(folder: Path) -> Iterator[State]:
+    """For a query: takes no lock, and sees the ledger as it was at one moment.
+
+    A state that is mounted, copied, read-only or of an older format is read through a private copy of its ledger.
+    SQLite cannot share a write-ahead log between machines, nor open one in a folder that it may not write to.
+    """
+    folder = folder.absolute()
+    with explained(folder), ExitStack() as stack:
+        path = _existing_ledger(folder)
+        direct = written_here(folder) and os.access(folder, os.W_OK)
+        ledger = stack.enter_context(_connect(path)) if direct else None
+        if ledger is None or _version(folder, ledger) < versions.FORMAT_VERSION:
+            ledger = stack.enter_context(_connect(stack.enter_context(private_copy(path))))
+            _version(folder, ledger)
+            versions.upgrade(ledger, folder)
+        ledger.execute("PRAGMA query_only = ON")
+        ledger.execute("BEGIN")
+        yield State(folder, ledger)
+
+
+@contextmanager
+def _connect(path: Path) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=30, isolation_level=None)) as ledger:
+        ledger.execute("PRAGMA synchronous = FULL")  # an intent must outlive a power cut
+        yield ledger
+
+
+def _ensure_ledger(folder: Path) -> None:
+    """Starting afresh in silence would forget what was sent, and so might send it again."""
+    path = folder / LEDGER
+    if path.exists() and path.stat().st_size:
+        return
+    if any((folder / "evidence").glob("*.parquet")):
+        raise damaged(folder, "it is missing or empty, though the folder holds evidence")
+    path.touch(mode=0o600)
+
+
+def _check_whole(folder: Path, ledger: sqlite3.Connection) -> None:
+    """A damaged page can lose a row without any error, and that row may be the record of a send."""
+    (verdict,) = ledger.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise damaged(folder, verdict.splitlines()[-1])
+
+
+def _existing_ledger(folder: Path) -> Path:
+    if not (folder / LEDGER).is_file():
+        raise _unswept(folder)
+    return folder / LEDGER
+
+
+def _version(folder: Path, ledger: sqlite3.Connection) -> int:
+    if version := versions.version_of(ledger, folder):
+        return version
+    raise _unswept(folder)
+
+
+def _unswept(folder: Path) -> StateError:
+    return StateError(f"{folder}: holds no sweep yet; run sweeper sweep first, or give its --state")

@@ -4,7 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from sweeper.result import SweepResult
+from sweeper.store.heartbeat import write_heartbeat
 from sweeper.store.state import State
+
+_MOST_SWEEPS = 10_000  # over a year of hourly ones; a watch on a busy fleet makes as many in a day
 
 
 def save_sweep(state: State, result: SweepResult, started_at: datetime, ended_at: datetime) -> None:
@@ -20,6 +23,8 @@ def save_sweep(state: State, result: SweepResult, started_at: datetime, ended_at
     )
     with state.transaction() as ledger:
         ledger.execute("INSERT INTO sweeps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+        ledger.execute("DELETE FROM sweeps WHERE id <= last_insert_rowid() - ?", (_MOST_SWEEPS,))
+    write_heartbeat(state.folder, result.host, ended_at, int(result.exit_status))
 
 
 def has_live_sweep(state: State) -> bool:

@@ -1,0 +1,70 @@
+"""Turns whatever goes wrong with the state directory into one line: the file, the cause and the fix."""
+
+import errno
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sweeper.errors import StateError, first_line
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_LEAST_ROOM = 1 << 20  # bytes
+
+
+def damaged(folder: Path, cause: str) -> StateError:
+    return StateError(
+        f"{folder / 'ledger.db'}: is damaged ({cause}), so nothing is re-sent; restore it from a backup, or move the "
+        "folder away and sweep without --act first, since a new state does not know what was already sent"
+    )
+
+
+@contextmanager
+def explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _from_system(folder, error) from None
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise  # a fault in sweeper, and none in the state
+    except sqlite3.DatabaseError as error:
+        raise _from_sqlite(folder, error) from None
+
+
+def _from_system(folder: Path, error: OSError) -> StateError:
+    # polars passes on the system's words, but not its number.
+    if error.errno in _NO_ROOM or any(f"os error {number})" in str(error) for number in _NO_ROOM):
+        return _full(folder, first_line(error))
+    if isinstance(error, FileExistsError | NotADirectoryError):
+        return StateError(f"{folder}: a file is in the way of the state folder; give the state another path")
+    return _unusable(error.filename or folder, first_line(error))
+
+
+def _from_sqlite(folder: Path, error: sqlite3.DatabaseError) -> StateError:
+    code, cause = getattr(error, "sqlite_errorcode", 0) & 0xFF, first_line(error)
+    if code == sqlite3.SQLITE_FULL:
+        return _full(folder, cause)
+    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        return StateError(f"{folder / 'ledger.db'}: stayed locked by another program; close that one")
+    if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_IOERR):
+        return _full(folder, cause) if _has_no_room(folder) else _unusable(folder / "ledger.db", cause)
+    return damaged(folder, cause)
+
+
+def _has_no_room(folder: Path) -> bool:
+    """SQLite reports a side file that it could not grow as a plain I/O error."""
+    try:
+        return shutil.disk_usage(folder).free < _LEAST_ROOM
+    except OSError:
+        return False
+
+
+def _full(folder: Path, cause: str) -> StateError:
+    return StateError(
+        f"{folder}: has no room left ({cause}); free some space. Nothing is re-sent until it can be recorded"
+    )
+
+
+def _unusable(path: Path | str, cause: str) -> StateError:
+    return StateError(f"{path}: the state cannot be used ({cause}); check its owner, its permissions and its disk")
