@@ -1,23 +1,24 @@
 """The small text files that people write and read: the config, parsers and rules."""
 
 import codecs
-import difflib
 import os
+import re
 import tempfile
 import tomllib
-from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec import inspect
 
 from sweeper.errors import UsageError, first_line
+from sweeper.mistakes import check_keys, explain_syntax, explain_value
+from sweeper.mistakes import suggest as suggest
 from sweeper.times import parse_duration
 
 T = TypeVar("T")
+_HOME = re.compile(r"^\$(HOME|\{HOME\})(?=/|$)")
 
 
 class Duration(timedelta):
@@ -60,49 +61,27 @@ def parse_toml(text: str, shape: type[T], path: Path) -> T:
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: not valid TOML: {error}; mend that line") from None
+        raise UsageError(f"{path}: {explain_syntax(error, text)}") from None
     try:
-        _check_keys(document, inspect.type_info(shape), "")
+        check_keys(document, shape)
         return msgspec.convert(document, shape, dec_hook=partial(_decode, path.absolute().parent))
     except (msgspec.ValidationError, ValueError) as error:
-        raise UsageError(f"{path}: {str(error).replace('`$.', '`')}") from None
+        raise UsageError(f"{path}: {explain_value(error)}") from None
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
-    """The fix for an unknown word: the nearest valid one, or else all of them."""
-    choices = sorted(known)
-    near = difflib.get_close_matches(word.lower(), choices, n=1)
-    return f"did you mean {near[0]!r}?" if near else f"use one of: {', '.join(choices)}"
+def anchor(path: str, folder: Path) -> Path:
+    """A path as it is written in a file of `folder`. Only the home folder is expanded: cron sets no other variable."""
+    if "\0" in path:
+        raise ValueError("a path holds a NUL character; remove it")
+    # os.path, unlike pathlib, leaves an unknown ~user alone, to be reported as a missing path.
+    return folder / os.path.expanduser(_HOME.sub("~", path))  # noqa: PTH111
 
 
 def _decode(folder: Path, shape: type, value: Any) -> Any:
     if shape is Path and isinstance(value, str):
-        # os.path, unlike pathlib, leaves an unknown ~user alone, to be reported as a missing path.
-        return folder / os.path.expanduser(value)  # noqa: PTH111
+        return anchor(value, folder)
     if shape is Path:
         raise ValueError(f"{value!r} is not a path; put it in quotes")
     if shape is Duration:
         return Duration(seconds=parse_duration(str(value)).total_seconds())
     raise NotImplementedError(shape)
-
-
-def _check_keys(value: Any, shape: inspect.Type, where: str) -> None:
-    """msgspec rejects an unknown key too, but cannot say which one was meant."""
-    if isinstance(shape, inspect.UnionType):
-        for member in shape.types:
-            _check_keys(value, member, where)
-    elif isinstance(shape, inspect.CollectionType) and isinstance(value, list):
-        for member in value:
-            _check_keys(member, shape.item_type, where)
-    elif isinstance(shape, inspect.DictType | inspect.StructType) and isinstance(value, dict):
-        for key, member in value.items():
-            _check_keys(member, _type_of(key, shape, where), f"{where}.{key}".lstrip("."))
-
-
-def _type_of(key: str, shape: inspect.DictType | inspect.StructType, where: str) -> inspect.Type:
-    if isinstance(shape, inspect.DictType):
-        return shape.value_type
-    fields = {field.encode_name: field.type for field in shape.fields}
-    if key not in fields:
-        raise ValueError(f"unknown key {key!r}{f' in [{where}]' if where else ''}; {suggest(key, fields)}")
-    return fields[key]

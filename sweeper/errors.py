@@ -9,6 +9,10 @@ class UsageError(SweeperError):
     """A bad flag or config. Nothing was swept."""
 
 
+class ConfigError(UsageError):
+    """A fault in the config that shows only once rules and parsers are loaded. The command adds the file's name."""
+
+
 class StateError(SweeperError):
     """The state directory cannot be used."""
 

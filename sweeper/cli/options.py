@@ -1,8 +1,8 @@
 """The options that every command takes."""
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +10,7 @@ import typer
 from msgspec.structs import replace
 
 from sweeper.config import Config, default_config_path, load_config
-from sweeper.errors import StateError
+from sweeper.errors import ConfigError, StateError, UsageError
 from sweeper.store.heartbeat import read_heartbeat
 
 ConfigOption = Annotated[
@@ -25,7 +25,9 @@ StateOption = Annotated[
 ]
 StatesOption = Annotated[
     list[Path] | None,
-    typer.Option("--state", metavar="DIR", help="A state folder. Repeat it to take in other hosts', copied or mounted."),
+    typer.Option(
+        "--state", metavar="DIR", help="A state folder. Repeat it to take in other hosts', copied or mounted."
+    ),
 ]
 
 
@@ -45,6 +47,15 @@ def configure(config_file: Path | None, state: Path | None, *, use_default: bool
     path = find_config(config_file) if config_file or use_default else None
     config = load_config(path) if path else Config()
     return replace(config, state=str(expand(state))) if state else config
+
+
+@contextmanager
+def naming(config_file: Path | None) -> Iterator[None]:
+    """Puts the config's name to a fault that was found in it after loading."""
+    try:
+        yield
+    except ConfigError as error:
+        raise UsageError(f"{find_config(config_file)}: {error}") from None
 
 
 def configure_each(config_file: Path | None, states: Sequence[Path] | None) -> list[Config]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from rich.console import Console
@@ -44,21 +45,40 @@ _OUTCOMES = {
 
 def print_sweep(result: SweepResult, console: Console) -> None:
     screen = Screen(console)
-    problems = list(dict.fromkeys([*(p for source in result.sources for p in source.problems), *result.errors]))
+    problems = problems_of(result)
     _verdict(screen, result, problems)
     _scope(screen, result)
     _incidents(screen, result, problems)
     _sent(screen, result)
     _closed(screen, result.closed)
     _sources(screen, result.sources)
-    if problems:
-        _heading(screen, "Why this sweep is incomplete")
-        for problem in problems:
-            screen.whole("  error: ", problem, _RED)
+    _errors(screen, problems)
     if screen.scrolls:
         screen.blank()
         _verdict(screen, result, problems)
     screen.show()
+
+
+def print_changes(result: SweepResult, news: Sequence[Incident], console: Console) -> None:
+    """The verdict on the whole fleet, and then only the incidents in `news`, and what this sweep did."""
+    screen = Screen(console)
+    problems = problems_of(result)
+    _verdict(screen, result, problems)
+    _scope(screen, result)
+    _incidents(screen, replace(result, incidents=tuple(news)), problems)
+    if unchanged := len(result.incidents) - len(news):
+        screen.blank()
+        screen.whole("", f"Unchanged: {count(unchanged, 'open incident')}; see `sweeper incidents`.")
+    _sent(screen, result)
+    _closed(screen, result.closed)
+    _errors(screen, problems)
+    screen.blank()
+    screen.show()
+
+
+def problems_of(result: SweepResult) -> list[str]:
+    """Each thing that made the sweep incomplete, once."""
+    return list(dict.fromkeys([*(p for source in result.sources for p in source.problems), *result.errors]))
 
 
 def print_problem(text: str, console: Console) -> None:
@@ -200,6 +220,13 @@ def _sources(screen: Screen, sources: Sequence[SourceReport]) -> None:
         screen.whole("  ", f"{source.kind or 'unrecognised'} {source.path} ({_reading(source)})")
         for note in source.notes:
             screen.whole("    note: ", note)
+
+
+def _errors(screen: Screen, problems: Sequence[str]) -> None:
+    if problems:
+        _heading(screen, "Why this sweep is incomplete")
+    for problem in problems:
+        screen.whole("  error: ", problem, _RED)
 
 
 def _reading(source: SourceReport) -> str:

@@ -24,7 +24,7 @@ def save_sweep(state: State, result: SweepResult, started_at: datetime, ended_at
     with state.transaction() as ledger:
         ledger.execute("INSERT INTO sweeps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         ledger.execute("DELETE FROM sweeps WHERE id <= last_insert_rowid() - ?", (_MOST_SWEEPS,))
-    write_heartbeat(state.folder, result.host, ended_at, int(result.exit_status))
+    write_heartbeat(state.folder, getattr(result, "host", "localhost"), ended_at, int(result.exit_status))
 
 
 def has_live_sweep(state: State) -> bool:

@@ -1,0 +1,58 @@
+"""What `--quiet` and `watch` print: only what has changed since they last printed.
+
+They keep their own note of that, so a sweep run by hand in between does not swallow cron's mail.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from rich.console import Console
+
+from sweeper.documents import write_text
+from sweeper.incidents import Incident
+from sweeper.reporting.terminal import print_changes, problems_of
+from sweeper.result import SweepResult
+
+
+@dataclass(frozen=True)
+class _Told:
+    incidents: dict[str, str] = field(default_factory=dict)  # how each open one stood
+    problems: frozenset[str] = frozenset()
+
+
+def tell_changes(result: SweepResult, console: Console) -> None:
+    note = Path(result.state, "told.json" if result.live else "told-as-of.json")
+    before = _recall(note)
+    now = _Told(
+        {incident.id: _standing(incident) for incident in result.incidents},
+        # A count or a line number that moves on is the same problem.
+        frozenset(_without_counts(problem) for problem in problems_of(result)),
+    )
+    if now != before or result.sent or result.closed:
+        news = [i for i in result.incidents if now.incidents[i.id] != before.incidents.get(i.id)]
+        print_changes(result, news, console)
+    if now != before:
+        with suppress(OSError):  # then it is told again
+            write_text(note, msgspec.json.encode(now).decode())
+
+
+def _standing(incident: Incident) -> str:
+    """One more failed fire of the same schedule is no news. A new severity, remedy or outcome of a re-send is."""
+    return " ".join(
+        [incident.severity, incident.certainty, incident.remedy.action, *(a.status for a in incident.actions)]
+    )
+
+
+def _without_counts(problem: str) -> str:
+    file, _, cause = problem.encode(errors="replace").decode().partition(": ")
+    return f"{file}: {re.sub(r'[0-9]+', '', cause)}"
+
+
+def _recall(note: Path) -> _Told:
+    try:
+        return msgspec.json.decode(note.read_bytes(), type=_Told)
+    except (OSError, msgspec.DecodeError):
+        return _Told()

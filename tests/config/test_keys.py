@@ -1,0 +1,27 @@
+import pytest
+
+from sweeper.config import SourceConfig
+from sweeper.config.keys import read_key
+from sweeper.errors import UsageError
+
+
+@pytest.mark.parametrize("saved", [b"s3cret", b"s3cret\n", b"\xef\xbb\xbfs3cret\r\n", "s3cret\r\n".encode("utf-16")])
+def test_a_key_file_as_editors_save_it(tmp_path, saved):
+    (tmp_path / "key").write_bytes(saved)
+    assert read_key(SourceConfig(path="x", key_file=str(tmp_path / "key")), {}) == "s3cret"
+
+
+def test_an_empty_key_file_is_refused(tmp_path):
+    (tmp_path / "key").write_text("\n")
+    with pytest.raises(UsageError, match="the key file is empty"):
+        read_key(SourceConfig(path="x", key_file=str(tmp_path / "key")), {})
+
+
+def test_a_key_from_the_environment():
+    assert read_key(SourceConfig(path="x", key_env="KEY"), {"KEY": "s3cret"}) == "s3cret"
+
+
+def test_a_key_pasted_in_place_of_its_variable_is_not_repeated():
+    with pytest.raises(UsageError, match="is not set") as raised:
+        read_key(SourceConfig(path="x", key_env="s3cret"), {})
+    assert "s3cret" not in str(raised.value)
