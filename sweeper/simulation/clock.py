@@ -43,6 +43,9 @@ class Ids:
     def hex(self, digits: int) -> str:
         return f"{self._random.getrandbits(4 * digits):0{digits}x}"
 
+    def letters(self, count: int) -> str:
+        return "".join(self._random.choices("abcdefghijkmnpqrstuvwxyz23456789", k=count))
+
     def port(self) -> int:
         return self._random.randrange(40000, 60000)
 

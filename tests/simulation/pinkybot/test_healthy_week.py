@@ -61,5 +61,5 @@ def test_a_loss_in_the_same_week_is_found(tmp_path):
         wren.crash()
         wren.resume()
         fleet.wait(minutes=3)
-        assert any(alarm.startswith("stalled_assignment") for alarm in alarms(server))
-        assert [request.agent for request in server.requests] == ["wren"]
+        [alarm] = alarms(server)
+        assert alarm.startswith("sent to wren") and "Rotate the certificates." in alarm

@@ -1,0 +1,133 @@
+"""One agent of a team: its session, its lock and its watcher."""
+
+import json
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from sweeper.simulation.agmsg.bridge import Bridge
+from sweeper.simulation.agmsg.stores import Generation, Message, stamp
+
+if TYPE_CHECKING:
+    from sweeper.simulation.agmsg.team import Team
+
+
+class Mode(Enum):
+    MONITOR = auto()  # a watcher or a bridge wakes the agent
+    TURN = auto()  # it looks only when a turn ends
+    OFF = auto()
+
+
+class Member:
+    def __init__(self, team: "Team", name: str, kind: str, mode: Mode) -> None:
+        self.team, self.name, self.kind = team, name, kind
+        self._agmsg, self._run = team.agmsg, team.agmsg.run
+        self.id = self._agmsg.ids.uuid()
+        self.project = self._agmsg.projects / f"checkout-{self.id[:4]}"
+        self.session, self.pid = "", 0
+        self.watcher: int | None = None
+        self.bridge = Bridge(self)  # used only by Codex
+        self._role = f"{_encode(team.name)}__{_encode(name)}"
+        self._lock_key = f"{team.id}__{self.id}" if team.id_keyed else self._role
+        if self._agmsg.live:
+            self._write_hooks(mode)
+
+    @property
+    def address(self) -> str:
+        return f"{self.team.name}/{self.name}"
+
+    @property
+    def token(self) -> str:
+        return f"{self.session}.{self.pid}"
+
+    @property
+    def lock(self) -> str:
+        """The lock's file name."""
+        return f"actas.{self._lock_key}.session"
+
+    # Messages
+
+    def send(self, recipient: "Member", body: str) -> None:
+        self.team.store.add(self.team.name, self.name, recipient.name, body)
+
+    @property
+    def unread(self) -> list[Message]:
+        return self.team.store.unread(self.team.name, self.name)
+
+    def read(self) -> list[Message]:
+        """One poll: whatever is unread is consumed."""
+        store, messages = self.team.store, self.unread
+        store.mark_read(self.team.name, self.name, messages)
+        store.move_cursor(self.team.name, self.name)
+        if messages and self.watcher and self._agmsg.generation is Generation.LEGACY:
+            self._run.write(f"watch.{self.token}.watermark", messages[-1].id)
+        return messages
+
+    # Sessions
+
+    def start(self) -> None:
+        """A new session takes the role. A dead owner's lock is no obstacle."""
+        self.session = self._agmsg.ids.uuid()
+        self.pid = self._run.spawn("codex" if self.kind == "codex" else "claude")
+        self.record_role()
+        if self.kind == "codex":
+            self.bridge.launch()
+            return
+        self._run.write(f"cc-instance.{self.pid}", self.token)
+        self._run.write(f"proj.{self.pid}.project", self.project)
+        self.take_lock()
+        self.start_watcher()
+
+    def record_role(self) -> None:
+        team = self.team.name
+        fields = {"session": self.session, "name": f"{team}-{self.name}", "team": team, "agent": self.name}
+        fields |= {"type": self.kind, "project": str(self.project), "updated_at": stamp(self._agmsg.clock)}
+        self._run.write(f"role-session.{self._role}", *(f"{key}={value}" for key, value in fields.items()))
+
+    def take_lock(self) -> None:
+        """On a Codex role, any live lock shuts the bridge out, even that of its own session."""
+        self._run.write(self.lock, self.token)
+
+    def drop_lock(self) -> None:
+        self._run.remove(self.lock)
+
+    def start_watcher(self) -> None:
+        self.watcher = self._run.spawn(str(self._agmsg.root / "scripts" / "watch.sh"), self.token)
+        self._run.write(f"watch.{self.token}.pid", self.watcher)
+        self._run.write(f"ready.{self._lock_key}", self.token)
+        if self._agmsg.generation is not Generation.LEGACY:
+            self._run.write(f"watch.{self.token}.filter", self.name, self.project, self.watcher)
+
+    def stop_watcher(self) -> None:
+        """The lock outlives it."""
+        self._run.kill(self.watcher)
+        self._run.remove(f"watch.{self.token}.pid", f"watch.{self.token}.filter", f"ready.{self._lock_key}")
+        self.watcher = None
+
+    def crash(self) -> None:
+        """No hook runs, so the lock stays. The watcher notices and exits; from 1.2 it says so."""
+        self._run.kill(self.pid)
+        if self.watcher and self._agmsg.generation is not Generation.LEGACY:
+            line = f"{stamp(self._agmsg.clock)} [{self.watcher}] session {self.token} is no longer alive; stopping."
+            self._run.write(f"watch.{self.token}.log", line, append=True)
+        self.stop_watcher()
+
+    def quit(self) -> None:
+        self.stop_watcher()
+        self._run.kill(self.pid)
+        self._run.remove(self.lock, f"cc-instance.{self.pid}", f"proj.{self.pid}.project")
+
+    def _write_hooks(self, mode: Mode) -> None:
+        """The delivery mode is kept in the project, and not in the install."""
+        chosen = {Mode.MONITOR: {"SessionStart": "session-start.sh"}, Mode.TURN: {"Stop": "check-inbox.sh"}}
+        hooks = {
+            event: [{"hooks": [{"type": "command", "command": f"'{self._agmsg.root}/scripts/{script}' '{self.kind}'"}]}]
+            for event, script in chosen.get(mode, {}).items()
+        }
+        path = self.project / (".codex/hooks.json" if self.kind == "codex" else ".claude/settings.local.json")
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps({"hooks": hooks}), encoding="utf-8")
+
+
+def _encode(name: str) -> str:
+    return quote(name, safe="").replace("~", "%7E")
