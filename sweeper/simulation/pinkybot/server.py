@@ -1,4 +1,4 @@
-"""The simulated daemon's message route, served on loopback."""
+"""The simulated daemon's routes, served on loopback."""
 
 import base64
 import hashlib
@@ -17,7 +17,7 @@ from sweeper.simulation.pinkybot.fleet import Fleet
 from sweeper.simulation.pinkybot.terms import Delivery, Era, Transport
 from sweeper.simulation.transcripts.base import Json
 
-_ROUTE = re.compile(r"/agents/([^/]+)/message")
+_ROUTE = re.compile(r"/agents/([^/]+)(/message|/stop)?")
 
 
 class Behaviour(Enum):
@@ -43,7 +43,7 @@ _DELIVERIES = {
 
 @dataclass(frozen=True)
 class Request:
-    """One POST, as it arrived."""
+    """One call, as it arrived."""
 
     path: str
     headers: Mapping[str, str]  # names in lower case
@@ -84,12 +84,15 @@ class Server(Loopback):
         self.fleet, self.key, self.behaviour = fleet, key, behaviour
         self.status = 503
         self.answer = "Picked this up again, and finished it."
-        self.requests: list[Request] = []
+        self.requests: list[Request] = []  # the messages
+        self.controls: list[Request] = []  # the calls that disable, enable or stop an agent
         self._clock = clock or fleet.clock
         if caller and fleet.era > Era.APR and caller not in fleet.agents:
             fleet.agent(caller, start=False)
 
     def handle(self, method: str, path: str, headers: Mapping[str, str], body: Mapping[str, Any]) -> Answer:
+        if method == "PUT" or (method == "POST" and path.endswith("/stop")):
+            return self._control(method, path, headers, body)
         if method == "POST":
             return self.post(path, headers, body)
         if (method, path) == ("GET", "/api"):
@@ -98,7 +101,7 @@ class Server(Loopback):
 
     def post(self, path: str, headers: Mapping[str, str], body: Mapping[str, Any]) -> Answer:
         self.fleet.at(self._clock())
-        request = Request(path, headers, body, self._signed(path, headers))
+        request = Request(path, headers, body, self._signed("POST", path, headers))
         self.requests.append(request)
         if self.behaviour is Behaviour.HANG_UP_UNSEEN:
             return None
@@ -108,13 +111,28 @@ class Server(Loopback):
         answer = self._accept(request)
         return None if self.behaviour is Behaviour.HANG_UP else (200, answer)
 
-    def _signed(self, path: str, headers: Mapping[str, str]) -> bool:
+    def _control(self, method: str, path: str, headers: Mapping[str, str], body: Mapping[str, Any]) -> Answer:
+        self.fleet.at(self._clock())
+        request = Request(path, headers, body, self._signed(method, path, headers))
+        self.controls.append(request)
+        if refusal := self._refusal(request):
+            return refusal[0], {"detail": refusal[1]}
+        agent = self.fleet.agents[request.agent]
+        if method == "POST":
+            sessions = int(agent.connected)
+            agent.stop()
+            return 200, {"agent": agent.name, "status": "stopped", "sessions_closed": sessions}
+        if "enabled" in body:
+            (agent.enable if body["enabled"] else agent.disable)()
+        return 200, {"name": agent.name, "enabled": agent.enabled}
+
+    def _signed(self, method: str, path: str, headers: Mapping[str, str]) -> bool:
         caller, stamp = headers.get("x-pinky-agent", ""), headers.get("x-pinky-timestamp", "")
         # A real daemon goes by its host's clock, and so does a route, whatever time the fleet is pretending.
         clocks = (self.fleet.now.timestamp(), time.time())
         if not stamp.isdecimal() or min(abs(int(stamp) - now) for now in clocks) > 300:
             return False
-        return signature(self.key, caller, "POST", unquote(path), stamp) == headers.get("x-pinky-signature")
+        return signature(self.key, caller, method, unquote(path), stamp) == headers.get("x-pinky-signature")
 
     def _refusal(self, request: Request) -> tuple[int, str] | None:
         if self.fleet.era is Era.APR:
@@ -127,7 +145,8 @@ class Server(Loopback):
             return self.status, "Refused"
         if request.agent not in self.fleet.agents:
             return 404, f"Agent '{request.agent}' not found"
-        if not all(isinstance(request.body.get(field), str) for field in ("from_agent", "message")):
+        required = ("from_agent", "message") if request.path.endswith("/message") else ()
+        if not all(isinstance(request.body.get(field), str) for field in required):
             return 422, "from_agent and message are required"
         return None
 
