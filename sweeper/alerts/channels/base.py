@@ -1,0 +1,93 @@
+"""What every channel shares: its secrets, its timeout, and the sorting of failures. A channel only builds requests."""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import ClassVar
+from urllib.parse import urlsplit
+
+from sweeper.alerts.http import Answer, BusyError, DeadError, DeliveryError, Http, RejectedError
+from sweeper.alerts.messages import Message, Shape
+from sweeper.alerts.secrets import read_address, read_secret
+from sweeper.config.alerts import AlertConfig
+from sweeper.errors import UsageError, first_line
+from sweeper.times import Clock
+
+
+class Channel(ABC):
+    shape: ClassVar[Shape] = Shape.STREAM
+    default_url: ClassVar[str] = ""
+    pace: ClassVar[timedelta] = timedelta()  # the least time between two messages
+
+    def __init__(
+        self, alert: AlertConfig, environment: Mapping[str, str], clock: Clock, memory: dict[str, str]
+    ) -> None:
+        self.alert, self.clock = alert, clock
+        self.memory = memory  # stored after every try
+        self.url = alert.url or read_address("url", alert.url_env, alert.url_file, environment) or self.default_url
+        self.key = read_secret("key", alert.key_env, alert.key_file, environment)
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise UsageError("its key has a line break or a character that no key has; copy the key again, alone")
+        self.secrets = [self.key, *self.key.split()]
+        self.from_files: list[str] = []  # whatever else `prepare` reads
+        self.prepare()
+        self.http = Http(self.url, alert.timeout, self.secrets)
+
+    def prepare(self) -> None:  # noqa: B027
+        """Checks the settings that are the channel's own, and raises UsageError for a bad one."""
+
+    @abstractmethod
+    def send(self, message: Message) -> None: ...
+
+    def deliver(self, message: Message) -> None:
+        """Raises nothing but DeliveryError."""
+        try:
+            self.send(message)
+        except DeliveryError:
+            raise
+        except Exception as error:  # one message that cannot be worded must not block the rest for ever
+            cause = self.http.scrub(f"{type(error).__name__}: {first_line(error)}")
+            raise RejectedError(f"sweeper could not build it ({cause})") from None
+
+    def post(self, url: str, payload: object, headers: Mapping[str, str] | None = None) -> Answer:
+        sent = {"content-type": "application/json", **(headers or {})}
+        return self.checked(self.http.request("POST", url, encode(payload), sent))
+
+    def checked(self, answer: Answer) -> Answer:
+        if not answer.ok:
+            raise self.failure(answer)
+        return answer
+
+    def failure(self, answer: Answer) -> DeliveryError:
+        """What an answer other than 2xx means. A channel overrides this for what its service says differently."""
+        text = f"it answered {answer.summary}"
+        if answer.status in (408, 425, 429) or answer.status >= 500:
+            return BusyError(text, answer.retry_after(self.clock()))
+        if answer.status < 400:
+            return DeadError(f"it answered HTTP {answer.status}, a redirect, and those are not followed")
+        if answer.status in (400, 409, 413, 422):
+            return RejectedError(text)
+        return DeadError(text, for_good=answer.status == 410)
+
+    @property
+    def bearer(self) -> dict[str, str]:
+        return {"authorization": f"Bearer {self.key}"} if self.key else {}
+
+    @property
+    def host(self) -> str:
+        """The one part of the address that is safe to show."""
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def settings(self) -> str:
+        """Changes whenever a person may have mended the channel."""
+        return hashlib.sha256(ascii((self.alert, self.url, self.key, self.from_files)).encode()).hexdigest()[:16]
+
+    def close(self) -> None:
+        self.http.close()
+
+
+def encode(payload: object) -> bytes:
+    return json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")

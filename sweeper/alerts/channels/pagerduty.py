@@ -1,0 +1,59 @@
+"""PagerDuty's Events API v2: one alert for an incident or a digest, acknowledged and resolved as that moves."""
+
+import re
+
+from sweeper.alerts.channels.base import Channel
+from sweeper.alerts.http import Answer, DeadError, DeliveryError
+from sweeper.alerts.messages import Event, Message, Shape
+from sweeper.alerts.wording import clip, cut, word
+from sweeper.errors import UsageError
+
+_LONGEST_SUMMARY = 1024
+_KEY_LENGTH = 32
+_PAGES = {Event.OPENED, Event.WORSE, Event.GAVE_UP}
+
+
+class PagerDuty(Channel):
+    shape = Shape.THREADS
+    default_url = "https://events.pagerduty.com"
+
+    def prepare(self) -> None:
+        if len(self.key) != _KEY_LENGTH:
+            raise UsageError("its key is not 32 characters long; use the integration key of an Events API v2 service")
+        self._address = f"{self.url.rstrip('/').removesuffix('/v2/enqueue')}/v2/enqueue"
+
+    def send(self, message: Message) -> None:
+        event = {"routing_key": self.key, "dedup_key": self._dedup_key(message)}
+        if message.closes:
+            self.post(self._address, {**event, "event_action": "resolve"})
+            self.memory.pop(message.thread, None)
+            return
+        if message.events & _PAGES:
+            trigger = {"event_action": "trigger", "client": "sweeper", "payload": _payload(message)}
+            self.post(self._address, event | trigger)
+        if message.acknowledges:
+            self.post(self._address, {**event, "event_action": "acknowledge"})
+
+    def _dedup_key(self, message: Message) -> str:
+        # Remembered, since a host can be renamed while an alert is open.
+        return self.memory.setdefault(message.thread, f"sweeper/{message.host[:200]}/{message.thread}")
+
+    def failure(self, answer: Answer) -> DeliveryError:
+        if answer.status == 400 and re.search(r"routing.key", answer.text, re.IGNORECASE):
+            return DeadError(f"it answered {answer.summary}")
+        return super().failure(answer)
+
+
+def _payload(message: Message) -> dict[str, object]:
+    wording, incident = word(message), message.latest[0].incident
+    summary = wording.headline if message.is_digest else f"{wording.headline}. {clip(incident.title, 400)}"
+    payload: dict[str, object] = {
+        "summary": cut(summary, lambda start: len(start.encode()) <= _LONGEST_SUMMARY),
+        "source": message.host,
+        "severity": message.severity,
+        "custom_details": {"details": wording.text(), "incidents": [n.incident.id for n in message.latest[:1000]]},
+    }
+    if not message.is_digest:
+        about = {"class": incident.rule, "component": incident.agent, "group": incident.system}
+        payload |= {key: clip(value, 200) for key, value in about.items() if value}
+    return payload

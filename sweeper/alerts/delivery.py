@@ -1,0 +1,133 @@
+"""Empties one channel's outbox, in order. An alert leaves the outbox only once the service has taken it."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from sweeper.alerts.batching import batch
+from sweeper.alerts.channels import open_channel
+from sweeper.alerts.channels.base import Channel
+from sweeper.alerts.http import BusyError, DeadError, DeliveryError, RejectedError
+from sweeper.alerts.messages import Message
+from sweeper.alerts.outbox import Condition, Health, Outbox
+from sweeper.config.alerts import AlertConfig
+from sweeper.errors import UsageError
+from sweeper.times import Clock, system_clock
+
+PATIENCE = timedelta(seconds=10)  # after this, a delivery that must end begins no more waits
+_PAUSES = [timedelta(seconds=seconds) for seconds in (1, 15, 30, 60, 120, 300, 600, 1800)]
+_SHORT_PAUSE = timedelta(minutes=5)
+_LONGEST_PAUSE = timedelta(days=1)
+_PROBE_DEAD = timedelta(hours=6)
+_FLOOD, _FLOOD_WINDOW = 10, timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    clock: Clock = system_clock
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    sleep: Callable[[float], None] = time.sleep
+
+
+@dataclass(frozen=True)
+class Delivery:
+    alert: AlertConfig
+    outbox: Outbox
+    host: str
+    around: Surroundings
+    lingers: bool  # the process stays, and will come back when more is due; a sweep may be the last for an hour
+
+    def run(self) -> datetime | None:
+        """Returns the time at which it is worth running again, if anything still waits."""
+        if not self.outbox.backlog().depth:
+            return None
+        health = self.outbox.health() or Health()
+        try:
+            channel = open_channel(self.alert, self.around.environment, self.around.clock, health.memory)
+        except UsageError:  # `checks` reports it, and the alerts wait until it is mended
+            return None
+        with closing(channel):
+            return self._drain(channel, health if health.settings == channel.settings else health.revived())
+
+    def _drain(self, channel: Channel, health: Health) -> datetime | None:
+        clock = self.around.clock
+        give_up_at = clock() + PATIENCE
+        if health.condition is Condition.DEAD and not health.retry_at:
+            return None
+        due = self._first_try_at(health)
+        while self.outbox.backlog().depth:
+            if health.last_sent_at and health.last_sent_at <= clock():
+                due = max(due, health.last_sent_at + channel.pace)
+            if (wait := due - clock()) > timedelta():
+                if due > give_up_at and (health.failures or wait > channel.pace):
+                    return due
+                self.around.sleep(wait.total_seconds())
+            if not (queued := self.outbox.next_message()):
+                if held_until := self._held_until(health):
+                    return held_until
+                self._seal(channel)
+                continue
+            health = self._try(channel, health, *queued)
+            if health.condition is Condition.DEAD:
+                return health.retry_at
+            due = health.retry_at or clock()
+        return None
+
+    def _first_try_at(self, health: Health) -> datetime:
+        now = self.around.clock()
+        if not health.retry_at or health.retry_at - now > _LONGEST_PAUSE:  # the clock was set back
+            return now
+        own_short_pause = not health.asked and health.retry_at - now <= _SHORT_PAUSE
+        return now if own_short_pause and not self.lingers else health.retry_at
+
+    def _held_until(self, health: Health) -> datetime | None:
+        """Under watch a burst comes one incident at a time. Once it shows as one, the rest are gathered."""
+        last = health.last_sent_at
+        if not (
+            self.lingers and self.alert.digest_over and last and last <= self.around.clock() < last + _FLOOD_WINDOW
+        ):
+            return None
+        return last + _FLOOD_WINDOW if self.outbox.sent_since(last - _FLOOD_WINDOW) >= _FLOOD else None
+
+    def _seal(self, channel: Channel) -> None:
+        with self.outbox.state.transaction():
+            told = self.outbox.told()
+            messages, threads = batch(self.outbox.notices(), told, channel.shape, self.alert.digest_over, self.host)
+            self.outbox.replace_notices(messages)
+            for incident_id, thread in threads.items():
+                self.outbox.save_told(incident_id, replace(told[incident_id], thread=thread))
+
+    def _try(self, channel: Channel, health: Health, number: int, message: Message) -> Health:
+        self.outbox.begin_try(number)
+        failure: DeliveryError | None = None
+        try:
+            channel.deliver(message)
+        except DeliveryError as error:
+            failure = error
+        now = self.around.clock()
+        with self.outbox.state.transaction():
+            if failure is None:
+                self.outbox.mark_sent(number, now)
+                health = replace(health.revived(), last_sent_at=now)
+            elif isinstance(failure, RejectedError):  # set aside, so that it does not block the rest
+                self.outbox.mark_rejected(number, str(failure), now)
+                health = replace(health.revived(), last_sent_at=now)
+            else:
+                health = replace(_failed(health, failure, now), settings=channel.settings)
+            self.outbox.save_health(health)
+        return health
+
+
+def _failed(health: Health, failure: DeliveryError, now: datetime) -> Health:
+    health = replace(health, error=str(failure), failures=health.failures + 1, asked=False)
+    if isinstance(failure, DeadError):
+        return replace(health, condition=Condition.DEAD, retry_at=None if failure.for_good else now + _PROBE_DEAD)
+    pause = _PAUSES[min(health.failures, len(_PAUSES)) - 1]
+    if isinstance(failure, BusyError) and failure.wait is not None:
+        # Never under a second: a service that keeps answering "0" must not be hammered.
+        pause = min(max(failure.wait, _PAUSES[0]), _LONGEST_PAUSE)
+        health = replace(health, asked=True)
+    return replace(health, condition=Condition.BUSY, retry_at=now + pause)

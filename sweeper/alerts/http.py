@@ -1,0 +1,140 @@
+"""One HTTP exchange with an outside service: bounded in time and size, and with no secret in any error."""
+
+import ipaddress
+import json
+import math
+import re
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from email.utils import parsedate_to_datetime
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from sweeper.errors import first_line
+from sweeper.reporting.safe_text import one_line
+from sweeper.times import as_utc
+
+if TYPE_CHECKING:
+    import httpx
+
+_LARGEST_ANSWER = 8_000_000
+_LONGEST_QUOTE = 160
+_SHORTEST_SECRET = 4
+_A_YEAR = 365 * 86400
+
+
+class DeliveryError(Exception):
+    """A service did not take a message. The text is one line, fit to show."""
+
+
+class BusyError(DeliveryError):
+    """Try the same again later: after `wait`, if the service named one."""
+
+    def __init__(self, text: str, wait: timedelta | None = None) -> None:
+        super().__init__(text)
+        self.wait = wait
+
+
+class RejectedError(DeliveryError):
+    """It will never take this message, but may take others."""
+
+
+class DeadError(DeliveryError):
+    """It will take nothing until a person mends the address or the key."""
+
+    def __init__(self, text: str, for_good: bool = False) -> None:
+        super().__init__(text)
+        self.for_good = for_good
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    text: str
+    summary: str  # the status and the start of the text, fit to show
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    def json(self, *path: str) -> Any:
+        """The value at that path, or None: an answer may come from a proxy, and be anything."""
+        try:
+            value = json.loads(self.text)
+            for key in path:
+                value = value[key]
+        except (ValueError, KeyError, TypeError, RecursionError):
+            return None
+        return value
+
+    def retry_after(self, now: datetime) -> timedelta | None:
+        header = self.headers.get("retry-after", "")
+        try:
+            return as_utc(parsedate_to_datetime(header)) - now
+        except (ValueError, OverflowError):
+            return seconds(header)
+
+
+def seconds(value: Any) -> timedelta | None:
+    try:
+        count = float(value)
+    except (TypeError, ValueError):
+        return None
+    return timedelta(seconds=min(max(count, 0), _A_YEAR)) if math.isfinite(count) else None
+
+
+class Http:
+    def __init__(self, base: str, timeout: timedelta, secrets: Iterable[str] = ()) -> None:
+        parts = urlsplit(base)
+        self._host, self._timeout = parts.hostname or "", timeout.total_seconds()
+        # Any part of a webhook's address but its host may be the secret.
+        in_url = [*parts.path.split("/"), parts.password or "", *(value for _, value in parse_qsl(parts.query))]
+        found = {form for secret in (*secrets, *in_url) for form in (secret, unquote(secret))}
+        self._secrets = sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
+        self._client: httpx.Client | None = None
+
+    def request(self, method: str, url: str, body: bytes | None, headers: Mapping[str, str]) -> Answer:
+        import httpx  # most sweeps send nothing
+
+        deadline, content = time.monotonic() + self._timeout, bytearray()
+        try:
+            if not self._client:
+                agent = {"user-agent": f"sweeper/{version('fleet-sweeper')}"}
+                self._client = httpx.Client(timeout=self._timeout, headers=agent, trust_env=not _is_local(self._host))
+            with self._client.stream(method, url, content=body, headers=dict(headers)) as response:
+                for chunk in response.iter_bytes():
+                    content += chunk
+                    if len(content) > _LARGEST_ANSWER or time.monotonic() > deadline:
+                        break  # the status has said what became of the message
+        except httpx.TimeoutException:
+            raise BusyError(f"{self._host} gave no answer within {self._timeout:g} s") from None
+        except (httpx.InvalidURL, httpx.LocalProtocolError, UnicodeError):
+            raise DeadError("its address, key or headers hold a character that HTTP does not allow") from None
+        except (httpx.HTTPError, OSError) as error:
+            raise BusyError(f"{self._host} could not be reached ({self.scrub(first_line(error))})") from None
+        text = content.decode(errors="replace")
+        gist = "" if text.lstrip().startswith("<") else self.scrub(text)  # a proxy's HTML page says nothing
+        summary = f"HTTP {response.status_code}{f' ({gist})' if gist else ''}"
+        return Answer(response.status_code, response.headers, text, summary)
+
+    def scrub(self, text: str) -> str:
+        text = text[:10_000]
+        for secret in self._secrets:
+            text = text.replace(secret, "[masked]")
+        return re.sub(r"\s+", " ", one_line(text))[:_LONGEST_QUOTE]
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+
+def _is_local(host: str) -> bool:
+    """A proxy from the environment is for the outside world."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

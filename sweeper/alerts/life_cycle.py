@@ -1,0 +1,106 @@
+"""Decides what a channel should hear of an incident, given what it has heard. It only reads facts."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from sweeper.alerts.acknowledgements import Gravity
+from sweeper.alerts.messages import Event, Shape
+from sweeper.incidents import Action, Incident, Status
+
+_REFRESH = timedelta(minutes=1)
+_SLACK = 0.98  # an hourly sweep that starts a second early must not put a reminder off by an hour
+
+
+@dataclass(frozen=True)
+class Told:
+    """What one channel has been told of one incident."""
+
+    at: datetime
+    gravity: Gravity  # the worst so far
+    promised: bool = False  # that sweeper was seeing to it
+    gave_up: bool = False
+    acknowledged: bool = False
+    closed_at: datetime | None = None
+    thread: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    now: datetime
+    incident: Incident
+    told: Told | None
+    shape: Shape = Shape.STREAM
+    remind_every: timedelta = timedelta()
+    wanted: bool = True  # by the channel's routing
+    silenced: bool = False
+    acknowledged: bool = False
+    acting: bool = False
+    backed_up: bool = False  # the channel has not taken its earlier alerts yet
+
+    @property
+    def audible(self) -> bool:
+        return self.wanted and not self.silenced and not mends_itself(self.incident)
+
+    @property
+    def promised(self) -> bool:
+        return self.acting and _is_owed(self.incident) and self.incident.remedy.action in (Action.RESEND, Action.WAIT)
+
+    @property
+    def gave_up(self) -> bool:
+        began = bool(self.incident.actions) or (self.acting and self.told is not None and self.told.promised)
+        return began and _is_owed(self.incident) and self.incident.remedy.action is Action.NOTIFY
+
+
+def mends_itself(incident: Incident) -> bool:
+    """The wait is for the fleet. One for a good moment to re-send is different: there, work is already lost."""
+    return incident.remedy.action is Action.WAIT and not _is_owed(incident) and not incident.actions
+
+
+def _is_owed(incident: Incident) -> bool:
+    return any(item.owed for item in incident.items)
+
+
+def advance(case: Case) -> tuple[Event | None, Told | None]:
+    """The news, if there is any, and what the channel knows after it."""
+    told, now, gravity = case.told, case.now, Gravity.of(case.incident)
+    if told and told.closed_at:
+        return None, told
+    if case.incident.status is not Status.OPEN:
+        return _closing(case)
+    if not told:
+        # Somebody who has acknowledged it needs no alert, unless it gets worse.
+        if not case.audible or case.acknowledged:
+            return None, None
+        return Event.OPENED, Told(now, gravity, case.promised, case.gave_up)
+    event = _news(case, told)
+    told = replace(told, promised=told.promised or case.promised, acknowledged=told.acknowledged and case.acknowledged)
+    if event in (Event.WORSE, Event.GAVE_UP):
+        worst = gravity if event is Event.WORSE else told.gravity
+        told = replace(told, gravity=worst, gave_up=told.gave_up or case.gave_up)
+    if event is Event.ACKNOWLEDGED:
+        told = replace(told, acknowledged=True)
+    return event, replace(told, at=now) if event else told
+
+
+def _closing(case: Case) -> tuple[Event | None, Told | None]:
+    if case.told:  # whatever the routing and silences are by now: what was opened must be closed
+        return Event.RESOLVED, replace(case.told, at=case.now, closed_at=case.now)
+    # Found, re-sent and mended within one sweep. Nobody need be paged, but sweeper does not act in secret.
+    if case.incident.actions and case.audible and case.shape is Shape.STREAM:
+        return Event.RESOLVED, Told(case.now, Gravity.of(case.incident), closed_at=case.now)
+    return None, None
+
+
+def _news(case: Case, told: Told) -> Event | None:
+    if case.audible and Gravity.of(case.incident).exceeds(told.gravity):
+        return Event.WORSE
+    if case.audible and case.gave_up and not told.gave_up:
+        return Event.GAVE_UP
+    if case.shape is Shape.THREADS:  # such a service keeps it in view itself
+        return Event.ACKNOWLEDGED if case.acknowledged and not told.acknowledged else None
+    if case.shape is Shape.STATE:  # which would take a pause for a resolution
+        due = case.now - told.at >= _REFRESH * _SLACK
+    else:
+        reminds = bool(case.remind_every) and case.audible and not case.acknowledged
+        due = reminds and case.now - told.at >= case.remind_every * _SLACK
+    return Event.REMINDER if due and not case.backed_up else None

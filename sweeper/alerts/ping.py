@@ -1,0 +1,93 @@
+"""A Healthchecks-style ping. It says that a sweep completed, not that the sweep found nothing."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from urllib.parse import urlsplit
+
+from sweeper.alerts.http import DeliveryError, Http
+from sweeper.alerts.secrets import read_address
+from sweeper.config.alerts import MonitoringConfig
+from sweeper.errors import UsageError
+from sweeper.reporting.quantities import count
+from sweeper.result import SweepResult
+from sweeper.store.state import State
+
+_TIMEOUT = timedelta(seconds=10)
+_PACE = timedelta(minutes=1)  # Healthchecks records five a minute
+_TRIES = 2
+
+
+@dataclass(frozen=True)
+class _Mark:
+    at: datetime
+    complete: bool
+    note: str
+
+
+def ping_address(monitoring: MonitoringConfig, environment: Mapping[str, str]) -> str:
+    return monitoring.ping_url or read_address(
+        "ping_url", monitoring.ping_url_env, monitoring.ping_url_file, environment
+    )
+
+
+def note_sweep(state: State, result: SweepResult, now: datetime) -> None:
+    """Counts only: the fleet's words do not go to a monitor."""
+    outcome = "The sweep completed" if result.complete else "The sweep was incomplete (run sweeper doctor)"
+    summary = f"{outcome}: {count(len(result.sources), 'source')}, {count(len(result.incidents), 'open incident')}."
+    _save(state, "sweep", _Mark(now, result.complete, summary))
+
+
+def ping_due(state: State, now: datetime) -> datetime | None:
+    """None if the last sweep has had its ping: only a sweep is a sign of life."""
+    sweep, last = _load(state, "sweep"), _load(state, "ping")
+    if not sweep:
+        return None
+    return last.at + _PACE if last and last.complete == sweep.complete and last.at <= now else now
+
+
+def ping(state: State, monitoring: MonitoringConfig, environment: Mapping[str, str], now: datetime) -> None:
+    """A failed one is not kept for later, since it would then vouch for a sweep that is long past."""
+    if not (sweep := _load(state, "sweep")):
+        return
+    try:
+        error = _send(ping_address(monitoring, environment), sweep)
+    except UsageError as unset:
+        error = str(unset)
+    with state.transaction() as ledger:
+        ledger.execute("DELETE FROM pings WHERE kind = 'sweep' AND at = ?", (sweep.at.isoformat(),))
+        _save(state, "ping", _Mark(now, sweep.complete, error))
+
+
+def ping_error(state: State) -> str:
+    last = _load(state, "ping")
+    return last.note if last else ""
+
+
+def _send(url: str, sweep: _Mark) -> str:
+    parts = urlsplit(url)
+    target = url if sweep.complete else parts._replace(path=f"{parts.path.rstrip('/')}/fail").geturl()
+    with closing(Http(url, _TIMEOUT)) as http:
+        for _ in range(_TRIES):
+            try:
+                answer = http.request("POST", target, sweep.note.encode(), {"content-type": "text/plain"})
+            except DeliveryError as unreachable:
+                error = str(unreachable)
+                continue
+            if answer.ok:
+                return ""
+            error = f"it answered {answer.summary}"
+            if answer.status < 500:
+                break
+    return f"{error}; check ping_url"
+
+
+def _load(state: State, kind: str) -> _Mark | None:
+    row = state.ledger.execute("SELECT at, complete, note FROM pings WHERE kind = ?", (kind,)).fetchone()
+    return _Mark(datetime.fromisoformat(row[0]), bool(row[1]), row[2]) if row else None
+
+
+def _save(state: State, kind: str, mark: _Mark) -> None:
+    row = (kind, mark.at.isoformat(), mark.complete, mark.note)
+    state.ledger.execute("REPLACE INTO pings VALUES (?, ?, ?, ?)", row)

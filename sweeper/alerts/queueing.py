@@ -1,0 +1,98 @@
+"""Compares the incidents with what each channel was told, and puts the difference in the outbox.
+
+It works from how things stand, not from what changed in this sweep, so a sweep that was killed loses no alert.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from sweeper.alerts.acknowledgements import acknowledgement_of
+from sweeper.alerts.channels import CHANNELS
+from sweeper.alerts.life_cycle import Case, advance
+from sweeper.alerts.messages import Event, Notice
+from sweeper.alerts.outbox import Health, Outbox
+from sweeper.alerts.resolutions import load_resolutions, standing_incidents
+from sweeper.alerts.routing import wants
+from sweeper.alerts.silences import active_silences
+from sweeper.config import Config
+from sweeper.config.alerts import AlertConfig, named_alerts
+from sweeper.incidents import Incident, Status
+from sweeper.reporting.markdown import without_text
+from sweeper.store.state import State
+
+_MOST_ITEMS = 30
+_LONGEST_TEXT = 2000
+
+
+def queue_sweep(config: Config, state: State, incidents: Sequence[Incident], now: datetime, *, acting: bool) -> None:
+    """`incidents` are the ones that a sweep found open, and the ones that it closed."""
+    with state.transaction():
+        resolutions = load_resolutions(state)
+        seen = {i.id: resolutions[i.id].close(i) if i.id in resolutions else i for i in incidents}
+        for name, alert in named_alerts(config.alert).items():
+            outbox = Outbox(state, name)
+            first = outbox.health() is None
+            if first:
+                outbox.save_health(Health())
+            for notice in _news(alert, outbox, [*seen.values(), *_closed_unseen(outbox, seen)], now, acting):
+                outbox.add(replace(notice, history=first))
+            outbox.tidy(now)
+
+
+def queue_decision(config: Config, state: State, incidents: Sequence[Incident], now: datetime) -> None:
+    """Passes on that a person has acknowledged or resolved these, to the channels that know of them."""
+    with state.transaction():
+        for name, alert in named_alerts(config.alert).items():
+            outbox = Outbox(state, name)
+            told = outbox.told()
+            known = [incident for incident in incidents if incident.id in told]
+            for notice in _news(alert, outbox, known, now, acting=False):
+                outbox.add(notice)
+
+
+def _closed_unseen(outbox: Outbox, seen: dict[str, Incident]) -> list[Incident]:
+    """Closed by a person, or by a sweep that did not live to say so."""
+    missing = {key for key, told in outbox.told().items() if not told.closed_at and key not in seen}
+    standing = (tracked.incident for tracked in standing_incidents(outbox.state)) if missing else ()
+    return [incident for incident in standing if incident.id in missing and incident.status is not Status.OPEN]
+
+
+def _news(
+    alert: AlertConfig, outbox: Outbox, incidents: Sequence[Incident], now: datetime, acting: bool
+) -> list[Notice]:
+    known, silences, backed_up = outbox.told(), active_silences(outbox.state, now), bool(outbox.backlog().depth)
+    notices = []
+    for incident in incidents:
+        acknowledgement = acknowledgement_of(outbox.state, incident)
+        case = Case(
+            now=now,
+            incident=incident,
+            told=known.get(incident.id),
+            shape=CHANNELS[alert.kind].shape,
+            remind_every=alert.remind_every,
+            wanted=wants(alert, incident),
+            silenced=any(silence.covers(incident) for silence in silences),
+            acknowledged=acknowledgement is not None,
+            acting=acting,
+            backed_up=backed_up,
+        )
+        event, told = advance(case)
+        if told and told != case.told:
+            outbox.save_told(incident.id, told)
+        if event:
+            notice = Notice(event, _snapshot(incident, alert), now, len(incident.items), acting)
+            if acknowledgement and event is Event.ACKNOWLEDGED:
+                notice = replace(notice, note=": ".join(filter(None, (acknowledgement.by, acknowledgement.note))))
+            notices.append(notice)
+    return notices
+
+
+def _snapshot(incident: Incident, alert: AlertConfig) -> Incident:
+    # Of eleven failed fires, the one to keep is the one that is to be sent again.
+    kept = sorted(incident.items, key=lambda item: not item.owed)[:_MOST_ITEMS]
+    items = tuple(
+        replace(item, text=f"{item.text[:_LONGEST_TEXT]}…") if len(item.text) > _LONGEST_TEXT else item for item in kept
+    )
+    incident = replace(incident, items=items)
+    return incident if alert.include_text else without_text(incident)

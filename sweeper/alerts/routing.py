@@ -1,0 +1,29 @@
+"""Which incidents a channel wants."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from sweeper.config.alerts import AlertConfig
+from sweeper.incidents import Incident, Severity
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def agents_of(incident: Incident) -> list[str]:
+    return incident.agent.split(", ") if incident.agent else []
+
+
+def wants(alert: AlertConfig, incident: Incident) -> bool:
+    """An incident with several agents goes wherever one of them would."""
+    if incident.severity.rank < Severity(alert.min_severity).rank:
+        return False
+    if not _passes(incident.rule, alert.rules, alert.except_rules):
+        return False
+    agents = agents_of(incident)
+    return any(_passes(agent, alert.agents, alert.except_agents) for agent in agents) if agents else not alert.agents
+
+
+def _passes(name: str, only: tuple[str, ...], never: tuple[str, ...]) -> bool:
+    return (not only or matches(name, only)) and not matches(name, never)

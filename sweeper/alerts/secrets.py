@@ -1,0 +1,28 @@
+"""Reads an address or a key from wherever the config keeps it. No message here ever holds one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sweeper.config.alerts import is_address
+from sweeper.documents import read_text
+from sweeper.errors import UsageError
+
+
+def read_secret(key: str, variable: str | None, file: Path | None, environment: Mapping[str, str]) -> str:
+    """Empty if neither `<key>_env` nor `<key>_file` is set."""
+    if file and not (value := read_text(file).strip()):
+        raise UsageError(f"{file}: is empty; put the {key} in it")
+    if file:
+        return value
+    if variable and not environment.get(variable, "").strip():
+        # The name is left out: people paste the secret itself there by mistake.
+        raise UsageError(f"the variable that {key}_env names is not set; set it, or use {key}_file, which cron needs")
+    return environment[variable].strip() if variable else ""
+
+
+def read_address(key: str, variable: str | None, file: Path | None, environment: Mapping[str, str]) -> str:
+    url = read_secret(key, variable, file, environment)
+    if url and not is_address(url):
+        where = file or f"the variable that {key}_env names"
+        raise UsageError(f"{where} does not hold an address; it should begin with https://")
+    return url

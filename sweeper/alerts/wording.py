@@ -1,0 +1,84 @@
+"""Puts a message into words. The words themselves are in the templates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sweeper.alerts.messages import Message
+from sweeper.reporting.quantities import count
+from sweeper.reporting.safe_text import one_line, visible
+from sweeper.reporting.sends import group_sends
+from sweeper.times import show_duration, show_time
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_CUT = "… (cut)"
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Plain text. All but the lead may hold the fleet's words, so a channel must keep them from acting as markup."""
+
+    lead: str  # "Critical"
+    subject: str  # the rule, the agent and the host
+    body: str
+    footer: str  # the id, and what to type next
+
+    @property
+    def headline(self) -> str:
+        return f"{self.lead}: {self.subject}"
+
+    def text(self, fits: Callable[[str], bool] = lambda _: True) -> str:
+        """The body is cut, if it must be; the footer never is."""
+        return f"{cut(self.body, lambda body: fits(f'{body}{chr(10) * 2}{self.footer}'))}\n\n{self.footer}"
+
+
+def word(message: Message) -> Wording:
+    name = "test" if message.test else "digest" if message.is_digest else "notice"
+    template = _environment().get_template(f"{name}.txt.j2")
+    context = template.new_context({"message": message, "notice": message.notices[0], "host": message.host})
+    lead, subject, body, footer = (
+        visible("".join(template.blocks[part](context))).strip() for part in ("lead", "subject", "body", "footer")
+    )
+    return Wording(one_line(lead), clip(subject, 140), body, footer)
+
+
+def cut(text: str, fits: Callable[[str], bool]) -> str:
+    """The longest start of the text that fits. `fits` does the escaping, so no cut falls inside an escape."""
+    if fits(text):
+        return text
+    low, high = 0, len(text)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if fits(text[:middle] + _CUT) else (low, middle - 1)
+    return text[:low] + _CUT
+
+
+def clip(text: str, length: int) -> str:
+    """One line of at most that length."""
+    line = one_line(text[: length * 4])
+    return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
+
+
+def utf16_length(text: str) -> int:
+    """What JavaScript, and so most chat services, call length."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+@cache
+def _environment() -> "Environment":
+    import jinja2  # most sweeps send nothing
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(clip=clip, counted=count, duration=show_duration, sends=group_sends, time=show_time)
+    environment.globals["words"] = environment.get_template("words.j2").module
+    return environment

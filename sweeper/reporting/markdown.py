@@ -1,0 +1,94 @@
+"""An incident as Markdown, fit to paste into a bug report. The wording is in `incident.md.j2`.
+
+All that may hold the fleet's words is set as code, the one place where no mention, link, image or HTML is live.
+"""
+
+import re
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sweeper.incidents import Incident
+from sweeper.reporting.quantities import count
+from sweeper.reporting.safe_text import one_line, visible
+from sweeper.reporting.timeline import build_timeline
+from sweeper.times import show_duration, show_time
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+# Tried in turn until it fits: the most items, the most entries of the timeline, and the longest text.
+_ECONOMIES = ((200, 400, 20_000), (30, 60, 2000), (10, 30, 500), (5, 10, 200), (1, 2, 100))
+
+
+def render_markdown(
+    incident: Incident, now: datetime, host: str | None = None, limit: int | None = None, item_count: int | None = None
+) -> str:
+    """Parts are left out, and said to be, until it fits in `limit` bytes. `item_count` is for a list already cut."""
+    timeline = build_timeline(incident)
+    for most_items, most_entries, longest in _ECONOMIES:
+        head = most_entries // 2
+        skipped = max(len(timeline) - most_entries, 0)
+        text = _template().render(
+            incident=incident,
+            now=now,
+            host=host,
+            version=version("fleet-sweeper"),
+            items=sorted(incident.items, key=lambda item: not item.owed)[:most_items],
+            item_count=item_count or len(incident.items),
+            timeline=[*timeline[:head], None, *timeline[head + skipped :]] if skipped else timeline,
+            skipped=skipped,
+            code=lambda text, longest=longest: inline(_shorten(text, longest)),
+            block=lambda text, longest=longest: fenced(_shorten(text, longest)),
+        )
+        text = re.sub(r"\n*\Z", "\n", text, count=1)
+        if limit is None or len(text.encode()) <= limit:
+            break
+    return text
+
+
+def without_text(incident: Incident) -> Incident:
+    """Without the text of messages and log lines, or the facts that may quote them. Names and times stay."""
+    return replace(
+        incident,
+        items=tuple(item if item.kind == "source" else replace(item, text="") for item in incident.items),
+        evidence=tuple(replace(evidence, excerpt="") for evidence in incident.evidence),
+        facts=(),
+    )
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max(3, _longest_run(text) + 1)
+    return f"{fence}text\n{visible(text).strip(chr(10))}\n{fence}"
+
+
+def inline(text: str) -> str:
+    line, ticks = one_line(text) or " ", "`" * (_longest_run(text) + 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def _longest_run(text: str) -> int:
+    return max(map(len, re.findall(r"`+", text)), default=0)
+
+
+def _shorten(text: str, longest: int) -> str:
+    # GitHub reads a run of over 80 backticks as text, so a span that needed one would not be code.
+    text = re.sub(r"`{20}(?=`)", r"\g<0> ", text)
+    return text if len(text) <= longest else f"{text[:longest]}… (cut)"
+
+
+def _tidy_path(path: str) -> str:
+    """A report is for strangers, who need not learn the user's name."""
+    return re.sub(r"^(?:/home/[^/]+|/Users/[^/]+|/root)(?=/)", "~", path)
+
+
+@cache
+def _template() -> "Template":
+    import jinja2  # most sweeps write no Markdown
+
+    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(counted=count, duration=show_duration, path=_tidy_path, time=show_time, visible=visible)
+    return environment.from_string(Path(__file__).with_name("incident.md.j2").read_text(encoding="utf-8"))
