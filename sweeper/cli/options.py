@@ -29,6 +29,9 @@ StatesOption = Annotated[
         "--state", metavar="DIR", help="A state folder. Repeat it to take in other hosts', copied or mounted."
     ),
 ]
+ActOption = Annotated[
+    bool, typer.Option("--act", help="Re-send proven loss. Without it, or recovery enabled in the config, none is.")
+]
 
 
 def expand(path: Path) -> Path:
@@ -41,6 +44,13 @@ def find_config(config_file: Path | None) -> Path | None:
     if config_file is None:
         return default_config_path() if default_config_path().exists() else None
     return expand(config_file)
+
+
+def require_config(config_file: Path | None, *, exists: bool = True) -> Path:
+    path = expand(config_file or default_config_path())
+    if exists and not path.exists():
+        raise UsageError(f"{path}: there is no such config; run `sweeper init` to write one, or give --config")
+    return path
 
 
 def configure(config_file: Path | None, state: Path | None, *, use_default: bool = True) -> Config:

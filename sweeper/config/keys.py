@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from sweeper.config.schema import SourceConfig
+from msgspec.structs import asdict
+
+from sweeper.config.schema import Config, SourceConfig
 from sweeper.documents import read_text
 from sweeper.errors import UsageError
 
@@ -22,3 +24,9 @@ def read_key(source: SourceConfig, environment: Mapping[str, str]) -> str:
             f"the variable that key_env names for source {source.path} is not set; set it, or use key_file"
         )
     return environment[source.key_env]
+
+
+def secrets_from_environment(config: Config) -> list[str]:
+    """The keys in use, such as key_env, that name a variable. A scheduler does not pass those on."""
+    tables = (*config.source, *config.alert, config.monitoring)
+    return sorted({key for table in tables for key, value in asdict(table).items() if value and key.endswith("_env")})

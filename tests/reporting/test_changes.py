@@ -1,0 +1,63 @@
+import io
+
+import pytest
+from rich.console import Console
+
+from sweeper.incidents import SendStatus, Severity, Status
+from sweeper.reporting.changes import tell_changes
+
+
+@pytest.fixture
+def tell(build, tmp_path):
+    def tell(*incidents, **changes):
+        console = Console(file=io.StringIO(), width=120)
+        tell_changes(build.result(*incidents, state=str(tmp_path), **changes), console)
+        return console.file.getvalue()
+
+    return tell
+
+
+def test_a_healthy_fleet_prints_nothing(tell):
+    assert tell() == ""
+
+
+def test_an_incident_is_told_once_though_it_grows(tell, build):
+    assert "stalled_assignment on wren" in tell(build.incident())
+    assert tell(build.incident(title="Now 12 fires", items=(build.item(), build.item(id="8")))) == ""
+
+
+def test_only_the_new_one_of_two_is_told(tell, build):
+    tell(build.incident())
+    told = tell(build.incident(), build.incident(id="b", agent="finch"))
+    assert "on finch" in told and "on wren" not in told
+    assert "2 open incidents" in told and "Unchanged: 1 open incident" in told
+
+
+def test_it_is_told_again_when_it_gets_worse(tell, build):
+    tell(build.incident(severity=Severity.WARNING))
+    assert "CRITICAL" in tell(build.incident())
+
+
+def test_a_send_and_its_outcome_are_told(tell, build):
+    tell(build.incident())
+    assert "1 item to wren" in tell(build.incident(actions=(build.attempt(),)), sent=(build.attempt(),))
+    assert "died too" in tell(build.incident(actions=(build.attempt(status=SendStatus.DIED),)))
+
+
+def test_its_end_is_told_even_if_another_sweep_closed_it(tell, build):
+    tell(build.incident())
+    assert tell().startswith("All clear")
+    assert "Closed in this sweep" in tell(closed=(build.incident(status=Status.RESOLVED),))
+
+
+def test_an_error_is_told_when_it_begins_and_when_it_ends(tell):
+    assert "error: /fleet/a1: 3 bad lines" in tell(errors=("/fleet/a1: 3 bad lines",))
+    assert tell(errors=("/fleet/a1: 40 bad lines",)) == ""
+    assert "/fleet/a2" in tell(errors=("/fleet/a2: 40 bad lines",))
+    assert tell().startswith("All clear")
+
+
+def test_a_damaged_note_means_telling_again(tell, build, tmp_path):
+    tell(build.incident())
+    (tmp_path / "told.json").write_text("{")
+    assert "on wren" in tell(build.incident())
