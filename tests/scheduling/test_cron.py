@@ -38,7 +38,9 @@ def test_other_times(home, options, times):
     assert sweeper("schedule", "cron", *options).out.startswith(f"{times}* * * ")
 
 
-@pytest.mark.parametrize("options", [["--every", every] for every in ("7m", "90s", "0s", "5h", "often")] + [["--watch"]])
+@pytest.mark.parametrize(
+    "options", [["--every", every] for every in ("7m", "90s", "0s", "5h", "often")] + [["--watch"]]
+)
 def test_what_cron_cannot_do_is_refused(home, options):
     run = sweeper("schedule", "cron", *options)
     assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
