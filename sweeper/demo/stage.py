@@ -21,6 +21,9 @@ _CONFIG = """\
 # Paths are relative to this file.
 state = "state"
 
+[recovery]
+tell_assigner = false
+
 [[source]]
 kind = "pinkybot"
 path = "fleet/PinkyBot"

@@ -1,0 +1,137 @@
+"""bb's HTTP API: force-send a row, delete a row, send a request. It has no authentication and no duplicate check."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from sweeper.errors import UsageError, first_line
+from sweeper.incidents import SendStatus
+from sweeper.recovery.facts import WorkFacts
+from sweeper.recovery.letter import Letter
+from sweeper.recovery.routes.base import Condition, QueueRoute, Readiness, Receipt
+
+_BASE = "/api/v1"
+_CHECK_PATIENCE = 5.0  # seconds
+_AT_REST = ("idle", "error", "pending")  # any other status, known or not, may be a running turn
+_OPTIONS = ("model", "reasoningLevel", "permissionMode", "serviceTier", "senderThreadId")
+
+
+@dataclass(frozen=True)
+class _Refusal:
+    status: SendStatus  # FAILED only where the call certainly had no effect
+    detail: str
+    http: int | None = None
+
+    @property
+    def receipt(self) -> Receipt:
+        return Receipt(self.status, self.detail)
+
+
+class BbRoute(QueueRoute):
+    name = "bb"
+    shares = "the server and the host, not the queue's drain"
+    most_items = 1  # each request has a model and a permission mode of its own
+
+    def check(self) -> Readiness:
+        thread = self._call("GET", "")
+        if isinstance(thread, _Refusal):
+            return Readiness(Condition.DOWN, f"{thread.detail}; check that bb runs, and that url names this install")
+        if not isinstance(thread, dict) or thread.get("id") != self.setup.agent.agent:
+            return Readiness(Condition.DOWN, "the answer was not bb's; check url")
+        if thread.get("archivedAt") or thread.get("deletedAt"):
+            return Readiness(Condition.BUSY, "someone has archived or deleted the thread")
+        if thread.get("status") not in _AT_REST:
+            return Readiness(Condition.BUSY, f"the thread is {thread.get('status')}")
+        interactions = self._call("GET", "/interactions")
+        if isinstance(interactions, list) and any(_is_open(interaction) for interaction in interactions):
+            return Readiness(Condition.BUSY, "the thread is waiting for a person's answer")
+        return Readiness(Condition.READY, f"the server answers, and the thread's status is {thread['status']}")
+
+    def send(self, letter: Letter) -> Receipt:
+        # Unlike `auto`, `start` is refused if a turn has begun since the check.
+        body: dict[str, Any] = {"input": [{"type": "text", "text": letter.text}], "mode": "start"}
+        for enclosure in letter.enclosures:
+            options = _object(enclosure.order.work.send_options)
+            body |= {name: options[name] for name in _OPTIONS if options.get(name)}
+            body["input"] += options.get("attachments") or []
+        answer = self._call("POST", "/send", body)
+        if isinstance(answer, _Refusal) and answer.http == 400 and "senderThreadId" in body:
+            # The sender may have been archived since. A 400 stores nothing, and the text names the sender too.
+            del body["senderThreadId"]
+            answer = self._call("POST", "/send", body)
+        return _receipt(answer, "bb took it")
+
+    def release(self, work: WorkFacts) -> Receipt:
+        return _receipt(self._call("POST", f"{_row(work)}/send", {"mode": "auto"}), "bb sent the queued message")
+
+    def withdraw(self, work: WorkFacts) -> Receipt:
+        return _receipt(self._call("DELETE", _row(work)), "bb deleted the queued message")
+
+    def _call(self, method: str, tail: str, body: object = None) -> Any:
+        """What bb answered about this thread, or else a `_Refusal`."""
+        import httpx  # most sweeps send nothing
+
+        patience = self.setup.recovery.timeout.total_seconds()
+        try:
+            response = httpx.request(
+                method,
+                f"{self._url()}/threads/{quote(self.setup.agent.agent, safe='')}{tail}",
+                content=None if body is None else json.dumps(body),
+                headers={"content-type": "application/json"},
+                timeout=min(patience, _CHECK_PATIENCE) if method == "GET" else patience,
+                trust_env=False,  # a proxy would see the fleet's messages
+            )
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
+            return _Refusal(SendStatus.FAILED, f"the server could not be reached ({first_line(error)})")
+        except httpx.HTTPError as error:
+            return _Refusal(SendStatus.UNKNOWN, f"the server gave no answer ({first_line(error)})")
+        answer = _decode(response.text)
+        return answer if response.is_success else _refusal(response.status_code, answer)
+
+    def _url(self) -> str:
+        assert self.setup.fleet
+        source = self.setup.fleet.config
+        if not source.url:
+            raise UsageError(f'source {source.path} has no url; add one, usually url = "http://127.0.0.1:38886"')
+        return source.url.rstrip("/").removesuffix(_BASE) + _BASE
+
+
+def _row(work: WorkFacts) -> str:
+    assert work.held_ref
+    return f"/queued-messages/{quote(work.held_ref, safe='')}"
+
+
+def _refusal(http: int, answer: object) -> _Refusal:
+    error = answer if isinstance(answer, dict) else {}
+    said = f": {str(error['message']).rstrip('.')[:200]}" if error.get("message") else ""
+    # With the host away bb may store the request all the same, but it never delivers it.
+    if http < 500 or error.get("code") == "host_disconnected":
+        return _Refusal(SendStatus.FAILED, f"bb refused it (HTTP {http}{said})", http)
+    return _Refusal(SendStatus.UNKNOWN, f"the server failed (HTTP {http}{said})", http)
+
+
+def _receipt(answer: object, success: str) -> Receipt:
+    if isinstance(answer, _Refusal):
+        return answer.receipt
+    if not isinstance(answer, dict) or answer.get("ok") is not True:
+        return Receipt(SendStatus.UNKNOWN, "the answer to it was not bb's")
+    if answer.get("delivery") == "queued":
+        return Receipt(SendStatus.STRANDED, "bb could not send it now, and has it in the thread's queue")
+    return Receipt(SendStatus.SENT, success)
+
+
+def _is_open(interaction: object) -> bool:
+    return isinstance(interaction, dict) and interaction.get("status") in ("pending", "resolving")
+
+
+def _object(text: str | None) -> dict[str, Any]:
+    value = _decode(text or "")
+    return value if isinstance(value, dict) else {}
+
+
+def _decode(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return None
