@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from sweeper.authoring.cases import SUFFIX, Case, load_cases
+from sweeper.authoring.cases import SUFFIX, Case
 from sweeper.authoring.compare import differences
 from sweeper.authoring.scene import TEST_PARSER, Scene
 from sweeper.detect.causes import absorb
@@ -60,19 +60,6 @@ def find_test_files(own_folder: Path | None = None) -> dict[str, Path]:
     return {
         path.name.removesuffix(SUFFIX): path for folder in folders for path in sorted(folder.glob(f"[!.]*{SUFFIX}"))
     }
-
-
-def run_test_files(
-    paths: Iterable[Path], book: RuleBook, parsers: Iterable[Parser], *, alone: bool = False
-) -> list[CaseResult]:
-    cases: list[Case] = []
-    results = []
-    for path in paths:
-        try:
-            cases += load_cases(path)
-        except UsageError as error:
-            results.append(CaseResult(path.name.removesuffix(SUFFIX), "(the file)", str(path), None, (str(error),)))
-    return results + run_cases(cases, book, parsers, alone=alone)
 
 
 def run_cases(

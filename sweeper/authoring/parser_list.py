@@ -1,0 +1,27 @@
+"""Describes the parsers in force."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sweeper.parsing.catalog import Parser
+from sweeper.resources import builtin_folder
+
+
+@dataclass(frozen=True)
+class ParserInForce:
+    kind: str
+    origin: str  # built-in, own, or mended for a built-in parser with some of the operator's files laid over it
+    description: str
+    recognise: tuple[str, ...]
+    route: str | None
+    files: tuple[str, ...]  # parser.toml, and then its SQL in the order that it runs
+
+
+def describe_parser(parser: Parser, own_folder: Path | None) -> ParserInForce:
+    builtin = builtin_folder("parsers") / parser.kind / "parser.toml"
+    own = own_folder and own_folder / parser.kind / builtin.name
+    files = (own if own and own.exists() else builtin, *parser.steps)
+    mended = any(path.parent != builtin.parent for path in files)
+    origin = "own" if not builtin.exists() else "mended" if mended else "built-in"
+    spec = parser.spec
+    return ParserInForce(parser.kind, origin, spec.description, spec.recognise, spec.route, tuple(map(str, files)))

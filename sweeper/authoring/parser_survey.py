@@ -1,0 +1,74 @@
+"""Shows what a parser makes of a real folder, and what it leaves out."""
+
+from dataclasses import dataclass
+
+from sweeper.authoring.trial import Trial, try_source
+from sweeper.authoring.unmatched import ReadFile, Shape, commonest
+from sweeper.errors import SourceError
+from sweeper.masking import Masker
+from sweeper.model.build import PARSER_TABLES
+from sweeper.parsing.spec import LogSpec, RecordsSpec
+from sweeper.sources import Source
+from sweeper.times import Clock
+
+
+@dataclass(frozen=True)
+class StreamSurvey:
+    name: str
+    lines: int
+    matched: int
+    events: dict[str, int]  # for a log, the lines that each pattern matched
+    looked_at: int  # the newest lines, among which the unmatched ones were counted
+    unmatched: tuple[Shape, ...]
+
+
+@dataclass(frozen=True)
+class Survey:
+    kind: str | None
+    path: str
+    facts: dict[str, int]  # the rows that the parser gave, by table
+    streams: tuple[StreamSurvey, ...]
+    problems: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    masker: Masker
+    clock: Clock
+    most_lines: int
+    most_shapes: int
+
+    def survey(self, source: Source) -> Survey:
+        if source.problem or not source.parser:
+            return Survey(source.kind, str(source.path), {}, (), (source.problem or "",), ())
+        with try_source(source, self.masker, self.clock) as trial:
+            problems = [*trial.report.problems, *trial.parser_problems()]
+            streams = []
+            for name, spec in source.parser.spec.streams.items():
+                try:
+                    if isinstance(spec, LogSpec | RecordsSpec):
+                        streams.append(self._stream(trial, name, spec))
+                except SourceError as error:
+                    problems.append(str(error))
+            counts = {table: trial.engine.rows(f"SELECT count(*) AS n FROM facts.{table}") for table in PARSER_TABLES}
+            facts = {table: rows[0]["n"] for table, rows in counts.items() if rows[0]["n"]}
+        return Survey(
+            source.kind, str(source.path), facts, tuple(streams), (*dict.fromkeys(problems),), trial.report.notes
+        )
+
+    def _stream(self, trial: Trial, name: str, spec: LogSpec | RecordsSpec) -> StreamSurvey:
+        is_log = isinstance(spec, LogSpec)
+        sql = f"SELECT file, list(line) AS lines FROM raw_{name} WHERE {'true' if is_log else 'NOT bad'} GROUP BY file"
+        matched = {row["file"]: set(row["lines"]) for row in trial.raw(name, spec, sql)}
+        newest = "generation DESC" if is_log else "modified_at DESC, generation DESC"
+        read = trial.engine.rows(f"FROM facts.files WHERE stream = ? AND lines > 0 ORDER BY {newest}", name)
+        files = [ReadFile(row["path"], row["lines"], matched.get(row["path"], ())) for row in read]
+        events = {}
+        if isinstance(spec, LogSpec):
+            seen = trial.raw(name, spec, f"SELECT event, count(*) AS n FROM raw_{name} GROUP BY event")
+            events = dict.fromkeys(spec.lines, 0) | {row["event"]: row["n"] for row in seen}
+        agents = [row["agent"] for row in trial.engine.rows("SELECT agent FROM facts.agents WHERE agent <> ''")]
+        looked_at, shapes = commonest(spec, files, agents, self.masker, self.most_lines)
+        lines, known = sum(file.lines for file in files), sum(len(file.matched) for file in files)
+        return StreamSurvey(name, lines, known, events, looked_at, tuple(shapes[: self.most_shapes]))

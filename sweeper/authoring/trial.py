@@ -1,0 +1,45 @@
+"""Reads one folder with one parser, as a sweep would, into a state that is then thrown away."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sweeper.ingest import ingest
+from sweeper.masking import Masker
+from sweeper.model.build import load_facts
+from sweeper.model.engine import Engine, Row
+from sweeper.model.raw import create_raw_views
+from sweeper.parsing.spec import StreamSpec
+from sweeper.readers.batches import Reading
+from sweeper.result import SourceReport
+from sweeper.sources import Source
+from sweeper.store.evidence import Stream
+from sweeper.store.state import State, open_state
+from sweeper.times import Clock
+
+
+@dataclass(frozen=True)
+class Trial:
+    engine: Engine  # holds the source's facts
+    state: State
+    report: SourceReport
+
+    def raw(self, stream: str, spec: StreamSpec, sql: str) -> list[Row]:
+        """Runs a query over the `raw_` view of one stream."""
+        with self.engine.workspace():
+            create_raw_views(self.engine, Stream(self.state, self.report.name, stream), spec)
+            return self.engine.rows(sql)
+
+    def parser_problems(self) -> list[str]:
+        return [row["problem"] for row in self.engine.rows("SELECT problem FROM facts.problems ORDER BY problem")]
+
+
+@contextmanager
+def try_source(source: Source, masker: Masker, clock: Clock) -> Iterator[Trial]:
+    with tempfile.TemporaryDirectory(prefix="sweeper-") as folder, open_state(Path(folder)) as state:
+        report = ingest(source, state, Reading(source.path, clock, False, masker, lambda *_: None, state.scratch))
+        with closing(Engine(clock(), live=False, scratch=state.scratch)) as engine:
+            load_facts(engine, state, [source], {})
+            yield Trial(engine, state, report)

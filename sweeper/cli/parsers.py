@@ -1,0 +1,101 @@
+"""sweeper parsers"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.config import Config, SourceConfig
+from sweeper.config.keys import read_key
+from sweeper.documents import suggest
+from sweeper.errors import UsageError
+from sweeper.times import system_clock
+
+parsers = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="List and test the parsers, built-in and your own.\n\n\b\nsweeper parsers list",
+)
+_Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+@parsers.command("list")
+def list_parsers(config_file: ConfigOption = None, state: StateOption = None, as_json: _Json = False) -> None:
+    """List every parser, and where its files are.
+
+    \b
+    sweeper parsers list
+    """
+    from sweeper.authoring.as_json import to_json
+    from sweeper.authoring.parser_list import describe_parser
+    from sweeper.authoring.parser_screens import print_parsers
+    from sweeper.parsing.catalog import load_parsers
+
+    own = _own_folder(configure(config_file, state))
+    described = [describe_parser(parser, own) for _, parser in sorted(load_parsers(own).items())]
+    if as_json:
+        print(to_json({"parsers": described}))
+    else:
+        print_parsers(described, Console())
+
+
+@parsers.command()
+def test(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Folders to try. Default: the config's sources.")
+    ] = None,
+    config_file: ConfigOption = None,
+    state: StateOption = None,
+    kind: Annotated[str | None, typer.Option(metavar="NAME", help="Test only this parser.")] = None,
+    top: Annotated[int, typer.Option(metavar="N", min=0, help="How many shapes of unmatched line to show.")] = 15,
+    lines: Annotated[int, typer.Option(metavar="N", min=1, help="Look for them in the newest N lines.")] = 100_000,
+    as_json: _Json = False,
+) -> None:
+    """Check each parser's examples and SQL, and show the commonest lines that nothing matched.
+
+    The folders are only read, and the state is not used. Exit status 1 if a parser or a folder has a fault.
+
+    \b
+    sweeper parsers test
+    sweeper parsers test ~/PinkyBot --kind pinkybot --top 30
+    """
+    from sweeper.authoring.as_json import to_json
+    from sweeper.authoring.parser_examples import check_parser
+    from sweeper.authoring.parser_screens import print_checks
+    from sweeper.authoring.parser_survey import Surveyor
+    from sweeper.masking import Masker
+    from sweeper.parsing.catalog import load_parsers
+    from sweeper.sources import find_sources
+
+    config = configure(config_file, state)
+    known = load_parsers(_own_folder(config))
+    if kind and kind not in known:
+        raise UsageError(f"there is no parser {kind!r}; {suggest(kind, known)}")
+    given = [SourceConfig(path=os.path.expanduser(path), kind=kind) for path in paths or ()]  # noqa: PTH111
+    sources = [source for source in find_sources(given or config.source, known, {}) if kind in (None, source.kind)]
+    kinds = [kind] if kind else {source.kind for source in sources} if paths else known
+    checks = [check_parser(parser, system_clock) for name, parser in sorted(known.items()) if name in kinds]
+    surveyor = Surveyor(Masker(_keys(config)), system_clock, lines, top)
+    surveys = [surveyor.survey(source) for source in sources]
+    passed = not any(check.problems for check in checks) and not any(survey.problems for survey in surveys)
+    if as_json:
+        print(to_json({"passed": passed, "parsers": checks, "sources": surveys}))
+    else:
+        print_checks(checks, surveys, Console())
+    raise typer.Exit(not passed)
+
+
+def _own_folder(config: Config) -> Path | None:
+    return Path(config.parsers_dir) if config.parsers_dir else None
+
+
+def _keys(config: Config) -> list[str]:
+    keys = []
+    for source in config.source:
+        with suppress(UsageError):  # a key that cannot be read cannot be masked, and is not needed here
+            keys.append(read_key(source, os.environ))
+    return keys
