@@ -6,19 +6,25 @@ from collections.abc import Iterable
 import polars as pl
 
 MASK = "[masked]"
+MASKING_ROOM = 256  # text is masked before its last cut, with this much beyond it, so that half a secret is never kept
 
 # No pattern runs over a backslash or a quote, so text that is still JSON-escaped stays valid.
-_SECRETS = (
+_ANYWHERE = (
     r"[0-9]{6,12}(?::|%3A)[A-Za-z0-9_-]{30,}",  # Telegram
-    r"\b[A-Za-z0-9_-]{24,28}\.[A-Za-z0-9_-]{6}\.[A-Za-z0-9_-]{27,}",  # Discord
-    r"\b(?:xox[a-z]|xapp)-[A-Za-z0-9-]{10,}",  # Slack
-    r"\b(?:sk|rk)[-_][A-Za-z0-9_-]{20,}",  # Anthropic, OpenAI, Stripe
-    r"\b(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|whsec_)[A-Za-z0-9_-]{20,}",
-    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}",
-    r"\bAIza[A-Za-z0-9_-]{30,}",
-    r"\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",  # JWT
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\+n)*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+    r"-----BEGIN [A-Z ]{0,32}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\{1,8}[nr])*"
+    r"(?:-----END [A-Z ]{0,32}PRIVATE KEY-----)?",
 )
+_WORDS = (
+    r"[A-Za-z0-9_-]{24,28}\.[A-Za-z0-9_-]{6}\.[A-Za-z0-9_-]{27,}",  # Discord
+    r"(?:xox[a-z]|xapp)-[A-Za-z0-9-]{10,}",  # Slack
+    r"(?:sk|rk)[-_][A-Za-z0-9_-]{20,}",  # Anthropic, OpenAI, Stripe
+    r"(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|whsec_)[A-Za-z0-9_-]{20,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
+    r"AIza[A-Za-z0-9_-]{30,}",
+)
+_JWT = r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}"
+# A word also starts after an escaped line break, a colour code or a URL's escape, which end in a letter or digit.
+_START = r"(^|[^A-Za-z0-9_\\]|\\[nrt]?|\[[0-9;]{0,16}m|%[0-9A-F]{2})"
 # What follows one of these is a secret, whatever it looks like.
 _LABELS = (
     r"(?i:bearer|authorization: basic) +",
@@ -27,34 +33,45 @@ _LABELS = (
     r"hooks\.slack\.com/services/",
     r"discord(?:app)?\.com/api/webhooks/",
 )
-_WHOLE = "|".join(_SECRETS)
-_LABELLED = f"({'|'.join(_LABELS)})[A-Za-z0-9_./+=~!@#$%^*-]{{8,}}"
-_PASSWORD_IN_URL = r"""(://[^\s/:@\\"']{0,64}:)[^\s/@\\"']{1,256}@"""
-_ANY = re.compile(f"{_WHOLE}|{_LABELLED}".encode())
+# Patterns and replacements. A JWT has its own pass: beside other patterns, its search for a dot would be quadratic.
+_PASSES = (
+    ("|".join(_ANYWHERE), MASK),
+    (f"{_START}{_JWT}", f"${{1}}{MASK}"),
+    (f"{_START}(?:{'|'.join(_WORDS)})", f"${{1}}{MASK}"),
+    (f"({'|'.join(_LABELS)})[A-Za-z0-9_./+=~!@#$%^*-]{{8,}}", f"${{1}}{MASK}"),
+    (r"""(://[^\s/:@\\"']{0,64}:)[^\s/@\\"']{1,256}@""", f"${{1}}{MASK}@"),
+)
+_ANY = "|".join(f"(?:{pattern})" for pattern, _ in _PASSES)
+_ANY_IN_BYTES = re.compile(_ANY.encode())
 
 
 def holds_secret(line: bytes) -> bool:
-    return _ANY.search(line) is not None
+    """For short lines only: Python's engine is not linear."""
+    return _ANY_IN_BYTES.search(line) is not None
 
 
 class Masker:
     """Masks the well-known shapes of secret, and the keys that sweeper itself was given."""
 
     def __init__(self, keys: Iterable[str] = ()) -> None:
-        self._keys = [key for key in keys if len(key) >= 8]
+        self._keys = sorted({key for key in keys if len(key) >= 8}, key=len, reverse=True)
 
     def column(self, text: pl.Expr) -> pl.Expr:
         for key in self._keys:
             text = text.str.replace_all(key, MASK, literal=True)
-        return (
-            # An ASCII word boundary keeps the regex engine on its fast path for non-ASCII text.
-            text.str.replace_all(_WHOLE.replace(r"\b", r"(?-u:\b)"), MASK)
-            .str.replace_all(_LABELLED, f"${{1}}{MASK}")
-            .str.replace_all(_PASSWORD_IN_URL, f"${{1}}{MASK}@")
-        )
+        for pattern, replacement in _PASSES:
+            text = text.str.replace_all(pattern, replacement)
+        return text
 
     def frame(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.with_columns(self.column(pl.col(pl.String)))
+        """Few texts hold a secret, so one search finds those that need the passes."""
+        return frame.with_columns(self._series(column) for column in frame if column.dtype == pl.String)
 
     def text(self, text: str) -> str:
-        return str(pl.select(self.column(pl.lit(text.encode(errors="replace").decode()))).item())
+        return str(self._series(pl.Series([text.encode(errors="replace").decode()])).item())
+
+    def _series(self, texts: pl.Series) -> pl.Series:
+        suspects = texts.str.contains("|".join([_ANY, *map(pl.escape_regex, self._keys)])).arg_true()
+        if suspects.is_empty():
+            return texts
+        return texts.clone().scatter(suspects, pl.select(self.column(pl.lit(texts.gather(suspects)))).to_series())

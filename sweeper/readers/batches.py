@@ -39,6 +39,7 @@ class Batch:
     rows: pl.DataFrame | None = None
     bytes_read: int = 0
     lines_read: int = 0
+    more_cursors: tuple[Cursor, ...] = ()  # when the rows come from several files
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import msgspec
 from sweeper.readers.identity import Mark, Trail
 
 RECENT_LINES = 200
+_READERS_VERSION = 1  # raise it when the same parser would now get other rows out of the same file
 
 
 class FileCursor(msgspec.Struct, tag="file", kw_only=True):
@@ -47,4 +48,4 @@ Cursor = FileCursor | TableCursor
 
 def recipe_of(spec: msgspec.Struct) -> str:
     """Changes when a parser is mended, so that the files which are still there are read again."""
-    return hashlib.sha256(msgspec.json.encode(spec)).hexdigest()[:12]
+    return hashlib.sha256(msgspec.json.encode([_READERS_VERSION, spec])).hexdigest()[:12]

@@ -1,16 +1,17 @@
 """Decides which cursor each file continues, and from where."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
 from sweeper.errors import SourceError
 from sweeper.readers.batches import Batch, Outcome, Problem, Superseded, next_id
-from sweeper.readers.chunks import OpenFile, open_file
 from sweeper.readers.cursors import FileCursor
-from sweeper.readers.identity import HEAD_LINES, agree, trace
+from sweeper.readers.identity import HEAD_LINES, Habits, Mark, agree, trace
 from sweeper.readers.listing import Listed, plain_name
+from sweeper.readers.opening import OpenFile, open_file
 
 
 @dataclass(frozen=True)
@@ -25,101 +26,135 @@ def window_before(file: OpenFile, cursor: FileCursor) -> bytes | None:
     length, checksum = cursor.window
     if file.compressed or file.raw.seek(0, 2) < cursor.offset:
         return None
-    file.raw.seek(cursor.offset - length)
-    window = file.raw.read(length)
+    file.skip(cursor.offset - length)
+    window = file.read(length)
     return window if zlib.crc32(window) == checksum else None
 
 
 class Follower:
-    """`rotates` tells a log, whose old content is history, from a file whose old content was rewritten."""
-
-    def __init__(self, cursors: list[FileCursor], recipe: str, longest_line: int, *, rotates: bool) -> None:
-        self._cursors, self._recipe, self._longest_line, self._rotates = cursors, recipe, longest_line, rotates
+    def __init__(self, files: list[Listed], cursors: list[FileCursor], recipe: str, habits: Habits) -> None:
+        self._files, self._cursors, self._recipe, self._habits = files, cursors, recipe, habits
         self._ids = count(next_id(cursors))
         self._loose = {cursor.id: cursor for cursor in cursors}  # not yet tied to a file
         self._jobs: dict[Listed, Job] = {}
+        self._top_rank = max((cursor.rank for cursor in cursors), default=0)
+        self._namesakes: dict[str, list[FileCursor]] = defaultdict(list)
+        for cursor in cursors:
+            self._namesakes[plain_name(cursor.path)].append(cursor)
 
-    def plan(self, files: list[Listed]) -> Iterator[Job | Outcome]:
-        by_path = {cursor.path: cursor for cursor in self._cursors if cursor.present}
+    def plan(self) -> Iterator[Job | Outcome]:
         unreadable: set[str] = set()
-        for by_content in (False, True):  # files that merely grew come first, and keep their cursors
-            for file in files:
+        for step in (self._resume, self._place):  # files that merely grew come first, and keep their cursors
+            for file in self._files:
                 try:
                     if file not in self._jobs and str(file.path) not in unreadable:
-                        cursor = by_path.get(str(file.path))
-                        yield from self._place(file, files) if by_content else self._resume(file, cursor)
+                        yield from step(file)
                 except SourceError as error:
-                    unreadable.add(str(file.path))
-                    yield Problem(str(file.path), str(error))
+                    if file.path.exists():
+                        unreadable.add(str(file.path))
+                        yield Problem(str(file.path), str(error))
         for cursor in self._loose.values():
             if cursor.present and cursor.path not in unreadable:
                 cursor.present = False
                 yield Batch(cursor)
-        yield from (self._jobs[file] for file in files if file in self._jobs)
+        yield from (self._jobs[file] for file in self._files if file in self._jobs)
 
-    def _resume(self, file: Listed, cursor: FileCursor | None) -> Iterator[Outcome]:
+    def _resume(self, file: Listed) -> Iterator[Outcome]:
         """The usual case: the same file, unchanged or appended to."""
-        if cursor is None:
-            return
-        if cursor.stat != file.stat:
-            with open_file(file.path) as opened:
-                if window_before(opened, cursor) is None:
-                    return
-        yield from self._adopt(Job(file, cursor))
-
-    def _place(self, file: Listed, files: list[Listed]) -> Iterator[Outcome]:
-        head = trace(file.path, self._longest_line, HEAD_LINES)[0].head if self._loose or file.archived else []
-        if file.archived and head and any(self._is_early_copy(file, head, live) for live in files if not live.archived):
-            return
-        for cursor in sorted(self._loose.values(), key=lambda cursor: -cursor.rank):
-            if head and cursor.trail.head and agree(cursor.trail.head, head) and self._locate(file, cursor):
-                yield from self._adopt(Job(file, cursor, located=True))
+        for cursor in self._namesakes[plain_name(str(file.path))]:
+            if cursor.present and cursor.path == str(file.path) and self._continues(file, cursor):
+                yield from self._adopt(Job(file, cursor))
                 return
+
+    def _continues(self, file: Listed, cursor: FileCursor) -> bool:
+        if cursor.stat == file.stat:
+            return True
+        with open_file(file.path) as opened:
+            return window_before(opened, cursor) is not None and agree(cursor.trail.head, self._head(file))
+
+    def _place(self, file: Listed) -> Iterator[Outcome]:
+        head = self._head(file) if self._loose or file.archived else []
+        if file.archived and head and any(self._is_early_copy(file, head, live) for live in self._sources_of(file)):
+            return
+        if head and (cursor := self._locate(file, head)):
+            yield from self._adopt(Job(file, cursor, located=True))
+            return
         fresh = FileCursor(id=next(self._ids), path=str(file.path), recipe=self._recipe, rank=self._rank(file))
-        for old in [c for c in self._cursors if plain_name(c.path) == plain_name(fresh.path) and c.present]:
-            if self._rotates and not file.archived:
-                fresh.read_at = old.read_at
-            elif not self._rotates and head and old.id in self._loose:
-                del self._loose[old.id]
-                yield Superseded(old.id, fresh)
-            elif not self._rotates and old.id in self._loose:
+        namesakes = self._namesakes[plain_name(fresh.path)]
+        if self._habits.rotates:
+            # The live file was still its old self when it was last seen, so all that it now holds came later.
+            fresh.read_at = next((old.read_at for old in namesakes if old.present and not file.archived), None)
+        else:
+            rewritten = [self._loose.pop(old.id) for old in namesakes if old.id in self._loose]
+            if rewritten and not head:
                 return  # emptied, perhaps in the middle of being rewritten: what it held still stands
+            yield from (Superseded(old.id, fresh) for old in rewritten)
         self._jobs[file] = Job(file, fresh)
 
     def _adopt(self, job: Job) -> Iterator[Outcome]:
         old = self._loose.pop(job.cursor.id)
         if old.recipe != self._recipe:
-            fresh = FileCursor(id=next(self._ids), path=str(job.file.path), recipe=self._recipe, rank=old.rank)
+            fresh = FileCursor(
+                id=next(self._ids),
+                path=str(job.file.path),
+                recipe=self._recipe,
+                rank=old.rank,
+                archived=job.file.archived,
+            )
             yield Superseded(old.id, fresh)
             job = Job(job.file, fresh)
         self._jobs[job.file] = job
 
-    def _locate(self, file: Listed, cursor: FileCursor) -> bool:
-        if self._rotates and not file.archived and not cursor.present:
-            return False  # a log's live file never takes back a generation that it gave up
-        trail, offset = trace(file.path, self._longest_line, cursor.trail.lines)
-        same = trail.lines == cursor.trail.lines and agree(trail.tail, cursor.trail.tail)
-        # Lines written between a rotation's copy and its truncation are in no archive, though they may have been read.
-        cut_short = file.archived and not cursor.archived and HEAD_LINES <= trail.lines < cursor.trail.lines
-        if same or cut_short:
-            cursor.offset, cursor.stat = offset, None
-        return same or cut_short
+    def _head(self, file: Listed) -> list[Mark]:
+        return trace(file.path, self._habits, HEAD_LINES)[0].head
 
-    def _is_early_copy(self, archive: Listed, head: list[int | None], live: Listed) -> bool:
+    def _locate(self, file: Listed, head: list[Mark]) -> FileCursor | None:
+        """The cursor that read this content under another name or in another form, moved to its place in this file."""
+        alike = [c for c in self._loose.values() if c.trail.head and agree(c.trail.head, head) and self._may(file, c)]
+        name, cut_short = str(file.path), None
+        # Files can begin alike, so the likeliest goes first: by name, then by how much of it was read, then by age.
+        for cursor in sorted(alike, key=lambda c: (not name.startswith(c.path), not c.present, -c.trail.lines, c.rank)):
+            trail, offset = trace(file.path, self._habits, cursor.trail.lines)
+            if trail.lines == cursor.trail.lines and agree(trail.tail, cursor.trail.tail):
+                break
+            # Lines written between a rotation's copy and its truncation are in no archive, though they may be read.
+            if file.archived and not cursor.archived and HEAD_LINES <= trail.lines < cursor.trail.lines:
+                cut_short = cut_short or (cursor, trail, offset)
+        else:
+            if not cut_short:
+                return None
+            cursor, trail, offset = cut_short
+        cursor.trail, cursor.offset, cursor.stat = trail, offset, None
+        return cursor
+
+    def _may(self, file: Listed, cursor: FileCursor) -> bool:
+        """A live log never takes back a generation that it gave up, nor another log's on the word of a line or two."""
+        if not self._habits.rotates or file.archived:
+            return True
+        return cursor.present and (cursor.path == str(file.path) or cursor.trail.lines >= HEAD_LINES)
+
+    def _sources_of(self, archive: Listed) -> list[Listed]:
+        live = [file for file in self._files if not file.archived]
+        return [file for file in live if str(archive.path).startswith(str(file.path))] or live
+
+    def _is_early_copy(self, archive: Listed, head: list[Mark], live: Listed) -> bool:
         """An archive whose lines the live file still holds: the rotation has copied, and not yet truncated."""
-        if live in self._jobs and not agree(self._jobs[live].cursor.trail.head, head):
-            return False
-        live_head = trace(live.path, self._longest_line, HEAD_LINES)[0].head
+        try:
+            live_head = self._head(live)
+        except SourceError:
+            return False  # that is reported under its own name
         if len(live_head) < len(head) or not agree(live_head, head):
             return False
-        whole = trace(archive.path, self._longest_line)[0]
-        start = trace(live.path, self._longest_line, whole.lines)[0]
+        whole = trace(archive.path, self._habits)[0]
+        start = trace(live.path, self._habits, whole.lines)[0]
         return start.lines == whole.lines and agree(start.tail, whole.tail)
 
     def _rank(self, file: Listed) -> float:
         """After every known generation, except that an archive goes before the file still being written."""
-        ranks = [cursor.rank for cursor in (*self._cursors, *(job.cursor for job in self._jobs.values()))]
-        live = [job.cursor.rank for job in self._jobs.values() if not job.file.archived] if file.archived else []
+        sources = self._sources_of(file) if file.archived else []
+        live = [self._jobs[source].cursor.rank for source in sources if source in self._jobs]
         if not live:
-            return max(ranks, default=0) + 1
+            self._top_rank += 1
+            return self._top_rank
+        ranks = [cursor.rank for cursor in (*self._cursors, *(job.cursor for job in self._jobs.values()))]
         return (max((rank for rank in ranks if rank < min(live)), default=min(live) - 2) + min(live)) / 2

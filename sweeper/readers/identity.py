@@ -1,7 +1,7 @@
 """Knows a file by its content, after it was rotated, compressed, moved or rewritten.
 
-Names and inodes survive none of that, and neither do byte offsets: an archive has its tokens replaced. Line numbers do.
-So a file is known by checksums of its first lines and of the last lines read, leaving out lines that held a secret.
+Names and inodes survive none of that, and neither do byte offsets: a log's archive has its tokens replaced. Line
+numbers do. So a file is known by checksums of its first lines and of the last lines read, but for any with a secret.
 """
 
 import zlib
@@ -10,12 +10,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweeper.masking import holds_secret
-from sweeper.readers.chunks import Chunk, Kind, open_file, read_chunks
+from sweeper.readers.chunks import Chunk, Kind, count_lines, read_chunks
+from sweeper.readers.opening import open_file
 
 HEAD_LINES, TAIL_LINES = 8, 12
-_MARKED_BYTES = 384
+_MARKED_BYTES = 384  # of a log's line
 
 Mark = int | None  # None matches any line
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How a kind of file is written."""
+
+    longest_line: int
+    rotates: bool  # a log, whose old content is history; otherwise old content that has gone was rewritten
 
 
 @dataclass
@@ -26,14 +35,15 @@ class Trail:
     head: list[Mark] = field(default_factory=list)
     tail: list[Mark] = field(default_factory=list)
 
-    def extend(self, chunk: Chunk) -> None:
+    def extend(self, chunk: Chunk, count: int, habits: Habits) -> None:
+        """`count` is how many lines the chunk has."""
         if chunk.kind is Kind.OVERSIZED:
             first: list[Mark] = [None]
-            last, count = first, 1
+            last = first
         else:
-            count = chunk.data.count(b"\n")
-            first = _first_marks(chunk.data, min(count, HEAD_LINES - len(self.head)))
-            last = _last_marks(chunk.data, min(count, TAIL_LINES))
+            mark = _log_mark if habits.rotates else _exact_mark
+            first = list(map(mark, _first_lines(chunk.data, min(count, HEAD_LINES - len(self.head)))))
+            last = list(map(mark, _last_lines(chunk.data, min(count, TAIL_LINES))))
         self.head = [*self.head, *first][:HEAD_LINES]
         self.tail = [*self.tail, *last][-TAIL_LINES:]
         self.lines += count
@@ -44,40 +54,48 @@ def agree(ours: Sequence[Mark], theirs: Sequence[Mark]) -> bool:
     return all(a is None or b is None or a == b for a, b in zip(ours, theirs, strict=False))
 
 
-def trace(path: Path, longest_line: int, lines: int | None = None) -> tuple[Trail, int]:
+def trace(path: Path, habits: Habits, lines: int | None = None) -> tuple[Trail, int]:
     """The trail of a file's first `lines` lines, or of all, and the offset at which they end."""
     trail, offset = Trail(), 0
     with open_file(path) as file:
-        for chunk in read_chunks(file, longest_line, 1 << (16 if lines and lines <= HEAD_LINES else 20)):
-            if chunk.kind is Kind.UNFINISHED or trail.lines == lines:
+        for chunk in read_chunks(file, habits.longest_line, 1 << (16 if lines and lines <= HEAD_LINES else 20)):
+            if chunk.kind is Kind.UNFINISHED:
                 break
-            if lines is not None and chunk.data.count(b"\n") > lines - trail.lines:
-                surplus = len(chunk.data.split(b"\n", lines - trail.lines)[-1])
+            count = count_lines(chunk.data) or 1
+            if lines is not None and count > lines - trail.lines:
+                count = lines - trail.lines
+                surplus = len(chunk.data.split(b"\n", count)[-1])
                 chunk = Chunk(Kind.LINES, chunk.data[:-surplus], chunk.size - surplus)
-            trail.extend(chunk)
+            trail.extend(chunk, count, habits)
             offset += chunk.size
+            if trail.lines == lines:
+                break
     return trail, offset
 
 
-def _mark(data: bytes, start: int, end: int) -> Mark:
+def _exact_mark(line: bytes) -> Mark:
+    return zlib.crc32(line.lstrip(b"\0").rstrip(b"\r"))
+
+
+def _log_mark(line: bytes) -> Mark:
     # The search looks further than the checksum, so that a secret cut by its end still counts.
-    line = data[start : min(end, start + _MARKED_BYTES + 128)]
-    return None if holds_secret(line) else zlib.crc32(line[:_MARKED_BYTES].rstrip(b"\r").lstrip(b"\0"))
+    line = line.lstrip(b"\0")[: _MARKED_BYTES + 128]
+    return None if holds_secret(line) else _exact_mark(line[:_MARKED_BYTES])
 
 
-def _first_marks(data: bytes, count: int) -> list[Mark]:
-    marks, start = [], 0
+def _first_lines(data: bytes, count: int) -> list[bytes]:
+    lines, start = [], 0
     for _ in range(count):
         end = data.index(b"\n", start)
-        marks.append(_mark(data, start, end))
+        lines.append(data[start:end])
         start = end + 1
-    return marks
+    return lines
 
 
-def _last_marks(data: bytes, count: int) -> list[Mark]:
-    marks, end = [], len(data) - 1
+def _last_lines(data: bytes, count: int) -> list[bytes]:
+    lines, end = [], len(data) - 1
     for _ in range(count):
         start = data.rfind(b"\n", 0, end) + 1
-        marks.append(_mark(data, start, end))
+        lines.append(data[start:end])
         end = start - 1
-    return marks[::-1]
+    return lines[::-1]

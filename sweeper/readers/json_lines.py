@@ -1,36 +1,33 @@
 """Projects the declared fields out of files of JSON lines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import compress
+from types import NoneType
 from typing import Any
 
 import msgspec
 import polars as pl
 
+from sweeper.masking import MASKING_ROOM, Masker
 from sweeper.parsing.spec import Condition, FieldSpec, RecordsSpec, ValueType
-from sweeper.readers.batches import DTYPES, Reading
+from sweeper.readers.batches import DTYPES
 from sweeper.readers.chunks import Chunk, Kind
 from sweeper.readers.cursors import FileCursor, recipe_of
-from sweeper.readers.json_paths import Projection
+from sweeper.readers.gathering import PLACE_COLUMNS, Fed, Parsed
+from sweeper.readers.identity import Habits
+from sweeper.readers.json_paths import Columns, Projection
 from sweeper.readers.json_repair import repair
-from sweeper.readers.line_files import PLACE_COLUMNS, Parsed
 
 _BAD_JSON = (ValueError, RecursionError)  # msgspec's errors and UnicodeDecodeError are ValueErrors
-_MASKING_ROOM = 256  # text is masked before its last cut, so that half a secret is never kept
 
-
-def _text(value: Any) -> str | None:
-    if type(value) is list:
-        return "\n".join([part for part in value if type(part) is str]) or None
-    return str(value) if type(value) in (int, float) else None
-
-
-_CONVERT: dict[ValueType, Callable[[list[Any]], list[Any]]] = {
-    "text": lambda values: [v if v is None or type(v) is str else _text(v) for v in values],
-    "int": lambda values: [int(v) if type(v) in (int, float) and abs(v) < 2**63 else None for v in values],
-    "float": lambda values: [float(v) if type(v) in (int, float) and abs(v) < 1e300 else None for v in values],
-    "bool": lambda values: [v if type(v) is bool else None for v in values],
-    "json": lambda values: [None if v is None else msgspec.json.encode(v).decode() for v in values],
+# For each type of field, what needs no converting, and how the rest is converted.
+_READY: dict[ValueType, set[type]] = {"text": {str}, "int": set(), "float": set(), "bool": {bool}, "json": set()}
+_CONVERT: dict[ValueType, Callable[[Any], Any]] = {
+    "text": lambda value: str(value) if type(value) in (int, float) else None,
+    "int": lambda value: int(value) if type(value) in (int, float) and abs(value) < 2**63 else None,
+    "float": lambda value: float(value) if type(value) in (int, float) and abs(value) < 1e300 else None,
+    "bool": lambda value: None,
+    "json": lambda value: msgspec.json.encode(value).decode(),
 }
 
 
@@ -42,8 +39,7 @@ def records_schema(spec: RecordsSpec) -> dict[str, pl.DataType]:
 class JsonLines:
     """A line that cannot be read becomes a row with `bad` set, since rules must know where they are blind."""
 
-    longest_line = 32 << 20
-    rotates = False
+    habits = Habits(longest_line=32 << 20, rotates=False)
 
     def __init__(self, spec: RecordsSpec) -> None:
         self.recipe = recipe_of(spec)
@@ -52,36 +48,32 @@ class JsonLines:
         self._types = {name: kind for name, kind in records_schema(spec).items() if name not in PLACE_COLUMNS}
         self._columns: dict[str, list[Any]] = {name: [] for name in self._types}
 
-    @property
-    def pending(self) -> int:
-        return len(self._columns["line"])
-
-    def feed(self, chunk: Chunk, first_line: int) -> None:
-        numbers, records = ([first_line], [None]) if chunk.kind is Kind.OVERSIZED else self._decode(chunk, first_line)
+    def feed(self, chunk: Chunk, cursor: FileCursor) -> Fed:
+        lines, numbers, records = self._decode(chunk, cursor.trail.lines + 1)
+        bad = [number for number, record in zip(numbers, records, strict=True) if record is None]
         if self._keep:
-            tested = {name: self._values(records, name) for condition in self._keep for name in condition}
-            met = zip(*(_holds(condition, tested) for condition in self._keep), strict=True)
-            kept = [record is None or any(flags) for record, flags in zip(records, met, strict=True)]
+            tested = self._values(records, {name for condition in self._keep for name in condition})
+            met = (_holds(condition, tested, len(records)) for condition in self._keep)
+            kept = list(map(any, zip([record is None for record in records], *met, strict=True)))
             numbers, records = list(compress(numbers, kept)), list(compress(records, kept))
-        columns = {name: self._values(records, name) for name in self._fields}
+        columns = self._values(records, self._fields)
         for name, field in self._fields.items():
-            self._columns[name] += _restrict(columns[name], field, columns)
+            values = _restrict(columns[name], field, columns)
+            self._columns[name] += _stick(values, name, cursor) if field.sticky else values
         self._columns["line"] += numbers
         self._columns["bad"] += [record is None for record in records]
+        return Fed(lines, len(records), bad)
 
-    def take(self, cursor: FileCursor, reading: Reading) -> Parsed:
+    def take(self, masker: Masker) -> Parsed:
         columns, self._columns = self._columns, {name: [] for name in self._types}
-        if not columns["line"]:
-            return Parsed(None, 0, [])
-        for name, field in self._fields.items():
-            if field.sticky:
-                columns[name] = _stick(columns[name], name, cursor)
-        rows = reading.masker.frame(pl.DataFrame(columns, self._types))
+        rows = masker.frame(pl.DataFrame(columns, self._types))
         rows = rows.with_columns(pl.col(name).str.head(f.limit) for name, f in self._fields.items() if f.limit)
-        bad = list(compress(columns["line"], columns["bad"]))
-        return Parsed(rows, rows.height - len(bad), bad)
+        return Parsed(rows, kept=rows["line"].is_not_null(), known=~rows["bad"])
 
-    def _decode(self, chunk: Chunk, first_line: int) -> tuple[list[int], list[Any]]:
+    def _decode(self, chunk: Chunk, first_line: int) -> tuple[int, list[int], list[Any]]:
+        """How many lines there are, and each record with its line's number. What cannot be read is None."""
+        if chunk.kind is Kind.OVERSIZED:
+            return 1, [first_line], [None]
         data, view, decode = chunk.data, memoryview(chunk.data), self._projection.decode
         numbers: list[int] = []
         records: list[Any] = []
@@ -95,7 +87,7 @@ class JsonLines:
                 records += recovered
                 numbers += [number] * len(recovered)
             number, start = number + 1, end + 1
-        return numbers, records
+        return number - first_line, numbers, records
 
     def _recover(self, line: bytes) -> list[Any]:
         texts, whole = repair(line)
@@ -104,35 +96,51 @@ class JsonLines:
         except _BAD_JSON:
             return [None]
 
-    def _values(self, records: list[Any], name: str) -> list[Any]:
-        field = self._fields[name]
-        values: list[Any] = []
-        for path in _paths(field):
-            raw = self._projection.column(records, path)
-            if field.type == "text" and "[]" not in path:
-                raw = [None if type(value) is list else value for value in raw]
-            found = _CONVERT[field.type](raw)
-            values = [b if a is None else a for a, b in zip(values, found, strict=True)] if values else found
-        return values
+    def _values(self, records: list[Any], names: Iterable[str]) -> dict[str, list[Any]]:
+        columns = Columns(self._projection, records)
+        return {name: _first_found(columns, self._fields[name]) for name in names}
 
 
 def _paths(field: FieldSpec) -> tuple[str, ...]:
     return (field.path,) if isinstance(field.path, str) else field.path
 
 
-def _holds(condition: Condition, columns: dict[str, list[Any]]) -> list[bool]:
+def _first_found(columns: Columns, field: FieldSpec) -> list[Any]:
+    first, *others = (_typed(columns.at(path), field.type, several="[]" in path) for path in _paths(field))
+    for other in others:
+        if other.count(None) < len(other):
+            first = [b if a is None else a for a, b in zip(first, other, strict=True)]
+    return first
+
+
+def _typed(values: list[Any], kind: ValueType, *, several: bool) -> list[Any]:
+    ready, convert = _READY[kind] | {NoneType}, _CONVERT[kind]
+    if ready.issuperset(map(type, values)):
+        return values
+    if several and kind == "text":
+        return [parts and ("\n".join([part for part in parts if type(part) is str]) or None) for parts in values]
+    return [value if type(value) in ready else convert(value) for value in values]
+
+
+def _holds(condition: Condition, columns: dict[str, list[Any]], size: int) -> Iterable[bool]:
     """The empty string stands for a missing value."""
-    tests = [[(value or "") in wanted for value in columns[name]] for name, wanted in condition.items()]
-    return tests[0] if len(tests) == 1 else list(map(all, zip(*tests, strict=True)))
+    tests = [
+        map({*wanted, *([None] if "" in wanted else [])}.__contains__, columns[name])
+        for name, wanted in condition.items()
+    ]
+    return tests[0] if len(tests) == 1 else map(all, zip([True] * size, *tests, strict=True))
 
 
 def _restrict(values: list[Any], field: FieldSpec, columns: dict[str, list[Any]]) -> list[Any]:
+    if values.count(None) == len(values):
+        return values
     if field.when:
-        values = [value if holds else None for value, holds in zip(values, _holds(field.when, columns), strict=True)]
+        holds = _holds(field.when, columns, len(values))
+        values = [value if met else None for value, met in zip(values, holds, strict=True)]
     if field.containing:
-        values = [value if value and any(text in value for text in field.containing) else None for value in values]
+        values = [value if value and any(map(value.__contains__, field.containing)) else None for value in values]
     if field.limit:
-        values = [value and value[: field.limit + _MASKING_ROOM] for value in values]
+        values = [value and value[: field.limit + MASKING_ROOM] for value in values]
     return values
 
 

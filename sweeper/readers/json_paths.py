@@ -4,7 +4,8 @@ A path is keys joined by dots. `[]` after a key means each element of that list:
 Types vary from record to record, so any value may be of any type, and one of the wrong type reads as missing.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from typing import Any, Union
 
 import msgspec
@@ -14,25 +15,25 @@ _EACH = "[]"
 _SCALARS = (str, int, float, bool, None)
 
 
-def _steps(path: str) -> list[str]:
-    return path.replace(_EACH, f".{_EACH}").split(".")
+def _steps(path: str) -> tuple[str, ...]:
+    return tuple(path.replace(_EACH, f".{_EACH}").split("."))
 
 
 class Projection:
     def __init__(self, paths: Iterable[str]) -> None:
         tree: Tree = {}
-        self._attributes: dict[str, str] = {}  # JSON keys need not be identifiers, and `title` is a method of str
+        self.attributes: dict[str, str] = {}  # JSON keys need not be identifiers, and `title` is a method of str
         for path in paths:
             node = tree
             for step in _steps(path):
                 node = node.setdefault(step, {})
-                self._attributes.setdefault(step, f"field_{len(self._attributes)}")
+                self.attributes.setdefault(step, f"field_{len(self.attributes)}")
         self.decode: Callable[[bytes | memoryview], Any] = msgspec.json.Decoder(self._struct(tree)).decode
 
     def _struct(self, tree: Tree) -> type:
         keys = [key for key in tree if key != _EACH]
-        fields = [(self._attributes[key], self._type(tree[key]), None) for key in keys]
-        return msgspec.defstruct("Node", fields, rename={self._attributes[key]: key for key in keys}, gc=False)
+        fields = [(self.attributes[key], self._type(tree[key]), None) for key in keys]
+        return msgspec.defstruct("Node", fields, rename={self.attributes[key]: key for key in keys}, gc=False)
 
     def _type(self, tree: Tree) -> Any:
         if not tree:
@@ -40,23 +41,39 @@ class Projection:
         element = self._type(tree[_EACH]) if _EACH in tree else msgspec.Raw
         return Union[(self._struct(tree), list[element], *_SCALARS)]  # type: ignore[valid-type]
 
-    def column(self, records: list[Any], path: str) -> list[Any]:
-        """The path's value in each record: a list of values if the path has `[]`."""
-        head, each, rest = path.partition(_EACH)
-        values = records
-        for step in _steps(head):
-            attribute = self._attributes[step]
-            values = [getattr(value, attribute, None) for value in values]
-        if not each:
-            return values
-        steps = [step for step in _steps(rest) if step]
-        return [self._gather(value, steps) or None if type(value) is list else None for value in values]
 
-    def _gather(self, values: list[Any], steps: list[str]) -> list[Any]:
-        for step in steps:
-            if step == _EACH:
-                values = [element for value in values if type(value) is list for element in value]
+class Columns:
+    """The values at each path in a list of decoded records. The steps that paths share are taken once."""
+
+    def __init__(self, projection: Projection, records: list[Any]) -> None:
+        self._attributes, self._size = projection.attributes, len(records)
+        # For each run of steps, what it leads to, and which record each of those came from.
+        self._levels: dict[tuple[str, ...], tuple[list[Any], Sequence[int]]] = {(): (records, range(len(records)))}
+
+    def at(self, path: str) -> list[Any]:
+        """The path's value in each record: a list of values if the path has `[]`."""
+        values, owners = self._level(_steps(path))
+        if _EACH not in path and values:
+            return values
+        column: list[Any] = [None] * self._size
+        for owner, value in zip(owners, values, strict=True):
+            if value is None:
+                continue
+            if column[owner] is None:
+                column[owner] = [value]
             else:
-                attribute = self._attributes[step]
-                values = [getattr(value, attribute, None) for value in values]
-        return [value for value in values if value is not None]
+                column[owner].append(value)
+        return column
+
+    def _level(self, steps: tuple[str, ...]) -> tuple[list[Any], Sequence[int]]:
+        if steps not in self._levels:
+            values, owners = self._level(steps[:-1])
+            if not any(values):
+                self._levels[steps] = [], ()
+            elif steps[-1] == _EACH:
+                lists = [(owner, value) for owner, value in zip(owners, values, strict=True) if type(value) is list]
+                self._levels[steps] = [e for _, v in lists for e in v], [owner for owner, v in lists for _ in v]
+            else:
+                attribute = repeat(self._attributes[steps[-1]])
+                self._levels[steps] = list(map(getattr, values, attribute, repeat(None))), owners
+        return self._levels[steps]

@@ -3,7 +3,12 @@
 import json
 import re
 
-_DECODER = json.JSONDecoder(strict=False)
+from sweeper.readers.prefixes import COLOUR, PREFIX
+
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+_PREFIX = re.compile(PREFIX)
+_COLOUR = re.compile(COLOUR)
+_GAP = re.compile(r"[\s\ufeff\x1a]*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_RESTARTS = 50
 
@@ -11,18 +16,19 @@ _MOST_RESTARTS = 50
 def repair(line: bytes) -> tuple[list[bytes], bool]:
     """Each record that the line holds, as valid JSON, and whether nothing else was in it.
 
-    Copes with a byte-order mark, NUL runs, invalid UTF-8, lone surrogates, two records on one line, and a whole record
-    written over the stump of another.
+    Copes with a byte-order mark, a collector's prefix, colour codes, NUL runs, invalid UTF-8, lone surrogates, NaN, two
+    records on one line, and a whole record written over the stump of another.
     """
-    text = line.replace(b"\0", b"").decode("utf-8-sig", errors="replace").strip()
+    text = line.replace(b"\0", b"").decode("utf-8-sig", errors="replace")
+    text = _PREFIX.sub("", _COLOUR.sub("", text), count=1).rstrip()
     records: list[bytes] = []
     position = 0
-    while position < len(text):
+    while (position := _GAP.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         found = _record_at(text, position)
         if found is None:
             return records + _last_record(text, position), False
         records.append(found[0])
-        position = len(text) - len(text[found[1] :].lstrip())
+        position = found[1]
     return records, True
 
 

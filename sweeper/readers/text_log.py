@@ -3,22 +3,24 @@
 Nearly every line is of no interest, so literal text is searched for first and the patterns run on the hits alone.
 """
 
+import re
+
 import ahocorasick_rs
 import polars as pl
 
+from sweeper.masking import MASKING_ROOM, Masker
 from sweeper.parsing.patterns import compile_pattern
 from sweeper.parsing.spec import LogSpec
-from sweeper.readers.batches import TIME, Reading
-from sweeper.readers.chunks import Chunk, Kind
+from sweeper.readers.batches import TIME
+from sweeper.readers.chunks import Chunk, Kind, count_lines
 from sweeper.readers.cursors import FileCursor, recipe_of
-from sweeper.readers.line_files import PLACE_COLUMNS, Parsed
+from sweeper.readers.gathering import PLACE_COLUMNS, Fed, Parsed
+from sweeper.readers.identity import Habits
+from sweeper.readers.prefixes import COLOUR, PREFIX
 
-_KEPT_BYTES = 4096
-_LITTER = r"\x1b\[[0-9;?]*[A-Za-z]|[\x00\r\u{feff}]"
-# What Docker (-t) and journalctl (-o short-iso) put before each line. Only a stamp with a zone gives a time.
-_STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)"
-_JOURNAL = r"\S+ [^\s\[]+\[\d+\]: "
-_PREFIX = rf"^(?:{_STAMP} (?:{_JOURNAL})?|[A-Z][a-z]{{2}} [ \d]\d \d\d:\d\d:\d\d {_JOURNAL})"
+KEPT_CHARACTERS = 4096
+_COLOUR = re.compile(COLOUR.encode())
+_LITTER = r"[\r\u{feff}]"
 
 
 def log_schema(spec: LogSpec) -> dict[str, pl.DataType]:
@@ -28,68 +30,69 @@ def log_schema(spec: LogSpec) -> dict[str, pl.DataType]:
 
 
 class TextLog:
-    longest_line = 1 << 20
-    rotates = True
+    habits = Habits(longest_line=1 << 20, rotates=True)
 
     def __init__(self, spec: LogSpec) -> None:
         self.recipe = recipe_of(spec)
         self._patterns = {event: compile_pattern(line.pattern) for event, line in spec.lines.items()}
-        self._routine = [text.encode() for text in spec.routine]
+        self._routine = spec.routine
         self._search = ahocorasick_rs.BytesAhoCorasick(
-            list({pattern.needle.encode() for pattern in self._patterns.values()}),
+            sorted({pattern.needle.encode() for pattern in self._patterns.values()}),
+            matchkind=ahocorasick_rs.MatchKind.LeftmostFirst,  # only the leftmost kinds use SIMD
             implementation=ahocorasick_rs.Implementation.DFA,
         )
         self._numbers: list[int] = []
         self._texts: list[str] = []
-        self._bad: list[int] = []
-        self._familiar = 0
 
-    @property
-    def pending(self) -> int:
-        return len(self._numbers)
-
-    def feed(self, chunk: Chunk, first_line: int) -> None:
+    def feed(self, chunk: Chunk, cursor: FileCursor) -> Fed:
+        first = cursor.trail.lines + 1
         if chunk.kind is Kind.OVERSIZED:
-            self._bad.append(first_line)
-            return
-        data, number, counted, end = chunk.data, first_line, 0, -1
-        self._familiar += any(text in data for text in self._routine)
-        for _, hit, _ in self._search.find_matches_as_indexes(data):
+            return Fed(1, 0, [first])
+        data = _COLOUR.sub(b"", chunk.data) if b"\x1b" in chunk.data else chunk.data
+        hits = [hit for _, hit, _ in self._search.find_matches_as_indexes(data)]
+        if not cursor.known_lines:
+            hits = sorted([*hits, *(hit for text in self._routine if (hit := data.find(text.encode())) >= 0)])
+        number, counted, end, before = first, 0, -1, len(self._numbers)
+        for hit in hits:
             if hit > end:
                 start, end = data.rfind(b"\n", 0, hit) + 1, data.index(b"\n", hit)
-                number += data.count(b"\n", counted, start)
+                number += count_lines(data[counted:start])
                 counted = start
+                # After a power cut, NULs part the stump of one line from the whole of the next.
+                line = data[start:end].rstrip(b"\0\r").rpartition(b"\0")[2]
                 self._numbers.append(number)
-                self._texts.append(data[start:end].lstrip(b"\0")[:_KEPT_BYTES].decode(errors="replace"))
+                self._texts.append(line.decode(errors="replace")[: KEPT_CHARACTERS + MASKING_ROOM])
+        return Fed(number - first + count_lines(data[counted:]), len(self._numbers) - before, [])
 
-    def take(self, cursor: FileCursor, reading: Reading) -> Parsed:
+    def take(self, masker: Masker) -> Parsed:
         hits = pl.DataFrame({"line": self._numbers, "text": self._texts}, {"line": pl.Int64, "text": pl.String})
-        rows = self._classify(hits, reading) if self._numbers else None
-        parsed = Parsed(rows, self._familiar + (0 if rows is None else rows.height), self._bad)
-        self._numbers, self._texts, self._bad, self._familiar = [], [], [], 0
-        return parsed
-
-    def _classify(self, hits: pl.DataFrame, reading: Reading) -> pl.DataFrame | None:
-        clean = pl.col("text").str.replace_all(_LITTER, "")
-        stamp = clean.str.extract(f"^({_STAMP}) ").str.replace("Z", "+00:00", literal=True)
+        self._numbers, self._texts = [], []
+        text = pl.col("text")
         # The first pattern that matches names the event.
         event = pl.coalesce(
-            pl.when(pl.col("text").str.contains(pattern.regex)).then(pl.lit(name))
-            for name, pattern in self._patterns.items()
+            *(pl.when(text.str.contains(pattern.regex)).then(pl.lit(name)) for name, pattern in self._patterns.items()),
+            pl.lit(None, pl.String),
         )
-        known = (
-            hits.with_columns(
-                text=reading.masker.column(clean.str.replace(_PREFIX, "")),
-                stamp=stamp.str.to_datetime(
-                    "%Y-%m-%dT%H:%M:%S%.f%z", time_unit="us", strict=False
-                ).dt.replace_time_zone(None),
-            )
-            .with_columns(event=event)
-            .drop_nulls("event")
-        )
+        rows = masker.frame(_unwrap(hits)).with_columns(text.str.head(KEPT_CHARACTERS)).with_columns(event=event)
         parts = []
-        for (name,), part in known.partition_by("event", as_dict=True).items():
-            pattern = self._patterns[str(name)]
-            holes = pl.col("text").str.extract_groups(pattern.regex).struct.unnest()
-            parts.append(part.with_columns(holes) if pattern.holes else part)
-        return pl.concat(parts, how="diagonal").sort("line") if parts else None
+        for (name,), part in rows.with_row_index("_order").partition_by("event", as_dict=True).items():
+            pattern = self._patterns.get(str(name))
+            holes = [text.str.extract_groups(pattern.regex).struct.unnest()] if pattern and pattern.holes else []
+            parts.append(part.with_columns(holes))
+        rows = pl.concat(parts, how="diagonal").sort("_order").drop("_order")
+        matched = pl.col("event").is_not_null()
+        # Routine text counts only where a line begins with it: behind an unknown prefix, no pattern could match.
+        known = pl.any_horizontal(matched, *map(text.str.starts_with, self._routine))
+        return Parsed(rows, *rows.select(kept=matched, known=known).get_columns())
+
+
+def _unwrap(lines: pl.DataFrame) -> pl.DataFrame:
+    """Each line as its program wrote it, with the time that its collector gave it."""
+    text, stamp = pl.col("text"), pl.col("stamp")
+    lines = lines.with_columns(text.str.replace_all(_LITTER, ""))
+    return lines.with_columns(text.str.replace(PREFIX, ""), stamp=text.str.extract(PREFIX)).with_columns(
+        stamp.str.replace("Z", "+00:00", literal=True)
+        .str.replace(",", ".", literal=True)
+        .str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%z", time_unit="us", time_zone="UTC", strict=False)
+        .dt.replace_time_zone(None)
+    )

@@ -1,7 +1,9 @@
 """One stream's evidence: immutable Parquet segments, each committed with the cursors that cover it."""
 
+import io
 import os
 import uuid
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,15 +16,31 @@ from sweeper.readers.batches import Batch, Superseded
 from sweeper.readers.cursors import Cursor
 from sweeper.store.state import State
 
-_SEGMENT_BYTES = 24 << 20
+SEGMENT_WEIGHT = 16 << 20  # bytes in memory
 _CURSOR: msgspec.json.Decoder[Cursor] = msgspec.json.Decoder(Cursor)
+
+
+def encoded(cursor: Cursor) -> str:
+    return msgspec.json.encode(cursor).decode()
 
 
 @dataclass(frozen=True)
 class Segment:
     path: Path
     rows: int
+    weight: int
+    checksum: int
+    file_ids: frozenset[int]
     written_at: datetime
+
+    def read(self) -> pl.DataFrame:
+        return pl.read_parquet(self.path, glob=False, hive_partitioning=False)
+
+    def is_intact(self) -> bool:
+        try:
+            return zlib.crc32(self.path.read_bytes()) == self.checksum
+        except FileNotFoundError:
+            return False
 
 
 @dataclass(frozen=True)
@@ -36,17 +54,23 @@ class Stream:
         return [_CURSOR.decode(text) for (text,) in self.state.ledger.execute(sql, (self.source, self.name))]
 
     def segments(self) -> list[Segment]:
-        sql = "SELECT name, rows, written_at FROM segments WHERE source = ? AND stream = ? AND retired_at IS NULL"
+        sql = """
+            SELECT name, rows, weight, checksum, file_ids, written_at FROM segments
+            WHERE source = ? AND stream = ? AND retired_at IS NULL ORDER BY written_at, rowid
+        """
+        folder = self.state.evidence
         return [
-            Segment(self.state.evidence / name, rows, datetime.fromisoformat(written_at))
-            for name, rows, written_at in self.state.ledger.execute(f"{sql} ORDER BY 3", (self.source, self.name))
+            Segment(folder / name, rows, weight, crc, frozenset(msgspec.json.decode(ids)), datetime.fromisoformat(time))
+            for name, rows, weight, crc, ids, time in self.state.ledger.execute(sql, (self.source, self.name))
         ]
 
     def write(self, rows: pl.DataFrame, written_at: datetime) -> Segment:
         """Puts rows on disk. They count only once `commit` lists them; until then the file is litter."""
         path = self.state.evidence / f"{self.name}-{uuid.uuid4().hex}.parquet"
+        packed = io.BytesIO()
+        rows.write_parquet(packed, compression="zstd")
         with path.open("xb") as file:
-            rows.write_parquet(file, compression="zstd")
+            file.write(packed.getbuffer())
             file.flush()
             os.fsync(file.fileno())
         folder = os.open(path.parent, os.O_RDONLY)
@@ -54,7 +78,8 @@ class Stream:
             os.fsync(folder)
         finally:
             os.close(folder)
-        return Segment(path, rows.height, written_at)
+        checksum, file_ids = zlib.crc32(packed.getbuffer()), frozenset(rows["file_id"].unique())
+        return Segment(path, rows.height, int(rows.estimated_size()), checksum, file_ids, written_at)
 
     def commit(
         self,
@@ -67,8 +92,10 @@ class Stream:
         where = (self.source, self.name)
         with self.state.transaction() as ledger:
             for segment in added:
-                values = (segment.path.name, *where, segment.rows, segment.written_at.isoformat())
-                ledger.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, NULL)", values)
+                file_ids = msgspec.json.encode(sorted(segment.file_ids)).decode()
+                values = (segment.rows, segment.weight, segment.checksum, file_ids, segment.written_at.isoformat())
+                sql = "INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)"
+                ledger.execute(sql, (segment.path.name, *where, *values))
             for segment in retired:
                 ledger.execute(
                     "UPDATE segments SET retired_at = ? WHERE name = ?", (now.isoformat(), segment.path.name)
@@ -95,11 +122,12 @@ class SegmentWriter:
         if isinstance(change, Superseded):
             self._cursors[change.cursor_id] = None
         # Encoded now, since the reader goes on moving the same cursor.
-        self._cursors[change.cursor.id] = msgspec.json.encode(change.cursor).decode()
+        for cursor in (change.cursor, *(change.more_cursors if isinstance(change, Batch) else ())):
+            self._cursors[cursor.id] = encoded(cursor)
         if isinstance(change, Batch) and change.rows is not None:
             self._frames.append(change.rows)
             self._bytes += int(change.rows.estimated_size())
-        if self._bytes >= _SEGMENT_BYTES:
+        if self._bytes >= SEGMENT_WEIGHT:
             self.flush()
 
     def flush(self) -> None:

@@ -19,6 +19,9 @@ CREATE TABLE segments (
     source     TEXT NOT NULL,
     stream     TEXT NOT NULL,
     rows       INTEGER NOT NULL,
-    written_at TEXT NOT NULL,  -- for a merged one, that of its newest part
-    retired_at TEXT            -- it no longer counts, but a query may still have it open
+    weight     INTEGER NOT NULL,  -- bytes, in memory
+    checksum   INTEGER NOT NULL,  -- CRC-32 of the file
+    file_ids   TEXT NOT NULL,     -- JSON: the cursors whose rows it holds
+    written_at TEXT NOT NULL,     -- for a merged one, that of its newest part
+    retired_at TEXT               -- it no longer counts, but a query may still have it open
 );
