@@ -33,12 +33,14 @@ CREATE VIEW replies AS SELECT sender_id AS agent_id, agent AS sender, sent_at, p
 -- The transcript shows a turn that had the work and did not finish.
 CREATE TABLE cut_off AS
 SELECT m.agent_id, m.message_id, t.turn_id, first.turn_id AS first_turn_id, t.error, first.last_at AS since,
-       t.outcome = 'open' AND m.deaths > 0 AND t.superseded_at IS NULL AND t.last_at > sweep_now() - s.silence AS recovering,
+       m.retry_at IS NOT NULL
+           OR (t.outcome = 'open' AND m.deaths > 0 AND t.superseded_at IS NULL AND t.last_at > sweep_now() - s.silence) AS recovering,
        r.evidence AS possible_result,
        t.in_doubt OR coalesce(a.unreadable_at >= t.started_at, false) AS unreadable,
        recovering OR (t.outcome <> 'open' AND NOT unreadable AND possible_result IS NULL) AS proven,
-       coalesce(a.last_completed_at > t.started_at, false) AS able,
-       CASE WHEN recovering THEN 'its first turn died, and it is being worked on again'
+       a.ready OR coalesce(a.last_completed_at > t.started_at, false) AS able,
+       CASE WHEN m.retry_at IS NOT NULL THEN 'its turn died, and the fleet will try again at ' || say_time(m.retry_at)
+            WHEN recovering THEN 'its first turn died, and it is being worked on again'
             WHEN t.error = 'rate_limit' THEN 'the turn that had it hit a rate limit'
             WHEN t.outcome = 'failed' THEN 'the turn that had it ended in an API error (' || t.error || ')'
             WHEN t.restart_cause = 'watchdog' THEN 'the watchdog killed the turn that had it'
@@ -54,6 +56,8 @@ JOIN settings s ON s.agent_id = m.agent_id
 -- Anything said to the sender once the agent was back may be the result.
 ASOF LEFT JOIN replies r ON r.agent_id = m.agent_id AND r.sender = m.sender AND r.sent_at >= t.next_started_at
 WHERE m.fate IN ('died', 'running')
+  AND NOT (t.outcome = 'open' AND t.superseded_at IS NULL AND a.blocked_since IS NOT NULL)  -- it waits on a person
+  AND NOT m.withdrawn
   AND (least(t.ended_at, t.superseded_at) <= sweep_now() - s.grace
        OR (t.outcome = 'open' AND t.last_at <= sweep_now() - s.silence)
        -- Once reported it stays so while a repeat runs, and for the grace after that repeat dies.
@@ -61,14 +65,15 @@ WHERE m.fate IN ('died', 'running')
 
 -- With no transcript all that shows is a mishap soon after the hand-over, and no word to the sender but an instant one.
 CREATE TABLE unwitnessed AS
-SELECT m.agent_id, m.message_id, r.position, r.evidence AS restart_evidence, coalesce(r.earliest, m.sent_at) AS since,
+SELECT m.agent_id, m.message_id, r.position, r.evidence AS restart_evidence, coalesce(r.earliest, m.handed_at, m.sent_at) AS since,
        'its reader died after it was handed over, and it has had no answer' AS note
 FROM work m JOIN agents a USING (agent_id) JOIN settings s USING (agent_id)
 ASOF JOIN (FROM restarts WHERE mishap) r ON r.agent_id = m.agent_id AND r.position > m.position
-WHERE a.transcripts_since IS NULL AND m.purpose = 'work' AND NOT m.unread AND m.handover IS DISTINCT FROM 'finished'
+WHERE (a.transcripts_since IS NULL OR m.untraced) AND m.fate = 'unseen' AND m.purpose = 'work' AND NOT m.unread
+  AND m.handover IS DISTINCT FROM 'finished'
   AND m.handover IS DISTINCT FROM 'dropped' AND (m.handover IS DISTINCT FROM 'failed' OR EXISTS (
       FROM replies p WHERE p.agent_id = m.agent_id AND p.sender = m.sender AND p.sent_at BETWEEN m.sent_at AND r.earliest))
-  AND since <= least(m.sent_at + s.context_window, sweep_now() - s.grace)
+  AND since <= least(coalesce(m.handed_at, m.sent_at) + s.context_window, sweep_now() - s.grace)
   AND NOT EXISTS (
       FROM replies p WHERE p.agent_id = m.agent_id AND p.sender = m.sender AND p.sent_at > m.sent_at
         AND (p.sent_at > m.sent_at + s.instant_reply OR p.purpose IN ('automatic', 'reply')));
@@ -129,7 +134,8 @@ SELECT min(s.key) AS key, m.agent_id, m.message_id, m.sender, m.body, m.sent_at,
 FROM stalls s JOIN turns t USING (agent_id, turn_id) JOIN work m USING (agent_id)
 WHERE m.fate = 'unseen' AND NOT s.recovering
   AND (m.queued_turn_id = t.turn_id
-       OR (m.handover IN ('handed', 'dropped', 'finished')
+       OR (m.held = 'queued' AND m.waits_for IS NULL AND t.outcome IN ('open', 'failed') AND t.next_started_at IS NULL)
+       OR (m.handover IN ('handed', 'dropped', 'finished') AND NOT m.untraced
            AND m.sent_at BETWEEN t.started_at - INTERVAL 5 SECONDS AND coalesce(least(t.ended_at, t.superseded_at), 'infinity')))
 GROUP BY ALL;
 
@@ -146,7 +152,7 @@ SELECT key, arg_min(agent_id, since) AS agent_id, bool_and(proven) AS proven, mi
                  || CASE WHEN count(*) = 1 THEN 'a message' ELSE count(*) || ' messages' END
                  || ' from ' || say_names(list(sender)) || ': ' || arg_max(note, since) END AS title,
        CASE WHEN bool_and(recovering) THEN 'wait' ELSE 'notify' END AS action,
-       CASE WHEN bool_and(recovering) THEN 'The work has been delivered again. This resolves when that turn completes.'
+       CASE WHEN bool_and(recovering) THEN 'The work is being delivered again. This resolves when that turn completes.'
             WHEN bool_and(proven) THEN 'The agent has completed no turn since, so it may not be able to work.'
             WHEN count(possible_result) > 0 THEN 'The agent has written to the sender since, which may have been the result.'
             WHEN bool_or(unreadable) THEN 'The transcript cannot be read with certainty there, so the turn may have finished.'

@@ -8,6 +8,8 @@ look_alikes = [
   "A message that is waiting behind a running turn.",
   "An automatic reply or an announcement, which the fleet leaves in the inbox on purpose.",
   "A message that arrived in another form: from an inbox tool, merged with others, or in a session's first prompt.",
+  "A queue row that waits on purpose: scheduled, held by a plugin, paused by a stop, or on an archived thread.",
+  "Unread messages for a person, or for an agent that no delivery mode is meant to wake.",
   "A message from before the oldest transcript that is still there.",
 ]
 advice = """
@@ -17,16 +19,25 @@ resolution = "The message, or a repeat of it, reached the agent."
 
 [settings]
 grace = { default = "2m", about = "How long a message may take to arrive, and an agent to be idle without it" }
+silence = { default = "30m", about = "How long a turn that has no message in hand may be silent while queue rows wait behind it" }
 */
 
 CREATE TABLE missing AS
-SELECT m.*, a.hindrance, a.transcripts_since IS NOT NULL AS witnessed, coalesce(a.unreadable_at >= m.sent_at, false) AS unreadable
+SELECT m.*, a.hindrance, a.error, a.transcripts_since IS NOT NULL AS witnessed,
+       coalesce(a.unreadable_at >= m.sent_at, false) AS unreadable
 FROM messages m JOIN agents a USING (agent_id) JOIN settings s USING (agent_id)
-WHERE m.purpose IN ('work', 'reply') AND a.registered AND m.deliveries = 0 AND m.sent_at <= sweep_now() - s.grace
+WHERE m.purpose IN ('work', 'reply') AND a.registered AND m.deliveries = 0
+  AND greatest(m.sent_at, m.due_at) <= sweep_now() - s.grace AND m.waits_for IS NULL
+  AND m.held IS DISTINCT FROM 'claimed' AND NOT (a.passive AND m.unread)
   AND CASE
       -- A repeat is at work, or died. It stays reported until one completes.
       WHEN m.fate IN ('running', 'died') THEN true
       WHEN m.fate <> 'unseen' THEN false
+      WHEN m.untraced AND m.handover IN ('failed', 'dropped') THEN true
+      WHEN m.untraced AND NOT a.busy THEN m.unread AND coalesce(a.idle_since, '-infinity') <= sweep_now() - s.grace
+      -- A silent turn that does have a message in hand is a stall, or waits on a person.
+      WHEN m.untraced THEN m.held IS NOT NULL AND a.busy_at <= sweep_now() - s.silence AND a.blocked_since IS NULL
+                           AND NOT EXISTS (FROM messages r WHERE r.agent_id = m.agent_id AND r.fate = 'running')
       -- With no transcript, only the fleet's own word of failure counts.
       WHEN a.transcripts_since IS NULL THEN m.handover IN ('failed', 'dropped') AND (m.unread OR coalesce(a.last_active_at < m.sent_at, true))
       -- Being busy excuses the wait only until a turn that began later has finished.
@@ -54,9 +65,12 @@ WITH explained AS (
     FROM missing m
 )
 SELECT *,
-       witnessed AND NOT unreadable AND NOT behind_a_stop
-           AND coalesce(handover IN ('failed', 'dropped') OR dead_turn IS NOT NULL OR (passed_over AND NOT unread) OR fate <> 'unseen', false) AS proven,
-       CASE WHEN unread THEN 'it is still unread in the inbox'
+       NOT in_doubt AND (untraced OR (
+           witnessed AND NOT unreadable AND NOT behind_a_stop
+           AND coalesce(handover IN ('failed', 'dropped') OR dead_turn IS NOT NULL OR (passed_over AND NOT unread)
+                        OR fate <> 'unseen', false))) AS proven,
+       CASE WHEN handover_note IS NOT NULL THEN handover_note
+            WHEN unread THEN 'it is still unread in the inbox'
             WHEN handover = 'failed' THEN 'the fleet stored it and failed to hand it over'
             WHEN handover = 'dropped' THEN 'the session dropped it'
             WHEN dead_turn IS NOT NULL THEN 'it was queued behind a turn that died, and was never shown'
@@ -65,17 +79,22 @@ SELECT *,
 FROM explained;
 
 CREATE TABLE items AS
-SELECT key, message_id AS id, body AS text, sender, sent_at AS "time", note, fate <> 'running' AS owed FROM judged;
+SELECT key, message_id AS id, body AS text, sender, sent_at AS "time", note,
+       fate <> 'running' AND (origin IS NOT NULL OR NOT untraced) AS owed
+FROM judged;
 
 CREATE TABLE findings AS
 SELECT key, agent_id, bool_and(proven) AS proven, min(sent_at) AS since, max(sent_at) AS last_at,
        CASE WHEN count(*) = 1 THEN 'A message' ELSE count(*) || ' messages' END || ' from ' || say_names(list(sender))
-           || CASE WHEN bool_and(proven) THEN ' never reached ' ELSE ' may never have reached ' END || any_value(agent)
+           || CASE WHEN bool_and(unread) THEN CASE WHEN count(*) = 1 THEN ' has' ELSE ' have' END || ' not reached '
+                   WHEN bool_and(proven) THEN ' never reached ' ELSE ' may never have reached ' END || any_value(agent)
            || ': ' || arg_max(note, sent_at) AS title,
        CASE WHEN bool_and(fate = 'running') THEN 'wait' ELSE 'notify' END AS action,
        CASE WHEN bool_and(fate = 'running') THEN 'A repeat has been delivered. This resolves when that turn completes.'
             WHEN any_value(hindrance) IN ('disabled', 'stopped') THEN 'The agent is ' || any_value(hindrance) || ', and the sender may not know.'
-            WHEN bool_or(unread) THEN 'It is still in the inbox, so a re-send could double it.'
+            WHEN any_value(hindrance) = 'unreachable' THEN 'The agent cannot take it: ' || any_value(error) || '.'
+            WHEN bool_or(unread AND held IS NULL) THEN 'It is still in the inbox, so a re-send could double it.'
+            WHEN bool_and(proven) THEN 'The fleet has no text of it to send again, so tell the agent yourself.'
             ELSE 'Nothing proves that it is lost, and only proven loss is re-sent.' END AS reason,
        [{label: 'Waiting', value: say_names(list(sender))}, {label: 'Oldest sent', value: say_time(min(sent_at))}] AS facts
 FROM judged GROUP BY key, agent_id;

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from sweeper.parsing.spec import LogSpec, RecordsSpec, StreamSpec, TableSpec
+from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.batches import Batch, Outcome, Problem, Reading
 from sweeper.readers.cursors import Cursor, FileCursor, TableCursor
 from sweeper.readers.json_lines import JsonLines
 from sweeper.readers.line_files import read_line_files
 from sweeper.readers.listing import list_files
+from sweeper.readers.small_files import read_small_files
 from sweeper.readers.sqlite_rows import read_tables
 from sweeper.readers.text_log import TextLog
 from sweeper.result import SourceReport
@@ -36,8 +37,9 @@ def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
                 rows = 0 if outcome.rows is None else outcome.rows.height
                 counts.update(bytes=outcome.bytes_read, lines=outcome.lines_read, rows=rows)
         writer.flush()
-        cursors += (own := stream.cursors())
-        if isinstance(spec, LogSpec) and not own:
+        own = stream.cursors()
+        cursors += [] if isinstance(spec, FilesSpec) else own
+        if isinstance(spec, LogSpec) and not own and not spec.optional:
             notes.append(f"there is no {spec.files[0]}, so what only that log shows is not seen")
     files = [cursor for cursor in cursors if isinstance(cursor, FileCursor) and cursor.present]
     return SourceReport(
@@ -55,8 +57,12 @@ def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
 
 
 def _read(spec: StreamSpec, cursors: list[Cursor], reading: Reading) -> Iterator[Outcome]:
+    keyed = [cursor for cursor in cursors if isinstance(cursor, TableCursor)]
     if isinstance(spec, TableSpec):
-        yield from read_tables(spec, [cursor for cursor in cursors if isinstance(cursor, TableCursor)], reading)
+        yield from read_tables(spec, keyed, reading)
+        return
+    if isinstance(spec, FilesSpec):
+        yield from read_small_files(spec, keyed, reading)
         return
     followed = [cursor for cursor in cursors if isinstance(cursor, FileCursor)]
     if isinstance(spec, RecordsSpec):
@@ -67,7 +73,7 @@ def _read(spec: StreamSpec, cursors: list[Cursor], reading: Reading) -> Iterator
     files, problems = list_files(reading.root, spec.files, spec.archives)
     yield from problems
     live = [cursor.path for cursor in followed if not cursor.archived]
-    if live and all(file.archived for file in files) and not problems:
+    if live and all(file.archived for file in files) and not problems and not spec.optional:
         yield Problem(live[-1], f"{live[-1]}: has vanished; check where the fleet now writes its log")
     yield from read_line_files(TextLog(spec), files, followed, reading)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sweeper.config import SourceConfig
 from sweeper.documents import suggest
-from sweeper.errors import UsageError
+from sweeper.errors import ConfigError
 from sweeper.parsing.catalog import Parser
 
 
@@ -44,7 +44,7 @@ def find_sources(
 
 def _identify(config: SourceConfig, parsers: Mapping[str, Parser], known: Mapping[str, str]) -> Source:
     if config.kind and config.kind not in parsers:
-        raise UsageError(f"source {config.path} has the unknown kind {config.kind!r}; {suggest(config.kind, parsers)}")
+        raise ConfigError(f"source {config.path} has the unknown kind {config.kind!r}; {suggest(config.kind, parsers)}")
     path = Path(os.path.realpath(config.path))
     problem = _unreadable(path)
     fitting = [] if problem else [parser for parser in parsers.values() if _recognises(parser, path)]

@@ -6,7 +6,7 @@ from sweeper.config import Config
 from sweeper.config.schema import Setting
 from sweeper.detect.rules import Rule, RuleBook
 from sweeper.documents import suggest
-from sweeper.errors import UsageError
+from sweeper.errors import ConfigError
 from sweeper.model.engine import Engine, quoted
 from sweeper.times import parse_duration
 
@@ -19,15 +19,15 @@ def check_settings(config: Config, book: RuleBook) -> None:
             if rule_id in book.broken:
                 continue
             if rule_id not in book.rules:
-                raise UsageError(f"unknown rule {rule_id!r} in [{where}]; {suggest(rule_id, book.rules)}")
+                raise ConfigError(f"unknown rule {rule_id!r} in [{where}]; {suggest(rule_id, book.rules)}")
             defaults = _defaults(book.rules[rule_id])
             for name, value in values.items():
                 if name not in defaults:
-                    raise UsageError(f"unknown key {name!r} in [{where}.{rule_id}]; {suggest(name, defaults)}")
+                    raise ConfigError(f"unknown key {name!r} in [{where}.{rule_id}]; {suggest(name, defaults)}")
                 try:
                     _literal(value, defaults[name])
                 except ValueError as error:
-                    raise UsageError(f"{name} in [{where}.{rule_id}]: {error}") from None
+                    raise ConfigError(f"{name} in [{where}.{rule_id}]: {error}") from None
 
 
 def create_settings(engine: Engine, rule: Rule, config: Config) -> None:

@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 import duckdb
 
 from sweeper.errors import SweeperError, first_line
+from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.model.engine import Engine, Row, builtin_sql, quoted
+from sweeper.model.probes import answer_questions, silent_daemons
 from sweeper.model.raw import create_raw_views
 from sweeper.parsing.catalog import Parser
 from sweeper.readers.cursors import RECENT_LINES, FileCursor
@@ -18,20 +20,32 @@ from sweeper.store.state import State
 
 PARSER_TABLES = (
     "agents",
+    "bridges",
     "claims",
+    "daemons",
+    "deliveries",
+    "eras",
     "intakes",
     "log_events",
     "messages",
+    "notes",
     "problems",
     "restarts",
     "session_owners",
     "sessions",
     "turns",
+    "waits",
     "wakes",
 )
 
 
-def load_facts(engine: Engine, state: State, sources: Sequence[Source], problems: Mapping[str, Iterable[str]]) -> None:
+def load_facts(
+    engine: Engine,
+    state: State,
+    sources: Sequence[Source],
+    problems: Mapping[str, Iterable[str]],
+    processes: ProcessTable | None = None,
+) -> None:
     """`problems` are the readers', by source. A parser that fails adds its own, and costs only its source."""
     engine.insert("facts.sources", [{"source": s.name, "kind": s.kind, "path": str(s.path)} for s in sources])
     engine.insert("facts.files", [row for source in sources for row in _files(state, source)])
@@ -39,12 +53,13 @@ def load_facts(engine: Engine, state: State, sources: Sequence[Source], problems
     for source in sources:
         try:
             if source.parser:
-                _run_parser(engine, state, source, source.parser)
+                _run_parser(engine, state, source, source.parser, processes or SystemProcesses())
         except (SweeperError, duckdb.Error) as error:
             problem = f"{source.path}: its evidence cannot be understood ({first_line(error)}); mend the file named"
             troubles.append({"source": source.name, "problem": problem})
     engine.insert("facts.problems", troubles)
     if engine.live:
+        engine.insert("facts.daemons", list(silent_daemons(sources)))
         # A CLI records its directory with symlinks resolved; a fleet records it as it was typed.
         folders = [
             row["working_dir"] for row in engine.rows("SELECT working_dir FROM facts.agents WHERE working_dir <> ''")
@@ -62,17 +77,18 @@ def link(engine: Engine, parsers: Iterable[Parser], own_name: str) -> None:
         for envelope in (envelope for spec in specs for envelope in spec.envelopes.values()):
             groups = {name: re.compile(envelope.header).groupindex.get(name, 0) for name in ("sender", "stamp", "ref")}
             engine.db.execute(builtin_sql("envelope.sql"), {"header": envelope.header, "tool": envelope.tool, **groups})
-        for step in ("turns", "deliveries", "messages", "wakes", "agents"):
+        for step in ("turns", "deliveries", "messages", "wakes", "fixtures", "agents", "sources"):
             engine.db.execute(builtin_sql(f"{step}.sql"))
 
 
-def _run_parser(engine: Engine, state: State, source: Source, parser: Parser) -> None:
+def _run_parser(engine: Engine, state: State, source: Source, parser: Parser, processes: ProcessTable) -> None:
     with engine.workspace() as schema:
         for name, spec in parser.spec.streams.items():
             create_raw_views(engine, Stream(state, source.name, name), spec)
         engine.db.execute(f"CREATE MACRO source_path() AS {quoted(str(source.path))}")
         for step in parser.steps:
             engine.run_file(step)
+            answer_questions(engine, schema, processes)
         inserts = [
             f"INSERT INTO facts.{table} BY NAME SELECT {quoted(source.name)} AS source, * FROM {schema}.{table};"
             for table in sorted(engine.tables_in(schema) & set(PARSER_TABLES))

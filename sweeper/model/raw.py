@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import polars as pl
 
 from sweeper.model.engine import Engine, quoted
-from sweeper.parsing.spec import LogSpec, RecordsSpec, StreamSpec, TableSpec
-from sweeper.readers import json_lines, sqlite_rows, text_log
+from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
+from sweeper.readers import json_lines, small_files, sqlite_rows, text_log
 from sweeper.readers.batches import TIME
 from sweeper.store.evidence import Stream
 
@@ -22,7 +22,11 @@ _SQL_TYPES: dict[pl.DataType, str] = {
 
 def create_raw_views(engine: Engine, stream: Stream, spec: StreamSpec) -> None:
     if isinstance(spec, TableSpec):
-        _table_views(engine, stream, spec)
+        values = ", ".join(f'r."{name}"' for name in spec.key)
+        locator = f"concat_ws(' ', {quoted(f'{spec.table} {spec.key[0]}')}, {values})"
+        _version_views(engine, stream, spec.key, sqlite_rows.table_schema(spec), "f.path", locator)
+    elif isinstance(spec, FilesSpec):
+        _version_views(engine, stream, spec.key, small_files.FILES_SCHEMA, "f.path || '/' || r.name", "'whole file'")
     else:
         _line_view(engine, stream, spec)
 
@@ -42,7 +46,7 @@ def _line_view(engine: Engine, stream: Stream, spec: LogSpec | RecordsSpec) -> N
     schema = text_log.log_schema(spec) if isinstance(spec, LogSpec) else json_lines.records_schema(spec)
     engine.db.execute(f"""
         CREATE VIEW raw_{stream.name} AS
-        SELECT r.* EXCLUDE (provisional), f.path AS file, f.read_at,
+        SELECT r.* EXCLUDE (provisional), f.path AS file, f.present, f.read_at,
                (f.generation << 36) + r.line AS position,
                {{file: f.path, locator: 'line ' || r.line}} AS place
         FROM {_stored(stream, schema)}
@@ -50,13 +54,14 @@ def _line_view(engine: Engine, stream: Stream, spec: LogSpec | RecordsSpec) -> N
     """)
 
 
-def _table_views(engine: Engine, stream: Stream, spec: TableSpec) -> None:
-    key = ", ".join(f'"{name}"' for name in spec.key)
-    locator = f"concat_ws(' ', {quoted(f'{spec.table} {spec.key[0]}')}, {', '.join(f'r.{k}' for k in key.split(', '))})"
+def _version_views(
+    engine: Engine, stream: Stream, keys: tuple[str, ...], schema: Mapping[str, pl.DataType], file: str, locator: str
+) -> None:
+    key = ", ".join(f'"{name}"' for name in keys)
     engine.db.execute(f"""
         CREATE VIEW raw_{stream.name}_history AS
-        SELECT r.*, f.path AS file, {{file: f.path, locator: {locator}}} AS place
-        FROM {_stored(stream, sqlite_rows.table_schema(spec))};
+        SELECT r.*, {file} AS file, {{file: {file}, locator: {locator}}} AS place
+        FROM {_stored(stream, schema)};
     """)
     # A deleted row keeps its last values, with the time at which it was found to be gone.
     engine.db.execute(f"""

@@ -1,6 +1,6 @@
 """The keys of `parser.toml`. docs/parsers.md explains them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, field
 
@@ -23,6 +23,7 @@ class LogSpec(Table, kw_only=True, frozen=True):
     files: tuple[str, ...]
     archives: tuple[str, ...] = ()
     routine: tuple[str, ...] = ()  # text by which to know the format when no pattern matches
+    optional: bool = False  # some installs have no such log, or delete it
     lines: dict[Identifier, LineSpec]
 
 
@@ -41,6 +42,7 @@ class RecordsSpec(Table, kw_only=True, frozen=True):
     files: tuple[str, ...]
     exclude: tuple[str, ...] = ()
     keep: tuple[Condition, ...] = ()  # any of these; none keeps all
+    expires: bool = True  # False where an old record is needed to understand a new one
     fields: dict[Identifier, str | tuple[str, ...] | FieldSpec]
 
     @property
@@ -59,9 +61,19 @@ class TableSpec(Table, kw_only=True, frozen=True):
     where: str | None = None
     changes: bool = False  # rows are updated or deleted, so each version is kept
     optional: bool = False  # some installs have no such file or table
+    retired: bool = False  # an upgrade may drop it, and its rows are then gone
 
 
-StreamSpec = LogSpec | TableSpec | RecordsSpec
+class FilesSpec(Table, kw_only=True, frozen=True):
+    """Small files that are rewritten or deleted. They are read whole, as the rows of a table that changes."""
+
+    files: tuple[str, ...]
+
+    key: ClassVar[tuple[str, ...]] = ("name",)
+    changes: ClassVar[bool] = True
+
+
+StreamSpec = LogSpec | TableSpec | RecordsSpec | FilesSpec
 
 
 class EnvelopeSpec(Table, kw_only=True, frozen=True):
@@ -81,14 +93,16 @@ class ParserSpec(Table, kw_only=True, frozen=True):
     description: str
     recognise: tuple[str, ...]
     route: str | None = None
+    health: str | None = None  # a path that the fleet's server answers without a key
     nested: tuple[NestedSpec, ...] = ()
     envelopes: dict[Identifier, EnvelopeSpec] = field(default_factory=dict)
     leaving_tools: tuple[str, ...] = ()
     logs: dict[Identifier, LogSpec] = field(default_factory=dict)
     tables: dict[Identifier, TableSpec] = field(default_factory=dict)
     records: dict[Identifier, RecordsSpec] = field(default_factory=dict)
+    files: dict[Identifier, FilesSpec] = field(default_factory=dict)
 
     @property
     def streams(self) -> dict[str, StreamSpec]:
         """Logs come first, so that each write which the log speaks of is in the tables when they are read."""
-        return {**self.logs, **self.tables, **self.records}
+        return {**self.logs, **self.tables, **self.records, **self.files}

@@ -12,6 +12,7 @@ from sweeper.errors import SourceError
 from sweeper.parsing.spec import TableSpec
 from sweeper.readers.batches import DTYPES, TIME, Batch, Outcome, Problem, Reading, next_id
 from sweeper.readers.cursors import TableCursor, recipe_of
+from sweeper.readers.identity import Mark
 from sweeper.readers.listing import list_files
 from sweeper.readers.sqlite_open import ChangedError, Database, open_database
 from sweeper.times import naive
@@ -21,13 +22,18 @@ _CHECKED_ROWS = 16
 _TRIES = 5
 _BEFORE_ALL = -(2**63)
 _CASTS = {"text": "TEXT", "json": "TEXT", "int": "INTEGER", "float": "REAL", "bool": "INTEGER"}
-_PLACE: dict[str, pl.DataType] = {"file_id": pl.Int64(), "version": pl.Int64(), "gone": pl.Boolean(), "seen_at": TIME}
+VERSION_COLUMNS: dict[str, pl.DataType] = {
+    "file_id": pl.Int64(),
+    "version": pl.Int64(),
+    "gone": pl.Boolean(),
+    "seen_at": TIME,
+}
 
 Row = tuple[Any, ...]  # the rowid, then the declared columns
 
 
 def table_schema(spec: TableSpec) -> dict[str, pl.DataType]:
-    return {name: DTYPES[kind] for name, kind in spec.columns.items()} | _PLACE
+    return {name: DTYPES[kind] for name, kind in spec.columns.items()} | VERSION_COLUMNS
 
 
 def read_tables(spec: TableSpec, cursors: list[TableCursor], reading: Reading) -> Iterator[Outcome]:
@@ -70,6 +76,13 @@ def _checksum(row: Row) -> int:
     return zlib.crc32(msgspec.json.encode(row[1:]))
 
 
+def _thinned(marks: list[tuple[int, Mark]]) -> list[tuple[int, Mark]]:
+    """The last few, and ever fewer of the older ones, so that a table whose tail is pruned is not read afresh."""
+    newest = marks[-1][0]
+    older = {(newest - rowid).bit_length(): (rowid, checksum) for rowid, checksum in marks[-_CHECKED_ROWS - 1 :: -1]}
+    return [*reversed(older.values()), *marks[-_CHECKED_ROWS:]]
+
+
 class _TableRead:
     def __init__(self, spec: TableSpec, cursor: TableCursor, reading: Reading) -> None:
         self._spec, self._cursor, self._reading = spec, cursor, reading
@@ -84,6 +97,8 @@ class _TableRead:
                 with open_database(path, self._reading.scratch) as database:
                     if select := self._select(database, path):
                         yield from (self._changes if self._spec.changes else self._additions)(database, select)
+                    else:
+                        yield from self._forget(set(cursor.rows))
                 return
             except ChangedError:
                 continue
@@ -93,7 +108,7 @@ class _TableRead:
         spec = self._spec
         present = {row[0] for row in database.fetch("SELECT name FROM pragma_table_info(?)", spec.table)}
         if not present:
-            if spec.optional and not self._cursor.version:
+            if spec.retired or (spec.optional and not self._cursor.version):
                 return None
             raise SourceError(
                 f"{path}: has no table {spec.table!r}; if this is a copy, copy its -wal file too, else mend the parser"
@@ -120,8 +135,8 @@ class _TableRead:
                 break
             cursor.newest.pop()
         for page in self._pages(database, select, cursor.newest[-1][0] if cursor.newest else _BEFORE_ALL):
-            marks = [(row[0], _checksum(row)) for row in page[-_CHECKED_ROWS:]]
-            cursor.newest = [*cursor.newest, *marks][-_CHECKED_ROWS:]
+            marked = page[:-_CHECKED_ROWS:_CHECKED_ROWS] + page[-_CHECKED_ROWS:]
+            cursor.newest = _thinned([*cursor.newest, *((row[0], _checksum(row)) for row in marked)])
             yield self._batch(page, gone=False)
 
     def _changes(self, database: Database, select: str) -> Iterator[Batch]:
@@ -137,9 +152,12 @@ class _TableRead:
                     changed.append(row)
             if changed:
                 yield self._batch(changed, gone=False)
-        if unseen:
-            keys = [dict(zip(self._spec.key, msgspec.json.decode(key), strict=True)) for key in sorted(unseen)]
-            self._cursor.rows = {key: checksum for key, checksum in known.items() if key not in unseen}
+        yield from self._forget(unseen)
+
+    def _forget(self, gone: set[str]) -> Iterator[Batch]:
+        if gone:
+            keys = [dict(zip(self._spec.key, msgspec.json.decode(key), strict=True)) for key in sorted(gone)]
+            self._cursor.rows = {key: checksum for key, checksum in self._cursor.rows.items() if key not in gone}
             yield self._batch([(None, *map(key.get, self._names)) for key in keys], gone=True)
 
     def _batch(self, rows: list[Row], *, gone: bool) -> Batch:

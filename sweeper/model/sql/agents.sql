@@ -1,4 +1,4 @@
--- Each agent's state now, and the tables that need no joining up.
+-- Each agent's state now.
 
 CREATE TABLE turn_summary AS
 SELECT agent_id,
@@ -11,7 +11,7 @@ SELECT agent_id,
        -- An open turn that a newer session left behind half an hour ago would otherwise keep its agent busy for ever.
        max(last_at) FILTER (
            outcome = 'open' AND (superseded_at IS NULL OR last_at > sweep_now() - INTERVAL 30 MINUTES)
-       ) AS busy_at,
+       ) AS open_turn_at,
        max(next_started_at) FILTER (restart_cause = 'watchdog') AS back_from_watchdog_at
 FROM main.turns GROUP BY ALL;
 
@@ -28,60 +28,39 @@ FROM main.sessions GROUP BY ALL;
 
 CREATE TABLE main.agents AS
 WITH sent AS (SELECT sender_id AS agent_id, max(sent_at) AS last_sent_at FROM main.messages GROUP BY ALL),
+blocked AS (SELECT agent_id, min(since) AS blocked_since FROM main.waits WHERE ended_at IS NULL GROUP BY ALL),
 shared AS (SELECT DISTINCT unnest(agent_ids) AS agent_id FROM owned_sessions WHERE len(agent_ids) > 1)
-SELECT agent_id, agent, system, fleet, list_sort(list_distinct(coalesce(s.sources, []) || [fleet])) AS sources,
+SELECT agent_id, agent, title, system, fleet, list_sort(list_distinct(coalesce(s.sources, []) || [fleet])) AS sources,
        registered, working_dir, disabled_since, watchdog_off_since,
        -- Sessions that may be another agent's leave holes in this one's story.
        CASE WHEN agent_id NOT IN (FROM shared) THEN transcripts_since END AS transcripts_since,
+       coalesce(gives_receipts, false) OR (s.transcripts_since IS NOT NULL AND agent_id NOT IN (FROM shared)) AS witnessed,
        unreadable_at,
-       greatest(if_by_now(last_active_at), last_turn_at, last_sent_at) AS last_active_at,
-       busy_at IS NOT NULL AS busy,
-       busy_at,
-       CASE WHEN busy_at IS NULL THEN last_ended_at END AS idle_since,
+       greatest(if_by_now(r.last_active_at), last_turn_at, last_sent_at) AS last_active_at,
+       coalesce(open_turn_at, r.busy_at, blocked_since) IS NOT NULL AS busy,
+       greatest(open_turn_at, r.busy_at, blocked_since) AS busy_at,
+       blocked_since,
+       coalesce(passive, false) AS passive,
+       coalesce(r.ready, false) AND unreachable IS NULL AND disabled_since IS NULL AS ready,
+       CASE WHEN NOT busy THEN last_ended_at END AS idle_since,
        last_completed_at,
        CASE WHEN disabled_since IS NOT NULL THEN 'disabled'
             WHEN stopped_at >= coalesce(last_started_at, '-infinity') THEN 'stopped'
-            WHEN last_outcome = 'failed' THEN 'failing' END AS hindrance,
-       CASE WHEN hindrance = 'failing' THEN last_error END AS error,
+            WHEN unreachable IS NOT NULL THEN 'unreachable'
+            WHEN last_outcome = 'failed' AND r.ready IS NOT TRUE THEN 'failing' END AS hindrance,
+       CASE hindrance WHEN 'failing' THEN last_error WHEN 'unreachable' THEN unreachable END AS error,
        CASE WHEN watchdog IS NOT NULL THEN
            least(coalesce(watchdog.latest, sweep_now()),
                  CASE WHEN back_from_watchdog_at >= watchdog.earliest AND unbounded_watchdogs <= 1 THEN back_from_watchdog_at END)
        END AS watchdog_restart_at,
        watchdog.waited_s AS watchdog_period_s,
        evidence
-FROM roster
+FROM roster r
 LEFT JOIN turn_summary USING (agent_id)
 LEFT JOIN restart_summary USING (agent_id)
 LEFT JOIN session_summary s USING (agent_id)
-LEFT JOIN sent USING (agent_id);
-
-CREATE TABLE main.claims AS
-SELECT source || '/' || agent AS agent_id, agent, source, concat_ws('/', source, agent, kind, ref) AS claim_id, kind, ref,
-       title, requester, claimed_at, if_by_now(touched_at) AS touched_at, if_by_now(released_at) AS released_at,
-       release_fix, evidence
-FROM facts.claims WHERE by_now(claimed_at);
-
-CREATE TABLE main.log_events AS
-SELECT source || '/' || agent AS agent_id, agent, source, position, event, earliest, latest, text, evidence
-FROM facts.log_events WHERE by_now(earliest) AND by_now(latest);
-
-CREATE TABLE main.sources AS
-WITH troubles AS (
-    SELECT source, list({problem: problem, evidence: evidence} ORDER BY problem) AS problems FROM facts.problems GROUP BY ALL
-),
-activity AS (
-    SELECT source, max(t) AS last_event_at FROM (
-        SELECT source, sent_at AS t FROM main.messages
-        UNION ALL SELECT source, last_at FROM main.turns
-        UNION ALL SELECT source, fired_at FROM main.wakes WHERE outcome IS DISTINCT FROM 'missed'
-    ) GROUP BY ALL
-)
-SELECT source, kind, path, last_event_at, coalesce(problems, []) AS problems
-FROM facts.sources LEFT JOIN troubles USING (source) LEFT JOIN activity USING (source);
-
-CREATE TABLE main.files AS
-SELECT source, stream, path, present, modified_at, lines, known_lines, bad_lines, recent_lines, recent_bad_lines, last_bad_line
-FROM facts.files WHERE lines IS NOT NULL;
+LEFT JOIN sent USING (agent_id)
+LEFT JOIN blocked USING (agent_id);
 
 -- Fires that did not arrive, for the wake rules to divide between them. A streak ends at a delivered fire.
 CREATE VIEW main.undelivered_wakes AS

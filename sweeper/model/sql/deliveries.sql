@@ -31,7 +31,8 @@ FROM cut;
 -- The stamp is the time of the hand-over, which trails the row by however long a session took to start.
 CREATE TABLE candidates AS
 WITH near AS (
-    SELECT *, unnest(list_distinct([date_trunc('hour', sent_at - INTERVAL 2 SECONDS),
+    SELECT *, regexp_replace(sender, '^.*/', '') AS bare_sender,  -- a header leaves out the team
+           unnest(list_distinct([date_trunc('hour', sent_at - INTERVAL 2 SECONDS),
                                     date_trunc('hour', sent_at + INTERVAL 5 MINUTES)])) AS hour
     FROM stored
 ),
@@ -40,7 +41,7 @@ fits AS (
            CASE WHEN s.body_key = m.body_key THEN 0
                 WHEN starts_with(coalesce(s.rest_key, s.body_key), m.body_key) THEN 1
                 WHEN left(s.body_key, 40) = left(m.body_key, 40) THEN 2 END AS misfit
-    FROM sightings s JOIN near m ON m.agent_id = s.agent_id AND m.sender = s.sender AND m.hour = date_trunc('hour', s.stamp)
+    FROM sightings s JOIN near m ON m.agent_id = s.agent_id AND m.bare_sender = s.sender AND m.hour = date_trunc('hour', s.stamp)
     WHERE s.stamp BETWEEN m.sent_at - INTERVAL 2 SECONDS AND m.sent_at + INTERVAL 5 MINUTES AND misfit IS NOT NULL
 ),
 best AS (FROM fits QUALIFY rank() OVER (PARTITION BY sighting ORDER BY misfit, length(body_key) DESC) = 1)
@@ -93,13 +94,30 @@ WHERE i.taken_at >= m.sent_at - INTERVAL 2 SECONDS
        OR (length(m.lines) > 40 AND contains(i.lines, trim(m.lines, e'\n'))))
 QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY i.taken_at) = 1;
 
+CREATE TABLE by_receipt AS
+SELECT m.agent_id, m.message_id, d.turn_id, d.delivered_at AS taken_at, 'prompt' AS via, d.evidence
+FROM facts.deliveries d JOIN stored m USING (source, agent, ref) WHERE by_now(d.delivered_at);
+
 CREATE TABLE main.deliveries AS
 SELECT agent_id, a.agent, message_id, turn_id, taken_at AS delivered_at, via,
        row_number() OVER (PARTITION BY message_id ORDER BY taken_at, intake_id) AS number, d.evidence
-FROM (FROM by_header UNION ALL BY NAME FROM by_body) d JOIN roster a USING (agent_id);
+FROM (FROM by_header UNION ALL BY NAME FROM by_body UNION ALL BY NAME FROM by_receipt) d
+JOIN roster a USING (agent_id);
 
 -- Where sweeper's own markers turned up. Only this confirms a re-send.
 CREATE TABLE main.markers AS
-SELECT agent_id, marker, turn_id, taken_at AS delivered_at, evidence
-FROM (SELECT *, unnest(markers_in(text)) AS marker FROM intakes WHERE via <> 'queue' AND contains(text, '[sweeper-'))
-QUALIFY row_number() OVER (PARTITION BY agent_id, marker, turn_id ORDER BY taken_at) = 1;
+WITH marked AS (SELECT *, unnest(markers_in(body)) AS marker FROM stored WHERE contains(body, '[sweeper-')),
+seen AS (
+    SELECT agent_id, unnest(markers_in(text)) AS marker, turn_id, taken_at, evidence
+    FROM intakes WHERE via <> 'queue' AND contains(text, '[sweeper-')
+    UNION ALL
+    SELECT agent_id, marker, turn_id, taken_at, d.evidence FROM by_receipt d JOIN marked USING (agent_id, message_id)
+)
+SELECT agent_id, marker, turn_id, taken_at AS delivered_at, t.outcome AS result, t.ended_at AS result_at, s.evidence
+FROM seen s LEFT JOIN main.turns t USING (agent_id, turn_id)
+QUALIFY row_number() OVER (PARTITION BY agent_id, marker, turn_id ORDER BY taken_at) = 1
+UNION ALL
+SELECT agent_id, marker, NULL, handed_at, CASE handover WHEN 'finished' THEN 'completed' ELSE 'open' END,
+       CASE handover WHEN 'finished' THEN handed_at END, coalesce(handover_evidence, m.evidence)
+FROM marked m JOIN roster USING (agent_id) ANTI JOIN seen USING (agent_id, marker)
+WHERE gives_receipts AND handover IN ('handed', 'finished') AND handed_at IS NOT NULL;

@@ -8,10 +8,17 @@ CREATE SCHEMA facts;
 CREATE TABLE facts.agents (
     source VARCHAR,
     agent VARCHAR,
+    title VARCHAR,                 -- what people call it, where its name is an id
     working_dir VARCHAR,
+    shares_dir BOOLEAN,            -- a session in that directory need not be its own
     disabled_since TIMESTAMP,      -- NULL while it is enabled
     watchdog_off_since TIMESTAMP,  -- NULL while its watchdog is on
     last_active_at TIMESTAMP,      -- by the fleet's own records
+    busy_at TIMESTAMP,             -- the last sign of a running turn that no transcript need show
+    ready BOOLEAN,                 -- seen alive and able to take work, with no limit in force
+    unreachable VARCHAR,           -- why nothing can reach it now, as a clause: 'its host is offline'
+    passive BOOLEAN,               -- nothing is meant to wake it, so a backlog is normal
+    gives_receipts BOOLEAN,        -- the fleet's records show when a turn takes a message in, and when it ends
     evidence citation
 );
 
@@ -21,17 +28,33 @@ CREATE TABLE facts.messages (
     source VARCHAR,
     agent VARCHAR,            -- the recipient; a message to several has a row for each
     ref VARCHAR,              -- the fleet's id for it
+    other_refs VARCHAR[],     -- ids that it had at other stages
     parent_ref VARCHAR,
     sender VARCHAR,
     body VARCHAR,
     sent_at TIMESTAMP,
     purpose VARCHAR,          -- work (the default), reply, announcement (to many) or automatic
     handover VARCHAR,         -- what the fleet says it did: handed, finished, dropped or failed
+    handover_note VARCHAR,    -- why it is stuck or lost, as a clause
+    handed_at TIMESTAMP,
     unread BOOLEAN,           -- the fleet still holds it, and may yet deliver it
+    held VARCHAR,             -- queued or claimed, for a row that a route can push on where it lies
+    held_ref VARCHAR,
+    waits_for VARCHAR,        -- what it is waiting for on purpose
+    due_at TIMESTAMP,         -- when it is meant to go, if that is later than sent_at
+    withdrawn BOOLEAN,        -- someone cancelled it, or put its agent away with it unfinished
+    untraced BOOLEAN,         -- only the fleet's word counts: absence from a transcript shows nothing
+    in_doubt BOOLEAN,         -- its loss has an innocent explanation that the parser cannot rule out
+    send_options JSON,        -- what a route needs to send it again as it was
     position BIGINT,          -- its place in the fleet's log, comparable with that of a restart
-    origin STRUCT(stream VARCHAR, file VARCHAR, key VARCHAR, "column" VARCHAR),  -- where its whole text is
+    origin origin,            -- where its whole text is
     evidence citation,
     handover_evidence citation
+);
+
+-- For a fleet that itself records which turn took which message.
+CREATE TABLE facts.deliveries (
+    source VARCHAR, agent VARCHAR, ref VARCHAR, turn_id VARCHAR, delivered_at TIMESTAMP, evidence citation
 );
 
 CREATE TABLE facts.wakes (
@@ -50,7 +73,7 @@ CREATE TABLE facts.wakes (
     in_doubt BOOLEAN,         -- the outcome has an innocent explanation that the parser cannot rule out
     replay_row VARCHAR,       -- the row from which the fleet may still replay it
     replay_fix VARCHAR,       -- how a person stops that replay
-    origin STRUCT(stream VARCHAR, file VARCHAR, key VARCHAR, "column" VARCHAR),
+    origin origin,
     evidence citation,
     outcome_evidence citation
 );
@@ -58,7 +81,7 @@ CREATE TABLE facts.wakes (
 CREATE TABLE facts.claims (
     source VARCHAR,
     agent VARCHAR,            -- the holder
-    kind VARCHAR,             -- task
+    kind VARCHAR,             -- task, queue (a sender's hold on one message) or lock (on the agent's inbox)
     ref VARCHAR,
     title VARCHAR,
     requester VARCHAR,
@@ -66,6 +89,50 @@ CREATE TABLE facts.claims (
     touched_at TIMESTAMP,     -- the holder's last word on it
     released_at TIMESTAMP,
     release_fix VARCHAR,      -- how a person releases it
+    message_ref VARCHAR,      -- the message that it holds
+    frees_at TIMESTAMP,       -- when the fleet will release it by itself
+    owner VARCHAR,            -- the process that made it
+    owner_gone VARCHAR,       -- how that process is known to be gone, as a clause
+    owner_gone_at TIMESTAMP,
+    evidence citation,
+    owner_evidence citation
+);
+
+-- An approval or a question that is, or was, before a person.
+CREATE TABLE facts.waits (
+    source VARCHAR,
+    agent VARCHAR,
+    ref VARCHAR,
+    kind VARCHAR,             -- approval, question, or the system's own word
+    text VARCHAR,
+    since TIMESTAMP,
+    ended_at TIMESTAMP,
+    evidence citation
+);
+
+-- A process that carries one agent's messages into its session.
+CREATE TABLE facts.bridges (
+    source VARCHAR,
+    agent VARCHAR,
+    fault VARCHAR,            -- NULL while it works; else lock, refused, server_gone, thread_taken, doubled or failing
+    cause VARCHAR,            -- the fault, as a clause
+    stops INTEGER,            -- since it last worked
+    since TIMESTAMP,
+    failed_at TIMESTAMP,      -- its newest failure, where that is known
+    fix VARCHAR,
+    risk VARCHAR,             -- of that fix
+    evidence citation,
+    first_evidence citation,
+    cause_evidence citation
+);
+
+-- A part of the fleet that is not running now. It counts only in a live sweep.
+CREATE TABLE facts.daemons (
+    source VARCHAR,
+    name VARCHAR,             -- server, or the fleet's name for another part
+    problem VARCHAR,          -- said of it: 'does not answer'
+    last_seen_at TIMESTAMP,
+    agents VARCHAR[],         -- those that depend on it; NULL for all
     evidence citation
 );
 
@@ -124,6 +191,7 @@ CREATE TABLE facts.turns (
     last_tool VARCHAR,
     pending_jobs INTEGER,     -- background jobs still running when it ended
     tokens BIGINT,
+    steps INTEGER,            -- the things that the agent did or said in it, where they are counted
     evidence citation,
     end_evidence citation
 );
@@ -143,7 +211,9 @@ CREATE TABLE facts.intakes (
 
 -- From any source
 
-CREATE TABLE facts.problems (source VARCHAR, problem VARCHAR, evidence citation);
+CREATE TABLE facts.problems (source VARCHAR, problem VARCHAR, evidence citation);  -- each is a blind spot
+CREATE TABLE facts.notes (source VARCHAR, note VARCHAR);                           -- worth knowing, and no fault
+CREATE TABLE facts.eras (source VARCHAR, era VARCHAR);                             -- which generation of its format
 
 -- Filled in by sweeper itself
 
@@ -152,6 +222,9 @@ CREATE TABLE facts.files (
     source VARCHAR, stream VARCHAR, file_id BIGINT, path VARCHAR, generation BIGINT, reads BIGINT, present BOOLEAN,
     read_at TIMESTAMP, modified_at TIMESTAMP, lines BIGINT, known_lines BIGINT, bad_lines BIGINT,
     recent_lines BIGINT, recent_bad_lines BIGINT, last_bad_line BIGINT
+);
+CREATE TABLE facts.peers (
+    host VARCHAR, path VARCHAR, max_silence_s DOUBLE, last_sweep_at TIMESTAMP, exit_status INTEGER, problem VARCHAR
 );
 CREATE TABLE facts.real_dirs (working_dir VARCHAR, real_dir VARCHAR);
 CREATE TABLE facts.leaving_tools (pattern VARCHAR);

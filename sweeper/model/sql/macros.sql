@@ -3,6 +3,7 @@
 CREATE TYPE citation AS STRUCT(
     source VARCHAR, locator VARCHAR, "time" TIMESTAMP, earliest TIMESTAMP, latest TIMESTAMP, excerpt VARCHAR
 );
+CREATE TYPE origin AS STRUCT(stream VARCHAR, file VARCHAR, key VARCHAR, "column" VARCHAR, path VARCHAR);
 
 -- Time
 
@@ -11,6 +12,7 @@ CREATE MACRO by_now(t) AS is_live() OR t IS NULL OR t <= sweep_now();
 CREATE MACRO if_by_now(t) AS CASE WHEN by_now(t) THEN t END;
 -- Unix seconds, where 0 means never.
 CREATE MACRO from_epoch(s) AS CASE WHEN s > 0 AND s < 1e11 THEN make_timestamp((s * 1e6)::BIGINT) END;
+CREATE MACRO from_epoch_ms(ms) AS CASE WHEN ms > 0 AND ms < 1e14 THEN make_timestamp(ms::BIGINT * 1000) END;
 -- A cast to TIMESTAMP alone would drop a zone offset instead of applying it.
 CREATE MACRO from_iso(t) AS
     CASE WHEN t LIKE '%Z' THEN try_cast(t AS TIMESTAMP) ELSE try_cast(t AS TIMESTAMPTZ)::TIMESTAMP END;
@@ -45,8 +47,11 @@ CREATE MACRO cite_between(place, earliest, latest, excerpt) AS
 
 -- Text
 
--- Terminals alter white space and drop control characters, so texts are compared without either.
-CREATE MACRO squash(text) AS regexp_replace(text, '[\x00-\x20\x7f\x{a0}]+', '', 'g');
+-- Terminals alter white space and drop control characters, so texts are compared without either. Some fleets spell a
+-- line break as \n.
+CREATE MACRO squash(text) AS regexp_replace(text, '(?:[\x00-\x20\x7f\x{a0}]|\\n)+', '', 'g');
+-- For a command that a person is to paste.
+CREATE MACRO shell_word(text) AS '''' || replace(text, '''', '''\''''') || '''';
 -- The same, keeping line breaks and with one at each end, to find a text only as whole lines of another.
 CREATE MACRO as_lines(text) AS
     regexp_replace(e'\n' || regexp_replace(text, '[\x00-\x09\x0b\x0c\x0e-\x20\x7f\x{a0}]+', '', 'g') || e'\n',

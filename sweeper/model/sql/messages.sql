@@ -28,8 +28,10 @@ GROUP BY ALL;
 CREATE TABLE undone AS
 SELECT m.*, d.delivered_at FROM addressed m LEFT JOIN delivered d USING (message_id)
 WHERE d.done_at IS NULL AND purpose NOT IN ('sweeper', 'automatic')
-  AND agent_id IN (SELECT agent_id FROM main.sessions)
-  AND (d.delivered_at IS NOT NULL OR m.sent_at + INTERVAL 1 DAY >= (SELECT min(started_at) FROM main.sessions));
+  AND (d.delivered_at IS NOT NULL
+       OR CASE WHEN m.untraced THEN m.handover IS DISTINCT FROM 'finished'
+               ELSE agent_id IN (SELECT agent_id FROM main.sessions)
+                    AND m.sent_at + INTERVAL 1 DAY >= (SELECT min(started_at) FROM main.sessions) END);
 
 -- A repeat has the same body, the original as its parent, or sweeper's marker for it.
 CREATE TABLE repeats AS
@@ -37,7 +39,9 @@ SELECT m.message_id, r.message_id AS repeat_id
 FROM undone m JOIN addressed r USING (agent_id, body_key)
 WHERE r.message_id <> m.message_id AND r.sent_at > m.sent_at - INTERVAL 5 MINUTES
 UNION
-SELECT m.message_id, r.message_id FROM undone m JOIN addressed r ON r.agent_id = m.agent_id AND r.parent_ref = m.ref
+SELECT m.message_id, r.message_id
+FROM (SELECT *, unnest([ref] || coalesce(other_refs, [])) AS any_ref FROM undone) m
+JOIN addressed r ON r.agent_id = m.agent_id AND r.parent_ref = m.any_ref
 UNION
 SELECT m.message_id, r.message_id
 FROM undone m JOIN (SELECT *, unnest(markers_in(body)) AS marker FROM addressed WHERE purpose = 'sweeper') r
@@ -78,38 +82,53 @@ WHERE m.delivered_at IS NULL
    OR r.sent_at >= CASE WHEN last_try.outcome = 'open' AND t.deaths > 0 THEN NULL ELSE last_try.next_started_at END
 GROUP BY ALL;
 
+-- Where no transcript shows a repeat arriving, the fleet's word that it did must do.
+CREATE TABLE handed_again AS
+SELECT p.message_id, min(coalesce(r.handed_at, r.sent_at)) AS handed_again_at
+FROM repeats p JOIN undone m USING (message_id) JOIN addressed r ON r.message_id = p.repeat_id
+WHERE r.untraced AND r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM delivered)
+  AND (r.handover = 'finished' OR (r.handover = 'handed' AND m.handover = 'dropped'))
+GROUP BY ALL;
+
 -- Of equal texts that are all undone, only the newest is owed.
 CREATE TABLE outdated AS
-SELECT message_id FROM undone
+SELECT message_id FROM undone WHERE withdrawn IS NOT TRUE AND waits_for IS NULL
 QUALIFY row_number() OVER (PARTITION BY agent_id, sender, body_key ORDER BY sent_at DESC, message_id DESC) > 1;
 
 CREATE TABLE on_their_way AS
-SELECT p.message_id, count(*) AS pending_copies
+SELECT p.message_id, count(*) AS pending_copies, min(r.due_at) FILTER (r.waits_for IS NOT NULL) AS retry_at
 FROM repeats p JOIN undone m USING (message_id) JOIN addressed r ON r.message_id = p.repeat_id
 WHERE r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM delivered)
-  AND (r.unread OR r.handover IS DISTINCT FROM 'failed')
+  AND r.withdrawn IS NOT TRUE
+  AND (r.unread OR (r.handover IS DISTINCT FROM 'failed' AND NOT coalesce(r.untraced AND r.handover = 'dropped', false)))
 GROUP BY ALL;
 
 CREATE TABLE main.messages AS
-SELECT agent_id, m.agent, m.source, message_id, m.ref, m.parent_ref, m.sender, m.sender_id, m.body, m.sent_at, m.purpose,
+SELECT agent_id, m.agent, m.source, message_id, m.ref, coalesce(m.other_refs, []) AS other_refs, m.parent_ref,
+       m.sender, m.sender_id, m.body, m.sent_at, m.purpose,
        CASE WHEN d.done_at IS NOT NULL THEN 'done'
-            WHEN t.completed_at IS NOT NULL OR answered_at IS NOT NULL THEN 'taken_up'
+            WHEN coalesce(t.completed_at, answered_at, handed_again_at) IS NOT NULL THEN 'taken_up'
             WHEN o.message_id IS NOT NULL THEN 'repeated'
             WHEN coalesce(t.last_outcome, own.outcome) = 'open' THEN 'running'
             WHEN coalesce(t.last_outcome, own.outcome) = 'stopped' THEN 'stopped'
             WHEN coalesce(t.last_outcome, own.outcome) IS NOT NULL THEN 'died'
             WHEN d.deliveries > 0 THEN 'delivered'
+            WHEN m.withdrawn THEN 'withdrawn'
             ELSE 'unseen' END AS fate,
-       m.handover, coalesce(m.unread, false) AS unread, m.position, d.delivered_at,
-       coalesce(d.done_at, least(t.completed_at, answered_at)) AS done_at,
+       m.handover, m.handover_note, m.handed_at, coalesce(m.unread, false) AS unread, m.held, m.held_ref, m.waits_for,
+       m.due_at, coalesce(m.untraced, false) AS untraced, coalesce(m.in_doubt, false) AS in_doubt,
+       coalesce(m.withdrawn, false) AS withdrawn, m.send_options,
+       m.position, d.delivered_at,
+       coalesce(d.done_at, least(t.completed_at, answered_at, handed_again_at)) AS done_at,
        coalesce(d.deliveries, 0) AS deliveries, t.first_turn_id, t.last_turn_id, q.turn_id AS queued_turn_id,
        coalesce(t.deaths, 0) AS deaths, coalesce(t.watchdog_kills, 0) AS watchdog_kills,
-       coalesce(w.pending_copies, 0) AS pending_copies, m.origin, m.evidence, m.handover_evidence,
+       coalesce(w.pending_copies, 0) AS pending_copies, w.retry_at, m.origin, m.evidence, m.handover_evidence,
        q.evidence AS queue_evidence
 FROM addressed m
 LEFT JOIN delivered d USING (message_id)
 LEFT JOIN tries t USING (message_id)
 LEFT JOIN answered USING (message_id)
+LEFT JOIN handed_again USING (message_id)
 LEFT JOIN outdated o USING (message_id)
 LEFT JOIN on_their_way w USING (message_id)
 LEFT JOIN (

@@ -8,6 +8,8 @@ WITH mentioned AS (
     UNION SELECT source, agent FROM facts.claims
     UNION SELECT source, agent FROM facts.restarts
     UNION SELECT source, agent FROM facts.sessions
+    UNION SELECT source, agent FROM facts.waits
+    UNION SELECT source, agent FROM facts.bridges
 )
 SELECT source || '/' || agent AS agent_id, source, agent, s.kind AS system, s.path AS root,
        a.agent IS NOT NULL AS registered, a.* EXCLUDE (source, agent)
@@ -19,11 +21,12 @@ QUALIFY row_number() OVER (PARTITION BY source, agent) = 1;
 
 -- A directory that a labelled session ran in is its agent's too, however the fleet spells it.
 CREATE TABLE agent_dirs AS
-SELECT agent_id, root, rtrim(working_dir, '/') AS working_dir FROM fleet_agents
-UNION SELECT agent_id, root, real_dir FROM fleet_agents JOIN facts.real_dirs USING (working_dir)
+WITH housed AS (FROM fleet_agents WHERE shares_dir IS NOT TRUE)
+SELECT agent_id, root, rtrim(working_dir, '/') AS working_dir FROM housed
+UNION SELECT agent_id, root, real_dir FROM housed JOIN facts.real_dirs USING (working_dir)
 UNION SELECT a.agent_id, a.root, s.working_dir
       FROM facts.session_owners o JOIN facts.sessions s USING (session_id)
-      JOIN fleet_agents a ON a.source = o.source AND a.agent = o.agent;
+      JOIN housed a ON a.source = o.source AND a.agent = o.agent;
 
 -- The surest claim wins, and then the fleet that holds the transcript inside its own folder. A session that two agents
 -- claim equally is neither's: to guess would put one agent's silence against the other's messages.

@@ -75,6 +75,7 @@ SELECT agent_id, a.agent, t.source, t.session_id, turn_id, t.started_at, t.last_
        CASE WHEN v.verdict IS NULL THEN coalesce(t.ended_at, t.last_at) ELSE v.ended_at END AS ended_at,
        coalesce(v.verdict, t.outcome) AS outcome, t.error, v.restart_cause, v.next_started_at, v.superseded_at,
        coalesce(t.in_doubt, false) AS in_doubt, t.last_tool, coalesce(t.pending_jobs, 0) AS pending_jobs, t.tokens,
+       t.steps,
        t.evidence, t.end_evidence AS last_evidence,
        CASE WHEN v.proof IS DISTINCT FROM t.end_evidence THEN v.proof END AS sequel_evidence, v.restart_evidence
 FROM ordered_turns t JOIN roster a USING (agent_id) LEFT JOIN verdicts v USING (agent_id, turn_id);

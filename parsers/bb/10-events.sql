@@ -1,0 +1,102 @@
+-- Each thread's own events, and the server's log.
+
+CREATE TABLE threads AS
+SELECT id AS thread_id, * EXCLUDE (id, created_at), from_epoch_ms(created_at) AS created_at,
+       if_by_now(coalesce(from_epoch_ms(least(archived_at, deleted_at)), CASE WHEN is_live() THEN gone_at END))
+           AS closed_at
+FROM raw_threads;
+
+CREATE TABLE every_event AS
+SELECT id, thread_id, sequence, turn_id, type, parent_tool_call_id, file, place, from_epoch_ms(created_at) AS ts,
+       CASE WHEN json_valid(data) THEN data END::JSON AS data
+FROM raw_events WHERE by_now(ts);
+
+-- To edit a message is to delete it and all that followed.
+CREATE TABLE edits AS
+SELECT thread_id, sequence, ts, try_cast(data ->> '$.metadata.cutoffSequence' AS BIGINT) AS first_cut,
+       try_cast(data ->> '$.metadata.oldMaxSequence' AS BIGINT) AS last_cut
+FROM every_event WHERE type = 'system/operation' AND (data ->> 'operation') = 'edit_message';
+
+-- A fork begins with copies of its source's requests and turns, under the same ids. They are not its own work.
+CREATE TABLE inheritance AS
+WITH named AS (
+    SELECT e.*, t.origin_kind, t.created_at, coalesce(data ->> 'requestId', data ->> 'clientRequestId') AS request_id
+    FROM every_event e JOIN threads t USING (thread_id)
+    WHERE type IN ('client/turn/requested', 'turn/input/accepted')
+),
+copies AS (
+    FROM named WHERE request_id IS NOT NULL
+    QUALIFY created_at > min(created_at) OVER (PARTITION BY request_id) OR (origin_kind = 'fork' AND ts < created_at)
+)
+SELECT thread_id, max(sequence) AS last_copied
+FROM (SELECT thread_id, sequence FROM copies
+      UNION ALL SELECT thread_id, e.sequence FROM every_event e JOIN copies USING (thread_id, turn_id))
+GROUP BY ALL;
+
+CREATE TABLE events AS
+SELECT e.* FROM every_event e LEFT JOIN inheritance USING (thread_id)
+WHERE sequence > coalesce(last_copied, 0)
+  AND NOT EXISTS (
+      FROM edits x WHERE x.thread_id = e.thread_id AND e.sequence BETWEEN first_cut AND last_cut AND e.ts < x.ts);
+
+CREATE MACRO cite_event(e) AS cite(e.place, e.ts, e.type || ' ' || coalesce(e.data::VARCHAR, ''));
+CREATE MACRO text_of(parts) AS nullif(array_to_string(json_extract_string(parts, '$[*].text'), e'\n'), '');
+CREATE MACRO attachments_of(parts) AS
+    nullif(list_filter(json_extract(parts, '$[*]'), lambda part: (part ->> 'type') <> 'text'), []);
+
+CREATE TABLE log AS
+SELECT from_epoch_ms(time) AS ts, position, row_id, thread_id, error,
+       CASE WHEN msg = 'Server listening' THEN 'server_started'
+            WHEN msg LIKE 'Queued message % failed' THEN 'drain_failed'
+            WHEN msg = 'Event loop stalled' THEN 'server_overloaded'
+            WHEN msg = 'Daemon WebSocket closed' THEN 'host_disconnected'
+            WHEN msg = 'Session opened' THEN 'host_connected' END AS event,
+       concat_ws(': ', msg, error) AS text, cite(place, ts, concat_ws(': ', msg, row_id, error)) AS evidence
+FROM raw_server_log WHERE event IS NOT NULL AND ts IS NOT NULL AND by_now(ts);
+
+CREATE VIEW log_events AS
+SELECT position, event, thread_id AS agent, ts AS earliest, ts AS latest, text, evidence FROM log;
+
+CREATE TABLE eras AS
+SELECT CASE WHEN contains(sql, 'waiting_on') THEN 'September 2026 or later'
+            WHEN contains(sql, 'sort_key') THEN 'August 2026'
+            ELSE 'May 2026' END AS era
+FROM raw_schema;
+CREATE MACRO stop_pauses_queue() AS (SELECT coalesce(bool_or(contains(sql, 'waiting_on')), false) FROM raw_schema);
+
+CREATE TABLE notes AS
+SELECT 'there is no logs/server.*.log, so an orphaned claim can only be suspected' AS note
+WHERE NOT EXISTS (FROM raw_server_log);
+
+-- Rows that no longer say what they used to would make a broken fleet look healthy, or a healthy one broken.
+CREATE TABLE problems AS
+WITH newest AS (
+    SELECT type, count(*) AS rows, any_value(file) AS file,
+           count(*) FILTER (ts IS NOT NULL AND CASE type
+               WHEN 'client/turn/requested' THEN (data ->> 'requestId') IS NOT NULL AND json_type(data, 'input') = 'ARRAY'
+               WHEN 'turn/input/accepted' THEN (data ->> 'clientRequestId') IS NOT NULL AND turn_id IS NOT NULL
+               WHEN 'turn/completed' THEN (data ->> 'status') IS NOT NULL AND turn_id IS NOT NULL
+               ELSE true END) AS understood
+    FROM (FROM every_event QUALIFY row_number() OVER (PARTITION BY type ORDER BY ts DESC NULLS FIRST) <= 3)
+    GROUP BY type
+),
+turns_of AS (
+    SELECT count(DISTINCT (thread_id, turn_id)) AS turns, any_value(file) AS file FROM raw_activity_history
+    WHERE (SELECT count(DISTINCT type) FROM raw_events_history
+           WHERE type IN ('client/turn/requested', 'turn/input/accepted')) < 2
+),
+troubles AS (
+    SELECT file, 'its newest ' || type || ' events are not in a form that sweeper knows' AS trouble
+    FROM newest WHERE understood = 0
+    UNION ALL
+    SELECT file, 'it holds turns, but not the events by which sweeper follows a message'
+    FROM turns_of WHERE turns >= 5
+    UNION ALL
+    SELECT any_value(file), 'its queued messages are not in a form that sweeper knows'
+    FROM raw_queue WHERE gone_at IS NULL AND retry_of_turn_request_id IS NULL
+    HAVING bool_and(from_epoch_ms(created_at) IS NULL OR try(json_type(content)) IS DISTINCT FROM 'ARRAY')
+    UNION ALL
+    SELECT file, 'none of its lines has a time and a message'
+    FROM raw_server_log WHERE present GROUP BY file HAVING count(*) >= 30 AND count(time || msg) = 0
+)
+SELECT file || ': ' || trouble || '; the bb parser needs mending' AS problem FROM troubles;

@@ -1,0 +1,84 @@
+-- A thread is an agent with one session. bb's events are its transcript.
+
+CREATE TABLE work_done AS
+SELECT thread_id, turn_id, from_epoch_ms(max(created_at)) AS last_at,
+       count(*) FILTER (type = 'item/completed') AS steps, arg_max(item_kind, sequence) AS last_item,
+       max(sequence) AS last_sequence, any_value(file) AS file
+FROM raw_activity_history WHERE by_now(from_epoch_ms(created_at)) GROUP BY ALL;
+
+CREATE TABLE tokens_used AS
+SELECT thread_id, turn_id, sum(try_cast(try(data::JSON ->> '$.tokenUsage.last.totalTokens') AS BIGINT))::BIGINT AS tokens
+FROM raw_usage GROUP BY ALL;
+
+CREATE TABLE interruptions AS
+SELECT thread_id, sequence, ts, data ->> 'reason' AS reason, cite_event(e) AS evidence
+FROM events e WHERE type = 'system/thread/interrupted';
+
+-- A sub-agent's turns run inside their parent's.
+CREATE TABLE spans AS
+SELECT thread_id, turn_id, min(sequence) AS first_sequence, min(ts) AS started_at, max(ts) AS last_event_at,
+       max(ts) FILTER (type = 'turn/completed') AS completed_at,
+       max(sequence) FILTER (type = 'turn/completed') AS completed_sequence,
+       arg_max(data ->> 'status', sequence) FILTER (type = 'turn/completed') AS status,
+       arg_max(data ->> '$.errorInfo.category', sequence) FILTER (type = 'provider/error') AS category,
+       arg_min(cite_event(e), sequence) AS evidence,
+       arg_max(cite_event(e), sequence) AS last_evidence,
+       arg_max(cite_event(e), sequence) FILTER (type = 'provider/error') AS error_evidence,
+       lead(first_sequence) OVER (PARTITION BY thread_id ORDER BY first_sequence) AS next_sequence
+FROM events e WHERE turn_id IS NOT NULL
+GROUP BY thread_id, turn_id
+HAVING count(*) FILTER (type = 'turn/started' AND parent_tool_call_id IS NOT NULL) = 0
+   AND count(*) FILTER (type IN ('turn/started', 'turn/input/accepted')) > 0;
+
+-- The reason for an interruption is an event of the thread, just before or just after the turn's end.
+CREATE TABLE endings AS
+SELECT s.*, w.last_at AS worked_at, w.steps, w.last_item, i.reason, i.ts AS interrupted_at, t.closed_at,
+       i.evidence AS reason_evidence,
+       CASE WHEN w.last_at > s.last_event_at THEN
+           cite({file: w.file, locator: 'events of ' || thread_id || ', sequence ' || w.last_sequence}, w.last_at, w.last_item)
+       END AS work_evidence
+FROM spans s LEFT JOIN work_done w USING (thread_id, turn_id) LEFT JOIN threads t USING (thread_id)
+LEFT JOIN interruptions i ON i.thread_id = s.thread_id AND i.sequence > s.first_sequence
+    AND i.sequence < coalesce(s.next_sequence, 9e18) AND coalesce(s.status, 'interrupted') = 'interrupted'
+QUALIFY row_number() OVER (PARTITION BY s.thread_id, turn_id ORDER BY i.sequence) = 1;
+
+CREATE TABLE turns AS
+SELECT thread_id AS session_id, turn_id, first_sequence AS position, started_at,
+       CASE WHEN e.status = 'completed' AND next_sequence IS NULL AND worked_at > completed_at + INTERVAL 5 SECONDS
+                 AND worked_at > sweep_now() - INTERVAL 2 MINUTES THEN 'open'  -- some providers work on past the end
+            WHEN e.status = 'failed' THEN 'failed'
+            WHEN reason = 'manual-stop' THEN 'stopped'
+            WHEN reason IS NOT NULL THEN 'died'
+            WHEN e.status = 'interrupted' THEN 'stopped'  -- as when a person denies an approval
+            WHEN e.status IS NOT NULL THEN 'completed'
+            WHEN closed_at IS NOT NULL THEN 'stopped'
+            ELSE 'open' END AS outcome,
+       CASE WHEN outcome <> 'open' THEN coalesce(completed_at, interrupted_at, closed_at) END AS ended_at,
+       greatest(last_event_at, worked_at) AS last_at,
+       CASE WHEN outcome = 'failed' THEN replace(coalesce(category, 'provider error'), 'rate-limit', 'rate_limit') END AS error,
+       -- Some providers answer and never end the turn, so a later turn does not prove that this one died.
+       outcome = 'open' OR coalesce(reason NOT IN ('manual-stop', 'host-daemon-restarted', 'provider-turn-idle'), false)
+           AS in_doubt,
+       last_item AS last_tool, coalesce(steps, 0) AS steps, tokens, evidence,
+       CASE WHEN outcome = 'failed' THEN coalesce(error_evidence, last_evidence)
+            ELSE coalesce(work_evidence, last_evidence) END AS end_evidence
+FROM endings e LEFT JOIN tokens_used USING (thread_id, turn_id);
+
+CREATE TABLE restarts AS
+SELECT thread_id AS agent, ts AS earliest, ts AS latest, epoch_ms(ts) AS position, evidence,
+       CASE reason WHEN 'manual-stop' THEN 'stop' WHEN 'provider-turn-idle' THEN 'watchdog' ELSE 'daemon' END AS cause
+FROM interruptions WHERE reason IN ('manual-stop', 'host-daemon-restarted', 'provider-turn-idle');
+
+CREATE TABLE sessions AS
+SELECT thread_id AS session_id, thread_id AS agent, least(t.created_at, min(e.ts)) AS started_at,
+       coalesce(max(e.ts), t.created_at) AS last_at, cite(t.place, t.created_at, coalesce(title, title_fallback)) AS evidence
+FROM threads t LEFT JOIN events e USING (thread_id) GROUP BY thread_id, t.created_at, t.place, title, title_fallback;
+
+CREATE TABLE waits AS
+WITH asked AS (SELECT *, CASE WHEN json_valid(payload) THEN payload END::JSON AS asks FROM raw_interactions)
+SELECT thread_id AS agent, id AS ref, coalesce(asks ->> 'kind', 'question') AS kind, from_epoch_ms(i.created_at) AS since,
+       coalesce(nullif(concat_ws(': ', asks ->> 'reason', asks ->> '$.subject.command'), ''), left(payload, 400)) AS text,
+       least(CASE WHEN i.status NOT IN ('pending', 'resolving') THEN from_epoch_ms(coalesce(resolved_at, updated_at, i.created_at))
+                  WHEN i.gone_at IS NOT NULL THEN least(i.gone_at, sweep_now()) END, t.closed_at) AS ended_at,
+       cite(i.place, since, payload) AS evidence
+FROM asked i LEFT JOIN threads t USING (thread_id);

@@ -1,0 +1,72 @@
+-- Queue rows: which became requests, which wait on purpose, and who holds them.
+
+CREATE TABLE queue AS
+SELECT * EXCLUDE (content, claimed_at, waiting_on), from_epoch_ms(created_at) AS sent_at,
+       CASE WHEN json_valid(content) THEN content END::JSON AS parts,
+       coalesce(text_of(parts), '') AS body,
+       if_by_now(from_epoch_ms(claimed_at)) AS claimed_at,
+       try(waiting_on::JSON ->> 'kind') AS wait_kind
+FROM raw_queue WHERE by_now(sent_at);
+
+-- Nothing links a row to its request but the thread, the text and the time. Of equal texts the last request is the
+-- row's, since an earlier one may be a copy that somebody sent by hand while the row waited.
+CREATE TABLE drained AS
+WITH gone AS (
+    SELECT *, squash(body) AS body_key,
+           row_number() OVER (PARTITION BY thread_id, squash(body), gone_at ORDER BY created_at DESC, id) AS from_end
+    FROM queue WHERE gone_at IS NOT NULL
+)
+SELECT q.id, r.thread_id, r.part_id
+FROM gone q JOIN request_parts r ON r.thread_id = q.thread_id
+    AND CASE WHEN q.retry_of_turn_request_id IS NULL THEN squash(r.body) = q.body_key
+             ELSE (r.data ->> 'retryOfRequestId') = q.retry_of_turn_request_id END
+WHERE r.ts BETWEEN q.sent_at AND q.gone_at
+QUALIFY row_number() OVER (PARTITION BY q.id ORDER BY r.sequence DESC, r.n DESC) = q.from_end;
+
+CREATE TABLE paused AS
+SELECT thread_id FROM interruptions i WHERE stop_pauses_queue() GROUP BY thread_id
+HAVING arg_max(reason, sequence) = 'manual-stop'
+   AND max(sequence) > (SELECT coalesce(max(first_sequence), 0) FROM spans s WHERE s.thread_id = i.thread_id);
+
+-- Each attempt is logged twice, so only the last line for a row is of use.
+CREATE TABLE drain_failures AS
+SELECT row_id AS id, arg_max(error, ts) AS error, arg_max(evidence, ts) AS evidence, max(ts) AS failed_at
+FROM log WHERE event = 'drain_failed' AND row_id IS NOT NULL GROUP BY ALL;
+
+-- A kind of wait that is not known here is taken to be on purpose: to force it would override somebody's decision.
+CREATE TABLE waiting_rows AS
+SELECT q.*, f.evidence AS failure_evidence,
+       from_epoch_ms(CASE WHEN failure_reason IS NOT NULL THEN next_attempt_at ELSE send_at END) AS due_at,
+       failure_reason IS NOT NULL AND next_attempt_at IS NULL AS given_up,
+       CASE WHEN t.closed_at IS NOT NULL THEN 'its thread to come out of the archive'
+            WHEN given_up THEN NULL
+            WHEN due_at > sweep_now() THEN CASE WHEN failure_reason IS NULL THEN 'its scheduled time' ELSE 'its next try' END
+            WHEN wait_holder IS NOT NULL THEN wait_holder || ' to release it'
+            WHEN wait_kind NOT IN ('time', 'thread-busy', 'turn-starting', 'stopping', 'provisioning', 'host-offline', 'interaction')
+                THEN 'bb, which gives the reason ' || wait_kind
+            WHEN q.thread_id IN (FROM paused) THEN 'a person to resume the thread that they stopped'
+            WHEN t.setting_up AND sent_at > sweep_now() - INTERVAL 30 MINUTES THEN 'its thread to be set up' END AS waits_for,
+       CASE WHEN given_up THEN 'bb has given up on it' || coalesce(' after ' || counted(nullif(failure_count, 0), 'failure'), '')
+                               || ' (' || failure_reason || ')'
+            WHEN t.unreachable IS NOT NULL THEN 'it is stranded in the queue of a thread that cannot run: ' || t.unreachable
+            WHEN t.status = 'error' THEN 'it is stranded in the queue of a thread in error, which bb never drains'
+            WHEN f.failed_at > sweep_now() - INTERVAL 5 MINUTES THEN 'bb keeps failing to send it (' || f.error || ')'
+            WHEN t.status = 'idle' THEN 'it is stranded in the queue of an idle thread'
+            ELSE 'it is queued behind a turn that shows no life' END AS note,
+       t.status NOT IN ('idle', 'error') AND NOT given_up AND t.unreachable IS NULL AS in_doubt
+FROM queue q LEFT JOIN placed_threads t USING (thread_id) LEFT JOIN drain_failures f USING (id)
+WHERE q.gone_at IS NULL;
+
+-- A claim has no owner's id. One that was made before the server last started is a dead process's.
+CREATE TABLE claims AS
+SELECT thread_id AS agent, 'queue' AS kind, id AS ref, id AS message_ref, body AS title, claimed_at,
+       coalesce(sender_thread_id, 'user') AS requester,
+       claimed_at + INTERVAL 5 MINUTES AS frees_at,
+       'the server' AS owner,
+       CASE WHEN s.ts IS NOT NULL THEN 'the server that claimed it has died or restarted' END AS owner_gone,
+       s.ts AS owner_gone_at,
+       'DELETE /api/v1/threads/' || thread_id || '/queued-messages/' || id AS release_fix,
+       cite(place, claimed_at, 'claimed as ' || coalesce(claim_token, '?') || ': ' || body) AS evidence,
+       s.evidence AS owner_evidence
+FROM waiting_rows ASOF LEFT JOIN (SELECT ts, evidence FROM log WHERE event = 'server_started') s ON s.ts > claimed_at
+WHERE claimed_at IS NOT NULL;

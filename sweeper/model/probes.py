@@ -1,0 +1,73 @@
+"""Looks at this machine for what no file of a source says. Only a live sweep may; in a copy there are no answers."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from sweeper.errors import first_line
+from sweeper.live.processes import Missing, Process, ProcessTable
+from sweeper.model.engine import Engine, Row
+from sweeper.readers.small_files import LARGEST_FILE
+from sweeper.sources import Source
+
+_DAEMON_PATIENCE = 5.0  # seconds
+
+
+def answer_questions(engine: Engine, schema: str, processes: ProcessTable) -> None:
+    """A parser's step asks by creating `ask_<name>`. Later steps find the answers in `<name>`."""
+    probes: Mapping[str, tuple[str, Callable[[Row], Row | None]]] = {
+        "processes": (
+            "pid BIGINT, running BOOLEAN, started_at TIMESTAMP, command VARCHAR",
+            lambda asked: _process(processes, asked["pid"]),
+        ),
+        "mentions": ("path VARCHAR, text VARCHAR, found BOOLEAN", lambda asked: _mention(asked["path"], asked["text"])),
+    }
+    made = engine.tables_in(schema)
+    for name, (columns, probe) in probes.items():
+        if f"ask_{name}" in made and name not in made:
+            engine.db.execute(f"CREATE TABLE {name} ({columns})")
+            asked = engine.rows(f"SELECT DISTINCT * FROM ask_{name}") if engine.live else []
+            engine.insert(name, [answer for row in asked if None not in row.values() and (answer := probe(row))])
+
+
+def _process(processes: ProcessTable, pid: int) -> Row | None:
+    found = processes.find(pid)
+    if isinstance(found, Process):
+        command = " ".join(found.command).encode(errors="replace").decode()
+        return {"pid": pid, "running": True, "started_at": found.started, "command": command or None}
+    return {"pid": pid, "running": False} if found is Missing.GONE else None
+
+
+def _mention(path: str, text: str) -> Row | None:
+    """Whether a file holds a text. Nothing else of it is kept: such files hold keys."""
+    file = Path(path)
+    try:
+        if not file.is_file():
+            return None
+        with file.open("rb") as handle:
+            return {"path": path, "text": text, "found": text.encode() in handle.read(LARGEST_FILE)}
+    except (OSError, ValueError):
+        return None
+
+
+def silent_daemons(sources: Sequence[Source]) -> Iterator[Row]:
+    """Rows of `facts.daemons`. Only an address that the config gives is ever asked."""
+    for source in sources:
+        if source.config.url and source.parser and source.parser.spec.health:
+            url = source.config.url.rstrip("/") + source.parser.spec.health
+            if trouble := _ask(url) and _ask(url):
+                shown = url.rpartition("@")[2]  # without a password
+                untimed = dict.fromkeys(("time", "earliest", "latest"))
+                evidence = {"source": shown, "locator": "GET", "excerpt": trouble, **untimed}
+                problem = f"does not answer at {shown} ({trouble})"
+                yield {"source": source.name, "name": "server", "problem": problem, "evidence": evidence}
+
+
+def _ask(url: str) -> str | None:
+    """Any answer but a proxy's word that nothing is behind it shows a running server."""
+    import httpx  # a sweep with no address needs none
+
+    try:
+        status = httpx.get(url, timeout=_DAEMON_PATIENCE, trust_env=False).status_code
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        return first_line(error)
+    return f"HTTP {status}" if status in (502, 503, 504) else None

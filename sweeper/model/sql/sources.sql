@@ -1,0 +1,26 @@
+-- The sources themselves: what was read, and what could not be.
+
+CREATE TABLE main.log_events AS
+SELECT source || '/' || agent AS agent_id, agent, source, position, event, earliest, latest, text, evidence
+FROM facts.log_events WHERE by_now(earliest) AND by_now(latest);
+
+CREATE TABLE main.sources AS
+WITH troubles AS (
+    SELECT source, list({problem: problem, evidence: evidence} ORDER BY problem) AS problems FROM facts.problems GROUP BY ALL
+),
+activity AS (
+    SELECT source, max(t) AS last_event_at FROM (
+        SELECT source, sent_at AS t FROM main.messages
+        UNION ALL SELECT source, last_at FROM main.turns
+        UNION ALL SELECT source, fired_at FROM main.wakes WHERE outcome IS DISTINCT FROM 'missed'
+    ) GROUP BY ALL
+)
+SELECT source, kind, path, era, last_event_at, coalesce(problems, []) AS problems, coalesce(notes, []) AS notes
+FROM facts.sources
+LEFT JOIN (SELECT source, say_names(list(era)) AS era FROM facts.eras GROUP BY ALL) USING (source)
+LEFT JOIN (SELECT source, list(note ORDER BY note) AS notes FROM facts.notes GROUP BY ALL) USING (source)
+LEFT JOIN troubles USING (source) LEFT JOIN activity USING (source);
+
+CREATE TABLE main.files AS
+SELECT source, stream, path, present, modified_at, lines, known_lines, bad_lines, recent_lines, recent_bad_lines, last_bad_line
+FROM facts.files WHERE lines IS NOT NULL;
