@@ -1,7 +1,9 @@
 """The process table, behind a protocol so that whoever reads it can be given another."""
 
 import os
-from collections.abc import Sequence
+import subprocess
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import Enum
@@ -9,6 +11,8 @@ from pathlib import Path
 from typing import Protocol
 
 import psutil
+
+_GROUP, _TERMINAL_GROUP, _START_TICKS = 2, 5, 19  # in /proc/PID/stat, counted from the field after the name
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Process:
     name: str = ""
     start_ticks: int | None = None  # Linux: clock ticks from boot to its start, which no change of the clock moves
     stopped: bool = False  # suspended, as by Ctrl-Z
+    working_dir: str | None = None
 
 
 class Missing(Enum):
@@ -33,6 +38,18 @@ class ProcessTable(Protocol):
 
     def descendants(self, pid: int) -> Sequence[Process]:
         """Its children, theirs, and so on, as far as they can be seen."""
+
+    def everything(self) -> Sequence[Process]:
+        """Every process that can be seen."""
+
+    def open_files(self, pid: int) -> Sequence[str] | None:
+        """The real paths of the files that it has open, or None if the system will not say."""
+
+    def in_foreground(self, pid: int) -> bool:
+        """Whether it is surely in the job that gets what is typed at its terminal."""
+
+    def domain(self) -> str | None:
+        """Names this machine and its pid namespace, as Claude Code does. A pid means something only within one."""
 
 
 class SystemProcesses:
@@ -52,10 +69,40 @@ class SystemProcesses:
 
     def descendants(self, pid: int) -> Sequence[Process]:
         try:
-            found = [self.find(child.pid) for child in psutil.Process(pid).children(recursive=True)]
+            return self._each(child.pid for child in psutil.Process(pid).children(recursive=True))
         except (psutil.Error, OSError, OverflowError, ValueError):
             return []
-        return [process for process in found if isinstance(process, Process)]
+
+    def everything(self) -> Sequence[Process]:
+        return self._each(psutil.pids())
+
+    def open_files(self, pid: int) -> Sequence[str] | None:
+        try:
+            return [file.path for file in psutil.Process(pid).open_files()]
+        except psutil.NoSuchProcess:
+            return []
+        except (psutil.Error, OSError):
+            return None
+
+    def in_foreground(self, pid: int) -> bool:
+        if fields := _stat(pid):
+            return fields[_GROUP] == fields[_TERMINAL_GROUP]
+        try:  # psutil does not give a terminal's foreground group
+            asked = ["/bin/ps", "-o", "pgid=", "-o", "tpgid=", "-p", str(pid)]
+            groups = subprocess.run(asked, capture_output=True, timeout=5, check=True).stdout.split()
+        except (OSError, subprocess.SubprocessError):
+            return False
+        return len(groups) == 2 and groups[0] == groups[1]
+
+    def domain(self) -> str | None:
+        try:
+            machine = Path("/etc/machine-id").read_text(encoding="ascii").strip()
+            return f"linux:{machine}:{Path('/proc/self/ns/pid').readlink()}" if machine else None
+        except (OSError, ValueError):
+            return None
+
+    def _each(self, pids: Iterable[int]) -> list[Process]:
+        return [process for process in map(self.find, pids) if isinstance(process, Process)]
 
 
 def _describe(process: psutil.Process) -> Process | Missing:
@@ -63,26 +110,28 @@ def _describe(process: psutil.Process) -> Process | Missing:
         status = process.status()
         if status in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD):
             return Missing.GONE
-        try:
+        command: tuple[str, ...] = ()
+        working_dir, fields = None, _stat(process.pid)
+        with suppress(psutil.AccessDenied):
             command = tuple(process.cmdline())
-        except psutil.AccessDenied:
-            command = ()
+            working_dir = process.cwd() or None
         return Process(
             pid=process.pid,
             started=datetime.fromtimestamp(process.create_time(), UTC),
             command=command,
             parent=process.ppid() or None,
             name=process.name(),
-            start_ticks=_start_ticks(process.pid),
+            start_ticks=int(fields[_START_TICKS]) if fields else None,
             stopped=status == psutil.STATUS_STOPPED,
+            working_dir=working_dir,
         )
 
 
-def _start_ticks(pid: int) -> int | None:
-    try:  # the 22nd field; the second is the name, which may hold spaces and brackets
-        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
-    except (OSError, IndexError, ValueError):
-        return None
+def _stat(pid: int) -> list[bytes]:
+    try:  # the name may hold spaces and brackets
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return []
 
 
 def _absent_or_hidden(pid: int) -> Missing:

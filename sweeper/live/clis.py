@@ -1,0 +1,53 @@
+"""Tells which process is an agent's CLI."""
+
+import os
+import re
+from enum import StrEnum
+from pathlib import Path, PurePath
+
+from sweeper.live.processes import Process
+
+_INTERPRETER = re.compile(r"node|nodejs|bun|python[\d.]*", re.IGNORECASE)
+_SHELLS = {"sh", "ash", "bash", "dash", "zsh", "fish", "ksh", "csh", "tcsh"}
+
+
+class Cli(StrEnum):
+    """The values are the kinds of their transcripts' sources."""
+
+    CLAUDE_CODE = "claude-code"
+    CODEX = "codex"
+
+    @property
+    def label(self) -> str:
+        return "Codex" if self is Cli.CODEX else "Claude Code"
+
+
+_PROGRAMS = {
+    Cli.CLAUDE_CODE: re.compile(r"(^|/)(claude(\.exe|-[\d.]+)?|claude/versions/[^/]+|claude-code/cli\.js)$"),
+    Cli.CODEX: re.compile(r"(^|/)codex(\.js|-(x86_64|aarch64)-[\w-]+)?$"),
+}
+
+
+def cli_named(kind: str | None) -> Cli | None:
+    return next((cli for cli in Cli if cli == kind), None)
+
+
+def cli_of(process: Process) -> Cli | None:
+    """Goes by the program, or an interpreter's script. Other arguments say nothing: `vim claude` is no CLI."""
+    program, *arguments = process.command or (process.name,)
+    if _INTERPRETER.fullmatch(PurePath(program).name):
+        program = next((argument for argument in arguments if not argument.startswith("-")), "")
+    return next((cli for cli, pattern in _PROGRAMS.items() if pattern.search(program)), None)
+
+
+def is_shell(process: Process) -> bool:
+    return process.name in _SHELLS
+
+
+def working_dir(process: Process) -> Path | None:
+    """Codex can be told to work somewhere other than where it was started."""
+    if not process.working_dir:
+        return None
+    told = re.search(r"\0(?:-C\0?|--cd[\0=])([^\0]+)", "\0".join(process.command))
+    elsewhere = told[1] if told and cli_of(process) is Cli.CODEX else ""
+    return Path(os.path.realpath(Path(process.working_dir, elsewhere)))
