@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from sweeper.alerts.channels import open_channel
 from sweeper.alerts.outbox import Condition, Health, Outbox
 from sweeper.alerts.ping import ping_address, ping_error
+from sweeper.alerts.routing import check_rule_patterns
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
 from sweeper.errors import StateError, UsageError
@@ -46,7 +47,16 @@ class Check:
 def channel_statuses(
     config: Config, state: State | None, environment: Mapping[str, str], clock: Clock
 ) -> list[ChannelStatus]:
-    return [_status(name, alert, state, environment, clock) for name, alert in named_alerts(config.alert).items()]
+    statuses = []
+    for name, alert in named_alerts(config.alert).items():
+        status = _status(name, alert, state, environment, clock)
+        try:
+            check_rule_patterns(config, alert.rules, "rules")
+            check_rule_patterns(config, alert.except_rules, "except_rules")
+        except UsageError as error:
+            status = replace(status, problem=status.problem or str(error))
+        statuses.append(status)
+    return statuses
 
 
 def channel_errors(statuses: list[ChannelStatus]) -> list[str]:

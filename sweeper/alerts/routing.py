@@ -1,9 +1,14 @@
 """Which incidents a channel wants."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
+from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig
+from sweeper.detect.rules import load_rules
+from sweeper.documents import suggest
+from sweeper.errors import UsageError
 from sweeper.incidents import Incident, Severity
 
 
@@ -27,3 +32,14 @@ def wants(alert: AlertConfig, incident: Incident) -> bool:
 
 def _passes(name: str, only: tuple[str, ...], never: tuple[str, ...]) -> bool:
     return (not only or matches(name, only)) and not matches(name, never)
+
+
+def check_rule_patterns(config: Config, patterns: Sequence[str], where: str) -> None:
+    """A misspelt rule would route nothing, and in silence."""
+    if not patterns:
+        return
+    book = load_rules(Path(config.rules_dir) if config.rules_dir else None)
+    known = [*book.rules, *book.broken]
+    for pattern in patterns:
+        if not any(matches(rule, [pattern]) for rule in known):
+            raise UsageError(f"{where}: {pattern!r} matches no rule; {suggest(pattern, known)}")

@@ -1,0 +1,125 @@
+"""What a person does with incidents: lists, acknowledges, resolves and silences them. None of it waits for a sweep."""
+
+import getpass
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from sweeper.alerts import acknowledgements, resolutions
+from sweeper.alerts.acknowledgements import Acknowledgement, acknowledgement_of
+from sweeper.alerts.checks import channel_errors, channel_statuses
+from sweeper.alerts.delivery import Surroundings
+from sweeper.alerts.postman import deliver_now
+from sweeper.alerts.queueing import queue_decision
+from sweeper.alerts.resolutions import standing_incidents
+from sweeper.alerts.silences import Silence, active_silences, save_silence
+from sweeper.config import Config
+from sweeper.errors import UsageError
+from sweeper.incidents import Incident, Status
+from sweeper.masking import Masker
+from sweeper.reporting.html import write_report
+from sweeper.reporting.safe_text import one_line
+from sweeper.store.actions import load_attempts
+from sweeper.store.records import Tracked, save_incidents
+from sweeper.store.state import State
+
+_SHORTEST_PREFIX = 3
+
+
+@dataclass(frozen=True)
+class Listed:
+    incident: Incident
+    acknowledged: Acknowledgement | None
+    silenced: Silence | None
+
+
+def list_incidents(state: State, status: Status | None, now: datetime) -> list[Listed]:
+    """The open ones first, gravest first; then the closed, newest first."""
+    silences, listed = active_silences(state, now), []
+    for incident in _with_records(state, [tracked.incident for tracked in standing_incidents(state, status)]):
+        silence = next((s for s in reversed(silences) if incident.status is Status.OPEN and s.covers(incident)), None)
+        listed.append(Listed(incident, acknowledgement_of(state, incident), silence))
+    return sorted(listed, key=lambda entry: _order(entry.incident))
+
+
+def find_incidents(state: State, ids: Sequence[str]) -> list[Tracked]:
+    """By id, or by the start of one. One bad id fails them all, before anything is changed."""
+    standing, found = standing_incidents(state), {}
+    for given in (given.strip().lower() for given in ids):
+        matching = [t for t in standing if len(given) >= _SHORTEST_PREFIX and t.incident.id.startswith(given)]
+        if not matching:
+            raise UsageError(f"{state.folder}: holds no incident {given!r}; sweeper incidents lists their ids")
+        if len(matching) > 1:
+            raise UsageError(f"{given!r} begins {len(matching)} incidents' ids; type more of it")
+        found[matching[0].incident.id] = matching[0]
+    return list(found.values())
+
+
+def acknowledge(state: State, chosen: Sequence[Incident], by: str | None, note: str, now: datetime) -> None:
+    who, note = _who(by), _remark(note)
+    with state.transaction():
+        for incident in chosen:
+            acknowledgements.acknowledge(state, incident, who, note, now)
+
+
+def resolve(state: State, chosen: Sequence[Tracked], by: str | None, reason: str, now: datetime) -> list[Incident]:
+    who, reason = _who(by), _remark(reason)
+    with state.transaction():
+        closed = [replace(t, incident=resolutions.resolve(state, t, who, reason, now)) for t in chosen]
+    save_incidents(state, closed)
+    incidents = _with_records(state, [tracked.incident for tracked in closed])
+    for incident in incidents:
+        with suppress(OSError):  # it is resolved all the same
+            write_report(incident, now, state.reports)
+    return incidents
+
+
+def silence(state: State, draft: Silence) -> Silence:
+    given = replace(draft, id=secrets.token_hex(3), by=_who(draft.by), reason=_remark(draft.reason))
+    save_silence(state, given)
+    return given
+
+
+def end_silence(state: State, silence_id: str, now: datetime) -> Silence:
+    for given in active_silences(state, now):
+        if given.id == silence_id.strip().lower():
+            save_silence(state, ended := replace(given, until=now - timedelta(microseconds=1)))
+            return ended
+    raise UsageError(f"no silence {silence_id!r} is in force; sweeper silence --list shows those that are")
+
+
+def pass_on(config: Config, state: State, incidents: Sequence[Incident], around: Surroundings) -> list[str]:
+    """Tells the channels at once, so that a pager stops now and not at the next sweep. Returns what went wrong."""
+    queue_decision(config, state, incidents, around.clock())
+    faults = deliver_now(config, around)
+    statuses = channel_statuses(config, state, around.environment, around.clock)
+    return [*faults, *channel_errors([status for status in statuses if status.waiting])]
+
+
+def _with_records(state: State, incidents: Sequence[Incident]) -> list[Incident]:
+    """Adds the re-sends and the report, which the ledger keeps apart."""
+    attempts, whole = load_attempts(state), []
+    for incident in incidents:
+        ids, report = {item.id for item in incident.items}, state.reports / f"{incident.id}.html"
+        actions = tuple(attempt for attempt in attempts if attempt.item_id in ids)
+        whole.append(replace(incident, actions=actions, report=str(report) if report.is_file() else None))
+    return whole
+
+
+def _order(incident: Incident) -> tuple[bool, float, datetime, str]:
+    place = -incident.closed_at.timestamp() if incident.closed_at else -incident.severity.rank
+    return incident.status is not Status.OPEN, place, incident.since, incident.id
+
+
+def _who(by: str | None) -> str:
+    try:
+        return one_line(by or "") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "a person"
+
+
+def _remark(text: str) -> str:
+    """It will be stored, and sent to the channels."""
+    return Masker().text(one_line(text)) if text else ""

@@ -1,0 +1,104 @@
+"""Incidents, silences and channels on a terminal."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from rich.console import Console
+
+from sweeper.alerts.checks import ChannelStatus, Check
+from sweeper.alerts.desk import Listed
+from sweeper.alerts.silences import Silence
+from sweeper.incidents import Incident, Severity, Status
+from sweeper.reporting.quantities import count
+from sweeper.reporting.screen import Screen
+from sweeper.times import show_duration, show_time
+
+_RED, _YELLOW, _GREEN = "bold red", "bold yellow", "bold green"
+_STYLES = {Severity.CRITICAL: _RED, Severity.WARNING: _YELLOW, Severity.INFO: "cyan"}
+_INDENT = " " * 10
+
+
+def print_incidents(listed: Sequence[Listed], swept_at: datetime | None, now: datetime, console: Console) -> None:
+    screen = Screen(console)
+    still_open = sum(entry.incident.status is Status.OPEN for entry in listed)
+    closed = f" and {len(listed) - still_open:,} closed" if len(listed) > still_open else ""
+    # An empty list from a sweeper that has stopped must not read as good news.
+    as_of = f", as of the sweep {show_duration(now - swept_at)} ago" if swept_at else ", and no sweep has ended yet"
+    screen.wrapped("", f"{count(still_open, 'open incident')}{closed}{as_of}.")
+    for entry in listed:
+        screen.blank()
+        _incident(screen, entry, now)
+    screen.show()
+
+
+def _incident(screen: Screen, entry: Listed, now: datetime) -> None:
+    incident = entry.incident
+    if incident.closed_at:
+        screen.whole(f"{incident.status:<10}", f"{subject(incident)}, {show_duration(now - incident.closed_at)} ago")
+        screen.clipped(_INDENT, incident.title)
+        screen.wrapped(_INDENT, incident.resolution)
+        return
+    lead, age = f"{incident.severity.upper():<10}", show_duration(now - incident.since)
+    screen.wrapped(lead, f"{subject(incident)} ({incident.certainty}, {age})", _STYLES[incident.severity])
+    screen.wrapped(_INDENT, incident.title)
+    screen.wrapped(_INDENT, f"Remedy: {incident.remedy.action}. {incident.remedy.reason}")
+    if given := entry.acknowledged:
+        note = f": {given.note}" if given.note else "."
+        screen.wrapped(_INDENT, f"Acknowledged by {given.by} {show_duration(now - given.at)} ago{note}")
+    if silence := entry.silenced:
+        screen.wrapped(_INDENT, f"Silenced for {show_duration(silence.until - now)} more: {silence.reason}")
+
+
+def subject(incident: Incident) -> str:
+    return f"{incident.id} {incident.rule}{f' on {incident.agent}' if incident.agent else ''}"
+
+
+def scope(silence: Silence) -> str:
+    parts = (("incident", silence.incidents), ("rule", silence.rules), ("agent", silence.agents))
+    return " and ".join(f"{noun} {', '.join(names)}" for noun, names in parts if names) or "everything"
+
+
+def print_silences(silences: Sequence[Silence], now: datetime, console: Console) -> None:
+    screen = Screen(console)
+    if not silences:
+        screen.whole("No silence is in force.")
+    for silence in silences:
+        left = show_duration(silence.until - now)
+        screen.wrapped(f"{silence.id}  ", f"{scope(silence)}, until {show_time(silence.until)} ({left} more)", "bold")
+        screen.wrapped(" " * 8, f"By {silence.by}: {silence.reason}")
+    screen.show()
+
+
+def print_checks(checks: Sequence[Check], console: Console) -> None:
+    screen = Screen(console)
+    for check in checks:
+        if check.problem:
+            screen.whole("FAILED  ", f"{check.name}: {check.problem}", _RED)
+        else:
+            screen.whole("sent    ", f"{check.name} ({check.detail})", _GREEN)
+    screen.show()
+
+
+def print_channels(statuses: Sequence[ChannelStatus], now: datetime, console: Console) -> None:
+    screen = Screen(console)
+    for status in statuses:
+        facts = [f"{status.waiting:,} waiting" if status.waiting else "nothing waiting"]
+        facts += [f"{status.rejected:,} refused"] * bool(status.rejected)
+        if status.last_sent_at:
+            facts.append(f"last sent {show_duration(now - status.last_sent_at)} ago")
+        if status.retry_at and status.retry_at > now:
+            facts.append(f"next try in {show_duration(status.retry_at - now)}")
+        where = f"{status.kind} at {status.server}" if status.server else status.kind
+        line = f"{status.name} ({where}): {', '.join(facts)}"
+        screen.whole(f"{status.condition:<6}", line, _RED if status.problem else _GREEN)
+        if status.problem:
+            screen.wrapped(" " * 6, status.problem)
+    screen.show()
+
+
+def print_lines(lines: Iterable[str], console: Console, lead: str = "") -> None:
+    screen = Screen(console)
+    if lines := list(lines):
+        for line in lines:
+            screen.whole(lead, line, _YELLOW)
+        screen.show()

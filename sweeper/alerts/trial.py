@@ -1,0 +1,65 @@
+"""What a person does with channels: tests them, and makes them try again."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from importlib import import_module
+
+from sweeper.alerts.channels import open_channel
+from sweeper.alerts.checks import Check
+from sweeper.alerts.delivery import Surroundings
+from sweeper.alerts.http import DeliveryError
+from sweeper.alerts.messages import Shape
+from sweeper.alerts.outbox import Outbox
+from sweeper.alerts.payload import sample_ending, sample_message
+from sweeper.config import Config
+from sweeper.config.alerts import AlertConfig, named_alerts
+from sweeper.documents import suggest
+from sweeper.errors import StateError, UsageError
+from sweeper.store.state import State, edit_state
+
+
+def choose_channels(config: Config, names: Sequence[str]) -> dict[str, AlertConfig]:
+    """All of them, if none is named."""
+    alerts = named_alerts(config.alert)
+    if not alerts:
+        raise UsageError("the config has no [[alert]]; add one, or give the file that has with --config")
+    for name in names:
+        if name not in alerts:
+            raise UsageError(f"the config has no alert named {name!r}; {suggest(name, alerts)}")
+    return {name: alert for name, alert in alerts.items() if not names or name in names}
+
+
+def try_channels(config: Config, names: Sequence[str], around: Surroundings) -> list[Check]:
+    """Sends each a sample, past its routing, its silences and its outbox. One that takes it is no longer dead."""
+    chosen = choose_channels(config, names)
+    for library in ("httpx", "jinja2"):  # before the threads need them
+        import_module(library)
+    with ThreadPoolExecutor(len(chosen)) as pool:
+        checks = list(pool.map(lambda name: _try(name, chosen[name], config.host, around), chosen))
+    with suppress(StateError), edit_state(config.state_path) as state:  # there may have been no sweep yet
+        revive(state, [check.name for check in checks if not check.problem])
+    return checks
+
+
+def revive(state: State, names: Sequence[str], *, rejected_too: bool = False) -> None:
+    """Forgets that these channels failed, so that their next delivery does not wait."""
+    with state.transaction():
+        for outbox in (Outbox(state, name) for name in names):
+            if health := outbox.health():
+                outbox.save_health(health.revived())
+            if rejected_too:
+                outbox.requeue_rejected()
+
+
+def _try(name: str, alert: AlertConfig, host: str, around: Surroundings) -> Check:
+    message = sample_message(host, around.clock())
+    try:
+        with closing(open_channel(alert, around.environment, around.clock, {})) as channel:
+            channel.deliver(message)
+            if channel.shape is Shape.THREADS:
+                around.sleep(channel.pace.total_seconds())
+                channel.deliver(sample_ending(message))
+    except (UsageError, DeliveryError) as error:
+        return Check(name, str(error), alert.kind)
+    return Check(name, None, f"{alert.kind} at {channel.host}")

@@ -1,0 +1,53 @@
+"""sweeper incidents"""
+
+from typing import Annotated
+
+import msgspec
+import typer
+from rich.console import Console
+
+from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.incidents import Severity, Status
+from sweeper.reporting.as_json import to_json
+from sweeper.store.state import read_state
+from sweeper.store.sweeps import last_sweep
+from sweeper.times import system_clock
+
+
+def incidents(
+    config_file: ConfigOption = None,
+    state: StateOption = None,
+    closed_too: Annotated[bool, typer.Option("--all", help="List the closed ones too.")] = False,
+    severity: Annotated[Severity, typer.Option(help="Only this severity and above.")] = Severity.INFO,
+    rule: Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Only this rule. Repeatable.")] = None,
+    agent: Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Only this agent. Repeatable.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """List the open incidents as the last sweep left them, with who has acknowledged or silenced each.
+
+    \b
+    sweeper incidents
+    sweeper incidents --all --agent 'review-*' --json
+    """
+    from sweeper.alerts.desk import list_incidents  # it brings in polars
+    from sweeper.alerts.display import print_incidents
+    from sweeper.alerts.routing import agents_of, matches
+
+    with read_state(configure(config_file, state).state_path) as opened:
+        swept_at, live = last_sweep(opened) or (None, True)
+        now = system_clock() if live or not swept_at else swept_at
+        listed = [
+            entry
+            for entry in list_incidents(opened, None if closed_too else Status.OPEN, now)
+            if entry.incident.severity.rank >= severity.rank
+            and (not rule or matches(entry.incident.rule, rule))
+            and (not agent or any(matches(name, agent) for name in agents_of(entry.incident)))
+        ]
+    if as_json:
+        rows = [
+            {**msgspec.to_builtins(entry.incident), "acknowledged": entry.acknowledged, "silenced": entry.silenced}
+            for entry in listed
+        ]
+        print(to_json({"now": now, "swept_at": swept_at, "incidents": rows}))
+    else:
+        print_incidents(listed, swept_at, now, Console())

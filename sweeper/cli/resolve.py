@@ -1,0 +1,39 @@
+"""sweeper resolve"""
+
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from sweeper.cli.ack import ByOption
+from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.incidents import Status
+from sweeper.store.state import edit_state
+
+
+def resolve(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Incident ids. The start of one is enough.")],
+    config_file: ConfigOption = None,
+    state: StateOption = None,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is over.")] = "",
+    by: ByOption = None,
+) -> None:
+    """Close an incident that you have dealt with. None of its work is ever re-sent.
+
+    It stays closed while its evidence is unchanged. More loss, or proof of what was a suspicion, opens a new one.
+
+    \b
+    sweeper resolve 3f9a1c --reason "asked quill by hand"
+    """
+    from sweeper.alerts import desk, display  # they bring in polars
+    from sweeper.alerts.delivery import Surroundings
+
+    config, around = configure(config_file, state), Surroundings()
+    with edit_state(config.state_path) as opened:
+        found = desk.find_incidents(opened, ids)
+        over = [tracked.incident for tracked in found if tracked.incident.status is not Status.OPEN]
+        closed = desk.resolve(opened, [t for t in found if t.incident not in over], by, reason, around.clock())
+        lines = [f"Resolved: {display.subject(incident)}" for incident in closed]
+        lines += [f"Already {incident.status}: {display.subject(incident)}. {incident.resolution}" for incident in over]
+        display.print_lines(lines, Console())
+        display.print_lines(desk.pass_on(config, opened, closed, around), Console(stderr=True), "warning: ")
