@@ -1,0 +1,171 @@
+import subprocess
+import sys
+from email.utils import format_datetime
+
+import pytest
+
+from sweeper.alerts.outbox import Condition
+from sweeper.alerts.postman import Postman
+from sweeper.alerts.trial import revive, try_channels
+from tests.alerts.cases import closed, incident, many
+
+
+@pytest.fixture
+def watch(rig):
+    """Stands for one tick of `sweeper watch`, and waits for what it starts."""
+    postman = Postman(rig.clock, rig.environment, rig.clock.sleep)
+
+    def tick(swept=False, **later):
+        rig.clock.skip(**later)
+        postman.poke(rig.config, swept)
+        postman.close(30)
+        assert postman.problems() == []
+
+    return tick
+
+
+def test_watch_backs_off_up_to_half_an_hour(rig, hook, watch):
+    hook.outage = (500, "")
+    rig.queue(incident())
+    watch(swept=True)
+    pauses = []
+    for _ in range(8):
+        tries, due = len(hook.requests), rig.status.retry_at
+        pauses.append((due - rig.clock()).total_seconds())
+        watch(swept=True)
+        assert len(hook.requests) == tries
+        watch(seconds=pauses[-1])
+    assert pauses == [15, 30, 60, 120, 300, 600, 1800, 1800]
+
+
+def test_a_sweep_tries_again_at_once_after_a_short_pause_but_not_after_a_long_one(rig, hook):
+    hook.outage = (500, "")
+    for _ in range(12):
+        rig.sweep(incident())
+    assert len(hook.requests) == 7
+
+
+@pytest.mark.parametrize(("header", "seconds"), [("date", 600), ("9" * 30, 86400), ("soon", None), ("nan", None)])
+def test_retry_after_in_each_form(rig, hook, header, seconds):
+    value = format_datetime(rig.clock().replace(minute=10), usegmt=True) if header == "date" else header
+    hook.script = [(503, "", {"retry-after": value})]
+    rig.sweep(incident())
+    due = rig.status.retry_at
+    assert (due and (due - rig.clock()).total_seconds()) == seconds
+
+
+def test_a_service_that_always_asks_for_no_wait_is_not_hammered(rig, hook):
+    hook.outage = (429, "", {"retry-after": 0})
+    rig.sweep(incident())
+    assert len(hook.requests) <= 11
+
+
+def test_a_clock_set_back_does_not_stop_alerts(rig, hook):
+    hook.script = [(429, "", {"retry-after": 600})]
+    rig.sweep(incident())
+    rig.sweep(incident(), days=-400)
+    assert hook.types() == ["opened"]
+
+
+def test_a_backlog_leaves_in_order_and_as_a_digest(rig, hook):
+    hook.outage = (502, "")
+    rig.sweep(incident())
+    for number in range(1, 5):
+        rig.sweep(closed(incident()), *many(number), hours=1)
+    hook.outage = None
+    rig.sweep(hours=1)
+    assert hook.types() == ["opened", "digest"]
+    assert hook.bodies[1]["data"]["title"] == "Digest: 5 incidents on pi4 (4 critical, 1 closed)"
+
+
+def test_a_refused_message_is_set_aside_and_blocks_no_other(rig, hook):
+    rig.sweep()
+    hook.script = [(422, "no")]
+    rig.sweep(*many(2))
+    assert (len(hook.taken), rig.status.rejected, rig.status.waiting) == (1, 1, 0)
+    assert "refused and set aside" in rig.status.problem
+    revive(rig.state, ["webhook"], rejected_too=True)
+    rig.sweep()
+    assert (len(hook.taken), rig.status.problem) == (2, None)
+
+
+@pytest.mark.parametrize(("status", "probed"), [(404, True), (410, False)])
+def test_a_dead_endpoint_is_probed_rarely_and_a_gone_one_never(rig, hook, status, probed):
+    hook.script = [(status, "")]
+    rig.sweep(incident())
+    rig.sweep(hours=5)
+    assert hook.taken == []
+    rig.sweep(hours=1)
+    assert bool(hook.taken) is probed
+
+
+def test_a_dead_channel_is_tried_again_once_its_settings_change(rig, hook):
+    hook.outage = (410, "")
+    rig.sweep(incident())
+    new = rig.serve()
+    rig.tables[0]["url"] = new.url
+    rig.sweep(incident())
+    assert len(new.taken) == 1
+
+
+def test_a_dead_channel_that_takes_a_test_is_alive(rig, hook):
+    hook.script = [(410, "")]
+    rig.sweep(incident())
+    try_channels(rig.config, (), rig.around)
+    rig.sweep(incident())
+    assert hook.types() == ["test", "opened"]
+
+
+def test_an_unset_secret_is_a_problem_before_any_alert_and_loses_none(rig, hook):
+    key = rig.environment.pop("KEY_0")
+    assert "use key_file, which cron needs" in rig.status.problem
+    rig.sweep(incident())
+    rig.environment["KEY_0"] = key
+    rig.sweep(incident())
+    assert hook.types() == ["opened"]
+
+
+def test_no_answer_in_time_is_busy(rig, hook):
+    rig.tables[0]["timeout"] = "50ms"
+    hook.gate.clear()
+    rig.sweep(incident())
+    assert (rig.status.condition, rig.status.waiting) == (Condition.BUSY, 1)
+    assert "gave no answer within 0.05 s" in rig.status.problem
+
+
+def test_a_channel_that_hangs_delays_no_other_and_no_later_alert(rig, hook):
+    other = rig.add()
+    hook.gate.clear()
+    postman = Postman(rig.clock, rig.environment, rig.clock.sleep)
+    for number in (1, 2):
+        rig.queue(*many(number))
+        postman.poke(rig.config, swept=True)
+        while not other.arrived.acquire(timeout=0.05):
+            postman.poke(rig.config)
+        assert hook.taken == []
+    hook.gate.set()
+    postman.close(30)
+    assert len(hook.taken) == len(other.taken) == 2
+
+
+def test_under_watch_a_trickle_that_becomes_a_flood_is_gathered(rig, hook, watch):
+    for number in range(1, 26):
+        rig.queue(*many(number))
+        watch(swept=True, seconds=1)
+    assert hook.types() == ["opened"] * 10
+    watch(seconds=60)
+    assert (hook.types()[10:], hook.bodies[-1]["data"]["incident_count"]) == (["digest"], 15)
+
+
+def test_a_kill_in_the_middle_of_a_send_loses_nothing(rig, hook):
+    rig.queue(incident())
+    hook.gate.clear()
+    command = [sys.executable, "-m", "sweeper", "alert", "flush", "--config", rig.config_file]
+    with subprocess.Popen(command, env=rig.environment) as process:
+        assert hook.arrived.acquire(timeout=60)
+        process.kill()
+    hook.gate.set()
+    rig.sweep(incident())
+    first, second = hook.requests
+    assert first.headers["webhook-id"] == second.headers["webhook-id"]
+    assert rig.status.waiting == 0
