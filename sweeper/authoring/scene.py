@@ -30,9 +30,12 @@ TEST_PARSER = Parser(
     ),
     (),
 )
+_ORIGIN = {"stream": "rows", "file": "fleet.db", "key": "1", "column": "text", "path": None}
 _USUAL: dict[str, Row] = {
-    "messages": {"sender": DEFAULT_SENDER, "handover": "handed", "unread": False},
-    "wakes": {"schedule": "hourly", "outcome": "delivered"},
+    "messages": {"sender": DEFAULT_SENDER, "handover": "handed", "unread": False, "origin": _ORIGIN},
+    "wakes": {"schedule": "hourly", "outcome": "delivered", "origin": _ORIGIN},
+    "waits": {"kind": "approval"},
+    "daemons": {"name": "server", "problem": "does not answer"},
     "claims": {"kind": "task", "requester": DEFAULT_SENDER},
     "restarts": {"cause": "crash", "came_back": True},
     "turns": {"outcome": "completed"},

@@ -11,7 +11,8 @@ import polars as pl
 
 from sweeper.masking import Masker
 from sweeper.parsing.spec import LogSpec, RecordsSpec
-from sweeper.readers.chunks import Kind, open_file, read_chunks
+from sweeper.readers.chunks import Kind, read_chunks
+from sweeper.readers.opening import open_file
 
 _LONGEST_LINE = 32 << 20
 _MASKED_BYTES = 4096  # a line is masked before its last cut, so that half a secret is never shown
@@ -19,7 +20,7 @@ _SHAPE_LENGTH = 160
 # What varies from line to line, in the order that it is replaced by a hole.
 _VARYING = (
     (r"\x1b\[[0-9;?]*[A-Za-z]|[\x00\r\u{feff}]", ""),
-    (r"(^|[\s=(\[:])'.*?'([\s,:;.)\]]|$)", "${1}'{_}'${2}"),
+    (r"(^|[\s=(\[{:])'.*?'([\s,:;.)\]]|$)", "${1}'{_}'${2}"),
     (r'="[^"]*"', '="{_}"'),
     (r"\?\S+=\S*", "?{_}"),
     (r"[A-Za-z0-9_.:+-]*[0-9][A-Za-z0-9_+-]*", "{_}"),

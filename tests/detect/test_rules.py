@@ -1,0 +1,58 @@
+import pytest
+
+from sweeper.detect.rules import load_rules
+from sweeper.errors import UsageError
+
+RULE = """/*
+id = "mine"
+severity = "warning"
+meaning = "It is mine."
+advice = "Keep it."
+[settings]
+limit = { default = "5m", about = "How long" }
+*/
+CREATE TABLE findings AS SELECT 'k' AS key, 'Mine' AS title;
+"""
+
+
+def test_no_built_in_rule_is_broken(book):
+    assert book.broken == {}
+
+
+def test_an_own_rule_is_added_and_one_of_a_built_in_name_replaces_it(book, tmp_path):
+    (tmp_path / "mine.sql").write_text(RULE)
+    (tmp_path / "lost_wake.sql").write_text(RULE.replace('"mine"', '"lost_wake"'))
+    (tmp_path / ".#mine.sql").write_text("an editor's lock file")
+    own = load_rules(tmp_path)
+    assert (set(own.rules), own.broken) == ({*book.rules, "mine"}, {})
+    assert own.rules["lost_wake"].path == tmp_path / "lost_wake.sql"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_rule_saved_on_windows_is_the_same(tmp_path, encoding):
+    (tmp_path / "mine.sql").write_text(RULE, encoding=encoding, newline="\r\n")
+    assert load_rules(tmp_path).rules["mine"].header.meaning == "It is mine."
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("/*", "--", "does not begin with a /* header */"),
+        ('"mine"', '"yours"', "same name"),
+        ("advice", "advise", "did you mean 'advice'?"),
+        ('"warning"', '"grave"', "severity"),
+        ('"Keep it."', "Keep it.", "line 5"),
+        ('"5m"', '"soon"', "not a duration"),
+    ],
+)
+def test_a_bad_header_costs_only_its_own_rule(book, tmp_path, old, new, cause):
+    (tmp_path / "mine.sql").write_text(RULE.replace(old, new))
+    own = load_rules(tmp_path)
+    assert set(own.rules) == set(book.rules)
+    assert own.broken["mine"].startswith(str(tmp_path / "mine.sql"))
+    assert cause in own.broken["mine"]
+
+
+def test_a_missing_folder_is_a_usage_error(tmp_path):
+    with pytest.raises(UsageError, match="rules_dir is not a folder"):
+        load_rules(tmp_path / "gone")

@@ -1,0 +1,146 @@
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from sweeper.detect.tracking import View, track
+from sweeper.incidents import Action, Severity, Status
+
+NOW = datetime(2026, 5, 4, 12, tzinfo=UTC)
+HOUR, WEEK = timedelta(hours=1), timedelta(days=7)
+CLEAR = View(NOW, WEEK, {"fleet", "transcripts"}, (), ())
+
+
+class Ledger:
+    def __init__(self, book):
+        self.book, self.known, self.used = book, [], set()
+
+    def sweep(self, *found, **view):
+        """The incidents that are open after it, and those that it closed."""
+        update = track(list(found), self.known, replace(CLEAR, **view), self.book, self.used.__contains__)
+        judged = {tracked.incident.id for tracked in (*update.open, *update.closed)}
+        self.known = [*update.open, *(tracked for tracked in self.known if tracked.incident.id not in judged)]
+        self.used |= judged
+        return [t.incident for t in update.open], [t.incident for t in update.closed]
+
+
+@pytest.fixture
+def ledger(book):
+    return Ledger(book)
+
+
+def test_an_incident_keeps_its_id_and_its_start_until_it_resolves(ledger, finding, book):
+    [opened], _ = ledger.sweep(finding("a!"))
+    [later], closed = ledger.sweep(finding("a!", "b", opened_at=NOW + HOUR, since=NOW + HOUR), now=NOW + HOUR)
+    assert (later.id, later.opened_at, later.since, len(later.items), closed) == (opened.id, NOW, NOW, 2, [])
+
+    still_open, [resolved] = ledger.sweep(now=NOW + 2 * HOUR)
+    assert (still_open, resolved.id, resolved.status) == ([], opened.id, Status.RESOLVED)
+    assert resolved.closed_at == NOW + 2 * HOUR
+    assert resolved.resolution == book.rules["stalled_assignment"].header.resolution
+    assert resolved.remedy.action is Action.NONE
+    assert not any(item.owed for item in resolved.items)
+
+
+def test_the_same_evidence_gives_the_same_id_in_any_state(book, finding):
+    assert Ledger(book).sweep(finding("a")) == Ledger(book).sweep(finding("a"))
+
+
+def test_a_cause_that_returns_is_a_new_incident(ledger, finding):
+    [first], _ = ledger.sweep(finding("a"))
+    ledger.sweep()
+    [second], _ = ledger.sweep(finding("a"))
+    assert second.id != first.id
+
+
+def test_two_rules_may_use_one_key(ledger, finding):
+    (one, other), _ = ledger.sweep(finding("a"), finding("b", rule="lost_wake"))
+    assert one.id != other.id
+
+
+def test_a_suspicion_that_is_proven_keeps_its_id_though_its_key_moves(ledger, finding):
+    [suspected], _ = ledger.sweep(finding("a", key="crash (suspected)", severity=Severity.WARNING))
+    [proven], closed = ledger.sweep(finding("a"))
+    assert (proven.id, proven.severity, closed) == (suspected.id, Severity.CRITICAL, [])
+
+
+def test_another_key_with_other_items_is_another_incident(ledger, finding):
+    [first], _ = ledger.sweep(finding("a"))
+    [second], [closed] = ledger.sweep(finding("b", key="next crash"))
+    assert closed.id == first.id != second.id
+
+
+def test_of_an_incident_that_splits_only_one_part_keeps_the_id(ledger, finding):
+    [whole], _ = ledger.sweep(finding("a", "b"))
+    parts, closed = ledger.sweep(finding("a", key="one"), finding("b", key="two"))
+    assert ([part.id == whole.id for part in parts], closed) == ([True, False], [])
+
+
+def test_an_alarm_that_ends_in_a_note_has_resolved(ledger, finding):
+    [alarm], _ = ledger.sweep(finding("a", rule="lost_wake"))
+    [note], [closed] = ledger.sweep(finding("a", rule="lost_wake", key="harmless", severity=Severity.INFO))
+    assert (closed.id, closed.status) == (alarm.id, Status.RESOLVED)
+    assert note.id != alarm.id
+
+
+def test_an_incident_whose_item_a_cause_took_in_is_merged_and_not_resolved(ledger, finding):
+    ledger.sweep(finding("a"))
+    [loop], [closed] = ledger.sweep(finding("a", rule="replay_amplification"))
+    assert closed.status is Status.MERGED
+    assert loop.id in closed.resolution
+
+
+@pytest.mark.parametrize(
+    "darkness",
+    [
+        {"blind": {"fleet"}},
+        {"blind": {"transcripts"}},
+        {"sources": {"fleet"}},
+        {"failed_rules": {"stalled_assignment"}},
+    ],
+    ids=str,
+)
+def test_going_dark_resolves_nothing_and_nothing_is_owed_meanwhile(ledger, finding, darkness):
+    [opened], _ = ledger.sweep(finding("a!"))
+    [dark], closed = ledger.sweep(now=NOW + 2 * WEEK, **darkness)
+    assert (dark.id, dark.status, dark.remedy.action, closed) == (opened.id, Status.OPEN, Action.NOTIFY, [])
+    assert not dark.items[0].owed
+
+    [seen_again], _ = ledger.sweep(finding("a!"))
+    assert (seen_again.id, seen_again.items[0].owed) == (opened.id, True)
+
+
+@pytest.mark.parametrize("elsewhere", [{"blind": {"other"}}, {"failed_rules": {"lost_wake"}}], ids=str)
+def test_darkness_elsewhere_holds_nothing_open(ledger, finding, elsewhere):
+    ledger.sweep(finding("a"))
+    _, [closed] = ledger.sweep(**elsewhere)
+    assert closed.status is Status.RESOLVED
+
+
+def test_a_sweep_of_other_folders_neither_shows_nor_closes_it(ledger, finding):
+    ledger.sweep(finding("a"))
+    assert ledger.sweep(sources={"other"}) == ([], [])
+
+
+def test_one_whose_sources_are_no_longer_given_expires_in_the_end(ledger, finding):
+    ledger.sweep(finding("a"))
+    _, [closed] = ledger.sweep(sources={"other"}, now=NOW + 2 * WEEK)
+    assert closed.status is Status.EXPIRED
+
+
+def test_leaving_the_look_back_is_no_resolution(ledger, finding):
+    ledger.sweep(finding("a"))
+    _, [closed] = ledger.sweep(now=NOW + WEEK + HOUR)
+    assert closed.status is Status.EXPIRED
+
+
+def test_removing_its_rule_is_no_resolution(ledger, finding):
+    ledger.sweep(finding("a", rule="since_deleted"))
+    _, [closed] = ledger.sweep()
+    assert closed.status is Status.EXPIRED
+
+
+def test_a_blind_source_resolves_once_it_can_be_read(ledger, finding):
+    ledger.sweep(finding("file", rule="blind_source", sources=("fleet",), agent_ids=()))
+    _, [closed] = ledger.sweep()
+    assert closed.status is Status.RESOLVED

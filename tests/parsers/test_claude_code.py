@@ -1,0 +1,144 @@
+"""Each story is one agent's transcripts, the outcomes of its turns, and the fate and deliveries of its messages."""
+
+# ruff: noqa: E501
+
+import json
+
+import pytest
+
+from tests.parsers.claude_rows import (
+    absorbed,
+    api_error,
+    calls,
+    prompt,
+    queue,
+    resumed,
+    returns,
+    says,
+    system,
+    user,
+    write,
+)
+from tests.parsers.model import Model, from_finch, moment
+
+WORK, MORE = from_finch("Review the parser"), from_finch("And the docs", 5)
+INBOX = json.dumps({"result": "Inbox: 1 message(s) (1 unread total)\n[#41] From finch (task_request)\nReview it"})
+WHOLE = [prompt(0, WORK), calls(1), returns(2), says(3), system(4)]
+CUT = [prompt(0, WORK), calls(1)]
+NEXT = [prompt(600, "Carry on"), says(601), system(602)]
+DONE, DIED, RUNNING = [("done", 1)], [("died", 1)], [("running", 1)]
+
+STORIES = {
+    "whole_turn": ([WHOLE], "completed", DONE),
+    "headless": ([[queue(0, "enqueue", WORK), queue(0, "dequeue"), prompt(0, WORK, "sdk"), says(1)]], "completed", DONE),
+    "stop_hook_ends_it": ([[user(0, WORK), says(1, stop=None), system(2, "stop_hook_summary")]], "completed", DONE),
+    "wrapped_paste": ([[prompt(0, f'\n\n<pasted_content id="a1f0">\n{WORK}\n</pasted_content id="a1f0">'), says(1)]], "completed", DONE),
+    "behind_a_draft": ([[prompt(0, f"half a thought{WORK}"), says(1)]], "completed", DONE),
+    "bookkeeping_repeats_the_prompt": ([[*WHOLE, {"type": "last-prompt", "lastPrompt": WORK}, {"type": "api-request-blob", "content": WORK}]], "completed", DONE),
+    "tool_with_no_result": ([CUT], "open", RUNNING),
+    "exit_is_no_progress": ([[*CUT, returns(2, "Interrupted"), {"type": "cost-state"}]], "open", RUNNING),
+    "resumed_after_a_crash": ([[*CUT, resumed(599), *NEXT]], "died completed", DIED),
+    "resumed_in_2_1_200": ([[*CUT, user(598, "Continue from where you left off.", isMeta=True), resumed(599), *NEXT]], "died completed", DIED),
+    "killed_before_any_output": ([[prompt(0, WORK), resumed(599), *NEXT]], "died completed", DIED),
+    "fresh_session_proves_nothing": ([CUT, NEXT], "open completed", RUNNING),
+    "rate_limit": ([[prompt(0, WORK), api_error(1, "rate_limit", 429), *NEXT]], "failed completed", DIED),
+    "error_with_an_end_row": ([[prompt(0, WORK), api_error(1, "server_error", 500), system(2), resumed(599), *NEXT]], "failed completed", DIED),
+    "retry_that_succeeds": ([[user(0, WORK), system(1, "api_error"), says(9, stop=None)]], "completed", DONE),
+    "interrupt": ([[*CUT, returns(2), user(3, [{"type": "text", "text": "[Request interrupted by user for tool use]"}]), *NEXT]], "stopped completed", [("stopped", 1)]),
+    "escape_before_output": ([[prompt(0, WORK, parentUuid="root"), prompt(60, "Other", parentUuid="root"), says(61)]], "stopped completed", [("stopped", 1)]),
+    "taken_mid_turn": ([[*CUT, queue(5, "enqueue", MORE), returns(9), queue(9, "remove", MORE), absorbed(5, MORE), says(10)]], "completed", DONE * 2),
+    "taken_at_turn_end": ([[*CUT, queue(5, "enqueue", MORE), returns(8), says(9), system(9), queue(9, "dequeue"), prompt(10, MORE, "queued"), says(11)]], "completed completed", DONE * 2),
+    "queued_and_lost": ([[*CUT, queue(5, "enqueue", MORE), resumed(599), *NEXT]], "died completed", [*DIED, ("unseen", 0)]),
+    "two_prompts_one_answer": ([[prompt(9, WORK, "queued"), prompt(9.1, MORE, "queued"), says(11)]], "completed", DONE * 2),
+    "merged_into_one_row": ([[user(9, f"{WORK}\n{MORE}"), says(11)]], "completed", DONE * 2),
+    "replayed": ([[*WHOLE, prompt(610, WORK), says(611)]], "completed completed", [("done", 2)]),
+    "sent_again": ([[*WHOLE, prompt(610, from_finch("Review the parser", 610)), says(611)]], "completed completed", DONE * 2),
+    "fork": ([WHOLE, [*WHOLE, *NEXT]], "completed completed", DONE),
+    "fork_of_a_running_turn": ([[*CUT, returns(700), says(701)], [*CUT, resumed(599), *NEXT]], "completed completed", DONE),
+    "fork_in_2_0": ([[user(0, WORK), says(3, stop=None)], [user(0, [{"type": "text", "text": WORK}]), says(3, stop=None), user(600, "Go on"), says(601, stop=None)]], "completed completed", DONE),
+    "history_written_again": ([[*WHOLE, *WHOLE, *NEXT]], "completed completed", DONE),
+    "compaction": ([[*WHOLE, system(60, "compact_boundary"), user(61, f"Summary:\n{WORK}", isCompactSummary=True), user(62, "<command-name>/compact</command-name>"), user(63, "<local-command-stdout>Compacted</local-command-stdout>")]], "completed", DONE),
+    "compaction_in_mid_turn": ([[*CUT, returns(2), system(60, "compact_boundary"), user(61, WORK, isCompactSummary=True), says(70)]], "completed", DONE),
+    "shell_escape_is_no_turn": ([[*WHOLE, user(60, "<bash-input>ls</bash-input>"), user(61, "<bash-stdout>a</bash-stdout>")]], "completed", DONE),
+    "sidechain_rows": ([[*CUT, user(2, WORK, isSidechain=True), says(3, isSidechain=True)]], "open", RUNNING),
+    "background_job": ([[prompt(0, WORK), says(1), system(2, pendingBackgroundAgentCount=1), user(90, "<task-notification>done</task-notification>", origin={"kind": "task-notification"}), says(91)]], "completed completed", DONE),
+    "old_text_before_a_call": ([[user(0, WORK), says(1, "Looking", None), calls(2, stop=None)]], "open", RUNNING),
+    "old_summary_has_no_time": ([[{"type": "summary", "summary": WORK}, user(0, WORK), says(1, stop=None)]], "completed", DONE),
+    "inbox_tool": ([[prompt(0, "Wake"), calls(1, "mcp__pinky-self__check_inbox"), returns(2, INBOX), resumed(599), *NEXT]], "died completed", DIED),
+    "inbox_tool_with_blocks": ([[prompt(0, "Wake"), calls(1, "mcp__pinky-self__check_inbox"), returns(2, [{"type": "text", "text": INBOX}]), says(3)]], "completed", DONE),
+    "another_tool_prints_an_inbox": ([[prompt(0, "Wake"), calls(1), returns(2, f"{INBOX}\n{WORK}"), says(3, WORK)]], "completed", []),
+    "unreadable_line": ([[*CUT, '{"type": "assistant", "mess', *NEXT]], "died completed", DIED),
+    "lone_surrogate_in_the_answer": ([[prompt(0, WORK), says(1, "cut \ud83d"), *NEXT]], "completed completed", DONE),
+    "blocks_of_one_response": ([[prompt(0, WORK), says(1, stop="tool_use", response="r"), calls(2, response="r"), returns(3), says(4)]], "completed", DONE),
+}  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    home = tmp_path_factory.mktemp("claude")
+    for agent, (files, *_) in STORIES.items():
+        for number, rows in enumerate(files):
+            write(home, agent, f"{agent}-{number}", rows)
+    write(home, "subagents", "main", WHOLE)
+    write(home, "subagents", "main/subagents/agent-a1", [user(1, WORK, isSidechain=True)])
+    write(home, "subagents", "agent-b2", [user(9, "Warmup", isSidechain=True)])
+    write(home, "never_woken", "empty", [{"type": "file-history-snapshot"}])
+    write(home, "wanderer", "moves", [prompt(0, WORK), says(1, cwd="/work/elsewhere")])
+    return Model(home)
+
+
+@pytest.mark.parametrize("agent", STORIES)
+def test_story(model, agent):
+    _, outcomes, messages = STORIES[agent]
+    assert model.of(agent, "turns", "outcome") == outcomes.split()
+    assert model.of(agent, "messages", "fate", "deliveries") == messages
+
+
+def test_no_story_is_taken_for_a_damaged_source(model):
+    assert model.problems == []
+
+
+def test_a_message_has_its_sender_time_and_body_without_the_wrapper(model):
+    assert model.of("wrapped_paste", "messages", "sender", "sent_at", "body") == [
+        ("finch", moment(0), "Review the parser")
+    ]
+
+
+def test_work_from_an_inbox_keeps_the_fleets_id(model):
+    assert model.of("inbox_tool", "messages", "ref", "sender", "body") == [("41", "finch", "Review it")]
+
+
+def test_an_api_error_is_named(model):
+    assert model.of("rate_limit", "turns", "error") == ["rate_limit", None]
+    assert model.of("error_with_an_end_row", "turns", "error") == ["server_error", None]
+
+
+def test_a_dead_turns_last_sign_of_life_is_not_the_resume(model):
+    assert model.of("resumed_after_a_crash", "turns", "last_at", "ended_at")[0] == (moment(1), moment(599))
+
+
+def test_an_unreadable_line_puts_only_its_own_turn_in_doubt(model):
+    assert model.of("unreadable_line", "turns", "in_doubt") == [True, False]
+    assert model.of("lone_surrogate_in_the_answer", "turns", "in_doubt") == [False, False]
+
+
+def test_a_response_is_billed_once_however_many_rows_it_has(model):
+    assert model.of("blocks_of_one_response", "turns", "tokens") == [220]
+
+
+def test_pending_background_jobs_are_counted(model):
+    assert model.of("background_job", "turns", "pending_jobs") == [1, 0]
+
+
+def test_subagents_are_no_sessions_and_deliver_nothing(model):
+    assert model.of("subagents", "sessions", "session_id") == ["main"]
+    assert model.of("subagents", "messages", "deliveries") == [1]
+
+
+def test_a_file_with_no_conversation_is_no_session(model):
+    assert model.of("never_woken", "agents", "agent") == []
+
+
+def test_an_agent_that_changes_directory_is_still_one_agent(model):
+    assert model.of("wanderer", "turns", "outcome") == ["completed"]
+    assert model.of("elsewhere", "agents", "agent") == []

@@ -1,0 +1,104 @@
+import pytest
+
+from sweeper.errors import UsageError
+from sweeper.parsing.catalog import load_parsers
+
+PARSER = r"""
+description = "A small fleet"
+recognise = ["small.log"]
+
+[envelopes.mail]
+header = 'Mail (?P<ref>\d+) from (?P<sender>\w+)'
+example = "Mail 4 from finch"
+
+[logs.main]
+files = ["small.log"]
+lines.started = { pattern = "started {agent:word}", example = "started wren" }
+
+[tables.jobs]
+database = "small.db"
+table = "jobs"
+needs = ["agent"]
+columns = { id = "int", agent = "text" }
+
+[records.events]
+files = ["*.jsonl"]
+keep = [{ type = ["job"] }]
+fields = { type = "type" }
+"""
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text, **how):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text, **how)
+        return tmp_path / name
+
+    return write
+
+
+def test_an_own_folder_adds_a_kind_whose_steps_run_in_the_order_of_their_names(write, tmp_path):
+    write("small/parser.toml", PARSER)
+    second, first = write("small/20-b.sql", ""), write("small/10-a.sql", "")
+    write("small/notes.txt", "")
+    parsers = load_parsers(tmp_path)
+    assert set(parsers) == {*load_parsers(), "small"}
+    assert parsers["small"].steps == (first, second)
+    assert list(parsers["small"].spec.streams) == ["main", "jobs", "events"]
+
+
+def test_an_own_step_replaces_the_built_in_one_of_its_name_and_leaves_the_rest(write, tmp_path):
+    builtin = load_parsers()["codex"]
+    mended, added = write(f"codex/{builtin.steps[0].name}", ""), write("codex/99-more.sql", "")
+    parser = load_parsers(tmp_path)["codex"]
+    assert (parser.spec, parser.steps) == (builtin.spec, (mended, *builtin.steps[1:], added))
+
+
+def test_an_own_description_replaces_the_built_in_one_and_keeps_its_steps(write, tmp_path):
+    write("codex/parser.toml", PARSER)
+    parser = load_parsers(tmp_path)["codex"]
+    assert (parser.spec.description, parser.steps) == ("A small fleet", load_parsers()["codex"].steps)
+
+
+def test_a_parser_saved_on_windows_is_the_same(write, tmp_path):
+    write("plain/parser.toml", PARSER)
+    write("windows/parser.toml", PARSER, encoding="utf-8-sig", newline="\r\n")
+    parsers = load_parsers(tmp_path)
+    assert parsers["windows"].spec == parsers["plain"].spec
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("recognise", "recognize", "did you mean 'recognise'"),
+        ('"started wren"', '"stopped wren"', "'started' does not match its example"),
+        ("{agent:word}", "{agent:name}", "bad hole"),
+        ("{agent:word}", "{agent", "the pattern of 'started'"),
+        ("started {agent:word}", "{agent}", "literal characters"),
+        ("?P<sender>", "", "sender"),
+        ('"Mail 4 from finch"', '"Mail from finch"', "match its example"),
+        ("Mail (?P", "Mail ((?P", "unterminated"),
+        ('needs = ["agent"]', 'needs = ["owner"]', "'owner', which is not among its columns"),
+        ("{ type = [", "{ kind = [", "'kind', which is not among their fields"),
+        ('id = "int"', 'id = "integer"', "integer"),
+    ],
+)
+def test_a_mistake_is_one_line_that_names_the_file_and_the_cause(write, tmp_path, old, new, cause):
+    path = write("small/parser.toml", PARSER.replace(old, new))
+    with pytest.raises(UsageError) as caught:
+        load_parsers(tmp_path)
+    assert str(caught.value).startswith(str(path))
+    assert cause in str(caught.value)
+    assert "\n" not in str(caught.value)
+
+
+def test_sql_in_a_misnamed_folder_is_not_passed_over(write, tmp_path):
+    write("claude/10-rows.sql", "")
+    with pytest.raises(UsageError, match=r"there is no parser\.toml"):
+        load_parsers(tmp_path)
+
+
+def test_a_missing_folder_is_a_usage_error(tmp_path):
+    with pytest.raises(UsageError, match="parsers_dir is not a folder"):
+        load_parsers(tmp_path / "gone")
