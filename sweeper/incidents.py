@@ -94,13 +94,38 @@ class Attempt:
     agent: str
     agent_id: str
     route: str
-    marker: str
+    marker: str  # empty where the fleet was made to send its own queue row
     number: int  # 1 for the item's first try
     status: SendStatus
     detail: str
     created_at: datetime
     confirmed_at: datetime | None = None
     ended_at: datetime | None = None
+
+
+class DecisionKind(StrEnum):
+    REFUSAL = "refusal"  # an acting sweep did not send it
+    NOTICE = "notice"  # a message that informs an agent, and re-sends nothing
+    CONTAINMENT = "containment"
+    DONE = "done"  # someone closed an item
+    PAUSE = "pause"
+    RESUME = "resume"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Anything but a re-send that was done, or declined."""
+
+    key: str  # the same decision has the same key, which is how it is taken only once
+    kind: DecisionKind
+    created_at: datetime
+    detail: str
+    incident_id: str = ""
+    item_id: str = ""
+    agent: str = ""
+    agent_id: str = ""
+    route: str = ""
+    status: SendStatus | None = None
 
 
 @dataclass(frozen=True)

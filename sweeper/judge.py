@@ -1,33 +1,41 @@
 """One look at the fleet: reads what is new, builds the model, runs the rules, and decides on remedies."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 
+from sweeper.alerts.resolutions import Respected, respect
 from sweeper.config import Config
+from sweeper.config.keys import read_key
 from sweeper.detect.causes import absorb
-from sweeper.detect.rules import RuleBook
+from sweeper.detect.rules import RuleBook, load_rules
 from sweeper.detect.runner import run_rules
+from sweeper.detect.settings import check_settings
 from sweeper.detect.tracking import View, track
-from sweeper.incidents import Attempt, Incident, Status
+from sweeper.errors import UsageError
+from sweeper.incidents import Incident, Status
 from sweeper.ingest import ingest
 from sweeper.masking import Masker
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
-from sweeper.parsing.catalog import Parser
+from sweeper.parsing.catalog import Parser, load_parsers
+from sweeper.peers import look_at_peers
 from sweeper.readers.batches import Reading
-from sweeper.recovery.confirm import confirm
-from sweeper.recovery.facts import sightings
-from sweeper.recovery.plan import Order, plan
+from sweeper.recovery.blocking import blocked_agents
+from sweeper.recovery.courier import Courier
+from sweeper.recovery.review import Outlook, Review
+from sweeper.recovery.routing import Router
 from sweeper.result import Progress, SourceReport
-from sweeper.sources import Source
+from sweeper.sources import Source, find_sources
 from sweeper.store import records
-from sweeper.store.actions import load_attempts, save_attempts
 from sweeper.store.records import Tracked
-from sweeper.store.state import State
-from sweeper.times import Clock
+from sweeper.store.state import LOCK_PATIENCE, State, open_state
+from sweeper.store.sweeps import has_live_sweep, load_sources, save_sources
+from sweeper.times import Clock, as_utc, system_clock
 
 
 @dataclass(frozen=True)
@@ -37,8 +45,7 @@ class Verdict:
     sources: list[SourceReport]
     open: list[Tracked]
     closed: list[Tracked]
-    attempts: list[Attempt]
-    orders: list[Order]
+    outlook: Outlook
     errors: list[str]
 
 
@@ -51,50 +58,101 @@ class Judge:
     book: RuleBook
     masker: Masker
     clock: Clock
+    environment: Mapping[str, str]
     as_of: datetime | None
     progress: Progress
     records: bool  # whether its verdicts go into the ledger
 
+    @property
+    def courier(self) -> Courier:
+        return Courier(self.state, Router(self.config, self.sources, self.environment), self.masker, self.clock)
+
     def look(self) -> Verdict:
+        with self.model() as (engine, reports):
+            verdict = self.verdict(engine, reports)
+        if self.records:
+            records.save_incidents(self.state, [*verdict.open, *verdict.closed])
+        return verdict
+
+    def read(self) -> list[SourceReport]:
+        return [ingest(source, self.state, self._reading(source)) for source in self.sources]
+
+    @contextmanager
+    def model(self) -> Iterator[tuple[Engine, list[SourceReport]]]:
         now = self.as_of or self.clock()  # taken first: all that happened before it will have been read
-        reports = [ingest(source, self.state, self._reading(source)) for source in self.sources]
+        reports = self.read()
         with closing(Engine(now, live=not self.as_of, scratch=self.state.scratch)) as engine:
             load_facts(engine, self.state, self.sources, {report.name: report.problems for report in reports})
+            if engine.live:
+                engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(self.config)])
             link(engine, self.parsers.values(), self.config.recovery.sender)
-            return self._verdict(engine, reports)
+            yield engine, reports
+
+    def verdict(self, engine: Engine, reports: list[SourceReport]) -> Verdict:
+        """It opens and closes no incident in the ledger: only a sweep does, which also tells people."""
+        review = Review(engine, self.state if self.records else None, self.config)
+        findings = run_rules(engine, self.book, self.config)
+        found = review.with_holds(absorb(findings.found, self.book))
+        everything = [tracked.incident for tracked in found]
+        reports = [_with_model(engine, report, everything) for report in reports]
+        blind = {report.name for report in reports if report.problems}
+        view = View(engine.now, self.config.lookback, {report.name for report in reports}, blind, findings.failed)
+        known = records.load_incidents(self.state, Status.OPEN) if self.records else []
+        kept = respect(self.state, found, known, view, self.book) if self.records else Respected(found, known, [])
+        update = track(kept.found, kept.known, view, self.book, partial(records.has_incident, self.state))
+
+        incidents = [tracked.incident for tracked in update.open]
+        own_rules = _folder(self.config.rules_dir)
+        # A loop that a person has resolved still blocks sends.
+        blocked = blocked_agents(review.agent_ids, [*incidents, *everything], self.book, findings.failed, own_rules)
+        outlook = review.outlook(incidents, blocked, blind)
+        current = [replace(t, incident=new) for t, new in zip(update.open, outlook.plan.incidents, strict=True)]
+        closed = [*map(review.explain, update.closed), *kept.closed]
+        agents = engine.rows("SELECT count(*) AS n FROM agents WHERE registered")[0]["n"]
+        return Verdict(engine.now, agents, reports, current, closed, outlook, list(findings.failed.values()))
 
     def _reading(self, source: Source) -> Reading:
         progress = partial(self.progress, source.kind or source.name)
         return Reading(source.path, self.clock, not self.as_of, self.masker, progress, self.state.scratch)
 
-    def _verdict(self, engine: Engine, reports: list[SourceReport]) -> Verdict:
-        findings = run_rules(engine, self.book, self.config)
-        found = absorb(findings.found, self.book)
-        reports = [_with_model(engine, report, [tracked.incident for tracked in found]) for report in reports]
-        blind = {report.name for report in reports if report.problems}
-        view = View(engine.now, self.config.lookback, {report.name for report in reports}, blind, findings.failed)
-        known = records.load_incidents(self.state, Status.OPEN) if self.records else []
-        update = track(found, known, view, self.book, partial(records.has_incident, self.state))
 
-        stored = load_attempts(self.state) if self.records else []
-        attempts = confirm(stored, sightings(engine))
-        incidents = [tracked.incident for tracked in update.open]
-        looping = self._looping(engine, incidents, findings.failed)
-        planned = plan(engine, incidents, attempts, self.config.recovery, looping=looping, blind=blind)
-        current = [replace(t, incident=incident) for t, incident in zip(update.open, planned.incidents, strict=True)]
-        if self.records:
-            records.save_incidents(self.state, [*current, *update.closed])
-            save_attempts(self.state, [new for new, old in zip(attempts, stored, strict=True) if new != old])
-        agents = engine.rows("SELECT count(*) AS n FROM agents WHERE registered")[0]["n"]
-        errors = list(findings.failed.values())
-        return Verdict(engine.now, agents, reports, current, update.closed, attempts, planned.orders, errors)
+@contextmanager
+def open_judge(
+    config: Config,
+    clock: Clock = system_clock,
+    environment: Mapping[str, str] = os.environ,
+    *,
+    as_of: datetime | None = None,
+    progress: Progress | None = None,
+    patience: float = LOCK_PATIENCE,
+) -> Iterator[Judge]:
+    """Holds the state's lock, so nothing else sends meanwhile."""
+    parsers, book = load_parsers(_folder(config.parsers_dir)), load_rules(_folder(config.rules_dir))
+    check_settings(config, book)
+    with open_state(config.state_path, patience) as state:
+        sources = find_sources(config.source, parsers, {path: kind for _, kind, path in load_sources(state)})
+        # A look into the past must not open or close the incidents of a live fleet.
+        keeps = not (as_of and has_live_sweep(state))
+        if keeps:
+            save_sources(state, [(s.name, s.kind, str(s.path)) for s in sources if s.kind])
+        masker = Masker(_keys(config, environment))
+        yield Judge(
+            config, state, sources, parsers, book, masker, clock, environment, as_of, progress or _ignore, keeps
+        )
 
-    def _looping(self, engine: Engine, incidents: list[Incident], failed: Mapping[str, str]) -> set[str]:
-        """The agents that nothing may be sent to. If a rule that would know did not run, that is all of them."""
-        blocking = {name for name, rule in self.book.rules.items() if rule.header.blocks_sends}
-        if any(name in blocking or name in self.book.broken for name in failed):
-            return {row["agent_id"] for row in engine.rows("SELECT agent_id FROM agents")}
-        return {agent_id for incident in incidents if incident.rule in blocking for agent_id in incident.agent_ids}
+
+def _folder(path: str | Path | None) -> Path | None:
+    return Path(path) if path else None
+
+
+def _ignore(name: str, done: int, total: int) -> None:
+    """Stands in when nobody shows progress."""
+
+
+def _keys(config: Config, environment: Mapping[str, str]) -> Iterator[str]:
+    for source in config.source:
+        with suppress(UsageError):  # it is reported when a send needs it
+            yield read_key(source, environment)
 
 
 def _with_model(engine: Engine, report: SourceReport, incidents: list[Incident]) -> SourceReport:
@@ -104,10 +162,16 @@ def _with_model(engine: Engine, report: SourceReport, incidents: list[Incident])
     problems = tuple(dict.fromkeys([*report.problems, *(row["problem"] for row in parsed), *ruled]))
     sql = """
         SELECT agent FROM agents
-        WHERE fleet = ? AND registered AND transcripts_since IS NULL AND disabled_since IS NULL
+        WHERE fleet = ? AND registered AND NOT witnessed AND NOT passive AND disabled_since IS NULL
           AND agent NOT IN (FROM facts.own_names)
         ORDER BY agent
     """
     unseen = [row["agent"] for row in engine.rows(sql, report.name)]
     note = f"no transcript was found for {', '.join(unseen)}, so their lost work cannot be proven or re-sent"
-    return replace(report, problems=problems, notes=report.notes + (note,) * bool(unseen))
+    own = engine.rows("FROM sources WHERE source = ?", report.name)[0]
+    return replace(
+        report,
+        problems=problems,
+        notes=(*report.notes, *(own["notes"] or ()), *[note] * bool(unseen)),
+        last_event_at=own["last_event_at"] and as_utc(own["last_event_at"]),
+    )

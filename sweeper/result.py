@@ -1,11 +1,11 @@
 """The outcome of one sweep: what `--json` prints and the terminal shows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import IntEnum
 
-from sweeper.incidents import Attempt, Incident, Severity
+from sweeper.incidents import Attempt, Decision, Incident, Severity
 
 # Called while files are read, with the source's name, the bytes done and the bytes to do.
 Progress = Callable[[str, int, int], None]
@@ -30,6 +30,22 @@ class SourceReport:
     bad_lines: int = 0  # in all the files that are still there
     problems: tuple[str, ...] = ()  # each makes the sweep incomplete
     notes: tuple[str, ...] = ()  # worth knowing, such as where the bad lines are
+    last_event_at: datetime | None = None
+
+
+def add_reads(looks: Sequence[Sequence[SourceReport]]) -> tuple[SourceReport, ...]:
+    """The reports of the last look, with the reading of all the looks added up."""
+
+    def total(last: SourceReport) -> SourceReport:
+        own = [report for look in looks for report in look if report.name == last.name]
+        return replace(
+            last,
+            bytes_read=sum(report.bytes_read for report in own),
+            lines_read=sum(report.lines_read for report in own),
+            rows_stored=sum(report.rows_stored for report in own),
+        )
+
+    return tuple(map(total, looks[-1]))
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,22 @@ class SweepResult:
     closed: tuple[Incident, ...] = ()  # those that this sweep closed
     sent: tuple[Attempt, ...] = ()  # the tries that this sweep made
     errors: tuple[str, ...] = ()  # a broken rule, route or report; each makes the sweep incomplete
+    host: str = ""
+    paused: bool = False  # by `sweeper pause`, so nothing was sent
+    notices: tuple[Decision, ...] = ()  # what this sweep told assigners and correspondents
+    contained: tuple[Decision, ...] = ()  # its tries at stopping an agent in a replay loop
+
+    def after(self, earlier: "SweepResult") -> "SweepResult":
+        """One result for two rounds of a sweep that waits: how things stand now, and all that either did."""
+        known = {(a.send_id, a.item_id): a for i in (*self.closed, *self.incidents) for a in i.actions}
+        return replace(
+            self,
+            sources=add_reads([earlier.sources, self.sources]),
+            closed=earlier.closed + self.closed,
+            sent=tuple(known.get((a.send_id, a.item_id), a) for a in earlier.sent) + self.sent,
+            notices=earlier.notices + self.notices,
+            contained=earlier.contained + self.contained,
+        )
 
     @property
     def complete(self) -> bool:

@@ -1,30 +1,26 @@
 """A whole sweep: look, re-send what may be re-sent, and write the reports."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
-from sweeper.config import Config, default_state_path
-from sweeper.config.keys import read_key
-from sweeper.detect.rules import load_rules
-from sweeper.detect.settings import check_settings
+from sweeper.alerts.sweep_end import after_sweep, raise_alerts
+from sweeper.config import Config
 from sweeper.errors import UsageError, first_line
-from sweeper.incidents import Action, Incident
-from sweeper.judge import Judge, Verdict
-from sweeper.masking import Masker
-from sweeper.parsing.catalog import load_parsers
-from sweeper.recovery.courier import Courier
-from sweeper.recovery.dispatch import Dispatch, dispatch
+from sweeper.incidents import Incident
+from sweeper.judge import Judge, Verdict, open_judge
+from sweeper.recovery.dispatch import Dispatch, Dispatcher
+from sweeper.recovery.review import Outlook
 from sweeper.reporting.html import write_report
-from sweeper.result import Progress, SweepResult
-from sweeper.sources import find_sources
-from sweeper.store import upkeep
-from sweeper.store.state import State, open_state
-from sweeper.store.sweeps import has_live_sweep, load_sources, save_sources, save_sweep
+from sweeper.result import Progress, SourceReport, SweepResult, add_reads
+from sweeper.store import records, upkeep
+from sweeper.store.sweeps import save_sweep
 from sweeper.times import Clock, system_clock
+
+_BETWEEN_ROUNDS = timedelta(seconds=10)
 
 
 def sweep(
@@ -32,85 +28,97 @@ def sweep(
     *,
     act: bool = False,
     as_of: datetime | None = None,
+    wait: timedelta | None = None,
+    deliver: bool = True,
     clock: Clock = system_clock,
+    sleep: Callable[[float], None] = time.sleep,
     progress: Progress | None = None,
     environment: Mapping[str, str] = os.environ,
 ) -> SweepResult:
-    """With `as_of` the sources are a copy, judged as of that time, and nothing is ever sent."""
+    """With `as_of` the sources are a copy, judged as of that time, and nothing is ever sent.
+
+    With `wait` it sweeps again, for up to that long, until busy agents are idle and its sends are confirmed.
+    The lock is free between those rounds. Without `deliver`, alerts are only queued.
+    """
     if act and as_of:
         raise UsageError("--act cannot be used with --now, which says that the files are a copy; drop one of them")
-    parsers = load_parsers(Path(config.parsers_dir) if config.parsers_dir else None)
-    book = load_rules(Path(config.rules_dir) if config.rules_dir else None)
-    check_settings(config, book)
     acting = (act or config.recovery.enabled) and not as_of
-    with open_state(Path(config.state) if config.state else default_state_path()) as state:
-        started_at = clock()
-        sources = find_sources(config.source, parsers, {path: kind for _, kind, path in load_sources(state)})
-        # A look into the past must not open or close the incidents of a live fleet.
-        keeps = not (as_of and has_live_sweep(state))
-        masker = Masker(_keys(config, environment))
-        judge = Judge(config, state, sources, parsers, book, masker, clock, as_of, progress or _ignore, keeps)
-        if keeps:
-            save_sources(state, [(s.name, s.kind, str(s.path)) for s in sources if s.kind])
-        verdicts = [judge.look()]
-
-        def look_again() -> Verdict:
-            verdicts.append(judge.look())
-            return verdicts[-1]
-
-        courier = Courier(state, sources, config.recovery, environment, clock)
-        limit = config.recovery.max_sends_per_sweep
-        done = dispatch(verdicts[0].orders, lambda: look_again().orders, courier, limit) if acting else Dispatch()
-        if done.sent:
-            look_again()
-        result = _result(state, verdicts, done, live=not as_of, acting=acting)
-        result = _with_reports(result, state.reports if keeps else state.reports / "as-of")
-        if keeps:
-            save_sweep(state, result, started_at, clock())
-        upkeep.tidy(state, sources, clock(), None if as_of else config.retention)
-        return result
+    if wait is not None and not acting:
+        raise UsageError("--wait waits for re-sends, so it needs --act; add that, or drop --wait")
+    patience, started_at, slept = wait or timedelta(), clock(), timedelta()
+    cap, result = config.recovery.max_sends_per_sweep, None
+    while True:
+        with open_judge(config, clock, environment, as_of=as_of, progress=progress) as judge:
+            latest, done = _round(judge, cap if acting else None)
+            result, cap = latest.after(result) if result else latest, cap - done.sends
+            left = patience - max(clock() - started_at, slept)
+            if not done.pending or left <= timedelta():
+                return _conclude(judge, result, started_at, deliver=deliver)
+            raise_alerts(config, judge.state, latest, clock, environment, deliver=deliver)
+        slept += (nap := min(left, _BETWEEN_ROUNDS))
+        sleep(nap.total_seconds())
 
 
-def _ignore(name: str, done: int, total: int) -> None:
-    """Stands in when nobody shows progress."""
+def read_new(
+    config: Config, *, clock: Clock = system_clock, environment: Mapping[str, str] = os.environ
+) -> list[SourceReport]:
+    """Stores what the sources have gained, and judges nothing."""
+    with open_judge(config, clock, environment) as judge:
+        return judge.read()
 
 
-def _keys(config: Config, environment: Mapping[str, str]) -> Iterator[str]:
-    for source in config.source:
-        with suppress(UsageError):  # it is reported when a send needs it
-            yield read_key(source, environment)
+def _round(judge: Judge, cap: int | None) -> tuple[SweepResult, Dispatch]:
+    """`cap` is how many sends are left, or None in a sweep that does not act."""
+    config, state = judge.config, judge.state
+    verdicts = [judge.look()]
+
+    def look_again() -> Outlook:
+        verdicts.append(judge.look())
+        return verdicts[-1].outlook
+
+    done = Dispatch() if cap is None else Dispatcher(config, judge.courier, look_again, verdicts[0].outlook, cap).run()
+    if done.held:
+        amended = [replace(t, incident=done.amend(t.incident)) for t in verdicts[-1].open]
+        records.save_incidents(state, amended)
+        verdicts[-1] = replace(verdicts[-1], open=amended)
+    result = _result(judge, verdicts, done, acting=cap is not None)
+    return _with_reports(result, state.reports if judge.records else state.reports / "as-of"), done
 
 
-def _result(state: State, verdicts: Sequence[Verdict], done: Dispatch, *, live: bool, acting: bool) -> SweepResult:
+def _conclude(judge: Judge, result: SweepResult, started_at: datetime, *, deliver: bool) -> SweepResult:
+    config, state = judge.config, judge.state
+    result = after_sweep(config, state, result, judge.clock, judge.environment, deliver=deliver)
+    if judge.records:
+        save_sweep(state, result, started_at, judge.clock())
+    upkeep.tidy(state, judge.sources, judge.clock(), None if judge.as_of else config.retention)
+    return result
+
+
+def _result(judge: Judge, verdicts: Sequence[Verdict], done: Dispatch, *, acting: bool) -> SweepResult:
     last = verdicts[-1]
+    attempts = last.outlook.situation.attempts
+    sends = {attempt.send_id for attempt in done.sent}
 
     def finish(incident: Incident) -> Incident:
         ids = {item.id for item in incident.items}
-        actions = tuple(attempt for attempt in last.attempts if attempt.item_id in ids)
-        remedy = done.held.get(incident.id) if incident.remedy.action is Action.RESEND else None
-        return replace(incident, actions=actions, remedy=remedy or incident.remedy)
+        return replace(incident, actions=tuple(a for a in attempts if a.item_id in ids))
 
-    sources = [
-        replace(
-            looks[-1],
-            bytes_read=sum(look.bytes_read for look in looks),
-            lines_read=sum(look.lines_read for look in looks),
-            rows_stored=sum(look.rows_stored for look in looks),
-        )
-        for looks in zip(*(verdict.sources for verdict in verdicts), strict=True)
-    ]
     incidents = sorted((finish(t.incident) for t in last.open), key=lambda i: (-i.severity.rank, i.since, i.id))
     return SweepResult(
         now=last.now,
-        live=live,
+        live=not judge.as_of,
         acting=acting,
-        state=str(state.folder),
+        state=str(judge.state.folder),
         agents=last.agents,
-        sources=tuple(sources),
+        sources=add_reads([verdict.sources for verdict in verdicts]),
         incidents=tuple(incidents),
         closed=tuple(finish(tracked.incident) for verdict in verdicts for tracked in verdict.closed),
-        sent=tuple(done.sent),
+        sent=tuple(attempt for attempt in attempts if attempt.send_id in sends),
         errors=(*last.errors, *dict.fromkeys(done.errors)),
+        host=judge.config.host,
+        paused=last.outlook.situation.paused,
+        notices=tuple(done.notices),
+        contained=tuple(done.contained),
     )
 
 

@@ -24,7 +24,8 @@ from sweeper.incidents import Incident
 from sweeper.model.build import link
 from sweeper.model.engine import Engine, Row
 from sweeper.parsing.catalog import Parser
-from sweeper.recovery.plan import plan
+from sweeper.recovery.blocking import blocked_agents
+from sweeper.recovery.review import Review
 from sweeper.resources import builtin_folder
 
 
@@ -130,7 +131,6 @@ def _sweep(
         link(engine, parsers, first.config.recovery.sender)
         findings = run_rules(engine, RuleBook(rules, {}), first.config)
         incidents = [tracked.incident for tracked in absorb(findings.found, book)]
-        looping = {agent for i in incidents if rules[i.rule].header.blocks_sends for agent in i.agent_ids}
+        blocked = blocked_agents((), incidents, book, {}, None)
         blind = {row["source"] for row in engine.rows("SELECT source FROM facts.problems")}
-        planned = plan(engine, incidents, [], first.config.recovery, looping=looping, blind=blind)
-        return planned.incidents, findings.failed
+        return Review(engine, None, first.config).outlook(incidents, blocked, blind).plan.incidents, findings.failed

@@ -21,7 +21,6 @@ class AgentRecovery(Table, kw_only=True, frozen=True):
     tell_assigner: bool | None = None  # on unless set
     tell_correspondents: bool | None = None
     contain: bool | None = None
-    take_over_at_once: bool | None = None
 
     def __post_init__(self) -> None:
         for key in ("command", "codex_program"):
@@ -57,6 +56,6 @@ class RecoveryConfig(AgentRecovery, kw_only=True, frozen=True):
     retry_after: Duration = Duration(minutes=5)
     max_sends_per_agent_hour: Count = 3
     max_sends_per_sweep: Count = 10
-    stagger: Duration = Duration(minutes=1)  # between re-sends of work that a rate limit cost
+    stagger: Duration = Duration(seconds=30)  # between re-sends of work that a rate limit cost
     confirm_within: Duration = Duration(minutes=15)
     timeout: Duration = Duration(seconds=60)

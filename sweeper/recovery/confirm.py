@@ -1,4 +1,4 @@
-"""Looks for each send's marker in the transcripts. Nothing else confirms one."""
+"""Brings each attempt up to date with what the transcripts show. A route's own word confirms nothing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,11 +16,18 @@ _BY_OUTCOME = {
 
 def confirm(attempts: Sequence[Attempt], seen: Mapping[tuple[str, str], Sighting]) -> list[Attempt]:
     """The attempts as they stand now. Call it only between sends: one still `intended` was cut off by a kill."""
-    return [_judge(attempt, seen.get((attempt.agent_id, attempt.marker))) for attempt in attempts]
+    # Routes that were tried in turn carried the same marker. It was the last of them that brought it.
+    carriers = {(attempt.item_id, attempt.marker): attempt for attempt in attempts}
+    return [
+        _judge(a, seen.get((a.send_id, a.item_id)))
+        if a.status is not SendStatus.FAILED or carriers[a.item_id, a.marker] is a
+        else a
+        for a in attempts
+    ]
 
 
 def _judge(attempt: Attempt, sighting: Sighting | None) -> Attempt:
-    if sighting is None or (attempt.created_at - sighting.delivered_at).total_seconds() > 60:
+    if sighting is None:
         if attempt.status is SendStatus.INTENDED:
             return replace(attempt, status=SendStatus.UNKNOWN, detail="sweeper was stopped while sending it")
         return attempt

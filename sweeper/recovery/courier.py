@@ -1,84 +1,196 @@
-"""Carries out the policy's orders: fetches each original, stores the intent, sends, and stores the outcome."""
+"""Takes a letter down an agent's routes: stores the intent, sends, and stores the outcome."""
 
 import uuid
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
 
-from sweeper.config import RecoveryConfig
-from sweeper.errors import SourceError, SweeperError
-from sweeper.incidents import Attempt, SendStatus
-from sweeper.readers.sqlite_rows import read_value
-from sweeper.recovery.letter import Enclosure, write_letter
+from sweeper.errors import SweeperError, first_line
+from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Incident, Remedy, SendStatus
+from sweeper.masking import Masker
+from sweeper.recovery.facts import AgentFacts
+from sweeper.recovery.letter import Enclosure, Notice, write_letter, write_notice
+from sweeper.recovery.originals import original_text
+from sweeper.recovery.pause import is_paused
 from sweeper.recovery.plan import Order
-from sweeper.recovery.routes import route_named
-from sweeper.recovery.routes.base import Route, Setup
-from sweeper.sources import Source
-from sweeper.store.actions import save_attempts
+from sweeper.recovery.routes.base import Condition, ContainingRoute, QueueRoute, Receipt, Route
+from sweeper.recovery.routing import Router, readiness
+from sweeper.store.actions import save_attempts, save_decisions
+from sweeper.store.holds import Hold, drop_hold, load_holds, save_hold
 from sweeper.store.state import State
 from sweeper.times import Clock
 
-_MOST_ITEMS = 10  # in one message; the rest wait for the next sweep
+
+@dataclass
+class Trip:
+    """What came of going down the routes once."""
+
+    attempts: list[Attempt] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
+    held: Remedy | None = None  # why no route was tried
+    errors: list[str] = field(default_factory=list)  # faults for a person to mend
 
 
-class NoRouteError(SweeperError):
-    """The agent belongs to no fleet that sweeper can send through. That is a limit, and no fault."""
-
-
+@dataclass(frozen=True)
 class Courier:
-    def __init__(
-        self,
-        state: State,
-        sources: Sequence[Source],
-        limits: RecoveryConfig,
-        environment: Mapping[str, str],
-        clock: Clock,
-    ) -> None:
-        self._state, self._limits, self._environment, self._clock = state, limits, environment, clock
-        self._sources = {source.name: source for source in sources}
+    state: State
+    router: Router
+    masker: Masker
+    clock: Clock
 
-    def route_for(self, order: Order) -> Route:
-        source = self._sources.get(order.agent.fleet or "")
-        make = route_named(source.parser.spec.route or "") if source and source.parser else None
-        if not source or not make or not order.work.origin:
-            raise NoRouteError(f"No fleet among the sources can carry it to {order.agent.agent}.")
-        return make(Setup(order.agent, source, self._limits, self._limits, self._environment))
+    def resend(self, orders: Sequence[Order], incidents: Sequence[Incident]) -> Trip:
+        """`orders` are for one agent, oldest first. Until an intent is stored, no try is used up."""
+        trip, now, routes = Trip(), self.clock(), self.router.routes(orders[0].agent)
+        # Rows that wait in the fleet's queue come last: one good turn is often all that they need.
+        if loose := [order for order in orders if not order.work.held]:
+            if enclosures := self.enclose(loose, trip):
+                self._walk(routes, trip, lambda route: self._post(route, enclosures, incidents, now, trip))
+        else:
+            queues = [route for route in routes if isinstance(route, QueueRoute)]
+            self._walk(queues, trip, lambda route: self._unqueue(route, orders[0], incidents, now, trip))
+        return trip
 
-    def send(self, orders: Sequence[Order]) -> list[Attempt]:
-        """`orders` are for one agent. An error before the intent is stored uses up no try."""
-        route = self.route_for(orders[0])
-        orders = orders[:_MOST_ITEMS]
-        letter = write_letter([Enclosure(order, self._original(order)) for order in orders])
-        send_id, now = uuid.uuid4().hex[:12], self._clock()
-        intents = [
-            Attempt(
-                send_id=send_id,
-                incident_id=order.incident_id,
-                item_id=order.item.id,
-                agent=order.agent.agent,
-                agent_id=order.agent.agent_id,
-                route=route.name,
-                marker=order.marker,
-                number=order.number,
-                status=SendStatus.INTENDED,
-                detail="",
-                created_at=now,
+    def enclose(self, orders: Sequence[Order], trip: Trip) -> list[Enclosure]:
+        """An item whose text cannot be had is left out, and does not hold up the others."""
+        enclosures = []
+        for order in orders:
+            try:
+                enclosures.append(Enclosure(order, original_text(order, self.state, self.router.sources)))
+            except SweeperError as error:
+                trip.errors.append(str(error))
+        if not enclosures and trip.errors:
+            trip.held = Remedy(Action.NOTIFY, f"It could not be sent: {trip.errors[0]}.")
+        return enclosures
+
+    def tell(self, agent: AgentFacts, notices: Sequence[Notice], incidents: Sequence[Incident]) -> Trip:
+        trip, now, letter = Trip(), self.clock(), write_notice(agent.agent, notices, incidents)
+
+        def post(route: Route) -> Receipt:
+            intents = [
+                Decision(
+                    n.key,
+                    DecisionKind.NOTICE,
+                    now,
+                    n.summary,
+                    n.incident_id,
+                    n.item_id,
+                    agent.agent,
+                    agent.agent_id,
+                    route.name,
+                )
+                for n in notices
+            ]
+            return self._decide(intents, partial(route.send, letter), trip)
+
+        self._walk(self.router.routes(agent), trip, post)
+        return trip
+
+    def contain(self, route: ContainingRoute, intent: Decision) -> Trip:
+        trip = Trip()
+        self._walk([route], trip, lambda _: self._decide([intent], route.contain, trip))
+        return trip
+
+    def _walk(self, routes: Sequence[Route], trip: Trip, use: Callable[[Route], Receipt]) -> None:
+        """A route that is down, or whose send provably did not arrive, gives way to the next."""
+        excuses, unset, tried, held = [], [], False, None
+        for route in routes:
+            found = readiness(route)
+            detail = self.masker.text(found.detail)
+            if is_paused(self.state.folder):  # asked last of all, so that a pause stops a sweep that is under way
+                held = Remedy(Action.NOTIFY, "sweeper is paused, and sends nothing until `sweeper resume`.")
+                break
+            if found.condition is Condition.BUSY:
+                held = Remedy(Action.WAIT, f"It is not a good moment ({route.name}: {detail}).")
+                break
+            if found.condition is Condition.READY:
+                tried = True
+                if use(route).status is not SendStatus.FAILED:
+                    return
+            elif found.condition is not Condition.UNFIT:
+                excuses.append(f"{route.name}: {detail}")
+                unset += [detail] * (found.condition is Condition.UNSET)
+        if not tried:
+            reason = (
+                f"No route works now ({'; '.join(excuses)})."
+                if excuses
+                else "No route fits this agent; see `routes` in the config."
             )
-            for order in orders
-        ]
-        save_attempts(self._state, intents)
-        receipt = route.send(letter)
+            trip.held = held or Remedy(Action.NOTIFY, reason)
+            trip.errors += [] if held else unset
+
+    def _post(
+        self, route: Route, enclosures: Sequence[Enclosure], incidents: Sequence[Incident], now: datetime, trip: Trip
+    ) -> Receipt:
+        letter = write_letter(enclosures[: route.most_items], incidents)
+        intents = intents_for([enclosure.order for enclosure in letter.enclosures], route.name, now)
+        return self._try(intents, partial(route.send, letter), trip)
+
+    def _unqueue(self, route: Route, order: Order, incidents: Sequence[Incident], now: datetime, trip: Trip) -> Receipt:
+        assert isinstance(route, QueueRoute)
+        intents = intents_for([order], route.name, now)
+        if order.work.held == "queued":
+            return self._try([replace(intents[0], marker="")], partial(route.release, order.work), trip)
+        # A claimed row cannot be pushed. It is deleted and sent anew, and between the two the ledger has the only copy.
+        enclosures = self.enclose([order], trip)
+        if not enclosures:
+            return Receipt(SendStatus.FAILED, "its text could not be read")
+        earlier = load_holds(self.state).get(order.work.id)
+        incident = next(incident for incident in incidents if incident.id == order.incident_id)
+        hold = Hold(incident, order.item, order.work, enclosures[0].body, now)
+        save_hold(self.state, hold)
+        receipt = self._safely(partial(route.withdraw, order.work))
+        if receipt.status is SendStatus.SENT:
+            save_hold(self.state, replace(hold, withdrawn=True))
+            return self._post(route, enclosures, incidents, now, trip)
+        if receipt.status is SendStatus.FAILED and not earlier:
+            drop_hold(self.state, order.work.id)
+        failure = Receipt(SendStatus.FAILED, f"it was not sent, since deleting its queue row failed: {receipt.detail}")
+        trip.attempts += self._record(intents, failure)
+        return failure
+
+    def _try(self, intents: Sequence[Attempt], send: Callable[[], Receipt], trip: Trip) -> Receipt:
+        save_attempts(self.state, intents)
+        receipt = self._safely(send)
+        trip.attempts += self._record(intents, receipt)
+        return receipt
+
+    def _record(self, intents: Sequence[Attempt], receipt: Receipt) -> list[Attempt]:
         attempts = [replace(intent, status=receipt.status, detail=receipt.detail) for intent in intents]
-        save_attempts(self._state, attempts)
+        save_attempts(self.state, attempts)
         return attempts
 
-    def _original(self, order: Order) -> str:
-        """The evidence has its secrets masked, so the text to send comes from the fleet's own store."""
-        origin, parser = order.work.origin, self._sources[order.agent.fleet or ""].parser
-        assert origin and parser
-        text = read_value(parser.spec.tables[origin.stream], Path(origin.file), origin.key, origin.column)
-        if text is None:
-            raise SourceError(
-                f"{origin.file}: no longer holds row {origin.key}, so it was not re-sent; send it by hand"
-            )
-        return text or order.item.text  # a fleet may put its own words in place of an empty prompt
+    def _decide(self, intents: Sequence[Decision], act: Callable[[], Receipt], trip: Trip) -> Receipt:
+        save_decisions(self.state, [replace(intent, status=SendStatus.UNKNOWN) for intent in intents])
+        receipt = self._safely(act)
+        why = "" if receipt.status is SendStatus.SENT else f" ({receipt.detail})"
+        trip.decisions = [replace(intent, status=receipt.status, detail=intent.detail + why) for intent in intents]
+        save_decisions(self.state, trip.decisions)
+        return receipt
+
+    def _safely(self, send: Callable[[], Receipt]) -> Receipt:
+        try:
+            receipt = send()
+        except Exception as error:  # it may have left before the route broke
+            receipt = Receipt(SendStatus.UNKNOWN, f"the route broke: {first_line(error)}")
+        return replace(receipt, detail=self.masker.text(receipt.detail))
+
+
+def intents_for(orders: Sequence[Order], route: str, now: datetime) -> list[Attempt]:
+    send_id = uuid.uuid4().hex[:12]
+    return [
+        Attempt(
+            send_id=send_id,
+            incident_id=order.incident_id,
+            item_id=order.item.id,
+            agent=order.agent.agent,
+            agent_id=order.agent.agent_id,
+            route=route,
+            marker=order.marker,
+            number=order.number,
+            status=SendStatus.INTENDED,
+            detail="",
+            created_at=now,
+        )
+        for order in orders
+    ]

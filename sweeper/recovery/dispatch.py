@@ -1,51 +1,154 @@
-"""The sends of one sweep: each is checked again just before it leaves, and there is a cap on them all."""
+"""The acting of one sweep: each step is checked again just before it is taken, and there is a cap on the sends."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
-from sweeper.errors import SweeperError
-from sweeper.incidents import Action, Attempt, Remedy
-from sweeper.recovery.courier import Courier, NoRouteError
-from sweeper.recovery.plan import Order
+from sweeper.config import Config
+from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
+from sweeper.recovery.containment import should_contain, tries_at
+from sweeper.recovery.courier import Courier, Trip
+from sweeper.recovery.policy import UNCONFIRMED, earlier_sends, objections_to_notice
+from sweeper.recovery.review import Outlook
+from sweeper.recovery.routes.base import ContainingRoute
+from sweeper.store.actions import save_refusals
+
+_MOMENT = timedelta(seconds=2)
 
 
 @dataclass
 class Dispatch:
     sent: list[Attempt] = field(default_factory=list)
-    held: dict[str, Remedy] = field(default_factory=dict)  # by incident: why its re-send did not leave
+    notices: list[Decision] = field(default_factory=list)
+    contained: list[Decision] = field(default_factory=list)
+    held: dict[str, Remedy] = field(default_factory=dict)  # by item: why its re-send did not leave
     errors: list[str] = field(default_factory=list)
+    sends: int = 0
+    pending: bool = False  # waiting a little could get more done
 
-    def hold(self, orders: Sequence[Order], error: SweeperError) -> None:
-        fault = not isinstance(error, NoRouteError)
-        self.errors += [str(error)] * fault
-        reason = f"It could not be sent: {error}." if fault else str(error)
-        self.held |= {order.incident_id: Remedy(Action.NOTIFY, reason) for order in orders}
-
-
-def dispatch(
-    orders: Sequence[Order], look_again: Callable[[], Sequence[Order]], courier: Courier, limit: int
-) -> Dispatch:
-    done, sends = Dispatch(), 0
-    for agent_id in dict.fromkeys(order.agent.agent_id for order in orders):
-        due = _routable(orders, agent_id, courier, done)
-        if due and sends >= limit:
-            wait = Remedy(Action.WAIT, f"This sweep has made its {limit} sends. The next one goes on.")
-            done.held |= {order.incident_id: wait for order in due}
-        elif due and (due := _routable(look_again(), agent_id, courier, done)):
-            try:
-                done.sent += courier.send(due)
-                sends += 1
-            except SweeperError as error:
-                done.hold(due, error)
-    return done
+    def amend(self, incident: Incident) -> Incident:
+        """An incident whose re-send did not leave says why."""
+        held = next((self.held[item.id] for item in incident.items if item.id in self.held), None)
+        return replace(incident, remedy=held) if held and incident.remedy.action is Action.RESEND else incident
 
 
-def _routable(orders: Sequence[Order], agent_id: str, courier: Courier, done: Dispatch) -> list[Order]:
-    routable = []
-    for order in (order for order in orders if order.agent.agent_id == agent_id):
-        try:
-            courier.route_for(order)
-            routable.append(order)
-        except SweeperError as error:
-            done.hold([order], error)
-    return routable
+class Dispatcher:
+    """Loops are stopped first, then work is re-sent, and notices get what is left of the cap."""
+
+    def __init__(self, config: Config, courier: Courier, look: Callable[[], Outlook], first: Outlook, cap: int) -> None:
+        self._config, self._courier, self._look, self._cap = config, courier, look, cap
+        self._outlook, self._stale, self._done = first, False, Dispatch()
+
+    def run(self) -> Dispatch:
+        for incident in self._outlook.plan.incidents:
+            if should_contain(incident, self._outlook.situation, self._config):
+                self._contain(incident.id)
+        for agent_id in dict.fromkeys(order.agent.agent_id for order in self._outlook.plan.orders):
+            self._resend(agent_id)
+        outlook = self._current() if self._stale else self._outlook
+        for agent_id in dict.fromkeys(notice.agent_id for notice in outlook.notices):
+            self._tell(agent_id)
+        save_refusals(self._courier.state, self._refusals())
+        self._done.pending = self._pending()
+        return self._done
+
+    def _current(self) -> Outlook:
+        """Looks again if anything has been done since the last look began, or more than a moment has passed."""
+        if self._stale or self._courier.clock() - self._outlook.situation.now > _MOMENT:
+            self._outlook, self._stale = self._look(), False
+        return self._outlook
+
+    def _took(self, trip: Trip) -> None:
+        self._done.errors += trip.errors
+        self._stale = bool(trip.attempts or trip.decisions)
+
+    def _contain(self, incident_id: str) -> None:
+        outlook = self._current()
+        incident = next((incident for incident in outlook.plan.incidents if incident.id == incident_id), None)
+        if not incident or not should_contain(incident, outlook.situation, self._config):
+            return
+        agent = outlook.situation.agents[incident.agent_ids[0]]
+        if isinstance(route := self._courier.router.fleet_route(agent), ContainingRoute):
+            key = f"contain {incident.id} {len(tries_at(incident, outlook.situation.decisions)) + 1}"
+            detail = f"disabled and stopped {agent.agent}. To undo that, {route.undo()}"
+            now, kind = self._courier.clock(), DecisionKind.CONTAINMENT
+            trip = self._courier.contain(
+                route, Decision(key, kind, now, detail, incident.id, "", agent.agent, agent.agent_id, route.name)
+            )
+            self._done.contained += trip.decisions
+            self._took(trip)
+
+    def _resend(self, agent_id: str) -> None:
+        done = self._done
+        plan = (self._current() if done.sends < self._cap else self._outlook).plan
+        orders = [order for order in plan.orders if order.agent.agent_id == agent_id]
+        if not orders:
+            return
+        if done.sends >= self._cap:
+            most = self._config.recovery.max_sends_per_sweep
+            trip = Trip(held=Remedy(Action.WAIT, f"This sweep has made its {most} sends. The next one goes on."))
+        else:
+            trip = self._courier.resend(orders, plan.incidents)
+            self._took(trip)
+        done.sent += trip.attempts
+        done.sends += bool(trip.attempts)
+        left_out = Remedy(Action.NOTIFY, f"It could not be sent: {trip.errors[0]}.") if trip.errors else None
+        later = Remedy(Action.WAIT, "It did not fit in the message that was just sent. A later sweep goes on.")
+        carried = {attempt.item_id for attempt in trip.attempts}
+        done.held |= {o.item.id: trip.held or left_out or later for o in orders if o.item.id not in carried}
+
+    def _tell(self, agent_id: str) -> None:
+        if self._done.sends >= self._cap or not self._may_tell(self._outlook, agent_id):
+            return
+        outlook = self._current()
+        notices = [notice for notice in outlook.notices if notice.agent_id == agent_id]
+        if notices and self._may_tell(outlook, agent_id):
+            trip = self._courier.tell(outlook.situation.agents[agent_id], notices, outlook.plan.incidents)
+            self._done.notices += trip.decisions
+            self._done.sends += bool(trip.decisions)
+            self._stale = bool(trip.decisions)
+
+    def _may_tell(self, outlook: Outlook, agent_id: str) -> bool:
+        """An agent that is about to get work back is not made busy with news."""
+        awaits = any(
+            r.case.work.agent_id == agent_id and r.remedy.action is not Action.NOTIFY for r in outlook.plan.rulings
+        )
+        if awaits or agent_id not in outlook.situation.agents:
+            return False
+        return not any(objections_to_notice(outlook.situation.recipient(agent_id), self._config.recovery))
+
+    def _refusals(self) -> Iterator[Decision]:
+        plan, limits = self._outlook.plan, self._config.recovery
+        for ruling in plan.rulings:
+            remedy = self._done.held.get(ruling.item.id, ruling.remedy)
+            under_way = remedy.action is Action.WAIT and remedy == next(earlier_sends(ruling.case, limits), None)
+            just_tried = any(attempt.item_id == ruling.item.id for attempt in self._done.sent)
+            if remedy.action is not Action.RESEND and not under_way and not just_tried:
+                yield self._refusal(ruling.incident_id, ruling.item, remedy)
+        for incident in plan.incidents:
+            work = [item for item in incident.items if item.kind in ("message", "wake")]
+            unproposed = work and not any(item.owed for item in work) and incident.remedy.action is not Action.WAIT
+            if unproposed and incident.severity is not Severity.INFO:
+                whole = Item("", "", agent=incident.agent, agent_id=next(iter(incident.agent_ids), None))
+                yield self._refusal(incident.id, whole, incident.remedy)
+
+    def _refusal(self, incident_id: str, item: Item, remedy: Remedy) -> Decision:
+        gist = re.sub(r"\d+(?: (?:s|min|h|d)\b)? ?", "", remedy.reason)  # a reason that only grows older is not new
+        key, now = f"refusal {incident_id} {item.id} {gist}", self._outlook.situation.now
+        return Decision(
+            key, DecisionKind.REFUSAL, now, remedy.reason, incident_id, item.id, item.agent or "", item.agent_id or ""
+        )
+
+    def _pending(self) -> bool:
+        outlook, limits = self._outlook, self._config.recovery
+        now = outlook.situation.now
+        if any(
+            a.status in UNCONFIRMED and now - a.created_at <= limits.confirm_within for a in outlook.situation.attempts
+        ):
+            return True
+        return self._done.sends < self._cap and any(
+            self._done.held.get(ruling.item.id, ruling.remedy).action is Action.WAIT
+            and not any(earlier_sends(ruling.case, limits))
+            for ruling in outlook.plan.rulings
+        )

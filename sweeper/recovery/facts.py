@@ -1,6 +1,7 @@
 """What the policy needs to know of an agent and of a piece of work, read from the model."""
 
-from collections.abc import Collection
+import functools
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
+from sweeper.incidents import Attempt
 from sweeper.model.engine import Engine
 from sweeper.times import as_utc
 
@@ -23,14 +25,15 @@ class AgentFacts:
     session_id: str | None = None  # of its newest session, as are the next two
     cli: str | None = None  # claude-code or codex
     cli_home: str | None = None  # the source that holds the transcript, such as ~/.codex
-    has_transcript: bool = True
-    hindrance: str | None = None  # disabled, stopped or failing
+    witnessed: bool = True  # a send to it can be timed and confirmed
+    hindrance: str | None = None  # disabled, stopped, unreachable or failing
     error: str | None = None
     busy_at: datetime | None = None  # the last sign of life of its open turn
     unreadable_at: datetime | None = None
     watchdog_restart_at: datetime | None = None
     watchdog_period_s: float | None = None
     sources: tuple[str, ...] = ()
+    last_turn_started_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -38,11 +41,13 @@ class Origin:
     stream: str
     file: str
     key: str
-    column: str
+    column: str | None = None
+    path: str | None = None  # into the JSON that is stored there
 
 
 @dataclass(frozen=True)
 class Later:
+    id: str
     sent_at: datetime
     body: str
 
@@ -52,6 +57,12 @@ class WorkFacts:
     id: str
     marker_ref: str
     time: datetime
+    agent_id: str = ""
+    sender: str | None = None  # for a wake, its schedule
+    sender_id: str | None = None  # where the sender is an agent of the same fleet
+    body: str = ""  # as the evidence has it, with secrets masked
+    fate: str | None = None  # a message's, from the model
+    rate_limited: bool = False  # that is what ended the last turn that had it
     ref: str | None = None  # the fleet's id for a message
     origin: Origin | None = None
     unread: bool = False
@@ -68,39 +79,54 @@ class WorkFacts:
 
 @dataclass(frozen=True)
 class Sighting:
-    """A marker, found in a transcript."""
+    """A re-sent item, found in a transcript or among the fleet's receipts."""
 
-    agent_id: str
-    marker: str
+    send_id: str
+    item_id: str
     delivered_at: datetime
-    outcome: str | None
-    ended_at: datetime | None
+    outcome: str | None = None
+    ended_at: datetime | None = None
 
 
 def agent_facts(engine: Engine) -> dict[str, AgentFacts]:
     sql = """
-        SELECT *, transcripts_since IS NOT NULL AS has_transcript FROM agents LEFT JOIN (
+        FROM agents LEFT JOIN (
             SELECT agent_id, session_id, system AS cli, path AS cli_home FROM sessions JOIN sources USING (source)
             QUALIFY row_number() OVER (PARTITION BY agent_id ORDER BY last_at DESC, started_at DESC) = 1
         ) USING (agent_id)
+        LEFT JOIN (SELECT agent_id, max(started_at) AS last_turn_started_at FROM turns GROUP BY ALL) USING (agent_id)
     """
-    return {agent.agent_id: agent for agent in _read(engine, AgentFacts, sql)}
+    return {agent.agent_id: agent for agent in read_facts(engine, AgentFacts, sql)}
 
 
 def work_facts(engine: Engine, ids: Collection[str]) -> dict[str, WorkFacts]:
-    sql = Path(__file__).with_name("work.sql").read_text(encoding="utf-8")
-    return {work.id: work for work in _read(engine, WorkFacts, sql, list(ids))} if ids else {}
+    sql = own_sql("work.sql")
+    return {work.id: work for work in read_facts(engine, WorkFacts, sql, list(ids))} if ids else {}
 
 
-def sightings(engine: Engine) -> dict[tuple[str, str], Sighting]:
-    sql = """
-        SELECT agent_id, marker, delivered_at, outcome, ended_at FROM markers LEFT JOIN turns USING (agent_id, turn_id)
-        ORDER BY outcome = 'completed', delivered_at
-    """
-    return {(seen.agent_id, seen.marker): seen for seen in _read(engine, Sighting, sql)}
+def sightings(
+    engine: Engine, attempts: Sequence[Attempt], sessions: Mapping[str, str]
+) -> dict[tuple[str, str], Sighting]:
+    """By send and item. `sessions` gives, for each hand-over by the start-up hook, the session that got it."""
+    if not attempts:
+        return {}
+    engine.db.execute("""
+        CREATE OR REPLACE TEMP TABLE sends (
+            send_id VARCHAR, item_id VARCHAR, agent_id VARCHAR, marker VARCHAR, created_at TIMESTAMP, session_id VARCHAR
+        )
+    """)
+    names = ("send_id", "item_id", "agent_id", "marker", "created_at")
+    rows = [{name: getattr(a, name) for name in names} | {"session_id": sessions.get(a.send_id)} for a in attempts]
+    engine.insert("sends", rows)
+    return {(seen.send_id, seen.item_id): seen for seen in read_facts(engine, Sighting, own_sql("sightings.sql"))}
 
 
-def _read(engine: Engine, shape: type[T], sql: str, *parameters: object) -> list[T]:
+@functools.cache
+def own_sql(name: str) -> str:
+    return (Path(__file__).with_name("sql") / name).read_text(encoding="utf-8")
+
+
+def read_facts(engine: Engine, shape: type[T], sql: str, *parameters: object) -> list[T]:
     return [msgspec.convert(_aware(row), shape) for row in engine.rows(sql, *parameters)]
 
 

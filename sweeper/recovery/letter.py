@@ -1,19 +1,36 @@
-"""Writes the message that an agent gets."""
+"""Writes the messages that agents get."""
 
+import functools
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sweeper.incidents import Incident
 from sweeper.recovery.plan import Order
 from sweeper.times import show_time
+
+if TYPE_CHECKING:
+    import jinja2
 
 
 @dataclass(frozen=True)
 class Enclosure:
     order: Order
     body: str  # the original, whole, from the source
-    stored: str = ""  # the same as the fleet keeps it, which may hold more, such as attachments
+
+
+@dataclass(frozen=True)
+class Notice:
+    """News for one agent. It asks for no work."""
+
+    key: str
+    agent_id: str
+    text: str
+    summary: str  # for the ledger
+    incident_id: str = ""
+    item_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -28,17 +45,32 @@ class Letter:
 
 def write_letter(enclosures: Sequence[Enclosure], incidents: Sequence[Incident] = ()) -> Letter:
     """All that one agent is owed goes in one message: a second would land in the turn that the first began."""
+    orders = [enclosure.order for enclosure in enclosures]
+    return Letter(
+        agent=orders[0].agent.agent,
+        text=_template().render(enclosures=enclosures).removesuffix("\n"),
+        markers=tuple(order.marker for order in orders),
+        parent_ref=next((order.work.ref for order in orders if order.work.ref), None),
+        enclosures=tuple(enclosures),
+        incidents=tuple(incident for incident in incidents if any(incident.id == o.incident_id for o in orders)),
+    )
+
+
+def write_notice(agent: str, notices: Sequence[Notice], incidents: Sequence[Incident] = ()) -> Letter:
+    """Its marker stands for no work, and only shows that the message is sweeper's own."""
+    marker = f"sweeper-{hashlib.sha256(notices[0].key.encode()).hexdigest()[:12]}-1"
+    lines = [
+        f"[{marker}] A notice from sweeper, which looks for lost work. Do not answer it: nobody reads that.",
+        *(notice.text for notice in notices),
+    ]
+    about = tuple(incident for incident in incidents if any(incident.id == n.incident_id for n in notices))
+    return Letter(agent, "\n".join(lines), (marker,), incidents=about)
+
+
+@functools.cache
+def _template() -> "jinja2.Template":
     import jinja2  # most sweeps send nothing
 
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters["time"] = show_time
-    template = environment.from_string(Path(__file__).with_name("letter.txt.j2").read_text(encoding="utf-8"))
-    orders = [enclosure.order for enclosure in enclosures]
-    return Letter(
-        agent=orders[0].agent.agent,
-        text=template.render(enclosures=enclosures).removesuffix("\n"),
-        markers=tuple(order.marker for order in orders),
-        parent_ref=next((order.work.ref for order in orders if order.work.ref), None),
-        enclosures=tuple(enclosures),
-        incidents=tuple(incidents),
-    )
+    return environment.from_string(Path(__file__).with_name("letter.txt.j2").read_text(encoding="utf-8"))

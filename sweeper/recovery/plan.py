@@ -1,13 +1,13 @@
 """Puts each owed item before the policy, and gives every incident its remedy."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from sweeper.config import RecoveryConfig
-from sweeper.incidents import Action, Attempt, Incident, Item, Remedy
-from sweeper.model.engine import Engine
-from sweeper.recovery.facts import AgentFacts, WorkFacts, agent_facts, work_facts
-from sweeper.recovery.policy import Case, decide
+from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy
+from sweeper.recovery.facts import AgentFacts, WorkFacts
+from sweeper.recovery.policy import HOOK, Case, Recipient, decide
 
 _PREFERENCE = (Action.RESEND, Action.NOTIFY, Action.WAIT)
 
@@ -28,35 +28,67 @@ class Order:
 
 
 @dataclass(frozen=True)
+class Situation:
+    """All that recovery knows after one look at the fleet and the ledger."""
+
+    now: datetime
+    agents: Mapping[str, AgentFacts]
+    works: Mapping[str, WorkFacts] = field(default_factory=dict)
+    attempts: Sequence[Attempt] = ()
+    decisions: Sequence[Decision] = ()  # the notices and containments
+    blocked: Mapping[str, str] = field(default_factory=dict)  # by agent: why nothing may go to it
+    blind: Collection[str] = ()  # the sources that cannot be read
+    paused: bool = False
+
+    def recipient(self, agent_id: str) -> Recipient:
+        agent = self.agents[agent_id]
+        return Recipient(
+            self.now,
+            agent,
+            attempts=[attempt for attempt in self.attempts if attempt.agent_id == agent_id],
+            notices=[d.created_at for d in self.decisions if d.kind is DecisionKind.NOTICE and d.agent_id == agent_id],
+            blocked=self.blocked.get(agent_id),
+            blind=any(source in self.blind for source in agent.sources),
+            paused=self.paused,
+            last_send_at=max((a.created_at for a in self.attempts if a.route != HOOK), default=None),
+        )
+
+    def case(self, item_id: str) -> Case | None:
+        work = self.works.get(item_id)
+        return Case(self.recipient(work.agent_id), work) if work and work.agent_id in self.agents else None
+
+
+@dataclass(frozen=True)
+class Ruling:
+    incident_id: str
+    item: Item
+    case: Case
+    remedy: Remedy
+
+    @property
+    def order(self) -> Order:
+        return Order(self.incident_id, self.item, self.case.to.agent, self.case.work, self.case.tries_made + 1)
+
+
+@dataclass(frozen=True)
 class Plan:
     incidents: list[Incident]
-    orders: list[Order]
+    rulings: list[Ruling]  # one for each owed item, oldest work first
+
+    @property
+    def orders(self) -> list[Order]:
+        return [ruling.order for ruling in self.rulings if ruling.remedy.action is Action.RESEND]
 
 
-def plan(
-    engine: Engine,
-    incidents: Sequence[Incident],
-    attempts: Sequence[Attempt],
-    limits: RecoveryConfig,
-    *,
-    looping: Collection[str],
-    blind: Collection[str],
-) -> Plan:
-    agents = agent_facts(engine)
-    works = work_facts(engine, {item.id for incident in incidents for item in incident.items if item.owed})
+def plan(incidents: Sequence[Incident], situation: Situation, limits: RecoveryConfig) -> Plan:
     planned: list[Incident] = []
-    orders: dict[str, Order] = {}
+    rulings: dict[str, Ruling] = {}
     for incident in incidents:
         remedies: list[Remedy] = []
         for item in incident.items:
-            agent, work = agents.get(item.agent_id or ""), works.get(item.id)
-            if not (item.owed and agent and work):
-                continue
-            own = [attempt for attempt in attempts if attempt.agent_id == agent.agent_id]
-            case = Case(engine.now, agent, work, own, agent.agent_id in looping, any(s in blind for s in agent.sources))
-            remedies.append(decide(case, limits))
-            if remedies[-1].action is Action.RESEND:
-                orders.setdefault(item.id, Order(incident.id, item, agent, work, case.tries_made + 1))
+            if item.owed and (case := situation.case(item.id)):
+                remedies.append(decide(case, limits))
+                rulings.setdefault(item.id, Ruling(incident.id, item, case, remedies[-1]))
         remedy = min(remedies, key=lambda remedy: _PREFERENCE.index(remedy.action), default=incident.remedy)
         planned.append(replace(incident, remedy=remedy))
-    return Plan(planned, sorted(orders.values(), key=lambda order: order.work.time))
+    return Plan(planned, sorted(rulings.values(), key=lambda ruling: ruling.case.work.time))

@@ -60,11 +60,6 @@ class Route(ABC):
     def send(self, letter: Letter) -> Receipt:
         """The intent is already stored. An exception from here is read as UNKNOWN."""
 
-    @staticmethod
-    def unpack(stored: str) -> str:
-        """For a fleet's route: the text of a message, given the column that the fleet keeps it in."""
-        return stored
-
 
 class QueueRoute(Route):
     """The route of a fleet that holds messages in a queue. No other route is used for work that it still holds."""

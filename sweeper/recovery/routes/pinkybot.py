@@ -45,7 +45,7 @@ class PinkyBotRoute(ContainingRoute):
             return Readiness(
                 Condition.DOWN, f"the daemon does not answer ({first_line(error)}); start it, or check url"
             )
-        if response.status_code >= 500:
+        if response.status_code in (502, 503, 504):
             return Readiness(Condition.DOWN, f"the daemon answers HTTP {response.status_code}; look at its log")
         return Readiness(Condition.READY, "the daemon answers")
 

@@ -1,9 +1,10 @@
 -- The messages and wakes whose ids are in $1, with what has been done about each.
 WITH work AS (
-    SELECT message_id AS id, agent_id, sent_at AS "time", ref, origin, unread, watchdog_kills, pending_copies, sender
+    SELECT *, message_id AS id, sent_at AS "time",
+           (agent_id, last_turn_id) IN (SELECT (agent_id, turn_id) FROM turns WHERE error = 'rate_limit') AS rate_limited
     FROM messages WHERE message_id IN (SELECT unnest($1))
     UNION ALL BY NAME
-    SELECT wake_id AS id, agent_id, fired_at AS "time", origin, replay_row IS NOT NULL AS will_replay
+    SELECT wake_id AS id, agent_id, fired_at AS "time", prompt AS body, origin, replay_row IS NOT NULL AS will_replay
     FROM wakes WHERE wake_id IN (SELECT unnest($1))
 ),
 own AS (
@@ -14,7 +15,7 @@ own AS (
     GROUP BY ALL
 ),
 since AS (
-    SELECT w.id, list({sent_at: m.sent_at, body: m.body} ORDER BY m.sent_at) AS later
+    SELECT w.id, list({id: m.message_id, sent_at: m.sent_at, body: m.body} ORDER BY m.sent_at) AS later
     FROM work w JOIN messages m USING (agent_id, sender) WHERE m.sent_at > w."time" AND m.purpose <> 'automatic'
     GROUP BY ALL
 )

@@ -1,0 +1,38 @@
+"""sweeper actions"""
+
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.recovery.display import print_history
+from sweeper.recovery.history import history
+from sweeper.recovery.pause import is_paused
+from sweeper.reporting.as_json import to_json
+from sweeper.store.state import read_state
+
+
+def actions(
+    config_file: ConfigOption = None,
+    state: StateOption = None,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent's.")] = None,
+    incident: Annotated[str | None, typer.Option(metavar="ID", help="Only this incident's.")] = None,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="Only the newest N. Default: all.")] = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """List every re-send, notice and containment, and every refusal with its reason, oldest first.
+
+    \b
+    sweeper actions
+    sweeper actions --agent reviewer --limit 20
+    """
+    folder = configure(config_file, state).state_path
+    with read_state(folder) as opened:
+        entries = history(opened)
+    entries = [e for e in entries if agent in (None, e.agent) and (e.incident_id or "").startswith(incident or "")]
+    shown = entries[-limit:]
+    if as_json:
+        print(to_json({"paused": is_paused(folder), "actions": shown}))
+    else:
+        print_history(shown, Console(), left_out=len(entries) - len(shown), paused=is_paused(folder))

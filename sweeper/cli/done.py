@@ -1,0 +1,32 @@
+"""sweeper done"""
+
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.reporting.screen import Screen
+
+
+def done(
+    wanted: Annotated[
+        str, typer.Argument(metavar="ID", help="An item from `sweeper owed`, its marker, or a whole incident.")
+    ],
+    config_file: ConfigOption = None,
+    state: StateOption = None,
+) -> None:
+    """Close a piece of work that is finished or no longer wanted, so that it is never re-sent.
+
+    \b
+    sweeper done 3f9a1c0b77de
+    """
+    from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
+    from sweeper.recovery.by_hand import close
+
+    with open_judge(configure(config_file, state)) as judge:
+        decisions = close(judge, wanted)
+    screen = Screen(Console())
+    for decision in decisions:
+        screen.whole("", f"For {decision.agent}: {decision.detail}.")
+    screen.show()

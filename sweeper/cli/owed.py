@@ -1,0 +1,73 @@
+"""sweeper owed"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.config import Config
+from sweeper.errors import SweeperError, UsageError
+from sweeper.recovery import hook as start_up
+from sweeper.reporting.as_json import to_json
+from sweeper.reporting.terminal import print_problem
+from sweeper.result import ExitStatus
+
+
+def owed(
+    agent: Annotated[
+        str | None, typer.Argument(metavar="[AGENT]", help="Default: the agent that works in this directory.")
+    ] = None,
+    config_file: ConfigOption = None,
+    state: StateOption = None,
+    hook: Annotated[
+        bool, typer.Option("--hook", help="Run as a SessionStart hook. What it hands over counts as delivered.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show the work that an agent has not finished, and who is waiting. It reads what is new first.
+
+    Exit status: 0, or 3 if a source could not be read. With --hook it is always 0. docs/recovery.md has the hooks.
+
+    \b
+    sweeper owed reviewer
+    sweeper owed --json
+    """
+    if hook:
+        try:
+            _hand_over(configure(config_file, state), agent)
+        except SweeperError as error:  # a session must start whatever is wrong here
+            print_problem(str(error), Console(stderr=True))
+        return
+    from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
+    from sweeper.recovery.display import print_account
+    from sweeper.recovery.owed import take_account
+
+    with open_judge(configure(config_file, state)) as judge:
+        account, now = take_account(judge, agent, Path.cwd()), judge.clock()
+    if not account:
+        raise UsageError(f"no agent works in {Path.cwd()}; name one, as in `sweeper owed reviewer`")
+    if as_json:
+        names = {"agent": account.agent.agent, "agent_id": account.agent.agent_id}
+        print(to_json({"now": now, **names, "items": account.debts, "problems": account.problems}))
+    else:
+        print_account(account, now, Console())
+    for problem in account.problems:
+        print_problem(problem, Console(stderr=True))
+    raise typer.Exit(ExitStatus.INCOMPLETE if account.problems else ExitStatus.CLEAR)
+
+
+def _hand_over(config: Config, agent: str | None) -> None:
+    start = start_up.read_start(
+        "" if not sys.stdin or sys.stdin.isatty() else sys.stdin.buffer.read().decode(errors="replace")
+    )
+    if start.mid_turn:
+        return
+    from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
+    from sweeper.recovery.owed import hand_over, take_account
+
+    with open_judge(config, patience=start_up.PATIENCE) as judge:
+        if account := take_account(judge, agent, start.folder or Path.cwd(), starting=start.session_id):
+            hand_over(judge, account, start.session_id, lambda text: print(start_up.context_json(text), flush=True))

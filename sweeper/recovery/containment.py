@@ -1,0 +1,71 @@
+"""Decides when to stop an agent that is in a replay loop, and checks that it stayed down. It only reads facts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from sweeper.config import Config
+from sweeper.incidents import Action, Certainty, Decision, DecisionKind, Fact, Incident, Remedy, SendStatus
+from sweeper.recovery.plan import Situation
+from sweeper.recovery.routing import settings_for
+from sweeper.times import show_time
+
+_DOWN_FOR = timedelta(minutes=2)  # a daemon that respawns an agent does so sooner than this
+_LOOP_IS_LIVE = timedelta(minutes=20)
+_WORKED = (SendStatus.SENT, SendStatus.CONFIRMED)
+
+
+def tries_at(incident: Incident, decisions: Sequence[Decision]) -> list[Decision]:
+    return [d for d in decisions if d.kind is DecisionKind.CONTAINMENT and d.incident_id == incident.id]
+
+
+def should_contain(incident: Incident, situation: Situation, config: Config) -> bool:
+    """Once for each loop: if the agent runs again after that, someone may have meant it to."""
+    proven = incident.remedy.action is Action.CONTAIN and incident.certainty is Certainty.PROVEN
+    if not proven or len(incident.agent_ids) != 1 or incident.agent_ids[0] not in situation.agents:
+        return False
+    to, tries, limits = situation.recipient(incident.agent_ids[0]), tries_at(incident, situation.decisions), config.recovery
+    if not settings_for(config, to.agent).contain or to.paused or to.blind:
+        return False
+    if not to.calm_at and to.now - incident.last_at > _LOOP_IS_LIVE:
+        return False
+    if not tries:
+        return to.agent.hindrance != "stopped"
+    unfinished = tries[-1].status in (SendStatus.FAILED, SendStatus.UNKNOWN)
+    return unfinished and len(tries) < limits.max_tries and to.now >= tries[-1].created_at + limits.retry_after
+
+
+def checked(decision: Decision, situation: Situation) -> Decision:
+    """CONFIRMED once the agent has stayed down, and DIED if it has not."""
+    agent = situation.agents.get(decision.agent_id)
+    if decision.kind is not DecisionKind.CONTAINMENT or decision.status not in _WORKED or not agent:
+        return decision
+    started, disabled = agent.last_turn_started_at, agent.hindrance == "disabled"
+    # The calls take a moment, in which a last turn may begin.
+    ran = bool(started and started > decision.created_at + timedelta(seconds=10))
+    settled = situation.now >= decision.created_at + _DOWN_FOR
+    if decision.status is SendStatus.CONFIRMED:
+        return replace(decision, status=SendStatus.DIED) if ran and disabled else decision
+    if ran or (settled and not disabled and agent.hindrance != "stopped"):
+        return replace(decision, status=SendStatus.DIED)
+    return replace(decision, status=SendStatus.CONFIRMED) if settled else decision
+
+
+def with_containment(incident: Incident, situation: Situation) -> Incident:
+    """Says what was done, how to undo it, and how to get back the work that the loop destroyed."""
+    last = next(reversed(tries_at(incident, situation.decisions)), None)
+    if not last:
+        return incident
+    when = show_time(last.created_at)
+    lost = [w for item in incident.items if (w := situation.works.get(item.id)) and w.fate in ("died", "running", "unseen")]
+    facts = [Fact("Containment", f"{when}: {last.detail}")]
+    facts += [Fact("Destroyed by the loop", f"from {w.sender}; sweeper resend {w.marker_ref}") for w in lost]
+    if last.status in _WORKED:
+        stayed = " It has stayed down." * (last.status is SendStatus.CONFIRMED)
+        again = f" Then `sweeper resend {incident.id}` shows the work that the loop destroyed." * bool(lost)
+        remedy = Remedy(Action.NOTIFY, f"At {when} sweeper {last.detail}.{stayed}{again}")
+    elif last.status is SendStatus.DIED:
+        remedy = Remedy(Action.CONTAIN, f"sweeper stopped {last.agent} at {when}, and it did not stay down. Stop it by hand.")
+    else:
+        remedy = Remedy(Action.CONTAIN, f"sweeper's try at stopping {last.agent} at {when} did not go through. {incident.remedy.reason}")
+    return replace(incident, remedy=remedy, facts=(*incident.facts, *facts))

@@ -1,0 +1,30 @@
+"""Fetches the text to re-send. The evidence has its secrets masked, so the text comes from the source."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sweeper.errors import SourceError
+from sweeper.masking import MASK
+from sweeper.readers.originals import read_original
+from sweeper.recovery.plan import Order
+from sweeper.sources import Source
+from sweeper.store.holds import load_holds
+from sweeper.store.state import State
+
+
+def original_text(order: Order, state: State, sources: Sequence[Source]) -> str:
+    work, origin = order.work, order.work.origin
+    hold = load_holds(state).get(work.id)
+    if hold and hold.body and not work.held:
+        return hold.body
+    parser = next((source.parser for source in sources if source.name == order.agent.fleet), None)
+    if origin and parser and not (hold and hold.withdrawn):
+        text = read_original(
+            parser.spec.streams[origin.stream], Path(origin.file), origin.key, origin.column, origin.path
+        )
+        if text is None:
+            raise SourceError(f"{origin.file}: no longer holds row {origin.key}; send it by hand if it is still wanted")
+        return text or order.item.text  # a fleet may put its own words in place of an empty prompt
+    if MASK in work.body or not work.body:
+        raise SourceError(f"no store holds the whole text of item {work.marker_ref}; ask its sender to send it again")
+    return work.body  # masking changed nothing, so this is the text that the transcript holds

@@ -1,0 +1,175 @@
+"""The pull route: what an agent still owes, for a person, the agent itself, or its start-up hook."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from sweeper.documents import suggest
+from sweeper.errors import UsageError
+from sweeper.incidents import Attempt, Certainty, Item, SendStatus, Severity
+from sweeper.judge import Judge, Verdict
+from sweeper.model.engine import Engine
+from sweeper.recovery.courier import Trip, intents_for
+from sweeper.recovery.facts import AgentFacts, own_sql, read_facts, work_facts
+from sweeper.recovery.letter import Enclosure, write_letter
+from sweeper.recovery.plan import Order
+from sweeper.recovery.policy import HOOK, Case, objections_to_hook
+from sweeper.recovery.review import is_resolved
+from sweeper.store.actions import save_attempts, save_hook_session
+from sweeper.times import naive
+
+_ROOM = 8000  # characters. A CLI cuts longer hook output short, and what it cut would count as delivered.
+
+
+@dataclass(frozen=True)
+class Debt:
+    """One piece of unfinished work. The field names are those of `owed --json`."""
+
+    id: str  # for `sweeper done` and `sweeper resend`
+    item_id: str
+    incident_id: str | None
+    kind: str
+    sender: str | None  # who is waiting; for a wake, its schedule
+    time: datetime
+    text: str
+    note: str
+    withheld: str | None  # why a start-up hook would not hand it over
+
+
+@dataclass(frozen=True)
+class Account:
+    agent: AgentFacts
+    debts: list[Debt]
+    orders: list[Order]  # what a start-up hook may hand over
+    problems: list[str]  # each means that the list may be short
+
+
+@dataclass(frozen=True)
+class _Unfinished:
+    id: str
+    note: str
+    open: bool
+    doubtful: bool
+    running: bool = False  # its process is seen alive
+
+
+def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str | None = None) -> Account | None:
+    """With no name the agent is the one that works in `folder`, and None means that there is none.
+
+    `starting` is the id of the session that a hook asks for, or empty if it does not say.
+    """
+    with judge.model() as (engine, reports):
+        verdict = judge.verdict(engine, reports)
+        agents = verdict.outlook.situation.agents
+        here = Path(os.path.realpath(folder))
+        # A session that starts below an agent's folder may be a person's own, and must not be handed its work.
+        places = [here, *here.parents] if starting is None else [here]
+        agent = _named(agents.values(), name) if name else _working_in(engine, agents, places)
+        return _account(judge, engine, verdict, agent) if agent else None
+
+
+def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[str], None]) -> None:
+    """Gives a starting session its work, and records that as a delivery. With nothing owed it says nothing."""
+    fitting: list[Enclosure] = []
+    for enclosure in judge.courier.enclose(account.orders, Trip()):
+        if len(write_letter([*fitting, enclosure]).text) <= _ROOM:
+            fitting.append(enclosure)
+    parts = [write_letter(fitting).text] if fitting else []
+    if rest := len(account.debts) - len(fitting):
+        more = f"{rest} {'more ' * bool(fitting)}{'item' if rest == 1 else 'items'}"
+        parts.append(f"sweeper knows of {more} that you may not have finished. `sweeper owed` lists what is open.")
+    intents = intents_for([enclosure.order for enclosure in fitting], HOOK, judge.clock())
+    if intents:
+        save_hook_session(judge.state, intents[0].send_id, session_id)
+        save_attempts(judge.state, intents)
+    if parts:
+        emit("\n\n".join(parts))
+    save_attempts(judge.state, [replace(a, status=SendStatus.SENT, detail="the hook printed it") for a in intents])
+
+
+def _account(judge: Judge, engine: Engine, verdict: Verdict, agent: AgentFacts) -> Account:
+    situation, since = verdict.outlook.situation, naive(engine.now - judge.config.lookback)
+    unfinished = {u.id: u for u in read_facts(engine, _Unfinished, own_sql("unfinished.sql"), agent.agent_id, since)}
+    listed = {
+        item.id: (incident, item)
+        for incident in verdict.outlook.plan.incidents
+        for item in incident.items
+        if item.agent_id == agent.agent_id and incident.severity is not Severity.INFO
+        if item.kind == "message" or item.owed
+    }
+    works = work_facts(engine, {*unfinished, *listed} - set(situation.works)) | dict(situation.works)
+    to = situation.recipient(agent.agent_id)
+    to = replace(to, attempts=[_as_of_restart(attempt) for attempt in to.attempts])
+    debts, orders = [], []
+    for work in sorted((works[i] for i in {*unfinished, *listed} if i in works), key=lambda w: (w.time, w.id)):
+        incident, item = listed.get(work.id, (None, None))
+        turn = unfinished.get(work.id)
+        if (
+            not turn
+            and work.fate in ("done", "taken_up", "repeated")
+            and incident
+            and incident.certainty is Certainty.PROVEN
+        ):
+            continue  # a loop lists what it replayed, finished or not
+        item = item or Item(work.id, work.body, sender=work.sender, time=work.time, note=unfinished[work.id].note)
+        if is_resolved(judge.state, item):
+            continue
+        case = Case(to, work)
+        objection = next(objections_to_hook(case, judge.config.recovery), None)
+        withheld = objection.reason if objection else _doubt(item, turn)
+        incident_id = incident.id if incident else None
+        debts.append(
+            Debt(
+                work.marker_ref, work.id, incident_id, item.kind, item.sender, work.time, item.text, item.note, withheld
+            )
+        )
+        if not withheld:
+            orders.append(Order(incident_id or "", item, agent, work, case.tries_made + 1))
+    problems = [problem for source in verdict.sources for problem in source.problems]
+    return Account(agent, debts, orders, [*problems, *verdict.errors])
+
+
+def _doubt(item: Item, turn: _Unfinished | None) -> str | None:
+    """A session is starting, so an open turn is over unless its process is seen alive."""
+    if turn and turn.running:
+        return "Another session is still at work on it."
+    if item.owed or (turn and not turn.doubtful):
+        return None
+    return "Nothing proves that it is lost."
+
+
+def _as_of_restart(attempt: Attempt) -> Attempt:
+    """What an earlier session was given, and did not finish, went with that session."""
+    lost = attempt.status is SendStatus.CONFIRMED or (
+        attempt.route == HOOK and attempt.status is not SendStatus.COMPLETED
+    )
+    return replace(attempt, status=SendStatus.DIED, detail="the session that had it ended too") if lost else attempt
+
+
+def _named(agents: Iterable[AgentFacts], name: str) -> AgentFacts:
+    known = list(agents)
+    found = [agent for agent in known if name in (agent.agent, agent.agent_id)]
+    if not found:
+        fix = suggest(name, {agent.agent for agent in known}) if known else "check the sources in the config"
+        raise UsageError(f"no agent is named {name!r}; {fix}")
+    return _only(found, f"are named {name!r}")
+
+
+def _working_in(engine: Engine, agents: Mapping[str, AgentFacts], places: Sequence[Path]) -> AgentFacts | None:
+    sql = "SELECT agent_id, working_dir FROM agents UNION SELECT agent_id, working_dir FROM sessions"
+    homes = [
+        (Path(os.path.realpath(row["working_dir"])), row["agent_id"]) for row in engine.rows(sql) if row["working_dir"]
+    ]
+    for place in places:
+        if ids := {agent_id for home, agent_id in homes if home == place}:
+            found = [agents[agent_id] for agent_id in sorted(ids)]
+            return _only([agent for agent in found if agent.fleet] or found, f"work in {place}")
+    return None
+
+
+def _only(found: Sequence[AgentFacts], what: str) -> AgentFacts:
+    if len(found) > 1:
+        raise UsageError(f"{len(found)} agents {what}; name one of: {', '.join(sorted(a.agent_id for a in found))}")
+    return found[0]

@@ -1,0 +1,64 @@
+"""Each agent's routes, in the order to try them, and whether each works now."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sweeper.config import Config
+from sweeper.config.recovery import AgentRecovery
+from sweeper.errors import UsageError, first_line
+from sweeper.recovery.facts import AgentFacts
+from sweeper.recovery.routes import route_named
+from sweeper.recovery.routes.base import Condition, Readiness, Route, Setup
+from sweeper.sources import Source
+
+
+@dataclass(frozen=True)
+class RouteReport:
+    name: str
+    shares: str  # with the fleet's own delivery
+    condition: Condition
+    detail: str
+
+
+def settings_for(config: Config, agent: AgentFacts) -> AgentRecovery:
+    """An agent's table is named by its name, or by its id where two fleets share that."""
+    settings = AgentRecovery().over(config.recovery)
+    for name in (agent.agent, agent.agent_id):
+        if name in config.agents:
+            settings = config.agents[name].over(settings)
+    return settings
+
+
+def readiness(route: Route) -> Readiness:
+    try:
+        return route.check()
+    except UsageError as error:
+        return Readiness(Condition.UNSET, str(error))
+    except Exception as error:  # one broken route must not keep the next from being tried
+        return Readiness(Condition.DOWN, f"it could not be checked ({first_line(error)})")
+
+
+@dataclass(frozen=True)
+class Router:
+    config: Config
+    sources: Sequence[Source]
+    environment: Mapping[str, str]
+
+    def fleet_route(self, agent: AgentFacts) -> Route | None:
+        return next(self._made(agent, ["fleet"]), None)
+
+    def routes(self, agent: AgentFacts) -> list[Route]:
+        return list(self._made(agent, settings_for(self.config, agent).route_names))
+
+    def survey(self, agent: AgentFacts) -> list[RouteReport]:
+        """The routes that fit this agent. It sends nothing."""
+        checked = [(route, readiness(route)) for route in self.routes(agent)]
+        return [RouteReport(r.name, r.shares, c.condition, c.detail) for r, c in checked if c.condition is not Condition.UNFIT]
+
+    def _made(self, agent: AgentFacts, names: Sequence[str]) -> Iterator[Route]:
+        fleet = next((source for source in self.sources if source.name == agent.fleet), None)
+        own = fleet.parser.spec.route if fleet and fleet.parser else None
+        setup = Setup(agent, fleet, settings_for(self.config, agent), self.config.recovery, self.environment)
+        for name in names:
+            if make := route_named((own or "") if name == "fleet" else name):
+                yield make(setup)

@@ -1,0 +1,62 @@
+from dataclasses import replace
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sweeper.recovery.facts import Later
+from sweeper.recovery.letter import Enclosure, Notice, write_letter, write_notice
+from tests.recovery.cases import ITEM, ago, order
+
+WAKE = replace(ITEM, kind="wake", sender="triage")
+
+
+def text_of(*arguments, **work):
+    return write_letter([Enclosure(order(*arguments, **work), "The body.")]).text
+
+
+def test_says_who_asked_when_what_happened_and_whom_to_answer():
+    letter = write_letter([Enclosure(order(number=2), "The body.")])
+    assert letter.text.startswith("[sweeper-0123456789ab-2] ")
+    for words in (
+        "alder sent you this at 2026-07-10 12:50:00 UTC",
+        "the session died",
+        "already done",
+        "answer to alder",
+    ):
+        assert words in letter.text
+    assert (letter.agent, letter.markers, letter.parent_ref) == ("birch", ("sweeper-0123456789ab-2",), "7")
+
+
+@given(st.text() | st.sampled_from(["{{ 7 * 7 }}", "{% raw %}", "<b>&amp;", "a\r\nb\n\n", "!rm -r ."]))
+def test_ends_with_the_original_whole(body):
+    assert write_letter([Enclosure(order(), body)]).text.endswith(f"---\n{body}")
+
+
+def test_quotes_what_the_sender_wrote_since():
+    assert "> 2026-07-10 12:55:00 UTC: Skip the tests." in text_of(later=(Later("later", ago(5), "Skip the\ntests."),))
+    assert "has written" not in text_of()
+
+
+def test_does_not_quote_what_it_also_encloses():
+    first = order(later=(Later("other", ago(5), "Two."),))
+    assert write_letter([Enclosure(first, "One."), Enclosure(order(id="other"), "Two.")]).text.count("Two.") == 1
+
+
+def test_a_wake_names_its_fire_and_warns_only_of_a_replay_that_can_come():
+    assert "'triage' fired at 2026-07-10 12:50:00 UTC" in text_of(WAKE)
+    assert "may still replay" in text_of(WAKE, will_replay=True)
+    assert "may still replay" not in text_of(WAKE)
+
+
+def test_several_items_share_one_letter_and_keep_their_markers():
+    letter = write_letter([Enclosure(order(), "One."), Enclosure(order(id="other", marker_ref="f" * 12), "Two.")])
+    assert "One.\n\n[sweeper-ffffffffffff-1] Item 2 of 2." in letter.text
+    assert len(letter.markers) == 2
+
+
+def test_a_notice_is_marked_as_sweepers_own_and_encloses_nothing():
+    letter = write_notice(
+        "alder", [Notice("a", "fleet/alder", "First.", ""), Notice("b", "fleet/alder", "Second.", "")]
+    )
+    assert letter.text.startswith(f"[{letter.markers[0]}] ") and letter.text.endswith("First.\nSecond.")
+    assert not letter.enclosures
