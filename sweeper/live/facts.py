@@ -1,5 +1,6 @@
 """Writes what is seen of each agent's CLI into `facts.presence`."""
 
+import os
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -10,14 +11,16 @@ from sweeper.config import Config
 from sweeper.live.clis import cli_named
 from sweeper.live.observer import Observer
 from sweeper.live.presence import Presence
-from sweeper.live.processes import ProcessTable
+from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.live.verdicts import is_ready, judge_turn
 from sweeper.live.watched import Agent
 from sweeper.model.engine import Engine, Row
 from sweeper.times import as_utc, naive
 
 
-def record_presence(engine: Engine, config: Config, processes: ProcessTable, environment: Mapping[str, str]) -> None:
+def record_presence(
+    engine: Engine, config: Config, processes: ProcessTable | None = None, environment: Mapping[str, str] = os.environ
+) -> None:
     """Needs the model's steps `roster` and `owned_sessions`. In a copy, pids and panes prove nothing."""
     if not engine.live:
         return
@@ -25,10 +28,13 @@ def record_presence(engine: Engine, config: Config, processes: ProcessTable, env
     homes = {row["source"]: (cli, Path(row["path"])) for row in sources if (cli := cli_named(row["kind"]))}
     if not homes:
         return
-    observer, rows = Observer(homes, processes, environment, engine.now), []
+    observer, rows = Observer(homes, processes or SystemProcesses(), environment, engine.now), []
     for agent in _agents(engine):
         own = config.agents.get(agent.agent)
-        seen = observer.observe(agent, own.over(config.recovery) if own else config.recovery)
+        try:
+            seen = observer.observe(agent, own.over(config.recovery) if own else config.recovery)
+        except (OSError, ValueError):  # such as a folder with a NUL in its name; the transcripts alone decide
+            continue
         ready = is_ready(agent, seen, engine.now)
         rows += [_row(agent, presence, ready, engine.now) for presence in seen]
     engine.insert("facts.presence", rows)

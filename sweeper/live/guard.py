@@ -56,7 +56,7 @@ def read_screen(screen: Screen, cli: Cli, pasted: str | None = None) -> Sight:
         return Sight.WORKING
     if len(composer.rows) == 1 and composer.cursor_at_start and _is_hint(composer.rows[0]):
         return Sight.EMPTY
-    return Sight.PASTED if pasted and _holds(composer, pasted) else Sight.DRAFT
+    return Sight.PASTED if pasted and _holds(screen, composer, pasted) else Sight.DRAFT
 
 
 def _find_composer(screen: Screen, cli: Cli) -> _Composer | None:
@@ -113,8 +113,8 @@ def _is_hint(row: Line) -> bool:
     return bool(re.fullmatch(f"({REVERSE}?{DIM}+)?", styles))
 
 
-def _holds(composer: _Composer, pasted: str) -> bool:
+def _holds(screen: Screen, composer: _Composer, pasted: str) -> bool:
     """A long paste is folded into a label, and a tall one scrolls so that only its end shows."""
     shown, whole = "".join("".join(row.text for row in composer.rows).split()), "".join(pasted.split())
-    scrolled = len(composer.rows) > 1 and not composer.above and bool(shown) and whole.endswith(shown)
+    scrolled = 2 * len(composer.rows) >= len(screen.lines) and bool(shown) and whole.endswith(shown)
     return shown == whole or scrolled or bool(_FOLDED_PASTE.fullmatch(shown))
