@@ -87,7 +87,7 @@ def _activity(process: Process, status: _Status) -> tuple[Activity, str]:
     if process.stopped:
         return Activity.ALIVE, "is suspended"
     if state is Activity.WAITING:
-        return state, f"is waiting: {status.waiting_for or 'a dialog'}"
+        return state, f"shows a dialog ({status.waiting_for})" if status.waiting_for else "shows a dialog"
     return state, f"is {state}"
 
 

@@ -32,6 +32,7 @@ class _Composer:
 
 
 _INDENT = 2
+_MORE_ABOVE = "↑"  # at the edge of a composer that has scrolled
 _LONGEST_FOOTER = 8  # lines; a status line of the user's own may take several
 _MARKERS = {Cli.CLAUDE_CODE: re.compile(r"[❯>](\xa0| |$)"), Cli.CODEX: re.compile(r"›( |$)")}
 _RULE = re.compile(r"─{10,}( [^─]+ ─+)?")  # a named session has its name in the rule
@@ -116,5 +117,8 @@ def _is_hint(row: Line) -> bool:
 def _holds(screen: Screen, composer: _Composer, pasted: str) -> bool:
     """A long paste is folded into a label, and a tall one scrolls so that only its end shows."""
     shown, whole = "".join("".join(row.text for row in composer.rows).split()), "".join(pasted.split())
-    scrolled = 2 * len(composer.rows) >= len(screen.lines) and bool(shown) and whole.endswith(shown)
+    end = shown.replace(_MORE_ABOVE, "")
+    scrolled = (
+        2 * len(composer.rows) >= len(screen.lines) and bool(end) and whole.replace(_MORE_ABOVE, "").endswith(end)
+    )
     return shown == whole or scrolled or bool(_FOLDED_PASTE.fullmatch(shown))

@@ -131,7 +131,7 @@ def test_the_second_look_wants_the_paste_and_nothing_else(composer, sight):
 
 
 def test_a_paste_that_fills_half_the_screen_is_known_by_its_end():
-    screen = parse_screen(f"{RULE}\n› two\n  three\n{RULE}\n", 7, 2)
+    screen = parse_screen(f"{RULE}\n› two      {DIM}↑{OFF}\n  three\n{RULE}\n", 7, 2)
     assert read_screen(screen, Cli.CODEX, "one\ntwo\nthree") is Sight.PASTED
     assert read_screen(screen, Cli.CODEX, "one\ntwo\nthree\nfour") is Sight.DRAFT
 
