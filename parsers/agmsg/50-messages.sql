@@ -69,7 +69,7 @@ FROM judged;
 
 CREATE TABLE messages AS
 WITH judged AS (
-    SELECT m.*, c.next_detail, c.next_evidence, c.sure, l.dead_watcher, a.ready, n.ref IS NOT NULL AS answered,
+    SELECT m.*, c.next_event, c.next_detail, c.next_evidence, c.sure, l.dead_watcher, a.ready, n.ref IS NOT NULL AS answered,
            c.next_event IN ('handler_failed', 'server_closed') AS refused, c.third_event IN ('turn_completed', 'turn_quiet') AS turn_ended,
            -- Before 1.1.11 no watcher set read_at, and every old row looks swallowed.
            count(*) FILTER (NOT m.adopted AND m.read_at IS NOT NULL)
@@ -89,7 +89,8 @@ SELECT agent, ref, list_filter(other_refs, lambda other: other IS NOT NULL) AS o
             WHEN unread AND NOT ready THEN 'it is unread, and nothing is listening for it'
             WHEN unread THEN 'it is unread, though something is listening for it'
             WHEN handover <> 'dropped' THEN NULL
-            WHEN refused THEN 'the bridge marked it read, and then no turn was started (' || next_detail || ')'
+            WHEN next_event = 'handler_failed' THEN 'the bridge marked it read, and then Codex refused the turn (' || next_detail || ')'
+            WHEN refused THEN 'the bridge marked it read, and then lost its app-server before a turn began'
             WHEN hidden THEN 'a read cursor that is ahead of the store hides it'
             ELSE 'the upgrade to 1.2 marked it read while it was unread' END AS handover_note,
        CASE WHEN unread THEN coalesce(ready, true) OR dead_watcher IS NULL

@@ -6,10 +6,13 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from enum import Enum
 from pathlib import Path
+from typing import Any
 
-from sweeper.simulation import scenarios
+from sweeper.simulation import agmsg, bb, scenarios
 from sweeper.simulation.database import Journal
+from sweeper.simulation.install import Install
 from sweeper.simulation.pinkybot.fleet import Fleet
 from sweeper.simulation.pinkybot.terms import Era
 from sweeper.simulation.timeline import Script, play
@@ -17,8 +20,8 @@ from sweeper.simulation.timeline import Script, play
 _INTRODUCTION = """\
 # Sample fleets
 
-Three small PinkyBot fleets, each frozen during one incident. They are simulated: the formats are real, and the agents
-and their messages are invented. In each, `PinkyBot/` is the install, and `claude/` and `codex/` stand for `~/.claude`
+Five small fleets, each frozen during one incident. They are simulated: the formats are real, and the agents and their
+messages are invented. `PinkyBot/`, `bb/` and `agmsg/` are installs, and `claude/` and `codex/` stand for `~/.claude`
 and `~/.codex`.
 
 Run the commands from the top of the repository. `--now` judges a copy as of that time, so nothing is sent, and each
@@ -29,28 +32,30 @@ command exits with status 1. `python -m sweeper.simulation.samples samples` writ
 @dataclass(frozen=True)
 class Sample:
     name: str
-    era: Era
-    script: Callable[[Fleet, datetime], Script]
+    kind: Callable[..., Install]
+    era: Enum
+    script: Callable[[Any, datetime], Script]
     now: datetime
     length: timedelta
-    homes: tuple[str, ...]
+    sources: tuple[str, ...]
     story: str
     verdict: str
 
     @property
     def command(self) -> str:
-        paths = " ".join(f"samples/{self.name}/{part}" for part in ("PinkyBot", *self.homes))
+        paths = " ".join(f"samples/{self.name}/{part}" for part in self.sources)
         return f"sweeper sweep {paths} --now {self.now:%Y-%m-%dT%H:%M:%SZ}"
 
 
 SAMPLES = (
     Sample(
         "ack-then-crash",
+        Fleet,
         Era.JUL,
         scenarios.ack_then_crash,
         datetime(2026, 7, 16, 14, 35, tzinfo=UTC),
         scenarios.ACK_THEN_CRASH_LENGTH,
-        ("claude",),
+        ("PinkyBot", "claude"),
         story="`quill` fetches two messages from its inbox: `marlow` wants a review, and `tamsin` is holding a release "
         "for it. It acknowledges both, and crashes while the tests run. Its fresh session finds the inbox empty and "
         "stands by. The store shows both messages as read and answered.",
@@ -58,11 +63,12 @@ SAMPLES = (
     ),
     Sample(
         "replay-loop",
+        Fleet,
         Era.JUL,
         scenarios.replay_loop,
         datetime(2026, 7, 21, 6, 45, tzinfo=UTC),
         scenarios.REPLAY_LOOP_LENGTH,
-        ("claude", "codex"),
+        ("PinkyBot", "claude", "codex"),
         story="`bastian`, a Codex agent, starts a long test run for `odile`. The watchdog kills it after 610 s and "
         "replays the queue, then does so three times more, at depth 3, 6, 7 and 7. `odile` gets ten duplicate "
         "acknowledgements and no test result. The watchdog is switched off in `bastian`'s settings.",
@@ -71,16 +77,45 @@ SAMPLES = (
     ),
     Sample(
         "no-receipt",
+        Fleet,
         Era.AUG1,
         scenarios.no_receipt,
         datetime(2026, 8, 6, 11, 15, tzinfo=UTC),
         scenarios.NO_RECEIPT_LENGTH,
-        ("claude",),
+        ("PinkyBot", "claude"),
         story="`ferris` has an hourly wake, `mailbox-triage`, and a second, `mailbox-guard`, to check that the first "
         "ran. For two days all 96 fires fail at once with `wake callback returned no positive receipt`. `ferris` "
         "still answers messages, so it looks well.",
         verdict="One `instant_no_receipt_wake` for `ferris`, critical and proven. Remedy: `resend`, of the newest fire "
         "of each schedule only.",
+    ),
+    Sample(
+        "orphaned-claim",
+        bb.Bb,
+        bb.Era.AUG,
+        scenarios.orphaned_claim,
+        datetime(2026, 8, 19, 10, 12, tzinfo=UTC),
+        scenarios.ORPHANED_CLAIM_LENGTH,
+        ("bb",),
+        story="One bb thread queues a message for another, and is told that it was accepted. The server claims the "
+        "row in order to send it, and dies. Three minutes later the message is in neither the queue listing nor the "
+        "thread's log, and the thread looks idle.",
+        verdict="`orphaned_claim`, critical and proven. Remedy: `wait`, since bb frees the claim after five minutes, "
+        "and a copy sent by hand would be delivered as well. With `--now` four minutes later the remedy is `resend`.",
+    ),
+    Sample(
+        "lock-skip",
+        agmsg.Agmsg,
+        agmsg.Generation.EVENTS,
+        scenarios.lock_skip,
+        datetime(2026, 8, 26, 16, 40, tzinfo=UTC),
+        scenarios.LOCK_SKIP_LENGTH,
+        ("agmsg",),
+        story="`linnet` is a Codex agent in the agmsg team `dock`. A lock with a live owner makes its bridge skip its "
+        "own inbox. The bridge stops after three failures and is restarted every 12 s, so it looks alive. Two "
+        "messages from `osric` are unread behind it.",
+        verdict="`bridge_down` for `dock/linnet`, critical and proven. It names the lock and its owner, the command "
+        "that deletes it, and the risk of that. Remedy: `notify`, since both messages arrive once the bridge works.",
     ),
 )
 
@@ -98,12 +133,12 @@ def write_samples(folder: Path) -> None:
 def _write(sample: Sample, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     start = sample.now - sample.length
-    with Fleet(folder, sample.era, start, journal=Journal.ROLLBACK) as fleet:
+    with sample.kind(folder, sample.era, start, journal=Journal.ROLLBACK) as fleet:
         play(fleet, sample.script(fleet, start))
     for journal in folder.rglob("*-journal"):
         journal.unlink()
-    if "codex" not in sample.homes:
-        shutil.rmtree(fleet.codex_home)
+    for unused in {path.name for path in folder.iterdir()} - set(sample.sources):
+        shutil.rmtree(folder / unused)
 
 
 def _wrapped(text: str) -> str:

@@ -5,6 +5,8 @@
 Each ends at the moment when a sweep should look, which is its start plus its length.
 """
 
+from sweeper.simulation.agmsg.scenarios import LOCK_SKIP_LENGTH, lock_skip
+from sweeper.simulation.bb.scenarios import ORPHANED_CLAIM_LENGTH, orphaned_claim
 from sweeper.simulation.pinkybot.scenarios import (
     ACK_THEN_CRASH_LENGTH,
     NO_RECEIPT_LENGTH,
@@ -16,9 +18,13 @@ from sweeper.simulation.pinkybot.scenarios import (
 
 __all__ = [
     "ACK_THEN_CRASH_LENGTH",
+    "LOCK_SKIP_LENGTH",
     "NO_RECEIPT_LENGTH",
+    "ORPHANED_CLAIM_LENGTH",
     "REPLAY_LOOP_LENGTH",
     "ack_then_crash",
+    "lock_skip",
     "no_receipt",
+    "orphaned_claim",
     "replay_loop",
 ]

@@ -1,4 +1,5 @@
 import shlex
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -12,11 +13,11 @@ ROOT = Path(__file__).parents[2]
 COMMANDS = [line for line in (ROOT / "samples/README.md").read_text().splitlines() if line.startswith("sweeper ")]
 
 
-def sweep_as_the_readme_says(name, state):
+def sweep_as_the_readme_says(name, state, later=timedelta()):
     [command] = [command for command in COMMANDS if f"/{name}/" in command]
     _, _, *paths, _, now = shlex.split(command)
     sources = tuple(SourceConfig(path=str(ROOT / path)) for path in paths)
-    result = sweep(Config(state=str(state), source=sources), as_of=parse_time(now))
+    result = sweep(Config(state=str(state), source=sources), as_of=parse_time(now) + later)
     assert result.exit_status == 1
     return [incident for incident in result.incidents if incident.severity != "info"]
 
@@ -46,6 +47,20 @@ def test_no_receipt_owes_the_newest_fire_of_each_schedule(tmp_path):
     [wakes] = sweep_as_the_readme_says("no-receipt", tmp_path / "state")
     assert verdict(wakes) == ("instant_no_receipt_wake", "ferris", "critical", "proven", "resend")
     assert owed(wakes) == ["mailbox-guard", "mailbox-triage"]
+
+
+@pytest.mark.parametrize(("minutes", "action"), [(0, "wait"), (4, "resend")])
+def test_the_orphaned_claim_is_left_to_bb_at_first(tmp_path, minutes, action):
+    [claim] = sweep_as_the_readme_says("orphaned-claim", tmp_path / "state", timedelta(minutes=minutes))
+    assert verdict(claim) == ("orphaned_claim", claim.agent, "critical", "proven", action)
+    assert ["staging" in item.text for item in claim.items] == [True]
+
+
+def test_the_lock_skip_names_the_lock_and_owes_nothing(tmp_path):
+    [bridge] = sweep_as_the_readme_says("lock-skip", tmp_path / "state")
+    assert verdict(bridge) == ("bridge_down", "dock/linnet", "critical", "proven", "notify")
+    assert "actas.dock__linnet.session" in bridge.title
+    assert (len(bridge.items), owed(bridge)) == (2, [])
 
 
 def test_the_samples_are_what_the_generator_writes(tmp_path):

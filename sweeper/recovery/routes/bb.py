@@ -1,6 +1,7 @@
 """bb's HTTP API: force-send a row, delete a row, send a request. It has no authentication and no duplicate check."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -15,6 +16,7 @@ _BASE = "/api/v1"
 _CHECK_PATIENCE = 5.0  # seconds
 _AT_REST = ("idle", "error", "pending")  # any other status, known or not, may be a running turn
 _OPTIONS = ("model", "reasoningLevel", "permissionMode", "serviceTier", "senderThreadId")
+_HEADER = re.compile(r"\A\[bb message from thread:[^\]\n]*\]\s*")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class BbRoute(QueueRoute):
         for enclosure in letter.enclosures:
             options = _object(enclosure.order.work.send_options)
             body |= {name: options[name] for name in _OPTIONS if options.get(name)}
+            # bb puts a header of its own on a message that names its sender.
+            body["input"][0]["text"] = letter.text.replace(enclosure.body, _HEADER.sub("", enclosure.body))
             body["input"] += options.get("attachments") or []
         answer = self._call("POST", "/send", body)
         if isinstance(answer, _Refusal) and answer.http == 400 and "senderThreadId" in body:

@@ -2,11 +2,13 @@
 
 import json
 from enum import Enum, auto
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from sweeper.simulation.agmsg.bridge import Bridge
 from sweeper.simulation.agmsg.stores import Generation, Message, stamp
+from sweeper.simulation.transcripts.claude_code import ClaudeTranscript
 
 if TYPE_CHECKING:
     from sweeper.simulation.agmsg.team import Team
@@ -63,7 +65,19 @@ class Member:
             self._run.write(f"watch.{self.token}.watermark", messages[-1].id)
         return messages
 
+    def watch(self) -> str:
+        """One poll, as the watcher prints it."""
+        head = f"{stamp(self._agmsg.clock)} | {self.team.name}"
+        lines = (f"{head} | {message.sender} → {self.name} | {message.body}" for message in self.read())
+        return "\n".join(line.replace("\n", "\\n") for line in lines)
+
     # Sessions
+
+    def transcript(self, home: Path) -> ClaudeTranscript:
+        """Claude Code's own record of the present session."""
+        transcript = ClaudeTranscript(home, str(self.project), self._agmsg.clock, self._agmsg.ids)
+        transcript.session_id, transcript.path = self.session, transcript.path.with_stem(self.session)
+        return transcript
 
     def start(self) -> None:
         """A new session takes the role. A dead owner's lock is no obstacle."""

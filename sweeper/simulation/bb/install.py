@@ -30,7 +30,7 @@ class Bb(Install):
         self.store = Store(self.root, era, self.clock, self.ids, journal)
         self.host = Host(self.store)
         self.threads: dict[str, Thread] = {}
-        # The port that the log names. It is one where nothing can listen, until a `Server` puts its own here.
+        # The port that the log names. Nothing can listen on this one; a `Server` puts its own here.
         self.port = 0
         self._listen()
         self.host.start()
