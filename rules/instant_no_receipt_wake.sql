@@ -63,7 +63,7 @@ SELECT key, agent_id, bool_or(witnessed) AS proven, min(began_at) AS since, max(
             SELECT say_names(list(o.agent)) FROM failures o
             WHERE o.source = any_value(streaks.source) AND o.agent_id <> streaks.agent_id AND o.excuse IS NULL)},
         {label: 'Pending rows that will replay', value: (
-            SELECT string_agg(replay_row, ', ' ORDER BY fired_at) FROM failures f WHERE f.key = streaks.key)},
+            SELECT say_ranges(list(replay_row)) FROM failures f WHERE f.key = streaks.key)},
         {label: 'To clear them', value: (SELECT max(replay_fix) FROM failures f WHERE f.key = streaks.key)}] AS facts
 FROM streaks GROUP BY key, agent_id;
 

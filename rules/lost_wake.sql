@@ -87,7 +87,7 @@ SELECT key, arg_max(agent_id, fired_at) AS agent_id, bool_and(proven) AS proven,
             ELSE 'The next fire is already due, and takes its place.' END AS reason,
        [{label: 'Lost in a row', value: string_agg(schedule || ' ' || fires, ', ' ORDER BY schedule)},
         {label: 'Since', value: say_time(min(began_at))},
-        {label: 'Pending rows that will replay', value: array_to_string(flatten(list(replay_rows)), ', ')},
+        {label: 'Pending rows that will replay', value: say_ranges(flatten(list(replay_rows)))},
         {label: 'To clear them', value: max(replay_fix)}] AS facts
 FROM streaks GROUP BY key;
 

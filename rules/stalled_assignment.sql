@@ -40,7 +40,7 @@ SELECT m.agent_id, m.message_id, t.turn_id, first.turn_id AS first_turn_id, t.er
        recovering OR (t.outcome <> 'open' AND NOT unreadable AND possible_result IS NULL) AS proven,
        a.ready OR coalesce(a.last_completed_at > t.started_at, false) AS able,
        CASE WHEN m.retry_at IS NOT NULL THEN 'its turn died, and the fleet will try again at ' || say_time(m.retry_at)
-            WHEN recovering THEN 'its first turn died, and it is being worked on again'
+            WHEN recovering THEN 'a turn died with the work, which is now being done again'
             WHEN t.error = 'rate_limit' THEN 'the turn that had it hit a rate limit'
             WHEN t.outcome = 'failed' THEN 'the turn that had it ended in an API error (' || t.error || ')'
             WHEN t.restart_cause = 'watchdog' THEN 'the watchdog killed the turn that had it'
@@ -131,8 +131,11 @@ FROM (
 
 CREATE TABLE queued_behind AS
 SELECT min(s.key) AS key, m.agent_id, m.message_id, m.sender, m.body, m.sent_at, coalesce(m.queue_evidence, m.evidence) AS evidence
-FROM stalls s JOIN turns t USING (agent_id, turn_id) JOIN work m USING (agent_id)
-WHERE m.fate = 'unseen' AND NOT s.recovering
+FROM stalls s JOIN work m USING (agent_id)
+JOIN turns t ON t.agent_id = s.agent_id AND t.turn_id = CASE WHEN s.recovering THEN s.first_turn_id ELSE s.turn_id END
+-- One that is being re-sent with the stalled work stays a part of this incident.
+WHERE m.deliveries = 0 AND (m.fate = 'unseen' OR (m.fate = 'running' AND s.recovering))
+  AND m.message_id NOT IN (SELECT message_id FROM stalls)
   AND (m.queued_turn_id = t.turn_id
        OR (m.held = 'queued' AND m.waits_for IS NULL AND t.outcome IN ('open', 'failed') AND t.next_started_at IS NULL)
        OR (m.handover IN ('handed', 'dropped', 'finished') AND NOT m.untraced

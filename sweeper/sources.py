@@ -50,7 +50,7 @@ def _identify(config: SourceConfig, parsers: Mapping[str, Parser], known: Mappin
     fitting = [] if problem else [parser for parser in parsers.values() if _recognises(parser, path)]
     expected = parsers.get(config.kind or known.get(str(path), ""))
     parser = expected if expected and (config.kind or expected in fitting or not fitting) else next(iter(fitting), None)
-    if not problem and parser not in fitting:
+    if not problem and parser not in fitting and (fitting or not parser or not _has(path, parser.spec.unused)):
         problem = _unrecognised(path, parser, fitting, parsers)
     digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:6]
     return Source(config.name or f"{parser.kind if parser else 'unknown'}-{digest}", path, parser, config, problem)
@@ -69,7 +69,11 @@ def _unreadable(path: Path) -> str | None:
 
 
 def _recognises(parser: Parser, path: Path) -> bool:
-    return any(next(path.glob(mark), None) for mark in parser.spec.recognise)
+    return _has(path, parser.spec.recognise)
+
+
+def _has(path: Path, marks: Iterable[str]) -> bool:
+    return any(next(path.glob(mark), None) for mark in marks)
 
 
 def _unrecognised(path: Path, wanted: Parser | None, fitting: list[Parser], parsers: Mapping[str, Parser]) -> str:

@@ -54,7 +54,7 @@ SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
             ELSE coalesce(nullif(last.error, 'unknown'), 'api_error') END AS error,
        in_doubt, last_tool, pending_jobs, tokens,
        cite(first.place, first.ts, first.text) AS evidence,
-       CASE WHEN outcome = 'died' THEN cite(resumed.place, resumed.ts, resumed.said)
-            ELSE cite(last.place, last.ts, coalesce(last.said, 'calls ' || last.tool, '(' || last.kind || ')')) END AS end_evidence
+       cite(last.place, last.ts, coalesce(last.said, 'calls ' || last.tool, '(' || last.kind || ')')) AS end_evidence,
+       CASE WHEN outcome = 'died' THEN cite(resumed.place, resumed.ts, resumed.said) END AS sequel_evidence
 FROM judged
 QUALIFY row_number() OVER (PARTITION BY turn_id ORDER BY last_at DESC, outcome = 'died', followed, file_last_at) = 1;

@@ -1,5 +1,13 @@
 -- The agents, their restarts and their tasks.
 
+CREATE TABLE eras AS
+SELECT CASE WHEN bool_or(contains(sql, 'drain_parked_at')) THEN 'September 2026 or later'
+            WHEN bool_or(contains(sql, 'accepted_at')) THEN 'late August 2026'
+            WHEN bool_or(name = 'pending_schedule_wakes') THEN 'early August 2026'
+            WHEN bool_or(contains(sql, 'transport')) THEN 'July 2026'
+            ELSE 'April 2026' END AS era
+FROM raw_schema WHERE gone_at IS NULL HAVING count(*) > 0;
+
 -- A setting has no time of its own. It dates from the first version of the row that had it.
 CREATE TABLE agent_versions AS
 SELECT name, version, coalesce(from_epoch(updated_at), from_epoch(created_at), seen_at) AS changed_at,

@@ -92,6 +92,7 @@ class NestedSpec(Table, kw_only=True, frozen=True):
 class ParserSpec(Table, kw_only=True, frozen=True):
     description: str
     recognise: tuple[str, ...]
+    unused: tuple[str, ...] = ()  # marks of an install with no work in it yet; they count only where its kind is known
     route: str | None = None
     health: str | None = None  # a path that the fleet's server answers without a key
     nested: tuple[NestedSpec, ...] = ()

@@ -193,7 +193,8 @@ CREATE TABLE facts.turns (
     tokens BIGINT,
     steps INTEGER,            -- the things that the agent did or said in it, where they are counted
     evidence citation,
-    end_evidence citation
+    end_evidence citation,    -- its last row
+    sequel_evidence citation  -- a later row that shows that it died
 );
 
 -- Text that reached a session. The fleets' envelopes find the messages in it.

@@ -78,4 +78,10 @@ CREATE MACRO say_seconds(s) AS CASE
     WHEN s < 172800 THEN floor(s / 3600)::BIGINT || ' h'
     ELSE floor(s / 86400)::BIGINT || ' days' END;
 CREATE MACRO say_span(span) AS say_seconds(epoch(span));
+-- 3, 4, 5 and 9 as "3-5, 9".
+CREATE MACRO say_ranges(ids) AS nullif(array_to_string(list_transform(
+    list_sort(list_distinct(list_transform(ids, lambda id: {number: try_cast(id AS BIGINT), id: id}))),
+    lambda one: CASE
+        WHEN NOT coalesce(list_contains(ids, (one.number - 1)::VARCHAR), false) THEN ', ' || one.id
+        WHEN NOT list_contains(ids, (one.number + 1)::VARCHAR) THEN '-' || one.id END), '')[3:], '');
 CREATE MACRO say_names(names) AS array_to_string(list_sort(list_distinct(names)), ', ');

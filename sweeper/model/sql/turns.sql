@@ -66,7 +66,7 @@ SELECT t.agent_id, t.turn_id, t.next_started_at, t.superseded_at,
        CASE WHEN verdict <> 'open' THEN
            coalesce(least(t.ended_at, t.resumed_at, CASE WHEN c.proves THEN c.happened_by END), c.happened_after, t.last_at)
        END AS ended_at,
-       CASE WHEN t.outcome <> 'open' THEN t.end_evidence ELSE coalesce(t.resume_evidence, t.successor_evidence) END AS proof,
+       CASE WHEN t.outcome = 'open' THEN coalesce(t.resume_evidence, t.successor_evidence) END AS proof,
        CASE WHEN verdict IN ('died', 'stopped') THEN c.evidence END AS restart_evidence
 FROM unfinished t LEFT JOIN cut_by_fleet c USING (agent_id, turn_id);
 
@@ -77,7 +77,7 @@ SELECT agent_id, a.agent, t.source, t.session_id, turn_id, t.started_at, t.last_
        coalesce(t.in_doubt, false) AS in_doubt, t.last_tool, coalesce(t.pending_jobs, 0) AS pending_jobs, t.tokens,
        t.steps,
        t.evidence, t.end_evidence AS last_evidence,
-       CASE WHEN v.proof IS DISTINCT FROM t.end_evidence THEN v.proof END AS sequel_evidence, v.restart_evidence
+       coalesce(t.sequel_evidence, v.proof) AS sequel_evidence, v.restart_evidence
 FROM ordered_turns t JOIN roster a USING (agent_id) LEFT JOIN verdicts v USING (agent_id, turn_id);
 
 CREATE TABLE main.sessions AS
