@@ -18,6 +18,7 @@ The fix and its risk are given with the incident. sweeper never deletes a lock: 
 """
 resolution = "The bridge has started a turn, or has not failed for a while and has nothing unread."
 absorbs = ["undelivered_message", "stalled_assignment", "orphaned_claim"]
+blocks_sends = true
 
 [settings]
 calm = { default = "10m", about = "How long without a failure, and with nothing unread, ends it" }

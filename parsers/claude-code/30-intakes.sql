@@ -25,7 +25,7 @@ WITH every_copy AS (
     SELECT coalesce(uuid, session_id || ':' || line) AS intake_id, session_id, turn_id, ts, 'prompt' AS via, NULL AS tool, text, place
     FROM placed WHERE kind IN ('prompt', 'absorbed')
     UNION ALL
-    SELECT 'queued:' || ts || ':' || md5(text), session_id, CASE WHEN ended_by = 'remove' THEN removed_in ELSE turn_id END,
+    SELECT 'queued:' || ts || ':' || md5(parse_dirpath(place.file) || text), session_id, CASE WHEN ended_by = 'remove' THEN removed_in ELSE turn_id END,
            CASE WHEN ended_by = 'remove' THEN removed_at ELSE ts END,
            CASE WHEN ended_by = 'remove' THEN 'prompt' ELSE 'queue' END, NULL, text, place
     FROM queue_ends WHERE ended_by IS DISTINCT FROM 'popAll'

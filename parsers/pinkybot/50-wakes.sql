@@ -43,7 +43,7 @@ SELECT fire,
        bool_or(event IN ('wake_confirmed', 'wake_replayed', 'wake_late_receipt', 'wake_accepted')) AS confirmed,
        bool_or(event IN ('wake_discarded', 'wake_zombie')) AS discarded,
        arg_min({event: event, detail: detail, latest: latest, evidence: evidence}, position)
-           FILTER (event IN ('wake_undelivered', 'wake_skipped', 'wake_callback_failed')) AS failure,
+           FILTER (event IN ('wake_undelivered', 'wake_skipped', 'wake_callback_failed')) AS first_failure,
        arg_max({event: event, evidence: evidence}, position) FILTER (event <> 'wake_not_stored') AS last
 FROM outcome_lines GROUP BY fire;
 
@@ -60,14 +60,14 @@ CREATE TABLE fire_outcomes AS
 SELECT f.*, w.prompt AS row_prompt, l.discarded,
        -- In the ledger's first era a row is a failure, and it has none of the later columns.
        w.id IS NOT NULL AND w.accepted_at IS NULL AS failure_row,
-       coalesce(l.failure.detail, nullif(w.last_error, '')) AS reason,
+       coalesce(l.first_failure.detail, nullif(w.last_error, '')) AS reason,
        coalesce(n.failed_at, if_by_now(from_epoch(w.failed_at)), CASE WHEN failure_row THEN from_epoch(w.created_at) END,
-                l.failure.latest) AS failed_at,
+                l.first_failure.latest) AS failed_at,
        CASE WHEN reason LIKE '%no positive receipt%' THEN 'no_receipt'
             WHEN reason LIKE '%timed out%' THEN 'timeout'
             WHEN reason LIKE '%canceled%' THEN 'canceled'
-            WHEN l.failure.event = 'wake_skipped' THEN 'skipped'
-            WHEN reason IS NOT NULL OR l.failure IS NOT NULL THEN 'error'
+            WHEN l.first_failure.event = 'wake_skipped' THEN 'skipped'
+            WHEN reason IS NOT NULL OR l.first_failure IS NOT NULL THEN 'error'
             -- The log that held the reason is gone. Only a missing receipt fails at once.
             WHEN n.failed_at <= f.tried_at + INTERVAL 5 SECONDS THEN 'no_receipt'
             WHEN n.failed_at IS NOT NULL OR failure_row THEN 'error' END AS failure,
@@ -81,7 +81,7 @@ SELECT f.*, w.prompt AS row_prompt, l.discarded,
             WHEN w.id IS NOT NULL OR l.last.event = 'wake_pending' THEN 'pending'
             WHEN l.last.event = 'wake_handed' THEN 'handed' END AS outcome,
        CASE WHEN w.gone_at IS NULL AND outcome IN ('failed', 'pending') THEN w.id END AS replay_row,
-       coalesce(CASE WHEN outcome = 'failed' THEN l.failure.evidence END, l.last.evidence, n.evidence,
+       coalesce(CASE WHEN outcome = 'failed' THEN l.first_failure.evidence END, l.last.evidence, n.evidence,
                 cite(w.place, w.fire_at, coalesce(nullif(w.last_error, ''), 'a row in the wake ledger'))) AS outcome_evidence
 FROM fires f
 LEFT JOIN wake_rows w ON w.id = f.ledger_id

@@ -11,6 +11,7 @@ import duckdb
 from sweeper.config import Config
 from sweeper.detect.rules import Rule, RuleBook
 from sweeper.detect.settings import create_settings
+from sweeper.documents import suggest
 from sweeper.errors import SweeperError, first_line
 from sweeper.incidents import Action, Certainty, Evidence, Fact, Incident, Item, Remedy, Severity
 from sweeper.model.engine import Engine, Row, SqlError
@@ -49,9 +50,10 @@ def _run(engine: Engine, rule: Rule, config: Config) -> tuple[list[Row], list[Ro
         enabled = (
             "coalesce((SELECT enabled FROM settings s WHERE s.agent_id = f.agent_id), (SELECT enabled FROM defaults))"
         )
+        made = engine.tables_in(schema)
+        _check_tables(engine, schema, made)
         if not engine.rows(f"FROM {schema}.findings LIMIT 1"):
             return [], [], []
-        made = engine.tables_in(schema)
         for table in _TABLES:
             engine.db.execute(f"DELETE FROM found.{table}")
             if table in made:
@@ -65,6 +67,16 @@ def _run(engine: Engine, rule: Rule, config: Config) -> tuple[list[Row], list[Ro
                          length(evidence.locator), evidence
             """),
         )
+
+
+def _check_tables(engine: Engine, schema: str, made: set[str]) -> None:
+    """Even when it finds nothing: a mistyped column must not wait to show until the day that the rule is needed."""
+    if "findings" not in made:
+        raise ValueError("it creates no table named findings")
+    for table in made.intersection(_TABLES):
+        known, own = (engine.db.sql(f"FROM {place}.{table}").columns for place in ("found", schema))
+        if unknown := [column for column in own if column.lower() not in known]:
+            raise ValueError(f"its table {table} has the unknown column {unknown[0]!r} ({suggest(unknown[0], known)})")
 
 
 def _by_key(rows: list[Row]) -> Mapping[str, list[Row]]:

@@ -93,4 +93,6 @@ class Engine:
                 where = f", line {text.count(chr(10), 0, start) + 1}"
                 self.db.execute(statement)
         except duckdb.Error as error:
+            if not where and (line := re.search(r"(?m)^LINE (\d+):", str(error))):  # it could not be split up
+                where = f", line {line[1]}"
             raise SqlError(f"{path}{where}: {first_line(error).rstrip('.')}") from None

@@ -10,6 +10,8 @@ from sweeper.parsing.patterns import compile_pattern
 from sweeper.parsing.spec import ParserSpec
 from sweeper.resources import builtin_folder
 
+_LINE_COLUMNS = {"event", "file", "file_id", "line", "place", "position", "read_at", "seen_at", "stamp", "text"}
+
 
 @dataclass(frozen=True)
 class Parser:
@@ -23,7 +25,7 @@ def load_parsers(own_folder: Path | None = None) -> dict[str, Parser]:
         raise UsageError(f"{own_folder}: parsers_dir is not a folder; create it or remove that key")
     files: dict[str, dict[str, Path]] = {}
     for folder in filter(None, (builtin_folder("parsers"), own_folder)):
-        for path in sorted([*folder.glob("*/parser.toml"), *folder.glob("*/*.sql")]):
+        for path in sorted([*folder.glob("[!.]*/parser.toml"), *folder.glob("[!.]*/[!.]*.sql")]):
             files.setdefault(path.parent.name, {})[path.name] = path
     return {kind: _load(kind, named) for kind, named in files.items()}
 
@@ -57,6 +59,17 @@ def _check_examples(spec: ParserSpec) -> None:
 
 
 def _check_columns(spec: ParserSpec) -> None:
+    names = [*spec.logs, *spec.tables, *spec.records, *spec.files]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"two streams are named {twice[0]!r}; rename one")
+    holes = {
+        hole
+        for log in spec.logs.values()
+        for line in log.lines.values()
+        for hole in compile_pattern(line.pattern).holes
+    }
+    if taken := holes & _LINE_COLUMNS:
+        raise ValueError(f"a hole is named {min(taken)!r}, which is a column of every line; rename it")
     for name, table in spec.tables.items():
         if unknown := {*table.key, *table.needs} - set(table.columns):
             raise ValueError(f"table {name!r} names {min(unknown)!r}, which is not among its columns; add it")

@@ -131,6 +131,16 @@ def test_a_broken_rule_is_reported_and_the_next_still_runs(run, tmp_path, sql, c
     assert "\n" not in failed["broken"]
 
 
+def test_a_syntax_error_is_reported_with_its_line(run):
+    _, failed = run(broken="CREATE TABLE a AS SELECT 1;\nCREATE TABLE findings AS\nSELEC 1;")
+    assert "broken.sql, line 12: " in failed["broken"]
+
+
+def test_a_mistyped_column_is_reported_though_the_rule_finds_nothing(run):
+    _, failed = run(broken="CREATE TABLE findings AS SELECT 'k' AS key, 'Title' AS titel WHERE false;")
+    assert "did you mean 'title'" in failed["broken"]
+
+
 def test_one_rules_steps_never_meet_anothers(run):
     incidents, failed = run(first="CREATE TABLE agents AS SELECT 1;" + one_finding(), second=SHOWS_SETTINGS)
     assert (len(incidents), failed) == (3, {})

@@ -47,6 +47,7 @@ STORIES = {
     "interrupt": ([[*CUT, returns(2), user(3, [{"type": "text", "text": "[Request interrupted by user for tool use]"}]), *NEXT]], "stopped completed", [("stopped", 1)]),
     "escape_before_output": ([[prompt(0, WORK, parentUuid="root"), prompt(60, "Other", parentUuid="root"), says(61)]], "stopped completed", [("stopped", 1)]),
     "taken_mid_turn": ([[*CUT, queue(5, "enqueue", MORE), returns(9), queue(9, "remove", MORE), absorbed(5, MORE), says(10)]], "completed", DONE * 2),
+    "taken_mid_turn_in_2_0": ([[user(0, WORK), calls(1, stop=None), queue(5, "enqueue", MORE), returns(9), queue(9, "remove"), says(10, stop=None)]], "completed", DONE * 2),
     "taken_at_turn_end": ([[*CUT, queue(5, "enqueue", MORE), returns(8), says(9), system(9), queue(9, "dequeue"), prompt(10, MORE, "queued"), says(11)]], "completed completed", DONE * 2),
     "queued_and_lost": ([[*CUT, queue(5, "enqueue", MORE), resumed(599), *NEXT]], "died completed", [*DIED, ("unseen", 0)]),
     "two_prompts_one_answer": ([[prompt(9, WORK, "queued"), prompt(9.1, MORE, "queued"), says(11)]], "completed", DONE * 2),

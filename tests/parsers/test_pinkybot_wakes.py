@@ -39,6 +39,7 @@ ERAS = {
     "ledger": {
         "a_row_is_mostly_a_success": ([], {"accepted_at": epoch(1)}, "delivered", None),
         "accepted_beats_an_old_error": ([TIMEOUT], {"failed_at": epoch(600), "last_error": "delivery receipt timed out after 600s", "accepted_at": epoch(700)}, "delivered", "timeout"),
+        "reason_only_in_the_row": ([], {"failed_at": epoch(1), "last_error": "wake callback returned no positive receipt"}, "failed", "no_receipt"),
         "deferred": (["deferring 1 fired schedule(s) for agent '{a}' until the next turn-idle boundary"], {}, "pending", None),
         "abandoned": ([ABANDONED], {"abandoned_at": epoch(1800)}, "abandoned", None),
         "late_receipt": ([ABANDONED, "late positive receipt retired abandoned schedule {S} for agent '{a}' fired_at={fired}"], {"abandoned_at": epoch(1800), "accepted_at": epoch(2000)}, "delivered", None),

@@ -102,3 +102,22 @@ def test_sql_in_a_misnamed_folder_is_not_passed_over(write, tmp_path):
 def test_a_missing_folder_is_a_usage_error(tmp_path):
     with pytest.raises(UsageError, match="parsers_dir is not a folder"):
         load_parsers(tmp_path / "gone")
+
+
+def test_a_hidden_file_is_no_step(write, tmp_path):
+    write("codex/._10-rows.sql", "what macOS adds to a copy")
+    write(".git/hook.sql", "")
+    assert load_parsers(tmp_path) == load_parsers()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("tables.jobs", "tables.main", "two streams are named 'main'"),
+        ("{agent:word}", "{text}", "a hole is named 'text'"),
+    ],
+)
+def test_a_name_that_is_already_taken_is_refused(write, tmp_path, old, new, cause):
+    write("small/parser.toml", PARSER.replace(old, new))
+    with pytest.raises(UsageError, match=cause):
+        load_parsers(tmp_path)
