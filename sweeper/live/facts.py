@@ -15,6 +15,8 @@ from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.live.verdicts import is_ready, judge_turn
 from sweeper.live.watched import Agent
 from sweeper.model.engine import Engine, Row
+from sweeper.recovery.facts import AgentFacts
+from sweeper.recovery.routing import settings_for
 from sweeper.times import as_utc, naive
 
 
@@ -30,9 +32,8 @@ def record_presence(
         return
     observer, rows = Observer(homes, processes or SystemProcesses(), environment, engine.now), []
     for agent in _agents(engine):
-        own = config.agents.get(agent.agent)
         try:
-            seen = observer.observe(agent, own.over(config.recovery) if own else config.recovery)
+            seen = observer.observe(agent, settings_for(config, AgentFacts(agent.agent_id, agent.agent)))
         except (OSError, ValueError):  # such as a folder with a NUL in its name; the transcripts alone decide
             continue
         ready = is_ready(agent, seen, engine.now)
