@@ -30,17 +30,21 @@ SELECT source, problem, cite({file: path, locator: 'line ' || greatest(last_bad_
 FROM (
     SELECT f.source, f.path, f.last_bad_line, CASE
         WHEN f.recent_bad_lines >= greatest(d.bad_lines, d.bad_share * f.recent_lines, 1) THEN
-            f.path || ': ' || f.recent_bad_lines || ' of its last ' || f.recent_lines || ' lines cannot be read; find what is damaging it, or move it away'
+            f.path || ': ' || f.recent_bad_lines || ' of its last ' || f.recent_lines
+                || ' lines cannot be read; find what is damaging it, or move it away'
         WHEN f.known_lines = 0 AND f.lines >= d.unknown_lines THEN
-            f.path || ': none of its ' || f.lines || ' lines is in a format that sweeper knows; mend the parser, or move the file away'
+            f.path || ': none of its ' || f.lines
+                || ' lines is in a format that sweeper knows; mend the parser, or move the file away'
     END AS problem
     FROM files f, defaults d WHERE f.present AND (NOT is_live() OR f.modified_at > sweep_now() - d.active_for)
 ) WHERE problem IS NOT NULL;
 
-CREATE TABLE items AS SELECT source AS key, source || '/' || left(md5(problem), 8) AS id, 'source' AS kind, problem AS text FROM troubles;
+CREATE TABLE items AS SELECT source AS key, source || '/' || left(md5(problem), 8) AS id, 'source' AS kind,
+    problem AS text FROM troubles;
 
 CREATE TABLE findings AS
-SELECT source AS key, source, true AS proven, 'sweeper cannot see all of ' || coalesce(kind || ' at ', '') || path AS title,
+SELECT source AS key, source, true AS proven,
+       'sweeper cannot see all of ' || coalesce(kind || ' at ', '') || path AS title,
        'Until it can, lost work there goes unnoticed.' AS reason
 FROM sources WHERE source IN (SELECT source FROM troubles);
 

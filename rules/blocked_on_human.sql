@@ -24,14 +24,17 @@ CREATE TABLE unanswered AS
 SELECT w.* FROM waits w JOIN settings s USING (agent_id) WHERE ended_at IS NULL AND since <= sweep_now() - s.patience;
 
 CREATE TABLE held_up AS
-SELECT m.* FROM messages m JOIN agents a USING (agent_id) LEFT JOIN turns t ON t.agent_id = m.agent_id AND t.turn_id = m.last_turn_id
+SELECT m.* FROM messages m JOIN agents a USING (agent_id)
+LEFT JOIN turns t ON t.agent_id = m.agent_id AND t.turn_id = m.last_turn_id
 WHERE m.agent_id IN (SELECT agent_id FROM unanswered) AND m.purpose NOT IN ('sweeper', 'automatic')
   AND CASE m.fate WHEN 'running' THEN t.superseded_at IS NULL
-                  WHEN 'unseen' THEN m.waits_for IS NULL AND m.held IS DISTINCT FROM 'claimed' AND coalesce(m.handover, '') NOT IN ('failed', 'dropped')
+                  WHEN 'unseen' THEN m.waits_for IS NULL AND m.held IS DISTINCT FROM 'claimed'
+                      AND coalesce(m.handover, '') NOT IN ('failed', 'dropped')
                                      AND (m.unread OR m.sent_at >= a.blocked_since OR m.queued_turn_id IS NOT NULL) END;
 
 CREATE TABLE items AS
-SELECT agent_id AS key, wait_id AS id, 'wait' AS kind, text, NULL AS sender, since AS "time", 'this ' || kind || ' has had no answer' AS note
+SELECT agent_id AS key, wait_id AS id, 'wait' AS kind, text, NULL AS sender, since AS "time",
+       'this ' || kind || ' has had no answer' AS note
 FROM unanswered
 UNION ALL
 SELECT agent_id, message_id, 'message', body, sender, sent_at,
@@ -44,7 +47,8 @@ SELECT agent_id AS key, agent_id, true AS proven, min(since) AS since, max(since
            || coalesce(': ' || left(nullif(arg_min(text, since), ''), 120), '') AS title,
        'Only a person can answer it.' AS reason,
        [{label: 'Asked', value: say_time(min(since))},
-        {label: 'Waiting', value: (SELECT say_names(list(sender)) FROM held_up h WHERE h.agent_id = unanswered.agent_id)}] AS facts
+        {label: 'Waiting', value: (SELECT say_names(list(sender)) FROM held_up h
+                                   WHERE h.agent_id = unanswered.agent_id)}] AS facts
 FROM unanswered GROUP BY agent_id;
 
 CREATE TABLE proofs AS

@@ -32,10 +32,12 @@ WHERE b.fault <> 'doubled' AND m.purpose <> 'automatic'
 
 -- With no time for its last failure and nothing waiting, it may be what a session left behind weeks ago.
 CREATE TABLE down AS
-WITH waiting AS (SELECT agent_id, count(*) AS backlog, min(sent_at) AS oldest_at, max(sent_at) AS newest_at FROM backlog GROUP BY ALL)
+WITH waiting AS (SELECT agent_id, count(*) AS backlog, min(sent_at) AS oldest_at, max(sent_at) AS newest_at
+                 FROM backlog GROUP BY ALL)
 SELECT b.*, backlog, oldest_at, newest_at
 FROM bridges b JOIN agents a USING (agent_id) JOIN settings s USING (agent_id) LEFT JOIN waiting USING (agent_id)
-WHERE fault IS NOT NULL AND a.registered AND (fault = 'doubled' OR oldest_at <= sweep_now() - s.grace OR failed_at > sweep_now() - s.calm);
+WHERE fault IS NOT NULL AND a.registered
+  AND (fault = 'doubled' OR oldest_at <= sweep_now() - s.grace OR failed_at > sweep_now() - s.calm);
 
 CREATE TABLE items AS
 SELECT agent_id AS key, message_id AS id, body AS text, sender, sent_at AS "time",
@@ -47,7 +49,8 @@ SELECT agent_id AS key, agent_id, true AS proven, CASE WHEN backlog IS NULL THEN
        coalesce(least(since, oldest_at), failed_at) AS since, greatest(failed_at, newest_at) AS last_at,
        CASE WHEN fault = 'doubled' THEN agent || ' has a bridge too many: '
             ELSE 'The bridge of ' || agent || CASE WHEN stops > 1 THEN ' keeps stopping' ELSE ' has stopped' END
-                 || coalesce(', with ' || counted(backlog, 'message') || ' behind it', '') || ': ' END || cause AS title,
+                 || coalesce(', with ' || counted(backlog, 'message') || ' behind it', '') || ': ' END
+                     || cause AS title,
        'sweeper neither deletes a lock nor restarts a bridge.'
            || CASE WHEN backlog > 0 THEN ' Once it works, what is unread arrives by itself.' ELSE '' END AS reason,
        [{label: 'Waiting', value: (SELECT say_names(list(sender)) FROM backlog m WHERE m.agent_id = down.agent_id)},

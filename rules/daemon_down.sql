@@ -39,7 +39,8 @@ WHERE coalesce(list_contains(d.agents, a.agent), true) AND a.disabled_since IS N
 
 CREATE TABLE items AS
 SELECT key, message_id AS id, 'message' AS kind, agent_id, body AS text, sender, sent_at AS "time",
-       CASE fate WHEN 'running' THEN 'its turn was open when that happened' ELSE 'it is waiting to be delivered' END AS note
+       CASE fate WHEN 'running' THEN 'its turn was open when that happened' ELSE 'it is waiting to be delivered' END
+                AS note
 FROM cut_off JOIN messages USING (agent_id)
 WHERE purpose NOT IN ('sweeper', 'automatic') AND waits_for IS NULL
   AND (fate = 'running' OR (fate = 'unseen' AND (held IS NOT NULL OR sent_at >= since - INTERVAL 1 MINUTE)))
@@ -48,7 +49,8 @@ SELECT key, wake_id, 'wake', agent_id, prompt, schedule, fired_at, 'it was due, 
 FROM cut_off JOIN undelivered_wakes USING (agent_id) WHERE outcome = 'missed' AND excuse IS NULL AND fired_at >= since;
 
 CREATE TABLE silent_peers AS
-SELECT 'peer ' || path AS key, * FROM peers WHERE coalesce(last_sweep_at < sweep_now() - to_seconds(max_silence_s), true);
+SELECT 'peer ' || path AS key, * FROM peers
+WHERE coalesce(last_sweep_at < sweep_now() - to_seconds(max_silence_s), true);
 
 CREATE TABLE findings AS
 SELECT key, source, true AS proven, since, 'The ' || kind || ' ' || name || ' ' || problem AS title,
@@ -57,7 +59,8 @@ SELECT key, source, true AS proven, since, 'The ' || kind || ' ' || name || ' ' 
 FROM down
 UNION ALL
 SELECT key, NULL, problem IS NULL, last_sweep_at,
-       CASE WHEN problem IS NULL THEN 'No sweep has finished on ' || host || coalesce(' since ' || say_time(last_sweep_at), '')
+       CASE WHEN problem IS NULL THEN 'No sweep has finished on ' || host
+            || coalesce(' since ' || say_time(last_sweep_at), '')
             ELSE 'The sweeps of ' || host || ' cannot be seen: ' || problem END,
        'Lost work on that host goes unnoticed meanwhile.', [{label: 'Its state', value: path}]
 FROM silent_peers;
@@ -65,6 +68,7 @@ FROM silent_peers;
 CREATE TABLE proofs AS
 SELECT key, evidence, 'The sign that it is down' AS note FROM down
 UNION ALL
-SELECT key, cite({file: path, locator: 'its newest sweep'}, last_sweep_at, coalesce(problem, 'exit status ' || exit_status)),
+SELECT key, cite({file: path, locator: 'its newest sweep'}, last_sweep_at,
+                 coalesce(problem, 'exit status ' || exit_status)),
        'The last that is known of that host'
 FROM silent_peers;

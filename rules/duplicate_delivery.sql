@@ -21,7 +21,8 @@ WHERE d.number > 1 AND d.delivered_at > sweep_now() - s.note_for AND m.purpose <
 GROUP BY ALL;
 
 CREATE TABLE items AS
-SELECT agent_id AS key, message_id AS id, body AS text, sender, sent_at AS "time", 'delivered ' || deliveries || ' times' AS note
+SELECT agent_id AS key, message_id AS id, body AS text, sender, sent_at AS "time",
+       'delivered ' || deliveries || ' times' AS note
 FROM doubled;
 
 CREATE TABLE findings AS
@@ -31,4 +32,5 @@ SELECT agent_id AS key, agent_id, true AS proven, min(since) AS since, max(last_
 FROM doubled GROUP BY agent_id;
 
 CREATE TABLE proofs AS
-SELECT m.agent_id AS key, d.evidence, 'Delivery ' || d.number AS note FROM doubled m JOIN deliveries d USING (message_id);
+SELECT m.agent_id AS key, d.evidence, 'Delivery ' || d.number AS note
+FROM doubled m JOIN deliveries d USING (message_id);

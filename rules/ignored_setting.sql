@@ -23,7 +23,8 @@ calm = { default = "1d", about = "How long without another before it resolves" }
 
 CREATE TABLE breaches AS
 SELECT r.*, a.evidence AS setting_evidence, s.respawns, s.calm, b.setting, agent_id || ' ' || b.setting AS key
-FROM restarts r JOIN agents a USING (agent_id) JOIN settings s USING (agent_id), (VALUES ('watchdog'), ('enabled')) b(setting)
+FROM restarts r JOIN agents a USING (agent_id)
+JOIN settings s USING (agent_id), (VALUES ('watchdog'), ('enabled')) b(setting)
 WHERE CASE b.setting
     WHEN 'watchdog' THEN r.cause = 'watchdog' AND r.earliest >= a.watchdog_off_since
     ELSE r.came_back AND r.earliest >= a.disabled_since END;
@@ -31,8 +32,10 @@ WHERE CASE b.setting
 CREATE TABLE findings AS
 SELECT key, agent_id, true AS proven, min(earliest) AS since,
        CASE WHEN count(latest) = count(*) THEN max(latest) ELSE sweep_now() END AS last_at,
-       CASE setting WHEN 'watchdog' THEN 'The watchdog restarted ' || any_value(agent) || ' ' || counted(count(*), 'time') || ', although it is switched off for that agent'
-                    ELSE any_value(agent) || ' is disabled, and was started ' || counted(count(*), 'time') || ' all the same' END AS title,
+       CASE setting WHEN 'watchdog' THEN 'The watchdog restarted ' || any_value(agent) || ' '
+            || counted(count(*), 'time') || ', although it is switched off for that agent'
+                    ELSE any_value(agent) || ' is disabled, and was started ' || counted(count(*), 'time')
+                        || ' all the same' END AS title,
        'The setting does not hold, so do not rely on it.' AS reason
 FROM breaches GROUP BY key, agent_id, setting
 HAVING (setting = 'watchdog' OR count(*) >= any_value(respawns)) AND last_at > sweep_now() - any_value(calm);

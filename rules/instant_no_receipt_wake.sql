@@ -40,8 +40,10 @@ QUALIFY fired_at = max(fired_at) OVER in_series;
 CREATE TABLE items AS
 SELECT key, wake_id AS id, 'wake' AS kind, coalesce(prompt, '(the prompt of ' || schedule || ' is not known)') AS text,
        schedule AS sender, fired_at AS "time",
-       concat_ws('; ', 'the wake failed at once, with no receipt', 'so did the ' || counted(nullif(fires - 1, 0), 'fire') || ' before it',
-                 excuse, CASE WHEN resend_outcome = 'completed' AND excuse IS NULL THEN 'sweeper re-sent it, and it ran' END) AS note,
+       concat_ws('; ', 'the wake failed at once, with no receipt',
+                 'so did the ' || counted(nullif(fires - 1, 0), 'fire') || ' before it',
+                 excuse, CASE WHEN resend_outcome = 'completed' AND excuse IS NULL
+                                  THEN 'sweeper re-sent it, and it ran' END) AS note,
        excuse IS NULL AND newest AND witnessed AND prompt IS NOT NULL
            AND coalesce(resend_outcome IN ('died', 'failed'), true) AS owed
 FROM streaks;
@@ -53,8 +55,10 @@ SELECT key, agent_id, bool_or(witnessed) AS proven, min(began_at) AS since, max(
            || coalesce(' (' || arg_max(excuse, fired_at) || ')', ': ' || say_names(list(schedule))) AS title,
        CASE WHEN count(excuse) > 0 THEN 'none' ELSE 'notify' END AS action,
        CASE WHEN count(excuse) > 0 THEN 'Nothing is owed.'
-            WHEN NOT bool_or(witnessed) THEN 'Such a wake can still run, and there is no sound transcript to show whether it did.'
-            WHEN count(resend_outcome) > 0 THEN 'The newest fire was re-sent and arrived, but the scheduler itself still does not deliver.'
+            WHEN NOT bool_or(witnessed)
+                THEN 'Such a wake can still run, and there is no sound transcript to show whether it did.'
+            WHEN count(resend_outcome) > 0
+                THEN 'The newest fire was re-sent and arrived, but the scheduler itself still does not deliver.'
             ELSE 'Only the newest fire of a schedule is re-sent, and it is too early to judge that one.' END AS reason,
        [{label: 'Failed in a row', value: string_agg(schedule || ' ' || fires, ', ' ORDER BY schedule)},
         {label: 'Since', value: say_time(min(began_at))},
@@ -68,6 +72,7 @@ SELECT key, agent_id, bool_or(witnessed) AS proven, min(began_at) AS since, max(
 FROM streaks GROUP BY key, agent_id;
 
 CREATE TABLE proofs AS
-WITH ends AS (SELECT f.* FROM failures f JOIN streaks s USING (key, series) WHERE f.fired_at IN (s.began_at, s.fired_at))
+WITH ends AS (SELECT f.* FROM failures f JOIN streaks s USING (key, series)
+              WHERE f.fired_at IN (s.began_at, s.fired_at))
 SELECT key, evidence, 'The schedule fired' AS note FROM ends
 UNION ALL SELECT key, outcome_evidence, 'Its wake failed at once' FROM ends;

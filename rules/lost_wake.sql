@@ -26,10 +26,12 @@ note_for = { default = "1d", about = "How long harmless losses are shown, as inf
 
 CREATE TABLE losses AS
 WITH candidates AS (
-    SELECT w.* REPLACE (coalesce(w.excuse, CASE WHEN last_value(w.resend_outcome) OVER streak = 'completed' THEN 'sweeper re-sent it' END) AS excuse),
+    SELECT w.* REPLACE (coalesce(w.excuse, CASE
+               WHEN last_value(w.resend_outcome) OVER streak = 'completed' THEN 'sweeper re-sent it' END) AS excuse),
            s.grace, s.note_for, a.busy, a.idle_since,
            -- The prompt was handed to the session, or may have been, so it can be waiting behind a turn.
-           w.outcome IN ('handed', 'pending', 'abandoned') OR (w.outcome = 'failed' AND w.failure IN ('timeout', 'no_receipt')) AS may_be_queued
+           w.outcome IN ('handed', 'pending', 'abandoned')
+               OR (w.outcome = 'failed' AND w.failure IN ('timeout', 'no_receipt')) AS may_be_queued
     FROM undelivered_wakes w JOIN settings s USING (agent_id) JOIN agents a USING (agent_id)
     WHERE w.outcome IS NOT NULL AND w.fired_at <= sweep_now() - s.grace
       AND NOT (w.no_receipt AND coalesce(w.failed_at <= w.fired_at + s.instant, false))
@@ -56,7 +58,8 @@ WHERE (excuse IS NULL OR fired_at > sweep_now() - note_for)
        OR (NOT busy AND coalesce(idle_since, '-infinity') <= sweep_now() - grace))
   -- A hand-over shows no fault by itself. If any turn began just then, the prompt was only edited since.
   AND (outcome NOT IN ('handed', 'pending') OR (witnessed AND prompt IS NOT NULL AND excuse IS NULL AND NOT EXISTS (
-      FROM turns t WHERE t.agent_id = c.agent_id AND t.started_at BETWEEN c.fired_at - INTERVAL 1 SECOND AND c.fired_at + INTERVAL 1 MINUTE)));
+      FROM turns t WHERE t.agent_id = c.agent_id
+          AND t.started_at BETWEEN c.fired_at - INTERVAL 1 SECOND AND c.fired_at + INTERVAL 1 MINUTE)));
 
 CREATE TABLE streaks AS
 SELECT *, count(*) OVER in_series AS fires, min(fired_at) OVER in_series AS began_at,
@@ -68,18 +71,23 @@ FROM losses WINDOW in_series AS (PARTITION BY series, excuse IS NULL)
 QUALIFY fired_at = max(fired_at) OVER in_series;
 
 CREATE TABLE items AS
-SELECT key, wake_id AS id, 'wake' AS kind, agent_id, coalesce(prompt, '(the prompt of ' || schedule || ' is not known)') AS text,
+SELECT key, wake_id AS id, 'wake' AS kind, agent_id,
+       coalesce(prompt, '(the prompt of ' || schedule || ' is not known)') AS text,
        schedule AS sender, fired_at AS "time",
-       concat_ws('; ', note, 'the ' || counted(nullif(fires - 1, 0), 'fire') || ' before it did not arrive either', excuse) AS note,
-       excuse IS NULL AND next_fired_at IS NULL AND prompt IS NOT NULL AND coalesce(resend_outcome IN ('died', 'failed'), true) AS owed
+       concat_ws('; ', note, 'the ' || counted(nullif(fires - 1, 0), 'fire') || ' before it did not arrive either',
+                 excuse) AS note,
+       excuse IS NULL AND next_fired_at IS NULL AND prompt IS NOT NULL
+           AND coalesce(resend_outcome IN ('died', 'failed'), true) AS owed
 FROM streaks;
 
 CREATE TABLE findings AS
-SELECT key, arg_max(agent_id, fired_at) AS agent_id, bool_and(proven) AS proven, min(began_at) AS since, max(fired_at) AS last_at,
+SELECT key, arg_max(agent_id, fired_at) AS agent_id, bool_and(proven) AS proven, min(began_at) AS since,
+       max(fired_at) AS last_at,
        CASE WHEN count(excuse) > 0 THEN 'info' END AS severity,
        counted(sum(fires), 'scheduled wake') || ' never reached ' || say_names(list(agent))
            || coalesce(' (' || arg_max(excuse, fired_at) || ')', ': ' || arg_max(note, fired_at)) AS title,
-       CASE WHEN count(excuse) > 0 THEN 'none' WHEN bool_or(resend_outcome = 'open') THEN 'wait' ELSE 'notify' END AS action,
+       CASE WHEN count(excuse) > 0 THEN 'none' WHEN bool_or(resend_outcome = 'open') THEN 'wait' ELSE 'notify' END
+                AS action,
        CASE WHEN count(excuse) > 0 THEN 'Nothing is owed.'
             WHEN bool_or(resend_outcome = 'open') THEN 'It was re-sent, and the agent is working on it.'
             WHEN NOT bool_and(proven) THEN 'Nothing proves that it is lost, and only proven loss is re-sent.'
@@ -92,5 +100,6 @@ SELECT key, arg_max(agent_id, fired_at) AS agent_id, bool_and(proven) AS proven,
 FROM streaks GROUP BY key;
 
 CREATE TABLE proofs AS
-SELECT key, evidence, CASE outcome WHEN 'missed' THEN 'The schedule was due' ELSE 'The schedule fired' END AS note FROM streaks
+SELECT key, evidence, CASE outcome WHEN 'missed' THEN 'The schedule was due' ELSE 'The schedule fired' END AS note
+FROM streaks
 UNION ALL SELECT key, outcome_evidence, 'What the scheduler made of it' FROM streaks;

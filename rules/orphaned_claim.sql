@@ -33,7 +33,8 @@ grace = { default = "2m", about = "How long work may wait behind a dead session'
 CREATE TABLE standing AS
 SELECT c.*, s.* EXCLUDE (agent_id), a.disabled_since, a.evidence AS agent_evidence,
        greatest(c.claimed_at, c.touched_at, a.last_active_at) AS last_life_at
-FROM claims c JOIN agents a USING (agent_id) JOIN settings s USING (agent_id) WHERE c.released_at IS NULL AND a.registered;
+FROM claims c JOIN agents a USING (agent_id) JOIN settings s USING (agent_id)
+WHERE c.released_at IS NULL AND a.registered;
 
 CREATE TABLE tasks AS
 SELECT agent_id AS key, * FROM standing
@@ -43,7 +44,8 @@ WHERE kind = 'task' AND (disabled_since IS NOT NULL OR last_life_at <= sweep_now
 CREATE TABLE rows_held AS
 SELECT c.claim_id AS key, c.*, m.body, m.sender, m.sent_at, c.owner_gone IS NOT NULL AS proven,
        (SELECT arg_min(r.evidence, r.sent_at) FROM messages r
-        WHERE r.agent_id = m.agent_id AND r.sent_at >= c.claimed_at AND r.message_id <> m.message_id AND r.fate <> 'withdrawn'
+        WHERE r.agent_id = m.agent_id AND r.sent_at >= c.claimed_at AND r.message_id <> m.message_id
+          AND r.fate <> 'withdrawn'
           AND squash(r.body) = squash(m.body)) AS copy,
        c.claimed_at <= sweep_now() - take_over_after AS overdue
 FROM standing c JOIN messages m USING (message_id)
@@ -54,7 +56,8 @@ SELECT agent_id || ' lock' AS key, * FROM standing c
 WHERE kind = 'lock' AND owner_gone IS NOT NULL AND coalesce(owner_gone_at <= sweep_now() - grace, true)
   AND EXISTS (
       FROM messages m JOIN agents a USING (agent_id)
-      WHERE m.agent_id = c.agent_id AND m.unread AND m.sent_at <= sweep_now() - c.grace AND NOT a.passive AND NOT a.ready)
+      WHERE m.agent_id = c.agent_id AND m.unread AND m.sent_at <= sweep_now() - c.grace AND NOT a.passive
+        AND NOT a.ready)
 QUALIFY row_number() OVER (PARTITION BY agent_id ORDER BY owner_gone_at DESC, ref) = 1;
 
 CREATE TABLE behind_locks AS
@@ -69,7 +72,8 @@ SELECT key, claim_id AS id, 'claim' AS kind, title AS text, requester AS sender,
 FROM tasks
 UNION ALL
 SELECT key, message_id, 'message', body, sender, sent_at,
-       coalesce(owner_gone, owner || ' has held it for ' || say_span(sweep_now() - claimed_at)) || ', and it was never sent',
+       coalesce(owner_gone, owner || ' has held it for ' || say_span(sweep_now() - claimed_at))
+           || ', and it was never sent',
        overdue AND copy IS NULL
 FROM rows_held
 UNION ALL
@@ -81,7 +85,8 @@ FROM behind_locks;
 CREATE TABLE findings AS
 SELECT key, agent_id, count(disabled_since) > 0 AS proven, coalesce(min(disabled_since), max(last_life_at)) AS since,
        any_value(agent) || ' holds ' || counted(count(*), 'task') || ' and '
-           || CASE WHEN proven THEN 'is disabled' ELSE 'has shown no life for ' || say_span(sweep_now() - max(last_life_at)) END AS title,
+           || CASE WHEN proven THEN 'is disabled'
+                   ELSE 'has shown no life for ' || say_span(sweep_now() - max(last_life_at)) END AS title,
        'Whether to release a claim is for a person to say.' AS reason,
        [{label: 'Waiting', value: say_names(list(requester))},
         {label: 'Last sign of life', value: say_time(max(last_life_at))},
@@ -89,13 +94,17 @@ SELECT key, agent_id, count(disabled_since) > 0 AS proven, coalesce(min(disabled
 FROM tasks GROUP BY key, agent_id
 UNION ALL BY NAME
 SELECT key, agent_id, proven, claimed_at AS since, greatest(claimed_at, owner_gone_at, copy.time) AS last_at,
-       CASE WHEN copy IS NOT NULL THEN 'A message to ' || agent || ' is about to be delivered twice: it was sent again while its row is still claimed'
+       CASE WHEN copy IS NOT NULL THEN 'A message to ' || agent || ' is about to be delivered twice: '
+                || 'it was sent again while its row is still claimed'
             WHEN proven THEN 'A message to ' || agent || ' is in neither the queue nor the log: ' || owner_gone
-            ELSE 'A message to ' || agent || ' has been claimed for ' || say_span(sweep_now() - claimed_at) || ' and not sent' END AS title,
+            ELSE 'A message to ' || agent || ' has been claimed for ' || say_span(sweep_now() - claimed_at)
+                || ' and not sent' END AS title,
        CASE WHEN proven AND copy IS NULL AND NOT overdue THEN 'wait' ELSE 'notify' END AS action,
-       CASE WHEN copy IS NOT NULL THEN 'Delete the row' || coalesce(' before ' || say_time(CASE WHEN frees_at > sweep_now() THEN frees_at END), ' now')
-                                       || ', or the fleet will deliver it too.'
-            WHEN proven THEN 'The fleet frees and delivers it by itself at about ' || say_time(frees_at) || '. A copy sent by hand would double it.'
+       CASE WHEN copy IS NOT NULL THEN 'Delete the row'
+                || coalesce(' before ' || say_time(CASE WHEN frees_at > sweep_now() THEN frees_at END), ' now')
+                || ', or the fleet will deliver it too.'
+            WHEN proven THEN 'The fleet frees and delivers it by itself at about ' || say_time(frees_at)
+                || '. A copy sent by hand would double it.'
             ELSE 'The server that holds it may still be sending it, and only proven loss is re-sent.' END AS reason,
        [{label: 'Waiting', value: sender},
         {label: 'Claimed', value: say_time(claimed_at)},
@@ -103,13 +112,16 @@ SELECT key, agent_id, proven, claimed_at AS since, greatest(claimed_at, owner_go
         {label: 'To delete the row', value: release_fix}] AS facts
 FROM rows_held
 UNION ALL BY NAME
-SELECT key, l.agent_id, true AS proven, coalesce(owner_gone_at, min(sent_at)) AS since, greatest(owner_gone_at, max(sent_at)) AS last_at,
-       'The session that holds ' || l.agent || ' is dead, with ' || counted(count(*), 'message') || ' behind it: ' || owner_gone AS title,
+SELECT key, l.agent_id, true AS proven, coalesce(owner_gone_at, min(sent_at)) AS since,
+       greatest(owner_gone_at, max(sent_at)) AS last_at,
+       'The session that holds ' || l.agent || ' is dead, with ' || counted(count(*), 'message') || ' behind it: '
+           || owner_gone AS title,
        'Start the agent again. What is unread then arrives by itself, so nothing is sent meanwhile.' AS reason,
        [{label: 'Waiting', value: say_names(list(sender))},
         {label: 'Lock', value: l.ref || ', held by ' || owner},
         {label: 'To release', value: release_fix}] AS facts
-FROM locks l JOIN behind_locks m USING (key) GROUP BY key, l.agent_id, l.agent, l.ref, owner, owner_gone, owner_gone_at, release_fix;
+FROM locks l JOIN behind_locks m USING (key)
+GROUP BY key, l.agent_id, l.agent, l.ref, owner, owner_gone, owner_gone_at, release_fix;
 
 CREATE TABLE proofs AS
 SELECT key, evidence, 'The claim' AS note FROM tasks

@@ -28,13 +28,15 @@ window = { default = "1h", about = "The span for those deliveries, the longest g
 */
 
 CREATE TABLE prompted AS
-SELECT d.* FROM deliveries d JOIN messages m USING (message_id) WHERE d.via = 'prompt' AND m.deliveries > 1 AND m.purpose <> 'automatic';
+SELECT d.* FROM deliveries d JOIN messages m USING (message_id)
+WHERE d.via = 'prompt' AND m.deliveries > 1 AND m.purpose <> 'automatic';
 
 CREATE TABLE bursts AS
 SELECT agent_id, min(delivered_at) AS since, max(delivered_at) AS last_at, true AS proven
 FROM (
     SELECT *, s.deliveries AS needed,
-           count(*) OVER (PARTITION BY message_id ORDER BY epoch(delivered_at) RANGE BETWEEN epoch(s."window") PRECEDING AND CURRENT ROW) AS in_window
+           count(*) OVER (PARTITION BY message_id ORDER BY epoch(delivered_at)
+                          RANGE BETWEEN epoch(s."window") PRECEDING AND CURRENT ROW) AS in_window
     FROM prompted JOIN settings s USING (agent_id)
 )
 GROUP BY agent_id, message_id HAVING bool_or(in_window >= needed);
@@ -61,11 +63,13 @@ WITH signs AS (
     FROM cycles GROUP BY agent_id, run
 ),
 spaced AS (
-    SELECT *, since - max(last_at) OVER (PARTITION BY agent_id ORDER BY since ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) > "window" AS opens
+    SELECT *, since - max(last_at) OVER (PARTITION BY agent_id
+               ORDER BY since ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) > "window" AS opens
     FROM signs JOIN settings USING (agent_id)
 ),
 joined AS (
-    SELECT agent_id, min(since) AS since, max(last_at) AS last_at, bool_or(proven) AS proven, list(run) AS runs, any_value("window") AS calm
+    SELECT agent_id, min(since) AS since, max(last_at) AS last_at, bool_or(proven) AS proven, list(run) AS runs,
+           any_value("window") AS calm
     FROM (SELECT *, count(*) FILTER (opens) OVER (PARTITION BY agent_id ORDER BY since) AS loop FROM spaced)
     GROUP BY agent_id, loop
 )
@@ -75,9 +79,11 @@ FROM joined j JOIN agents a USING (agent_id)
 WHERE NOT (last_at < sweep_now() - calm AND (
     coalesce(a.last_completed_at > last_at, false) OR coalesce(a.hindrance IN ('stopped', 'disabled'), false)
     OR (a.transcripts_since IS NULL AND coalesce(a.last_active_at > last_at, false))
-    OR EXISTS (FROM turns t WHERE t.agent_id = j.agent_id AND t.outcome = 'completed' AND t.ended_at >= j.last_at AND NOT a.busy)));
+    OR EXISTS (FROM turns t WHERE t.agent_id = j.agent_id AND t.outcome = 'completed' AND t.ended_at >= j.last_at
+               AND NOT a.busy)));
 
-CREATE TABLE loop_cycles AS SELECT l.key, c.* FROM loops l JOIN cycles c USING (agent_id) WHERE list_contains(l.runs, c.run);
+CREATE TABLE loop_cycles AS SELECT l.key, c.* FROM loops l JOIN cycles c USING (agent_id)
+WHERE list_contains(l.runs, c.run);
 CREATE TABLE replays AS
 SELECT l.key, p.*, delivered_at - lag(delivered_at) OVER (PARTITION BY key, message_id ORDER BY delivered_at) AS gap
 FROM loops l JOIN prompted p USING (agent_id) WHERE p.delivered_at BETWEEN l.since AND l.last_at;
@@ -85,7 +91,8 @@ FROM loops l JOIN prompted p USING (agent_id) WHERE p.delivered_at BETWEEN l.sin
 -- What the loop destroyed: the turn that is killed is abandoned, not replayed.
 CREATE TABLE casualties AS
 SELECT l.key, m.*, t.started_at, t.evidence AS turn_evidence
-FROM loops l JOIN messages m USING (agent_id) LEFT JOIN turns t ON t.agent_id = m.agent_id AND t.turn_id = m.last_turn_id
+FROM loops l JOIN messages m USING (agent_id)
+LEFT JOIN turns t ON t.agent_id = m.agent_id AND t.turn_id = m.last_turn_id
 WHERE m.purpose NOT IN ('sweeper', 'automatic') AND CASE
     WHEN m.fate = 'died' THEN t.ended_at >= l.since AND t.started_at <= l.last_at
     WHEN m.fate = 'running' THEN true
@@ -95,21 +102,26 @@ END;
 CREATE TABLE items AS
 SELECT key, message_id AS id, m.body AS text, m.sender, m.sent_at AS "time",
        concat_ws('; ', CASE WHEN m.deliveries > 1 THEN 'delivered ' || m.deliveries || ' times' END,
-                 CASE m.fate WHEN 'died' THEN 'its turn was killed, and it is unfinished' WHEN 'running' THEN 'its turn is still open'
+                 CASE m.fate WHEN 'died' THEN 'its turn was killed, and it is unfinished'
+                      WHEN 'running' THEN 'its turn is still open'
                              WHEN 'unseen' THEN 'not seen in a transcript' END) AS note
-FROM (SELECT key, message_id FROM replays UNION SELECT key, message_id FROM casualties) JOIN messages m USING (message_id);
+FROM (SELECT key, message_id FROM replays UNION SELECT key, message_id FROM casualties)
+JOIN messages m USING (message_id);
 
 CREATE TABLE findings AS
 WITH by_restart AS (
-    SELECT key, count(*) AS restarts, string_agg(depth::VARCHAR, ', ' ORDER BY position) AS depths, median(waited_s) AS waited_s
+    SELECT key, count(*) AS restarts, string_agg(depth::VARCHAR, ', ' ORDER BY position) AS depths,
+           median(waited_s) AS waited_s
     FROM loop_cycles GROUP BY key
 ),
 by_replay AS (
-    SELECT key, count(DISTINCT message_id) AS messages, max(number) AS most, median(epoch(gap)) AS gap_s FROM replays GROUP BY key
+    SELECT key, count(DISTINCT message_id) AS messages, max(number) AS most, median(epoch(gap)) AS gap_s FROM replays
+    GROUP BY key
 ),
 burnt AS (
     SELECT key, sum(tokens)::BIGINT AS tokens
-    FROM (SELECT DISTINCT key, agent_id, turn_id FROM replays WHERE number > 1) JOIN turns USING (agent_id, turn_id) GROUP BY key
+    FROM (SELECT DISTINCT key, agent_id, turn_id FROM replays WHERE number > 1) JOIN turns USING (agent_id, turn_id)
+    GROUP BY key
 ),
 acks AS (
     SELECT key, sum(n - 1)::BIGINT AS duplicates FROM (
@@ -124,7 +136,8 @@ trigger AS (
 SELECT key, agent_id, proven, since, last_at,
        agent || CASE WHEN proven THEN ' is in a replay loop: ' ELSE ' may be entering a replay loop: ' END || concat_ws(
            ', and ', 'the watchdog has restarted it ' || restarts || ' times in a row',
-           counted(messages, 'message') || CASE WHEN messages = 1 THEN ' was delivered ' ELSE ' were delivered up to ' END || most || ' times') AS title,
+           counted(messages, 'message') || CASE WHEN messages = 1 THEN ' was delivered '
+                                                ELSE ' were delivered up to ' END || most || ' times') AS title,
        CASE WHEN proven THEN 'contain' ELSE 'notify' END AS action,
        CASE WHEN proven THEN 'Disable the agent and then stop it. Anything sent to it now would be replayed too.'
             ELSE 'One more restart proves it. Nothing is sent to the agent meanwhile.' END AS reason,

@@ -34,7 +34,8 @@ CREATE VIEW replies AS SELECT sender_id AS agent_id, agent AS sender, sent_at, p
 CREATE TABLE cut_off AS
 SELECT m.agent_id, m.message_id, t.turn_id, first.turn_id AS first_turn_id, t.error, first.last_at AS since,
        m.retry_at IS NOT NULL
-           OR (t.outcome = 'open' AND m.deaths > 0 AND t.superseded_at IS NULL AND t.last_at > sweep_now() - s.silence) AS recovering,
+           OR (t.outcome = 'open' AND m.deaths > 0 AND t.superseded_at IS NULL AND t.last_at > sweep_now() - s.silence)
+               AS recovering,
        r.evidence AS possible_result,
        t.in_doubt OR coalesce(a.unreadable_at >= t.started_at, false) AS unreadable,
        recovering OR (t.outcome <> 'open' AND NOT unreadable AND possible_result IS NULL) AS proven,
@@ -65,14 +66,16 @@ WHERE m.fate IN ('died', 'running')
 
 -- With no transcript all that shows is a mishap soon after the hand-over, and no word to the sender but an instant one.
 CREATE TABLE unwitnessed AS
-SELECT m.agent_id, m.message_id, r.position, r.evidence AS restart_evidence, coalesce(r.earliest, m.handed_at, m.sent_at) AS since,
+SELECT m.agent_id, m.message_id, r.position, r.evidence AS restart_evidence,
+       coalesce(r.earliest, m.handed_at, m.sent_at) AS since,
        'its reader died after it was handed over, and it has had no answer' AS note
 FROM work m JOIN agents a USING (agent_id) JOIN settings s USING (agent_id)
 ASOF JOIN (FROM restarts WHERE mishap) r ON r.agent_id = m.agent_id AND r.position > m.position
 WHERE (a.transcripts_since IS NULL OR m.untraced) AND m.fate = 'unseen' AND m.purpose = 'work' AND NOT m.unread
   AND m.handover IS DISTINCT FROM 'finished'
   AND m.handover IS DISTINCT FROM 'dropped' AND (m.handover IS DISTINCT FROM 'failed' OR EXISTS (
-      FROM replies p WHERE p.agent_id = m.agent_id AND p.sender = m.sender AND p.sent_at BETWEEN m.sent_at AND r.earliest))
+      FROM replies p WHERE p.agent_id = m.agent_id AND p.sender = m.sender
+          AND p.sent_at BETWEEN m.sent_at AND r.earliest))
   AND since <= least(coalesce(m.handed_at, m.sent_at) + s.context_window, sweep_now() - s.grace)
   AND NOT EXISTS (
       FROM replies p WHERE p.agent_id = m.agent_id AND p.sender = m.sender AND p.sent_at > m.sent_at
@@ -81,22 +84,29 @@ WHERE (a.transcripts_since IS NULL OR m.untraced) AND m.fate = 'unseen' AND m.pu
 -- The turn completed, but may have only promised the work, and then a crash wiped the agent's memory of that.
 CREATE TABLE forgotten AS
 WITH wiped AS (
-    SELECT m.agent_id, m.message_id, m.sender, m.sent_at, m.delivered_at, t.session_id, t.ended_at, t.pending_jobs, s.instant_reply,
+    SELECT m.agent_id, m.message_id, m.sender, m.sent_at, m.delivered_at, t.session_id, t.ended_at, t.pending_jobs,
+           s.instant_reply,
            r.position, r.evidence AS restart_evidence, greatest(r.earliest, t.ended_at) AS since
     FROM (FROM restarts WHERE mishap AND fresh) r JOIN settings s USING (agent_id)
     JOIN work m USING (agent_id) JOIN deliveries d USING (agent_id, message_id) JOIN turns t USING (agent_id, turn_id)
     WHERE m.fate = 'done' AND m.purpose = 'work' AND m.parent_ref IS NULL AND r.position > m.position
-      AND coalesce(r.latest, 'infinity') >= t.ended_at AND since <= least(m.delivered_at + s.context_window, sweep_now() - s.grace)
+      AND coalesce(r.latest, 'infinity') >= t.ended_at
+      AND since <= least(m.delivered_at + s.context_window, sweep_now() - s.grace)
     QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY r.position) = 1
 )
 SELECT w.agent_id, w.message_id, w.position, w.restart_evidence, w.since,
-       CASE WHEN any_value(w.pending_jobs) > 0 THEN 'background jobs were still at work on it when a crash wiped the context'
+       CASE WHEN any_value(w.pending_jobs) > 0
+                THEN 'background jobs were still at work on it when a crash wiped the context'
             ELSE 'it was only acknowledged before a crash wiped the context' END AS note
 FROM wiped w LEFT JOIN replies p ON p.agent_id = w.agent_id AND p.sender = w.sender AND p.sent_at > w.sent_at
 -- An instant answer to the agent's own message is no assignment.
-WHERE NOT EXISTS (FROM replies p WHERE p.agent_id = w.agent_id AND p.sender = w.sender AND p.sent_at BETWEEN w.sent_at - w.instant_reply AND w.sent_at)
+WHERE NOT EXISTS (FROM replies p WHERE p.agent_id = w.agent_id AND p.sender = w.sender
+                  AND p.sent_at BETWEEN w.sent_at - w.instant_reply AND w.sent_at)
 GROUP BY ALL
-HAVING count(*) FILTER (p.sent_at > greatest(w.delivered_at + w.instant_reply, CASE WHEN w.pending_jobs > 0 THEN w.ended_at + w.instant_reply END) OR p.purpose = 'reply') = 0
+HAVING count(*) FILTER (
+           p.purpose = 'reply'
+           OR p.sent_at > greatest(w.delivered_at, CASE WHEN w.pending_jobs > 0 THEN w.ended_at END) + w.instant_reply
+       ) = 0
    AND (count(p.sent_at) > 0 AND count(*) FILTER (p.purpose <> 'automatic') <= 1
         OR bool_or(w.pending_jobs > 0 AND NOT EXISTS (
             FROM turns n WHERE n.agent_id = w.agent_id AND n.session_id = w.session_id AND n.started_at > w.ended_at)));
@@ -121,16 +131,19 @@ WINDOW in_wave AS (PARTITION BY fleet, wave)
 QUALIFY count(DISTINCT agent_id) OVER in_wave > 1;
 
 CREATE TABLE stalls AS
-SELECT x.*, m.agent, m.sender, m.body, m.sent_at, m.evidence, cause || CASE WHEN proven THEN '' ELSE ' (suspected)' END AS key
+SELECT x.*, m.agent, m.sender, m.body, m.sent_at, m.evidence,
+       cause || CASE WHEN proven THEN '' ELSE ' (suspected)' END AS key
 FROM (
     SELECT c.*, coalesce(l.cause, c.agent_id || ' ' || coalesce(f.first_failure, c.first_turn_id)) AS cause
     FROM cut_off c LEFT JOIN shared_limits l USING (message_id) LEFT JOIN failure_runs f USING (agent_id, turn_id)
     UNION ALL BY NAME
-    SELECT *, false AS proven, agent_id || ' restart ' || since AS cause FROM (FROM unwitnessed UNION ALL BY NAME FROM forgotten)
+    SELECT *, false AS proven, agent_id || ' restart ' || since AS cause
+    FROM (FROM unwitnessed UNION ALL BY NAME FROM forgotten)
 ) x JOIN work m USING (agent_id, message_id);
 
 CREATE TABLE queued_behind AS
-SELECT min(s.key) AS key, m.agent_id, m.message_id, m.sender, m.body, m.sent_at, coalesce(m.queue_evidence, m.evidence) AS evidence
+SELECT min(s.key) AS key, m.agent_id, m.message_id, m.sender, m.body, m.sent_at,
+       coalesce(m.queue_evidence, m.evidence) AS evidence
 FROM stalls s JOIN work m USING (agent_id)
 JOIN turns t ON t.agent_id = s.agent_id AND t.turn_id = CASE WHEN s.recovering THEN s.first_turn_id ELSE s.turn_id END
 -- One that is being re-sent with the stalled work stays a part of this incident.
@@ -139,40 +152,50 @@ WHERE m.deliveries = 0 AND (m.fate = 'unseen' OR (m.fate = 'running' AND s.recov
   AND (m.queued_turn_id = t.turn_id
        OR (m.held = 'queued' AND m.waits_for IS NULL AND t.outcome IN ('open', 'failed') AND t.next_started_at IS NULL)
        OR (m.handover IN ('handed', 'dropped', 'finished') AND NOT m.untraced
-           AND m.sent_at BETWEEN t.started_at - INTERVAL 5 SECONDS AND coalesce(least(t.ended_at, t.superseded_at), 'infinity')))
+           AND m.sent_at BETWEEN t.started_at - INTERVAL 5 SECONDS
+                             AND coalesce(least(t.ended_at, t.superseded_at), 'infinity')))
 GROUP BY ALL;
 
 CREATE TABLE items AS
-SELECT key, message_id AS id, agent_id, body AS text, sender, sent_at AS "time", note, able AND NOT recovering AS owed FROM stalls
+SELECT key, message_id AS id, agent_id, body AS text, sender, sent_at AS "time", note, able AND NOT recovering AS owed
+FROM stalls
 UNION ALL
-SELECT key, message_id, agent_id, body, sender, sent_at, 'it was queued behind a turn that never finished, and was never shown', false
+SELECT key, message_id, agent_id, body, sender, sent_at,
+       'it was queued behind a turn that never finished, and was never shown', false
 FROM queued_behind;
 
 CREATE TABLE findings AS
-SELECT key, arg_min(agent_id, since) AS agent_id, bool_and(proven) AS proven, min(since) AS since, max(since) AS last_at,
-       CASE WHEN count(DISTINCT agent_id) > 1 THEN 'A rate limit cost ' || say_names(list(agent)) || ' ' || counted(count(*), 'message')
+SELECT key, arg_min(agent_id, since) AS agent_id, bool_and(proven) AS proven, min(since) AS since,
+       max(since) AS last_at,
+       CASE WHEN count(DISTINCT agent_id) > 1
+                THEN 'A rate limit cost ' || say_names(list(agent)) || ' ' || counted(count(*), 'message')
             ELSE any_value(agent) || CASE WHEN bool_and(proven) THEN ' lost ' ELSE ' may have lost ' END
                  || CASE WHEN count(*) = 1 THEN 'a message' ELSE count(*) || ' messages' END
                  || ' from ' || say_names(list(sender)) || ': ' || arg_max(note, since) END AS title,
        CASE WHEN bool_and(recovering) THEN 'wait' ELSE 'notify' END AS action,
        CASE WHEN bool_and(recovering) THEN 'The work is being delivered again. This resolves when that turn completes.'
             WHEN bool_and(proven) THEN 'The agent has completed no turn since, so it may not be able to work.'
-            WHEN count(possible_result) > 0 THEN 'The agent has written to the sender since, which may have been the result.'
-            WHEN bool_or(unreadable) THEN 'The transcript cannot be read with certainty there, so the turn may have finished.'
+            WHEN count(possible_result) > 0
+                THEN 'The agent has written to the sender since, which may have been the result.'
+            WHEN bool_or(unreadable)
+                THEN 'The transcript cannot be read with certainty there, so the turn may have finished.'
             ELSE 'Nothing proves that the work is lost, and only proven loss is re-sent.' END AS reason,
        [{label: 'Waiting', value: (SELECT say_names(list(sender)) FROM items i WHERE i.key = stalls.key)},
         {label: 'Asked', value: say_time(min(sent_at))},
         {label: 'Last sign of the work', value: say_time(max(since))},
-        {label: 'Queued behind it', value: (SELECT counted(nullif(count(*), 0), 'message') FROM queued_behind q WHERE q.key = stalls.key)}] AS facts
+        {label: 'Queued behind it', value: (SELECT counted(nullif(count(*), 0), 'message') FROM queued_behind q
+                                            WHERE q.key = stalls.key)}] AS facts
 FROM stalls GROUP BY key;
 
 CREATE TABLE proofs AS
 WITH dead AS (SELECT DISTINCT key, agent_id, unnest([turn_id, first_turn_id]) AS turn_id FROM stalls)
 SELECT key, evidence, sender || ' sent the work' AS note FROM stalls
 UNION ALL SELECT key, d.evidence, 'The agent took it in' FROM stalls JOIN deliveries d USING (message_id)
-UNION ALL SELECT key, last_evidence, CASE outcome WHEN 'failed' THEN 'The turn failed' ELSE 'The last row of the turn, which has no proper end' END
+UNION ALL SELECT key, last_evidence, CASE outcome WHEN 'failed' THEN 'The turn failed'
+                                          ELSE 'The last row of the turn, which has no proper end' END
           FROM dead JOIN turns USING (agent_id, turn_id)
-UNION ALL SELECT key, sequel_evidence, 'The agent went on without it' FROM dead JOIN turns USING (agent_id, turn_id) WHERE outcome <> 'failed'
+UNION ALL SELECT key, sequel_evidence, 'The agent went on without it' FROM dead JOIN turns USING (agent_id, turn_id)
+          WHERE outcome <> 'failed'
 UNION ALL SELECT key, restart_evidence, 'The fleet restarted the session' FROM dead JOIN turns USING (agent_id, turn_id)
 UNION ALL SELECT key, restart_evidence, 'The fleet restarted the session' FROM stalls
 UNION ALL SELECT key, p.evidence, 'An answer from the unfinished turn, which is no result'

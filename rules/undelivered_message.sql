@@ -39,7 +39,8 @@ WHERE m.purpose IN ('work', 'reply') AND a.registered AND m.deliveries = 0
       WHEN m.untraced THEN m.held IS NOT NULL AND a.busy_at <= sweep_now() - s.silence AND a.blocked_since IS NULL
                            AND NOT EXISTS (FROM messages r WHERE r.agent_id = m.agent_id AND r.fate = 'running')
       -- With no transcript, only the fleet's own word of failure counts.
-      WHEN a.transcripts_since IS NULL THEN m.handover IN ('failed', 'dropped') AND (m.unread OR coalesce(a.last_active_at < m.sent_at, true))
+      WHEN a.transcripts_since IS NULL THEN m.handover IN ('failed', 'dropped')
+          AND (m.unread OR coalesce(a.last_active_at < m.sent_at, true))
       -- Being busy excuses the wait only until a turn that began later has finished.
       ELSE (m.sent_at >= a.transcripts_since - INTERVAL 5 MINUTES OR (m.handover = 'failed' AND m.unread))
            AND ((NOT a.busy AND coalesce(a.idle_since, '-infinity') <= sweep_now() - s.grace)
@@ -59,9 +60,11 @@ WITH explained AS (
               AND (t.turn_id = m.queued_turn_id OR m.sent_at BETWEEN t.started_at AND t.ended_at)) AS dead_turn,
            -- One session ran on both sides of it, so its transcript has no gap to hide in.
            EXISTS (FROM turns t JOIN sessions e USING (agent_id, session_id)
-                   WHERE t.agent_id = m.agent_id AND e.started_at <= m.sent_at AND t.started_at > m.sent_at AND t.outcome = 'completed') AS passed_over,
+                   WHERE t.agent_id = m.agent_id AND e.started_at <= m.sent_at AND t.started_at > m.sent_at
+                     AND t.outcome = 'completed') AS passed_over,
            EXISTS (FROM turns t WHERE t.agent_id = m.agent_id AND t.outcome = 'stopped'
-                     AND (t.turn_id = m.queued_turn_id OR m.sent_at BETWEEN t.started_at AND t.ended_at)) AS behind_a_stop
+                     AND (t.turn_id = m.queued_turn_id OR m.sent_at BETWEEN t.started_at AND t.ended_at))
+                         AS behind_a_stop
     FROM missing m
 )
 SELECT *,
@@ -91,12 +94,14 @@ SELECT key, agent_id, bool_and(proven) AS proven, min(sent_at) AS since, max(sen
            || ': ' || arg_max(note, sent_at) AS title,
        CASE WHEN bool_and(fate = 'running') THEN 'wait' ELSE 'notify' END AS action,
        CASE WHEN bool_and(fate = 'running') THEN 'A repeat has been delivered. This resolves when that turn completes.'
-            WHEN any_value(hindrance) IN ('disabled', 'stopped') THEN 'The agent is ' || any_value(hindrance) || ', and the sender may not know.'
+            WHEN any_value(hindrance) IN ('disabled', 'stopped')
+                THEN 'The agent is ' || any_value(hindrance) || ', and the sender may not know.'
             WHEN any_value(hindrance) = 'unreachable' THEN 'The agent cannot take it: ' || any_value(error) || '.'
             WHEN bool_or(unread AND held IS NULL) THEN 'It is still in the inbox, so a re-send could double it.'
             WHEN bool_and(proven) THEN 'The fleet has no text of it to send again, so tell the agent yourself.'
             ELSE 'Nothing proves that it is lost, and only proven loss is re-sent.' END AS reason,
-       [{label: 'Waiting', value: say_names(list(sender))}, {label: 'Oldest sent', value: say_time(min(sent_at))}] AS facts
+       [{label: 'Waiting', value: say_names(list(sender))}, {label: 'Oldest sent', value: say_time(min(sent_at))}]
+           AS facts
 FROM judged GROUP BY key, agent_id;
 
 CREATE TABLE proofs AS

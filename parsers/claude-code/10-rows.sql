@@ -7,7 +7,8 @@ SELECT file_id, line, place, uuid, parent, ts, cwd, version, prompt_source, tool
        regexp_replace(parse_filename(file), '\.jsonl.*$', '') AS session_id,  -- a fork's rows may name the old one
        row_number() OVER (ORDER BY file_id, line, bad DESC, ts) AS n,
        trim(regexp_replace(text, '</?pasted_content id="[^"]*">', '', 'g'), e'\n') AS text,
-       coalesce(input_tokens, 0) + coalesce(cache_write_tokens, 0) + coalesce(cache_read_tokens, 0) + output_tokens AS tokens,
+       coalesce(input_tokens, 0) + coalesce(cache_write_tokens, 0) + coalesce(cache_read_tokens, 0) + output_tokens
+           AS tokens,
        CASE
            WHEN bad OR (ts IS NULL AND type IN ('user', 'assistant')) THEN 'unreadable'
            WHEN type = 'queue-operation' THEN subtype  -- enqueue, dequeue, remove or popAll
@@ -16,7 +17,8 @@ SELECT file_id, line, place, uuid, parent, ts, cwd, version, prompt_source, tool
            WHEN type = 'call-started' OR subtype IN ('api_error', 'compact_boundary') THEN 'sign'
            WHEN type = 'assistant' THEN CASE
                WHEN api_error THEN 'error'
-               WHEN model = '<synthetic>' THEN CASE WHEN said LIKE 'No response requested%' THEN 'resumed' ELSE 'error' END
+               WHEN model = '<synthetic>'
+                   THEN CASE WHEN said LIKE 'No response requested%' THEN 'resumed' ELSE 'error' END
                WHEN tool IS NOT NULL THEN 'call'
                WHEN stop_reason IN ('end_turn', 'stop_sequence', 'refusal') THEN 'answer'
                WHEN stop_reason IS NULL AND said IS NOT NULL THEN 'text'
@@ -25,7 +27,8 @@ SELECT file_id, line, place, uuid, parent, ts, cwd, version, prompt_source, tool
                WHEN text LIKE '[Request interrupted by user%' THEN 'interrupt'
                WHEN contains(blocks, 'tool_result') THEN 'result'
                WHEN meta OR summary OR regexp_matches(text, '^<(local-command-|bash-)') THEN NULL
-               WHEN origin = 'task-notification' OR regexp_matches(text, '^<(task-notification|command-(name|message))>') THEN 'trigger'
+               WHEN origin = 'task-notification'
+                   OR regexp_matches(text, '^<(task-notification|command-(name|message))>') THEN 'trigger'
                ELSE 'prompt' END
        END AS kind
 FROM timed
@@ -35,13 +38,15 @@ QUALIFY uuid IS NULL OR row_number() OVER (PARTITION BY file_id, uuid ORDER BY l
 
 -- Prompts that leave the queue together get one answer, so they share a turn.
 CREATE TABLE openings AS
-SELECT n FROM (FROM classified WHERE kind IN ('prompt', 'trigger', 'call', 'answer', 'text', 'output', 'result', 'error', 'interrupt', 'resumed'))
+SELECT n FROM (FROM classified WHERE kind IN ('prompt', 'trigger', 'call', 'answer', 'text', 'output', 'result',
+                                              'error', 'interrupt', 'resumed'))
 WINDOW in_file AS (PARTITION BY file_id ORDER BY n)
 QUALIFY (
     kind IN ('prompt', 'trigger')
     AND NOT coalesce(
         lag(kind) OVER in_file IN ('prompt', 'trigger')
-        AND ts - lag(ts) OVER in_file < CASE WHEN prompt_source = 'queued' THEN INTERVAL 5 SECONDS ELSE INTERVAL 1 SECOND END,
+        AND ts - lag(ts) OVER in_file < CASE WHEN prompt_source = 'queued' THEN INTERVAL 5 SECONDS
+                                             ELSE INTERVAL 1 SECOND END,
         false)
 ) OR lag(kind) OVER in_file IS NULL;  -- the turn's first rows may have expired
 
@@ -53,11 +58,13 @@ WHERE kind IS NOT NULL;
 CREATE TABLE sessions AS
 WITH neighbours AS (
     -- An unreadable line has no time. It was written before the next line that has one.
-    SELECT *, last_value(ts IGNORE NULLS) OVER (PARTITION BY file_id ORDER BY n DESC ROWS UNBOUNDED PRECEDING) AS by_then,
+    SELECT *, last_value(ts IGNORE NULLS) OVER (PARTITION BY file_id ORDER BY n DESC ROWS UNBOUNDED PRECEDING)
+               AS by_then,
            max(ts) OVER (PARTITION BY file_id) AS last_ts
     FROM steps
 )
-SELECT session_id, arg_min(cwd, n) AS working_dir, arg_max(version, n) AS version, min(ts) AS started_at, max(ts) AS last_at,
+SELECT session_id, arg_min(cwd, n) AS working_dir, arg_max(version, n) AS version, min(ts) AS started_at,
+       max(ts) AS last_at,
        max(coalesce(by_then, last_ts + INTERVAL 1 DAY)) FILTER (kind = 'unreadable') AS unreadable_at,
        cite(arg_min(place, n), min(ts), 'session ' || session_id) AS evidence
 FROM neighbours GROUP BY session_id HAVING count(turn) > 0;

@@ -9,7 +9,8 @@ WITH marked AS (
 )
 SELECT file_id, turn, any_value(session_id) AS session_id,
        arg_min({kind: kind, uuid: uuid, parent: parent, ts: ts, place: place, text: left(text, 400)}, n) AS first,
-       arg_max({kind: kind, n: n, ts: ts, place: place, said: said, tool: tool, error: error, status: status}, n) FILTER (work) AS last,
+       arg_max({kind: kind, n: n, ts: ts, place: place, said: said, tool: tool, error: error, status: status}, n)
+           FILTER (work) AS last,
        arg_max({n: n, ts: ts, place: place, said: said}, n) FILTER (kind = 'resumed') AS resumed,
        max(n) FILTER (kind = 'end') AS end_n,
        max(ts) FILTER (work OR kind = 'sign') AS last_at,
@@ -32,9 +33,11 @@ SELECT *,
            WHEN last.kind = 'error' THEN 'failed'
            WHEN last.kind = 'interrupt' THEN 'stopped'
            WHEN last.kind = 'answer' OR end_n > last.n THEN 'completed'
-           -- Old versions give no stop reason and no end row: a last word with no call open, and then quiet, is the end.
+           -- Old versions give no stop reason and no end row: a last word with no call open, and then quiet, is the
+           -- end.
            WHEN last.kind = 'text' AND NOT call_open AND (
-               followed OR (max(end_n) OVER (PARTITION BY file_id) IS NULL AND last_at < sweep_now() - INTERVAL 2 MINUTES)
+               followed OR (max(end_n) OVER (PARTITION BY file_id) IS NULL
+                            AND last_at < sweep_now() - INTERVAL 2 MINUTES)
            ) THEN 'completed'
            WHEN resumed.n > last.n THEN 'died'
            -- Esc before any output writes nothing, and the next prompt takes this one's place in the tree.
@@ -44,13 +47,15 @@ SELECT *,
 FROM spans
 WINDOW in_file AS (PARTITION BY file_id ORDER BY turn);
 
--- A fork copies turns under their old ids. It cuts off one that is still running, so the liveliest copy is the true one.
+-- A fork copies turns under their old ids. It cuts off one that is still running, so the liveliest copy is the true
+-- one.
 CREATE TABLE turns AS
 SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
        CASE WHEN outcome = 'died' THEN resumed.ts WHEN outcome <> 'open' THEN last_at END AS ended_at,
        outcome,
        CASE WHEN outcome <> 'failed' THEN NULL
-            WHEN last.error = 'rate_limit' OR last.status = 429 OR regexp_matches(last.said, '\b429\b|(?i)limit reached|hit your .*limit') THEN 'rate_limit'
+            WHEN last.error = 'rate_limit' OR last.status = 429
+                OR regexp_matches(last.said, '\b429\b|(?i)limit reached|hit your .*limit') THEN 'rate_limit'
             ELSE coalesce(nullif(last.error, 'unknown'), 'api_error') END AS error,
        in_doubt, last_tool, pending_jobs, tokens,
        cite(first.place, first.ts, first.text) AS evidence,

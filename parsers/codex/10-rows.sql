@@ -1,10 +1,12 @@
--- Says what each row is, and which turn it belongs to. A subagent's file copies its parent's prompts, so it is left out.
+-- Says what each row is, and which turn it belongs to. A subagent's file copies its parent's prompts, so it is left
+-- out.
 
 CREATE TABLE classified AS
 WITH timed AS (
     SELECT *, from_iso(timestamp) AS ts, coalesce("inner", type) AS what FROM raw_rows WHERE subagent IS NULL
 )
-SELECT file_id, line, place, ts, ordinal, turn_id, version, answer, error, error_kind, tool, call_id, tokens, said, result,
+SELECT file_id, line, place, ts, ordinal, turn_id, version, answer, error, error_kind, tool, call_id, tokens, said,
+       result,
        written_before, from_iso(created) AS created_at, from_epoch(started_at) AS started_at,
        coalesce(thread, regexp_replace(parse_filename(file), '\.jsonl.*$', '')) AS session_id,
        coalesce(cwd, nullif(regexp_extract(user_text, '(?s)^<environment_context>.*?<cwd>(.*?)</cwd>', 1), '')) AS cwd,
@@ -41,11 +43,13 @@ FROM opened o LEFT JOIN starts s USING (file_id, turn_id);
 CREATE TABLE sessions AS
 WITH neighbours AS (
     -- An unreadable line has no time. It was written before the next line that has one.
-    SELECT *, last_value(ts IGNORE NULLS) OVER (PARTITION BY file_id ORDER BY n DESC ROWS UNBOUNDED PRECEDING) AS by_then,
+    SELECT *, last_value(ts IGNORE NULLS) OVER (PARTITION BY file_id ORDER BY n DESC ROWS UNBOUNDED PRECEDING)
+               AS by_then,
            max(ts) OVER (PARTITION BY file_id) AS last_ts
     FROM steps
 )
-SELECT session_id, arg_min(cwd, n) AS working_dir, arg_max(version, n) AS version, min(ts) AS started_at, max(ts) AS last_at,
+SELECT session_id, arg_min(cwd, n) AS working_dir, arg_max(version, n) AS version, min(ts) AS started_at,
+       max(ts) AS last_at,
        max(coalesce(by_then, last_ts + INTERVAL 1 DAY)) FILTER (kind = 'unreadable') AS unreadable_at,
        cite(arg_min(place, n), min(ts), 'thread ' || session_id) AS evidence
 FROM neighbours GROUP BY session_id HAVING count(turn) > 0;

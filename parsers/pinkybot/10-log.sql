@@ -10,15 +10,18 @@ CREATE TABLE log_lines AS FROM raw_api;
 -- moment after the log, and rows from that moment have no line yet.
 CREATE TABLE pairs AS
 WITH stored_rows AS (
-    SELECT 'message_stored' AS event, to_session AS agent, from_session AS subject, id, sent_at AS ts FROM stored_messages
+    SELECT 'message_stored' AS event, to_session AS agent, from_session AS subject, id, sent_at AS ts
+    FROM stored_messages
     UNION ALL
-    SELECT CASE event_type WHEN 'agent_stop' THEN 'agent_stopped' ELSE 'wake_fired' END, agent_name, coalesce(schedule, ''), id, ts
+    SELECT CASE event_type WHEN 'agent_stop' THEN 'agent_stopped' ELSE 'wake_fired' END, agent_name,
+           coalesce(schedule, ''), id, ts
     FROM activity WHERE event_type IN ('schedule_fired', 'agent_stop')
 ),
 ranked_rows AS (
     SELECT *, row_number() OVER (PARTITION BY event, agent, subject ORDER BY ts DESC, id DESC) AS from_end
     FROM stored_rows
-    WHERE NOT is_live() OR ts <= coalesce((SELECT max(read_at) FROM facts.files WHERE path IN (SELECT file FROM log_lines)), 'infinity')
+    WHERE NOT is_live() OR ts <= coalesce((SELECT max(read_at) FROM facts.files
+                                           WHERE path IN (SELECT file FROM log_lines)), 'infinity')
 ),
 ranked_lines AS (
     SELECT position, event, agent, coalesce(sender, schedule, '') AS subject,
@@ -42,7 +45,8 @@ LEFT JOIN pairs p USING (position)
 LEFT JOIN raw_tasks t ON t.id = CASE WHEN l.event = 'task_created' THEN try_cast(l.row AS BIGINT) END;
 
 CREATE TABLE timed_lines AS
-SELECT * EXCLUDE (file, line, seen_at, read_at, stamp, written_before), cite_between(place, earliest, latest, text) AS evidence
+SELECT * EXCLUDE (file, line, seen_at, read_at, stamp, written_before),
+       cite_between(place, earliest, latest, text) AS evidence
 FROM with_time_bounds('anchored');
 
 CREATE VIEW log AS FROM timed_lines WHERE by_now(earliest) AND by_now(latest);
@@ -60,8 +64,10 @@ lines_by_pair AS (
     FROM timed_lines WHERE event = 'message_stored' AND detail = 'direct' GROUP BY ALL
 ),
 this_run AS (SELECT coalesce(max(position), 0) AS position FROM timed_lines WHERE event = 'daemon_started')
-SELECT source_path() || '/data: the log records messages from ' || any_value(sender) || ' that the database does not hold.'
-           || ' The daemon may be writing to a deleted WAL: do not restart it before you have saved its open files' AS problem,
+SELECT source_path() || '/data: the log records messages from ' || any_value(sender)
+           || ' that the database does not hold.'
+           || ' The daemon may be writing to a deleted WAL: do not restart it before you have saved its open files'
+               AS problem,
        any_value(evidence) AS evidence
 FROM lines_by_pair LEFT JOIN rows_by_pair USING (sender, agent)
 WHERE position > (FROM this_run) AND (logged > coalesce(stored, 0) OR written_after > last_seen_at)

@@ -28,7 +28,8 @@ settings AS (
 ),
 active AS (
     SELECT name, max(ts) AS last_active_at FROM (
-        SELECT agent_name AS name, ts FROM activity WHERE event_type IN ('agent_working', 'agent_idle', 'task_completed')
+        SELECT agent_name AS name, ts FROM activity
+        WHERE event_type IN ('agent_working', 'agent_idle', 'task_completed')
         UNION ALL SELECT agent, earliest FROM log WHERE event = 'sdk_turn_complete'
     ) WHERE by_now(ts) GROUP BY name
 ),
@@ -38,7 +39,8 @@ SELECT name AS agent,
             WHEN coalesce(a.working_dir, '') IN ('', '.') THEN root.dir || '/data/agents/' || name
             ELSE root.dir || '/' || regexp_replace(a.working_dir, '^\./', '') END AS working_dir,
        disabled_since, watchdog_off_since, last_active_at,
-       cite(place, from_epoch(updated_at), 'enabled=' || enabled::INT || ' watchdog_config=' || coalesce(watchdog_config, '')) AS evidence
+       cite(place, from_epoch(updated_at),
+            'enabled=' || enabled::INT || ' watchdog_config=' || coalesce(watchdog_config, '')) AS evidence
 FROM raw_agents a JOIN settings USING (name) LEFT JOIN active USING (name), root;
 
 CREATE TABLE session_owners AS
@@ -52,9 +54,11 @@ WITH own AS (
                OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) = 'daemon_stopping' AS in_shutdown
     FROM log l
     WHERE event IN (
-        'daemon_started', 'daemon_stopping', 'watchdog_restart', 'watchdog_recovering', 'requeued', 'force_restart', 'respawned',
+        'daemon_started', 'daemon_stopping', 'watchdog_restart', 'watchdog_recovering', 'requeued', 'force_restart',
+        'respawned',
         'respawn_failed', 'connected', 'disconnected', 'idle_sleep', 'sdk_connected', 'sdk_crashed', 'sdk_disconnected',
-        'sdk_context_full', 'sdk_idle_sleep', 'agent_stopped', 'agent_put_to_sleep', 'context_restarted', 'context_archived')
+        'sdk_context_full', 'sdk_idle_sleep', 'agent_stopped', 'agent_put_to_sleep', 'context_restarted',
+        'context_archived')
 ),
 opened AS (
     SELECT *, event IN ('watchdog_restart', 'watchdog_recovering')
@@ -71,11 +75,13 @@ SELECT agent,
             WHEN bool_or(in_shutdown) THEN 'daemon'
             WHEN bool_or(event = 'sdk_crashed') THEN 'crash'
             WHEN bool_or(event = 'agent_stopped') THEN 'stop'
-            WHEN bool_or(event LIKE '%context_%' OR (spawn AND regexp_matches(detail, 'wake_reason=\S*(context|auto)_restart'))) THEN 'context'
+            WHEN bool_or(event LIKE '%context_%'
+                OR (spawn AND regexp_matches(detail, 'wake_reason=\S*(context|auto)_restart'))) THEN 'context'
             WHEN bool_or(event LIKE '%sleep') THEN 'sleep'
             WHEN bool_or(event NOT IN ('connected', 'sdk_connected')) THEN 'respawn'
             ELSE 'start' END AS cause,
-       coalesce(arg_min({earliest: earliest, latest: latest, evidence: evidence}, position) FILTER (event = 'agent_stopped'),
+       coalesce(arg_min({earliest: earliest, latest: latest, evidence: evidence}, position)
+                FILTER (event = 'agent_stopped'),
                 arg_min({earliest: earliest, latest: latest, evidence: evidence}, position)) AS first,
        min(position) AS position,
        bool_or(spawn) AS came_back,
@@ -87,7 +93,8 @@ FROM restart_lines GROUP BY agent, episode;
 
 -- These have exact times, and outlive the log.
 CREATE TABLE noted_restarts AS
-SELECT agent_name AS agent, CASE event_type WHEN 'agent_stop' THEN 'stop' ELSE 'context' END AS cause, ts, cite(place, ts, title) AS evidence
+SELECT agent_name AS agent, CASE event_type WHEN 'agent_stop' THEN 'stop' ELSE 'context' END AS cause, ts,
+       cite(place, ts, title) AS evidence
 FROM activity WHERE event_type IN ('agent_stop', 'context_restart')
 UNION ALL
 SELECT agent_name, 'context', from_epoch(created_at), cite(place, from_epoch(created_at), event_type)
@@ -98,7 +105,8 @@ SELECT r.* EXCLUDE (first) REPLACE (
            CASE WHEN cause = 'respawn' AND EXISTS (
                FROM noted_restarts n
                WHERE n.agent = r.agent AND n.cause = 'context'
-                 AND n.ts BETWEEN coalesce(r.first.earliest, '-infinity') AND coalesce(r.first.latest + INTERVAL 1 MINUTE, 'infinity')
+                 AND n.ts BETWEEN coalesce(r.first.earliest,
+                                           '-infinity') AND coalesce(r.first.latest + INTERVAL 1 MINUTE, 'infinity')
            ) THEN 'context' ELSE cause END AS cause
        ),
        first.earliest AS earliest, first.latest AS latest, first.evidence AS evidence
@@ -119,8 +127,10 @@ WHERE coalesce(a.transport, 'sdk') <> 'tmux' AND a.gone_at IS NULL;
 -- A claim has no time but that of the comment which it adds.
 CREATE TABLE claims AS
 WITH held AS (
-    SELECT id, assigned_agent, arg_max(title, version) AS title, any_value(created_by) AS created_by, any_value(place) AS place,
-           min(from_epoch(updated_at)) AS first_updated_at, max(from_epoch(updated_at)) AS updated_at, max(version) AS version
+    SELECT id, assigned_agent, arg_max(title, version) AS title, any_value(created_by) AS created_by,
+           any_value(place) AS place,
+           min(from_epoch(updated_at)) AS first_updated_at, max(from_epoch(updated_at)) AS updated_at,
+           max(version) AS version
     FROM raw_tasks_history WHERE status = 'in_progress' AND assigned_agent <> '' GROUP BY id, assigned_agent
 ),
 said AS (
@@ -130,8 +140,10 @@ said AS (
 )
 SELECT h.assigned_agent AS agent, 'task' AS kind, h.id::VARCHAR AS ref, h.title, h.created_by AS requester,
        coalesce(s.claimed_at, h.first_updated_at) AS claimed_at, greatest(s.commented_at, h.updated_at) AS touched_at,
-       CASE WHEN later.version IS NOT NULL THEN coalesce(from_epoch(later.updated_at), later.seen_at) END AS released_at,
+       CASE WHEN later.version IS NOT NULL THEN coalesce(from_epoch(later.updated_at), later.seen_at) END
+                AS released_at,
        'PUT /tasks/' || h.id || ' with {"status": "pending", "assigned_agent": ""}' AS release_fix,
-       cite(h.place, coalesce(s.claimed_at, h.first_updated_at), h.title || ' (in_progress, assigned to ' || h.assigned_agent || ')') AS evidence
+       cite(h.place, coalesce(s.claimed_at, h.first_updated_at),
+            h.title || ' (in_progress, assigned to ' || h.assigned_agent || ')') AS evidence
 FROM held h LEFT JOIN said s USING (id, assigned_agent)
 ASOF LEFT JOIN raw_tasks_history later ON later.id = h.id AND later.version > h.version;

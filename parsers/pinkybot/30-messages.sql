@@ -1,7 +1,8 @@
 -- Each message, with what the log says the daemon did with it. `read = 1` says nothing: later versions always set it.
 
 CREATE TABLE message_lines AS
-SELECT row_id AS id, position, sender, agent, lead(position) OVER (PARTITION BY agent ORDER BY position) AS next_position
+SELECT row_id AS id, position, sender, agent,
+       lead(position) OVER (PARTITION BY agent ORDER BY position) AS next_position
 FROM log WHERE event = 'message_stored';
 
 -- These lines hold no id. Each belongs to the last message before it, from that sender if it names one.
@@ -35,7 +36,8 @@ WITH addressed AS (
     FROM stored_messages m LEFT JOIN raw_recipients r ON r.message_id = m.id AND m.message_type <> 'direct'
 ),
 unread AS (SELECT DISTINCT message_id AS id, session_id AS agent FROM raw_unread WHERE gone_at IS NULL)
-SELECT m.agent, m.id::VARCHAR AS ref, parent_message_id::VARCHAR AS parent_ref, from_session AS sender, content AS body, sent_at,
+SELECT m.agent, m.id::VARCHAR AS ref, parent_message_id::VARCHAR AS parent_ref, from_session AS sender, content AS body,
+       sent_at,
        CASE WHEN try(json_extract_string(metadata, '$.auto_routed')) = 'true' THEN 'automatic'
             WHEN message_type <> 'direct' THEN 'announcement'
             WHEN content_type IN ('task_response', 'status') THEN 'reply'

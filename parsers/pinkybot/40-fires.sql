@@ -8,7 +8,8 @@ FROM raw_schedules;
 CREATE TABLE wake_rows AS SELECT *, from_epoch(fired_at) AS fire_at FROM raw_wake_ledger;
 
 CREATE TABLE identified_fires AS
-SELECT schedule_id, agent, arg_max(schedule, ledger_id IS NOT NULL) AS schedule, min(fire_at) AS fire_at, max(ledger_id) AS ledger_id,
+SELECT schedule_id, agent, arg_max(schedule, ledger_id IS NOT NULL) AS schedule, min(fire_at) AS fire_at,
+       max(ledger_id) AS ledger_id,
        arg_max(evidence, ledger_id IS NOT NULL) AS evidence
 FROM (
     SELECT schedule_id, agent_name AS agent, schedule_name AS schedule, fire_at, id AS ledger_id,
@@ -33,7 +34,8 @@ near AS (
            row_number() OVER (PARTITION BY f.schedule_id, f.fire_at ORDER BY n.ts, n.activity_id) AS row_rank
     FROM noted n
     JOIN (SELECT *, unnest([0, 1]) AS later FROM identified_fires) f
-      ON f.agent = n.agent AND f.schedule = n.schedule AND date_trunc('minute', f.fire_at) + to_minutes(f.later) = n.minute
+      ON f.agent = n.agent AND f.schedule = n.schedule
+          AND date_trunc('minute', f.fire_at) + to_minutes(f.later) = n.minute
     WHERE n.ts BETWEEN f.fire_at - INTERVAL 1 SECOND AND f.fire_at + INTERVAL 29 SECONDS
 )
 -- Names are not unique. Namesakes that fire in one tick do so in the order of their ids.
@@ -57,11 +59,12 @@ SELECT row_number() OVER (ORDER BY fired_at, schedule_id) AS fire, * FROM all_fi
 
 -- Fires that were due since a schedule last ran. PinkyBot's cron is its own: all five fields must match, and a step
 -- counts from zero.
+CREATE MACRO number_in(part, sign, n) AS try_cast(replace(split_part(part, sign, n), '*', '0') AS INTEGER);
 CREATE MACRO cron_allows(field, value) AS list_bool_or(list_transform(string_split(field, ','), lambda part: CASE
     WHEN part = '*' THEN true
-    WHEN contains(part, '/') THEN value >= try_cast(replace(split_part(part, '/', 1), '*', '0') AS INTEGER)
-        AND (value - try_cast(replace(split_part(part, '/', 1), '*', '0') AS INTEGER)) % nullif(try_cast(split_part(part, '/', 2) AS INTEGER), 0) = 0
-    WHEN contains(part, '-') THEN value BETWEEN try_cast(split_part(part, '-', 1) AS INTEGER) AND try_cast(split_part(part, '-', 2) AS INTEGER)
+    WHEN contains(part, '/') THEN
+        value >= number_in(part, '/', 1) AND (value - number_in(part, '/', 1)) % nullif(number_in(part, '/', 2), 0) = 0
+    WHEN contains(part, '-') THEN value BETWEEN number_in(part, '-', 1) AND number_in(part, '-', 2)
     ELSE value = try_cast(part AS INTEGER) END));
 
 CREATE TABLE missed_fires AS
@@ -78,15 +81,20 @@ waiting AS (
     SELECT s.*, unchanged_since, regexp_split_to_array(trim(cron), '\s+') AS f,
            list_filter(range(60), lambda m: cron_allows(f[1], m)) AS minutes,
            greatest(last_run_at, from_epoch(created_at), sweep_now() - INTERVAL 1 DAY,
-                    CASE WHEN unchanged_since > (SELECT min(seen_at) FROM raw_schedules_history) + INTERVAL 1 MINUTE THEN unchanged_since END) AS since
+                    CASE WHEN unchanged_since > (SELECT min(seen_at) FROM raw_schedules_history) + INTERVAL 1 MINUTE
+                             THEN unchanged_since END) AS since
     FROM schedules s JOIN watched USING (id)
     WHERE enabled AND gone_at IS NULL AND len(f) = 5
 ),
 clock AS (
-    SELECT *, coalesce(try(timezone(timezone, due::TIMESTAMPTZ)), timezone('America/Los_Angeles', due::TIMESTAMPTZ)) AS here
-    FROM (SELECT *, unnest(generate_series(date_trunc('minute', since) + INTERVAL 1 MINUTE, sweep_now() - INTERVAL 1 MINUTE, INTERVAL 1 MINUTE)) AS due FROM waiting)
+    SELECT *, coalesce(try(timezone(timezone, due::TIMESTAMPTZ)), timezone('America/Los_Angeles', due::TIMESTAMPTZ))
+               AS here
+    FROM (SELECT *, unnest(generate_series(date_trunc('minute', since) + INTERVAL 1 MINUTE,
+                                           sweep_now() - INTERVAL 1 MINUTE, INTERVAL 1 MINUTE)) AS due FROM waiting)
 )
 SELECT id AS schedule_id, agent_name AS agent, name AS schedule, due AS fired_at, due < unchanged_since AS in_doubt,
-       cite(place, due, name || ' (' || cron || ', ' || timezone || ') was due, and last ran ' || coalesce(say_time(last_run_at), 'never')) AS evidence
+       cite(place, due, name || ' (' || cron || ', ' || timezone || ') was due, and last ran '
+            || coalesce(say_time(last_run_at), 'never')) AS evidence
 FROM (FROM clock WHERE list_contains(minutes, minute(here)))
-WHERE cron_allows(f[2], hour(here)) AND cron_allows(f[3], day(here)) AND cron_allows(f[4], month(here)) AND cron_allows(f[5], dayofweek(here));
+WHERE cron_allows(f[2], hour(here)) AND cron_allows(f[3], day(here)) AND cron_allows(f[4], month(here))
+  AND cron_allows(f[5], dayofweek(here));

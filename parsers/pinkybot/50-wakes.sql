@@ -32,10 +32,12 @@ SELECT l.position, l.event, l.detail, l.earliest, l.latest, l.evidence,
                      WHEN l.schedule IS NOT NULL THEN by_name.fire
                      WHEN l.ledger_id IS NULL THEN by_agent.fire END) AS fire
 FROM lines l
-LEFT JOIN fires by_time ON by_time.schedule = l.schedule AND date_trunc('minute', by_time.fired_at) = date_trunc('minute', from_epoch(l.fired_epoch))
+LEFT JOIN fires by_time ON by_time.schedule = l.schedule
+    AND date_trunc('minute', by_time.fired_at) = date_trunc('minute', from_epoch(l.fired_epoch))
      AND by_time.agent = coalesce(l.agent, by_time.agent)
 LEFT JOIN fires by_row ON by_row.ledger_id = l.ledger_id
-ASOF LEFT JOIN firing_lines by_name ON by_name.agent = l.agent AND by_name.schedule = l.schedule AND by_name.position < l.position
+ASOF LEFT JOIN firing_lines by_name ON by_name.agent = l.agent AND by_name.schedule = l.schedule
+    AND by_name.position < l.position
 ASOF LEFT JOIN firing_lines by_agent ON by_agent.agent = l.agent AND by_agent.position < l.position;
 
 CREATE TABLE logged AS
@@ -51,8 +53,10 @@ FROM outcome_lines GROUP BY fire;
 CREATE TABLE noted AS
 SELECT f.fire, min(a.ts) FILTER (event_type = 'schedule_undelivered') AS failed_at,
        arg_min(cite(a.place, a.ts, a.title), a.ts) FILTER (event_type <> 'schedule_delivered') AS evidence,
-       bool_or(event_type = 'schedule_delivered') AS confirmed, bool_or(event_type = 'schedule_receipt_abandoned') AS abandoned
-FROM (FROM activity WHERE event_type IN ('schedule_delivered', 'schedule_undelivered', 'schedule_receipt_abandoned') AND by_now(ts)) a
+       bool_or(event_type = 'schedule_delivered') AS confirmed,
+       bool_or(event_type = 'schedule_receipt_abandoned') AS abandoned
+FROM (FROM activity WHERE event_type IN ('schedule_delivered', 'schedule_undelivered', 'schedule_receipt_abandoned')
+      AND by_now(ts)) a
 ASOF JOIN fires f ON f.agent = a.agent_name AND f.schedule = a.schedule AND f.tried_at <= a.ts
 GROUP BY f.fire;
 
@@ -61,7 +65,8 @@ SELECT f.*, w.prompt AS row_prompt, l.discarded,
        -- In the ledger's first era a row is a failure, and it has none of the later columns.
        w.id IS NOT NULL AND w.accepted_at IS NULL AS failure_row,
        coalesce(l.first_failure.detail, nullif(w.last_error, '')) AS reason,
-       coalesce(n.failed_at, if_by_now(from_epoch(w.failed_at)), CASE WHEN failure_row THEN from_epoch(w.created_at) END,
+       coalesce(n.failed_at, if_by_now(from_epoch(w.failed_at)),
+                CASE WHEN failure_row THEN from_epoch(w.created_at) END,
                 l.first_failure.latest) AS failed_at,
        CASE WHEN reason LIKE '%no positive receipt%' THEN 'no_receipt'
             WHEN reason LIKE '%timed out%' THEN 'timeout'
@@ -75,14 +80,16 @@ SELECT f.*, w.prompt AS row_prompt, l.discarded,
             WHEN l.last.event IN ('wake_abandoned', 'wake_session_lost') OR n.abandoned
                  OR if_by_now(from_epoch(w.abandoned_at)) IS NOT NULL THEN 'abandoned'
             WHEN l.last.event = 'wake_parked' OR if_by_now(from_epoch(w.parked_at)) IS NOT NULL THEN 'parked'
-            WHEN l.last.event IN ('wake_stale_dropped', 'wake_superseded', 'wake_zombie', 'wake_discarded') THEN 'dropped'
+            WHEN l.last.event IN ('wake_stale_dropped', 'wake_superseded', 'wake_zombie', 'wake_discarded')
+                THEN 'dropped'
             WHEN failure IS NOT NULL THEN 'failed'
             WHEN w.gone_at IS NOT NULL THEN 'dropped'
             WHEN w.id IS NOT NULL OR l.last.event = 'wake_pending' THEN 'pending'
             WHEN l.last.event = 'wake_handed' THEN 'handed' END AS outcome,
        CASE WHEN w.gone_at IS NULL AND outcome IN ('failed', 'pending') THEN w.id END AS replay_row,
        coalesce(CASE WHEN outcome = 'failed' THEN l.first_failure.evidence END, l.last.evidence, n.evidence,
-                cite(w.place, w.fire_at, coalesce(nullif(w.last_error, ''), 'a row in the wake ledger'))) AS outcome_evidence
+                cite(w.place, w.fire_at, coalesce(nullif(w.last_error, ''), 'a row in the wake ledger')))
+                    AS outcome_evidence
 FROM fires f
 LEFT JOIN wake_rows w ON w.id = f.ledger_id
 LEFT JOIN logged l USING (fire)
@@ -98,9 +105,12 @@ SELECT f.agent, f.schedule_id::VARCHAR AS schedule_id, f.schedule, f.fired_at, s
            OR (f.schedule_id IS NOT NULL AND s.id IS NULL) AS withdrawn,
        f.outcome, f.failure, f.failed_at, f.in_doubt, f.replay_row::VARCHAR AS replay_row,
        CASE WHEN f.replay_row IS NULL THEN NULL
-            WHEN f.failure_row THEN 'this version has no route for it: stop the daemon and delete those rows of pending_schedule_wakes'
-            ELSE 'DELETE /agents/' || f.agent || '/pending-schedule-wakes/<row>, as that agent or the owner' END AS replay_fix,
-       CASE WHEN s.id IS NOT NULL THEN {stream: 'schedules', file: s.file, key: s.id::VARCHAR, "column": 'prompt'} END AS origin,
+            WHEN f.failure_row
+                THEN 'this version has no route for it: stop the daemon and delete those rows of pending_schedule_wakes'
+            ELSE 'DELETE /agents/' || f.agent || '/pending-schedule-wakes/<row>, as that agent or the owner' END
+                AS replay_fix,
+       CASE WHEN s.id IS NOT NULL THEN {stream: 'schedules', file: s.file, key: s.id::VARCHAR, "column": 'prompt'} END
+                AS origin,
        f.evidence, f.outcome_evidence
 FROM (FROM fire_outcomes UNION ALL BY NAME SELECT *, 'missed' AS outcome FROM missed_fires) f
 LEFT JOIN schedules s ON s.id = f.schedule_id

@@ -18,12 +18,14 @@ FROM main.turns GROUP BY ALL;
 CREATE TABLE restart_summary AS
 SELECT agent_id,
        max(earliest) FILTER (cause = 'stop') AS stopped_at,
-       arg_max({earliest: earliest, latest: latest, waited_s: waited_s}, position) FILTER (cause = 'watchdog') AS watchdog,
+       arg_max({earliest: earliest, latest: latest, waited_s: waited_s}, position)
+           FILTER (cause = 'watchdog') AS watchdog,
        count(*) FILTER (cause = 'watchdog' AND latest IS NULL) AS unbounded_watchdogs
 FROM main.restarts GROUP BY ALL;
 
 CREATE TABLE session_summary AS
-SELECT agent_id, min(started_at) AS transcripts_since, max(unreadable_at) AS unreadable_at, list(DISTINCT source) AS sources
+SELECT agent_id, min(started_at) AS transcripts_since, max(unreadable_at) AS unreadable_at,
+       list(DISTINCT source) AS sources
 FROM main.sessions GROUP BY ALL;
 
 CREATE TABLE main.agents AS
@@ -34,7 +36,8 @@ SELECT agent_id, agent, title, system, fleet, list_sort(list_distinct(coalesce(s
        registered, working_dir, disabled_since, watchdog_off_since,
        -- Sessions that may be another agent's leave holes in this one's story.
        CASE WHEN agent_id NOT IN (FROM shared) THEN transcripts_since END AS transcripts_since,
-       coalesce(gives_receipts, false) OR (s.transcripts_since IS NOT NULL AND agent_id NOT IN (FROM shared)) AS witnessed,
+       coalesce(gives_receipts, false)
+           OR (s.transcripts_since IS NOT NULL AND agent_id NOT IN (FROM shared)) AS witnessed,
        unreadable_at,
        greatest(if_by_now(r.last_active_at), last_turn_at, last_sent_at) AS last_active_at,
        coalesce(open_turn_at, r.busy_at, blocked_since) IS NOT NULL AS busy,
@@ -51,7 +54,8 @@ SELECT agent_id, agent, title, system, fleet, list_sort(list_distinct(coalesce(s
        CASE hindrance WHEN 'failing' THEN last_error WHEN 'unreachable' THEN unreachable END AS error,
        CASE WHEN watchdog IS NOT NULL THEN
            least(coalesce(watchdog.latest, sweep_now()),
-                 CASE WHEN back_from_watchdog_at >= watchdog.earliest AND unbounded_watchdogs <= 1 THEN back_from_watchdog_at END)
+                 CASE WHEN back_from_watchdog_at >= watchdog.earliest AND unbounded_watchdogs <= 1
+                          THEN back_from_watchdog_at END)
        END AS watchdog_restart_at,
        watchdog.waited_s AS watchdog_period_s,
        evidence

@@ -41,13 +41,15 @@ fits AS (
            CASE WHEN s.body_key = m.body_key THEN 0
                 WHEN starts_with(coalesce(s.rest_key, s.body_key), m.body_key) THEN 1
                 WHEN left(s.body_key, 40) = left(m.body_key, 40) THEN 2 END AS misfit
-    FROM sightings s JOIN near m ON m.agent_id = s.agent_id AND m.bare_sender = s.sender AND m.hour = date_trunc('hour', s.stamp)
+    FROM sightings s JOIN near m ON m.agent_id = s.agent_id AND m.bare_sender = s.sender
+        AND m.hour = date_trunc('hour', s.stamp)
     WHERE s.stamp BETWEEN m.sent_at - INTERVAL 2 SECONDS AND m.sent_at + INTERVAL 5 MINUTES AND misfit IS NOT NULL
 ),
 best AS (FROM fits QUALIFY rank() OVER (PARTITION BY sighting ORDER BY misfit, length(body_key) DESC) = 1)
 -- A replay repeats the stamp and a new send has a new one, so each message has one: the first after it.
 FROM best
-QUALIFY rank() OVER (PARTITION BY message_id ORDER BY stamp < date_trunc('second', sent_at), abs(epoch(stamp - sent_at))) = 1;
+QUALIFY rank() OVER (PARTITION BY message_id ORDER BY stamp < date_trunc('second', sent_at),
+                     abs(epoch(stamp - sent_at))) = 1;
 
 -- Equal texts sent in one second share a stamp. Their sightings are dealt out among them in turn.
 CREATE TABLE matched AS
@@ -63,7 +65,8 @@ SELECT sighting, message_id FROM sightings JOIN stored USING (agent_id, ref, sen
 -- With no stored row, one message is one sender, stamp and body.
 CREATE TABLE identified AS
 SELECT s.*, m.message_id IS NOT NULL AS in_store,
-       coalesce(m.message_id, agent_id || '/seen/' || left(md5(concat_ws('|', sender, stamp, ref, body_key)), 12)) AS message_id
+       coalesce(m.message_id, agent_id || '/seen/' || left(md5(concat_ws('|', sender, stamp, ref, body_key)), 12))
+           AS message_id
 FROM sightings s LEFT JOIN matched m USING (sighting) JOIN roster a USING (agent_id)
 WHERE m.message_id IS NOT NULL OR plain OR via = 'tool' OR (a.fleet IS NULL AND NOT quoted);
 

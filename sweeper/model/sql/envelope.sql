@@ -1,4 +1,5 @@
--- Finds one kind of header in what sessions took in. Run once for each envelope; $sender, $stamp and $ref number its groups.
+-- Finds one kind of header in what sessions took in. Run once for each envelope; $sender, $stamp and $ref number its
+-- groups.
 INSERT INTO headers BY NAME
 WITH texts AS (
     SELECT * REPLACE (CASE WHEN via = 'tool' THEN unwrap_once(unwrap_once(text)) ELSE text END AS text)

@@ -59,7 +59,8 @@ CREATE MACRO as_lines(text) AS
 -- A tool's text, out of the JSON that an MCP server and then a CLI may each have wrapped it in.
 CREATE MACRO unwrap_once(text) AS coalesce(
     try(list_filter(
-        json_extract_string(regexp_extract(text, '(?sm)^\s*(?:\{\s*"|\[\s*\{).*'), ['$.result', '$[0].text', '$.content[0].text', '$.output']),
+        json_extract_string(regexp_extract(text, '(?sm)^\s*(?:\{\s*"|\[\s*\{).*'),
+                            ['$.result', '$[0].text', '$.content[0].text', '$.output']),
         lambda found: found IS NOT NULL)[1]),
     text);
 

@@ -3,7 +3,8 @@
 CREATE TABLE known AS
 SELECT * EXCLUDE (agent), true AS in_store FROM stored
 UNION ALL BY NAME
-SELECT agent_id, message_id, ref, sender, body, body_key, coalesce(stamp, taken_at) AS sent_at, evidence, false AS in_store
+SELECT agent_id, message_id, ref, sender, body, body_key, coalesce(stamp, taken_at) AS sent_at, evidence,
+       false AS in_store
 FROM identified WHERE NOT in_store
 QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY sighting) = 1;
 
@@ -100,7 +101,8 @@ SELECT p.message_id, count(*) AS pending_copies, min(r.due_at) FILTER (r.waits_f
 FROM repeats p JOIN undone m USING (message_id) JOIN addressed r ON r.message_id = p.repeat_id
 WHERE r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM delivered)
   AND r.withdrawn IS NOT TRUE
-  AND (r.unread OR (r.handover IS DISTINCT FROM 'failed' AND NOT coalesce(r.untraced AND r.handover = 'dropped', false)))
+  AND (r.unread OR (r.handover IS DISTINCT FROM 'failed'
+                    AND NOT coalesce(r.untraced AND r.handover = 'dropped', false)))
 GROUP BY ALL;
 
 CREATE TABLE main.messages AS

@@ -6,7 +6,8 @@ FROM facts.log_events WHERE by_now(earliest) AND by_now(latest);
 
 CREATE TABLE main.sources AS
 WITH troubles AS (
-    SELECT source, list({problem: problem, evidence: evidence} ORDER BY problem) AS problems FROM facts.problems GROUP BY ALL
+    SELECT source, list({problem: problem, evidence: evidence} ORDER BY problem) AS problems FROM facts.problems
+    GROUP BY ALL
 ),
 activity AS (
     SELECT source, max(t) AS last_event_at FROM (
@@ -22,5 +23,6 @@ LEFT JOIN (SELECT source, list(note ORDER BY note) AS notes FROM facts.notes GRO
 LEFT JOIN troubles USING (source) LEFT JOIN activity USING (source);
 
 CREATE TABLE main.files AS
-SELECT source, stream, path, present, modified_at, lines, known_lines, bad_lines, recent_lines, recent_bad_lines, last_bad_line
+SELECT source, stream, path, present, modified_at, lines, known_lines, bad_lines, recent_lines, recent_bad_lines,
+       last_bad_line
 FROM facts.files WHERE lines IS NOT NULL;

@@ -37,9 +37,10 @@ SELECT t.agent_id, t.turn_id, r.cause, r.mishap, r.position, r.evidence,
        least(r.latest, t.next_started_at) AS happened_by,
        greatest(r.earliest, t.last_at) AS happened_after,
        coalesce(r.earliest = r.latest, false) AS exact,
-       -- Surely after the turn began. Or else a newer session followed, and this is not merely the start of the turn's own.
+       -- Surely after the turn began. Or a newer session followed, and this is not just the start of the turn's own.
        coalesce(r.earliest >= t.started_at AND r.cause <> 'start', false)
-           OR (t.superseded_at IS NOT NULL AND (r.mishap OR coalesce(r.earliest > t.session_started_at, false))) AS proves
+           OR (t.superseded_at IS NOT NULL AND (r.mishap OR coalesce(r.earliest > t.session_started_at, false)))
+               AS proves
 FROM unfinished t JOIN main.restarts r USING (agent_id)
 WHERE t.outcome <> 'failed'
   AND coalesce(r.latest, 'infinity') >= t.last_at - INTERVAL 2 SECONDS  -- a dying process may write a last line
@@ -59,12 +60,14 @@ CREATE TABLE verdicts AS
 SELECT t.agent_id, t.turn_id, t.next_started_at, t.superseded_at,
        t.outcome = 'died' OR t.resumed_at IS NOT NULL OR coalesce(c.proves, false) AS cut_off,
        CASE WHEN t.outcome = 'failed' THEN 'failed'
-            WHEN (t.left_by_tool OR c.cause IN ('stop', 'context')) AND (cut_off OR t.superseded_at IS NOT NULL) THEN 'stopped'
+            WHEN (t.left_by_tool OR c.cause IN ('stop', 'context')) AND (cut_off OR t.superseded_at IS NOT NULL)
+                THEN 'stopped'
             WHEN cut_off THEN 'died'
             ELSE 'open' END AS verdict,
        CASE WHEN verdict IN ('died', 'stopped') THEN c.cause END AS restart_cause,
        CASE WHEN verdict <> 'open' THEN
-           coalesce(least(t.ended_at, t.resumed_at, CASE WHEN c.proves THEN c.happened_by END), c.happened_after, t.last_at)
+           coalesce(least(t.ended_at, t.resumed_at, CASE WHEN c.proves THEN c.happened_by END), c.happened_after,
+                    t.last_at)
        END AS ended_at,
        CASE WHEN t.outcome = 'open' THEN coalesce(t.resume_evidence, t.successor_evidence) END AS proof,
        CASE WHEN verdict IN ('died', 'stopped') THEN c.evidence END AS restart_evidence

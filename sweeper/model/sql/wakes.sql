@@ -2,7 +2,8 @@
 
 CREATE TABLE fires AS
 SELECT source || '/' || agent AS agent_id,
-       concat_ws('/', source, agent, 'wake', coalesce(schedule_id, schedule), strftime(fired_at, '%Y%m%dT%H%M')) AS wake_id,
+       concat_ws('/', source, agent, 'wake', coalesce(schedule_id, schedule), strftime(fired_at, '%Y%m%dT%H%M'))
+           AS wake_id,
        agent_id || '/' || coalesce(schedule_id, schedule) AS series, *
 FROM facts.wakes WHERE by_now(fired_at)
 QUALIFY row_number() OVER (PARTITION BY wake_id ORDER BY outcome = 'missed', fired_at) = 1;
@@ -22,12 +23,14 @@ WHERE (contains(i.lines, p.lines) OR ends_with(i.lines, p.lines[2:])
 
 -- It belongs to the newest fire before it: one run of the prompt does the work of all those that were waiting.
 CREATE TABLE arrivals AS
-SELECT wake_id, min(taken_at) AS delivered_at, arg_min(turn_id, taken_at) AS turn_id, arg_min(s.evidence, taken_at) AS evidence
+SELECT wake_id, min(taken_at) AS delivered_at, arg_min(turn_id, taken_at) AS turn_id,
+       arg_min(s.evidence, taken_at) AS evidence
 FROM prompt_sightings s ASOF JOIN fires f ON f.series = s.series AND f.fired_at <= s.taken_at + INTERVAL 2 SECONDS
 GROUP BY ALL;
 
 CREATE TABLE resends AS
-SELECT wake_id, CASE WHEN bool_or(t.outcome = 'completed') THEN 'completed' ELSE arg_max(t.outcome, t.started_at) END AS outcome
+SELECT wake_id, CASE WHEN bool_or(t.outcome = 'completed') THEN 'completed' ELSE arg_max(t.outcome, t.started_at) END
+           AS outcome
 FROM fires f JOIN main.markers k ON k.agent_id = f.agent_id AND ref_in(k.marker) = marker_ref(f.wake_id)
 JOIN main.turns t ON t.agent_id = k.agent_id AND t.turn_id = k.turn_id
 GROUP BY ALL;
