@@ -55,7 +55,7 @@ def _samples(result: SweepResult, channels: list[ChannelStatus], now: datetime) 
     yield [({"rule": rule, "severity": level}, number) for (rule, level), number in sorted(by_rule.items())]
     sources = [({"source": source.name, "kind": source.kind or ""}, source) for source in result.sources]
     yield [(labels, not source.problems) for labels, source in sources]
-    yield [(labels, age(at)) for labels, source in sources if (at := getattr(source, "last_event_at", None))]
+    yield [(labels, age(source.last_event_at)) for labels, source in sources if source.last_event_at]
     yield [({"channel": channel.name}, channel.waiting) for channel in channels]
     yield [({"channel": channel.name}, age(channel.waiting_since)) for channel in channels]
     yield [({"channel": channel.name}, channel.condition is Condition.OK) for channel in channels]

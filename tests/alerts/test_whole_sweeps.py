@@ -1,0 +1,42 @@
+"""Real sweeps of a simulated fleet that has a stall, a loop and failing wakes."""
+
+import pytest
+from msgspec.structs import replace
+
+from sweeper.config import load_config
+from sweeper.config.alerts import AlertConfig
+from sweeper.demo.stage import broken_fleet
+from sweeper.sweep import sweep
+from sweeper.times import system_clock
+from tests.alerts.loopback import Service
+from tests.command import sweeper
+
+
+@pytest.fixture
+def fleet(rig):
+    (rig.folder / "stage").mkdir()
+    service = rig.serve(Service)
+    with broken_fleet(rig.folder / "stage", system_clock) as stage:
+        alert = AlertConfig(kind="webhook", url=service.url)
+        yield replace(load_config(stage.config_path), alert=(alert,)), service
+
+
+def test_what_a_person_resolved_stays_so_and_is_not_sent_while_the_rest_is(fleet):
+    config, service = fleet
+    ids = {incident.rule: incident.id for incident in sweep(config).incidents}
+    assert [body["type"] for body in service.bodies] == ["digest"]
+    resolved = {ids["stalled_assignment"], ids["replay_amplification"]}
+    assert sweeper("resolve", *resolved, "--state", config.state).status == 0
+
+    result = sweep(config, act=True)
+    assert result.complete
+    assert {attempt.agent for attempt in result.sent} == {"ferris"}
+    assert {incident.id for incident in result.incidents} <= set(ids.values()) - resolved
+    told = [one["id"] for body in service.bodies[1:] for one in body["data"]["incidents"] if one["event"] == "resolved"]
+    assert resolved <= set(told)
+
+
+def test_a_sweep_of_a_copy_never_alerts(fleet):
+    config, service = fleet
+    assert sweep(config, as_of=system_clock()).incidents
+    assert service.requests == []
