@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _LARGEST_ANSWER = 8_000_000
 _LONGEST_QUOTE = 160
 _SHORTEST_SECRET = 4
+_PLAIN_WORDS = {"alerts", "hook", "hooks", "ping", "services", "webhook", "webhooks"}  # in a path, and no secret
 _A_YEAR = 365 * 86400
 
 
@@ -92,7 +93,8 @@ class Http:
         parts = urlsplit(base)
         self._host, self._timeout = parts.hostname or "", timeout.total_seconds()
         # Any part of a webhook's address but its host may be the secret.
-        in_url = [*parts.path.split("/"), parts.password or "", *(value for _, value in parse_qsl(parts.query))]
+        path = set(parts.path.split("/")) - _PLAIN_WORDS
+        in_url = [*path, parts.password or "", *(value for _, value in parse_qsl(parts.query))]
         found = {form for secret in (*secrets, *in_url) for form in (secret, unquote(secret))}
         self._secrets = sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
         self._client: httpx.Client | None = None

@@ -19,6 +19,7 @@ class Told:
     gravity: Gravity  # the worst so far
     promised: bool = False  # that sweeper was seeing to it
     gave_up: bool = False
+    contained: bool | None = None
     acknowledged: bool = False
     closed_at: datetime | None = None
     thread: str = ""
@@ -35,6 +36,8 @@ class Case:
     silenced: bool = False
     acknowledged: bool = False
     acting: bool = False
+    paused: bool = False
+    contained: bool | None = None  # whether sweeper's try at stopping a loop worked; None if it made none
     backed_up: bool = False  # the channel has not taken its earlier alerts yet
 
     @property
@@ -48,7 +51,7 @@ class Case:
     @property
     def gave_up(self) -> bool:
         began = bool(self.incident.actions) or (self.acting and self.told is not None and self.told.promised)
-        return began and _is_owed(self.incident) and self.incident.remedy.action is Action.NOTIFY
+        return began and not self.paused and _is_owed(self.incident) and self.incident.remedy.action is Action.NOTIFY
 
 
 def mends_itself(incident: Incident) -> bool:
@@ -71,12 +74,12 @@ def advance(case: Case) -> tuple[Event | None, Told | None]:
         # Somebody who has acknowledged it needs no alert, unless it gets worse.
         if not case.audible or case.acknowledged:
             return None, None
-        return Event.OPENED, Told(now, gravity, case.promised, case.gave_up)
+        return Event.OPENED, Told(now, gravity, case.promised, case.gave_up, case.contained)
     event = _news(case, told)
     told = replace(told, promised=told.promised or case.promised, acknowledged=told.acknowledged and case.acknowledged)
-    if event in (Event.WORSE, Event.GAVE_UP):
+    if event in (Event.WORSE, Event.GAVE_UP, Event.CONTAINMENT):  # each of them gives the remedy as it stands
         worst = gravity if event is Event.WORSE else told.gravity
-        told = replace(told, gravity=worst, gave_up=told.gave_up or case.gave_up)
+        told = replace(told, gravity=worst, gave_up=told.gave_up or case.gave_up, contained=case.contained)
     if event is Event.ACKNOWLEDGED:
         told = replace(told, acknowledged=True)
     return event, replace(told, at=now) if event else told
@@ -94,6 +97,8 @@ def _closing(case: Case) -> tuple[Event | None, Told | None]:
 def _news(case: Case, told: Told) -> Event | None:
     if case.audible and Gravity.of(case.incident).exceeds(told.gravity):
         return Event.WORSE
+    if case.audible and case.contained not in (None, told.contained):
+        return Event.CONTAINMENT
     if case.audible and case.gave_up and not told.gave_up:
         return Event.GAVE_UP
     if case.shape is Shape.THREADS:  # such a service keeps it in view itself

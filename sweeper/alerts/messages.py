@@ -11,6 +11,7 @@ class Event(StrEnum):
     OPENED = "opened"
     WORSE = "worse"
     GAVE_UP = "gave_up"
+    CONTAINMENT = "containment"
     REMINDER = "reminder"
     ACKNOWLEDGED = "acknowledged"
     RESOLVED = "resolved"  # or merged, or expired: the incident's status says which

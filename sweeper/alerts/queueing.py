@@ -17,8 +17,10 @@ from sweeper.alerts.routing import wants
 from sweeper.alerts.silences import active_silences
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
-from sweeper.incidents import Incident, Status
+from sweeper.incidents import DecisionKind, Incident, SendStatus, Status
+from sweeper.recovery.pause import is_paused
 from sweeper.reporting.markdown import without_text
+from sweeper.store.actions import load_decisions
 from sweeper.store.state import State
 
 _MOST_ITEMS = 30
@@ -62,6 +64,9 @@ def _news(
     alert: AlertConfig, outbox: Outbox, incidents: Sequence[Incident], now: datetime, acting: bool
 ) -> list[Notice]:
     known, silences, backed_up = outbox.told(), active_silences(outbox.state, now), bool(outbox.backlog().depth)
+    paused = is_paused(outbox.state.folder)
+    tries = load_decisions(outbox.state, DecisionKind.CONTAINMENT)
+    contained = {made.incident_id: made.status in (SendStatus.SENT, SendStatus.CONFIRMED) for made in tries}
     notices = []
     for incident in incidents:
         acknowledgement = acknowledgement_of(outbox.state, incident)
@@ -75,6 +80,8 @@ def _news(
             silenced=any(silence.covers(incident) for silence in silences),
             acknowledged=acknowledgement is not None,
             acting=acting,
+            paused=paused,
+            contained=contained.get(incident.id),
             backed_up=backed_up,
         )
         event, told = advance(case)

@@ -4,7 +4,9 @@ import pytest
 
 from sweeper.alerts import acknowledgements, desk
 from sweeper.alerts.silences import Silence
-from sweeper.incidents import Action, Severity, Status
+from sweeper.incidents import Action, Decision, DecisionKind, SendStatus, Severity, Status
+from sweeper.recovery.pause import set_paused
+from sweeper.store.actions import save_decisions
 from sweeper.store.records import Tracked, save_incidents
 from tests.alerts.cases import ITEM, TRY, closed, incident, many, suspected
 
@@ -33,6 +35,23 @@ def test_work_that_grows_too_old_was_given_up_only_if_sweeper_was_acting(rig, ho
     rig.sweep(incident(action=Action.WAIT), acting=acting)
     rig.sweep(incident(action=Action.NOTIFY), acting=acting)
     assert hook.types() == expected
+
+
+def test_a_pause_is_not_giving_up(rig, hook):
+    rig.sweep(incident(action=Action.WAIT, actions=(TRY,)))
+    set_paused(rig.state.folder, rig.clock(), paused=True)
+    rig.sweep(incident(action=Action.NOTIFY, actions=(TRY,)))
+    assert hook.types() == ["opened"]
+
+
+def test_containment_is_told_and_so_is_its_failure(rig, hook):
+    rig.sweep(incident(action=Action.CONTAIN))
+    steps = (SendStatus.SENT, Action.NOTIFY), (SendStatus.CONFIRMED, Action.NOTIFY), (SendStatus.DIED, Action.CONTAIN)
+    for status, action in steps:
+        save_decisions(rig.state, [Decision("k", DecisionKind.CONTAINMENT, rig.clock(), "", "aaa111", status=status)])
+        rig.sweep(incident(action=action))
+    leads = [body["data"]["title"].partition(":")[0] for body in hook.bodies]
+    assert leads == ["Critical", "Contained", "Containment failed"]
 
 
 def test_a_source_going_dark_is_not_giving_up(rig, hook):

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -41,7 +42,7 @@ def test_no_text_escapes_its_code(text):
 def test_it_fits_a_limit_by_leaving_parts_out_and_says_so():
     report = render_markdown(saying("é" * 3000), START, limit=20_000)
     assert len(report.encode()) <= 20_000
-    assert all(part in report for part in ("And 35 more.", "more between these", "(cut)", "Incident `aaa111`"))
+    assert re.search(r"\(cut\).*And \d+ more\..*\d+ more between these.*Incident `aaa111`", report, re.DOTALL)
 
 
 def test_without_text_it_quotes_nothing():

@@ -10,7 +10,7 @@ from sweeper.errors import UsageError
 
 _LONGEST_SUMMARY = 1024
 _KEY_LENGTH = 32
-_PAGES = {Event.OPENED, Event.WORSE, Event.GAVE_UP}
+_PAGES = {Event.OPENED, Event.WORSE, Event.GAVE_UP, Event.CONTAINMENT}
 
 
 class PagerDuty(Channel):
