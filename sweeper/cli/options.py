@@ -1,17 +1,19 @@
 """The options that every command takes."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 from msgspec.structs import replace
 
-from sweeper.config import Config, default_config_path, load_config
+from sweeper.config import Config, SourceConfig, default_config_path, load_config
 from sweeper.errors import ConfigError, StateError, UsageError
 from sweeper.store.heartbeat import read_heartbeat
+
+T = TypeVar("T")
 
 ConfigOption = Annotated[
     Path | None,
@@ -29,6 +31,10 @@ StatesOption = Annotated[
         "--state", metavar="DIR", help="A state folder. Repeat it to take in other hosts', copied or mounted."
     ),
 ]
+PathsArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[PATH]...", help="Folders to sweep, recognised by content. Nothing else is read."),
+]
 ActOption = Annotated[
     bool, typer.Option("--act", help="Re-send proven loss. Without it, or recovery enabled in the config, none is.")
 ]
@@ -37,6 +43,13 @@ ActOption = Annotated[
 def expand(path: Path) -> Path:
     """No shell expands the `~` in `--state=~/x`. An unknown `~user` is left alone, to be reported as missing."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def parse_flag(flag: str, text: str, parse: Callable[[str], T]) -> T:
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise UsageError(f"{flag}: {error}") from None
 
 
 def find_config(config_file: Path | None) -> Path | None:
@@ -57,6 +70,22 @@ def configure(config_file: Path | None, state: Path | None, *, use_default: bool
     path = find_config(config_file) if config_file or use_default else None
     config = load_config(path) if path else Config()
     return replace(config, state=str(expand(state))) if state else config
+
+
+def configure_sources(config_file: Path | None, state: Path | None, paths: Sequence[Path]) -> Config:
+    """PATHs replace the config's sources and peers. One that the config names too keeps its name, url and key."""
+    config = configure(config_file, state, use_default=not paths)
+    if paths:
+        configured = {os.path.realpath(source.path): source for source in config.source}
+        given = [os.path.realpath(expand(path)) for path in paths]
+        sources = tuple(configured.get(path) or SourceConfig(path=path) for path in given)
+        return replace(config, source=sources, peer=())
+    if not config.source and not config.peer:
+        raise UsageError(
+            "there is nothing to sweep; give folders, as in `sweeper sweep ~/PinkyBot ~/.claude`, "
+            "or run `sweeper init` to list them in a config"
+        )
+    return config
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sweeper.cli.options import ActOption, ConfigOption, StateOption, expand, require_config
+from sweeper.cli.options import ActOption, ConfigOption, StateOption, expand, parse_flag, require_config
 from sweeper.config import load_config
 from sweeper.config.keys import secrets_from_environment
 from sweeper.errors import UsageError
@@ -42,10 +42,7 @@ def schedule(
 
     if install and remove:
         raise UsageError("--install cannot be used with --remove; drop one of them")
-    try:
-        times = None if watch else times_for(parse_duration(every), minute)
-    except ValueError as error:
-        raise UsageError(f"--every: {error}") from None
+    times = None if watch else times_for(parse_flag("--every", every, parse_duration), minute)
     path = require_config(config_file, exists=not remove)
     scheduler = SCHEDULERS[kind](make_job(path, state and expand(state), times, act=act))
     if remove:

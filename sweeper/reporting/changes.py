@@ -31,7 +31,7 @@ def tell_changes(result: SweepResult, console: Console) -> None:
         # A count or a line number that moves on is the same problem.
         frozenset(_without_counts(problem) for problem in problems_of(result)),
     )
-    if now != before or result.sent or result.closed:
+    if now != before or result.sent or result.closed or result.notices or result.contained:
         news = [i for i in result.incidents if now.incidents[i.id] != before.incidents.get(i.id)]
         print_changes(result, news, console)
     if now != before:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from rich.console import Console
 
-from sweeper.incidents import Action, Incident, Item, SendStatus, Severity
+from sweeper.incidents import Action, Decision, Incident, Item, SendStatus, Severity
 from sweeper.reporting.quantities import count, size
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.sends import Send, group_sends
@@ -103,6 +103,8 @@ def _verdict(screen: Screen, result: SweepResult, problems: Sequence[str]) -> No
 def _scope(screen: Screen, result: SweepResult) -> None:
     swept = f"{count(result.agents, 'agent')} in {count(len(result.sources), 'source')}"
     screen.wrapped("", f"Swept {swept} {'at' if result.live else 'as a copy, as of'} {show_time(result.now)}.")
+    if result.paused:
+        screen.wrapped("Paused: ", "nothing is sent until `sweeper resume`.", _YELLOW)
 
 
 def _incidents(screen: Screen, result: SweepResult, problems: Sequence[str]) -> None:
@@ -197,6 +199,16 @@ def _sent(screen: Screen, result: SweepResult) -> None:
         # The route's own words matter when it failed; for a success they are only "HTTP 200".
         detail = f": {send.first.detail}" if send.first.detail and not send.accepted else ""
         screen.wrapped(_column(label), f"{_describe(send)}; {outcome}{detail}", style)
+    _decisions(screen, "Loops that it tried to stop", result.contained)
+    _decisions(screen, "Notices in this sweep", result.notices)
+
+
+def _decisions(screen: Screen, heading: str, decisions: Sequence[Decision]) -> None:
+    if decisions:
+        _heading(screen, heading)
+    for decision in decisions:
+        label, style, _ = _OUTCOMES[decision.status or SendStatus.UNKNOWN]
+        screen.wrapped(_column(label), f"{decision.agent}, by {decision.route}: {decision.detail}", style)
 
 
 def _describe(send: Send) -> str:

@@ -1,6 +1,7 @@
 """The ledger's record of each sweep, and of the sources that were swept."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 
 from sweeper.result import SweepResult
@@ -8,6 +9,13 @@ from sweeper.store.heartbeat import write_heartbeat
 from sweeper.store.state import State
 
 _MOST_SWEEPS = 10_000  # over a year of hourly ones; a watch on a busy fleet makes as many in a day
+
+
+@dataclass(frozen=True)
+class LiveSweep:
+    ended_at: datetime
+    acting: bool
+    exit_status: int
 
 
 def save_sweep(state: State, result: SweepResult, started_at: datetime, ended_at: datetime) -> None:
@@ -24,11 +32,17 @@ def save_sweep(state: State, result: SweepResult, started_at: datetime, ended_at
     with state.transaction() as ledger:
         ledger.execute("INSERT INTO sweeps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         ledger.execute("DELETE FROM sweeps WHERE id <= last_insert_rowid() - ?", (_MOST_SWEEPS,))
-    write_heartbeat(state.folder, getattr(result, "host", "localhost"), ended_at, int(result.exit_status))
+    write_heartbeat(state.folder, result.host, ended_at, int(result.exit_status))
 
 
 def has_live_sweep(state: State) -> bool:
     return state.ledger.execute("SELECT 1 FROM sweeps WHERE as_of IS NULL LIMIT 1").fetchone() is not None
+
+
+def last_live_sweep(state: State) -> LiveSweep | None:
+    sql = "SELECT ended_at, acting, exit_status FROM sweeps WHERE as_of IS NULL ORDER BY id DESC LIMIT 1"
+    row = state.ledger.execute(sql).fetchone()
+    return LiveSweep(datetime.fromisoformat(row[0]), bool(row[1]), row[2]) if row else None
 
 
 def last_sweep(state: State) -> tuple[datetime, bool] | None:

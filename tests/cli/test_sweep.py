@@ -50,6 +50,8 @@ def test_each_bad_source_gets_one_line_and_the_rest_are_still_swept(tmp_path):
     [
         ((*FLEET, "--now", SAMPLE_NOW, "--act"), "--act cannot be used with --now"),
         ((*FLEET, "--now", "yesterday"), "--now: 'yesterday' is not a time; write it like"),
+        ((*FLEET, "--wait", "5m"), "it needs --act"),
+        ((*FLEET, "--act", "--wait", "5"), "--wait: '5' is not a duration"),
         ((*FLEET, "--quiet", "--json"), "--quiet cannot be used with --json"),
         (("--config", "/no/such.toml"), "/no/such.toml: cannot be read"),
         ((), "there is nothing to sweep"),
@@ -76,7 +78,7 @@ def test_a_typo_in_the_config_exits_2_with_the_file_and_the_word_meant(tmp_path,
     config.write_text(f'state = "state"\n[[source]]\npath = "x"\n{text}')
     run = sweeper("sweep", "--config", config)
     assert run.status == 2
-    assert run.err.startswith("error: ")
+    assert run.err.startswith(f"error: {config}: ")
     assert run.err.endswith(f"did you mean {meant!r}?\n")
 
 

@@ -1,9 +1,10 @@
 import io
+from dataclasses import replace
 
 import pytest
 from rich.console import Console
 
-from sweeper.incidents import SendStatus, Severity, Status
+from sweeper.incidents import Decision, DecisionKind, SendStatus, Severity, Status
 from sweeper.reporting.changes import tell_changes
 
 
@@ -42,6 +43,16 @@ def test_a_send_and_its_outcome_are_told(tell, build):
     tell(build.incident())
     assert "1 item to wren" in tell(build.incident(actions=(build.attempt(),)), sent=(build.attempt(),))
     assert "died too" in tell(build.incident(actions=(build.attempt(status=SendStatus.DIED),)))
+
+
+def test_notices_and_containment_are_told(tell, build):
+    done = Decision("k", DecisionKind.NOTICE, build.now, "the detail", agent="heron", route="pinkybot")
+    assert "sent      heron, by pinkybot: the detail" in tell(notices=(replace(done, status=SendStatus.SENT),))
+    assert "FAILED    heron" in tell(contained=(replace(done, status=SendStatus.FAILED),))
+
+
+def test_a_paused_sweep_says_so(tell, build):
+    assert "Paused: nothing is sent" in tell(build.incident(), paused=True)
 
 
 def test_its_end_is_told_even_if_another_sweep_closed_it(tell, build):
