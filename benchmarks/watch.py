@@ -1,0 +1,163 @@
+"""Measures a real `sweeper watch`: from the deciding line to the webhook, CPU while idle, and memory over a soak.
+
+python -m benchmarks.watch --incidents 40 --idle 600 --soak 600
+"""
+
+import argparse
+import math
+import queue
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from sweeper.simulation import Agent, Era, Fleet
+
+_CONFIG = """\
+state = "state"
+
+[[source]]
+path = "PinkyBot"
+
+[[source]]
+path = "claude"
+
+[[alert]]
+kind = "webhook"
+url = "{url}"
+digest_over = 0  # or incidents this close together would be gathered into one message
+"""
+_ROUTINE = 'INFO:     127.0.0.1:50000 - "GET /agents HTTP/1.1" 200 OK'
+_BETWEEN_INCIDENTS = 3.0  # seconds
+
+
+class Webhook(ThreadingHTTPServer):
+    """Notes when each request arrives."""
+
+    def __init__(self) -> None:
+        arrivals = self._arrivals = queue.SimpleQueue[tuple[float, str]]()
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self) -> None:
+                body = self.rfile.read(int(self.headers["content-length"])).decode()
+                arrivals.put((time.monotonic(), body))
+                self.send_response(204)
+                self.end_headers()
+
+            def log_message(self, *_: object) -> None:
+                pass
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def wait_for(self, agent: str, patience: float) -> float:
+        while True:
+            at, body = self._arrivals.get(timeout=patience)
+            if agent in body and "stalled_assignment" in body and "proven" in body:
+                return at
+
+
+def lose_work(fleet: Fleet, sender: Agent, agent: Agent) -> Callable[[], None]:
+    """Cuts a turn off, by the fleet's clock some minutes ago. What it returns writes the line that proves it."""
+    agent.begin()
+    sender.send(agent, f"Please review the change to {agent.name}'s parser.")
+    agent.absorb()
+    agent.begin_tool()
+    fleet.wait(1)
+    return agent.api_error
+
+
+def _history(fleet: Fleet, agents: list[Agent], messages: int, span: timedelta) -> None:
+    for number in range(messages):
+        fleet.wait(span.total_seconds() / messages)
+        sender, recipient = agents[number % len(agents)], agents[(number + 1) % len(agents)]
+        sender.send(recipient, f"Job {number}: please check the export.", answer=f"Job {number} is done.")
+
+
+def _latency(fleet: Fleet, sender: Agent, webhook: Webhook, incidents: int) -> None:
+    seconds = []
+    for number in range(incidents):
+        decide = lose_work(fleet, sender, agent := fleet.agent(f"lost{number:04}"))
+        time.sleep(_BETWEEN_INCIDENTS)
+        decide()
+        written = time.monotonic()
+        seconds.append(webhook.wait_for(agent.name, 120) - written)
+    worst = sorted(seconds)[math.ceil(0.95 * incidents) - 1]
+    print(f"line to webhook, {incidents} incidents: median {statistics.median(seconds):.2f} s, 95th {worst:.2f} s")
+
+
+def _idle(fleet: Fleet, watch: psutil.Process, seconds: int, *, polled: bool) -> None:
+    before, began = sum(watch.cpu_times()[:4]), time.monotonic()
+    while time.monotonic() - began < seconds:
+        if polled:
+            fleet.log.write(_ROUTINE)
+        time.sleep(1)
+    share = (sum(watch.cpu_times()[:4]) - before) / (time.monotonic() - began)
+    print(f"idle for {seconds} s{', with a routine log line each second' * polled}: {share:.2%} of a core")
+
+
+def _soak(fleet: Fleet, agents: list[Agent], watch: psutil.Process, seconds: int) -> None:
+    """A message every second keeps it sweeping. The first quarter is its warming up."""
+    sizes, before, began = [], sum(watch.cpu_times()[:4]), time.monotonic()
+    for _ in range(seconds):
+        _history(fleet, agents, 1, timedelta(seconds=0.1))
+        time.sleep(1)
+        sizes.append(watch.memory_info().rss / 1e6)
+    quarters = [statistics.median(sizes[n * seconds // 4 : (n + 1) * seconds // 4]) for n in range(4)]
+    share = (sum(watch.cpu_times()[:4]) - before) / (time.monotonic() - began)
+    print(f"soak of {seconds} s, memory by quarter: {', '.join(f'{size:.0f}' for size in quarters)} MB", end="; ")
+    print(f"peak {max(sizes):.0f} MB, {share:.0%} of a core, {watch.num_fds()} files, {watch.num_threads()} threads")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--agents", type=int, default=10)
+    parser.add_argument("--messages", type=int, default=1000, help="in the day of history that the fleet starts with")
+    parser.add_argument("--incidents", type=int, default=40)
+    parser.add_argument("--idle", type=int, default=600, metavar="SECONDS", help="for each of the two idle spells")
+    parser.add_argument("--soak", type=int, default=600, metavar="SECONDS")
+    options = parser.parse_args()
+    start = datetime.now(UTC) - timedelta(hours=26)
+    with tempfile.TemporaryDirectory() as name, Fleet(Path(name), Era.JUL, start) as fleet, Webhook() as webhook:
+        agents = [fleet.agent(f"agent{number:02}") for number in range(options.agents)]
+        _history(fleet, agents, options.messages, timedelta(hours=24))
+        (config := Path(name, "sweeper.toml")).write_text(_CONFIG.format(url=webhook.url))
+        log = Path(name, "watch.log")
+        with log.open("w") as output:
+            watch = psutil.Popen([sys.executable, "-m", "sweeper", "watch", "--config", config], stdout=output)
+        try:
+            while "Watching" not in log.read_text():
+                if watch.poll() is not None:
+                    raise subprocess.CalledProcessError(watch.returncode, "sweeper watch")
+                time.sleep(0.1)
+            print(f"{options.agents} agents, {options.messages} messages, {psutil.cpu_count()} cores")
+            for polled in (False, True) if options.idle else ():
+                _idle(fleet, watch, options.idle, polled=polled)
+            if options.incidents:
+                _latency(fleet, agents[0], webhook, options.incidents)
+            if options.soak >= 4:
+                _soak(fleet, agents, watch, options.soak)
+        finally:
+            watch.terminate()
+            watch.wait()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Sweeps as things happen, and does next to nothing while nothing does."""

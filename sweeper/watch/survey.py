@@ -1,0 +1,90 @@
+"""The sources' files as they stand, known by size, time and inode alone."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from sweeper.config import Config
+from sweeper.parsing.catalog import Parser
+from sweeper.parsing.patterns import compile_pattern
+from sweeper.parsing.spec import LogSpec, StreamSpec, TableSpec
+from sweeper.readers.listing import list_files
+from sweeper.sources import find_sources
+
+_MOST_PEEKED = 1 << 20  # bytes
+_WILD = re.compile(r"[*?\[]")
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    deep: bool  # its subfolders matter too
+    inode: int  # a folder that is replaced must be watched anew
+
+
+@dataclass(frozen=True)
+class Survey:
+    files: Mapping[str, tuple[int, int, int]]  # size, mtime, inode
+    problems: frozenset[str]
+    folders: frozenset[Folder]
+    names: frozenset[str]  # patterns for the last part of any file's path
+    logs: Mapping[str, LogSpec]
+
+    def may_matter(self, path: str) -> bool:
+        """Whether a file that has changed since this survey may hold news. A wrong no costs one interval."""
+        if path in self.logs:
+            return not self._gained_only_routine(path)
+        return any(fnmatch.fnmatchcase(path.rpartition("/")[2], name) for name in self.names)
+
+    def _gained_only_routine(self, path: str) -> bool:
+        """An open dashboard writes to the log every second, and none of that is evidence."""
+        size, _, inode = self.files[path]
+        try:
+            with Path(path).open("rb") as log:
+                stat = os.fstat(log.fileno())
+                if stat.st_ino != inode or not size < stat.st_size <= size + _MOST_PEEKED:
+                    return False
+                log.seek(size)
+                gained = log.read(_MOST_PEEKED).decode(errors="replace")
+        except OSError:
+            return False
+        return not any(compile_pattern(line.pattern).needle in gained for line in self.logs[path].lines.values())
+
+
+def take_survey(config: Config, parsers: Mapping[str, Parser]) -> Survey:
+    files: dict[str, tuple[int, int, int]] = {}
+    logs: dict[str, LogSpec] = {}
+    problems, folders, names = set[str](), set[Folder](), set[str]()
+    for source in find_sources(config.source, parsers, {}):
+        problems |= {source.problem} if source.problem else set()
+        specs = list(source.parser.spec.streams.values()) if source.parser else []
+        globs = {glob for spec in specs for glob in _globs(spec)}
+        listed, unlisted = list_files(source.path, globs)
+        files |= {str(file.path): file.stat for file in listed}
+        problems |= {problem.text for problem in unlisted}
+        folders |= set(_folders(source.path, globs))
+        names |= {glob.rpartition("/")[2] for glob in globs}
+        logs |= {str(source.path / name): spec for spec in specs if isinstance(spec, LogSpec) for name in spec.files}
+    present = {path: spec for path, spec in logs.items() if path in files}
+    return Survey(files, frozenset(problems), frozenset(folders), frozenset(names), present)
+
+
+def _globs(spec: StreamSpec) -> tuple[str, ...]:
+    if isinstance(spec, TableSpec):
+        return spec.database, f"{spec.database}-wal"
+    return (*spec.files, *spec.archives) if isinstance(spec, LogSpec) else spec.files
+
+
+def _folders(root: Path, globs: Iterable[str]) -> Iterator[Folder]:
+    """Only where the files are. An install also holds its agents' checkouts, which would use up the watches."""
+    for glob in globs:
+        parts = glob.split("/")[:-1]
+        plain = list(takewhile(lambda part: not _WILD.search(part), parts))
+        try:
+            yield Folder(path := root.joinpath(*plain), plain != parts, path.stat().st_ino)
+        except OSError:
+            continue  # a pass will notice when it appears

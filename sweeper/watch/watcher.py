@@ -1,0 +1,136 @@
+"""Decides what each pass and each file event calls for: nothing, reading what is new, or a whole sweep."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sweeper.config import Config
+from sweeper.detect.rules import load_rules
+from sweeper.detect.settings import check_settings
+from sweeper.incidents import Action, SendStatus
+from sweeper.parsing.catalog import load_parsers
+from sweeper.peers import look_at_peers
+from sweeper.result import Progress, SourceReport, SweepResult
+from sweeper.store.state import read_state
+from sweeper.sweep import read_new, sweep
+from sweeper.times import Clock, system_clock
+from sweeper.watch.pacing import Deadlines, waits_of
+from sweeper.watch.processes import fleet_processes
+from sweeper.watch.survey import take_survey
+
+_CLOCK_JUMP = 5.0  # seconds
+_UNCONFIRMED = (SendStatus.INTENDED, SendStatus.SENT, SendStatus.UNKNOWN, SendStatus.FAILED)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    clock: Clock = system_clock
+    monotonic: Callable[[], float] = time.monotonic
+    processes: Callable[[], frozenset[int]] = fleet_processes
+
+
+@dataclass(frozen=True)
+class _Swept:
+    result: SweepResult
+    began: datetime
+    began_monotonic: float
+    evidence: int
+
+
+class Watcher:
+    """For one config. It holds the state only while it reads or sweeps."""
+
+    def __init__(self, config: Config, act: bool, around: Surroundings) -> None:
+        self.config, self._act, self._around = config, act, around
+        self._parsers = load_parsers(Path(config.parsers_dir) if config.parsers_dir else None)
+        book = load_rules(Path(config.rules_dir) if config.rules_dir else None)
+        check_settings(config, book)
+        self._waits = waits_of(book, config)
+        self.survey = take_survey(config, self._parsers)
+        self._deadlines = Deadlines()
+        self._deadlines.note(*(datetime.fromtimestamp(stat[1] / 1e9, UTC) for stat in self.survey.files.values()))
+        self._processes = around.processes()
+        self._silent_peers: list[bool] = []
+        self._last: _Swept | None = None
+        self._owed = True  # set while it works, so that after a failure the next pass sweeps
+
+    def on_files(self) -> SweepResult | None:
+        return self._sweep() if self._has_news() else None
+
+    def on_pass(self, progress: Progress | None = None) -> SweepResult | None:
+        """Looks at everything that could change a verdict, and sweeps unless none of it has changed."""
+        now, last = self._around.clock(), self._last
+        reasons = [self._process_ended(now), self._peer_changed(now), last is None or self._is_due(last, now)]
+        if self._owed or any(reasons):
+            self._resurvey()
+        elif not self._has_news():
+            return None
+        return self._sweep(progress)
+
+    def _is_due(self, last: _Swept, now: datetime) -> bool:
+        elapsed = self._around.monotonic() - last.began_monotonic
+        watch = self.config.watch
+        return (
+            # It is now or a whole pass later.
+            elapsed + watch.interval.total_seconds() / 2 >= watch.max_skip.total_seconds()
+            or abs((now - last.began).total_seconds() - elapsed) > _CLOCK_JUMP
+            or self._deadlines.passed(self._waits, last.began, now)
+            or _recovering(last.result, now - self.config.recovery.confirm_within)
+        )
+
+    def _process_ended(self, now: datetime) -> bool:
+        before, self._processes = self._processes, self._around.processes()
+        if ended := before - self._processes:
+            self._deadlines.note(now)
+        return bool(ended)
+
+    def _peer_changed(self, now: datetime) -> bool:
+        before, self._silent_peers = self._silent_peers, [peer.is_silent(now) for peer in look_at_peers(self.config)]
+        return before != self._silent_peers
+
+    def _resurvey(self) -> bool:
+        """Comes before the reading, so that whatever is written meanwhile shows in the next one."""
+        before, self.survey = self.survey, take_survey(self.config, self._parsers)
+        return self.survey != before
+
+    def _has_news(self) -> bool:
+        problems, last = self.survey.problems, self._last
+        if not self._resurvey():
+            return False
+        if self._owed or not last or self.survey.problems != problems:
+            return True
+        self._owed = True
+        reports = read_new(self.config, clock=self._around.clock)
+        self._owed = self._evidence() != last.evidence or _troubles(reports) != _troubles(last.result.sources)
+        return self._owed
+
+    def _sweep(self, progress: Progress | None = None) -> SweepResult:
+        self._owed, last = True, self._last
+        began, began_monotonic = self._around.clock(), self._around.monotonic()
+        result = sweep(self.config, act=self._act, deliver=False, clock=self._around.clock, progress=progress)
+        self._last = _Swept(result, began, began_monotonic, self._evidence())
+        if last and last.evidence != self._last.evidence:  # what a first sweep reads is as old as its files
+            self._deadlines.note(began)
+        # Trouble that has just begun, such as a locked database, may be over by the next pass.
+        self._owed = not result.complete and (not last or last.result.complete)
+        return result
+
+    def _evidence(self) -> int:
+        """Stands for all that is stored. What a reading returns will not do: another command may have read it first."""
+        with read_state(self.config.state_path) as state:
+            return hash(frozenset(state.ledger.execute("SELECT name FROM segments WHERE retired_at IS NULL")))
+
+
+def _recovering(result: SweepResult, since: datetime) -> bool:
+    """A re-send waits on things that no file shows, such as a dialog closing or a server coming back."""
+    return result.acting and any(
+        incident.remedy.action in (Action.RESEND, Action.WAIT)
+        or any(attempt.status in _UNCONFIRMED and attempt.created_at > since for attempt in incident.actions)
+        for incident in result.incidents
+    )
+
+
+def _troubles(reports: Sequence[SourceReport]) -> list[object]:
+    return [(report.name, report.problems, report.bad_lines) for report in reports]

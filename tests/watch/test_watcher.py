@@ -1,0 +1,108 @@
+"""Counts sweeps, on a simulated clock."""
+
+import os
+from datetime import timedelta
+
+import pytest
+from msgspec.structs import replace
+
+from sweeper.config.schema import PeerConfig
+from sweeper.documents import Duration
+from sweeper.errors import StateError
+from sweeper.store.heartbeat import write_heartbeat
+from sweeper.store.state import open_state
+from sweeper.sweep import read_new
+from sweeper.watch.watcher import Surroundings, Watcher
+
+
+class Rig:
+    def __init__(self, fleet, config):
+        self.fleet, self.elapsed, self.processes = fleet, 0, {101, 102}
+        for path in fleet.folder.rglob("*"):
+            os.utime(path, (fleet.now.timestamp(),) * 2)
+        fleet.wait(hours=2)
+        around = Surroundings(fleet.clock, lambda: self.elapsed, lambda: frozenset(self.processes))
+        self.watcher = Watcher(config, False, around)
+        self.first = self.watcher.on_pass()
+
+    def next_pass(self):
+        self.fleet.wait(30)
+        self.elapsed += 30
+        return self.watcher.on_pass()
+
+
+@pytest.fixture
+def rig(fleet, config):
+    return Rig(fleet, config)
+
+
+def test_an_idle_fleet_is_judged_every_five_minutes_and_the_lock_is_free(rig, config):
+    assert rig.first.complete
+    assert [bool(rig.next_pass()) for _ in range(11)] == [False] * 9 + [True, False]
+    with open_state(config.state_path, patience=0):
+        pass
+
+
+def test_a_stall_is_found_in_the_pass_after_its_grace_though_no_file_changes(rig, fleet):
+    wren = fleet.agents["wren"]
+    wren.begin()
+    fleet.agents["heron"].send(wren, "Please review the parser.")
+    wren.absorb()
+    wren.crash()
+    wren.resume()
+    assert not rig.watcher.on_files().incidents
+    *earlier, result = [rig.next_pass() for _ in range(5)]
+    assert earlier[0] is None
+    assert [incident.rule for incident in result.incidents] == ["stalled_assignment"]
+
+
+def test_routine_lines_are_read_without_a_sweep_and_a_lost_event_is_made_up_for(rig, fleet):
+    fleet.log.write('INFO:     127.0.0.1:50000 - "GET /agents HTTP/1.1" 200 OK')
+    assert rig.next_pass() is None
+    fleet.agent("finch")
+    assert rig.next_pass().agents == rig.first.agents + 1
+
+
+def test_news_that_another_command_read_first_is_still_judged(rig, fleet, config):
+    fleet.agent("finch")
+    read_new(config, clock=fleet.clock)
+    assert rig.watcher.on_files().agents == rig.first.agents + 1
+
+
+def test_a_source_that_vanishes_and_returns(rig, fleet, tmp_path):
+    away = fleet.claude_home.rename(tmp_path / "away")
+    assert not rig.next_pass().complete
+    away.rename(fleet.claude_home)
+    assert rig.next_pass().complete
+
+
+def test_a_process_that_ends_calls_for_a_sweep_and_one_that_starts_does_not(rig):
+    rig.processes.add(103)
+    assert rig.next_pass() is None
+    rig.processes.remove(101)
+    assert rig.next_pass()
+
+
+def test_a_jump_of_the_clock_calls_for_a_sweep(rig, fleet):
+    fleet.wait(days=1)
+    assert rig.next_pass()
+    assert rig.next_pass() is None
+
+
+def test_a_peer_that_falls_silent_is_an_incident_in_the_next_pass(fleet, config, tmp_path):
+    write_heartbeat(tmp_path, "birch", fleet.now + timedelta(hours=2), 0)
+    rig = Rig(fleet, replace(config, peer=(PeerConfig(state=tmp_path, max_silence=Duration(seconds=45)),)))
+    assert not rig.first.incidents and rig.next_pass() is None
+    (incident,) = rig.next_pass().incidents
+    assert incident.rule == "daemon_down" and "birch" in incident.title
+
+
+def test_after_a_failure_the_next_pass_sweeps(rig, fleet, config):
+    ledger = config.state_path / "ledger.db"
+    whole = ledger.read_bytes()
+    ledger.write_bytes(b"garbage" * 99)
+    fleet.agent("finch")
+    with pytest.raises(StateError):
+        rig.watcher.on_files()
+    ledger.write_bytes(whole)
+    assert rig.next_pass().agents == rig.first.agents + 1
