@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import asdict
 
@@ -28,5 +29,13 @@ def read_key(source: SourceConfig, environment: Mapping[str, str]) -> str:
 
 def secrets_from_environment(config: Config) -> list[str]:
     """The keys in use, such as key_env, that name a variable. A scheduler does not pass those on."""
+    return sorted({key for key, _ in _settings(config) if key.endswith("_env")})
+
+
+def secret_files(config: Config) -> list[Path]:
+    return sorted({Path(value) for key, value in _settings(config) if key.endswith("_file")})
+
+
+def _settings(config: Config) -> list[tuple[str, Any]]:
     tables = (*config.source, *config.alert, config.monitoring)
-    return sorted({key for table in tables for key, value in asdict(table).items() if value and key.endswith("_env")})
+    return [(key, value) for table in tables for key, value in asdict(table).items() if value]

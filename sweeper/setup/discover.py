@@ -51,7 +51,13 @@ def _identify(path: Path, parsers: Mapping[str, Parser]) -> Found | str:
     source = next(s for s in find_sources([SourceConfig(path=str(real))], parsers, {}) if s.path == real)
     if source.problem or not source.kind:
         return source.problem or ""
-    return Found(source.kind, real, _pinkybot_url(real) if source.kind == "pinkybot" else None)
+    return Found(source.kind, real, _url(source.kind, real))
+
+
+def _url(kind: str, root: Path) -> str | None:
+    if kind == "bb" and root.name == ".bb":  # a development install's port is not known
+        return "http://127.0.0.1:38886"
+    return _pinkybot_url(root) if kind == "pinkybot" else None
 
 
 def _places(home: Path, environment: Mapping[str, str]) -> Iterator[Path]:

@@ -65,8 +65,8 @@ def show_next_steps(draft: Draft, console: Console) -> None:
     screen.wrapped("  ", "Proven loss is re-sent." if draft.act else "Nothing is re-sent without --act.")
     kinds = ", ".join(channel.kind for channel in draft.channels)
     screen.wrapped("  ", f"Alerts go to: {kinds}." if kinds else "No alerts are set up; the config shows how.")
-    for key_file in dict.fromkeys(draft.keys().values()):
-        _registration(screen, key_file)
+    for fleet, key_file in draft.keys().items():
+        _registration(screen, fleet.url, key_file)
     config = "" if draft.path == default_config_path() else f" --config {shlex.quote(str(draft.path))}"
     scheduler = "launchd" if sys.platform == "darwin" else "cron"
     screen.blank()
@@ -76,13 +76,16 @@ def show_next_steps(draft: Draft, console: Console) -> None:
     screen.show()
 
 
-def _registration(screen: Screen, key_file: Path) -> None:
+def _registration(screen: Screen, url: str | None, key_file: Path) -> None:
+    json = "-H 'content-type: application/json' -d"
     screen.blank()
     screen.whole("Before it can re-send through PinkyBot", style="bold")
     screen.wrapped(
         "  1. ",
-        "Register an agent named sweeper with PinkyBot. It must not be isolated, and needs no schedule and no "
-        "session: it is only the name that signs. April's daemon needs none.",
+        "Register an agent named sweeper, not isolated, and disable it, so that a reply to it starts no session. "
+        "Use the dashboard, or, if your daemon takes unsigned requests:",
     )
-    screen.wrapped("  2. ", "Put the daemon's PINKY_SESSION_SECRET, and nothing else, in this file:")
+    screen.whole("       ", f"""curl -X POST {url}/agents {json} '{{"name":"sweeper"}}'""")
+    screen.whole("       ", f"""curl -X PUT {url}/agents/sweeper {json} '{{"enabled":false}}'""")
+    screen.wrapped("  2. ", "Put the value of the daemon's PINKY_SESSION_SECRET, from its environment or .env, in:")
     screen.whole("       ", str(key_file))

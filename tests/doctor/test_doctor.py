@@ -1,0 +1,122 @@
+import json
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+
+from sweeper.doctor.checks import Outcome
+from sweeper.doctor.examine import check_last_sweep
+from sweeper.doctor.fleet import check_routes
+from sweeper.recovery.routes.base import Condition
+from sweeper.recovery.routing import RouteReport
+from sweeper.recovery.survey import Reach
+from sweeper.simulation import Era, Fleet, Server, scenarios
+from sweeper.simulation.timeline import play
+from sweeper.store.heartbeat import write_heartbeat
+from sweeper.store.state import read_state
+from sweeper.store.sweeps import LiveSweep
+from tests.command import sweeper
+
+KEY = "hunter2222"
+CONFIG = """
+state = "state"
+recovery.enabled = true
+[[source]]
+path = "claude"
+[[source]]
+path = "PinkyBot"
+url = "{url}"
+"""
+
+
+@pytest.fixture
+def doctor(tmp_path):
+    """Runs it on a live fleet that has lost work, with more lines at the end of its config."""
+    start = datetime.now(UTC) - timedelta(minutes=40)
+    with Fleet(tmp_path, Era.JUL, start) as fleet, Server(fleet, KEY) as server:
+        play(fleet, scenarios.ack_then_crash(fleet, start))
+        (tmp_path / "key").touch(mode=0o600)
+        (tmp_path / "key").write_text(KEY)
+
+        def doctor(more, *options):
+            (tmp_path / "sweeper.toml").write_text(CONFIG.format(url=server.url) + more)
+            run = sweeper("doctor", "--config", tmp_path / "sweeper.toml", *options)
+            assert KEY not in run.out + run.err
+            assert not server.requests
+            return run
+
+        yield doctor
+
+
+def texts(run, section, outcome):
+    checks = json.loads(run.out)["checks"]
+    return "\n".join(check["text"] for check in checks if (check["section"], check["outcome"]) == (section, outcome))
+
+
+def test_a_sound_set_up_is_ready_and_nothing_is_sent_or_opened(doctor, tmp_path):
+    run = doctor('key_file = "key"')
+    assert run.status == 0 and "Ready: no failures" in run.out
+    assert "pinkybot to marlow, quill, tamsin" in run.prose
+    assert "version 2.1.200" in run.prose and "last active" in run.prose
+    assert "none has run yet" in run.prose
+    with read_state(tmp_path / "state") as state:
+        assert not state.ledger.execute("SELECT 1 FROM incidents").fetchall()
+
+
+def test_a_key_in_this_shell_fails_since_cron_will_not_have_it(doctor, monkeypatch):
+    monkeypatch.setenv("PINKY", KEY)
+    run = doctor('key_env = "PINKY"', "--json")
+    assert run.status == 1 and "use key_file" in texts(run, "routes", "fail")
+    assert doctor('key_env = "PINKY"', "--keep-env").status == 0
+
+
+def test_each_failure_comes_with_its_fix(doctor, tmp_path):
+    (tmp_path / "key").chmod(0o644)
+    (tmp_path / "birch").mkdir()
+    write_heartbeat(tmp_path / "birch", "birch", datetime.now(UTC) - timedelta(hours=9), 0)
+    more = """key_file = "key"
+        [[source]]
+        path = "gone"
+        [[alert]]
+        kind = "slack"
+        url_file = "slack.url"
+        [[peer]]
+        state = "birch"
+    """
+    run = doctor(more, "--json")
+    assert run.status == 1 and json.loads(run.out)["ready"] is False
+    assert "chmod 600" in texts(run, "config", "warn")
+    assert "gone: no such folder; check the path" in texts(run, "sources", "fail")
+    assert "slack.url" in texts(run, "alerts", "fail")
+    assert "birch last swept 9 h ago; run `sweeper doctor` there" in texts(run, "peers", "fail")
+
+
+def test_a_damaged_state_fails_and_the_rest_is_still_checked(doctor, tmp_path):
+    (tmp_path / "state").mkdir()
+    (tmp_path / "state" / "ledger.db").write_text("garbage" * 99)
+    run = doctor("", "--json")
+    assert "is damaged" in texts(run, "state", "fail")
+    assert "there is no channel" in texts(run, "alerts", "warn")
+
+
+def test_with_no_config_it_points_to_init():
+    run = sweeper("doctor")
+    assert run.status == 2 and "run `sweeper init`" in run.err
+
+
+@pytest.mark.parametrize(
+    ("hours", "status", "outcome"), [(1, 1, Outcome.OK), (1, 3, Outcome.WARN), (3, 0, Outcome.FAIL)]
+)
+def test_the_last_sweep(hours, status, outcome):
+    now = datetime(2026, 3, 4, tzinfo=UTC)
+    assert check_last_sweep(LiveSweep(now - timedelta(hours=hours), False, status), now).outcome is outcome
+
+
+@pytest.mark.parametrize(
+    ("second", "acts", "outcome"),
+    [(Condition.BUSY, True, Outcome.NOTE), (Condition.DOWN, True, Outcome.FAIL), (Condition.DOWN, False, Outcome.WARN)],
+)
+def test_a_route_that_is_down_fails_only_if_it_is_needed(second, acts, outcome):
+    routes = [RouteReport("pinkybot", "", Condition.DOWN, "start it"), RouteReport("tmux", "", second, "a pane")]
+    first, _ = check_routes([Reach(SimpleNamespace(agent=name), routes) for name in "abcdef"], acts=acts)
+    assert (first.outcome, first.text) == (outcome, "pinkybot to a, b, c, d and 2 more: start it")
