@@ -8,12 +8,15 @@ from typing import Any
 
 from sweeper.authoring.cases import DEFAULT_AGENT, Case, fact_columns
 from sweeper.authoring.values import whole_row, with_citations
+from sweeper.documents import suggest
 from sweeper.model.engine import Row
 from sweeper.parsing.catalog import Parser
 from sweeper.parsing.spec import EnvelopeSpec, ParserSpec
 
 DEFAULT_SENDER = "finch"
 _USUAL_TURN = timedelta(seconds=30)
+_OUTCOMES = ("open", "completed", "failed", "stopped", "died")
+_WAYS_IN = ("prompt", "tool", "queue")
 _INBOX_TOOL = "test_inbox"
 _HEADER = r"\[test message (?P<ref>[^\]\n]+?) from (?P<sender>[^\]\n]+)\]"
 _EXAMPLE = "[test message 1 from finch]"
@@ -112,7 +115,7 @@ class Scene:
 
     def _deliver(self, work: Row, since: datetime, turns: Any, text: str) -> None:
         for written in _turns(turns):
-            via = written.pop("via", "prompt")
+            via = _one_of("via", written.pop("via", "prompt"), _WAYS_IN)
             turn = next((turn for turn in self.facts["turns"] if turn["turn_id"] == written.get("turn_id")), None)
             turn = turn or self._turn({"source": work["source"], "agent": work["agent"]} | written, since)
             intake = {name: turn[name] for name in ("source", "session_id", "turn_id")}
@@ -128,6 +131,7 @@ class Scene:
         start, now = turn["started_at"], self._case.now
         if start is None:
             raise ValueError("a turn has no time; give it `at`")
+        _one_of("outcome", turn["outcome"], _OUTCOMES)
         ended = turn.get("ended_at") if turn["outcome"] != "died" else None  # a dead turn is closed later
         turn.setdefault("last_at", ended or min(start + _USUAL_TURN, max(start, now)))
         turn.setdefault("ended_at", None if turn["outcome"] == "open" else turn["last_at"])
@@ -165,6 +169,13 @@ class Scene:
         for row in self.facts["sources"]:
             row.setdefault("kind", self._case.kind)
             row.setdefault("path", "/fleet")
+
+
+def _one_of(name: str, value: Any, known: tuple[str, ...]) -> Any:
+    """A mistyped word would make a look-alike pass for the wrong reason."""
+    if value not in known:
+        raise ValueError(f"a turn's {name} is {value!r}; {suggest(str(value), known)}")
+    return value
 
 
 def _turns(written: Any) -> Iterator[Row]:

@@ -13,13 +13,14 @@ from sweeper.masking import Masker
 from sweeper.parsing.spec import LogSpec, RecordsSpec
 from sweeper.readers.chunks import Kind, read_chunks
 from sweeper.readers.opening import open_file
+from sweeper.readers.prefixes import COLOUR, PREFIX
 
 _LONGEST_LINE = 32 << 20
 _MASKED_BYTES = 4096  # a line is masked before its last cut, so that half a secret is never shown
 _SHAPE_LENGTH = 160
+_LITTER = COLOUR + r"|[\x00\r\u{feff}]"
 # What varies from line to line, in the order that it is replaced by a hole.
 _VARYING = (
-    (r"\x1b\[[0-9;?]*[A-Za-z]|[\x00\r\u{feff}]", ""),
     (r"(^|[\s=(\[{:])'.*?'([\s,:;.)\]]|$)", "${1}'{_}'${2}"),
     (r'="[^"]*"', '="{_}"'),
     (r"\?\S+=\S*", "?{_}"),
@@ -55,7 +56,8 @@ def commonest(
             looked_at += file.lines - first + 1
             found += reversed([(_gist(spec, text), file.path, number) for number, text in _passed_over(file, first)])
     lines = pl.DataFrame(found, {"shape": pl.String, "file": pl.String, "line": pl.Int64}, orient="row")
-    shape = masker.column(pl.col("shape"))
+    # As a pattern would meet it.
+    shape = masker.column(pl.col("shape").str.replace_all(_LITTER, "").str.replace(PREFIX, ""))
     shape = _with_holes(shape, agents) if isinstance(spec, LogSpec) else shape
     groups = (
         lines.group_by(shape.str.head(_SHAPE_LENGTH))

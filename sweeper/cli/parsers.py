@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.cli.options import ConfigOption, StateOption, configure, expand
 from sweeper.config import Config, SourceConfig
 from sweeper.config.keys import read_key
 from sweeper.documents import suggest
@@ -30,10 +30,10 @@ def list_parsers(config_file: ConfigOption = None, state: StateOption = None, as
     \b
     sweeper parsers list
     """
-    from sweeper.authoring.as_json import to_json
     from sweeper.authoring.parser_list import describe_parser
     from sweeper.authoring.parser_screens import print_parsers
     from sweeper.parsing.catalog import load_parsers
+    from sweeper.reporting.as_json import to_json
 
     own = _own_folder(configure(config_file, state))
     described = [describe_parser(parser, own) for _, parser in sorted(load_parsers(own).items())]
@@ -63,19 +63,19 @@ def test(
     sweeper parsers test
     sweeper parsers test ~/PinkyBot --kind pinkybot --top 30
     """
-    from sweeper.authoring.as_json import to_json
     from sweeper.authoring.parser_examples import check_parser
     from sweeper.authoring.parser_screens import print_checks
     from sweeper.authoring.parser_survey import Surveyor
     from sweeper.masking import Masker
     from sweeper.parsing.catalog import load_parsers
+    from sweeper.reporting.as_json import to_json
     from sweeper.sources import find_sources
 
     config = configure(config_file, state)
     known = load_parsers(_own_folder(config))
     if kind and kind not in known:
         raise UsageError(f"there is no parser {kind!r}; {suggest(kind, known)}")
-    given = [SourceConfig(path=os.path.expanduser(path), kind=kind) for path in paths or ()]  # noqa: PTH111
+    given = [SourceConfig(path=str(expand(path)), kind=kind) for path in paths or ()]
     sources = [source for source in find_sources(given or config.source, known, {}) if kind in (None, source.kind)]
     kinds = [kind] if kind else {source.kind for source in sources} if paths else known
     checks = [check_parser(parser, system_clock) for name, parser in sorted(known.items()) if name in kinds]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.cli.options import ConfigOption, StateOption, configure, naming
 from sweeper.config import Config
 from sweeper.documents import read_text, suggest
 from sweeper.errors import UsageError
@@ -29,12 +29,12 @@ def list_rules(config_file: ConfigOption = None, state: StateOption = None, as_j
     \b
     sweeper rules list
     """
-    from sweeper.authoring.as_json import to_json
     from sweeper.authoring.rule_list import describe_rules
     from sweeper.authoring.rule_screens import print_rules
+    from sweeper.reporting.as_json import to_json
 
     config = configure(config_file, state)
-    described = describe_rules(_book(config, []), config)
+    described = describe_rules(_book(config, config_file, []), config)
     if as_json:
         print(to_json({"rules": described}))
     else:
@@ -56,12 +56,12 @@ def show(
     sweeper rules show stalled_assignment
     sweeper rules show lost_wake --sql
     """
-    from sweeper.authoring.as_json import to_json
     from sweeper.authoring.rule_list import describe_rules
     from sweeper.authoring.rule_screens import print_rule
+    from sweeper.reporting.as_json import to_json
 
     config = configure(config_file, state)
-    described = next(one for one in describe_rules(_book(config, [rule]), config) if one.id == rule)
+    described = next(one for one in describe_rules(_book(config, config_file, [rule]), config) if one.id == rule)
     if sql:
         print(read_text(Path(described.file)), end="")
     elif as_json:
@@ -85,12 +85,12 @@ def test(
     sweeper rules test
     sweeper rules test lost_wake orphaned_claim
     """
-    from sweeper.authoring.as_json import to_json
     from sweeper.authoring.rule_screens import print_results
     from sweeper.authoring.rule_suite import run_suite
+    from sweeper.reporting.as_json import to_json
 
     config = configure(config_file, state)
-    suite = run_suite(_book(config, names or []), config, names or [], alone=alone)
+    suite = run_suite(_book(config, config_file, names or []), config, names or [], alone=alone)
     if as_json:
         print(to_json(suite))
     else:
@@ -98,12 +98,13 @@ def test(
     raise typer.Exit(not suite.passed)
 
 
-def _book(config: Config, named: list[str]) -> "RuleBook":
+def _book(config: Config, config_file: Path | None, named: list[str]) -> "RuleBook":
     from sweeper.detect.rules import load_rules
     from sweeper.detect.settings import check_settings
 
     book = load_rules(Path(config.rules_dir) if config.rules_dir else None)
-    check_settings(config, book)
+    with naming(config_file):
+        check_settings(config, book)
     known = {*book.rules, *book.broken}
     if unknown := [name for name in named if name not in known]:
         raise UsageError(f"there is no rule {unknown[0]!r}; {suggest(unknown[0], known)}")
