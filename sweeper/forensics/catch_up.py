@@ -1,0 +1,58 @@
+"""Reads what the sources have gained since the last sweep, into a private fork of the state."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sweeper.config import SourceConfig
+from sweeper.ingest import ingest
+from sweeper.masking import Masker
+from sweeper.parsing.catalog import Parser
+from sweeper.readers.batches import Reading
+from sweeper.sources import Source, find_sources
+from sweeper.store.state import LEDGER, State
+from sweeper.store.sweeps import load_sources
+from sweeper.times import Clock
+
+
+@contextmanager
+def fork_state(state: State, folder: Path) -> Iterator[State]:
+    """Segments never change, so the fork only links to them. Its ledger is a copy, as `state` sees it."""
+    folder.mkdir()
+    with closing(sqlite3.connect(folder / LEDGER, isolation_level=None)) as ledger:
+        state.ledger.backup(ledger)
+        ledger.execute("PRAGMA synchronous = OFF")
+        fork = State(folder, ledger)
+        fork.evidence.mkdir()
+        fork.scratch.mkdir()
+        for (name,) in ledger.execute("SELECT name FROM segments WHERE retired_at IS NULL").fetchall():
+            (fork.evidence / name).symlink_to(state.evidence / name)
+        yield fork
+
+
+def stored_sources(state: State, parsers: Mapping[str, Parser]) -> list[Source]:
+    """As the ledger names them. It looks at no folder, since they may be another host's."""
+    return [
+        Source(name, Path(path), parsers.get(kind), SourceConfig(path=path, kind=kind, name=name))
+        for name, kind, path in load_sources(state)
+    ]
+
+
+def present_sources(stored: Sequence[Source], parsers: Mapping[str, Parser]) -> list[Source]:
+    """The same, in the order of reading, with what keeps each from being read and the folders that they now hold."""
+    found = find_sources([source.config for source in stored if source.parser], parsers, {})
+    return [*found, *(source for source in stored if not source.parser)]
+
+
+def catch_up(fork: State, sources: Sequence[Source], masker: Masker, clock: Clock) -> dict[str, tuple[str, ...]]:
+    """Returns the problems of each source."""
+    return {
+        source.name: ingest(source, fork, Reading(source.path, clock, True, masker, _unshown, fork.scratch)).problems
+        for source in sources
+        if source.parser
+    }
+
+
+def _unshown(done: int, total: int) -> None:
+    """What one sweep's interval adds is too little for a progress bar."""

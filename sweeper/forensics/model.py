@@ -1,0 +1,99 @@
+"""Opens the model for reading. Every command that only looks gets it from here."""
+
+import functools
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from sweeper.forensics.hosts import Host, from_sources, from_state
+from sweeper.forensics.scope import Scope
+from sweeper.model.engine import Engine, Row, quoted
+from sweeper.result import Progress
+from sweeper.times import Clock, naive, system_clock
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Model:
+    """Every table has a `host`. An id is unique only within one, so join with `USING (host, ...)`."""
+
+    engine: Engine
+    hosts: tuple[Host, ...]
+    scratch: Path  # a private folder, which goes when the model is closed
+
+    @property
+    def now(self) -> datetime:
+        return max(host.now for host in self.hosts)
+
+    def rows(self, sql: str, **parameters: object) -> list[Row]:
+        """Parameters are written `$name`. Times come back naive, in UTC."""
+        given = {name: naive(value) if isinstance(value, datetime) else value for name, value in parameters.items()}
+        result = self.engine.db.execute(sql, given)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def load(self, shape: type[T], sql: str, **parameters: object) -> list[T]:
+        """Each row as a dataclass, by column name."""
+        return [msgspec.convert(row, shape) for row in self.rows(sql, **parameters)]
+
+    def gaps(self) -> list[str]:
+        """What could not be read or understood."""
+        rows = self.rows("SELECT DISTINCT unnest(problems).problem AS problem FROM sources ORDER BY problem")
+        return [row["problem"] for row in rows]
+
+
+@contextmanager
+def open_model(scope: Scope, clock: Clock = system_clock, progress: Progress | None = None) -> Iterator[Model]:
+    """The model of one state, of several, or of folders that have none. It takes no lock and leaves no file."""
+    with tempfile.TemporaryDirectory(prefix="sweeper-") as folder:
+        scratch = Path(folder).resolve()
+
+        def build(number: int) -> AbstractContextManager[tuple[Host, Engine]]:
+            config, own = scope.configs[number], scratch / f"state-{number}"
+            if scope.direct:
+                return from_sources(config, scope, own, clock, progress)
+            return from_state(config, scope, own, clock)
+
+        with build(0) as (first, engine):
+            hosts, tables = [first], _publish(engine, first)
+            for number in range(1, len(scope.configs)):
+                with build(number) as (host, other):
+                    _publish(other, host)
+                    _move(other, engine, tables, scratch / "rows.parquet")
+                    hosts.append(host)
+            model = Model(engine, tuple(hosts), scratch)
+            engine.db.execute(f"CREATE OR REPLACE MACRO sweep_now() AS TIMESTAMP '{naive(model.now).isoformat()}'")
+            yield model
+
+
+@functools.cache
+def own_sql(name: str) -> str:
+    return (Path(__file__).with_name("sql") / name).read_text(encoding="utf-8")
+
+
+def _publish(engine: Engine, host: Host) -> list[str]:
+    """Returns the names of the public tables."""
+    mine = "schema_name = 'main' AND NOT internal AND NOT temporary"
+    for (view,) in engine.db.execute(f"SELECT view_name FROM duckdb_views() WHERE {mine}").fetchall():
+        engine.db.execute(f"CREATE TABLE kept AS FROM {view}; DROP VIEW {view}; ALTER TABLE kept RENAME TO {view}")
+    engine.db.execute(own_sql("publish.sql"))
+    state = host.state and str(host.state).encode(errors="replace").decode()
+    facts = {"state": state, "now": host.now, "live": host.live, "swept_at": host.swept_at, "paused": host.paused}
+    engine.insert("hosts", [facts])
+    tables = [name for (name,) in engine.db.execute(f"SELECT table_name FROM duckdb_tables() WHERE {mine}").fetchall()]
+    engine.db.execute("".join(f"ALTER TABLE {name} ADD host VARCHAR DEFAULT {quoted(host.name)};" for name in tables))
+    return tables
+
+
+def _move(source: Engine, target: Engine, tables: Sequence[str], file: Path) -> None:
+    for table in tables:
+        source.db.execute(f"COPY {table} TO {quoted(str(file))} (FORMAT parquet)")
+        target.db.execute(f"INSERT INTO {table} BY NAME FROM read_parquet(?)", [str(file)])
+        file.unlink()
