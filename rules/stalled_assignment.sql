@@ -22,6 +22,7 @@ absorbs = ["undelivered_message"]
 [settings]
 grace = { default = "2m", about = "How long the agent has to take the work up again by itself" }
 silence = { default = "30m", about = "How long an open turn may be silent before it is suspected" }
+working_silence = { default = "4h", about = "The same for a turn whose CLI is seen to be working, as on a slow tool" }
 instant_reply = { default = "1m", about = "A reply this soon may be only an acknowledgement" }
 context_window = { default = "1h", about = "How long after such work a crash that wipes the context is suspected of losing it" }
 limit_window = { default = "30m", about = "Rate-limit failures this close together, on several agents, are one incident" }
@@ -58,6 +59,9 @@ JOIN settings s ON s.agent_id = m.agent_id
 ASOF LEFT JOIN replies r ON r.agent_id = m.agent_id AND r.sender = m.sender AND r.sent_at >= t.next_started_at
 WHERE m.fate IN ('died', 'running')
   AND NOT (t.outcome = 'open' AND t.superseded_at IS NULL AND a.blocked_since IS NOT NULL)  -- it waits on a person
+  AND t.seen_as IS DISTINCT FROM 'waiting'
+  -- A slow tool.
+  AND (t.seen_as IS DISTINCT FROM 'working' OR t.last_at <= sweep_now() - s.working_silence OR m.deaths > 0)
   AND NOT m.withdrawn
   AND (least(t.ended_at, t.superseded_at) <= sweep_now() - s.grace
        OR (t.outcome = 'open' AND t.last_at <= sweep_now() - s.silence)
@@ -194,6 +198,7 @@ UNION ALL SELECT key, d.evidence, 'The agent took it in' FROM stalls JOIN delive
 UNION ALL SELECT key, last_evidence, CASE outcome WHEN 'failed' THEN 'The turn failed'
                                           ELSE 'The last row of the turn, which has no proper end' END
           FROM dead JOIN turns USING (agent_id, turn_id)
+UNION ALL SELECT key, seen_evidence, 'What became of its CLI' FROM dead JOIN turns USING (agent_id, turn_id)
 UNION ALL SELECT key, sequel_evidence, 'The agent went on without it' FROM dead JOIN turns USING (agent_id, turn_id)
           WHERE outcome <> 'failed'
 UNION ALL SELECT key, restart_evidence, 'The fleet restarted the session' FROM dead JOIN turns USING (agent_id, turn_id)

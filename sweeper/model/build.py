@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 import duckdb
@@ -67,13 +67,17 @@ def load_facts(
         engine.insert("facts.real_dirs", [{"working_dir": d, "real_dir": os.path.realpath(d)} for d in folders])
 
 
-def link(engine: Engine, parsers: Iterable[Parser], own_name: str) -> None:
+def link(
+    engine: Engine, parsers: Iterable[Parser], own_name: str, look_at_clis: Callable[[], None] | None = None
+) -> None:
     """Every parser's envelopes apply, since transcripts may be given without their fleet."""
     specs = [parser.spec for parser in parsers]
     engine.insert("facts.own_names", [{"name": own_name}])
     engine.insert("facts.leaving_tools", [{"pattern": tool} for spec in specs for tool in spec.leaving_tools])
     with engine.workspace():
         engine.db.execute(builtin_sql("owners.sql"))
+        if look_at_clis:  # it needs to know whose each session is
+            look_at_clis()
         for envelope in (envelope for spec in specs for envelope in spec.envelopes.values()):
             groups = {name: re.compile(envelope.header).groupindex.get(name, 0) for name in ("sender", "stamp", "ref")}
             engine.db.execute(builtin_sql("envelope.sql"), {"header": envelope.header, "tool": envelope.tool, **groups})

@@ -10,8 +10,12 @@ SELECT agent_id,
        arg_max(error, started_at) FILTER (outcome = 'failed') AS last_error,
        -- An open turn that a newer session left behind half an hour ago would otherwise keep its agent busy for ever.
        max(last_at) FILTER (
-           outcome = 'open' AND (superseded_at IS NULL OR last_at > sweep_now() - INTERVAL 30 MINUTES)
+           outcome = 'open' AND (superseded_at IS NULL OR last_at > sweep_now() - INTERVAL 30 MINUTES
+                                 OR seen_as IS NOT NULL)
        ) AS open_turn_at,
+       -- The death of a process has no time. The fleet still gets its two minutes to hand the work to the new session.
+       max(superseded_at) FILTER (seen_as = 'died' AND superseded_at > sweep_now() - INTERVAL 2 MINUTES)
+           AS respawned_at,
        max(next_started_at) FILTER (restart_cause = 'watchdog') AS back_from_watchdog_at
 FROM main.turns GROUP BY ALL;
 
@@ -40,17 +44,17 @@ SELECT agent_id, agent, title, system, fleet, list_sort(list_distinct(coalesce(s
            OR (s.transcripts_since IS NOT NULL AND agent_id NOT IN (FROM shared)) AS witnessed,
        unreadable_at,
        greatest(if_by_now(r.last_active_at), last_turn_at, last_sent_at) AS last_active_at,
-       coalesce(open_turn_at, r.busy_at, blocked_since) IS NOT NULL AS busy,
-       greatest(open_turn_at, r.busy_at, blocked_since) AS busy_at,
+       coalesce(open_turn_at, respawned_at, r.busy_at, blocked_since) IS NOT NULL AS busy,
+       greatest(open_turn_at, respawned_at, r.busy_at, blocked_since) AS busy_at,
        blocked_since,
        coalesce(passive, false) AS passive,
-       coalesce(r.ready, false) AND unreachable IS NULL AND disabled_since IS NULL AS ready,
+       coalesce(r.ready OR seen.ready, false) AND unreachable IS NULL AND disabled_since IS NULL AS ready,
        CASE WHEN NOT busy THEN last_ended_at END AS idle_since,
        last_completed_at,
        CASE WHEN disabled_since IS NOT NULL THEN 'disabled'
             WHEN stopped_at >= coalesce(last_started_at, '-infinity') THEN 'stopped'
             WHEN unreachable IS NOT NULL THEN 'unreachable'
-            WHEN last_outcome = 'failed' AND r.ready IS NOT TRUE THEN 'failing' END AS hindrance,
+            WHEN last_outcome = 'failed' AND (r.ready OR seen.ready) IS NOT TRUE THEN 'failing' END AS hindrance,
        CASE hindrance WHEN 'failing' THEN last_error WHEN 'unreachable' THEN unreachable END AS error,
        CASE WHEN watchdog IS NOT NULL THEN
            least(coalesce(watchdog.latest, sweep_now()),
@@ -64,6 +68,7 @@ LEFT JOIN turn_summary USING (agent_id)
 LEFT JOIN restart_summary USING (agent_id)
 LEFT JOIN session_summary s USING (agent_id)
 LEFT JOIN sent USING (agent_id)
+LEFT JOIN (SELECT agent_id, bool_and(ready) AS ready FROM facts.presence GROUP BY ALL) seen USING (agent_id)
 LEFT JOIN blocked USING (agent_id);
 
 -- Fires that did not arrive, for the wake rules to divide between them. A streak ends at a delivered fire.

@@ -227,6 +227,18 @@ CREATE TABLE facts.files (
 CREATE TABLE facts.peers (
     host VARCHAR, path VARCHAR, max_silence_s DOUBLE, last_sweep_at TIMESTAMP, exit_status INTEGER, problem VARCHAR
 );
+-- What a live sweep sees of each CLI. One that cannot be seen has no row.
+CREATE TABLE facts.presence (
+    agent_id VARCHAR,
+    session_id VARCHAR,       -- NULL for a CLI that has had no prompt yet, or is known only by its pane
+    state VARCHAR,            -- dead, working, idle, waiting (at a dialog), or alive if no more is known
+    since TIMESTAMP,
+    started_at TIMESTAMP,     -- of the process
+    open_turn VARCHAR,        -- what that makes of the session's open turn: died, stopped, working or waiting
+    ready BOOLEAN,            -- the agent is alive and idle, with no limit in force
+    detail VARCHAR,
+    evidence citation
+);
 CREATE TABLE facts.real_dirs (working_dir VARCHAR, real_dir VARCHAR);
 CREATE TABLE facts.leaving_tools (pattern VARCHAR);
 CREATE TABLE facts.own_names (name VARCHAR);

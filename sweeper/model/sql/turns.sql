@@ -26,8 +26,12 @@ CREATE TABLE unfinished AS
 WITH firsts AS (SELECT agent_id, started_at, evidence FROM ordered_turns WHERE started_at = session_started_at)
 SELECT t.*, n.started_at AS next_started_at, f.started_at AS superseded_at, f.evidence AS successor_evidence,
        -- An agent that restarts itself leaves its turn open on purpose.
-       EXISTS (FROM facts.leaving_tools WHERE regexp_matches(t.last_tool, pattern)) AS left_by_tool
+       EXISTS (FROM facts.leaving_tools WHERE regexp_matches(t.last_tool, pattern)) AS left_by_tool,
+       p.open_turn AS seen_as, p.evidence AS seen_evidence
 FROM (FROM ordered_turns WHERE outcome IN ('open', 'died', 'failed')) t
+LEFT JOIN facts.presence p
+       ON p.agent_id = t.agent_id AND p.session_id = t.session_id AND p.open_turn IS NOT NULL AND t.outcome = 'open'
+           AND t.resumed_at IS NULL
 ASOF LEFT JOIN ordered_turns n ON n.agent_id = t.agent_id AND n.started_at > t.last_at
 ASOF LEFT JOIN firsts f ON f.agent_id = t.agent_id AND f.started_at > t.last_at;
 
@@ -57,12 +61,15 @@ QUALIFY row_number() OVER (
 ) = 1;
 
 CREATE TABLE verdicts AS
-SELECT t.agent_id, t.turn_id, t.next_started_at, t.superseded_at,
-       t.outcome = 'died' OR t.resumed_at IS NOT NULL OR coalesce(c.proves, false) AS cut_off,
+SELECT t.agent_id, t.turn_id, t.next_started_at, t.superseded_at, t.seen_as, t.seen_evidence,
+       t.outcome = 'died' OR t.resumed_at IS NOT NULL OR coalesce(c.proves OR t.seen_as = 'died', false) AS cut_off,
        CASE WHEN t.outcome = 'failed' THEN 'failed'
             WHEN (t.left_by_tool OR c.cause IN ('stop', 'context')) AND (cut_off OR t.superseded_at IS NOT NULL)
                 THEN 'stopped'
+            -- A CLI that runs on outweighs the fleet's word of a restart: it is still doing the work.
+            WHEN t.seen_as IN ('working', 'waiting') THEN 'open'
             WHEN cut_off THEN 'died'
+            WHEN t.seen_as = 'stopped' THEN 'stopped'
             ELSE 'open' END AS verdict,
        CASE WHEN verdict IN ('died', 'stopped') THEN c.cause END AS restart_cause,
        CASE WHEN verdict <> 'open' THEN
@@ -80,7 +87,8 @@ SELECT agent_id, a.agent, t.source, t.session_id, turn_id, t.started_at, t.last_
        coalesce(t.in_doubt, false) AS in_doubt, t.last_tool, coalesce(t.pending_jobs, 0) AS pending_jobs, t.tokens,
        t.steps,
        t.evidence, t.end_evidence AS last_evidence,
-       coalesce(t.sequel_evidence, v.proof) AS sequel_evidence, v.restart_evidence
+       coalesce(t.sequel_evidence, v.proof) AS sequel_evidence, v.restart_evidence,
+       v.seen_as, v.seen_evidence
 FROM ordered_turns t JOIN roster a USING (agent_id) LEFT JOIN verdicts v USING (agent_id, turn_id);
 
 CREATE TABLE main.sessions AS
