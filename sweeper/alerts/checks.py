@@ -97,7 +97,8 @@ def _status(
         outbox = Outbox(state, name)
         backlog, health = outbox.backlog(), outbox.health() or health
         status = replace(status, waiting=backlog.depth, waiting_since=backlog.oldest_at, rejected=backlog.rejected)
-        if backlog.last_rejected_at and clock() - backlog.last_rejected_at < _REJECTION_IS_NEWS:
+        refused_at, sent_at = backlog.last_rejected_at, health.last_sent_at
+        if refused_at and (clock() - refused_at < _REJECTION_IS_NEWS or not sent_at or sent_at < refused_at):
             problem = (
                 f"an alert was refused and set aside: {backlog.last_rejection}; sweeper alert flush tries it again"
             )

@@ -114,7 +114,7 @@ class Delivery:
                 health = replace(health.revived(), last_sent_at=now)
             elif isinstance(failure, RejectedError):  # set aside, so that it does not block the rest
                 self.outbox.mark_rejected(number, str(failure), now)
-                health = replace(health.revived(), last_sent_at=now)
+                health = health.revived()
             else:
                 health = replace(_failed(health, failure, now), settings=channel.settings)
             self.outbox.save_health(health)

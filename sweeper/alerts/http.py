@@ -92,6 +92,7 @@ class Http:
     def __init__(self, base: str, timeout: timedelta, secrets: Iterable[str] = ()) -> None:
         parts = urlsplit(base)
         self._host, self._timeout = parts.hostname or "", timeout.total_seconds()
+        self._plain = parts.scheme == "http"
         # Any part of a webhook's address but its host may be the secret.
         path = set(parts.path.split("/")) - _PLAIN_WORDS
         in_url = [*path, parts.password or "", *(value for _, value in parse_qsl(parts.query))]
@@ -104,9 +105,7 @@ class Http:
 
         deadline, content = time.monotonic() + self._timeout, bytearray()
         try:
-            if not self._client:
-                agent = {"user-agent": f"sweeper/{version('fleet-sweeper')}"}
-                self._client = httpx.Client(timeout=self._timeout, headers=agent, trust_env=not _is_local(self._host))
+            self._client = self._client or self._connect()
             with self._client.stream(method, url, content=body, headers=dict(headers)) as response:
                 for chunk in response.iter_bytes():
                     content += chunk
@@ -122,6 +121,19 @@ class Http:
         gist = "" if text.lstrip().startswith("<") else self.scrub(text)  # a proxy's HTML page says nothing
         summary = f"HTTP {response.status_code}{f' ({gist})' if gist else ''}"
         return Answer(response.status_code, response.headers, text, summary)
+
+    def _connect(self) -> "httpx.Client":
+        import ssl
+
+        import httpx
+
+        local, agent = _is_local(self._host), {"user-agent": f"sweeper/{version('fleet-sweeper')}"}
+        # Loading the certificates costs more than the request. A context with none can verify nothing, and so is safe.
+        verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local and self._plain else True
+        try:
+            return httpx.Client(timeout=self._timeout, headers=agent, trust_env=not local, verify=verify)
+        except (ImportError, OSError, ValueError, httpx.InvalidURL):  # their text may hold the proxy's password
+            raise BusyError("the proxy or the certificates that the environment names cannot be used") from None
 
     def scrub(self, text: str) -> str:
         text = text[:10_000]

@@ -8,11 +8,12 @@ from enum import StrEnum
 import msgspec
 
 from sweeper.alerts.life_cycle import Told
-from sweeper.alerts.messages import Message, Notice
+from sweeper.alerts.messages import Event, Message, Notice
 from sweeper.store.state import State
 
 _KEEP = timedelta(days=7)
 _KEEP_SENT = timedelta(hours=1)
+_MOST_REJECTED = 100
 
 
 class Condition(StrEnum):
@@ -102,7 +103,15 @@ class Outbox:
         self._rows(sql, id=number, now=now, error=error)
 
     def requeue_rejected(self) -> None:
-        self._rows("UPDATE alert_messages SET status = 'pending' WHERE channel = :channel AND status = 'rejected'")
+        """But for old news of incidents since closed, which would open a page that nothing closes."""
+        still_open = {key for key, told in self.told().items() if not told.closed_at}
+        sql = "SELECT id, body FROM alert_messages WHERE channel = :channel AND status = 'rejected'"
+        for number, body in self._rows(sql):
+            latest = msgspec.json.decode(body, type=Message).latest
+            if any(notice.event is Event.RESOLVED or notice.incident.id in still_open for notice in latest):
+                self._rows("UPDATE alert_messages SET status = 'pending' WHERE id = :id", id=number)
+            else:
+                self._rows("DELETE FROM alert_messages WHERE id = :id", id=number)
 
     def sent_since(self, moment: datetime) -> int:
         sql = "SELECT id FROM alert_messages WHERE channel = :channel AND status = 'sent' AND ended_at > :since"
@@ -124,6 +133,12 @@ class Outbox:
         sql = "DELETE FROM alert_messages WHERE channel = :channel AND status = :status AND ended_at < :before"
         self._rows(sql, status="sent", before=now - _KEEP_SENT)
         self._rows(sql, status="rejected", before=now - _KEEP)
+        sql = """
+            DELETE FROM alert_messages WHERE id IN (
+                SELECT id FROM alert_messages WHERE channel = :channel AND status = 'rejected'
+                ORDER BY id DESC LIMIT -1 OFFSET :most)
+        """
+        self._rows(sql, most=_MOST_REJECTED)
         if not self.backlog().depth:
             self._rows("DELETE FROM alert_told WHERE channel = :channel AND closed_at < :before", before=now - _KEEP)
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import datetime
 from importlib import import_module
 
 from sweeper.alerts.channels import open_channel
@@ -38,16 +40,16 @@ def try_channels(config: Config, names: Sequence[str], around: Surroundings) -> 
     with ThreadPoolExecutor(len(chosen)) as pool:
         checks = list(pool.map(lambda name: _try(name, chosen[name], config.host, around), chosen))
     with suppress(StateError), edit_state(config.state_path) as state:  # there may have been no sweep yet
-        revive(state, [check.name for check in checks if not check.problem])
+        revive(state, [check.name for check in checks if not check.problem], sent_at=around.clock())
     return checks
 
 
-def revive(state: State, names: Sequence[str], *, rejected_too: bool = False) -> None:
+def revive(state: State, names: Sequence[str], *, rejected_too: bool = False, sent_at: datetime | None = None) -> None:
     """Forgets that these channels failed, so that their next delivery does not wait."""
     with state.transaction():
         for outbox in (Outbox(state, name) for name in names):
             if health := outbox.health():
-                outbox.save_health(health.revived())
+                outbox.save_health(replace(health.revived(), last_sent_at=sent_at or health.last_sent_at))
             if rejected_too:
                 outbox.requeue_rejected()
 

@@ -6,7 +6,7 @@ import msgspec
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.cli.options import ConfigOption, StateOption, configure_each
 from sweeper.incidents import Severity, Status
 from sweeper.reporting.as_json import to_json
 from sweeper.store.state import read_state
@@ -33,7 +33,8 @@ def incidents(
     from sweeper.alerts.display import print_incidents
     from sweeper.alerts.routing import agents_of, matches
 
-    with read_state(configure(config_file, state).state_path) as opened:
+    [config] = configure_each(config_file, [state] if state else None)
+    with read_state(config.state_path) as opened:
         swept_at, live = last_sweep(opened) or (None, True)
         now = system_clock() if live or not swept_at else swept_at
         listed = [
@@ -48,6 +49,6 @@ def incidents(
             {**msgspec.to_builtins(entry.incident), "acknowledged": entry.acknowledged, "silenced": entry.silenced}
             for entry in listed
         ]
-        print(to_json({"now": now, "swept_at": swept_at, "incidents": rows}))
+        print(to_json({"host": config.host, "now": now, "swept_at": swept_at, "incidents": rows}))
     else:
         print_incidents(listed, swept_at, now, Console())

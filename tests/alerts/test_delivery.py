@@ -89,6 +89,31 @@ def test_a_refused_message_is_set_aside_and_blocks_no_other(rig, hook):
     assert (len(hook.taken), rig.status.problem) == (2, None)
 
 
+def test_a_channel_that_has_taken_nothing_since_a_refusal_does_not_pass_for_well(rig, hook):
+    hook.script = [(400, "no")]
+    rig.sweep(incident())
+    rig.sweep(hours=3)
+    assert "refused" in rig.status.problem
+    rig.sweep(closed(incident()))
+    assert rig.status.problem is None
+
+
+def test_a_refused_alert_is_not_sent_after_its_incident_has_closed(rig, hook):
+    hook.script = [(400, "no")]
+    rig.sweep(incident())
+    rig.sweep(closed(incident()))
+    revive(rig.state, ["webhook"], rejected_too=True)
+    rig.sweep()
+    assert (hook.types(), rig.status.rejected) == (["resolved"], 0)
+
+
+def test_a_proxy_is_not_used_for_loopback(rig, hook, monkeypatch):
+    proxy = rig.serve()
+    monkeypatch.setenv("HTTP_PROXY", proxy.root)
+    rig.sweep(incident())
+    assert (hook.types(), proxy.requests) == (["opened"], [])
+
+
 @pytest.mark.parametrize(("status", "probed"), [(404, True), (410, False)])
 def test_a_dead_endpoint_is_probed_rarely_and_a_gone_one_never(rig, hook, status, probed):
     hook.script = [(status, "")]

@@ -1,5 +1,6 @@
 """A GitHub issue that holds the Markdown report. It is commented on as the incident moves, and closed with it."""
 
+from dataclasses import replace
 from datetime import timedelta
 from urllib.parse import urlencode, urljoin, urlsplit
 
@@ -111,6 +112,8 @@ def _report(message: Message) -> str:
 
 
 def _summary(message: Message) -> str:
-    wording = word(message)
+    # A report's path is of no use to a reader there, and holds the user's name.
+    notices = tuple(replace(notice, incident=replace(notice.incident, report=None)) for notice in message.notices)
+    wording = word(replace(message, notices=notices))
     head = f"**{wording.lead}:** {inline(wording.subject)}\n\n"
     return head + fenced(cut(wording.text(), lambda text: len((head + fenced(text)).encode()) <= _LONGEST_BODY))
