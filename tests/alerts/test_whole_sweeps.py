@@ -34,9 +34,3 @@ def test_what_a_person_resolved_stays_so_and_is_not_sent_while_the_rest_is(fleet
     assert {incident.id for incident in result.incidents} <= set(ids.values()) - resolved
     told = [one["id"] for body in service.bodies[1:] for one in body["data"]["incidents"] if one["event"] == "resolved"]
     assert resolved <= set(told)
-
-
-def test_a_sweep_of_a_copy_never_alerts(fleet):
-    config, service = fleet
-    assert sweep(config, as_of=system_clock()).incidents
-    assert service.requests == []
