@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.batches import Batch, Outcome, Problem, Reading
@@ -15,6 +16,7 @@ from sweeper.readers.text_log import TextLog
 from sweeper.result import SourceReport
 from sweeper.sources import Source
 from sweeper.store.evidence import SegmentWriter, Stream
+from sweeper.store.repair import repair
 from sweeper.store.state import State
 
 
@@ -28,7 +30,8 @@ def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
     for name, spec in source.parser.spec.streams.items():
         stream = Stream(state, source.name, name)
         writer = SegmentWriter(stream, reading.clock())
-        for outcome in _read(spec, stream.cursors(), reading):
+        damage = repair(stream, reading.clock())
+        for outcome in chain(damage, _read(spec, stream.cursors(), reading)):
             if isinstance(outcome, Problem):
                 problems.setdefault(outcome.path, outcome.text)
                 continue

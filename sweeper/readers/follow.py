@@ -134,8 +134,10 @@ class Follower:
         return cursor.present and (cursor.path == str(file.path) or cursor.trail.lines >= HEAD_LINES)
 
     def _sources_of(self, archive: Listed) -> list[Listed]:
-        live = [file for file in self._files if not file.archived]
-        return [file for file in live if str(archive.path).startswith(str(file.path))] or live
+        """The live log whose name it extends. One that is named in some other way may be from any."""
+        live, name = [file for file in self._files if not file.archived], plain_name(archive.path.name)
+        named = [file for file in live if name.startswith(file.path.name)]
+        return named or [file for file in live if name.endswith(file.path.suffix)]
 
     def _is_early_copy(self, archive: Listed, head: list[Mark], live: Listed) -> bool:
         """An archive whose lines the live file still holds: the rotation has copied, and not yet truncated."""

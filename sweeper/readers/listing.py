@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from stat import S_ISREG
 
 from sweeper.readers.batches import Problem
 
@@ -40,7 +41,10 @@ def list_files(
             except OSError as error:
                 problems.append(_closed(path, error))
                 continue
-            found.setdefault(str(path), Listed(path, (stat.st_size, stat.st_mtime_ns, stat.st_ino), archived))
+            if (shown := _printable(path)) != str(path):
+                problems.append(Problem(shown, f"{shown}: its name is not UTF-8; rename it"))
+            elif S_ISREG(stat.st_mode):
+                found.setdefault(shown, Listed(path, (stat.st_size, stat.st_mtime_ns, stat.st_ino), archived))
     # While a file is being packed or unpacked both forms exist, and the plain one is whole.
     files = [file for name, file in found.items() if plain_name(name) == name or plain_name(name) not in found]
     return sorted(files, key=_age), list(dict.fromkeys(problems))
@@ -67,12 +71,17 @@ def _walk(folder: Path, parts: list[str], problems: list[Problem]) -> Iterator[P
             continue  # macOS puts a ._ file beside each file that it copies to a foreign disk
         elif rest:
             yield from _walk(Path(entry.path), rest, problems)
-        elif entry.is_file():
+        else:
             yield Path(entry.path)
 
 
 def _closed(path: Path, error: OSError) -> Problem:
-    return Problem(str(path), f"{path}: cannot be read ({error.strerror}); run sweeper as the fleet's user")
+    shown = _printable(path)
+    return Problem(shown, f"{shown}: cannot be read ({error.strerror}); run sweeper as the fleet's user")
+
+
+def _printable(path: Path) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def _age(file: Listed) -> tuple[bool, str, int, str]:

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from sweeper.errors import SourceError, first_line
 
@@ -32,9 +33,15 @@ class Database:
     connection: sqlite3.Connection
     undisturbed: Callable[[], bool]
 
-    def fetch(self, sql: str, *parameters: object) -> list[tuple[object, ...]]:
+    def fetch(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         """One short query, run to its end, so that no read lock outlasts it."""
         try:
+            return self.connection.execute(sql, parameters).fetchall()
+        except sqlite3.OperationalError as error:
+            if "decode" not in str(error) or self.connection.text_factory is not str:
+                raise
+            # Only now, since it is much slower.
+            self.connection.text_factory = lambda data: data.decode(errors="replace")
             return self.connection.execute(sql, parameters).fetchall()
         finally:
             if not self.undisturbed():
@@ -45,9 +52,7 @@ class Database:
 def open_database(path: Path, scratch: Path | None = None, patience: float = PATIENCE) -> Iterator[Database]:
     try:
         with ExitStack() as stack:
-            database = _open(path.resolve(), stack, scratch, patience)
-            database.connection.text_factory = lambda data: data.decode(errors="replace")
-            yield database
+            yield _open(path.resolve(), stack, scratch, patience)
     except sqlite3.Error as error:
         raise SourceError(f"{path}: {_explain(error)}") from None
 

@@ -20,7 +20,7 @@ from sweeper.times import naive
 _PAGE = 2000
 _CHECKED_ROWS = 16
 _TRIES = 5
-_BEFORE_ALL = -(2**63)
+_BEFORE_ALL, _AFTER_ALL = -(2**63), 2**63 - 1
 _CASTS = {"text": "TEXT", "json": "TEXT", "int": "INTEGER", "float": "REAL", "bool": "INTEGER"}
 VERSION_COLUMNS: dict[str, pl.DataType] = {
     "file_id": pl.Int64(),
@@ -43,7 +43,7 @@ def read_tables(spec: TableSpec, cursors: list[TableCursor], reading: Reading) -
     for new_id, file in enumerate(files, next_id(cursors)):
         cursor = by_path.pop(str(file.path), None) or TableCursor(id=new_id, path=str(file.path), recipe="")
         try:
-            yield from _TableRead(spec, cursor, reading).batches(file.path)
+            yield from _TableRead(spec, cursor, reading, file.stat[0]).batches(file.path)
         except SourceError as error:
             yield Problem(str(file.path), str(error))
     if not files and not problems and (by_path or not spec.optional):
@@ -84,8 +84,8 @@ def _thinned(marks: list[tuple[int, Mark]]) -> list[tuple[int, Mark]]:
 
 
 class _TableRead:
-    def __init__(self, spec: TableSpec, cursor: TableCursor, reading: Reading) -> None:
-        self._spec, self._cursor, self._reading = spec, cursor, reading
+    def __init__(self, spec: TableSpec, cursor: TableCursor, reading: Reading, size: int) -> None:
+        self._spec, self._cursor, self._reading, self._size = spec, cursor, reading, size
         self._names = list(spec.columns)
 
     def batches(self, path: Path) -> Iterator[Batch]:
@@ -122,9 +122,17 @@ class _TableRead:
         return f"SELECT rowid, {columns} FROM {_quoted(spec.table)} WHERE ({spec.where or 1})"
 
     def _pages(self, database: Database, select: str, after: int) -> Iterator[list[Row]]:
-        while page := database.fetch(f"{select} AND rowid > ? ORDER BY rowid LIMIT {_PAGE}", after):
-            yield page
-            after = int(str(page[-1][0]))
+        """Each query covers a bounded run of the table, however few of its rows `where` lets through."""
+        table = _quoted(self._spec.table)
+        ((last,),) = database.fetch(f"SELECT max(rowid) FROM {table}")
+        edge = f"SELECT rowid FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1 OFFSET {_PAGE - 1}"
+        while after < _AFTER_ALL:
+            upto = next((row[0] for row in database.fetch(edge, after)), _AFTER_ALL)
+            if page := database.fetch(f"{select} AND rowid > ? AND rowid <= ? ORDER BY rowid", after, upto):
+                yield page
+            if not self._spec.changes and last and 0 < upto < last:
+                self._reading.progress(self._size * upto // last, self._size)
+            after = upto
 
     def _additions(self, database: Database, select: str) -> Iterator[Batch]:
         cursor = self._cursor

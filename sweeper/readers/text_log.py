@@ -4,6 +4,7 @@ Nearly every line is of no interest, so literal text is searched for first and t
 """
 
 import re
+from functools import partial
 
 import ahocorasick_rs
 import polars as pl
@@ -36,6 +37,7 @@ class TextLog:
         self.recipe = recipe_of(spec)
         self._patterns = {event: compile_pattern(line.pattern) for event, line in spec.lines.items()}
         self._routine = spec.routine
+        self._any_prefix = any(line.pattern.startswith("{") for line in spec.lines.values())
         self._search = ahocorasick_rs.BytesAhoCorasick(
             sorted({pattern.needle.encode() for pattern in self._patterns.values()}),
             matchkind=ahocorasick_rs.MatchKind.LeftmostFirst,  # only the leftmost kinds use SIMD
@@ -81,8 +83,9 @@ class TextLog:
             parts.append(part.with_columns(holes))
         rows = pl.concat(parts, how="diagonal").sort("_order").drop("_order")
         matched = pl.col("event").is_not_null()
-        # Routine text counts only where a line begins with it: behind an unknown prefix, no pattern could match.
-        known = pl.any_horizontal(matched, *map(text.str.starts_with, self._routine))
+        # Behind a prefix that the patterns do not allow for, routine text must not pass for the format.
+        routine = partial(hits["text"].str.contains, literal=True) if self._any_prefix else text.str.starts_with
+        known = pl.any_horizontal(matched, *map(routine, self._routine))
         return Parsed(rows, *rows.select(kept=matched, known=known).get_columns())
 
 

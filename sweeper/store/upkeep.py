@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from sweeper.parsing.spec import StreamSpec, TableSpec
+from sweeper.parsing.spec import FilesSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.cursors import FileCursor
 from sweeper.sources import Source
 from sweeper.store.evidence import SEGMENT_WEIGHT, Segment, Stream
@@ -32,10 +32,11 @@ def tidy(state: State, sources: Iterable[Source], now: datetime, retention: time
 
 
 def _tidy_stream(stream: Stream, spec: StreamSpec, now: datetime, oldest: datetime) -> None:
-    if isinstance(spec, TableSpec) and spec.changes:
+    if isinstance(spec, TableSpec | FilesSpec) and spec.changes:
         _merge_versions(stream, spec.key, now, oldest)
         return
-    _expire(stream, now, oldest)
+    if not isinstance(spec, RecordsSpec) or spec.expires:
+        _expire(stream, now, oldest)
     for parts in _merge_groups(stream.segments(), now):
         if (rows := _live_rows(stream, parts)) is not None:
             _replace(stream, parts, rows, now)
