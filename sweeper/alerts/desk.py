@@ -26,6 +26,7 @@ from sweeper.store.records import Tracked, save_incidents
 from sweeper.store.state import State
 
 _SHORTEST_PREFIX = 3
+_PATIENCE = 5.0  # seconds; a person is waiting, and the outbox keeps whatever takes longer
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,10 @@ def end_silence(state: State, silence_id: str, now: datetime) -> Silence:
 def pass_on(config: Config, state: State, incidents: Sequence[Incident], around: Surroundings) -> list[str]:
     """Tells the channels at once, so that a pager stops now and not at the next sweep. Returns what went wrong."""
     queue_decision(config, state, incidents, around.clock())
-    faults = deliver_now(config, around)
+    faults = deliver_now(config, around, _PATIENCE)
     statuses = channel_statuses(config, state, around.environment, around.clock)
-    return [*faults, *channel_errors([status for status in statuses if status.waiting])]
+    slow = "it has not taken this yet; it is kept, and will be sent"
+    return [*faults, *channel_errors([replace(s, problem=s.problem or slow) for s in statuses if s.waiting])]
 
 
 def _with_records(state: State, incidents: Sequence[Incident]) -> list[Incident]:

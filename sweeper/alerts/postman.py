@@ -108,9 +108,9 @@ class Postman:
         return ping_due(state, now)
 
 
-def deliver_now(config: Config, around: Surroundings) -> list[str]:
+def deliver_now(config: Config, around: Surroundings, patience: float = _LONGEST_ROUND) -> list[str]:
     """One round of every channel, for a command that is about to end. Returns the faults that are not a channel's."""
     postman = Postman(around.clock, around.environment, around.sleep, lingers=False)
     postman.poke(config, swept=True)
-    postman.close(_LONGEST_ROUND)
+    postman.close(patience)
     return postman.problems()
