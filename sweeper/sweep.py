@@ -12,7 +12,7 @@ from sweeper.config import Config
 from sweeper.errors import UsageError, first_line
 from sweeper.incidents import Incident
 from sweeper.judge import Judge, Verdict, open_judge
-from sweeper.recovery.dispatch import Dispatch, Dispatcher
+from sweeper.recovery.dispatch import Dispatch, Dispatcher, rehearse
 from sweeper.recovery.review import Outlook
 from sweeper.reporting.html import write_report
 from sweeper.result import Progress, SourceReport, SweepResult, add_reads
@@ -76,7 +76,10 @@ def _round(judge: Judge, cap: int | None) -> tuple[SweepResult, Dispatch]:
         verdicts.append(judge.look())
         return verdicts[-1].outlook
 
-    done = Dispatch() if cap is None else Dispatcher(config, judge.courier, look_again, verdicts[0].outlook, cap).run()
+    if cap is not None:
+        done = Dispatcher(config, judge.courier, look_again, verdicts[0].outlook, cap).run()
+    else:
+        done = Dispatch() if judge.as_of else rehearse(judge.courier, verdicts[0].outlook)
     if done.held:
         amended = [replace(t, incident=done.amend(t.incident)) for t in verdicts[-1].open]
         records.save_incidents(state, amended)

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.config import Config
-from sweeper.errors import SweeperError, UsageError
+from sweeper.errors import UsageError, first_line
 from sweeper.recovery import hook as start_up
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.terminal import print_problem
@@ -38,8 +38,8 @@ def owed(
     if hook:
         try:
             _hand_over(configure(config_file, state), agent)
-        except SweeperError as error:  # a session must start whatever is wrong here
-            print_problem(str(error), Console(stderr=True))
+        except Exception as error:  # a session must start whatever is wrong here
+            print_problem(first_line(error), Console(stderr=True))
         return
     from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
     from sweeper.recovery.display import print_account

@@ -14,6 +14,8 @@ from sweeper.recovery.letter import Enclosure, Notice, write_letter, write_notic
 from sweeper.recovery.originals import original_text
 from sweeper.recovery.pause import is_paused
 from sweeper.recovery.plan import Order
+from sweeper.recovery.policy import PAUSED
+from sweeper.recovery.review import is_resolved
 from sweeper.recovery.routes.base import Condition, ContainingRoute, QueueRoute, Receipt, Route
 from sweeper.recovery.routing import Router, readiness
 from sweeper.store.actions import save_attempts, save_decisions
@@ -41,15 +43,26 @@ class Courier:
 
     def resend(self, orders: Sequence[Order], incidents: Sequence[Incident]) -> Trip:
         """`orders` are for one agent, oldest first. Until an intent is stored, no try is used up."""
-        trip, now, routes = Trip(), self.clock(), self.router.routes(orders[0].agent)
-        # Rows that wait in the fleet's queue come last: one good turn is often all that they need.
-        if loose := [order for order in orders if not order.work.held]:
-            if enclosures := self.enclose(loose, trip):
-                self._walk(routes, trip, lambda route: self._post(route, enclosures, incidents, now, trip))
-        else:
-            queues = [route for route in routes if isinstance(route, QueueRoute)]
-            self._walk(queues, trip, lambda route: self._unqueue(route, orders[0], incidents, now, trip))
+        trip, now = Trip(), self.clock()
+        orders, routes = self._next(orders)
+        if orders[0].work.held:
+            self._walk(routes, trip, lambda route: self._unqueue(route, orders[0], incidents, now, trip), orders)
+        elif enclosures := self.enclose(orders, trip):
+            self._walk(routes, trip, lambda route: self._post(route, enclosures, incidents, now, trip), orders)
         return trip
+
+    def rehearse(self, orders: Sequence[Order]) -> Remedy | None:
+        """Why no route would take them now, if none would. It sends nothing."""
+        trip = Trip()
+        self._walk(self._next(orders)[1], trip, lambda _: Receipt(SendStatus.SENT, ""))
+        return trip.held
+
+    def _next(self, orders: Sequence[Order]) -> tuple[Sequence[Order], list[Route]]:
+        """Rows that wait in the fleet's queue come last, and singly: one good turn is often all that they need."""
+        routes = self.router.routes(orders[0].agent)
+        if loose := [order for order in orders if not order.work.held]:
+            return loose, routes
+        return orders[:1], [route for route in routes if isinstance(route, QueueRoute)]
 
     def enclose(self, orders: Sequence[Order], trip: Trip) -> list[Enclosure]:
         """An item whose text cannot be had is left out, and does not hold up the others."""
@@ -91,14 +104,15 @@ class Courier:
         self._walk([route], trip, lambda _: self._decide([intent], route.contain, trip))
         return trip
 
-    def _walk(self, routes: Sequence[Route], trip: Trip, use: Callable[[Route], Receipt]) -> None:
+    def _walk(
+        self, routes: Sequence[Route], trip: Trip, use: Callable[[Route], Receipt], orders: Sequence[Order] = ()
+    ) -> None:
         """A route that is down, or whose send provably did not arrive, gives way to the next."""
         excuses, unset, tried, held = [], [], False, None
         for route in routes:
             found = readiness(route)
             detail = self.masker.text(found.detail)
-            if is_paused(self.state.folder):  # asked last of all, so that a pause stops a sweep that is under way
-                held = Remedy(Action.NOTIFY, "sweeper is paused, and sends nothing until `sweeper resume`.")
+            if held := self._called_off(orders):
                 break
             if found.condition is Condition.BUSY:
                 held = Remedy(Action.WAIT, f"It is not a good moment ({route.name}: {detail}).")
@@ -112,12 +126,20 @@ class Courier:
                 unset += [detail] * (found.condition is Condition.UNSET)
         if not tried:
             reason = (
-                f"No route works now ({'; '.join(excuses)})."
+                f"It is to be re-sent, but no route works now ({'; '.join(excuses)})."
                 if excuses
-                else "No route fits this agent; see `routes` in the config."
+                else "It is to be re-sent, but no route fits this agent; see `routes` in the config."
             )
             trip.held = held or Remedy(Action.NOTIFY, reason)
             trip.errors += [] if held else unset
+
+    def _called_off(self, orders: Sequence[Order]) -> Remedy | None:
+        """Asked last of all, since a person needs no lock to say either."""
+        if is_paused(self.state.folder):
+            return PAUSED
+        if any(order.item.owed and is_resolved(self.state, order.item) for order in orders):
+            return Remedy(Action.WAIT, "A person has just resolved some of this work. The next sweep goes on.")
+        return None
 
     def _post(
         self, route: Route, enclosures: Sequence[Enclosure], incidents: Sequence[Incident], now: datetime, trip: Trip

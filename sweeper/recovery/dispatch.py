@@ -33,6 +33,16 @@ class Dispatch:
         return replace(incident, remedy=held) if held and incident.remedy.action is Action.RESEND else incident
 
 
+def rehearse(courier: Courier, outlook: Outlook) -> Dispatch:
+    """For a live sweep that does not act: finds the re-sends that no route would take."""
+    done = Dispatch()
+    for agent_id in dict.fromkeys(order.agent.agent_id for order in outlook.plan.orders):
+        orders = [order for order in outlook.plan.orders if order.agent.agent_id == agent_id]
+        if held := courier.rehearse(orders):
+            done.held |= {order.item.id: held for order in orders}
+    return done
+
+
 class Dispatcher:
     """Loops are stopped first, then work is re-sent, and notices get what is left of the cap."""
 

@@ -13,6 +13,7 @@ from sweeper.times import show_duration, show_time
 HOOK = "hook"  # the route of what a start-up hook handed over
 UNCONFIRMED = (SendStatus.INTENDED, SendStatus.SENT, SendStatus.UNKNOWN)
 ARRIVED = (SendStatus.CONFIRMED, SendStatus.COMPLETED, SendStatus.DIED)
+PAUSED = Remedy(Action.NOTIFY, "sweeper is paused, and sends nothing until `sweeper resume`.")
 _USUAL_WATCHDOG_PERIOD = 610.0  # seconds, where the restart does not say
 _STUCK_AFTER = timedelta(minutes=30)
 
@@ -187,7 +188,7 @@ def _still_unread(case: Case) -> Iterator[Remedy]:
 
 def _paused(to: Recipient) -> Iterator[Remedy]:
     if to.paused:
-        yield _notify("sweeper is paused, and sends nothing until `sweeper resume`.")
+        yield PAUSED
 
 
 def _mid_turn(to: Recipient) -> Iterator[Remedy]:

@@ -21,6 +21,7 @@ from sweeper.store import actions
 from sweeper.store.holds import Hold, load_holds
 from sweeper.store.records import Tracked
 from sweeper.store.state import State
+from sweeper.times import show_time
 
 
 @dataclass(frozen=True)
@@ -74,18 +75,25 @@ class Review:
         return with_holds(found, self._holds)
 
     def explain(self, closed: Tracked) -> Tracked:
-        """An incident that ended because someone closed its items says so."""
-        incident, done = closed.incident, {decision.item_id for decision in self._done}
-        if (
-            incident.status is not Status.RESOLVED
-            or not incident.items
-            or any(i.id not in done for i in incident.items)
-        ):
+        """An incident that ended through a re-send, or because someone closed its items, says so."""
+        incident, ids = closed.incident, {item.id for item in closed.incident.items}
+        ran = [a for a in self._attempts if a.item_id in ids and a.status is SendStatus.COMPLETED]
+        if incident.status is not Status.RESOLVED or not ids:
             return closed
-        resolution = "Its work was closed with `sweeper done`."
-        return replace(
-            closed, incident=replace(incident, resolution=resolution, remedy=Remedy(Action.NONE, resolution))
-        )
+        if ids <= {decision.item_id for decision in self._done}:
+            resolution = "Its work was closed with `sweeper done`."
+        # The trouble with a wake is its scheduler's, which no re-send mends.
+        elif ids == {attempt.item_id for attempt in ran} and all(item.kind == "message" for item in incident.items):
+            how = (
+                "The start-up hook handed it over"
+                if ran[-1].route == HOOK
+                else f"sweeper re-sent it by {ran[-1].route}"
+            )
+            resolution = f"{how} at {show_time(ran[-1].created_at)}, and the turn that took it in completed."
+        else:
+            return closed
+        remedy = Remedy(Action.NONE, resolution)
+        return replace(closed, incident=replace(incident, resolution=resolution, remedy=remedy))
 
     def outlook(self, incidents: Sequence[Incident], blocked: Mapping[str, str], blind: Collection[str]) -> Outlook:
         engine, state, limits = self._engine, self._state, self._config.recovery

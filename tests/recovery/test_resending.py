@@ -31,7 +31,7 @@ def test_three_sweeps_send_lost_work_once_and_nothing_into_a_loop(scene):
     (request,) = scene.server.requests
     assert request.agent == "reviewer" and request.text.endswith(f"{WORK} Use {SECRET}")
     (closed,) = results[0].closed
-    assert closed.actions == results[0].sent
+    assert closed.actions == results[0].sent and closed.resolution.startswith("sweeper re-sent it by pinkybot at ")
     assert closed.status is Status.RESOLVED and [a.status for a in closed.actions] == [SendStatus.COMPLETED]
     assert [incident.rule for incident in results[-1].incidents if incident.agent == "reviewer"] == []
     assert only(results[-1], "replay_amplification").remedy.action is Action.CONTAIN
@@ -47,7 +47,8 @@ def test_an_outage_uses_up_no_try_and_a_resend_is_followed_through_its_turn(scen
     scene.server.behaviour = Behaviour.LEAVE_OPEN
     with Server(scene.fleet) as gone:
         scene.configure(url=gone.url)
-    assert "No route works now (pinkybot: the daemon does not answer" in only(scene.sweep()).remedy.reason
+    for act in (False, True):
+        assert "no route works now (pinkybot: the daemon does not answer" in only(scene.sweep(act=act)).remedy.reason
     scene.configure()
     result = scene.sweep()
     assert [(attempt.number, attempt.status) for attempt in result.sent] == [(1, SendStatus.CONFIRMED)]

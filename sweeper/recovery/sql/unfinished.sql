@@ -1,7 +1,8 @@
 -- What agent $1 has in hand and has not finished, and what waits behind that. No rule has to have fired yet.
 WITH work AS (FROM messages WHERE agent_id = $1 AND purpose NOT IN ('sweeper', 'automatic') AND sent_at >= $2),
 in_hand AS (
-    SELECT m.*, t.turn_id, t.session_id, t.outcome = 'open' AS open, t.in_doubt, t.next_started_at,
+    SELECT message_id, m.agent_id, sender, turn_id, session_id, t.outcome = 'open' AS open, t.next_started_at,
+           m.in_doubt OR t.in_doubt AS in_doubt,
            CASE t.outcome WHEN 'open' THEN 'the turn that had it has not finished'
                           WHEN 'failed' THEN 'the turn that had it ended in an API error'
                           ELSE 'the session died in the turn that had it' END AS note
@@ -15,5 +16,5 @@ SELECT message_id AS id, note, open, session_id,
        ) AS doubtful
 FROM in_hand h
 UNION
-SELECT m.message_id, 'it was queued behind a turn that has not finished, and was never shown', open, session_id, in_doubt
+SELECT m.message_id, 'it was queued behind a turn that has not finished, and was never shown', open, session_id, h.in_doubt
 FROM work m JOIN in_hand h ON h.turn_id = m.queued_turn_id WHERE m.fate = 'unseen';

@@ -1,0 +1,37 @@
+"""`sweeper resend`, `pause`, `resume` and `actions`, from the command line."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+from tests.command import sweeper
+from tests.recovery.scene import WORK, only, staged
+
+
+def test_a_person_previews_and_sends_what_a_sweep_will_not(tmp_path):
+    with staged(tmp_path, start=datetime.now(UTC) - timedelta(hours=8)) as scene:
+
+        def run(*arguments):
+            return sweeper(*arguments, "--config", scene.config_path)
+
+        scene.lose(f"{WORK} password=hunter2hunter2")
+        scene.fleet.at(datetime.now(UTC))
+        incident = only(scene.sweep())
+
+        preview = run("resend", incident.id[:6])
+        assert preview.status == 0 and not scene.server.requests
+        for words in ("password=[masked]", "pinkybot is ready", "Warning It is over 6 h old", "add --act"):
+            assert words in preview.prose
+
+        assert run("pause", "--reason", "upgrading").out.startswith("Paused.")
+        refused = run("resend", incident.id, "--act")
+        assert refused.status == 1 and "Refused sweeper is paused" in refused.prose and not scene.server.requests
+        assert "Paused." in run("actions").out
+        assert (run("resume").out, run("resume").out) == ("Resumed.\n", "It was not paused.\n")
+
+        assert run("resend", incident.id, "--act").status == 0
+        assert scene.texts_to("reviewer")[0].endswith("password=hunter2hunter2")
+        entries = json.loads(run("actions", "--json").out)["actions"]
+        assert sorted(entry["kind"] for entry in entries) == ["pause", "refusal", "resend", "resume"]
+        assert "over 6 h old" in run("actions", "--agent", "reviewer").prose
+        assert "upgrading" not in run("actions", "--incident", incident.id).out
+        assert "3 earlier" in run("actions", "--limit", "1").out

@@ -1,0 +1,126 @@
+"""Going down an agent's routes: the fleet's own, and then a real command."""
+
+import sys
+from dataclasses import replace
+
+import pytest
+
+from sweeper.config import load_config
+from sweeper.errors import UsageError
+from sweeper.incidents import Action, SendStatus
+from sweeper.recovery.facts import Origin
+from sweeper.recovery.pause import set_paused
+from sweeper.recovery.routes.base import Condition, Readiness
+from sweeper.recovery.routes.pinkybot import PinkyBotRoute
+from sweeper.recovery.routing import settings_for
+from sweeper.simulation import Behaviour, Server
+from sweeper.store.actions import load_attempts
+from tests.recovery.cases import AGENT, order
+
+
+@pytest.fixture
+def carry(scene):
+    """Re-sends one item, and returns the trip and whether the command ran."""
+    ran = scene.folder / "ran"
+
+    def carry(settings="", url=None, **work):
+        script = f"import sys; open({str(ran)!r}, 'a').write(sys.stdin.read())"
+        scene.configure(f'command = [{sys.executable!r}, "-c", "{script}"]\n{settings}', url)
+        with scene.judge() as judge:
+            agent = replace(AGENT, agent="reviewer", fleet=judge.sources[0].name)
+            trip = judge.courier.resend([replace(order(**work), agent=agent)], [])
+            assert load_attempts(judge.state) == trip.attempts
+        return trip, ran.exists()
+
+    return carry
+
+
+def steps(trip):
+    return [(attempt.route, attempt.status) for attempt in trip.attempts]
+
+
+def test_a_send_that_provably_failed_gives_way_within_the_same_try(scene, carry):
+    scene.server.behaviour = Behaviour.DROP
+    trip, ran = carry()
+    assert ran and steps(trip) == [("pinkybot", SendStatus.FAILED), ("command", SendStatus.SENT)]
+    assert len({(attempt.number, attempt.marker, attempt.created_at) for attempt in trip.attempts}) == 1
+
+
+@pytest.mark.parametrize("behaviour", [Behaviour.COMPLETE, Behaviour.QUEUE, Behaviour.HANG_UP_UNSEEN, Behaviour.REFUSE])
+def test_a_send_that_may_arrive_does_not(scene, carry, behaviour):
+    scene.server.behaviour = behaviour
+    trip, ran = carry()
+    assert not ran and len(trip.attempts) == 1
+
+
+def test_a_route_that_is_down_is_passed_over(scene, carry):
+    with Server(scene.fleet) as gone:
+        pass
+    assert steps(carry(url=gone.url)[0]) == [("command", SendStatus.SENT)]
+
+
+def test_an_agents_own_order_stands(scene, carry):
+    assert steps(carry('[agents.reviewer]\nroutes = ["command", "fleet"]')[0]) == [("command", SendStatus.SENT)]
+    assert not scene.server.requests
+
+
+def test_with_no_route_the_last_step_is_a_person(carry):
+    trip, ran = carry("routes = []")
+    assert not ran and trip.held.action is Action.NOTIFY and not trip.attempts and not trip.errors
+
+
+def test_a_missing_key_is_a_fault_only_when_nothing_else_carries_it(scene, carry):
+    (scene.folder / "key").write_text("")
+    assert "key file is empty" in carry('routes = ["fleet"]')[0].errors[0]
+    assert not carry()[0].errors
+
+
+def test_a_route_that_sees_a_turn_stops_them_all(carry, monkeypatch):
+    monkeypatch.setattr(PinkyBotRoute, "check", lambda _: Readiness(Condition.BUSY, "a dialog is open"))
+    trip, ran = carry()
+    assert not ran and trip.held.action is Action.WAIT and "a dialog is open" in trip.held.reason
+
+
+def test_a_route_that_breaks_while_sending_may_have_sent(carry, monkeypatch):
+    monkeypatch.setattr(PinkyBotRoute, "send", lambda *_: 1 / 0)
+    assert steps(carry()[0]) == [("pinkybot", SendStatus.UNKNOWN)]
+
+
+def test_a_pause_stops_a_sweep_between_two_routes(scene, carry):
+    scene.server.behaviour, post = Behaviour.DROP, scene.server.post
+    scene.server.post = lambda *call: set_paused(scene.config.state_path, scene.fleet.now, paused=True) and post(*call)
+    trip, ran = carry()
+    assert not ran and steps(trip) == [("pinkybot", SendStatus.FAILED)]
+
+
+def test_text_that_masking_changed_is_never_sent(scene, carry):
+    trip, ran = carry(body="Use token=[masked].")
+    assert not ran and not scene.server.requests and "whole text" in trip.held.reason
+
+
+def test_a_row_of_a_queue_goes_by_no_other_route(scene, carry):
+    trip, ran = carry(held="queued", held_ref="row", origin=Origin("messages", "gone.db", "1"))
+    assert not ran and not scene.server.requests and trip.held.action is Action.NOTIFY
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("", ("fleet", "codex-queue")),
+        ('[agents.birch]\ntmux_target = "x"', ("fleet", "codex-queue", "tmux")),
+        ('[agents.alder]\ntmux_target = "x"', ("fleet", "codex-queue")),
+        ('[recovery]\nroutes = ["tmux"]\n[agents."fleet/birch"]\nroutes = ["fleet"]', ("fleet",)),
+    ],
+)
+def test_tmux_is_used_only_where_it_is_asked_for(tmp_path, text, names):
+    (tmp_path / "config.toml").write_text(text)
+    assert settings_for(load_config(tmp_path / "config.toml"), AGENT).route_names == names
+
+
+@pytest.mark.parametrize(
+    "text", ['routes = ["pigeon"]', 'routes = ["tmux", "tmux"]', "command = []", 'command = "a b"']
+)
+def test_a_bad_route_setting_names_the_file(tmp_path, text):
+    (tmp_path / "config.toml").write_text(f"[recovery]\n{text}")
+    with pytest.raises(UsageError, match=r"config\.toml"):
+        load_config(tmp_path / "config.toml")

@@ -1,0 +1,95 @@
+"""Work that is in a bb queue, through whole sweeps."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from sweeper.config import Config, SourceConfig
+from sweeper.incidents import Action, SendStatus
+from sweeper.judge import open_judge
+from sweeper.recovery.by_hand import resend
+from sweeper.simulation.bb import Bb, Era, Execution, Fault, Server, Thread
+from sweeper.sweep import sweep
+from tests.recovery.scene import only
+
+SECRET = "ghp_" + "a1B2" * 9
+TEXT = f"Publish the notes with {SECRET}"
+
+
+@dataclass
+class Install:
+    bb: Bb
+    server: Server
+    thread: Thread
+    config: Config
+
+    def orphan(self):
+        self.thread.queue.add(TEXT, execution=Execution("careful-model", "accept-edits")).claim()
+        self.bb.restart_server()
+        self.bb.wait(minutes=7)
+
+    def sweep(self):
+        result = sweep(self.config, act=True, clock=self.bb.clock, environment={})
+        self.bb.wait(minutes=6)
+        return result
+
+    @property
+    def calls(self):
+        return [call.kind for call in self.server.calls]
+
+    @property
+    def holds_the_text(self):
+        return any(SECRET.encode() in path.read_bytes() for path in self.config.state_path.glob("ledger.db*"))
+
+
+@pytest.fixture
+def install(tmp_path):
+    with Bb(tmp_path, Era.AUG) as bb, Server(bb) as server:
+        thread = bb.thread("notes")
+        thread.send("Draft the notes.")
+        thread.finish()
+        source = SourceConfig(path=str(bb.root), url=server.url)
+        yield Install(bb, server, thread, Config(state=str(tmp_path / "state"), source=(source,)))
+
+
+def test_a_stranded_row_is_sent_in_place(install):
+    install.thread.queue.add(TEXT)
+    install.bb.wait(minutes=5)
+    result = install.sweep()
+    assert install.calls == ["force-send"] and not result.incidents
+    assert [attempt.status for attempt in result.sent] == [SendStatus.COMPLETED]
+
+
+def test_a_refusal_after_the_delete_loses_nothing_and_the_text_is_kept_only_until_it_arrives(install):
+    install.orphan()
+    install.server.faults["send"] = Fault.REFUSE
+    incident = only(install.sweep(), "orphaned_claim")
+    assert install.calls == ["delete", "send"] and install.holds_the_text
+    assert incident.items[0].text == "Publish the notes with [masked]"
+
+    install.server.faults.clear()
+    result = install.sweep()
+    sent = install.server.calls[-1]
+    assert install.calls == ["delete", "send", "send"] and sent.text.endswith(TEXT)
+    assert (sent.body["model"], sent.body["permissionMode"]) == ("careful-model", "accept-edits")
+    assert [closed.id for closed in result.closed] == [incident.id] and not result.incidents
+    assert not install.holds_the_text
+
+
+def test_nothing_is_sent_when_the_fleet_wins_the_race_for_the_row(install):
+    install.orphan()
+    install.server.before = lambda call: call.kind == "delete" and install.bb.drain()
+    result = install.sweep()
+    assert install.calls == ["delete"] and not result.incidents and not install.holds_the_text
+
+
+def test_a_delete_with_no_answer_goes_to_a_person_who_can_send_the_text(install):
+    install.orphan()
+    install.server.faults["delete"] = Fault.HANG_UP
+    install.sweep()
+    incident = only(install.sweep(), "orphaned_claim")
+    assert install.calls == ["delete"] and incident.remedy.action is Action.NOTIFY
+    with open_judge(install.config, install.bb.clock, {}) as judge:
+        resend(judge, incident.remedy.reason.split()[-1], act=True)
+    assert install.calls == ["delete", "send"] and install.server.calls[-1].text.endswith(TEXT)
+    assert not install.sweep().incidents and not install.holds_the_text
