@@ -28,8 +28,8 @@ def judge_turn(session: Session, presence: Presence, now: datetime) -> OpenTurn 
         # A process that died before the turn began did not run it. The one that did has left no trace here.
         ended = OpenTurn.DIED if since and session.started_at <= since + _LAG else None
     elif started and session.ended_before(started):
-        # Resumed by a new process. One that is working may be about to write a turn of its own, or to go on with this.
-        ended = OpenTurn.DIED if presence.state is Activity.IDLE else None
+        # Resumed by a new process. If that was before the transcript was read, what has been added since is its own.
+        return OpenTurn.DIED if started < now - _LAG or not session.has_moved_on() else None
     elif presence.state is Activity.IDLE:
         # Esc before any output writes nothing, and leaves the same process idle.
         ended = OpenTurn.STOPPED if started and since and session.last_at < since < now - _LAG else None

@@ -103,6 +103,13 @@ def test_a_resume_with_no_prompt_proves_the_death_unless_the_first_process_runs_
     assert look(Table([SUCCESSOR], hidden=(41,)))[0] is None
 
 
+def test_the_death_stays_proven_while_the_resumed_session_starts_its_next_turn(look, tmp_path):
+    write_status(tmp_path, SUCCESSOR, status="busy")
+    assert look(Table([SUCCESSOR]), grown=True) == ("died", False)
+    write_status(tmp_path, just_now := replace(SUCCESSOR, started=NOW), status="busy")
+    assert look(Table([just_now]), grown=True) == (None, False)
+
+
 def test_a_resume_elsewhere_outweighs_a_death_here(look, tmp_path):
     write_status(tmp_path, CLAUDE, at=at(10))
     write_status(tmp_path, SUCCESSOR, pidDomain="linux:2222:pid:[1]")
