@@ -1,0 +1,1 @@
+"""The HTML pages: what they show, how it is laid out, and when they are written."""
