@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from sweeper.errors import UsageError, first_line
-from sweeper.mistakes import check_keys, explain_syntax, explain_value
+from sweeper.mistakes import explain_syntax, explain_unknown_key, explain_value
 from sweeper.mistakes import suggest as suggest
 from sweeper.times import parse_duration
 
@@ -63,10 +63,9 @@ def parse_toml(text: str, shape: type[T], path: Path) -> T:
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: {explain_syntax(error, text)}") from None
     try:
-        check_keys(document, shape)
         return msgspec.convert(document, shape, dec_hook=partial(_decode, path.absolute().parent))
-    except (msgspec.ValidationError, ValueError) as error:
-        raise UsageError(f"{path}: {explain_value(error)}") from None
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path}: {explain_unknown_key(document, shape) or explain_value(error)}") from None
 
 
 def anchor(path: str, folder: Path) -> Path:

@@ -56,7 +56,7 @@ def explain_value(error: Exception) -> str:
     return f"{where}: {cause}" if where else cause
 
 
-def check_keys(document: dict[str, Any], shape: type) -> None:
+def explain_unknown_key(document: dict[str, Any], shape: type) -> str | None:
     """msgspec rejects an unknown key too, but cannot say which one was meant."""
     top = inspect.type_info(shape)
     for key, where, known in _unknown_keys(document, top, ""):
@@ -65,7 +65,8 @@ def check_keys(document: dict[str, Any], shape: type) -> None:
             fix = f"it belongs in [{homes[0]}]" if homes[0] else "move it up, above the first table"
         else:
             fix = suggest(key, known)
-        raise ValueError(f"unknown key {key!r}{f' in [{where}]' if where else ''}; {fix}")
+        return f"unknown key {key!r}{f' in [{where}]' if where else ''}; {fix}"
+    return None
 
 
 def _unknown_keys(value: Any, shape: inspect.Type, where: str) -> Iterator[tuple[str, str, list[str]]]:

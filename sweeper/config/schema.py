@@ -42,7 +42,7 @@ class PeerConfig(Table, kw_only=True, frozen=True):
 
 class WatchConfig(Table, kw_only=True, frozen=True):
     interval: Duration = Duration(seconds=30)
-    max_skip: Duration = Duration(minutes=5)
+    max_skip: Duration = Duration(minutes=15)
     max_load: Annotated[float, Meta(gt=0, le=1)] = 0.5
 
     def __post_init__(self) -> None:

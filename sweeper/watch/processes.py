@@ -1,18 +1,22 @@
 """The fleet's processes. One that is killed writes nothing, so only its absence shows."""
 
-import os
 import re
+import time
+from contextlib import suppress
 
 import psutil
 
 _FLEET = re.compile(r"claude|codex|pinky|agmsg|\bbb\b", re.IGNORECASE)
 _WORDS = 3  # enough for `python -m package`, or `node script`
+_YOUNG = 60.0  # seconds; hooks and polling scripts come and go, and mean nothing by it
 
 
 def fleet_processes() -> frozenset[int]:
     """It goes by their names. A wrong guess costs one needless sweep, or puts one off until max_skip."""
-    return frozenset(
-        process.pid
-        for process in psutil.process_iter(["cmdline"])
-        if process.pid != os.getpid() and _FLEET.search(" ".join((process.info["cmdline"] or ())[:_WORDS]))
-    )
+    found = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            named = _FLEET.search(" ".join(process.cmdline()[:_WORDS]))
+            if named and time.time() - process.create_time() > _YOUNG:
+                found.add(process.pid)
+    return frozenset(found)

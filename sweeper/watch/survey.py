@@ -1,6 +1,7 @@
 """The sources' files as they stand, known by size, time and inode alone."""
 
 import fnmatch
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,6 +17,7 @@ from sweeper.readers.listing import list_files
 from sweeper.sources import find_sources
 
 _MOST_PEEKED = 1 << 20  # bytes
+_LONGEST_LINE = 4096  # that is looked back for
 _WILD = re.compile(r"[*?\[]")
 
 
@@ -32,13 +34,17 @@ class Survey:
     problems: frozenset[str]
     folders: frozenset[Folder]
     names: frozenset[str]  # patterns for the last part of any file's path
-    logs: Mapping[str, LogSpec]
+    logs: Mapping[str, tuple[bytes, ...]]  # for each live log, texts of which any line that counts has one
 
     def may_matter(self, path: str) -> bool:
-        """Whether a file that has changed since this survey may hold news. A wrong no costs one interval."""
+        """Whether a file that has changed since this survey may hold news."""
         if path in self.logs:
             return not self._gained_only_routine(path)
         return any(fnmatch.fnmatchcase(path.rpartition("/")[2], name) for name in self.names)
+
+    def has_news(self, later: "Survey") -> bool:
+        changed = {path for path, _ in self.files.items() ^ later.files.items()}
+        return not all(path in self.logs and self._gained_only_routine(path) for path in changed)
 
     def _gained_only_routine(self, path: str) -> bool:
         """An open dashboard writes to the log every second, and none of that is evidence."""
@@ -48,11 +54,12 @@ class Survey:
                 stat = os.fstat(log.fileno())
                 if stat.st_ino != inode or not size < stat.st_size <= size + _MOST_PEEKED:
                     return False
-                log.seek(size)
-                gained = log.read(_MOST_PEEKED).decode(errors="replace")
+                log.seek(start := max(0, size - _LONGEST_LINE))
+                unfinished = log.read(size - start).rpartition(b"\n")[2]
+                gained = unfinished + log.read(_MOST_PEEKED)
         except OSError:
             return False
-        return not any(compile_pattern(line.pattern).needle in gained for line in self.logs[path].lines.values())
+        return not any(needle in gained for needle in self.logs[path])
 
 
 def take_survey(config: Config, parsers: Mapping[str, Parser]) -> Survey:
@@ -69,8 +76,17 @@ def take_survey(config: Config, parsers: Mapping[str, Parser]) -> Survey:
         folders |= set(_folders(source.path, globs))
         names |= {glob.rpartition("/")[2] for glob in globs}
         logs |= {str(source.path / name): spec for spec in specs if isinstance(spec, LogSpec) for name in spec.files}
-    present = {path: spec for path, spec in logs.items() if path in files}
+    present = {
+        path: tuple(_needle(line.pattern) for line in spec.lines.values())
+        for path, spec in logs.items()
+        if path in files
+    }
     return Survey(files, frozenset(problems), frozenset(folders), frozenset(names), present)
+
+
+@functools.cache
+def _needle(pattern: str) -> bytes:
+    return compile_pattern(pattern).needle.encode()
 
 
 def _globs(spec: StreamSpec) -> tuple[str, ...]:

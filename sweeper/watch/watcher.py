@@ -18,9 +18,10 @@ from sweeper.sweep import read_new, sweep
 from sweeper.times import Clock, system_clock
 from sweeper.watch.pacing import Deadlines, waits_of
 from sweeper.watch.processes import fleet_processes
-from sweeper.watch.survey import take_survey
+from sweeper.watch.survey import Survey, take_survey
 
 _CLOCK_JUMP = 5.0  # seconds
+_IDLE_SHARE = 0.005  # of a core, for sweeps that nothing calls for
 _UNCONFIRMED = (SendStatus.INTENDED, SendStatus.SENT, SendStatus.UNKNOWN, SendStatus.FAILED)
 
 
@@ -28,6 +29,7 @@ _UNCONFIRMED = (SendStatus.INTENDED, SendStatus.SENT, SendStatus.UNKNOWN, SendSt
 class Surroundings:
     clock: Clock = system_clock
     monotonic: Callable[[], float] = time.monotonic
+    cpu: Callable[[], float] = time.process_time
     processes: Callable[[], frozenset[int]] = fleet_processes
 
 
@@ -36,6 +38,7 @@ class _Swept:
     result: SweepResult
     began: datetime
     began_monotonic: float
+    cost: float  # seconds of CPU
     evidence: int
 
 
@@ -50,7 +53,6 @@ class Watcher:
         self._waits = waits_of(book, config)
         self.survey = take_survey(config, self._parsers)
         self._deadlines = Deadlines()
-        self._deadlines.note(*(datetime.fromtimestamp(stat[1] / 1e9, UTC) for stat in self.survey.files.values()))
         self._processes = around.processes()
         self._silent_peers: list[bool] = []
         self._last: _Swept | None = None
@@ -75,6 +77,7 @@ class Watcher:
         return (
             # It is now or a whole pass later.
             elapsed + watch.interval.total_seconds() / 2 >= watch.max_skip.total_seconds()
+            or elapsed * _IDLE_SHARE >= last.cost
             or abs((now - last.began).total_seconds() - elapsed) > _CLOCK_JUMP
             or self._deadlines.passed(self._waits, last.began, now)
             or _recovering(last.result, now - self.config.recovery.confirm_within)
@@ -90,16 +93,18 @@ class Watcher:
         before, self._silent_peers = self._silent_peers, [peer.is_silent(now) for peer in look_at_peers(self.config)]
         return before != self._silent_peers
 
-    def _resurvey(self) -> bool:
-        """Comes before the reading, so that whatever is written meanwhile shows in the next one."""
+    def _resurvey(self) -> Survey:
+        """Comes before the reading, so that whatever is written meanwhile shows in the next one. Returns the old."""
         before, self.survey = self.survey, take_survey(self.config, self._parsers)
-        return self.survey != before
+        return before
 
     def _has_news(self) -> bool:
-        problems, last = self.survey.problems, self._last
-        if not self._resurvey():
+        before, last = self._resurvey(), self._last
+        if self.survey.problems != before.problems:
+            return True
+        if not before.has_news(self.survey):
             return False
-        if self._owed or not last or self.survey.problems != problems:
+        if self._owed or not last:
             return True
         self._owed = True
         reports = read_new(self.config, clock=self._around.clock)
@@ -108,14 +113,22 @@ class Watcher:
 
     def _sweep(self, progress: Progress | None = None) -> SweepResult:
         self._owed, last = True, self._last
-        began, began_monotonic = self._around.clock(), self._around.monotonic()
+        began, began_monotonic, cpu = self._around.clock(), self._around.monotonic(), self._around.cpu()
         result = sweep(self.config, act=self._act, deliver=False, clock=self._around.clock, progress=progress)
-        self._last = _Swept(result, began, began_monotonic, self._evidence())
-        if last and last.evidence != self._last.evidence:  # what a first sweep reads is as old as its files
+        self._last = _Swept(result, began, began_monotonic, self._around.cpu() - cpu, self._evidence())
+        if not last:
+            self._note_history(result)
+        elif last.evidence != self._last.evidence:
             self._deadlines.note(began)
         # Trouble that has just begun, such as a locked database, may be over by the next pass.
         self._owed = not result.complete and (not last or last.result.complete)
         return result
+
+    def _note_history(self, first: SweepResult) -> None:
+        """What happened before the watch began is as old as its file, though no newer than the fleet's last event."""
+        if events := [source.last_event_at for source in first.sources if source.last_event_at]:
+            written = (datetime.fromtimestamp(mtime / 1e9, UTC) for _, mtime, _ in self.survey.files.values())
+            self._deadlines.note(*events, *(min(moment, max(events)) for moment in written))
 
     def _evidence(self) -> int:
         """Stands for all that is stored. What a reading returns will not do: another command may have read it first."""

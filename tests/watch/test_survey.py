@@ -39,3 +39,14 @@ def test_a_log_that_was_cut_matters(fleet, survey):
     before = survey()
     fleet.log.path.write_text(ROUTINE)
     assert before.may_matter(str(fleet.log.path))
+
+
+def test_a_line_that_was_half_written_is_seen_whole(fleet, survey):
+    size = fleet.log.path.stat().st_size
+    fleet.agents["wren"].stop()
+    whole = fleet.log.path.read_bytes()
+    first = whole[: whole.index(b"\n", size) + 1]
+    fleet.log.path.write_bytes(first[:-3])
+    before = survey()
+    fleet.log.path.write_bytes(first)
+    assert before.has_news(survey())

@@ -1,12 +1,12 @@
-"""Counts sweeps, on a simulated clock."""
+"""Counts sweeps, on a simulated clock. Each costs a second of simulated CPU."""
 
-import os
 from datetime import timedelta
+from itertools import count
 
 import pytest
 from msgspec.structs import replace
 
-from sweeper.config.schema import PeerConfig
+from sweeper.config.schema import PeerConfig, WatchConfig
 from sweeper.documents import Duration
 from sweeper.errors import StateError
 from sweeper.store.heartbeat import write_heartbeat
@@ -18,10 +18,8 @@ from sweeper.watch.watcher import Surroundings, Watcher
 class Rig:
     def __init__(self, fleet, config):
         self.fleet, self.elapsed, self.processes = fleet, 0, {101, 102}
-        for path in fleet.folder.rglob("*"):
-            os.utime(path, (fleet.now.timestamp(),) * 2)
         fleet.wait(hours=2)
-        around = Surroundings(fleet.clock, lambda: self.elapsed, lambda: frozenset(self.processes))
+        around = Surroundings(fleet.clock, lambda: self.elapsed, count().__next__, lambda: frozenset(self.processes))
         self.watcher = Watcher(config, False, around)
         self.first = self.watcher.on_pass()
 
@@ -36,11 +34,16 @@ def rig(fleet, config):
     return Rig(fleet, config)
 
 
-def test_an_idle_fleet_is_judged_every_five_minutes_and_the_lock_is_free(rig, config):
+def test_an_idle_fleet_is_judged_as_often_as_half_a_percent_of_a_core_allows_and_the_lock_is_free(rig, config):
     assert rig.first.complete
-    assert [bool(rig.next_pass()) for _ in range(11)] == [False] * 9 + [True, False]
+    assert [bool(rig.next_pass()) for _ in range(8)] == [False] * 6 + [True, False]
     with open_state(config.state_path, patience=0):
         pass
+
+
+def test_max_skip_holds_whatever_a_sweep_costs(fleet, config):
+    rig = Rig(fleet, replace(config, watch=WatchConfig(max_skip=Duration(minutes=1))))
+    assert [bool(rig.next_pass()) for _ in range(2)] == [False, True]
 
 
 def test_a_stall_is_found_in_the_pass_after_its_grace_though_no_file_changes(rig, fleet):
@@ -56,7 +59,7 @@ def test_a_stall_is_found_in_the_pass_after_its_grace_though_no_file_changes(rig
     assert [incident.rule for incident in result.incidents] == ["stalled_assignment"]
 
 
-def test_routine_lines_are_read_without_a_sweep_and_a_lost_event_is_made_up_for(rig, fleet):
+def test_routine_lines_cause_no_sweep_and_a_lost_event_is_made_up_for(rig, fleet):
     fleet.log.write('INFO:     127.0.0.1:50000 - "GET /agents HTTP/1.1" 200 OK')
     assert rig.next_pass() is None
     fleet.agent("finch")
@@ -76,14 +79,11 @@ def test_a_source_that_vanishes_and_returns(rig, fleet, tmp_path):
     assert rig.next_pass().complete
 
 
-def test_a_process_that_ends_calls_for_a_sweep_and_one_that_starts_does_not(rig):
+def test_an_ended_process_or_a_clock_jump_calls_for_a_sweep_and_a_new_process_does_not(rig, fleet):
     rig.processes.add(103)
     assert rig.next_pass() is None
     rig.processes.remove(101)
     assert rig.next_pass()
-
-
-def test_a_jump_of_the_clock_calls_for_a_sweep(rig, fleet):
     fleet.wait(days=1)
     assert rig.next_pass()
     assert rig.next_pass() is None
