@@ -47,6 +47,9 @@ def print_checks(checks: Sequence[ParserCheck], surveys: Sequence[Survey], conso
 
 
 def _stream(screen: Screen, stream: StreamSurvey) -> None:
+    if not stream.lines:
+        screen.whole("  ", f"{stream.name}: no lines")
+        return
     used = f", by {sum(map(bool, stream.events.values()))} of {count(len(stream.events), 'pattern')}"
     screen.whole(
         "  ", f"{stream.name}: {stream.matched:,} of {count(stream.lines, 'line')} matched{used * bool(stream.events)}"

@@ -46,7 +46,7 @@ def list_parsers(config_file: ConfigOption = None, state: StateOption = None, as
 @parsers.command()
 def test(
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Folders to try. Default: the config's sources.")
+        list[Path] | None, typer.Argument(metavar="PATH", help="Folders to try. Default: the config's sources.")
     ] = None,
     config_file: ConfigOption = None,
     state: StateOption = None,

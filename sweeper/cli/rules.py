@@ -73,7 +73,7 @@ def show(
 
 @rules.command()
 def test(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[RULE]...", help="Default: every rule.")] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="RULE", help="Default: every rule.")] = None,
     config_file: ConfigOption = None,
     state: StateOption = None,
     alone: Annotated[bool, typer.Option("--alone", help="Give each case a model of its own. Slower.")] = False,
