@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -19,6 +19,7 @@ from sweeper.detect.tracking import View, track
 from sweeper.errors import UsageError
 from sweeper.incidents import Incident, Status
 from sweeper.ingest import ingest
+from sweeper.live.facts import record_presence
 from sweeper.masking import Masker
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
@@ -47,6 +48,7 @@ class Verdict:
     closed: list[Tracked]
     outlook: Outlook
     errors: list[str]
+    engine: Engine  # open until the next look
 
 
 @dataclass(frozen=True)
@@ -62,14 +64,15 @@ class Judge:
     as_of: datetime | None
     progress: Progress
     records: bool  # whether its verdicts go into the ledger
+    models: ExitStack  # holds the last look's model open, for the reports
 
     @property
     def courier(self) -> Courier:
         return Courier(self.state, Router(self.config, self.sources, self.environment), self.masker, self.clock)
 
     def look(self) -> Verdict:
-        with self.model() as (engine, reports):
-            verdict = self.verdict(engine, reports)
+        self.models.close()
+        verdict = self.verdict(*self.models.enter_context(self.model()))
         if self.records:
             records.save_incidents(self.state, [*verdict.open, *verdict.closed])
         return verdict
@@ -85,7 +88,8 @@ class Judge:
             load_facts(engine, self.state, self.sources, {report.name: report.problems for report in reports})
             if engine.live:
                 engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(self.config)])
-            link(engine, self.parsers.values(), self.config.recovery.sender)
+            look_at_clis = partial(record_presence, engine, self.config, environment=self.environment)
+            link(engine, self.parsers.values(), self.config.recovery.sender, look_at_clis)
             yield engine, reports
 
     def verdict(self, engine: Engine, reports: list[SourceReport]) -> Verdict:
@@ -109,7 +113,7 @@ class Judge:
         current = [replace(t, incident=new) for t, new in zip(update.open, outlook.plan.incidents, strict=True)]
         closed = [*map(review.explain, update.closed), *kept.closed]
         agents = engine.rows("SELECT count(*) AS n FROM agents WHERE registered")[0]["n"]
-        return Verdict(engine.now, agents, reports, current, closed, outlook, list(findings.failed.values()))
+        return Verdict(engine.now, agents, reports, current, closed, outlook, list(findings.failed.values()), engine)
 
     def _reading(self, source: Source) -> Reading:
         progress = partial(self.progress, source.kind or source.name)
@@ -129,7 +133,7 @@ def open_judge(
     """Holds the state's lock, so nothing else sends meanwhile."""
     parsers, book = load_parsers(_folder(config.parsers_dir)), load_rules(_folder(config.rules_dir))
     check_settings(config, book)
-    with open_state(config.state_path, patience) as state:
+    with open_state(config.state_path, patience) as state, ExitStack() as models:
         sources = find_sources(config.source, parsers, {path: kind for _, kind, path in load_sources(state)})
         # A look into the past must not open or close the incidents of a live fleet.
         keeps = not (as_of and has_live_sweep(state))
@@ -137,7 +141,7 @@ def open_judge(
             save_sources(state, [(s.name, s.kind, str(s.path)) for s in sources if s.kind])
         masker = Masker(_keys(config, environment))
         yield Judge(
-            config, state, sources, parsers, book, masker, clock, environment, as_of, progress or _ignore, keeps
+            config, state, sources, parsers, book, masker, clock, environment, as_of, progress or _ignore, keeps, models
         )
 
 

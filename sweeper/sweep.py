@@ -5,16 +5,15 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from pathlib import Path
 
 from sweeper.alerts.sweep_end import after_sweep, raise_alerts
 from sweeper.config import Config
-from sweeper.errors import UsageError, first_line
+from sweeper.errors import UsageError
 from sweeper.incidents import Incident
 from sweeper.judge import Judge, Verdict, open_judge
 from sweeper.recovery.dispatch import Dispatch, Dispatcher, rehearse
 from sweeper.recovery.review import Outlook
-from sweeper.reporting.html import write_report
+from sweeper.reporting.pages.after_sweep import with_reports
 from sweeper.result import Progress, SourceReport, SweepResult, add_reads
 from sweeper.store import records, upkeep
 from sweeper.store.sweeps import save_sweep
@@ -85,7 +84,8 @@ def _round(judge: Judge, cap: int | None) -> tuple[SweepResult, Dispatch]:
         records.save_incidents(state, amended)
         verdicts[-1] = replace(verdicts[-1], open=amended)
     result = _result(judge, verdicts, done, acting=cap is not None)
-    return _with_reports(result, state.reports if judge.records else state.reports / "as-of"), done
+    with judge.models:  # frees the model's memory before the upkeep
+        return with_reports(result, config, state, verdicts[-1].engine, recorded=judge.records), done
 
 
 def _conclude(judge: Judge, result: SweepResult, started_at: datetime, *, deliver: bool) -> SweepResult:
@@ -123,17 +123,3 @@ def _result(judge: Judge, verdicts: Sequence[Verdict], done: Dispatch, *, acting
         notices=tuple(done.notices),
         contained=tuple(done.contained),
     )
-
-
-def _with_reports(result: SweepResult, folder: Path) -> SweepResult:
-    errors: dict[str, None] = {}
-
-    def reported(incident: Incident) -> Incident:
-        try:
-            return replace(incident, report=str(write_report(incident, result.now, folder)))
-        except Exception as error:  # whatever a template does, the verdict must still come out
-            errors[f"{folder}: a report could not be written ({first_line(error)}); check free space"] = None
-            return incident
-
-    incidents, closed = tuple(map(reported, result.incidents)), tuple(map(reported, result.closed))
-    return replace(result, incidents=incidents, closed=closed, errors=(*result.errors, *errors))

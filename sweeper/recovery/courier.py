@@ -165,7 +165,9 @@ class Courier:
         if receipt.status is SendStatus.SENT:
             save_hold(self.state, replace(hold, withdrawn=True))
             return self._post(route, enclosures, incidents, now, trip)
-        if receipt.status is SendStatus.FAILED and not earlier:
+        if receipt.status is SendStatus.FAILED and earlier:
+            save_hold(self.state, earlier)
+        elif receipt.status is SendStatus.FAILED:
             drop_hold(self.state, order.work.id)
         failure = Receipt(SendStatus.FAILED, f"it was not sent, since deleting its queue row failed: {receipt.detail}")
         trip.attempts += self._record(intents, failure)

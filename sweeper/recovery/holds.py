@@ -10,27 +10,38 @@ from sweeper.store.holds import Hold, drop_hold, save_hold
 from sweeper.store.records import Tracked
 from sweeper.store.state import State
 
-_REACHED = ("done", "taken_up", "running", "died", "stopped", "delivered")
-
 
 def tidy_holds(
     state: State, holds: Iterable[Hold], works: Mapping[str, WorkFacts], attempts: Sequence[Attempt], settled: Collection[str]
 ) -> list[Hold]:
-    """Forgets a hold's text once a turn has taken it in, and the hold once that turn is over. Returns the rest."""
+    """Brings the ledger's holds up to date, and returns those that still stand."""
     kept = []
     for hold in holds:
-        work = works.get(hold.work.id)
         statuses = {a.status for a in attempts if a.item_id == hold.work.id and a.created_at >= hold.held_at}
-        by_the_fleet = not hold.withdrawn and work and work.fate in _REACHED
-        ended = SendStatus.COMPLETED in statuses or (work and work.fate in ("done", "taken_up", "stopped"))
-        if by_the_fleet or ended or hold.work.id in settled:
+        current = None if hold.work.id in settled else _as_it_stands(hold, works.get(hold.work.id), statuses)
+        if not current:
             drop_hold(state, hold.work.id)
-        elif hold.body and statuses.intersection(ARRIVED):
-            kept.append(replace(hold, body=""))
-            save_hold(state, kept[-1])
-        else:
-            kept.append(hold)
+            continue
+        if current != hold:
+            save_hold(state, current)
+        kept.append(current)
     return kept
+
+
+def _as_it_stands(hold: Hold, work: WorkFacts | None, statuses: Collection[SendStatus]) -> Hold | None:
+    """The text is forgotten once a turn has taken it in, and the hold once that turn is over."""
+    if SendStatus.COMPLETED in statuses or (work and work.fate in ("done", "taken_up", "stopped")):
+        return None
+    if any(status in ARRIVED for status in statuses):
+        return replace(hold, body="", withdrawn=True)
+    if hold.withdrawn or not work:
+        return hold
+    # The delete had no answer, or sweeper was killed around it. The fleet's store says what became of the row.
+    if work.held:
+        return replace(hold, outlived=True)
+    if work.fate != "withdrawn":
+        return None  # the fleet sent it by itself
+    return replace(hold, withdrawn=not hold.outlived)
 
 
 def out_of_queue(holds: Iterable[Hold], works: Mapping[str, WorkFacts]) -> list[Hold]:
@@ -60,7 +71,7 @@ def _incident(hold: Hold) -> Tracked:
         title = f"sweeper took {what}, and no turn has finished it yet"
         reason = f"sweeper holds its text. To send it: sweeper resend {hold.work.marker_ref}"
     else:
-        title = f"sweeper was cut off while taking {what}, and the row is gone"
+        title = f"sweeper tried to take {what}, and the row vanished later"
         reason = (
             "Either sweeper deleted it or someone cancelled it, so it is not sent unasked. "
             f"sweeper holds its text. To send it: sweeper resend {hold.work.marker_ref}"

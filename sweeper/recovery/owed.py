@@ -50,9 +50,8 @@ class Account:
 class _Unfinished:
     id: str
     note: str
-    open: bool
     doubtful: bool
-    running: bool = False  # its process is seen alive
+    running: bool  # its process is seen alive
 
 
 def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str | None = None) -> Account | None:
@@ -67,7 +66,7 @@ def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str 
         # A session that starts below an agent's folder may be a person's own, and must not be handed its work.
         places = [here, *here.parents] if starting is None else [here]
         agent = _named(agents.values(), name) if name else _working_in(engine, agents, places)
-        return _account(judge, engine, verdict, agent) if agent else None
+        return _account(judge, verdict, agent, starting or "") if agent else None
 
 
 def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[str], None]) -> None:
@@ -89,9 +88,11 @@ def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[s
     save_attempts(judge.state, [replace(a, status=SendStatus.SENT, detail="the hook printed it") for a in intents])
 
 
-def _account(judge: Judge, engine: Engine, verdict: Verdict, agent: AgentFacts) -> Account:
+def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -> Account:
+    engine = verdict.engine
     situation, since = verdict.outlook.situation, naive(engine.now - judge.config.lookback)
-    unfinished = {u.id: u for u in read_facts(engine, _Unfinished, own_sql("unfinished.sql"), agent.agent_id, since)}
+    turns = read_facts(engine, _Unfinished, own_sql("unfinished.sql"), agent.agent_id, since, starting)
+    unfinished = {turn.id: turn for turn in turns}
     listed = {
         item.id: (incident, item)
         for incident in verdict.outlook.plan.incidents
@@ -134,7 +135,7 @@ def _account(judge: Judge, engine: Engine, verdict: Verdict, agent: AgentFacts) 
 def _doubt(item: Item, turn: _Unfinished | None) -> str | None:
     """A session is starting, so an open turn is over unless its process is seen alive."""
     if turn and turn.running:
-        return "Another session is still at work on it."
+        return "A live session is still at work on it."
     if item.owed or (turn and not turn.doubtful):
         return None
     return "Nothing proves that it is lost."

@@ -18,6 +18,7 @@ class Hold:
     body: str  # whole and unmasked; emptied once a turn has taken it in
     held_at: datetime
     withdrawn: bool = False  # sweeper is known to have deleted the row
+    outlived: bool = False  # the row was seen after the delete was tried
 
 
 def load_holds(state: State) -> dict[str, Hold]:

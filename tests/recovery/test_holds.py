@@ -83,10 +83,19 @@ def test_nothing_is_sent_when_the_fleet_wins_the_race_for_the_row(install):
     assert install.calls == ["delete"] and not result.incidents and not install.holds_the_text
 
 
-def test_a_delete_with_no_answer_goes_to_a_person_who_can_send_the_text(install):
+def test_a_delete_with_no_answer_is_finished_once_the_store_shows_that_it_happened(install):
     install.orphan()
     install.server.faults["delete"] = Fault.HANG_UP
     install.sweep()
+    assert not install.sweep().incidents
+    assert install.calls == ["delete", "send"] and install.server.calls[-1].text.endswith(TEXT)
+
+
+def test_a_row_that_outlived_the_delete_and_then_vanished_goes_to_a_person_who_can_send_the_text(install):
+    install.orphan()
+    install.server.faults["delete"] = Fault.HANG_UP_UNSEEN
+    install.sweep()
+    install.thread.queue.rows[0].delete()
     incident = only(install.sweep(), "orphaned_claim")
     assert install.calls == ["delete"] and incident.remedy.action is Action.NOTIFY
     with open_judge(install.config, install.bb.clock, {}) as judge:

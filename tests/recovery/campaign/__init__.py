@@ -1,0 +1,1 @@
+"""A seeded fault campaign: sweeps are killed at each step of a recovery, while the fleet misbehaves."""

@@ -1,0 +1,34 @@
+"""python -m tests.recovery.campaign --runs 1200 [--whole]"""
+
+import argparse
+import sys
+from collections import Counter
+
+from tests.recovery.campaign.runs import play
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Kills sweeps at each step of a recovery, and checks the promises.")
+    parser.add_argument("--runs", type=int, default=1200)
+    parser.add_argument("--seed", type=int, default=0, help="of the first run")
+    parser.add_argument("--whole", action="store_true", help="run the readers, model and rules too; far slower")
+    options = parser.parse_args()
+    outcomes = []
+    for seed in range(options.seed, options.seed + options.runs):
+        outcomes.append(outcome := play(seed, whole=options.whole))
+        if not outcome.sound:
+            print(f"seed {seed}, {outcome.kind}: {outcome.end} ({'; '.join(outcome.story)})", flush=True)
+        if len(outcomes) % 100 == 0:
+            print(f"{len(outcomes)} runs", file=sys.stderr, flush=True)
+    kills = Counter(kill for outcome in outcomes for kill in outcome.kills)
+    print(f"{len(outcomes)} runs, {sum(bool(o.kills) for o in outcomes)} of them with a kill")
+    print(f"{sum(len(o.story) for o in outcomes)} sweeps, {kills.total()} of them killed")
+    for step in dict.fromkeys(step for _, step in kills):
+        print(f"  {step:<16} {kills['before', step]:>4} before, {kills['after', step]:>4} after")
+    for (kind, end), count in sorted(Counter((outcome.kind, outcome.end) for outcome in outcomes).items()):
+        print(f"{kind}: {count} {end}")
+    return 0 if all(outcome.sound for outcome in outcomes) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
