@@ -45,17 +45,18 @@ def main(log, state, on_paste):
         while found := INPUT.match(unread):
             unread = unread[found.end() :]
             if found[1] is not None:
-                note("paste", pasted := found[1].decode().replace("\r", "\n"))
+                pasted = found[1].decode().replace("\r", "\n")
                 composer += ("typed meanwhile " if on_paste == "typing" else "") + pasted
                 state = on_paste if on_paste in ("dialog", "busy", "strange") else state
+                draw(state, composer)
+                note("paste", pasted)
                 if on_paste == "die":
-                    draw(state, composer)
                     os.kill(os.getpid(), signal.SIGKILL)
             else:
                 note("key", found[2].decode("latin-1"))
                 if found[2] == b"\r" and on_paste != "deaf":
                     composer, state = "", "busy"
-            draw(state, composer)
+                draw(state, composer)
 
 
 if __name__ == "__main__":
