@@ -17,7 +17,7 @@ def demo(
         typer.Option("--dir", metavar="DIR", help="An empty folder to build it in. Default: a temporary one."),
     ] = None,
 ) -> None:
-    """Break a small simulated fleet in three ways, and watch sweeper recover the work.
+    """Break small simulated fleets in five ways, and watch sweeper recover the work.
 
     It needs no config and no network, and touches no real fleet.
     """

@@ -1,4 +1,4 @@
-"""`sweeper demo`: a simulated fleet on loopback, broken in three ways and swept by the ordinary code."""
+"""`sweeper demo`: simulated fleets on loopback, broken in five ways and swept by the ordinary code."""
 
 from sweeper.demo.tour import run_demo
 

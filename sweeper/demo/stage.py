@@ -1,4 +1,4 @@
-"""Sets the demo up: a fleet whose three incidents lead up to the present, its server, and a config for both."""
+"""Sets the demo up: three fleets whose incidents lead up to the present, their servers, and a config for all."""
 
 import secrets
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from sweeper.simulation import Era, Fleet, Server, scenarios
+from sweeper.simulation import Era, Fleet, Server, agmsg, bb, scenarios
 from sweeper.simulation.timeline import play
 from sweeper.times import Clock
 
@@ -24,6 +24,10 @@ state = "state"
 [recovery]
 tell_assigner = false
 
+# bb would free an orphaned claim by itself after five minutes. This has sweeper take it over at once.
+[rules.orphaned_claim]
+take_over_after = "0s"
+
 [[source]]
 kind = "pinkybot"
 path = "fleet/PinkyBot"
@@ -37,28 +41,45 @@ path = "fleet/claude"
 [[source]]
 kind = "codex"
 path = "fleet/codex"
+
+[[source]]
+kind = "bb"
+path = "fleet/bb"
+url = "{bb_url}"
+
+[[source]]
+kind = "agmsg"
+path = "fleet/agmsg"
 """
 
 
 @dataclass(frozen=True)
 class Stage:
-    fleet: Fleet
-    server: Server
+    pinkybot: Server
+    bb_server: bb.Server
+    orphan: bb.Thread  # the one whose message is claimed
+    linnet: agmsg.Member  # the one behind the bridge
     config_path: Path
 
 
 @contextmanager
-def broken_fleet(folder: Path, clock: Clock) -> Iterator[Stage]:
-    end = clock() - timedelta(seconds=1)
+def broken_fleets(folder: Path, clock: Clock) -> Iterator[Stage]:
+    home, end = folder / "fleet", clock() - timedelta(seconds=1)
     start = end - max(length for _, length in _INCIDENTS)
-    # AUG1 is the one era that has both a working inbox and wake receipts.
+    bb_start, agmsg_start = end - scenarios.ORPHANED_CLAIM_LENGTH, end - scenarios.LOCK_SKIP_LENGTH
     with (
-        Fleet(folder / "fleet", Era.AUG1, start) as fleet,
+        Fleet(home, Era.AUG1, start) as fleet,  # the one era that has both a working inbox and wake receipts
         Server(fleet, secrets.token_urlsafe(), clock=clock) as server,
+        bb.Bb(home, bb.Era.AUG, bb_start) as threads,
+        bb.Server(threads, clock=clock) as bb_server,
+        agmsg.Agmsg(home, start=agmsg_start, live=True) as teams,
     ):
         play(fleet, *(script(fleet, end - length) for script, length in _INCIDENTS))
+        play(threads, scenarios.orphaned_claim(threads, bb_start))
+        play(teams, scenarios.lock_skip(teams, agmsg_start))
         key_file, config_path = folder / "signing.key", folder / "sweeper.toml"
         key_file.touch(mode=0o600)
         key_file.write_text(server.key, encoding="utf-8")
-        config_path.write_text(_CONFIG.format(url=server.url), encoding="utf-8")
-        yield Stage(fleet, server, config_path)
+        config_path.write_text(_CONFIG.format(url=server.url, bb_url=bb_server.url), encoding="utf-8")
+        [orphan] = (thread for thread in threads.threads.values() if thread.queue.rows)
+        yield Stage(server, bb_server, orphan, teams.teams["dock"].members["linnet"], config_path)

@@ -4,6 +4,7 @@ import json
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any, Self
 
@@ -39,7 +40,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def __init__(self, owner: Loopback, *arguments: Any) -> None:
         self._owner = owner
-        super().__init__(*arguments)
+        with suppress(ConnectionError):  # a caller may be killed while it waits for its answer
+            super().__init__(*arguments)
 
     def _serve(self) -> None:
         try:

@@ -19,7 +19,7 @@ def test_recovers_the_lost_work_and_says_where_the_reports_are(tmp_path):
     assert went_well, output
     assert "to quill" in output and "to ferris" in output and "to bastian ─" not in output
     reports = list(tmp_path.rglob("*.html"))
-    assert len(reports) >= 3 and all(str(report) in output for report in reports)
+    assert len(reports) >= 5 and all(str(report) in output for report in reports)
 
 
 def test_owns_up_when_a_resend_never_arrives(tmp_path, monkeypatch):

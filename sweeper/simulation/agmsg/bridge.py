@@ -63,6 +63,11 @@ class Bridge:
             self.finish(answer)
         return messages
 
+    def prompt(self, messages: list[Message]) -> str:
+        """The text that such a turn begins with."""
+        lines = (f"  [{message.sent_at}] {message.sender}: {message.body}".replace("\n", "\\n") for message in messages)
+        return "\n".join([f"Unread for {self._member.address}:", "", *lines, "", "Reply with send.sh if need be."])
+
     def finish(self, answer: str = "Done.") -> None:
         # The agent's words go into the same log, and before 1.2 the next line is glued to them.
         self._run.write(f"{self._stem}.log", answer, end="" if self._old else "\n", append=True)

@@ -38,6 +38,7 @@ class Agmsg(Install):
         self.shown_root = self.root if live else Path("/srv/agmsg")
         self.projects = folder / "projects" if live else Path("/srv/projects")
         self.run = Run(self.root / "run", self.clock, live=live)
+        self.teams: dict[str, Team] = {}
         self._install()
 
     def close(self) -> None:
@@ -53,7 +54,8 @@ class Agmsg(Install):
 
     def team(self, name: str, *, id_keyed: bool = False) -> Team:
         """`id_keyed` names its locks by team and member id, as later releases do."""
-        return Team(self, name, id_keyed=id_keyed)
+        self.teams[name] = Team(self, name, id_keyed=id_keyed)
+        return self.teams[name]
 
     def upgrade(self) -> None:
         """From 1.1 to 1.2, which swallows whatever is unread."""

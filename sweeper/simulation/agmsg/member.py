@@ -8,7 +8,9 @@ from urllib.parse import quote
 
 from sweeper.simulation.agmsg.bridge import Bridge
 from sweeper.simulation.agmsg.stores import Generation, Message, stamp
+from sweeper.simulation.transcripts.base import Transcript
 from sweeper.simulation.transcripts.claude_code import ClaudeTranscript
+from sweeper.simulation.transcripts.codex import CodexTranscript
 
 if TYPE_CHECKING:
     from sweeper.simulation.agmsg.team import Team
@@ -67,16 +69,17 @@ class Member:
 
     def watch(self) -> str:
         """One poll, as the watcher prints it."""
-        head = f"{stamp(self._agmsg.clock)} | {self.team.name}"
-        lines = (f"{head} | {message.sender} → {self.name} | {message.body}" for message in self.read())
+        lines = (f"{m.sent_at} | {m.team} | {m.sender} → {m.recipient} | {m.body}" for m in self.read())
         return "\n".join(line.replace("\n", "\\n") for line in lines)
 
     # Sessions
 
-    def transcript(self, home: Path) -> ClaudeTranscript:
-        """Claude Code's own record of the present session."""
-        transcript = ClaudeTranscript(home, str(self.project), self._agmsg.clock, self._agmsg.ids)
-        transcript.session_id, transcript.path = self.session, transcript.path.with_stem(self.session)
+    def transcript(self, home: Path) -> Transcript:
+        """The CLI's own record of the present session."""
+        kind = CodexTranscript if self.kind == "codex" else ClaudeTranscript
+        transcript = kind(home, str(self.project), self._agmsg.clock, self._agmsg.ids)
+        transcript.path = transcript.path.with_name(transcript.path.name.replace(transcript.session_id, self.session))
+        transcript.session_id = self.session
         return transcript
 
     def start(self) -> None:

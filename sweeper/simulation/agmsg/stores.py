@@ -26,6 +26,7 @@ class Message:
     sender: str
     recipient: str
     body: str
+    sent_at: str
 
 
 def stamp(clock: Clock) -> str:
@@ -67,7 +68,7 @@ class LegacyStore(Store):
 
     def unread(self, team: str, agent: str) -> list[Message]:
         sql = """
-            SELECT CAST(id AS TEXT), team, from_agent, to_agent, body FROM messages
+            SELECT CAST(id AS TEXT), team, from_agent, to_agent, body, created_at FROM messages
             WHERE team = ? AND to_agent = ? AND read_at IS NULL ORDER BY id
         """
         with self.open() as db:
@@ -90,7 +91,7 @@ class EventStore(Store):
 
     def unread(self, team: str, agent: str) -> list[Message]:
         sql = """
-            SELECT id, team, from_agent, to_agent, body FROM events
+            SELECT id, team, from_agent, to_agent, body, at FROM events
             WHERE type = 'message_sent' AND team = ?1 AND to_agent = ?2
               AND seq > coalesce((SELECT local_position FROM read_cursors WHERE team = ?1 AND agent = ?2), 0)
               AND id NOT IN (SELECT msg_id FROM events WHERE type = 'message_read' AND team = ?1 AND agent = ?2)
@@ -133,7 +134,7 @@ class JsonlStore(Store):
     def unread(self, team: str, agent: str) -> list[Message]:
         read = {event["msg_id"] for event in self._events("message_read")}
         return [
-            Message(event["id"], team, event["from"], agent, event["body"])
+            Message(event["id"], team, event["from"], agent, event["body"], event["at"])
             for event in self._events("message_sent")[int(self._cursors().get(f"{team}\t{agent}", 0)) :]
             if (event["team"], event["to"]) == (team, agent) and event["id"] not in read
         ]

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from html import escape
 from pathlib import Path
 
 from sweeper.simulation.clock import Clock, Ids, iso
@@ -51,6 +52,13 @@ class ClaudeTranscript(Transcript):
             self._user(text, **({"promptSource": "sdk"} if self._recent else {}))
         else:
             self._user(self._pasted(text), origin={"kind": "human"}, promptSource="queued" if queued else "typed")
+
+    def monitor_event(self, text: str) -> None:
+        """Output of a command that the Monitor tool is watching starts a turn."""
+        self._prompt_id, self._began, self._unanswered = self.ids.uuid(), self.clock.now, True
+        head = f'<task-id>{self.ids.hex(8)}</task-id>\n<summary>Monitor event: "inbox"</summary>'
+        notice = f"<task-notification>\n{head}\n<event>{escape(text, quote=False)}</event>\n</task-notification>"
+        self._user(notice, origin={"kind": "task-notification"})
 
     def enqueue(self, text: str) -> None:
         self._queue("enqueue", content=self._pasted(text))
