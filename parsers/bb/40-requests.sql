@@ -12,6 +12,7 @@ FROM events e WHERE type = 'turn/input/accepted';
 
 -- After a provider has dropped a request, each later turn may be credited to the request before its own. It shows as
 -- a stale request being accepted just after a new one, which in turn gets no acceptance, or only such a late one.
+-- An acceptance that names no request is the newest one's too: the format has moved, and nothing is lost.
 CREATE TABLE acceptances AS
 WITH overtaken AS (
     SELECT a.*, n.request_id AS newest_id,
@@ -21,7 +22,7 @@ WITH overtaken AS (
     ASOF LEFT JOIN requests n ON n.thread_id = a.thread_id AND n.sequence < a.sequence
 )
 SELECT a.thread_id, a.ts, a.turn_id, a.evidence, a.request_id AS named_id,
-       CASE WHEN a.late AND coalesce(own.late, true) THEN a.newest_id ELSE a.request_id END AS request_id
+       CASE WHEN a.request_id IS NULL OR (a.late AND coalesce(own.late, true)) THEN a.newest_id ELSE a.request_id END AS request_id
 FROM overtaken a LEFT JOIN overtaken own ON own.thread_id = a.thread_id AND own.request_id = a.newest_id
 QUALIFY row_number() OVER (PARTITION BY a.thread_id, a.sequence ORDER BY own.late) = 1;
 

@@ -76,14 +76,15 @@ class BbRoute(QueueRoute):
         """What bb answered about this thread, or else a `_Refusal`."""
         import httpx  # most sweeps send nothing
 
-        patience = self.setup.recovery.timeout.total_seconds()
+        url, patience = self._url(), self.setup.recovery.timeout.total_seconds()
         try:
             response = httpx.request(
                 method,
-                f"{self._url()}/threads/{quote(self.setup.agent.agent, safe='')}{tail}",
+                f"{url}/threads/{quote(self.setup.agent.agent, safe='')}{tail}",
                 content=None if body is None else json.dumps(body),
                 headers={"content-type": "application/json"},
                 timeout=min(patience, _CHECK_PATIENCE) if method == "GET" else patience,
+                verify=not url.startswith("http://"),  # loading certificates takes longer than the call
                 trust_env=False,  # a proxy would see the fleet's messages
             )
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
