@@ -1,0 +1,140 @@
+"""Upgrades, odd stores, and the way from a fault to its end."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from sweeper.simulation.agmsg import Agmsg, Generation
+
+from .harness import WORK, alarms, look, wording
+
+pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")
+
+
+@pytest.fixture
+def agmsg(request, tmp_path):
+    with Agmsg(tmp_path, getattr(request, "param", Generation.EVENTS), live=True) as agmsg:
+        yield agmsg
+
+
+@pytest.fixture
+def team(agmsg):
+    return agmsg.team("港 チーム")
+
+
+def texts(incident):
+    return [item.text for item in incident.items]
+
+
+def test_a_refused_turn_is_resent_once_and_only_when_the_bridge_is_back(agmsg, team):
+    lead, codex = team.join("глава"), team.join("査読", "codex")
+    lead.send(codex, WORK)
+    codex.bridge.refuse_turn()
+    agmsg.wait(minutes=3)
+    [down] = alarms(look(agmsg, act=True))
+    assert (down.rule, texts(down), codex.unread) == ("bridge_down", [WORK], [])
+
+    codex.bridge.start()
+    agmsg.wait(minutes=1)
+    look(agmsg, act=True)
+    [message] = codex.unread
+    assert message.sender == "sweeper" and message.body.endswith(WORK)
+
+    agmsg.wait(2)
+    codex.bridge.deliver()
+    agmsg.wait(minutes=20)
+    result = look(agmsg, act=True)
+    assert (alarms(result), codex.unread) == ([], [])
+
+
+@pytest.mark.parametrize("agmsg", [Generation.LEGACY, Generation.PER_TEAM, Generation.JSONL], indirect=True)
+def test_the_original_is_fetched_whole_from_every_other_store(agmsg, team):
+    lead, codex = team.join("глава"), team.join("査読", "codex")
+    text = f"{WORK}\nUse the token ghp_{'a1B2' * 9}.\n{'Then go on. ' * 2000}End."
+    lead.send(codex, text)
+    codex.bridge.refuse_turn()
+    codex.bridge.start()
+    agmsg.wait(minutes=3)
+    look(agmsg, act=True)
+    assert [message.body.endswith(text) for message in codex.unread] == [True]
+
+
+def test_a_lock_skip_ends_when_a_person_runs_the_command_that_it_gives(agmsg, team):
+    lead, codex = team.join("глава"), team.join("査読", "codex")
+    codex.take_lock()
+    lead.send(codex, WORK)
+    codex.bridge.skip_lock(cycles=15)
+    [down] = alarms(look(agmsg, act=True))
+    lock = agmsg.run.folder / codex.lock
+    assert lock.exists() and [message.body for message in codex.unread] == [WORK]
+    assert "two sessions" in wording(down)
+
+    [command] = [fact.value for fact in down.facts if fact.value.startswith("rm ")]
+    subprocess.run(["sh", "-c", command], check=True)
+    assert not lock.exists()
+    codex.bridge.deliver()
+    result = look(agmsg, act=True)
+    assert (alarms(result), [(i.id, i.status) for i in result.closed]) == ([], [(down.id, "resolved")])
+
+
+@pytest.mark.parametrize("agmsg", [Generation.LEGACY], indirect=True)
+def test_the_upgrade_swallows_what_was_unread_and_nothing_else(agmsg, team):
+    lead, away = team.join("глава"), team.join("留守")
+    lead.send(away, "Something that arrives.")
+    away.read()
+    away.quit()
+    agmsg.wait(minutes=1)
+    lead.send(away, WORK)
+    agmsg.wait(minutes=1)
+    assert alarms(look(agmsg)) == []
+    agmsg.upgrade()
+    away.start()
+    agmsg.wait(minutes=3)
+    [lost] = alarms(look(agmsg))
+    assert (lost.rule, lost.certainty, texts(lost)) == ("undelivered_message", "proven", [WORK])
+    assert "upgrade" in lost.title
+
+
+def test_a_cursor_ahead_of_the_store_hides_new_messages(agmsg, team):
+    lead, agent = team.join("глава"), team.join("査読")
+    with team.store.open() as db:
+        db.insert("read_cursors", team=team.name, agent=agent.name, local_position=900)
+    lead.send(agent, WORK)
+    agmsg.wait(minutes=3)
+    [hidden] = alarms(look(agmsg))
+    assert (agent.unread, texts(hidden)) == ([], [WORK]) and "cursor" in hidden.title
+
+
+def test_an_empty_store_is_blind_once_messages_are_known_to_pass(agmsg, team):
+    codex = team.join("査読", "codex")
+    assert alarms(look(agmsg)) == []
+    codex.bridge.deliver()
+    assert look(agmsg, complete=False).exit_status == 3
+
+
+@pytest.mark.parametrize(
+    "migration", ["ALTER TABLE events RENAME to_agent TO recipient", "UPDATE events SET type = 'v2.' || type"]
+)
+def test_a_store_that_is_no_longer_understood_is_never_healthy(agmsg, team, migration):
+    lead, agent = team.join("глава"), team.join("査読")
+    for _ in range(3):
+        lead.send(agent, WORK)
+        agent.read()
+    with team.store.open() as db:
+        db.execute(migration)
+    result = look(agmsg, complete=False)
+    assert (result.exit_status, [incident.rule for incident in alarms(result)]) == (3, ["blind_source"])
+
+
+def test_a_rollout_shows_that_the_turn_which_the_bridge_began_failed(agmsg, team):
+    lead, codex, home = team.join("глава"), team.join("査読", "codex"), agmsg.folder / "codex"
+    rollout = codex.transcript(home)
+    lead.send(codex, f"{WORK}\nSecond line.")
+    agmsg.wait(2)
+    rollout.prompt(codex.bridge.prompt(codex.bridge.deliver(None)))
+    rollout.api_error(rate_limit=False)
+    codex.bridge.finish("")
+    agmsg.wait(minutes=3)
+    [stall] = alarms(look(agmsg, also=[home]))
+    assert (stall.rule, stall.certainty, texts(stall)) == ("stalled_assignment", "proven", [f"{WORK}\nSecond line."])

@@ -1,0 +1,156 @@
+"""bb deletes, prunes and rewrites. These sweep it more than once, so that what was seen earlier must be kept."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from sweeper.cli import app
+from sweeper.simulation.bb import Bb, Era, Fate, Server
+from sweeper.simulation.bb.store import compact
+
+from .harness import WORK, alarms, look, wording
+
+
+@pytest.fixture
+def bb(request, tmp_path):
+    with Bb(tmp_path, getattr(request, "param", Era.NEW)) as bb:
+        yield bb
+
+
+def rules(result):
+    return [incident.rule for incident in alarms(result)]
+
+
+def test_an_orphan_is_followed_from_its_claim_to_its_answer(bb):
+    thread = bb.thread("orphan")
+    row = thread.queue.add(WORK)
+    row.claim()
+    frees_at = f"{bb.now.hour:02}:{bb.now.minute + 5:02}"
+    bb.restart_server()
+    bb.wait(minutes=1)
+    [first] = alarms(look(bb))
+    assert (first.rule, first.remedy.action) == ("orphaned_claim", "wait") and frees_at in wording(first)
+
+    for _ in range(7):  # the line that proved it is rotated away
+        bb.store.log.rotate()
+    bb.wait(minutes=1)
+    assert [(incident.id, incident.certainty) for incident in alarms(look(bb))] == [(first.id, "proven")]
+
+    bb.wait(minutes=3.1)
+    bb.drain()
+    thread.finish()
+    result = look(bb)
+    assert (alarms(result), [(i.id, i.status) for i in result.closed]) == ([], [(first.id, "resolved")])
+    query = "SELECT ref, deliveries FROM messages WHERE body LIKE '索引%'"
+    answer = CliRunner().invoke(app, ["query", query, "--format", "json", "--state", result.state])
+    assert json.loads(answer.stdout) == [{"ref": row.id, "deliveries": 1}]
+
+
+def test_rows_and_events_that_change_between_two_sweeps(bb):
+    cancelled, grouped, doubled, retried, reworded, edited = (bb.thread(str(number)) for number in range(6))
+    cancelled.queue.add(WORK)
+    for text in (WORK, "And then this."):
+        grouped.queue.add(text).change(group_with_next=text == WORK)
+    doubled.queue.add(WORK).claim()
+    failed = retried.send(WORK)
+    retried.fail()
+    retry = retried.queue.add(WORK)
+    retry.change(payload_kind="retry", retry_of_turn_request_id=failed.id)
+    row = reworded.queue.add(WORK)
+    request = edited.send(WORK)
+    edited.fail()
+    bb.restart_server()
+    doubled.send(WORK)
+    doubled.finish()
+    bb.wait(minutes=3)
+    assert len(alarms(look(bb))) == 6
+
+    edited.edit(request, "Something smaller.")  # the newest rows of the table go, and their rowids are used again
+    edited.finish()
+    cancelled.queue.rows[0].delete()
+    grouped.queue.send_together()
+    retry.delete()
+    retried.send(WORK, initiator="system", retryOfRequestId=failed.id, retryAttempt=2)
+    row.parts = [{"type": "text", "text": "Other words."}]
+    row.change(content=compact(row.parts))
+    row.dispatch()
+    bb.wait(minutes=3)
+    doubled.queue.drain()
+    for thread in (grouped, doubled, retried, reworded):
+        thread.finish()
+        thread.events.prune()
+    bb.wait(minutes=3)
+    assert alarms(look(bb)) == []
+
+
+def test_a_request_written_after_an_edit_is_not_missed(bb):
+    thread = bb.thread("edited")
+    request = thread.send("A first try.")
+    thread.finish()
+    assert rules(look(bb)) == []
+    thread.events.cut(request.sequence)
+    thread.send(WORK, fate=Fate.REFUSED)
+    bb.wait(minutes=3)
+    assert [[item.text for item in incident.items] for incident in alarms(look(bb))] == [[WORK]]
+
+
+@pytest.mark.parametrize("bb", [Era.AUG], indirect=True)
+def test_a_deferred_message_waits_only_while_the_question_does(bb):
+    bb.store.db.execute(
+        "CREATE TABLE deferred_thread_messages (id TEXT PRIMARY KEY, thread_id, kind, payload, created_at)"
+    )
+    asking, answered = bb.thread("asking"), bb.thread("answered")
+    for thread in (asking, answered):
+        thread.send("Push it.")
+        thread.ask()
+        payload = compact({"input": [{"type": "text", "text": WORK}]})
+        bb.store.add("deferred_thread_messages", "dmsg", thread_id=thread.id, kind="send", payload=payload)
+    answered.approve()
+    answered.finish()
+    bb.wait(minutes=5)
+    [incident] = alarms(look(bb))
+    assert (incident.agent, [item.text for item in incident.items]) == (answered.id, [WORK])
+
+
+def test_a_server_that_does_not_answer_takes_in_what_waits_for_it(bb):
+    with Server(bb) as server:
+        thread = bb.thread("waiting")
+    thread.queue.add(WORK)
+    bb.kill_server()
+    bb.wait(minutes=3)
+    [down] = alarms(look(bb, server.url))
+    assert (down.rule, [item.text for item in down.items]) == ("daemon_down", [WORK])
+    assert rules(look(bb)) == ["daemon_down"]  # with no url, the lapsed lease shows it
+    with Server(bb) as server:
+        bb.drain()
+        thread.finish()
+        assert rules(look(bb, server.url)) == []
+
+
+def test_a_host_that_is_away_matters_only_with_work_waiting(bb):
+    thread = bb.thread("on a laptop")
+    bb.host.kill()
+    bb.wait(minutes=30)
+    assert rules(look(bb)) == []
+    thread.queue.add(WORK).wait_on("host-offline", hostName=bb.host.name)
+    bb.wait(minutes=3)
+    [down] = alarms(look(bb))
+    assert down.rule == "daemon_down" and bb.host.name in down.title
+
+
+@pytest.mark.parametrize(
+    "migration",
+    [
+        "ALTER TABLE queued_thread_messages RENAME claimed_at TO leased_at",
+        "UPDATE events SET data = replace(data, 'clientRequestId', 'answers')",
+        "UPDATE events SET type = 'v2/' || type WHERE type NOT LIKE 'item/%'",
+    ],
+)
+def test_a_store_that_is_no_longer_understood_is_never_healthy(bb, migration):
+    for number in range(6):
+        bb.thread(str(number))
+    bb.store.db.execute(migration)
+    bb.wait(minutes=5)
+    result = look(bb, complete=False)
+    assert (result.exit_status, rules(result)) == (3, ["blind_source"])
