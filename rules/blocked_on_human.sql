@@ -14,6 +14,7 @@ advice = """
 Open the agent's session and answer it, or stop the turn. sweeper never answers for you, and sends nothing into a dialog.
 """
 resolution = "The question was answered or withdrawn."
+needs = ["waits"]
 absorbs = ["stalled_assignment", "undelivered_message"]
 
 [settings]

@@ -17,6 +17,7 @@ Send nothing: the unread messages arrive by themselves once the bridge works, so
 The fix and its risk are given with the incident. sweeper never deletes a lock: that can let two sessions serve one role.
 """
 resolution = "The bridge has started a turn, or has not failed for a while and has nothing unread."
+needs = ["bridges"]
 absorbs = ["undelivered_message", "stalled_assignment", "orphaned_claim"]
 blocks_sends = true
 

@@ -15,6 +15,7 @@ Some PinkyBot versions have a watchdog for turns in flight that does not read `w
 A disabled agent stays down only once it has also been stopped with `POST /agents/<name>/stop`. Killing its pane makes the daemon start it again.
 """
 resolution = "The setting has been obeyed for a while, or was changed back."
+needs = ["restarts"]
 
 [settings]
 respawns = { default = 2, about = "How many starts of a disabled agent count" }

@@ -16,6 +16,7 @@ A re-send covers one fire. The cause is between the scheduler and the agent's se
 The daemon may then replay every fire that it still has pending. Clear the pending rows first, unless you want each of them run.
 """
 resolution = "The scheduler delivers again, or the schedule is no longer wanted."
+needs = ["undelivered_wakes"]
 
 [settings]
 instant = { default = "5s", about = "A failure this soon after the fire is instant. Set lost_wake's to the same" }

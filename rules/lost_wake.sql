@@ -17,6 +17,7 @@ If fires do not happen at all, check that the daemon is running and that its sch
 If the wake is still wanted and sweeper may not send it, give the agent the prompt yourself. That also resolves this.
 """
 resolution = "The wake, or a later one of its schedule, reached the agent."
+needs = ["undelivered_wakes"]
 
 [settings]
 instant = { default = "5s", about = "A failure with no receipt this soon after the fire is left to instant_no_receipt_wake" }

@@ -21,6 +21,7 @@ A queued message: do not send it again by hand while its row is there, or it is 
 A lock: start the agent again. The new session takes the role and gets what is unread; deleting the lock delivers nothing. What the dead session had already read is not delivered again.
 """
 resolution = "The claim was released, or its holder is back at work."
+needs = ["claims"]
 absorbs = ["undelivered_message", "stalled_assignment"]
 
 [settings]

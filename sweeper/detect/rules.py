@@ -27,6 +27,7 @@ class Header(Table, kw_only=True, frozen=True):
     advice: str
     resolution: str = "The evidence no longer shows it."
     look_alikes: tuple[str, ...] = ()
+    needs: tuple[Identifier, ...] = ()  # tables of the model; while all of them are empty the rule is not run
     absorbs: tuple[str, ...] = ()  # rules whose incidents are effects of this one, where they share items
     blocks_sends: bool = False  # nothing is re-sent to an agent while it has such an incident
     settings: dict[Identifier, SettingSpec] = field(default_factory=dict)

@@ -35,12 +35,18 @@ def run_rules(engine: Engine, book: RuleBook, config: Config) -> Findings:
     found, failed = [], dict(book.broken)
     for rule_id, rule in book.rules.items():
         try:
-            found += reader.incidents(rule, *_run(engine, rule, config))
+            if _has_input(engine, rule):
+                found += reader.incidents(rule, *_run(engine, rule, config))
         except SqlError as error:
             failed[rule_id] = f"{error}; mend that rule"
         except (SweeperError, duckdb.Error, ValueError) as error:
             failed[rule_id] = f"{rule.path}: {first_line(error)}; mend that rule"
     return Findings(found, failed)
+
+
+def _has_input(engine: Engine, rule: Rule) -> bool:
+    """Planning a rule's SQL costs more than running it, and most fleets give most rules nothing to look at."""
+    return not rule.header.needs or any(engine.rows(f'SELECT 1 FROM "{name}" LIMIT 1') for name in rule.header.needs)
 
 
 def _run(engine: Engine, rule: Rule, config: Config) -> tuple[list[Row], list[Row], list[Row]]:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sweeper.config import load_config
+from sweeper.config import Config, load_config
 from sweeper.detect.rules import RuleBook, load_rules
 from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import check_settings
@@ -144,3 +144,12 @@ def test_a_mistyped_column_is_reported_though_the_rule_finds_nothing(run):
 def test_one_rules_steps_never_meet_anothers(run):
     incidents, failed = run(first="CREATE TABLE agents AS SELECT 1;" + one_finding(), second=SHOWS_SETTINGS)
     assert (len(incidents), failed) == (3, {})
+
+
+@pytest.mark.parametrize(("needs", "found"), [('["waits"]', 0), ('["waits", "agents"]', 2)])
+def test_a_rule_is_not_run_while_the_tables_that_it_needs_are_empty(engine, tmp_path, needs, found):
+    header = HEADER.format(name="picky").replace("[settings]", f"needs = {needs}\n[settings]")
+    (tmp_path / "picky.sql").write_text(header + SHOWS_SETTINGS)
+    engine.db.execute("DROP SCHEMA IF EXISTS found CASCADE")
+    findings = run_rules(engine, RuleBook({"picky": load_rules(tmp_path).rules["picky"]}, {}), Config())
+    assert (len(findings.found), findings.failed) == (found, {})
