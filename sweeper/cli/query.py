@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 from contextlib import ExitStack
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,7 +30,6 @@ from sweeper.forensics.screens.notes import print_gaps
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.rows import RowFormat, print_table, write_rows
 from sweeper.reporting.screen import Screen
-from sweeper.times import naive
 
 if TYPE_CHECKING:
     from sweeper.query import Answer
@@ -92,11 +91,10 @@ def query(
     from sweeper.query import Query, run_query  # DuckDB and polars take most of the start-up time
 
     with looking_at(paths, config_file, states, now, zone, fresh=not stored) as model:
-        period = zip(("since", "until"), read_period(since, until, zone, model.now), strict=True)
-        given |= {name: naive(moment) for name, moment in period if moment}
-        always = {"since": datetime.min, "until": datetime.max}  # noqa: DTZ901
+        period = read_period(since, until, zone, model.now)
+        given |= {name: moment for name, moment in period.bounds.items() if getattr(period, name)}
         gaps = model.gaps()
-        answer = run_query(model, Query(text, given, always, grep, origin))
+        answer = run_query(model, Query(text, given, period.bounds, grep, origin))
         _write(answer, form, out and expand(out), zone)
         print_gaps([*gaps, *answer.problems], Console(stderr=True))
     return None

@@ -14,6 +14,7 @@ from rich.console import Console
 from sweeper.cli.options import configure, configure_each, expand, naming
 from sweeper.config import SourceConfig
 from sweeper.errors import UsageError
+from sweeper.forensics.period import Period
 from sweeper.forensics.scope import Scope
 from sweeper.reporting.progress import reading_progress
 from sweeper.store.state import LEDGER
@@ -60,14 +61,12 @@ def read_time(flag: str, text: str | None, zone: tzinfo, now: datetime | None = 
         raise UsageError(f"{flag}: {error}") from None
 
 
-def read_period(
-    since: str | None, until: str | None, zone: tzinfo, now: datetime
-) -> tuple[datetime | None, datetime | None]:
+def read_period(since: str | None, until: str | None, zone: tzinfo, now: datetime) -> Period:
     """`now` is the model's, so that `2h` in a copy is its last two hours."""
     start, end = read_time("--since", since, zone, now), read_time("--until", until, zone, now)
     if start and end and start > end:
         raise UsageError(f"--since {since} is later than --until {until}; swap them")
-    return start, end
+    return Period(start, end)
 
 
 def choose_scope(

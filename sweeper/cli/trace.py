@@ -1,0 +1,69 @@
+"""sweeper trace"""
+
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from sweeper.cli.options import ConfigOption, StatesOption
+from sweeper.cli.scope import (
+    JsonOption,
+    NowOption,
+    PathsArgument,
+    SinceOption,
+    StoredOption,
+    UntilOption,
+    ZoneOption,
+    looking_at,
+    read_period,
+    read_zone,
+)
+
+
+def trace(
+    text: Annotated[
+        str,
+        typer.Argument(
+            metavar="TEXT", help="A phrase, or the id of a message, request, wake, turn, incident or re-send."
+        ),
+    ],
+    paths: PathsArgument = None,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only work for this agent.")] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    phrase: Annotated[bool, typer.Option("--phrase", help="Take TEXT as a phrase, even if it is an id too.")] = False,
+    in_full: Annotated[bool, typer.Option("--all", help="Tell every match in full, not only three.")] = False,
+    limit: Annotated[
+        int, typer.Option(metavar="N", min=1, max=10**9, help="At most N matches, unfinished first.")
+    ] = 100,
+    config_file: ConfigOption = None,
+    states: StatesOption = None,
+    now: NowOption = None,
+    stored: StoredOption = False,
+    tz: ZoneOption = "UTC",
+    as_json: JsonOption = False,
+) -> None:
+    """Tell what happened to a message, step by step: was it delivered, is it waiting, or was it lost, and where.
+
+    Exit status: 0 something matched; 1 nothing did.
+
+    \b
+    sweeper trace "review pull request 304"
+    sweeper trace qmsg_xfqjytqtax --json
+    sweeper trace "PR 861" copy/PinkyBot copy/claude --now "2026-07-10 13:13"
+    """
+    from sweeper.forensics import trace as tracing  # DuckDB and polars take most of the start-up time
+    from sweeper.forensics.agents import find_agents
+    from sweeper.forensics.screens.heading import Setting
+    from sweeper.forensics.screens.trace import print_trace
+
+    zone = read_zone(tz)
+    with looking_at(paths, config_file, states, now, zone, fresh=not stored) as model:
+        agents = find_agents(model, agent) if agent else None
+        search = tracing.Search(text, phrase, agents, read_period(since, until, zone, model.now), limit)
+        found, setting = tracing.trace(model, search, zone), Setting(model, zone)
+        if as_json:
+            print(setting.as_json(found))
+        else:
+            print_trace(found, setting, Console(), in_full=in_full)
+    raise typer.Exit(0 if found.stories else 1)

@@ -1,0 +1,91 @@
+"""What every answer says first: as of when it holds, and in which zone. And how it shows times and files."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from sweeper.forensics.citations import Citation
+from sweeper.reporting.as_json import to_json
+from sweeper.reporting.screen import Screen
+from sweeper.times import as_utc, show_duration, show_time, show_zone
+
+if TYPE_CHECKING:
+    from sweeper.forensics.model import Model
+
+BOUND = "~"
+BOUND_NOTE = f"{BOUND} marks a time that is only a bound: its line carries none."
+RED, YELLOW, GREEN = "bold red", "bold yellow", "bold green"
+
+
+@dataclass(frozen=True)
+class Setting:
+    model: "Model"
+    zone: tzinfo
+
+    @property
+    def several_hosts(self) -> bool:
+        return len(self.model.hosts) > 1
+
+    def as_of(self) -> str:
+        """An old state must not pass for the present."""
+        parts = []
+        for host in self.model.hosts:
+            how = " (a copy)" if not host.live else " (the last sweep)" if host.swept_at == host.now else ""
+            parts.append(f"{show_time(host.now, self.zone)}{how}{f' on {host.name}' if self.several_hosts else ''}")
+        return f"As of {', '.join(parts)}. Times are {show_zone(self.zone)}."
+
+    def as_json(self, answer: object) -> str:
+        hosts = [
+            {"host": host.name, "now": host.now, "live": host.live, "swept_at": host.swept_at, "paused": host.paused}
+            for host in self.model.hosts
+        ]
+        return to_json({"now": self.model.now, "zone": "UTC", "hosts": hosts, **vars(answer)})
+
+    def day(self, moment: datetime) -> str:
+        return f"{as_utc(moment).astimezone(self.zone):%a %Y-%m-%d}"
+
+    def clock(self, moment: datetime) -> str:
+        return f"{as_utc(moment).astimezone(self.zone):%H:%M:%S}"
+
+    def ago(self, moment: datetime, host: str) -> str:
+        now = next(each.now for each in self.model.hosts if each.name == host)
+        return show_duration(now - as_utc(moment))
+
+    def when(self, earliest: datetime | None, latest: datetime | None) -> tuple[str, str]:
+        """A column of nine characters, and what it leaves out about a time that is only bounded."""
+        if earliest and latest and self.clock(earliest) == self.clock(latest) and latest - earliest < timedelta(days=1):
+            return f" {self.clock(earliest)}", ""
+        if earliest and latest:
+            end = self.clock(latest) if self.day(earliest) == self.day(latest) else show_time(latest, self.zone)
+            return f"{BOUND}{self.clock(earliest)}", f" (by {end})"
+        if known := earliest or latest:
+            return f"{BOUND}{self.clock(known)}", " (or later)" if earliest else " (or earlier)"
+        return f"{BOUND}??:??:??", " (at an unknown time)"
+
+
+def quotation(text: str | None, most: int | None) -> str:
+    said = " ".join((text or "").split())
+    return f'"{said}"' if most is None or len(said) <= most else f'"{said[:most]}..."'
+
+
+class Files:
+    """Shortens each path to its name, and says once, at the end, what each name stands for."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+
+    def cite(self, citation: Citation) -> str:
+        path = citation.source or ""
+        if "/" not in path:
+            return f"{path} {citation.locator or ''}".strip()
+        if path not in self._names:
+            name = PurePath(path).name
+            name = name if len(name) <= 28 else f"{name[:8]}..{name[-14:]}"
+            spellings = (name, *(f"{name}#{number}" for number in range(2, len(self._names) + 2)))
+            self._names[path] = next(spelling for spelling in spellings if spelling not in self._names.values())
+        return f"{self._names[path]} {citation.locator or ''}".strip()
+
+    def explain(self, screen: Screen) -> None:
+        for number, (path, name) in enumerate(self._names.items()):
+            screen.whole("       " if number else "Files: ", f"{path} ({name})" if "#" in name else path, "dim")

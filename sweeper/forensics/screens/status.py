@@ -1,0 +1,120 @@
+"""The fleet's status: what is wrong comes first."""
+
+from collections import Counter, defaultdict
+
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+
+from sweeper.forensics.agents import label
+from sweeper.forensics.screens.heading import GREEN, RED, YELLOW, Setting
+from sweeper.forensics.screens.notes import add_gaps
+from sweeper.forensics.screens.trace import STYLES, headline
+from sweeper.forensics.standing import Key
+from sweeper.forensics.status import AgentStatus, FleetStatus, Wait
+from sweeper.forensics.verdicts import Outcome
+from sweeper.incidents import Severity
+from sweeper.reporting.quantities import count
+from sweeper.reporting.safe_text import one_line
+from sweeper.reporting.screen import Screen
+from sweeper.times import as_utc, show_duration
+
+# In the order of listing.
+_STATES = {"failing": RED, "unreachable": RED, "blocked": YELLOW, "busy": GREEN, "idle": "bold"}
+_STATES |= dict.fromkeys(("unknown", "passive", "stopped", "disabled"), "dim")
+_MOST_PAIRS = 20
+_MOST_INCIDENTS = 10
+_WIDEST_NAME = 34
+
+
+def print_status(status: FleetStatus, setting: Setting, console: Console, *, everyone: bool = False) -> None:
+    screen = Screen(console)
+    awaited = {(wait.host, wait.agent_id) for wait in status.waits}
+    shown = [a for a in status.agents if everyone or a.recent or a.incidents or (a.host, a.agent_id) in awaited]
+    states = Counter(agent.state for agent in shown)
+    tally = ", ".join(f"{states[state]} {state}" for state in _STATES if states[state])
+    lost = Counter((wait.host, wait.agent_id) for wait in status.waits if wait.verdict.outcome is Outcome.LOST)
+    screen.wrapped(f"{count(len(shown), 'agent')}{':' if shown else '.'} ", f"{tally}{'.' * bool(shown)}", "bold")
+    if lost:
+        screen.whole("Lost: ", f"{count(lost.total(), 'piece')} of work, at {count(len(lost), 'agent')}.", RED)
+    screen.wrapped("", setting.as_of())
+    _sweeps(screen, status, setting)
+    _agents(screen, shown, lost, setting)
+    if hidden := len(status.agents) - len(shown):
+        screen.whole("", f"And {hidden:,} more, long silent; --all lists them.")
+    _waits(screen, status, setting, everyone=everyone)
+    _incidents(screen, status)
+    if status.gaps:
+        screen.blank()
+        add_gaps(screen, status.gaps)
+    screen.show()
+
+
+def _sweeps(screen: Screen, status: FleetStatus, setting: Setting) -> None:
+    for host in setting.model.hosts:
+        where = f" of {host.name}" if setting.several_hosts else ""
+        if host.live and host.swept_at and host.swept_at < host.now:
+            screen.wrapped("", f"The last sweep{where} was {show_duration(host.now - host.swept_at)} ago.")
+        if host.paused:
+            screen.wrapped("Paused: ", f"sweeps{where} send nothing until `sweeper resume`.", YELLOW)
+    for peer in status.peers:
+        swept = peer.last_sweep_at and f"last swept {show_duration(setting.model.now - as_utc(peer.last_sweep_at))} ago"
+        screen.wrapped(
+            "Silent peer " if peer.silent else "Peer ", f"{peer.peer}: {swept or peer.problem}", RED * peer.silent
+        )
+
+
+def _name(agent: AgentStatus | Wait, setting: Setting) -> str:
+    return one_line(f"{f'{agent.host}/' if setting.several_hosts else ''}{label(agent.agent, agent.title)}")
+
+
+def _agents(screen: Screen, agents: list[AgentStatus], lost: Counter[Key], setting: Setting) -> None:
+    if not agents:
+        return
+    screen.blank()
+    width = min(max(cell_len(_name(agent, setting)) for agent in agents), _WIDEST_NAME)
+    ages = max(len(setting.ago(agent.since, agent.host)) if agent.since else 0 for agent in agents)
+    for agent in sorted(agents, key=lambda a: (list(_STATES).index(a.state), not lost[a.host, a.agent_id])):
+        name = _name(agent, setting)
+        padded = set_cell_size(name, width) if cell_len(name) < width else name
+        age = setting.ago(agent.since, agent.host) if agent.since else ""
+        missing = lost[agent.host, agent.agent_id]
+        detail = " ".join("; ".join(filter(None, (f"{missing} LOST" if missing else "", agent.detail))).split())
+        detail = detail if len(detail) <= 70 else f"{detail[:67]}..."
+        screen.whole(f"{agent.state:<11} ", f"{padded}  {age:>{ages}}  {detail}", _STATES[agent.state])
+
+
+def _waits(screen: Screen, status: FleetStatus, setting: Setting, *, everyone: bool) -> None:
+    screen.blank()
+    if not status.waits:
+        screen.whole("Nobody is waiting on an agent.")
+        return
+    screen.whole("Who waits on whom", style="bold")
+    titles = {(agent.host, agent.agent): agent.title for agent in status.agents}
+    groups: dict[object, list[Wait]] = defaultdict(list)
+    for wait in sorted(status.waits, key=lambda wait: list(Outcome).index(wait.verdict.outcome)):
+        groups[wait.host, wait.agent_id, wait.sender, wait.verdict.outcome, wait.verdict.state].append(wait)
+    for oldest, *rest in list(groups.values())[: None if everyone else _MOST_PAIRS]:
+        sender = label(oldest.sender or "someone", titles.get((oldest.host, oldest.sender or "")))
+        age = f", {setting.ago(oldest.time, oldest.host)}" if oldest.time else ""
+        more = f", {len(rest) + 1} {oldest.kind}s" if rest else ""
+        lead = "running" if oldest.verdict.state == "running" else headline(oldest.verdict)
+        pair = f"{'the schedule ' * (oldest.kind == 'wake')}{sender} -> {_name(oldest, setting)}{age}{more}"
+        screen.wrapped(f"{lead:<9}", pair, STYLES[oldest.verdict.outcome])
+        screen.clipped(" " * 9, f'"{oldest.text or ""}"')
+        if oldest.verdict.state != "running":
+            screen.wrapped(" " * 9, oldest.verdict.reason)
+    if not everyone and len(groups) > _MOST_PAIRS:
+        screen.whole("", f"And {len(groups) - _MOST_PAIRS:,} more; --all lists them.")
+
+
+def _incidents(screen: Screen, status: FleetStatus) -> None:
+    if not status.incidents:
+        return
+    screen.blank()
+    screen.whole(f"{count(len(status.incidents), 'open incident')} ", "(`sweeper show ID` explains each)", "bold")
+    styles = {Severity.CRITICAL: RED, Severity.WARNING: YELLOW, Severity.INFO: "cyan"}
+    for incident in sorted(status.incidents, key=lambda incident: -incident.severity.rank)[:_MOST_INCIDENTS]:
+        about = f"{incident.id} {incident.rule}{f' on {incident.agent}' if incident.agent else ''}"
+        screen.clipped(f"{incident.severity.upper():<9}", about, styles[incident.severity])
+    if len(status.incidents) > _MOST_INCIDENTS:
+        screen.whole("", f"And {len(status.incidents) - _MOST_INCIDENTS:,} more; see `sweeper incidents`.")

@@ -1,0 +1,55 @@
+"""A timeline: one line for each event."""
+
+from rich.console import Console
+
+from sweeper.forensics.agents import label
+from sweeper.forensics.screens.heading import BOUND_NOTE, Files, Setting
+from sweeper.forensics.screens.notes import add_gaps
+from sweeper.forensics.screens.trace import STEP_STYLES
+from sweeper.forensics.timeline import Event, Timeline
+from sweeper.reporting.quantities import count
+from sweeper.reporting.screen import Screen
+from sweeper.times import show_time
+
+_STYLES = STEP_STYLES | {"restart": "red", "bridge": "red", "incident": "bold yellow", "log": "dim", "turn": "dim"}
+_MOST_NAMES = 6
+
+
+def print_timeline(timeline: Timeline, setting: Setting, console: Console, *, cited: bool = False) -> None:
+    screen, files, day = Screen(console), Files(), None
+    screen.wrapped("", f"{_scope(timeline, setting)} {setting.as_of()}")
+    for event in timeline.events:
+        if (moment := event.earliest or event.latest) and setting.day(moment) != day:
+            screen.blank()
+            screen.whole(day := setting.day(moment), style="bold")
+        column, bound = setting.when(event.earliest, event.latest)
+        lead = f"{column} {event.event.replace('_', ' '):<10} "
+        text = f"{_whose(event, timeline, setting)}{f'{bound.strip()} ' if bound else ''}{event.text or ''}"
+        (screen.wrapped if cited else screen.clipped)(lead, text, _STYLES.get(event.event, "cyan"))
+        if cited and event.evidence:
+            screen.whole(f"{'':<{len(lead)}}[", f"{files.cite(event.evidence)}]")
+    bounded = any(setting.when(event.earliest, event.latest)[1] for event in timeline.events)
+    if bounded or cited or timeline.gaps:
+        screen.blank()
+    if bounded:
+        screen.wrapped("", BOUND_NOTE)
+    files.explain(screen)
+    add_gaps(screen, timeline.gaps)
+    screen.show()
+
+
+def _scope(timeline: Timeline, setting: Setting) -> str:
+    names = list(dict.fromkeys(label(agent.agent, agent.title) for agent in timeline.agents))
+    who = ", ".join(names) if len(names) <= _MOST_NAMES else count(len(timeline.agents), "agent")
+    ends = (("since", timeline.since), ("until", timeline.until))
+    period = "".join(f" {word} {show_time(moment, setting.zone)}" for word, moment in ends if moment)
+    if timeline.total > len(timeline.events):
+        return f"{who}: the last {len(timeline.events):,} of {timeline.total:,} events{period}; --limit shows more."
+    return f"{who}: {count(timeline.total, 'event')}{period}."
+
+
+def _whose(event: Event, timeline: Timeline, setting: Setting) -> str:
+    if len(timeline.agents) == 1:
+        return ""
+    host = f"{event.host}/" if setting.several_hosts else ""
+    return f"[{host}{event.agent or 'fleet'}] "

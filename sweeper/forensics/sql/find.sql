@@ -1,0 +1,44 @@
+-- The pieces of work that $text names, or holds as a phrase.
+
+WITH pieces AS (
+    SELECT host, agent_id, 'message' AS kind, message_id AS id, ref, sender, sent_at AS "time", body AS text,
+           [message_id, ref, held_ref] || other_refs AS ids, fate NOT IN ('done', 'taken_up') AS unfinished
+    FROM messages
+    UNION ALL
+    SELECT host, agent_id, 'wake', wake_id, schedule_id, schedule, fired_at, prompt, [wake_id, series, schedule], NOT delivered
+    FROM wakes
+    UNION ALL
+    SELECT host, agent_id, 'task', claim_id, ref, requester, claimed_at, title, [claim_id, 'task ' || ref], released_at IS NULL
+    FROM claims WHERE kind = 'task'
+    UNION ALL
+    SELECT host, agent_id, 'prompt', concat_ws('/', agent_id, 'turn', turn_id), NULL, NULL, taken_at, text, [], false
+    FROM bare_prompts
+),
+carried AS (
+    SELECT host, agent_id, turn_id, message_id AS id FROM deliveries
+    UNION SELECT host, agent_id, turn_id, wake_id FROM wakes
+    UNION SELECT host, agent_id, turn_id, concat_ws('/', agent_id, 'turn', turn_id) FROM turns
+),
+named AS (
+    SELECT host, id FROM pieces WHERE id = $text OR list_contains(ids, $text)
+    UNION SELECT host, id FROM carried JOIN turns USING (host, agent_id, turn_id) WHERE $text IN (turn_id, session_id)
+    UNION SELECT host, message_id FROM claims WHERE claim_id = $text
+    UNION SELECT host, item_id FROM actions WHERE send_id = $text OR marker = trim($text, '[]')
+    UNION SELECT host, unnest(items).id FROM incidents WHERE incident_id = lower($text)
+    UNION SELECT d.host, message_id FROM waits w JOIN turns t USING (host, agent_id) JOIN deliveries d USING (host, agent_id, turn_id)
+          WHERE (wait_id = $text OR ends_with(wait_id, '/wait/' || $text))
+            AND w.since BETWEEN t.started_at AND coalesce(t.ended_at, 'infinity')
+),
+matches AS (
+    SELECT p.* EXCLUDE (ids), a.agent, a.title, n.id IS NOT NULL AND NOT $phrase_only AS by_id
+    FROM pieces p JOIN agents a USING (host, agent_id) LEFT JOIN named n USING (host, id)
+    WHERE (by_id OR contains(lower(squash(p.text)), lower(squash($text))))
+      AND ($agents IS NULL OR list_contains($agents, host || '/' || agent_id))
+      AND coalesce(p."time" BETWEEN $since AND $until, true)
+    QUALIFY row_number() OVER (PARTITION BY host, id ORDER BY p."time") = 1
+)
+-- An id such as 4 is in a great many texts, so what it names is all that is wanted.
+SELECT *, count(*) OVER () AS matched
+FROM (FROM matches QUALIFY by_id = bool_or(by_id) OVER ())
+ORDER BY unfinished DESC, "time" DESC, host, id
+LIMIT $most;

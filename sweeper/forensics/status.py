@@ -1,0 +1,97 @@
+"""Each agent's state now, and who waits on whom. The fields are those of --json."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+
+import msgspec
+
+from sweeper.forensics.model import Model, own_sql
+from sweeper.forensics.standing import Piece
+from sweeper.forensics.trace import verdicts_on
+from sweeper.forensics.verdicts import Outcome, Verdict
+from sweeper.incidents import Severity, Status
+
+
+@dataclass(frozen=True)
+class AgentStatus:
+    host: str
+    agent_id: str
+    agent: str
+    title: str | None
+    system: str | None
+    state: str
+    since: datetime | None
+    detail: str | None
+    last_active_at: datetime | None
+    recent: bool  # active within the look-back, counted from the fleet's last activity
+    incidents: tuple[str, ...] = ()  # the ids of its open ones
+
+
+@dataclass(frozen=True)
+class Wait(Piece):
+    """`sender` is waiting on `agent`."""
+
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class OpenIncident:
+    host: str
+    id: str
+    rule: str
+    severity: Severity
+    agent: str | None
+    title: str
+
+
+@dataclass(frozen=True)
+class PeerStatus:
+    peer: str
+    last_sweep_at: datetime | None
+    problem: str | None
+    silent: bool
+
+
+@dataclass(frozen=True)
+class FleetStatus:
+    agents: tuple[AgentStatus, ...]
+    waits: tuple[Wait, ...]  # oldest first
+    incidents: tuple[OpenIncident, ...]  # as the last sweep left them
+    peers: tuple[PeerStatus, ...]
+    gaps: tuple[str, ...]
+
+
+_PEERS = """
+    SELECT peer, last_sweep_at, problem, coalesce(epoch(now - last_sweep_at) > max_silence_s, true) AS silent
+    FROM peers JOIN hosts USING (host) ORDER BY peer
+"""
+
+
+def fleet_status(model: Model, zone: tzinfo = UTC) -> FleetStatus:
+    lookback = model.hosts[0].config.lookback
+    model.engine.db.execute(own_sql("views.sql"))
+    still_open = [
+        (host.name, entry.incident)
+        for host in model.hosts
+        for entry in host.incidents
+        if entry.incident.status is Status.OPEN and entry.incident.opened_at <= host.now
+    ]
+    agents = [
+        row | {"incidents": [i.id for host, i in still_open if host == row["host"] and row["agent_id"] in i.agent_ids]}
+        for row in model.rows(own_sql("status.sql"), lookback=lookback)
+    ]
+    pieces = model.load(Piece, own_sql("unfinished.sql"), lookback=lookback)
+    verdicts = verdicts_on(model, pieces, zone)
+    waits = [Wait(**vars(piece), verdict=verdicts[piece.host, piece.id]) for piece in pieces]
+    return FleetStatus(
+        agents=msgspec.convert(agents, tuple[AgentStatus, ...]),
+        waits=tuple(wait for wait in waits if _is_awaited(wait.verdict)),
+        incidents=tuple(OpenIncident(host, i.id, i.rule, i.severity, i.agent, i.title) for host, i in still_open),
+        peers=tuple(model.load(PeerStatus, _PEERS)),
+        gaps=tuple(model.gaps()),
+    )
+
+
+def _is_awaited(verdict: Verdict) -> bool:
+    """Where no transcript tells, every message ever sent is unknown, and to list them would bury the rest."""
+    return verdict.outcome in (Outcome.LOST, Outcome.WAITING) or verdict.state in ("running", "silent")
