@@ -32,7 +32,7 @@ SELECT file_id, line, place, uuid, parent, ts, cwd, version, prompt_source, tool
                ELSE 'prompt' END
        END AS kind
 FROM timed
-WHERE by_now(ts)
+WHERE by_now(ts) AND in_view(ts)
 -- Some versions wrote a session's history into its file again at each turn.
 QUALIFY uuid IS NULL OR row_number() OVER (PARTITION BY file_id, uuid ORDER BY line) = 1;
 

@@ -28,7 +28,7 @@ SELECT file_id, line, place, ts, ordinal, turn_id, version, answer, error, error
            WHEN what IN ('reasoning', 'token_count', 'item_completed') THEN 'sign'
            ELSE 'context'
        END AS kind
-FROM timed WHERE by_now(ts);
+FROM timed WHERE by_now(ts) AND in_view(ts);
 
 -- The oldest versions mark no turns, so there each prompt opens one.
 CREATE TABLE steps AS

@@ -1,10 +1,10 @@
 -- api.log has no times. Some lines have a row each in a database, in the same order, and take their time from it.
 
-CREATE TABLE stored_messages AS SELECT *, from_epoch(timestamp) AS sent_at FROM raw_messages;
+CREATE TABLE stored_messages AS SELECT *, from_epoch(timestamp) AS sent_at FROM raw_messages WHERE in_view(sent_at);
 CREATE TABLE activity AS
 SELECT *, from_epoch(created_at) AS ts, nullif(regexp_extract(title, '(?s)^Schedule ''(.*)''', 1), '') AS schedule
-FROM raw_activity;
-CREATE TABLE log_lines AS FROM raw_api;
+FROM raw_activity WHERE in_view(ts);
+CREATE VIEW log_lines AS FROM raw_api;
 
 -- The log is rotated and the databases are not, so lines and rows are paired from the end. The databases were read a
 -- moment after the log, and rows from that moment have no line yet.
@@ -30,6 +30,12 @@ ranked_lines AS (
 )
 SELECT position, id AS row_id, ts FROM ranked_lines JOIN ranked_rows USING (event, agent, subject, from_end);
 
+-- A glance begins after the last line whose row is out of its view.
+CREATE TABLE out_of_view AS
+SELECT coalesce(max(position), -1) AS position FROM log_lines
+WHERE view_start() IS NOT NULL AND event IN ('message_stored', 'wake_fired', 'agent_stopped')
+  AND position < coalesce((SELECT min(position) FROM pairs), 9e18);
+
 -- fired_at is the fire's time, not the line's; with an age beside it, the sum is the line's own.
 CREATE TABLE anchored AS
 SELECT l.*, p.row_id,
@@ -40,7 +46,7 @@ SELECT l.*, p.row_id,
                try_cast(regexp_extract(l.text, '(?:fired_at|head_started_at)=(\d{10}[0-9.]*)', 1) AS DOUBLE)
                + try_cast(regexp_extract(l.text, ' (?:oldest_)?age_s=([0-9.]+)', 1) AS DOUBLE))
        ) AS anchor
-FROM log_lines l
+FROM (FROM log_lines WHERE position > (FROM out_of_view) OR event = 'daemon_dir') l
 LEFT JOIN pairs p USING (position)
 LEFT JOIN raw_tasks t ON t.id = CASE WHEN l.event = 'task_created' THEN try_cast(l.row AS BIGINT) END;
 

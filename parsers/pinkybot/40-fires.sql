@@ -5,7 +5,7 @@ SELECT *, from_epoch(last_run) AS last_run_at, coalesce(direct_send AND target_c
        coalesce(nullif(prompt, ''), 'Scheduled wake: ' || name) AS wake_prompt
 FROM raw_schedules;
 
-CREATE TABLE wake_rows AS SELECT *, from_epoch(fired_at) AS fire_at FROM raw_wake_ledger;
+CREATE TABLE wake_rows AS SELECT *, from_epoch(fired_at) AS fire_at FROM raw_wake_ledger WHERE in_view(fire_at);
 
 CREATE TABLE identified_fires AS
 SELECT schedule_id, agent, arg_max(schedule, ledger_id IS NOT NULL) AS schedule, min(fire_at) AS fire_at,
@@ -17,7 +17,7 @@ FROM (
     FROM wake_rows
     UNION ALL
     SELECT id, agent_name, name, from_epoch(last_run), NULL, cite(place, from_epoch(last_run), name || ' last ran')
-    FROM raw_schedules_history WHERE last_run > 0
+    FROM raw_schedules_history WHERE last_run > 0 AND in_view(from_epoch(last_run))
 )
 GROUP BY schedule_id, agent, date_trunc('minute', fire_at);
 

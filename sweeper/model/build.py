@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 import duckdb
 
@@ -75,14 +76,15 @@ def link(
     engine.insert("facts.own_names", [{"name": own_name}])
     engine.insert("facts.leaving_tools", [{"pattern": tool} for spec in specs for tool in spec.leaving_tools])
     with engine.workspace():
-        engine.db.execute(builtin_sql("owners.sql"))
+        engine.run(builtin_sql("owners.sql"))
         if look_at_clis:  # it needs to know whose each session is
             look_at_clis()
         for envelope in (envelope for spec in specs for envelope in spec.envelopes.values()):
             groups = {name: re.compile(envelope.header).groupindex.get(name, 0) for name in ("sender", "stamp", "ref")}
-            engine.db.execute(builtin_sql("envelope.sql"), {"header": envelope.header, "tool": envelope.tool, **groups})
+            values = {"header": envelope.header, "tool": envelope.tool, **groups}
+            engine.retrying(partial(engine.db.execute, builtin_sql("envelope.sql"), values))
         for step in ("turns", "deliveries", "messages", "wakes", "fixtures", "agents", "sources"):
-            engine.db.execute(builtin_sql(f"{step}.sql"))
+            engine.run(builtin_sql(f"{step}.sql"))
 
 
 def _run_parser(engine: Engine, state: State, source: Source, parser: Parser, processes: ProcessTable) -> None:
@@ -97,13 +99,18 @@ def _run_parser(engine: Engine, state: State, source: Source, parser: Parser, pr
             f"INSERT INTO facts.{table} BY NAME SELECT {quoted(source.name)} AS source, * FROM {schema}.{table};"
             for table in sorted(engine.tables_in(schema) & set(PARSER_TABLES))
         ]
-        engine.db.begin()  # half of a source's facts would look like lost work
-        try:
-            engine.db.execute("".join(inserts))
-        except duckdb.Error:
-            engine.db.rollback()
-            raise
-        engine.db.commit()
+        engine.retrying(partial(_all_or_none, engine, "".join(inserts)))
+
+
+def _all_or_none(engine: Engine, inserts: str) -> None:
+    """Half of a source's facts would look like lost work."""
+    engine.db.begin()
+    try:
+        engine.db.execute(inserts)
+    except duckdb.Error:
+        engine.db.rollback()
+        raise
+    engine.db.commit()
 
 
 def _files(state: State, source: Source) -> Iterator[Row]:

@@ -1,12 +1,13 @@
 """The DuckDB connection, and the few ways in which sweeper talks to it."""
 
-import functools
+import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import msgspec
@@ -16,6 +17,9 @@ from sweeper.errors import SweeperError, first_line
 from sweeper.times import naive
 
 Row = dict[str, Any]
+T = TypeVar("T")
+MEMORY_MB, _MOST_MEMORY_MB = 180, 16_000
+_THREADS = 2  # each needs memory of its own, and the fleet needs the other cores
 _LEADING_COMMENTS = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
 _SQL = Path(__file__).with_name("sql")
 
@@ -28,26 +32,32 @@ def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-@functools.cache
+@cache
 def builtin_sql(name: str) -> str:
     return (_SQL / name).read_text(encoding="utf-8")
 
 
 class Engine:
-    def __init__(self, now: datetime, *, live: bool, scratch: Path | None = None) -> None:
+    def __init__(
+        self, now: datetime, *, live: bool, scratch: Path | None = None, since: datetime | None = None
+    ) -> None:
+        """With `scratch` it keeps to a memory limit, and spills the rest there. `since` is for a glance."""
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             "temp_directory": str(scratch / "sweeper-spill") if scratch else "",
         }
-        self.now, self.live = now, live
+        if scratch:
+            config |= {"memory_limit": f"{MEMORY_MB}MB", "threads": min(_THREADS, os.cpu_count() or 1)}
+        self.now, self.live, self._memory_mb = now, live, MEMORY_MB if scratch else _MOST_MEMORY_MB
         self.db = duckdb.connect(config=config)
         self.db.execute(f"""
             SET TimeZone = 'UTC';
             SET enable_progress_bar = false;
             CREATE MACRO sweep_now() AS TIMESTAMP '{naive(now).isoformat()}';
             CREATE MACRO is_live() AS {live};
+            CREATE MACRO view_start() AS {quoted(naive(since).isoformat()) if since else "NULL"}::TIMESTAMP;
         """)
         self.db.execute(builtin_sql("macros.sql"))
         self.db.execute(builtin_sql("facts.sql"))
@@ -55,8 +65,23 @@ class Engine:
     def close(self) -> None:
         self.db.close()
 
+    def retrying(self, step: Callable[[], T]) -> T:
+        """Not every step can spill. One that does not fit gets more memory: a verdict matters more than the limit."""
+        while True:
+            try:
+                return step()
+            except duckdb.OutOfMemoryException:
+                if self._memory_mb >= _MOST_MEMORY_MB:
+                    raise
+                self._memory_mb += self._memory_mb // 2
+                self.db.execute(f"SET memory_limit = '{self._memory_mb}MB'")
+
+    def run(self, script: str) -> None:
+        for statement in self.db.extract_statements(script):
+            self.retrying(partial(self.db.execute, statement))
+
     def rows(self, sql: str, *parameters: object) -> list[Row]:
-        result = self.db.execute(sql, parameters)
+        result = self.retrying(lambda: self.db.execute(sql, parameters))
         names = [column[0] for column in result.description]
         return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
@@ -91,7 +116,7 @@ class Engine:
             for statement in self.db.extract_statements(text):
                 start = text.find(statement.query) + _LEADING_COMMENTS.match(statement.query).end()  # type: ignore[union-attr]
                 where = f", line {text.count(chr(10), 0, start) + 1}"
-                self.db.execute(statement)
+                self.retrying(partial(self.db.execute, statement))
         except duckdb.Error as error:
             if not where and (line := re.search(r"(?m)^LINE (\d+):", str(error))):  # it could not be split up
                 where = f", line {line[1]}"

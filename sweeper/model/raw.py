@@ -9,6 +9,7 @@ from sweeper.model.engine import Engine, quoted
 from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers import json_lines, small_files, sqlite_rows, text_log
 from sweeper.readers.batches import TIME
+from sweeper.readers.cursors import TableCursor
 from sweeper.store.evidence import Stream
 
 _SQL_TYPES: dict[pl.DataType, str] = {
@@ -25,6 +26,10 @@ def create_raw_views(engine: Engine, stream: Stream, spec: StreamSpec) -> None:
         values = ", ".join(f'r."{name}"' for name in spec.key)
         locator = f"concat_ws(' ', {quoted(f'{spec.table} {spec.key[0]}')}, {values})"
         _version_views(engine, stream, spec.key, sqlite_rows.table_schema(spec), "f.path", locator)
+        if not spec.changes and not any(isinstance(c, TableCursor) and c.repeats for c in stream.cursors()):
+            # Each row has one version, so there is no need to sort them all to find the newest.
+            rows = f"SELECT * EXCLUDE (gone), NULL::TIMESTAMP AS gone_at FROM raw_{stream.name}_history"
+            engine.db.execute(f"CREATE OR REPLACE VIEW raw_{stream.name} AS {rows}")
     elif isinstance(spec, FilesSpec):
         _version_views(engine, stream, spec.key, small_files.FILES_SCHEMA, "f.path || '/' || r.name", "'whole file'")
     else:

@@ -41,6 +41,7 @@ class TableCursor(msgspec.Struct, tag="table", kw_only=True):
     newest: list[tuple[int, Mark]] = msgspec.field(default_factory=list)  # rowid and checksum of the last rows read
     rows: dict[str, int] = msgspec.field(default_factory=dict)  # of a table that changes: each key's checksum
     version: int = 0  # how many rows have been stored, which orders the versions of one
+    repeats: bool = False  # of a table that only grows: some row may have been stored twice
 
 
 Cursor = FileCursor | TableCursor

@@ -92,6 +92,7 @@ class _TableRead:
         cursor, recipe = self._cursor, recipe_of(self._spec)
         if cursor.recipe != recipe:
             cursor.recipe, cursor.newest, cursor.rows = recipe, [], dict.fromkeys(cursor.rows, -1)
+            cursor.repeats = cursor.version > 0
         for _ in range(_TRIES):
             try:
                 with open_database(path, self._reading.scratch) as database:
@@ -142,6 +143,7 @@ class _TableRead:
             if any(_checksum(row) == checksum for row in database.fetch(f"{select} AND rowid = ?", rowid)):
                 break
             cursor.newest.pop()
+            cursor.repeats = True
         for page in self._pages(database, select, cursor.newest[-1][0] if cursor.newest else _BEFORE_ALL):
             marked = page[:-_CHECKED_ROWS:_CHECKED_ROWS] + page[-_CHECKED_ROWS:]
             cursor.newest = _thinned([*cursor.newest, *((row[0], _checksum(row)) for row in marked)])

@@ -10,14 +10,26 @@ import msgspec
 
 from sweeper.readers.batches import Problem, next_id
 from sweeper.readers.cursors import Cursor, FileCursor
-from sweeper.store.evidence import Stream, encoded
+from sweeper.store.evidence import Segment, Stream, encoded
 
 
 def repair(stream: Stream, now: datetime) -> list[Problem]:
-    """Call it before the stream is read. The problem keeps this sweep from re-sending on what may have been lost."""
-    lost = [segment for segment in stream.segments() if not segment.is_intact()]
-    if not lost:
+    """Call it before the stream is read. The problem lasts to the end of a sweep, and keeps that from re-sending."""
+    ledger, where = stream.state.ledger, (stream.source, stream.name)
+    if lost := [segment for segment in stream.segments() if not segment.is_intact()]:
+        ledger.execute("REPLACE INTO losses VALUES (?, ?)", where)
+        _forget(stream, lost, now)
+    if not ledger.execute("SELECT 1 FROM losses WHERE source = ? AND stream = ?", where).fetchone():
         return []
+    folder = str(stream.state.evidence)
+    text = (
+        f"{folder}: some of the evidence was missing or damaged, and was read again from the files that are still"
+        " there; sweep again, and check the disk if this recurs"
+    )
+    return [Problem(folder, text)]
+
+
+def _forget(stream: Stream, lost: list[Segment], now: datetime) -> None:
     # Part of a file's story would be worse than none, so all of its rows go, in whichever segment they are.
     affected = {file_id for segment in lost for file_id in segment.file_ids}
     cursors = stream.cursors()
@@ -28,12 +40,6 @@ def repair(stream: Stream, now: datetime) -> list[Problem]:
             fresh = _unread(cursor, next(ids))
             changes |= {cursor.id: None, fresh.id: encoded(fresh)}
     stream.commit(now, retired=lost, cursors=changes)
-    folder = str(stream.state.evidence)
-    text = (
-        f"{folder}: some of the evidence was missing or damaged, and was read again from the files that are still"
-        " there; sweep again, and check the disk if this recurs"
-    )
-    return [Problem(folder, text)]
 
 
 def _unread(cursor: Cursor, new_id: int) -> Cursor:

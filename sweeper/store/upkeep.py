@@ -28,6 +28,7 @@ def tidy(state: State, sources: Iterable[Source], now: datetime, retention: time
             _tidy_stream(stream, spec, now, oldest)
         else:
             _drop_abandoned(stream, now, oldest)
+    state.ledger.executemany("DELETE FROM losses WHERE source = ? AND stream = ?", swept)
     _remove_litter(state, now)
 
 

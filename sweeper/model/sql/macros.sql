@@ -9,6 +9,8 @@ CREATE TYPE origin AS STRUCT(stream VARCHAR, file VARCHAR, key VARCHAR, "column"
 
 -- A copy is judged as of --now, so anything later is left out.
 CREATE MACRO by_now(t) AS is_live() OR t IS NULL OR t <= sweep_now();
+-- A glance leaves out what is older than its view. In a full look, view_start() is NULL.
+CREATE MACRO in_view(t) AS view_start() IS NULL OR t IS NULL OR t >= view_start();
 CREATE MACRO if_by_now(t) AS CASE WHEN by_now(t) THEN t END;
 -- Unix seconds, where 0 means never.
 CREATE MACRO from_epoch(s) AS CASE WHEN s > 0 AND s < 1e11 THEN make_timestamp((s * 1e6)::BIGINT) END;

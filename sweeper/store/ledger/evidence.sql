@@ -25,3 +25,9 @@ CREATE TABLE segments (
     written_at TEXT NOT NULL,     -- for a merged one, that of its newest part
     retired_at TEXT               -- it no longer counts, but a query may still have it open
 );
+
+-- Streams whose evidence was lost and read again, until a sweep has said so.
+CREATE TABLE losses (source TEXT NOT NULL, stream TEXT NOT NULL, PRIMARY KEY (source, stream));
+
+-- The last full look at a large fleet, on which its glances rest. At most one row, of JSON.
+CREATE TABLE full_look (look TEXT NOT NULL);
