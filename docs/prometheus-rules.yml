@@ -3,7 +3,7 @@ groups:
   - name: sweeper
     rules:
       - alert: SweeperStopped
-        # Two hourly sweeps and some slack. Under `sweeper watch`, 900 is enough.
+        # Two hourly sweeps and some slack. Under `sweeper watch`, 1800 is enough.
         expr: time() - sweeper_last_sweep_timestamp_seconds > 7800
         labels: {severity: critical}
         annotations:

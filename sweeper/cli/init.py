@@ -18,7 +18,7 @@ from sweeper.errors import UsageError
 def init(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="The folders to sweep. Default: those found in the usual places."),
+        typer.Argument(metavar="PATH", help="The folders to sweep. Default: those found in the usual places."),
     ] = None,
     config_file: ConfigOption = None,
     state: StateOption = None,

@@ -33,7 +33,7 @@ StatesOption = Annotated[
 ]
 PathsArgument = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[PATH]...", help="Folders to sweep, recognised by content. Nothing else is read."),
+    typer.Argument(metavar="PATH", help="Folders to sweep, recognised by content. Nothing else is read."),
 ]
 ActOption = Annotated[
     bool, typer.Option("--act", help="Re-send proven loss. Without it, or recovery enabled in the config, none is.")

@@ -1,7 +1,6 @@
 """sweeper parsers"""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StateOption, configure, expand
 from sweeper.config import Config, SourceConfig
-from sweeper.config.keys import read_key
+from sweeper.config.keys import known_keys
 from sweeper.documents import suggest
 from sweeper.errors import UsageError
 from sweeper.times import system_clock
@@ -79,7 +78,7 @@ def test(
     sources = [source for source in find_sources(given or config.source, known, {}) if kind in (None, source.kind)]
     kinds = [kind] if kind else {source.kind for source in sources} if paths else known
     checks = [check_parser(parser, system_clock) for name, parser in sorted(known.items()) if name in kinds]
-    surveyor = Surveyor(Masker(_keys(config)), system_clock, lines, top)
+    surveyor = Surveyor(Masker(known_keys(config, os.environ)), system_clock, lines, top)
     surveys = [surveyor.survey(source) for source in sources]
     passed = not any(check.problems for check in checks) and not any(survey.problems for survey in surveys)
     if as_json:
@@ -91,11 +90,3 @@ def test(
 
 def _own_folder(config: Config) -> Path | None:
     return Path(config.parsers_dir) if config.parsers_dir else None
-
-
-def _keys(config: Config) -> list[str]:
-    keys = []
-    for source in config.source:
-        with suppress(UsageError):  # a key that cannot be read cannot be masked, and is not needed here
-            keys.append(read_key(source, os.environ))
-    return keys

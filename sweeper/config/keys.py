@@ -1,6 +1,7 @@
 """Finds a source's signing key. No message here ever holds the key."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,15 @@ def read_key(source: SourceConfig, environment: Mapping[str, str]) -> str:
             f"the variable that key_env names for source {source.path} is not set; set it, or use key_file"
         )
     return environment[source.key_env]
+
+
+def known_keys(config: Config, environment: Mapping[str, str]) -> list[str]:
+    """Every source's key that can be read, for masking. One that cannot is reported when a send needs it."""
+    keys = []
+    for source in config.source:
+        with suppress(UsageError):
+            keys.append(read_key(source, environment))
+    return keys
 
 
 def secrets_from_environment(config: Config) -> list[str]:

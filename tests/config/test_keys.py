@@ -1,7 +1,7 @@
 import pytest
 
-from sweeper.config import SourceConfig
-from sweeper.config.keys import read_key
+from sweeper.config import Config, SourceConfig
+from sweeper.config.keys import known_keys, read_key
 from sweeper.errors import UsageError
 
 
@@ -25,3 +25,8 @@ def test_a_key_pasted_in_place_of_its_variable_is_not_repeated():
     with pytest.raises(UsageError, match="is not set") as raised:
         read_key(SourceConfig(path="x", key_env="s3cret"), {})
     assert "s3cret" not in str(raised.value)
+
+
+def test_a_key_that_is_missing_does_not_keep_the_others_from_being_masked():
+    sources = (SourceConfig(path="a"), SourceConfig(path="b", key_env="GONE"), SourceConfig(path="c", key_env="KEY"))
+    assert known_keys(Config(source=sources), {"KEY": "s3cret"}) == ["s3cret"]
