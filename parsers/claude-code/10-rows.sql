@@ -1,7 +1,15 @@
 -- Says what each row is, and which turn it belongs to.
 
+-- What a watched command prints starts a turn as a prompt does. That is how agmsg's watcher reaches a session.
+CREATE VIEW unwrapped AS
+SELECT * EXCLUDE (printed) REPLACE (
+           coalesce(replace(replace(replace(printed, '&lt;', '<'), '&gt;', '>'), '&amp;', '&'), text) AS text,
+           CASE WHEN printed IS NULL THEN origin END AS origin)
+FROM (SELECT *, nullif(regexp_extract(text, '(?s)^<task-notification>.*?<event>(.*)</event>', 1), '') AS printed
+      FROM raw_rows);
+
 CREATE TABLE classified AS
-WITH timed AS (SELECT *, from_iso(timestamp) AS ts FROM raw_rows WHERE NOT coalesce(sidechain, false))
+WITH timed AS (SELECT *, from_iso(timestamp) AS ts FROM unwrapped WHERE NOT coalesce(sidechain, false))
 SELECT file_id, line, place, uuid, parent, ts, cwd, version, prompt_source, tool, tool_id, result, pending_jobs, said,
        response_id, error, status,
        regexp_replace(parse_filename(file), '\.jsonl.*$', '') AS session_id,  -- a fork's rows may name the old one

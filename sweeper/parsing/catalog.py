@@ -36,7 +36,8 @@ def _load(kind: str, files: dict[str, Path]) -> Parser:
         raise UsageError(f"{next(iter(files.values())).parent}: there is no parser.toml here; add one")
     spec = parse_toml(read_text(path), ParserSpec, path)
     try:
-        _check_examples(spec)
+        if path != builtin_folder("parsers") / kind / path.name:  # slow, and tests do the built-in ones
+            _check_examples(spec)
         _check_columns(spec)
     except (ValueError, re.error) as error:
         raise UsageError(f"{path}: {error}") from None

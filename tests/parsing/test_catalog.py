@@ -1,7 +1,10 @@
+import shutil
+
 import pytest
 
 from sweeper.errors import UsageError
 from sweeper.parsing.catalog import load_parsers
+from sweeper.resources import builtin_folder
 
 PARSER = r"""
 description = "A small fleet"
@@ -121,3 +124,8 @@ def test_a_name_that_is_already_taken_is_refused(write, tmp_path, old, new, caus
     write("small/parser.toml", PARSER.replace(old, new))
     with pytest.raises(UsageError, match=cause):
         load_parsers(tmp_path)
+
+
+def test_the_built_in_parsers_pass_the_checks_that_an_operators_copy_gets(tmp_path):
+    shutil.copytree(builtin_folder("parsers"), tmp_path / "parsers")
+    assert load_parsers(tmp_path / "parsers").keys() == load_parsers().keys()
