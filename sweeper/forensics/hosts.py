@@ -5,19 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from sweeper.alerts.desk import Listed, list_incidents
 from sweeper.config import Config
-from sweeper.config.keys import read_key
+from sweeper.config.keys import known_keys
 from sweeper.errors import StateError, UsageError
 from sweeper.forensics.catch_up import catch_up, fork_state, present_sources, stored_sources
 from sweeper.forensics.ledger import load_ledger
 from sweeper.forensics.scope import Scope
 from sweeper.incidents import DecisionKind
 from sweeper.judge import open_judge
+from sweeper.live.facts import record_presence
 from sweeper.live.processes import Missing, Process, SystemProcesses
 from sweeper.masking import Masker
 from sweeper.model.build import link, load_facts
@@ -65,7 +67,7 @@ def from_sources(
     """One look, into a state that is thrown away. It sends nothing, and tells nobody."""
     private = replace(config, state=str(scratch))
     with open_judge(private, clock, as_of=scope.as_of, progress=progress) as judge:
-        if all(source.problem for source in judge.sources):
+        if judge.sources and all(source.problem for source in judge.sources):
             raise UsageError("; ".join(source.problem or "" for source in judge.sources))
         with judge.model() as (engine, reports):
             save_incidents(judge.state, judge.verdict(engine, reports).open)
@@ -79,7 +81,7 @@ def from_sources(
 @contextmanager
 def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Iterator[tuple[Host, Engine]]:
     parsers = load_parsers(Path(config.parsers_dir) if config.parsers_dir else None)
-    folder, masker = config.state_path.absolute(), Masker(_keys(config))
+    folder, masker = config.state_path.absolute(), Masker(known_keys(config, os.environ))
     with ExitStack() as models:
         with ExitStack() as reading:  # the ledger is let go before anything is asked, however long that may take
             state = reading.enter_context(read_state(folder))
@@ -97,7 +99,8 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
             load_facts(engine, evidence, sources, problems, None if local else _Elsewhere())
             if live and local:
                 engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(config)])
-            link(engine, parsers.values(), config.recovery.sender)
+            look_at_clis = partial(record_presence, engine, config) if fresh else None
+            link(engine, parsers.values(), config.recovery.sender, look_at_clis)
             if not scope.as_of:
                 settle(engine, load_attempts(state), load_decisions(state, DecisionKind.DONE))
             incidents = _with_ledger(engine, state)
@@ -112,9 +115,3 @@ def _with_ledger(engine: Engine, state: State) -> tuple[Listed, ...]:
     listed = tuple(list_incidents(state, None, engine.now))
     load_ledger(engine, state, listed)
     return listed
-
-
-def _keys(config: Config) -> Iterator[str]:
-    for source in config.source:
-        with suppress(UsageError):  # a key that cannot be found cannot be shown either
-            yield read_key(source, os.environ)

@@ -35,6 +35,7 @@ class Try:
     ended_at: datetime | None = None
     own: bool = True  # False where it had a repeat or a re-send
     in_doubt: bool = False
+    seen_working: bool = False  # its live CLI says so
     superseded: bool = False  # a newer session has begun
     empty: bool = False
 

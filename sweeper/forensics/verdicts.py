@@ -93,9 +93,9 @@ def _in_a_turn(work: Standing, turn: Try, zone: tzinfo) -> Verdict:
         return Verdict(Outcome.DELIVERED, state, f"{took} and {turn.ending}.")
     if work.asks:
         return _waiting("blocked", f"{took}, and is waiting on a person's {work.asks}.", "a person")
-    if turn.superseded:
+    if turn.superseded and not turn.seen_working:
         return _lost("died", f"{took} and never ended. A newer session has begun without it.", proven=False)
-    if silent >= _SILENCE:
+    if silent >= _SILENCE and not turn.seen_working:
         reason = f"{took}, and has shown no life for {show_duration(silent)}. Nothing records its end, or a crash."
         return Verdict(Outcome.UNKNOWN, "silent", reason)
     return Verdict(
