@@ -85,7 +85,8 @@ WITH judged AS (
     SELECT s.agent, t.* EXCLUDE (agent), s.armed_at, d.one, d.other, o.place AS lock, o.pid_reused, o.modified_at AS locked_at,
            coalesce(o.token, regexp_extract(t.cause.detail, '\(([^()]*)\)', 1)) AS token,
            coalesce(t.evidence, d.evidence, s.evidence) AS last_evidence, d.first_evidence AS twin_evidence,
-           CASE -- One stop, and a new bridge that has armed and not failed: that is the launcher doing its job.
+           CASE WHEN NOT s.running AND s.agent NOT IN (FROM monitored) THEN NULL  -- the log of a mode that it has left
+                -- One stop, and a new bridge that has armed and not failed: that is the launcher doing its job.
                 WHEN t.stops = 1 AND s.running AND s.last_event = 'armed' AND t.cause.event <> 'thread_taken'
                      AND (t.cause.event <> 'lock_skipped' OR o.token IS NULL) THEN NULL
                 WHEN s.running AND s.last_event = 'armed' AND t.cause.event IN ('server_closed', 'server_refused') THEN NULL
@@ -93,7 +94,7 @@ WITH judged AS (
                 WHEN t.cause.event = 'handler_failed' THEN 'refused'
                 WHEN t.cause.event IN ('server_closed', 'server_refused') THEN 'server_gone'
                 WHEN t.cause.event = 'thread_taken' THEN 'thread_taken'
-                WHEN t.agent IS NOT NULL THEN 'failing'
+                WHEN t.agent IS NOT NULL OR NOT s.running THEN 'failing'
                 WHEN d.agent IS NOT NULL THEN 'doubled' END AS fault
     FROM bridge_states s LEFT JOIN troubles t USING (agent) LEFT JOIN doubles d USING (agent) LEFT JOIN owners o USING (agent)
     QUALIFY row_number() OVER (PARTITION BY s.agent ORDER BY o.gone NULLS FIRST) = 1
@@ -108,7 +109,8 @@ SELECT agent, fault, stops, coalesce(began_after, CASE WHEN fault = 'lock' THEN 
            WHEN 'server_gone' THEN 'its app-server is gone (' || judged.cause.detail || ')'
            WHEN 'thread_taken' THEN 'another process is writing to its thread, ' || judged.cause.thread
            WHEN 'doubled' THEN 'two bridges serve it (pids ' || one || ' and ' || other || '), so a message may be worked on twice'
-           WHEN 'failing' THEN regexp_replace(judged.cause.evidence.excerpt, '^.*?codex-bridge: ', '') END AS cause,
+           WHEN 'failing' THEN coalesce(regexp_replace(judged.cause.evidence.excerpt, '^.*?codex-bridge: ', ''),
+                                        'its process is gone, and its log gives no reason') END AS cause,
        CASE fault
            WHEN 'lock' THEN coalesce('rm -- ' || shell_word(lock.file), 'Nothing: the next bridge should find no lock')
            WHEN 'doubled' THEN 'End the one that run/codex-bridge.' || replace(agent, '/', '.') || '.pid does not name, once you have checked its command line'

@@ -47,6 +47,14 @@ ASOF JOIN stored r ON r.sender = m.agent AND r.agent = m.sender
     AND r.sent_at >= CASE WHEN m.adopted THEN m.sent_at ELSE coalesce(m.read_at, m.sent_at) END
 WHERE NOT m.unread AND NOT (m.adopted AND r.sent_at >= m.read_at) AND NOT m.hidden;
 
+-- A turn that began and then failed, or lost its app-server. Only a word that is no instant ack shows the work done.
+CREATE TABLE cut_short AS
+SELECT agent, ref FROM stored m JOIN carried c USING (agent, ref)
+WHERE next_event = 'turn_started' AND third_event IN ('turn_failed', 'server_closed') AND sure
+  AND len(markers_in(body)) = 0  -- a re-send that a turn took in has arrived
+  AND NOT EXISTS (
+      FROM stored r WHERE r.sender = m.agent AND r.agent = m.sender AND r.sent_at > m.read_at + INTERVAL 1 MINUTE);
+
 CREATE TABLE agents AS
 WITH roles AS (SELECT agent, min(project) AS project, any_value(place) AS place, string_agg(DISTINCT type, ', ') AS types FROM registrations GROUP BY ALL),
 activity AS (
@@ -71,17 +79,18 @@ CREATE TABLE messages AS
 WITH judged AS (
     SELECT m.*, c.next_event, c.next_detail, c.next_evidence, c.sure, l.dead_watcher, a.ready, n.ref IS NOT NULL AS answered,
            c.next_event IN ('handler_failed', 'server_closed') AS refused, c.third_event IN ('turn_completed', 'turn_quiet') AS turn_ended,
+           c.third_event, x.ref IS NOT NULL AND NOT is_reply AS cut_short,
            -- Before 1.1.11 no watcher set read_at, and every old row looks swallowed.
            count(*) FILTER (NOT m.adopted AND m.read_at IS NOT NULL)
                OVER (PARTITION BY m.agent ORDER BY m.sent_at, m.seq) > 0 AS reads_were_marked
     FROM talk m LEFT JOIN carried c USING (agent, ref) LEFT JOIN answered n USING (agent, ref)
-    LEFT JOIN agents a USING (agent) LEFT JOIN listeners l USING (agent)
+    LEFT JOIN agents a USING (agent) LEFT JOIN listeners l USING (agent) LEFT JOIN cut_short x USING (agent, ref)
 )
 SELECT agent, ref, list_filter(other_refs, lambda other: other IS NOT NULL) AS other_refs, sender, body, sent_at, unread,
        CASE WHEN body = 'ctrl:despawn' THEN 'automatic' WHEN is_reply THEN 'reply' END AS purpose,
        true AS untraced,
        CASE WHEN unread THEN NULL
-            WHEN (refused AND (sure OR NOT answered)) OR hidden OR (adopted AND NOT answered) THEN 'dropped'
+            WHEN (refused AND (sure OR NOT answered)) OR hidden OR cut_short OR (adopted AND NOT answered) THEN 'dropped'
             WHEN answered OR turn_ended THEN 'finished'
             ELSE 'handed' END AS handover,
        CASE WHEN handover <> 'dropped' THEN read_at END AS handed_at,
@@ -91,14 +100,16 @@ SELECT agent, ref, list_filter(other_refs, lambda other: other IS NOT NULL) AS o
             WHEN handover <> 'dropped' THEN NULL
             WHEN next_event = 'handler_failed' THEN 'the bridge marked it read, and then Codex refused the turn (' || next_detail || ')'
             WHEN refused THEN 'the bridge marked it read, and then lost its app-server before a turn began'
+            WHEN cut_short AND third_event = 'turn_failed' THEN 'the turn that took it ended in an error'
+            WHEN cut_short THEN 'the app-server went away during the turn that took it'
             WHEN hidden THEN 'a read cursor that is ahead of the store hides it'
             ELSE 'the upgrade to 1.2 marked it read while it was unread' END AS handover_note,
        CASE WHEN unread THEN coalesce(ready, true) OR dead_watcher IS NULL
             WHEN refused THEN NOT sure
             WHEN adopted THEN NOT reads_were_marked
-            ELSE hidden END AS in_doubt,
+            ELSE hidden OR cut_short END AS in_doubt,
        epoch_ms(coalesce(read_at, sent_at)) AS position, origin, cite(place, sent_at, body) AS evidence,
        CASE WHEN unread THEN CASE WHEN NOT ready THEN dead_watcher END
-            WHEN refused THEN next_evidence
+            WHEN refused OR cut_short THEN next_evidence
             ELSE cite(read_place, read_at, 'marked read' || CASE WHEN adopted THEN ' by the upgrade' ELSE '' END) END AS handover_evidence
 FROM judged;

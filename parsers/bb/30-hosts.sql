@@ -32,7 +32,8 @@ newest AS (FROM runs QUALIFY row_number() OVER (PARTITION BY session_id ORDER BY
 working AS (SELECT provider_id, host_id, max(started_at) AS worked_at FROM runs WHERE outcome = 'completed' AND steps > 0 GROUP BY ALL)
 SELECT session_id AS thread_id FROM newest n
 LEFT JOIN working w ON w.provider_id IS NOT DISTINCT FROM n.provider_id AND w.host_id IS NOT DISTINCT FROM n.host_id
-WHERE outcome = 'failed' AND (error = 'context-window-exceeded' OR coalesce(worked_at <= ended_at, true));
+WHERE outcome = 'failed' AND (error = 'context-window-exceeded' OR coalesce(worked_at <= ended_at, true))
+  AND NOT (error = 'overloaded' AND ended_at <= sweep_now() - INTERVAL 5 MINUTES);  -- which is no limit, and passes
 
 CREATE TABLE agents AS
 SELECT thread_id AS agent, coalesce(title, title_fallback) AS title, path AS working_dir, true AS shares_dir,

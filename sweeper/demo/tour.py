@@ -145,6 +145,8 @@ class _Tour:
         reports = [(incident, Path(incident.report)) for incident in found.incidents if incident.report]
         for incident, path in reports:
             self._narrator.unbroken(f"  {incident.rule} on {incident.agent}\n    {path}")
+        if (overview := Path(found.state, "reports", "index.html")).exists():
+            self._narrator.unbroken(f"  Every fleet on one page\n    {overview}")
         if sum(path.is_file() for _, path in reports) < len(found.incidents):
             self._narrator.check(False, "Every incident has a report.")
         command = f"sweeper sweep --config {shlex.quote(str(self._stage.config_path))}"

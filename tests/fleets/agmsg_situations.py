@@ -67,6 +67,77 @@ def the_app_server_is_gone(lead, join):
     lead.send(codex, WORK)
 
 
+@quiet()
+def the_app_server_went_long_ago_and_nothing_waits(lead, join):
+    codex = join("codex")
+    yield EARLY
+    codex.bridge.lose_app_server()
+
+
+@fires("bridge_down", action="notify", says=("app-server",))
+def the_app_server_went_during_a_turn_that_had_only_acknowledged(lead, join):
+    codex = join("codex")
+    yield EARLY
+    lead.send(codex, WORK)
+    codex.bridge.deliver(None)
+    codex.send(lead, "On it.")
+    lead.read()
+    yield EARLY + 3
+    codex.bridge.lose_app_server()
+
+
+@fires("undelivered_message", certainty="suspected", action="notify")
+def a_turn_ended_in_an_error(lead, join):
+    codex = join("codex")
+    yield EARLY
+    lead.send(codex, WORK)
+    codex.bridge.deliver(None)
+    codex.bridge.fail_turn()
+
+
+@quiet()
+def a_turn_ended_in_an_error_after_it_had_answered(lead, join):
+    codex = join("codex")
+    lead.send(codex, WORK)
+    codex.bridge.deliver(None)
+    yield EARLY
+    codex.send(lead, "Done: the index has 4,112 entries.")
+    lead.read()
+    codex.bridge.fail_turn()
+
+
+@fires("bridge_down", severity="critical", action="notify")
+def the_bridge_ended_without_a_word(lead, join):
+    codex = join("codex")
+    yield EARLY
+    codex.bridge.exit()
+    lead.send(codex, WORK)
+
+
+@quiet()
+def the_same_with_nothing_for_it(lead, join):
+    yield EARLY
+    join("codex").bridge.exit()
+
+
+@quiet(only=LIVE)
+def the_agent_has_gone_over_to_turn_mode(lead, join):
+    codex = join("codex")
+    codex.bridge.lose_app_server()
+    codex.set_mode(Mode.TURN)
+    yield EARLY
+    lead.send(codex, WORK)
+
+
+@fires("bridge_down", severity="critical", action="notify", says=("another process",))
+def another_session_has_the_thread(lead, join):
+    codex = join("codex")
+    lead.send(codex, WORK)
+    yield SWEEP - 1
+    codex.bridge.say(f"thread/resume failed: thread {codex.session} already has an active writer")
+    codex.bridge.exit()
+
+
 @fires("bridge_down", action="notify", work=False, only=FROM_1_2)
 def two_bridges_serve_one_role(lead, join):
     codex = join("codex")
@@ -155,6 +226,13 @@ def the_owner_lives_and_its_watcher_is_gone(lead, join):
     agent = join()
     yield EARLY
     agent.stop_watcher()
+    lead.send(agent, WORK)
+
+
+@fires("undelivered_message", certainty="suspected", action="notify")
+def the_watcher_runs_and_delivers_nothing(lead, join):
+    agent = join()
+    yield EARLY
     lead.send(agent, WORK)
 
 

@@ -51,6 +51,14 @@ def an_orphan_that_bb_freed(bb, thread):
     thread.finish()
 
 
+@quiet()
+def an_orphan_on_a_thread_that_was_then_archived(bb, thread):
+    yield SERVER_RESTART - 0.1
+    thread.queue.add(WORK).claim()
+    yield CALM
+    thread.archive()
+
+
 # Requests
 
 
@@ -85,6 +93,15 @@ def a_dropped_request_that_was_repeated(bb, thread):
     thread.send(WORK, fate=Fate.SILENT)
     yield CALM + 5
     thread.send(WORK)
+    thread.finish()
+
+
+@fires("undelivered_message", certainty="suspected", action="notify")
+def a_dropped_request_that_another_followed(bb, thread):
+    yield CALM
+    thread.send(WORK, fate=Fate.SILENT)
+    yield CALM + 5
+    thread.send("Something else.")
     thread.finish()
 
 
@@ -226,6 +243,21 @@ def a_turn_cut_off_by_a_host_restart(bb, thread):
     thread.send(WORK, bb.thread("asker").id)
 
 
+@fires("stalled_assignment", certainty="proven", action="resend")
+def a_request_steered_into_such_a_turn(bb, thread):
+    yield HOST_RESTART - 2
+    thread.send("Something long.")
+    thread.send(WORK)
+
+
+@quiet()
+def such_a_turn_on_a_thread_that_was_then_archived(bb, thread):
+    yield HOST_RESTART - 1
+    thread.send(WORK)
+    yield CALM
+    thread.archive()
+
+
 @quiet()
 def such_a_turn_that_was_asked_for_again(bb, thread):
     yield HOST_RESTART - 1
@@ -247,6 +279,23 @@ def a_turn_that_hit_a_limit_which_other_threads_show_to_be_over(bb, thread):
     yield CALM
     thread.send(WORK)
     thread.fail("rate-limit", "the usage limit was reached")
+
+
+@fires("stalled_assignment", certainty="suspected", action="notify")
+def a_turn_that_has_gone_silent(bb, thread):
+    yield CALM
+    thread.send(WORK)
+
+
+@quiet(only=NEW)
+def a_turn_whose_sub_agent_never_ended_its_own(bb, thread):
+    yield CALM
+    thread.send(WORK)
+    inner = {"thread_id": thread.id, "sequence": thread.events.write("turn/started", "turn-of-a-sub-agent")}
+    bb.store.db.update("events", inner, parent_tool_call_id="call_1")
+    thread.finish()
+    thread.queue.add("Something later.").dispatch()
+    thread.finish()
 
 
 @quiet()
@@ -288,6 +337,12 @@ def a_parent_that_was_never_told(bb, thread):
     yield CALM + 1
     thread.approve()
     thread.finish()
+
+
+@fires("undelivered_message", certainty="suspected", action="notify", work=False)
+def an_idle_parent_that_was_never_told(bb, thread):
+    yield CALM
+    bb.thread("child", thread).finish(tell_parent=False)
 
 
 @quiet()

@@ -128,6 +128,16 @@ def test_a_server_that_does_not_answer_takes_in_what_waits_for_it(bb):
         assert rules(look(bb, server.url)) == []
 
 
+def test_time_alone_ends_an_overload_but_not_a_limit(bb):
+    overloaded, limited = bb.thread("overloaded"), bb.thread("limited")
+    for thread, category in ((overloaded, "overloaded"), (limited, "rate-limit")):
+        thread.send(WORK)
+        thread.fail(category)
+    bb.wait(minutes=6)
+    remedies = {incident.agent: incident.remedy.action for incident in alarms(look(bb, copy=True))}
+    assert remedies == {overloaded.id: "resend", limited.id: "notify"}
+
+
 def test_a_host_that_is_away_matters_only_with_work_waiting(bb):
     thread = bb.thread("on a laptop")
     bb.host.kill()

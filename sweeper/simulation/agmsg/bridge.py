@@ -96,6 +96,10 @@ class Bridge:
         self.exit()
         return messages
 
+    def fail_turn(self) -> None:
+        self.say('turn completed with error: {"message":"the model is unavailable"}')
+        self.arm()
+
     def lose_app_server(self, retries: int = 0) -> None:
         self._run.kill(self._app_server)
         self._run.kill(self._member.pid)

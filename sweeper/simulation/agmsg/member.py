@@ -34,7 +34,7 @@ class Member:
         self._role = f"{_encode(team.name)}__{_encode(name)}"
         self._lock_key = f"{team.id}__{self.id}" if team.id_keyed else self._role
         if self._agmsg.live:
-            self._write_hooks(mode)
+            self.set_mode(mode)
 
     @property
     def address(self) -> str:
@@ -134,7 +134,7 @@ class Member:
         self._run.kill(self.pid)
         self._run.remove(self.lock, f"cc-instance.{self.pid}", f"proj.{self.pid}.project")
 
-    def _write_hooks(self, mode: Mode) -> None:
+    def set_mode(self, mode: Mode) -> None:
         """The delivery mode is kept in the project, and not in the install."""
         chosen = {Mode.MONITOR: {"SessionStart": "session-start.sh"}, Mode.TURN: {"Stop": "check-inbox.sh"}}
         hooks = {
@@ -142,7 +142,7 @@ class Member:
             for event, script in chosen.get(mode, {}).items()
         }
         path = self.project / (".codex/hooks.json" if self.kind == "codex" else ".claude/settings.local.json")
-        path.parent.mkdir(parents=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps({"hooks": hooks}), encoding="utf-8")
 
 
