@@ -9,7 +9,7 @@ FROM raw_threads;
 CREATE TABLE every_event AS
 SELECT id, thread_id, sequence, turn_id, type, parent_tool_call_id, file, place, from_epoch_ms(created_at) AS ts,
        CASE WHEN json_valid(data) THEN data END::JSON AS data
-FROM raw_events WHERE by_now(ts);
+FROM raw_events WHERE by_now(ts) AND in_view(ts);
 
 -- To edit a message is to delete it and all that followed.
 CREATE TABLE edits AS

@@ -4,11 +4,11 @@ CREATE TABLE work_done AS
 SELECT thread_id, turn_id, from_epoch_ms(max(created_at)) AS last_at,
        count(*) FILTER (type = 'item/completed') AS steps, arg_max(item_kind, sequence) AS last_item,
        max(sequence) AS last_sequence, any_value(file) AS file
-FROM raw_activity_history WHERE by_now(from_epoch_ms(created_at)) GROUP BY ALL;
+FROM raw_activity_history WHERE by_now(from_epoch_ms(created_at)) AND in_view(from_epoch_ms(created_at)) GROUP BY ALL;
 
 CREATE TABLE tokens_used AS
 SELECT thread_id, turn_id, sum(try_cast(try(data::JSON ->> '$.tokenUsage.last.totalTokens') AS BIGINT))::BIGINT AS tokens
-FROM raw_usage GROUP BY ALL;
+FROM raw_usage SEMI JOIN work_done USING (thread_id, turn_id) GROUP BY ALL;
 
 CREATE TABLE interruptions AS
 SELECT thread_id, sequence, ts, data ->> 'reason' AS reason, cite_event(e) AS evidence

@@ -75,7 +75,11 @@ class Gallery:
     situations: list[Situation] = field(default_factory=list)
 
     def fires(self, *rules, **expected):
-        return lambda script: self.situations.append(Situation(script, rules, **expected))
+        def add(script):
+            self.situations.append(Situation(script, rules, **expected))
+            return script
+
+        return add
 
     def quiet(self, **expected):
         return self.fires(**expected)

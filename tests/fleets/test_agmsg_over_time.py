@@ -127,6 +127,37 @@ def test_a_store_that_is_no_longer_understood_is_never_healthy(agmsg, team, migr
     assert (result.exit_status, [incident.rule for incident in alarms(result)]) == (3, ["blind_source"])
 
 
+def test_a_transcript_shows_whether_a_dead_reader_lost_the_work(agmsg, team):
+    """Both readers die. One had finished its turn, with no reply due."""
+    lead, home, text = team.join("глава"), agmsg.folder / "claude", f"{WORK}\nSecond line, with <b> & more."
+    agents = cut_off, finished = team.join("査読"), team.join("書記")
+    for agent in agents:
+        transcript = agent.transcript(home)
+        lead.send(agent, text)
+        agmsg.wait(3)
+        transcript.monitor_event(agent.watch())
+        agmsg.wait(20)
+        if agent is finished:
+            transcript.answer("Rebuilt.")
+        agmsg.wait(5)
+        agent.crash()
+    agmsg.wait(minutes=3)
+    [stall] = alarms(look(agmsg, act=True, also=[home]))
+    assert (stall.agent, stall.certainty, cut_off.unread) == (cut_off.address, "proven", [])
+
+    for agent in agents:
+        agent.start()
+    agmsg.wait(minutes=1)
+    look(agmsg, act=True, also=[home])
+    assert ([message.body.endswith(text) for message in cut_off.unread], finished.unread) == ([True], [])
+
+    transcript = cut_off.transcript(home)
+    transcript.monitor_event(cut_off.watch())
+    transcript.answer("Rebuilt.")
+    result = look(agmsg, also=[home])
+    assert (alarms(result), [attempt.status for attempt in result.closed[0].actions]) == ([], ["completed"])
+
+
 def test_a_rollout_shows_that_the_turn_which_the_bridge_began_failed(agmsg, team):
     lead, codex, home = team.join("глава"), team.join("査読", "codex"), agmsg.folder / "codex"
     rollout = codex.transcript(home)

@@ -87,7 +87,7 @@ class AgmsgRoute(Route):
     def _environment(self, letter: Letter) -> dict[str, str]:
         """Cron lacks the fleet's storage variables, and a shell may have another install's. The files decide."""
         environment = {name: value for name, value in self.setup.environment.items() if name.startswith(_INHERITED)}
-        environment.pop("AGMSG_STORAGE_PATH", None)
+        environment["AGMSG_STORAGE_PATH"] = str((self._root / "db").resolve())
         origins = [origin.file for enclosure in letter.enclosures if (origin := enclosure.order.work.origin)]
         jsonl = origins[-1].endswith(".jsonl") if origins else (self._root / "db" / "events.jsonl").exists()
         return {"PATH": os.defpath, **environment, "AGMSG_STORAGE_DRIVER": "jsonl" if jsonl else "sqlite"}

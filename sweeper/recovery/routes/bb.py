@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from sweeper.errors import UsageError, first_line
+from sweeper.fleet_http import call_fleet
 from sweeper.incidents import SendStatus
 from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter
@@ -78,14 +79,12 @@ class BbRoute(QueueRoute):
 
         url, patience = self._url(), self.setup.recovery.timeout.total_seconds()
         try:
-            response = httpx.request(
+            response = call_fleet(
                 method,
                 f"{url}/threads/{quote(self.setup.agent.agent, safe='')}{tail}",
+                min(patience, _CHECK_PATIENCE) if method == "GET" else patience,
                 content=None if body is None else json.dumps(body),
                 headers={"content-type": "application/json"},
-                timeout=min(patience, _CHECK_PATIENCE) if method == "GET" else patience,
-                verify=not url.startswith("http://"),  # loading certificates takes longer than the call
-                trust_env=False,  # a proxy would see the fleet's messages
             )
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
             return _Refusal(SendStatus.FAILED, f"the server could not be reached ({first_line(error)})")

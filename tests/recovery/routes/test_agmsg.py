@@ -60,7 +60,7 @@ def test_it_writes_to_the_store_that_was_swept_and_is_shown_no_secret(agmsg, wre
     replace_script(agmsg, 'echo "$HOME $AGMSG_STORAGE_DRIVER ${AGMSG_STORAGE_PATH-unset} ${FLEET_KEY-unset}" > seen')
     others = {"AGMSG_STORAGE_DRIVER": "other", "AGMSG_STORAGE_PATH": "elsewhere", "FLEET_KEY": "secret"}
     route(wren, {"PATH": os.environ["PATH"], "HOME": "home", **others}).send(letter(file=file))
-    assert (agmsg.root / "seen").read_text().split() == ["home", driver, "unset", "unset"]
+    assert (agmsg.root / "seen").read_text().split() == ["home", driver, str(agmsg.root.resolve() / "db"), "unset"]
 
 
 @pytest.mark.parametrize(
