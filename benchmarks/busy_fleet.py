@@ -1,93 +1,100 @@
-"""Generates a busy PinkyBot install, whose log is nearly all routine, with one incident planted in it."""
+"""Generates a busy PinkyBot install with its transcripts. Much in it looks like an incident, and is none.
+
+With 50 agents and 14 days that is a 1.5 GB log, and 2 GB of transcripts in 2,000 files.
+"""
 
 import random
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from itertools import count
 from pathlib import Path
 
-from sweeper.simulation import Agent, Era, Fleet
-from sweeper.simulation.scenarios import NO_RECEIPT_LENGTH, no_receipt
-from sweeper.simulation.timeline import Script, play
+from benchmarks.filler import Filler
+from sweeper.simulation import Agent, Cli, Era, Fleet, Outcome, scenarios
+from sweeper.simulation.timeline import Script, Timeline, minutes
 
-PLANTED = ("instant_no_receipt_wake", "ferris")  # its rule and its agent
+PLANTED = {
+    ("stalled_assignment", "quill"),
+    ("replay_amplification", "bastian"),
+    ("ignored_setting", "bastian"),
+    ("instant_no_receipt_wake", "ferris"),
+}
 
-_END = datetime(2026, 8, 24, tzinfo=UTC)
-_LENGTH = timedelta(days=14)
-_STEP = timedelta(minutes=1)
-# For each 500 MB of log. With these, about one line in a hundred matches a pattern.
-_AGENTS, _MESSAGES = 20, 11_000
-_WORDS = ("review", "the", "branch", "export", "staging", "migration", "is", "slow", "please", "check", "why", "a")
-_POLLED = ("/agents", "/activity?limit=20", "/tasks", "/agents/{}/status", "/agents/{}/context", "/sessions/{}/inbox")
+_HOUR = timedelta(hours=1)
+# For each agent
+_LOG_BYTES_A_MINUTE = 1.5e9 / (50 * 14 * 24 * 60)
+_MINUTES_BETWEEN_MESSAGES = 30
+_MINUTES_BETWEEN_SESSIONS = 14 * 24 * 60 * 50 / 2000
 
 
-@dataclass(frozen=True)
 class BusyFleet:
-    root: Path
-    transcripts: Path
-    end: datetime
+    """Its history ends at `end`. It can be run on from there."""
 
-    @property
-    def log(self) -> Path:
-        return self.root / "logs" / "api.log"
+    def __init__(self, folder: Path, agents: int, history: timedelta, end: datetime, seed: int = 1) -> None:
+        self._start, self._end = end - history, end
+        self.fleet = Fleet(folder, Era.AUG1, self._start, seed=seed)
+        self._chance, self._timeline = random.Random(seed), Timeline(self.fleet)
+        self._filler = Filler(self._chance)
+        self._agents = [
+            self.fleet.agent(f"agent{number:02}", cli=Cli.CODEX if number % 5 == 4 else Cli.CLAUDE)
+            for number in range(agents)
+        ]
+        for script in (*map(self._hours, self._agents), self._messages(), self._sessions(), self._routine()):
+            self._timeline.add(script, self._start)
 
+    def run(self, until: datetime) -> None:
+        while self._timeline.step(until):
+            pass
 
-def generate(folder: Path, megabytes: int, seed: int = 1) -> BusyFleet:
-    """A folder that already holds this fleet is used as it is."""
-    folder = folder / f"fleet-{megabytes}-{seed}"
-    if not (folder / "complete").exists():
-        _write(folder, megabytes, seed)
-        (folder / "complete").touch()
-    return BusyFleet(folder / "PinkyBot", folder / "claude", _END)
+    def plant(self, by: datetime) -> None:
+        """The incidents of PLANTED will have happened within the hour before that time."""
+        self._timeline.add(scenarios.replay_loop(self.fleet, by - scenarios.REPLAY_LOOP_LENGTH))
+        self._timeline.add(scenarios.ack_then_crash(self.fleet, by - scenarios.ACK_THEN_CRASH_LENGTH))
+        self._timeline.add(self._no_receipt(by - minutes(20)))
 
+    def _no_receipt(self, due: datetime) -> Script:
+        yield due - minutes(5)
+        cron = f"{due.minute} * * * *"
+        schedule = self.fleet.scheduler.add(self.fleet.agent("ferris"), "triage", cron, "Triage the mailbox.")
+        yield due
+        self.fleet.scheduler.fire(schedule, Outcome.NO_RECEIPT)
 
-def _write(folder: Path, megabytes: int, seed: int) -> None:
-    chance, scale = random.Random(seed), megabytes / 500
-    folder.mkdir(parents=True)
-    with Fleet(folder, Era.AUG1, _END - _LENGTH, seed=seed) as fleet:
-        agents = [fleet.agent(f"agent{number:02}") for number in range(max(2, round(_AGENTS * scale)))]
-        play(
-            fleet,
-            *(_hourly_wakes(fleet, agent, minute=number * 7 % 60) for number, agent in enumerate(agents)),
-            _messages(agents, round(_MESSAGES * scale), chance),
-            _routine(fleet, megabytes * 10**6, chance),
-            no_receipt(fleet, _END - NO_RECEIPT_LENGTH),
-        )
+    def _work(self, agent: Agent, answer: str) -> None:
+        """Tool output is most of a transcript. Now and then it quotes the lines that an incident leaves."""
+        for _ in range(self._chance.randrange(7)):
+            agent.run("make check", self._filler.tool_output())
+        agent.finish(answer)
 
+    def _hours(self, agent: Agent) -> Script:
+        """The same prompt, every hour."""
+        minute = self._chance.randrange(60)
+        schedule = self.fleet.scheduler.add(agent, "hourly-check", f"{minute} * * * *", "Check your queue and tasks.")
+        first = self._start.replace(minute=minute, second=3)  # the history begins on the hour
+        for hour in count():
+            yield first + hour * _HOUR
+            self.fleet.scheduler.fire(schedule, answer=None)
+            self._work(agent, "Nothing needs attention.")
 
-def _hourly_wakes(fleet: Fleet, agent: Agent, minute: int) -> Script:
-    schedule = fleet.scheduler.add(agent, "hourly-check", f"{minute} * * * *", "Check your queue and your tasks.")
-    for hour in range(_LENGTH // timedelta(hours=1)):
-        yield _END - _LENGTH + timedelta(hours=hour, minutes=minute, seconds=3)
-        fleet.scheduler.fire(schedule)
+    def _messages(self) -> Script:
+        for number in count():
+            yield minutes(self._chance.expovariate(len(self._agents) / _MINUTES_BETWEEN_MESSAGES))
+            sender, recipient = self._chance.sample(self._agents, 2)
+            sender.send(recipient, "status?" if number % 10 == 0 else f"Job {number}: {self._filler.request()}")
+            self._work(recipient, f"Job {number} is done. {self._filler.request()}")
 
+    def _sessions(self) -> Script:
+        """Restarts that are no mishap: a full context, and a deploy every few days."""
+        for number in count(1):
+            yield minutes(_MINUTES_BETWEEN_SESSIONS / len(self._agents))
+            self._agents[number % len(self._agents)].context_restart()
+            if number % (10 * len(self._agents)) == 0 and self.fleet.now < self._end - 2 * _HOUR:
+                self.fleet.deploy()
 
-def _messages(agents: list[Agent], count: int, chance: random.Random) -> Script:
-    for number in range(count):
-        yield _END - _LENGTH + _LENGTH * number / count
-        sender, recipient = chance.sample(agents, 2)
-        text = " ".join(chance.choices(_WORDS, k=chance.randrange(8, 80)))
-        sender.send(recipient, f"Job {number}: {text}.", answer=f"Job {number} is done.")
-
-
-def _routine(fleet: Fleet, size: int, chance: random.Random) -> Script:
-    """Fills the log evenly, between the lines that matter, up to `size` bytes."""
-    lines = [_routine_line(chance.choice(list(fleet.agents)), chance) for _ in range(50_000)]
-    mean, steps = sum(map(len, lines)) / len(lines) + 1, _LENGTH // _STEP
-    for step in range(1, steps + 1):
-        yield _END - _LENGTH + _STEP * step
-        missing = size * step // steps - fleet.log.path.stat().st_size
-        fleet.log.write(*chance.choices(lines, k=max(0, round(missing / mean))))
-
-
-def _routine_line(agent: str, chance: random.Random) -> str:
-    """Mostly the dashboard's polling. The rest begins as the lines that matter do, so no search gets off lightly."""
-    kind, number = chance.random(), chance.randrange(40_000, 60_000)
-    if kind < 0.85:
-        return f'INFO:     127.0.0.1:{number} - "GET {chance.choice(_POLLED).format(agent)} HTTP/1.1" 200 OK'
-    if kind < 0.91:
-        return f"tmux[{agent}]: tailer read {number} bytes — {number % 9} new entries"
-    if kind < 0.95:
-        return f"streaming[{agent}]: result — turns=3, model_usage={{'inputTokens': {number}, 'outputTokens': 412}}"
-    if kind < 0.98:
-        return f"scheduler: heartbeat for {agent} is {number % 300}s old"
-    return f'  File "/srv/pinkybot/src/pinky_daemon/pollers.py", line {number % 900}, in poll_once'
+    def _routine(self) -> Script:
+        """Fills the log evenly, between the lines that matter."""
+        lines = self._filler.log_lines([agent.name for agent in self._agents])
+        mean, log = sum(map(len, lines)) / len(lines) + 1, self.fleet.log
+        for minute in count(1):
+            yield self._start + minutes(minute)
+            missing = round((_LOG_BYTES_A_MINUTE * len(self._agents) * minute - log.path.stat().st_size) / mean)
+            first = self._chance.randrange(len(lines) // 2)
+            log.write("\n".join(lines[first : first + max(1, missing)]))

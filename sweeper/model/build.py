@@ -19,6 +19,7 @@ from sweeper.sources import Source
 from sweeper.store.evidence import Stream
 from sweeper.store.state import State
 
+LARGE_ROWS = 50_000  # of evidence; below this, planning the SQL costs more than running it
 PARSER_TABLES = (
     "agents",
     "bridges",
@@ -40,6 +41,11 @@ PARSER_TABLES = (
 )
 
 
+def is_large(state: State) -> bool:
+    (rows,) = state.ledger.execute("SELECT total(rows) FROM segments WHERE retired_at IS NULL").fetchone()
+    return bool(rows >= LARGE_ROWS)
+
+
 def load_facts(
     engine: Engine,
     state: State,
@@ -48,6 +54,8 @@ def load_facts(
     processes: ProcessTable | None = None,
 ) -> None:
     """`problems` are the readers', by source. A parser that fails adds its own, and costs only its source."""
+    if is_large(state):
+        engine.use_threads()
     engine.insert("facts.sources", [{"source": s.name, "kind": s.kind, "path": str(s.path)} for s in sources])
     engine.insert("facts.files", [row for source in sources for row in _files(state, source)])
     troubles = [{"source": name, "problem": text} for name, texts in problems.items() for text in texts]
@@ -79,7 +87,8 @@ def link(
         engine.run(builtin_sql("owners.sql"))
         if look_at_clis:  # it needs to know whose each session is
             look_at_clis()
-        for envelope in (envelope for spec in specs for envelope in spec.envelopes.values()):
+        envelopes = [envelope for spec in specs for envelope in spec.envelopes.values()]
+        for envelope in envelopes if engine.rows("FROM intakes LIMIT 1") else ():
             groups = {name: re.compile(envelope.header).groupindex.get(name, 0) for name in ("sender", "stamp", "ref")}
             values = {"header": envelope.header, "tool": envelope.tool, **groups}
             engine.retrying(partial(engine.db.execute, builtin_sql("envelope.sql"), values))

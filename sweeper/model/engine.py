@@ -46,10 +46,11 @@ class Engine:
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
+            "threads": 1,  # on little data, more only cost time
             "temp_directory": str(scratch / "sweeper-spill") if scratch else "",
         }
         if scratch:
-            config |= {"memory_limit": f"{MEMORY_MB}MB", "threads": min(_THREADS, os.cpu_count() or 1)}
+            config["memory_limit"] = f"{MEMORY_MB}MB"
         self.now, self.live, self._memory_mb = now, live, MEMORY_MB if scratch else _MOST_MEMORY_MB
         self.db = duckdb.connect(config=config)
         self.db.execute(f"""
@@ -64,6 +65,9 @@ class Engine:
 
     def close(self) -> None:
         self.db.close()
+
+    def use_threads(self) -> None:
+        self.db.execute(f"SET threads = {min(_THREADS, os.cpu_count() or 1)}")
 
     def retrying(self, step: Callable[[], T]) -> T:
         """Not every step can spill. One that does not fit gets more memory: a verdict matters more than the limit."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sweeper.errors import first_line
+from sweeper.fleet_http import call_fleet
 from sweeper.live.processes import Missing, Process, ProcessTable
 from sweeper.model.engine import Engine, Row
 from sweeper.readers.small_files import LARGEST_FILE
@@ -67,7 +68,7 @@ def _ask(url: str) -> str | None:
     import httpx  # a sweep with no address needs none
 
     try:
-        status = httpx.get(url, timeout=_DAEMON_PATIENCE, trust_env=False).status_code
+        status = call_fleet("GET", url, _DAEMON_PATIENCE).status_code
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         return first_line(error)
     return f"HTTP {status}" if status in (502, 503, 504) else None

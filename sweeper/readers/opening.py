@@ -18,6 +18,7 @@ from sweeper.errors import SourceError, first_line
 MOST_EXPANSION, EXPANSION_ALLOWANCE = 1000, 256 << 20
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _ZSTD_SKIPPABLE = b"\x2a\x4d\x18"  # after one byte; pzstd begins with such a frame
+_MANY_RETURNS = 5
 _ZSTD_STEP = 512  # what so many bytes can unpack to, 16 MB, is held at once
 
 
@@ -62,7 +63,8 @@ def open_file(path: Path) -> Iterator[OpenFile]:
     except OSError as error:
         raise SourceError(f"{path}: cannot be read ({first_line(error)}); run sweeper as the fleet's user") from None
     with raw:
-        magic = OpenFile(raw).read(4)
+        start = OpenFile(raw).read(1 << 16)
+        magic = start[:4]
         raw.seek(0)
         if magic.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise SourceError(f"{path}: is UTF-16, which no fleet writes; convert it with iconv -f UTF-16 -t UTF-8")
@@ -70,6 +72,8 @@ def open_file(path: Path) -> Iterator[OpenFile]:
             yield OpenFile(raw, gzip.GzipFile(fileobj=raw).read)
         elif magic == _ZSTD or magic[1:] == _ZSTD_SKIPPABLE:
             yield OpenFile(raw, _Zstd(raw).read)
+        elif b"\n" not in start and start.count(b"\r") >= _MANY_RETURNS:
+            raise SourceError(f"{path}: its lines end in CR alone; convert it with tr '\\r' '\\n'")
         else:
             yield OpenFile(raw)
 

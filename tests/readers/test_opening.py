@@ -66,6 +66,11 @@ def test_a_200_mb_line_is_counted_and_never_loaded(transcripts):
     assert peak < 50 << 20
 
 
+def test_lines_that_end_in_cr_alone_are_named_as_the_cause(log):
+    (log.root / "api.log").write_bytes(b"job 1 done\r" * 9)
+    assert "its lines end in CR alone" in log.read().problems[0]
+
+
 def test_utf_16_is_named_as_the_cause(transcripts):
     (transcripts.root / "a.jsonl").write_text(records(1), encoding="utf-16")
     assert "is UTF-16" in transcripts.read().problems[0]

@@ -1,0 +1,36 @@
+"""Times sweeper on a generated fleet and on one with a tenth of its history. docs/performance.md has the method.
+
+It fails if a sweep finds anything but what was planted. A missed target only shows in the table.
+"""
+
+import argparse
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.tables import markdown
+from benchmarks.trial import Trial
+
+_AGENTS, _HOURS = 50, 14 * 24
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--scale", type=float, default=1, help="the share of the 50 agents; 1 needs 5 GB of disk")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each short run is made, for its median")
+    options = parser.parse_args()
+    agents = max(5, round(_AGENTS * options.scale))  # every fifth runs Codex
+    with tempfile.TemporaryDirectory(prefix="sweeper-bench-") as scratch:
+        with closing(Trial(Path(scratch, "tenth"), agents, round(_HOURS / 10), options.rounds)) as tenth:
+            tenth.day_to_day()
+            tenth.into_trouble()
+        with closing(Trial(Path(scratch, "full"), agents, _HOURS, options.rounds)) as full:
+            full.beside_the_peers()
+            full.day_to_day()
+            full.into_trouble()
+            full.investigate()
+    print(markdown(full, tenth))
+
+
+if __name__ == "__main__":
+    main()

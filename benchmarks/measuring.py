@@ -1,0 +1,82 @@
+"""Times whole processes, and a fleet writer's commits."""
+
+import os
+import sqlite3
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Run:
+    wall: float
+    cpu: float
+    megabytes: float
+    output: str
+
+
+def measure(command: Sequence[str | Path], home: Path) -> Run:
+    environment = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
+    began = time.perf_counter()
+    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read().decode() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    wall = time.perf_counter() - began
+    if process.returncode not in (0, 1):
+        sys.exit(f"{' '.join(map(str, command[:6]))} exited with {process.returncode}: {output[:2000]}")
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Run(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6, output)
+
+
+def median(runs: Sequence[Run]) -> Run:
+    """With the highest peak of memory."""
+    wall, cpu = statistics.median(run.wall for run in runs), statistics.median(run.cpu for run in runs)
+    return Run(wall, cpu, max(run.megabytes for run in runs), runs[-1].output)
+
+
+@dataclass
+class Commits:
+    seconds: list[float] = field(default_factory=list)
+    errors: int = 0
+
+    @property
+    def p99_ms(self) -> float:
+        return statistics.quantiles(self.seconds, n=100, method="inclusive")[98] * 1000
+
+    @property
+    def worst_ms(self) -> float:
+        return max(self.seconds) * 1000
+
+
+@contextmanager
+def committing(databases: Sequence[Path]) -> Iterator[Commits]:
+    """Commits a row to each, 50 times a second. It does not wait for the disk, so what it waits for is locks."""
+    commits, stop = Commits(), threading.Event()
+
+    def write(path: Path) -> None:
+        with closing(sqlite3.connect(path, isolation_level=None, timeout=5)) as database:
+            database.executescript("PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS pulse (at REAL)")
+            while not stop.wait(0.02):
+                began = time.perf_counter()
+                try:
+                    database.execute("INSERT INTO pulse VALUES (?)", (began,))
+                except sqlite3.Error:
+                    commits.errors += 1
+                commits.seconds.append(time.perf_counter() - began)
+
+    writers = [threading.Thread(target=write, args=(path,)) for path in databases]
+    for writer in writers:
+        writer.start()
+    try:
+        yield commits
+    finally:
+        stop.set()
+        for writer in writers:
+            writer.join()
