@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -10,13 +10,12 @@ from pathlib import Path
 
 from sweeper.alerts.resolutions import Respected, respect
 from sweeper.config import Config
-from sweeper.config.keys import read_key
+from sweeper.config.keys import known_keys
 from sweeper.detect.causes import absorb
 from sweeper.detect.rules import RuleBook, load_rules
 from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import check_settings
 from sweeper.detect.tracking import View, track
-from sweeper.errors import UsageError
 from sweeper.incidents import Incident, Status
 from sweeper.ingest import ingest
 from sweeper.live.facts import record_presence
@@ -139,7 +138,7 @@ def open_judge(
         keeps = not (as_of and has_live_sweep(state))
         if keeps:
             save_sources(state, [(s.name, s.kind, str(s.path)) for s in sources if s.kind])
-        masker = Masker(_keys(config, environment))
+        masker = Masker(known_keys(config, environment))
         yield Judge(
             config, state, sources, parsers, book, masker, clock, environment, as_of, progress or _ignore, keeps, models
         )
@@ -151,12 +150,6 @@ def _folder(path: str | Path | None) -> Path | None:
 
 def _ignore(name: str, done: int, total: int) -> None:
     """Stands in when nobody shows progress."""
-
-
-def _keys(config: Config, environment: Mapping[str, str]) -> Iterator[str]:
-    for source in config.source:
-        with suppress(UsageError):  # it is reported when a send needs it
-            yield read_key(source, environment)
 
 
 def _with_model(engine: Engine, report: SourceReport, incidents: list[Incident]) -> SourceReport:

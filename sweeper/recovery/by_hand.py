@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from sweeper.errors import UsageError
-from sweeper.incidents import Attempt, Decision, DecisionKind, Incident, Item
+from sweeper.incidents import Attempt, Certainty, Decision, DecisionKind, Incident, Item
 from sweeper.judge import Judge
 from sweeper.model.engine import Engine
 from sweeper.recovery.courier import Trip
@@ -17,7 +17,6 @@ from sweeper.store import records
 from sweeper.store.actions import save_decisions
 
 _SHORTEST_ID = 4
-_OVER = ("done", "taken_up", "repeated")
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,11 @@ def _resend(judge: Judge, situation: Situation, choices: Sequence[_Choice], *, a
         refused += [remedy.reason for remedy in objections_to_person(case)]
         overridden += [remedy.reason for remedy in objections(case, judge.config.recovery)]
         overridden += [] if choice.item.owed else ["No rule has proven that it is lost and may be sent again."]
-        orders.append(Order(choice.incident.id if choice.incident else "", choice.item, to.agent, choice.work, case.tries_made + 1))
+        orders.append(
+            Order(
+                choice.incident.id if choice.incident else "", choice.item, to.agent, choice.work, case.tries_made + 1
+            )
+        )
     enclosures = courier.enclose(orders, trip)
     refused += trip.errors
     if any(choice.work.held == "claimed" and not choice.incident for choice in choices):
@@ -99,7 +102,9 @@ def _resend(judge: Judge, situation: Situation, choices: Sequence[_Choice], *, a
 def _choose(judge: Judge, wanted: str) -> tuple[Situation, list[_Choice]]:
     with judge.model() as (engine, reports):
         outlook = judge.verdict(engine, reports).outlook
-        past = sorted((t.incident for t in records.load_incidents(judge.state)), key=lambda incident: incident.opened_at)
+        past = sorted(
+            (t.incident for t in records.load_incidents(judge.state)), key=lambda incident: incident.opened_at
+        )
         current = {incident.id: incident for incident in outlook.plan.incidents}
         incidents = [*(incident for incident in past if incident.id not in current), *current.values()]
         incident, ids = _find(engine, incidents, outlook.situation, wanted)
@@ -113,13 +118,20 @@ def _choose(judge: Judge, wanted: str) -> tuple[Situation, list[_Choice]]:
         choices.append(_Choice(home, item, work))
     if incident:  # of the fires of one schedule, only the newest is worth a run
         newest = {choice.item.sender: choice for choice in choices if choice.item.kind == "wake"}
-        choices = [c for c in choices if c.work.fate not in _OVER and (c.item.kind != "wake" or c is newest[c.item.sender])]
+        choices = [c for c in choices if c.item.kind != "wake" or c is newest[c.item.sender]]
+        choices = [
+            c
+            for c in choices
+            if not c.work.is_over or (incident.certainty is Certainty.SUSPECTED and incident.id in current)
+        ]
     if not choices:
         raise UsageError(f"{wanted} has no unfinished message or wake; `sweeper owed AGENT` lists what is open")
     return outlook.situation, choices
 
 
-def _find(engine: Engine, incidents: Sequence[Incident], situation: Situation, wanted: str) -> tuple[Incident | None, list[str]]:
+def _find(
+    engine: Engine, incidents: Sequence[Incident], situation: Situation, wanted: str
+) -> tuple[Incident | None, list[str]]:
     """An incident's id, an item's id or a marker, or the start of one."""
     start = wanted.strip("[] ").lower()
     start = start.removeprefix("sweeper-").partition("-")[0] if start.startswith("sweeper-") else start

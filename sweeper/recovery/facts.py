@@ -76,6 +76,11 @@ class WorkFacts:
     will_replay: bool = False
     later: tuple[Later, ...] = ()  # what its sender has written to that agent since
 
+    @property
+    def is_over(self) -> bool:
+        """A turn finished it, or a newer copy stands for it."""
+        return self.fate in ("done", "taken_up", "repeated")
+
 
 @dataclass(frozen=True)
 class Sighting:

@@ -1,18 +1,18 @@
 """The pull route: what an agent still owes, for a person, the agent itself, or its start-up hook."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
 from sweeper.documents import suggest
 from sweeper.errors import UsageError
-from sweeper.incidents import Attempt, Certainty, Item, SendStatus, Severity
+from sweeper.incidents import Attempt, Certainty, Incident, Item, SendStatus, Severity
 from sweeper.judge import Judge, Verdict
 from sweeper.model.engine import Engine
 from sweeper.recovery.courier import Trip, intents_for
-from sweeper.recovery.facts import AgentFacts, own_sql, read_facts, work_facts
+from sweeper.recovery.facts import AgentFacts, WorkFacts, agent_facts, own_sql, read_facts, work_facts
 from sweeper.recovery.letter import Enclosure, write_letter
 from sweeper.recovery.plan import Order
 from sweeper.recovery.policy import HOOK, Case, objections_to_hook
@@ -51,7 +51,7 @@ class _Unfinished:
     id: str
     note: str
     doubtful: bool
-    running: bool  # its process is seen alive
+    open_in: str | None = None  # the session, while its turn is open
 
 
 def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str | None = None) -> Account | None:
@@ -60,13 +60,16 @@ def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str 
     `starting` is the id of the session that a hook asks for, or empty if it does not say.
     """
     with judge.model() as (engine, reports):
-        verdict = judge.verdict(engine, reports)
-        agents = verdict.outlook.situation.agents
+        agents = agent_facts(engine)
         here = Path(os.path.realpath(folder))
         # A session that starts below an agent's folder may be a person's own, and must not be handed its work.
         places = [here, *here.parents] if starting is None else [here]
         agent = _named(agents.values(), name) if name else _working_in(engine, agents, places)
-        return _account(judge, verdict, agent, starting or "") if agent else None
+        if not agent:
+            return None
+        if starting is not None and not engine.rows(own_sql("may_owe.sql"), agent.agent_id):
+            return Account(agent, [], [], [])  # as for most sessions, which so do not wait for the rules
+        return _account(judge, judge.verdict(engine, reports), agent, starting or "")
 
 
 def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[str], None]) -> None:
@@ -89,9 +92,32 @@ def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[s
 
 
 def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -> Account:
-    engine = verdict.engine
-    situation, since = verdict.outlook.situation, naive(engine.now - judge.config.lookback)
-    turns = read_facts(engine, _Unfinished, own_sql("unfinished.sql"), agent.agent_id, since, starting)
+    engine, to = verdict.engine, verdict.outlook.situation.recipient(agent.agent_id)
+    sql = "SELECT session_id FROM presence WHERE agent_id = ? AND state IN ('working', 'waiting', 'alive')"
+    # The process of a session that is starting is alive, and is not the one that had the turn.
+    at_work = {row["session_id"] for row in engine.rows(sql, agent.agent_id)} - {starting, None}
+    if not at_work:
+        to = replace(to, attempts=[_as_of_restart(attempt) for attempt in to.attempts])
+    debts, orders = [], []
+    for work, item, incident, turn in _candidates(verdict, agent, engine.now - judge.config.lookback):
+        if is_resolved(judge.state, item):
+            continue
+        case, incident_id = Case(to, work), incident.id if incident else None
+        objection = next(objections_to_hook(case, judge.config.recovery), None)
+        withheld = objection.reason if objection else _doubt(item, turn, at_work)
+        about = (item.kind, item.sender, work.time, item.text, item.note)
+        debts.append(Debt(work.marker_ref, work.id, incident_id, *about, withheld))
+        if not withheld:
+            orders.append(Order(incident_id or "", item, agent, work, case.tries_made + 1))
+    problems = [problem for source in verdict.sources for problem in source.problems]
+    return Account(agent, debts, orders, [*problems, *verdict.errors])
+
+
+def _candidates(
+    verdict: Verdict, agent: AgentFacts, since: datetime
+) -> Iterator[tuple[WorkFacts, Item, Incident | None, _Unfinished | None]]:
+    """What the rules list for the agent, and what its turns left unfinished, oldest first."""
+    turns = read_facts(verdict.engine, _Unfinished, own_sql("unfinished.sql"), agent.agent_id, naive(since))
     unfinished = {turn.id: turn for turn in turns}
     listed = {
         item.id: (incident, item)
@@ -100,45 +126,26 @@ def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -
         if item.agent_id == agent.agent_id and incident.severity is not Severity.INFO
         if item.kind == "message" or item.owed
     }
-    works = work_facts(engine, {*unfinished, *listed} - set(situation.works)) | dict(situation.works)
-    to = situation.recipient(agent.agent_id)
-    to = replace(to, attempts=[_as_of_restart(attempt) for attempt in to.attempts])
-    debts, orders = [], []
-    for work in sorted((works[i] for i in {*unfinished, *listed} if i in works), key=lambda w: (w.time, w.id)):
-        incident, item = listed.get(work.id, (None, None))
-        turn = unfinished.get(work.id)
-        if (
-            not turn
-            and work.fate in ("done", "taken_up", "repeated")
-            and incident
-            and incident.certainty is Certainty.PROVEN
-        ):
-            continue  # a loop lists what it replayed, finished or not
-        item = item or Item(work.id, work.body, sender=work.sender, time=work.time, note=unfinished[work.id].note)
-        if is_resolved(judge.state, item):
+    ids = {*unfinished, *listed}
+    works = work_facts(verdict.engine, ids) | dict(verdict.outlook.situation.works)
+    for work in sorted((works[i] for i in ids if i in works), key=lambda work: (work.time, work.id)):
+        if work.id not in listed:
+            turn = unfinished[work.id]
+            yield work, Item(work.id, work.body, sender=work.sender, time=work.time, note=turn.note), None, turn
             continue
-        case = Case(to, work)
-        objection = next(objections_to_hook(case, judge.config.recovery), None)
-        withheld = objection.reason if objection else _doubt(item, turn)
-        incident_id = incident.id if incident else None
-        debts.append(
-            Debt(
-                work.marker_ref, work.id, incident_id, item.kind, item.sender, work.time, item.text, item.note, withheld
-            )
-        )
-        if not withheld:
-            orders.append(Order(incident_id or "", item, agent, work, case.tries_made + 1))
-    problems = [problem for source in verdict.sources for problem in source.problems]
-    return Account(agent, debts, orders, [*problems, *verdict.errors])
+        incident, item = listed[work.id]
+        # A loop lists what it replayed, finished or not. A suspicion may be of work whose turn only promised it.
+        if not work.is_over or incident.certainty is Certainty.SUSPECTED:
+            yield work, item, incident, unfinished.get(work.id)
 
 
-def _doubt(item: Item, turn: _Unfinished | None) -> str | None:
+def _doubt(item: Item, turn: _Unfinished | None, at_work: Collection[str]) -> str | None:
     """A session is starting, so an open turn is over unless its process is seen alive."""
-    if turn and turn.running:
+    if turn and turn.open_in in at_work:
         return "A live session is still at work on it."
     if item.owed or (turn and not turn.doubtful):
         return None
-    return "Nothing proves that it is lost."
+    return "It may have been done since." if turn else "Nothing proves that it is lost."
 
 
 def _as_of_restart(attempt: Attempt) -> Attempt:

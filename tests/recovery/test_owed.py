@@ -1,6 +1,7 @@
 """`sweeper owed`, its hook and `sweeper done`."""
 
 import json
+import os
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -10,10 +11,12 @@ import pytest
 
 from sweeper.errors import UsageError
 from sweeper.incidents import Action, SendStatus
+from sweeper.live.processes import SystemProcesses
 from sweeper.recovery.by_hand import close
 from sweeper.recovery.hook import read_start
 from sweeper.recovery.owed import hand_over, take_account
 from tests.command import sweeper
+from tests.live.tables import write_status
 from tests.recovery.scene import WORK, only, staged
 
 
@@ -58,6 +61,15 @@ def test_a_session_that_ended_with_no_turn_does_not_use_the_work_up(scene):
     scene.reviewer.begin()  # a turn of another session, which never saw it
     scene.reviewer.finish()
     assert "-2]" in start_up(scene, "second")
+
+
+def test_work_that_a_live_session_has_in_hand_is_not_given_to_another(tmp_path):
+    with staged(tmp_path, start=SystemProcesses().find(os.getpid()).started) as scene:
+        scene.begin()
+        session = scene.reviewer.transcript.session_id
+        write_status(scene.fleet.claude_home, os.getpid(), at=scene.fleet.now, sessionId=session)
+        assert WORK not in start_up(scene, "another")
+        assert WORK in start_up(scene, session)  # it has been resumed, so this process is a new one
 
 
 def test_the_hook_only_mentions_what_is_too_old_or_too_long_and_leaves_it_to_the_routes(scene):
