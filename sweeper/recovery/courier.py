@@ -69,7 +69,11 @@ class Courier:
         enclosures = []
         for order in orders:
             try:
-                enclosures.append(Enclosure(order, original_text(order, self.state, self.router.sources)))
+                body, fleet = (
+                    original_text(order, self.state, self.router.sources),
+                    self.router.fleet_route(order.agent),
+                )
+                enclosures.append(Enclosure(order, body, fleet.how_to_answer(order.work) if fleet else ""))
             except SweeperError as error:
                 trip.errors.append(str(error))
         if not enclosures and trip.errors:

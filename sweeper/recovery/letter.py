@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class Enclosure:
     order: Order
     body: str  # the original, whole, from the source
+    how_to_answer: str = ""  # in the terms of the agent's fleet, if it has one
 
 
 @dataclass(frozen=True)

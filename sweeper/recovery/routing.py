@@ -7,7 +7,7 @@ from sweeper.config import Config
 from sweeper.config.recovery import AgentRecovery
 from sweeper.errors import UsageError, first_line
 from sweeper.recovery.facts import AgentFacts
-from sweeper.recovery.routes import route_named
+from sweeper.recovery.routes import ROUTES
 from sweeper.recovery.routes.base import Condition, Readiness, Route, Setup
 from sweeper.sources import Source
 
@@ -53,12 +53,16 @@ class Router:
     def survey(self, agent: AgentFacts) -> list[RouteReport]:
         """The routes that fit this agent. It sends nothing."""
         checked = [(route, readiness(route)) for route in self.routes(agent)]
-        return [RouteReport(r.name, r.shares, c.condition, c.detail) for r, c in checked if c.condition is not Condition.UNFIT]
+        return [
+            RouteReport(r.name, r.shares, c.condition, c.detail)
+            for r, c in checked
+            if c.condition is not Condition.UNFIT
+        ]
 
     def _made(self, agent: AgentFacts, names: Sequence[str]) -> Iterator[Route]:
         fleet = next((source for source in self.sources if source.name == agent.fleet), None)
         own = fleet.parser.spec.route if fleet and fleet.parser else None
         setup = Setup(agent, fleet, settings_for(self.config, agent), self.config.recovery, self.environment)
         for name in names:
-            if make := route_named((own or "") if name == "fleet" else name):
+            if make := ROUTES.get((own or "") if name == "fleet" else name):
                 yield make(setup)

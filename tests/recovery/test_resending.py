@@ -1,5 +1,6 @@
 """Whole sweeps over a live simulated fleet."""
 
+import re
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,7 @@ def test_three_sweeps_send_lost_work_once_and_nothing_into_a_loop(scene):
         scene.fleet.wait(minutes=6)
     (request,) = scene.server.requests
     assert request.agent == "reviewer" and request.text.endswith(f"{WORK} Use {SECRET}")
+    assert re.search(r"Send your answer to lead, as a reply to #\d+\.", request.text)
     (closed,) = results[0].closed
     assert closed.actions == results[0].sent and closed.resolution.startswith("sweeper re-sent it by pinkybot at ")
     assert closed.status is Status.RESOLVED and [a.status for a in closed.actions] == [SendStatus.COMPLETED]

@@ -1,23 +1,15 @@
 """The ways to reach an agent. `fleet` in the config stands for the one that the agent's parser names as its `route`."""
 
-from importlib import import_module
-from importlib.util import find_spec
+from collections.abc import Mapping
 
+from sweeper.recovery.routes.agmsg import AgmsgRoute
 from sweeper.recovery.routes.base import Route
+from sweeper.recovery.routes.bb import BbRoute
+from sweeper.recovery.routes.codex_queue import CodexQueueRoute
+from sweeper.recovery.routes.command import CommandRoute
+from sweeper.recovery.routes.pinkybot import PinkyBotRoute
+from sweeper.recovery.routes.tmux import TmuxRoute
 
-_CLASSES = {
-    "pinkybot": "PinkyBotRoute",
-    "bb": "BbRoute",
-    "agmsg": "AgmsgRoute",
-    "codex_queue": "CodexQueueRoute",
-    "tmux": "TmuxRoute",
-    "command": "CommandRoute",
+ROUTES: Mapping[str, type[Route]] = {
+    route.name: route for route in (PinkyBotRoute, BbRoute, AgmsgRoute, CodexQueueRoute, TmuxRoute, CommandRoute)
 }
-
-
-def route_named(name: str) -> type[Route] | None:
-    module = name.replace("-", "_")
-    if module not in _CLASSES or not find_spec(f"{__name__}.{module}"):
-        return None
-    route: type[Route] = getattr(import_module(f"{__name__}.{module}"), _CLASSES[module])
-    return route

@@ -60,6 +60,10 @@ class Route(ABC):
     def send(self, letter: Letter) -> Receipt:
         """The intent is already stored. An exception from here is read as UNKNOWN."""
 
+    def how_to_answer(self, work: WorkFacts) -> str:
+        """A sentence with no full stop. A letter has that of the agent's fleet, whichever route carries it."""
+        return f"Send your answer to {work.sender}"
+
 
 class QueueRoute(Route):
     """The route of a fleet that holds messages in a queue. No other route is used for work that it still holds."""

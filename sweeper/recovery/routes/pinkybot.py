@@ -9,7 +9,9 @@ from urllib.parse import quote
 
 from sweeper.config.keys import read_key
 from sweeper.errors import UsageError, first_line
+from sweeper.fleet_http import call_fleet
 from sweeper.incidents import SendStatus
+from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.routes.base import Condition, ContainingRoute, Readiness, Receipt
 
@@ -40,7 +42,7 @@ class PinkyBotRoute(ContainingRoute):
         url, _ = self._access()
         patience = min(self.setup.recovery.timeout.total_seconds(), _CHECK_PATIENCE)
         try:
-            response = httpx.get(f"{url}/api", timeout=patience, trust_env=False)
+            response = call_fleet("GET", f"{url}/api", patience)
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             return Readiness(
                 Condition.DOWN, f"the daemon does not answer ({first_line(error)}); start it, or check url"
@@ -68,6 +70,9 @@ class PinkyBotRoute(ContainingRoute):
         if answer.get("queued"):
             return Receipt(SendStatus.STRANDED, "the daemon could not deliver it, and left it unread in the inbox")
         return Receipt(SendStatus.FAILED, "the daemon could not deliver it")
+
+    def how_to_answer(self, work: WorkFacts) -> str:
+        return super().how_to_answer(work) + (f", as a reply to #{work.ref}" if work.ref else "")
 
     def contain(self) -> Receipt:
         """Disabling alone leaves the session running, and stopping alone is undone by the next message."""
@@ -99,10 +104,7 @@ class PinkyBotRoute(ContainingRoute):
         }
         url = f"{url}/agents/{quote(name, safe='')}{tail}"
         try:
-            # No proxy from the environment: it would see the fleet's messages.
-            response = httpx.request(
-                method, url, json=body, headers=headers, timeout=recovery.timeout.total_seconds(), trust_env=False
-            )
+            response = call_fleet(method, url, recovery.timeout.total_seconds(), json=body, headers=headers)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL, UnicodeError) as error:
             return Receipt(SendStatus.FAILED, f"the daemon could not be reached: {first_line(error)}")
         except httpx.HTTPError as error:

@@ -3,7 +3,6 @@
 from functools import cache
 
 import httpx
-from httpx._transports import default
 
 from sweeper import judge
 from sweeper.recovery import letter
@@ -13,5 +12,4 @@ judge.load_parsers, judge.load_rules = cache(judge.load_parsers), cache(judge.lo
 judge.load_parsers(None)
 judge.load_rules(None)
 letter._template()
-default.create_ssl_context = cache(default.create_ssl_context)
-httpx.Client(trust_env=False).close()
+httpx.Client(trust_env=False, verify=False).close()  # it imports its transport
