@@ -80,10 +80,10 @@ class Judge:
         return [ingest(source, self.state, self._reading(source)) for source in self.sources]
 
     @contextmanager
-    def model(self) -> Iterator[tuple[Engine, list[SourceReport]]]:
+    def model(self, since: datetime | None = None) -> Iterator[tuple[Engine, list[SourceReport]]]:
         now = self.as_of or self.clock()  # taken first: all that happened before it will have been read
         reports = self.read()
-        with closing(Engine(now, live=not self.as_of, scratch=self.state.scratch)) as engine:
+        with closing(Engine(now, live=not self.as_of, scratch=self.state.scratch, since=since)) as engine:
             load_facts(engine, self.state, self.sources, {report.name: report.problems for report in reports})
             if engine.live:
                 engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(self.config)])

@@ -64,6 +64,7 @@ class SweepResult:
     paused: bool = False  # by `sweeper pause`, so nothing was sent
     notices: tuple[Decision, ...] = ()  # what this sweep told assigners and correspondents
     contained: tuple[Decision, ...] = ()  # its tries at stopping an agent in a replay loop
+    full_look_at: datetime | None = None  # set if a glance found nothing new, and so that look's incidents stand
 
     def after(self, earlier: "SweepResult") -> "SweepResult":
         """One result for two rounds of a sweep that waits: how things stand now, and all that either did."""

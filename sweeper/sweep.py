@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from sweeper.alerts.sweep_end import after_sweep, raise_alerts
 from sweeper.config import Config
 from sweeper.errors import UsageError
+from sweeper.glance import after_full_look, glance
 from sweeper.incidents import Incident
 from sweeper.judge import Judge, Verdict, open_judge
 from sweeper.recovery.dispatch import Dispatch, Dispatcher, rehearse
@@ -69,6 +70,9 @@ def read_new(
 def _round(judge: Judge, cap: int | None) -> tuple[SweepResult, Dispatch]:
     """`cap` is how many sends are left, or None in a sweep that does not act."""
     config, state = judge.config, judge.state
+    glanced = glance(judge, acting=cap is not None)
+    if glanced.result:
+        return glanced.result, Dispatch()
     verdicts = [judge.look()]
 
     def look_again() -> Outlook:
@@ -85,7 +89,8 @@ def _round(judge: Judge, cap: int | None) -> tuple[SweepResult, Dispatch]:
         verdicts[-1] = replace(verdicts[-1], open=amended)
     result = _result(judge, verdicts, done, acting=cap is not None)
     with judge.models:  # frees the model's memory before the upkeep
-        return with_reports(result, config, state, verdicts[-1].engine, recorded=judge.records), done
+        result = with_reports(result, config, state, verdicts[-1].engine, recorded=judge.records)
+    return after_full_look(judge, glanced, result, verdicts[-1].outlook.situation.agents), done
 
 
 def _conclude(judge: Judge, result: SweepResult, started_at: datetime, *, deliver: bool) -> SweepResult:
