@@ -2,10 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: help setup demo test lint bench pin clean
+.PHONY: help setup demo test lint docs bench bench-watch faults campaign fuzz pin clean
 
 help:  ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile
 
 setup: $(READY)  ## Install sweeper and its pinned dependencies into .venv
 
@@ -26,8 +26,24 @@ lint: $(READY)  ## Run ruff on all code, and strict mypy on the source
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(READY)  ## Time a first sweep of a 500 MB log beside lnav and ripgrep
-	$(BIN)/python -m benchmarks.first_sweep
+docs: $(READY)  ## Write the generated parts of docs/ afresh
+	$(BIN)/python -m tests.docs.references
+
+bench: $(READY)  ## Time sweeps of a production-size fleet beside lnav, ripgrep and jq
+	$(BIN)/python -m benchmarks
+
+bench-watch: $(READY)  ## Measure the delay, idle CPU and memory of sweeper watch
+	$(BIN)/python -m benchmarks.watch
+
+faults: $(READY)  ## Run the readers' seeded fault tests at length
+	SWEEPER_FAULT_EFFORT=20 $(BIN)/python -m pytest -q -n auto tests/readers tests/test_glance.py
+
+campaign: $(READY)  ## Kill 1,200 sweeps, at every step of a recovery
+	$(BIN)/python -m tests.recovery.campaign --runs 1200
+
+fuzz: $(READY)  ## Fuzz the readers for two minutes (Linux)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris==3.0.0
+	$(BIN)/python -m tests.readers.fuzzing -max_total_time=120
 
 pin:  ## Write constraints.txt afresh from the newest releases
 	rm -rf .venv
