@@ -71,7 +71,7 @@ class Answer:
 
 
 def run_query(model: Model, query: Query) -> Answer:
-    """It seals the model, so a model takes one query. Earlier statements may make views and macros for the last."""
+    """It seals the model for good. Earlier statements may make views and macros for the last."""
     db, exchange = model.engine.db, _exchange(model)
     with _explained(query):
         statements = db.extract_statements(query.sql)
@@ -87,12 +87,7 @@ def run_query(model: Model, query: Query) -> Answer:
     if query.grep and not wanted:
         raise UsageError(f"--grep narrows {' and '.join(LINE_TABLES)}, and {query.origin} uses neither; drop it")
     problems = [problem for table in wanted for problem in create_line_table(model, table, exchange, query.grep)]
-    db.execute(f"""
-        SET temp_directory = {quoted(str(exchange / "spill"))};
-        SET allowed_directories = [{quoted(f"{exchange}/")}];
-        SET enable_external_access = false;
-        SET lock_configuration = true;
-    """)
+    _seal(model)
     *earlier, last = [(s.query, {name: values[name.lower()] for name in s.named_parameters}) for s in statements]
     with _explained(query):
         for sql, given in earlier:
@@ -126,6 +121,16 @@ def writing(path: Path, model: Model) -> Iterator[Path]:
 def _exchange(model: Model) -> Path:
     """The one folder that DuckDB may still use. It is private, and thrown away."""
     return model.scratch / "query"
+
+
+def _seal(model: Model) -> None:
+    if not model.rows("SELECT current_setting('lock_configuration') AS sealed")[0]["sealed"]:
+        model.engine.db.execute(f"""
+            SET temp_directory = {quoted(str(_exchange(model) / "spill"))};
+            SET allowed_directories = [{quoted(f"{_exchange(model)}/")}];
+            SET enable_external_access = false;
+            SET lock_configuration = true;
+        """)
 
 
 def _values(query: Query, used: set[str]) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """Times and durations, as people type and read them. Every time in sweeper is UTC."""
 
+import functools
 import os
 import re
 from collections.abc import Callable
@@ -52,9 +53,14 @@ def parse_zone(text: str) -> tzinfo:
     if offset := _OFFSET.fullmatch(name):
         span = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return timezone(-span if offset[1] == "-" else span)
-    if "/" in name and (key := next((key for key in available_timezones() if key.lower() == name), None)):
-        return ZoneInfo(key)
+    if "/" in name and name in _zone_names():
+        return ZoneInfo(_zone_names()[name])
     raise ValueError(f"{text!r} is not a time zone with one meaning; write it like UTC, local, Europe/Berlin or +02:00")
+
+
+@functools.cache
+def _zone_names() -> dict[str, str]:
+    return {key.lower(): key for key in available_timezones()}
 
 
 def _local_zone() -> tzinfo:
@@ -81,6 +87,10 @@ def parse_time(text: str, now: datetime | None = None, zone: tzinfo = UTC) -> da
         return now - parse_duration(typed.lower().removeprefix("-").removesuffix(" ago"))
     when = _WHEN.fullmatch(typed)
     if when and when["hour"] and when["zone"]:
+        with suppress(ValueError, OverflowError):  # an abbreviation is clear where it is `zone`'s own
+            for moment in (_moment(when, now.astimezone(zone)).replace(fold=fold) for fold in (0, 1)):
+                if moment.tzname() == when["zone"].upper():
+                    return as_utc(moment)
         zone = parse_zone(when["zone"])
     with suppress(ValueError, OverflowError):
         if when and (when["day"] or when["hour"]):

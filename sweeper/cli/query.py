@@ -19,6 +19,7 @@ from sweeper.cli.scope import (
     StoredOption,
     UntilOption,
     ZoneOption,
+    check_period,
     looking_at,
     read_period,
     read_zone,
@@ -86,7 +87,10 @@ def query(
         raise UsageError("Parquet is not text; add --out FILE")
     if sql and sql != "-" and (file or (sql not in named_queries() and _is_folder(sql))):
         paths, sql = [Path(sql), *(paths or ())], None
-    (text, origin), zone, given = _text(sql, file, grep), read_zone(tz), _parameters(param or [])
+    (text, origin), zone, given = read_sql(sql, file, grep), read_zone(tz), _parameters(param or [])
+    check_period(since, until, zone)
+    if re.search("[\ud800-\udfff]", "".join([text, grep or "", *(param or ())])):
+        raise UsageError(f"{origin}, or a value for it, is not UTF-8; check the terminal's encoding")
 
     from sweeper.query import Query, run_query  # DuckDB and polars take most of the start-up time
 
@@ -107,7 +111,7 @@ def _is_folder(text: str) -> bool:
         return False
 
 
-def _text(sql: str | None, file: Path | None, grep: str | None) -> tuple[str, str]:
+def read_sql(sql: str | None, file: Path | None, grep: str | None) -> tuple[str, str]:
     """The SQL, and what to call it."""
     if file and str(file) != "-":
         return read_text(expand(file)), str(file)
@@ -116,12 +120,19 @@ def _text(sql: str | None, file: Path | None, grep: str | None) -> tuple[str, st
     if sql is None and not file and sys.stdin.isatty():
         raise UsageError("there is no query; give SQL, --file or --grep, or one of the names of `sweeper query --list`")
     if sql in (None, "-"):
-        return sys.stdin.read().removeprefix("\ufeff"), "standard input"
+        return _standard_input(), "standard input"
     if re.fullmatch(r"[^\s]+\.sql", sql or ""):
         return read_text(expand(Path(sql or ""))), sql or ""
     if re.fullmatch(r"[\w-]+", sql or ""):
         return _named(sql or ""), sql or ""
     return sql or "", "the query"
+
+
+def _standard_input() -> str:
+    try:
+        return sys.stdin.read().removeprefix("\ufeff")
+    except UnicodeDecodeError:
+        raise UsageError("standard input is not UTF-8; save the query as UTF-8, or give it with --file") from None
 
 
 def _named(name: str) -> str:

@@ -61,6 +61,12 @@ def read_time(flag: str, text: str | None, zone: tzinfo, now: datetime | None = 
         raise UsageError(f"{flag}: {error}") from None
 
 
+def check_period(since: str | None, until: str | None, zone: tzinfo) -> None:
+    """A typing slip must not cost a long read."""
+    read_time("--since", since, zone)
+    read_time("--until", until, zone)
+
+
 def read_period(since: str | None, until: str | None, zone: tzinfo, now: datetime) -> Period:
     """`now` is the model's, so that `2h` in a copy is its last two hours."""
     start, end = read_time("--since", since, zone, now), read_time("--until", until, zone, now)

@@ -14,6 +14,7 @@ from sweeper.cli.scope import (
     StoredOption,
     UntilOption,
     ZoneOption,
+    check_period,
     looking_at,
     read_period,
     read_zone,
@@ -50,6 +51,7 @@ def timeline(
     from sweeper.forensics.timeline import timeline as merge
 
     zone = read_zone(tz)
+    check_period(since, until, zone)
     with looking_at(paths, config_file, states, now, zone, fresh=not stored) as model:
         period, setting = read_period(since, until, zone, model.now), Setting(model, zone)
         merged = merge(model, find_agents(model, agent), period, limit or (10**9 if since else 200))

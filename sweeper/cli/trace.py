@@ -14,6 +14,7 @@ from sweeper.cli.scope import (
     StoredOption,
     UntilOption,
     ZoneOption,
+    check_period,
     looking_at,
     read_period,
     read_zone,
@@ -58,6 +59,7 @@ def trace(
     from sweeper.forensics.screens.trace import print_trace
 
     zone = read_zone(tz)
+    check_period(since, until, zone)
     with looking_at(paths, config_file, states, now, zone, fresh=not stored) as model:
         agents = find_agents(model, agent) if agent else None
         search = tracing.Search(text, phrase, agents, read_period(since, until, zone, model.now), limit)

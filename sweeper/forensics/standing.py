@@ -76,6 +76,7 @@ class Standing:
     in_doubt: bool = False
     withdrawn: bool = False
     resend: str | None = None  # the status of sweeper's last try
+    resend_arrived: bool = False  # a turn has taken that in, whatever the ledger says so far
     closed: bool = False  # by `sweeper done`
     turn_ahead: str | None = None  # how the turn that it waited behind died
     last_turn_failed: bool = False

@@ -77,7 +77,7 @@ class Search:
 
 
 def trace(model: Model, search: Search, zone: tzinfo = UTC) -> Trace:
-    text = search.text.strip()
+    text = search.text.strip().encode(errors="replace").decode()
     if not model.rows("SELECT squash($text) <> '' AS said", text=text)[0]["said"]:
         raise UsageError("there is nothing to trace; give a few words of the message, or an id")
     model.engine.db.execute(own_sql("views.sql"))

@@ -10,6 +10,7 @@ from sweeper.times import show_duration, show_time
 
 _GRACE = timedelta(minutes=2)  # how long a hand-over may take
 _SILENCE = timedelta(minutes=30)  # how long a turn may show no life and still be taken to run
+_UNDER_WAY = ("intended", "sent", "unknown", "stranded")  # of a re-send that may yet arrive
 _FAILURES = ("failed", "dropped", "parked", "abandoned", "missed")
 
 
@@ -45,6 +46,8 @@ def _judge(work: Standing, zone: tzinfo) -> Verdict:
         return _finished(work, finished, zone)
     if work.fate == "taken_up" and not (work.held and work.unread):
         return _taken_up(work, zone)
+    if work.resend in _UNDER_WAY and not work.resend_arrived:
+        return _waiting("resent", "sweeper has sent it again, and no turn has taken that in yet.", "the re-send")
     if work.tries and work.fate != "taken_up":
         return _in_a_turn(work, work.tries[-1], zone)
     if work.deliveries or work.handover == "delivered":
@@ -104,8 +107,6 @@ def _in_a_turn(work: Standing, turn: Try, zone: tzinfo) -> Verdict:
 
 
 def _not_arrived(work: Standing, zone: tzinfo) -> Verdict:
-    if work.resend in ("intended", "sent", "unknown", "stranded"):
-        return _waiting("resent", "sweeper has sent it again, and no turn has taken that in yet.", "the re-send")
     if work.waits_for:
         until = work.due_at if work.due_at and work.due_at > work.now else None
         reason = f"It is waiting for {work.waits_for}{f', until {show_time(until, zone)}' if until else ''}."
@@ -178,8 +179,6 @@ def _handed_over(work: Standing, zone: tzinfo) -> Verdict:
 def _missed_wake(work: Standing, zone: tzinfo) -> Verdict:
     if work.withdrawn:
         return Verdict(Outcome.WITHDRAWN, "withdrawn", "It never arrived, and a person has since called it off.")
-    if work.resend in ("intended", "sent", "unknown"):
-        return _not_arrived(work, zone)
     missing, failed = _missing(work, zone), work.handover in _FAILURES
     if not failed and not work.replaced_at:
         if behind := _behind_a_turn(work):
@@ -262,6 +261,6 @@ def _asides(work: Standing, verdict: Verdict, zone: tzinfo) -> list[str]:
         asides.append(f"The same text was delivered {work.deliveries + work.copies} times.")
     if work.fate == "taken_up" and work.held and work.unread and work.done_at:
         asides.append(f"A copy already completed at {show_time(work.done_at, zone)}, so it is about to arrive twice.")
-    if work.deliveries and work.handover in _FAILURES:
+    if work.kind == "wake" and work.deliveries and work.handover in _FAILURES:
         asides.append(f"It arrived although the fleet's record says: {work.handover}.")
     return asides

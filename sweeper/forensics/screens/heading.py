@@ -58,10 +58,10 @@ class Setting:
             return f" {self.clock(earliest)}", ""
         if earliest and latest:
             end = self.clock(latest) if self.day(earliest) == self.day(latest) else show_time(latest, self.zone)
-            return f"{BOUND}{self.clock(earliest)}", f" (by {end})"
+            return f"{BOUND}{self.clock(earliest)}", f"(by {end}) "
         if known := earliest or latest:
-            return f"{BOUND}{self.clock(known)}", " (or later)" if earliest else " (or earlier)"
-        return f"{BOUND}??:??:??", " (at an unknown time)"
+            return f"{BOUND}{self.clock(known)}", "(or later) " if earliest else "(or earlier) "
+        return f"{BOUND}??:??:??", "(at an unknown time) "
 
 
 def quotation(text: str | None, most: int | None) -> str:

@@ -99,7 +99,7 @@ def _evidence(screen: Screen, shown: Explanation, setting: Setting, files: Files
             screen.whole(f"  {(day := setting.day(moment))}", style="dim")
         column, bound = setting.when(cited.time or cited.earliest, cited.time or cited.latest)
         place = files.cite(Citation(cited.source, cited.locator, None))
-        screen.wrapped(f" {column} ", f"{cited.note}{bound} [{place}]", "cyan")
+        screen.wrapped(f" {column} ", f"{bound}{cited.note} [{place}]", "cyan")
         _lines(screen, exhibit, in_full=in_full)
 
 

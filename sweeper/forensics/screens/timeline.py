@@ -24,7 +24,7 @@ def print_timeline(timeline: Timeline, setting: Setting, console: Console, *, ci
             screen.whole(day := setting.day(moment), style="bold")
         column, bound = setting.when(event.earliest, event.latest)
         lead = f"{column} {event.event.replace('_', ' '):<10} "
-        text = f"{_whose(event, timeline, setting)}{f'{bound.strip()} ' if bound else ''}{event.text or ''}"
+        text = f"{bound}{_whose(event, timeline, setting)}{event.text or ''}"
         (screen.wrapped if cited else screen.clipped)(lead, text, _STYLES.get(event.event, "cyan"))
         if cited and event.evidence:
             screen.whole(f"{'':<{len(lead)}}[", f"{files.cite(event.evidence)}]")

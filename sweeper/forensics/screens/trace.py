@@ -92,7 +92,7 @@ def _story(screen: Screen, story: Story, setting: Setting, files: Files) -> None
             screen.whole(f"   {(day := setting.day(moment))}", style="dim")
         column, bound = setting.when(step.earliest, step.latest)
         lead = f"  {column} {step.step.replace('_', ' '):<12} "
-        screen.wrapped(lead, f"{step.text or ''}{bound}", STEP_STYLES.get(step.step, ""))
+        screen.wrapped(lead, f"{bound}{step.text or ''}", STEP_STYLES.get(step.step, ""))
         if step.evidence:
             screen.whole(f"{_UNDER}[", f"{files.cite(step.evidence)}]")
 

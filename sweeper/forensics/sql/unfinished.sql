@@ -3,7 +3,10 @@
 WITH newest AS (SELECT host, max(last_active_at) AS fleet_active_at FROM agents GROUP BY ALL),
 pieces AS (
     SELECT host, agent_id, 'message' AS kind, message_id AS id, ref, sender, sent_at AS "time", body AS text
-    FROM messages WHERE purpose IN ('work', 'reply') AND (held IS NOT NULL OR fate IN ('running', 'died', 'unseen'))
+    FROM messages
+    WHERE purpose IN ('work', 'reply')
+      AND (held IS NOT NULL OR fate IN ('running', 'died')
+           OR (fate = 'unseen' AND NOT (untraced AND handover IS NOT DISTINCT FROM 'finished')))
     UNION ALL
     SELECT host, agent_id, 'wake', wake_id, schedule_id, schedule, fired_at, prompt
     FROM undelivered_wakes WHERE next_fired_at IS NULL AND excuse IS NULL

@@ -1,0 +1,31 @@
+from sweeper.forensics.screens.status import print_status
+from sweeper.forensics.status import fleet_status
+from tests.forensics.looking import printed, prose
+
+
+def test_each_agent_has_its_state_and_only_unfinished_work_is_awaited(pinkybot):
+    status = fleet_status(pinkybot.model)
+    unusual = {agent.agent: agent.state for agent in status.agents if agent.state != "idle"}
+    assert unusual == {"slow": "busy", "off": "disabled"}
+    assert [(wait.sender, wait.agent, wait.verdict.state) for wait in status.waits] == [
+        ("lead", "frail", "died"),
+        ("lead", "off", "queued"),
+        ("lead", "deaf", "stranded"),
+        ("digest", "calm", "undelivered"),
+        ("lead", "slow", "running"),
+        ("lead", "slow", "queued"),
+    ]
+    incidents = {agent.agent: agent.incidents for agent in status.agents}
+    assert incidents["frail"] and not incidents["twice"]
+
+
+def test_a_wait_on_a_person_and_a_dead_listener_show(others):
+    agents = {agent.title or agent.agent: agent for agent in fleet_status(others.model).agents}
+    assert agents["release"].state == "blocked" and "git push --tags" in agents["release"].detail
+    assert (agents["dock/mason"].state, agents["halted"].state) == ("unreachable", "stopped")
+
+
+def test_the_screen_puts_what_is_lost_first(pinkybot):
+    text = printed(print_status, fleet_status(pinkybot.model), pinkybot.model)
+    assert text.startswith("7 agents: 1 busy, 5 idle, 1 disabled.\nLost: 3 pieces of work, at 3 agents.")
+    assert "Who waits on whom LOST lead -> frail" in prose(text) and "\x1b" not in text
