@@ -1,8 +1,11 @@
 """python -m tests.recovery.campaign --runs 1200 [--whole]"""
 
 import argparse
+import os
 import sys
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from tests.recovery.campaign.runs import play
 
@@ -12,14 +15,16 @@ def main():
     parser.add_argument("--runs", type=int, default=1200)
     parser.add_argument("--seed", type=int, default=0, help="of the first run")
     parser.add_argument("--whole", action="store_true", help="run the readers, model and rules too; far slower")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
     outcomes = []
-    for seed in range(options.seed, options.seed + options.runs):
-        outcomes.append(outcome := play(seed, whole=options.whole))
-        if not outcome.sound:
-            print(f"seed {seed}, {outcome.kind}: {outcome.end} ({'; '.join(outcome.story)})", flush=True)
-        if len(outcomes) % 100 == 0:
-            print(f"{len(outcomes)} runs", file=sys.stderr, flush=True)
+    with ProcessPoolExecutor(options.jobs) as pool:
+        for outcome in pool.map(partial(play, whole=options.whole), range(options.seed, options.seed + options.runs)):
+            outcomes.append(outcome)
+            if not outcome.sound:
+                print(f"seed {outcome.seed}, {outcome.kind}: {outcome.end} ({'; '.join(outcome.story)})", flush=True)
+            if len(outcomes) % 100 == 0:
+                print(f"{len(outcomes)} runs", file=sys.stderr, flush=True)
     kills = Counter(kill for outcome in outcomes for kill in outcome.kills)
     print(f"{len(outcomes)} runs, {sum(bool(o.kills) for o in outcomes)} of them with a kill")
     print(f"{sum(len(o.story) for o in outcomes)} sweeps, {kills.total()} of them killed")

@@ -61,11 +61,12 @@ def play(seed, *, whole=False):
                 break
             when, step = dice.choice(["before", "after"]), dice.choice(STEPS_OF[kind])
         trouble.fault = "none"
-        for _ in range(3):
+        for _ in range(6):
             trouble.pass_time(16, 1)
             before = len(trouble.arrivals)
             _sweep(trouble, state, None, outcome, whole)
-            if before == len(trouble.arrivals) and not any(i.remedy.action is Action.WAIT for i in _open(state)):
+            waits = trouble.backlog or any(incident.remedy.action is Action.WAIT for incident in _open(state))
+            if before == len(trouble.arrivals) and not waits:
                 break
         outcome.end = outcome.end or _reckon(trouble, state)
     return outcome

@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import contextmanager
+from datetime import timedelta
 
 import httpx
 
@@ -12,6 +13,8 @@ from sweeper.simulation import Behaviour, Era, Fleet, Server, bb
 WORK = "Review the refund branch."
 PATIENCE = 0.2  # seconds that a sweep waits in a round in which the fleet is slow
 FAULTS = ("none", "refuse", "drop", "no answer", "no answer, unseen", "time out", "time out, unseen")
+FAULTS += ("late", "no answer, late", "time out, late")
+_LATE_BY = timedelta(minutes=20)  # long enough for a careless sweep to send again
 
 
 class Trouble:
@@ -20,6 +23,7 @@ class Trouble:
     def __init__(self, folder, install, server):
         self.install, self.server, self.truth = install, server, folder / "truth.json"
         self.fault, self.arrivals, self.notices = "none", [], 0
+        self.backlog = []  # calls that the fleet has taken, and not yet acted on
         self._handle, server.handle = server.handle, self._serve
 
     def _serve(self, method, path, headers, body):
@@ -28,7 +32,13 @@ class Trouble:
         fault = self.fault if self.is_struck(method) else "none"
         if fault == "refuse":
             return 409, {"detail": "Refused"}
-        answer = None if fault.endswith("unseen") else self.accept(fault, method, path, headers, body)
+        if fault == "late" and method == "DELETE":  # a fleet that says it has deleted a row has done so
+            fault = "none"
+        if fault.endswith("late"):
+            self.backlog.append((self.install.now + _LATE_BY, (method, path, headers, body)))
+            answer = 200, {"ok": True, "delivered": True}
+        else:
+            answer = None if fault.endswith("unseen") else self.accept(fault, method, path, headers, body)
         self.publish()
         if fault.startswith("time out"):
             time.sleep(PATIENCE * 1.5)
@@ -43,6 +53,8 @@ class Trouble:
     def pass_time(self, minutes, _chance):
         httpx.get(f"{self.server.url}/api", trust_env=False, verify=False)  # behind any call that a dead sweep left
         self.install.wait(minutes=minutes)
+        while self.backlog and self.backlog[0][0] <= self.install.now:
+            self.accept("none", *self.backlog.pop(0)[1])
         self.publish()
 
     def publish(self):
