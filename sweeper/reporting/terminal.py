@@ -103,6 +103,9 @@ def _verdict(screen: Screen, result: SweepResult, problems: Sequence[str]) -> No
 def _scope(screen: Screen, result: SweepResult) -> None:
     swept = f"{count(result.agents, 'agent')} in {count(len(result.sources), 'source')}"
     screen.wrapped("", f"Swept {swept} {'at' if result.live else 'as a copy, as of'} {show_time(result.now)}.")
+    if result.full_look_at:
+        judged = f"the older history was last judged at {show_time(result.full_look_at)}"
+        screen.wrapped("", f"The last few hours held nothing new; {judged}.")
     if result.paused:
         screen.wrapped("Paused: ", "nothing is sent until `sweeper resume`.", _YELLOW)
 
