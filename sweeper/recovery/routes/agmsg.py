@@ -10,6 +10,7 @@ from pathlib import Path
 from sweeper.errors import SourceError, first_line
 from sweeper.incidents import SendStatus
 from sweeper.readers.sqlite_open import ChangedError, open_database
+from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route
 
@@ -80,6 +81,11 @@ class AgmsgRoute(Route):
                 return Receipt(SendStatus.UNKNOWN, f"send.sh (pid {process.pid}) had not finished in time")
             output.seek(0)
             return _receipt(status, output.read(4096).decode(errors="replace"))
+
+    def how_to_answer(self, work: WorkFacts) -> str:
+        """send.sh takes the team and the name apart."""
+        team, _, name = (work.sender or "").partition("/")
+        return f"Send your answer to {name} in team {team}" if name else super().how_to_answer(work)
 
     def _bash(self) -> str | None:
         return shutil.which("bash", path=self.setup.environment.get("PATH", os.defpath))

@@ -67,6 +67,11 @@ class BbRoute(QueueRoute):
             answer = self._call("POST", "/send", body)
         return _receipt(answer, "bb took it")
 
+    def how_to_answer(self, work: WorkFacts) -> str:
+        if not (work.sender or "").startswith("thr_"):  # a person, or bb itself
+            return "Answer in this thread"
+        return f'Send your answer with `bb thread tell {work.sender} "<your answer>"`'
+
     def release(self, work: WorkFacts) -> Receipt:
         return _receipt(self._call("POST", f"{_row(work)}/send", {"mode": "auto"}), "bb sent the queued message")
 

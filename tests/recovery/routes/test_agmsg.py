@@ -86,6 +86,11 @@ def test_a_slow_script_is_left_to_finish(agmsg, wren):
     assert gate.read_text() == "finished\n"
 
 
+def test_names_the_sender_as_send_sh_wants_it(wren):
+    work = WorkFacts("work", "ref", datetime.now(UTC), sender="港/глава")
+    assert route(wren).how_to_answer(work) == "Send your answer to глава in team 港"
+
+
 def test_a_text_that_could_jam_the_inbox_is_not_sent(wren):
     assert (route(wren).send(letter("字" * 22_000)).status, wren.unread) == ("failed", [])
     assert route(wren).send(letter("字" * 21_000)).status == "sent"

@@ -137,6 +137,11 @@ def test_a_server_that_is_down_got_nothing():
         assert (down.check().condition, down.send(letter()).status) == ("down", "failed")
 
 
+@pytest.mark.parametrize(("sender", "words"), [("thr_b", "bb thread tell thr_b "), ("user", "in this thread")])
+def test_says_how_to_answer(sender, words):
+    assert words in route(None, "thr_a").how_to_answer(WorkFacts("work", "ref", datetime.now(UTC), sender=sender))
+
+
 def test_no_url_is_guessed():
     with pytest.raises(UsageError, match="has no url"):
         route(None, "thr_a").check()
