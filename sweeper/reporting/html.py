@@ -1,18 +1,24 @@
-"""One self-contained HTML page for each incident. The wording is in the templates."""
+"""Self-contained HTML pages: one for each incident, and one for the fleet. The wording is in the templates."""
 
 import base64
 import hashlib
-import os
 import re
-import tempfile
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweeper.incidents import Incident
-from sweeper.reporting.quantities import count
-from sweeper.reporting.safe_text import one_line, visible
+from sweeper.reporting.pages.dossier import Dossier, Origin
+from sweeper.reporting.pages.files import Stamp, page_name, write_file
+from sweeper.reporting.pages.fleet import HostView, cell_of, rates_of, responses, rows_of, strips_of, troubled
+from sweeper.reporting.pages.health import CELLS
+from sweeper.reporting.pages.lanes import LANE_HEIGHT, lay_out_lanes
+from sweeper.reporting.pages.pictures import pictures_for
+from sweeper.reporting.pages.reproduce import reproducing_command
+from sweeper.reporting.quantities import count, rounded, share
+from sweeper.reporting.safe_text import visible
 from sweeper.reporting.sends import group_sends
 from sweeper.reporting.timeline import build_timeline
 from sweeper.resources import builtin_folder
@@ -23,37 +29,60 @@ if TYPE_CHECKING:
 
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _SOFT_BREAK = re.compile(r"\n(?![ \t]*(?:[-*]|\d+\.) )[ \t]*")  # a line break that starts no list item
+_FIX = re.compile(r"(?:To|Risk) .*(?<! them)")  # a fact's label; one that points back at another stays beside it
+_RUNNABLE = re.compile(r"[A-Z]{3,6} /|rm ")
 _COMMAND = re.compile(r"`([^`]+)`")
 
 
 def write_report(incident: Incident, now: datetime, folder: Path) -> Path:
-    """Writes `<folder>/<id>.html`, for its owner's eyes only. A reader sees the old page or the new, never half."""
-    page = render_report(incident, now).encode()
-    path = folder / f"{one_line(incident.id).replace('/', '_')}.html"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".", suffix=".tmp")  # created with mode 0600
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(page)
-        Path(draft).replace(path)
-    except BaseException:
-        Path(draft).unlink(missing_ok=True)
-        raise
-    return path
+    """A page with no pictures, for a command that has no model. The next sweep draws them."""
+    dossier = Dossier(incident, now, Origin(arguments=("--state", str(folder.parent))))
+    return write_file(folder / page_name(incident.id), render_incident(dossier))
 
 
-def render_report(incident: Incident, now: datetime) -> str:
-    template = _environment().get_template("incident.html")
-    page = template.render(
-        incident=incident, now=now, timeline=build_timeline(incident), sends=group_sends(incident.actions)
+def render_incident(dossier: Dossier, stamp: Stamp | None = None, *, linked: bool = True) -> str:
+    """`linked` says that a fleet page lies beside it."""
+    return _render(
+        "incident.html",
+        stamp=stamp or Stamp("", dossier.now),
+        linked=linked,
+        dossier=dossier,
+        incident=dossier.incident,
+        now=dossier.now,
+        impact=dossier.impact,
+        lanes=lay_out_lanes(dossier),
+        pictures=pictures_for(dossier),
+        timeline=build_timeline(dossier.incident),
+        sends=group_sends(dossier.incident.actions),
+        command=reproducing_command(dossier),
     )
+
+
+def render_fleet(hosts: Sequence[HostView], stamp: Stamp | None = None) -> str:
+    now, (current, closed) = max(host.now for host in hosts), rows_of(hosts)
+    return _render(
+        "fleet.html",
+        stamp=stamp or Stamp("", now),
+        hosts=hosts,
+        now=now,
+        current=current,
+        closed=closed,
+        responses=responses(hosts),
+        rates=rates_of(hosts),
+        troubled=troubled(current),
+        strips_of=strips_of,
+        cell_of=cell_of,
+    )
+
+
+def _render(template: str, **values: object) -> str:
     # Done to the whole page, so that no template can forget it for one field.
-    return visible(page)
+    return visible(_environment().get_template(template).render(values))
 
 
 @cache
 def _environment() -> "Environment":
-    import jinja2  # A sweep that finds nothing does not pay for the import.
+    import jinja2  # A sweep that writes no page does not pay for the import.
 
     folder = builtin_folder("reports")
     environment = jinja2.Environment(
@@ -64,13 +93,22 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    style = (folder / "report.css").read_text(encoding="utf-8")
-    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    environment.globals.update(style=style, style_hash=style_hash, span=_span)
-    environment.filters.update(
-        counted=count, duration=show_duration, paragraphs=_paragraphs, time=show_time, utc=as_utc
-    )
+    style = "".join((folder / name).read_text(encoding="utf-8") for name in ("report.css", "pictures.css"))
+    script = (folder / "report.js").read_text(encoding="utf-8")
+    environment.globals.update(style=style, script=script, span=_span, CELLS=CELLS, LANE_HEIGHT=LANE_HEIGHT)
+    environment.globals.update(style_hash=_hash(style), script_hash=_hash(script), seconds=_seconds)
+    environment.filters.update(counted=count, duration=show_duration, paragraphs=_paragraphs, time=show_time)
+    environment.filters.update(utc=as_utc, rounded=rounded, share=share, percent=lambda x: f"{round(x, 2):g}%")
+    environment.tests.update(fix=_FIX.fullmatch, command=_RUNNABLE.match)
     return environment
+
+
+def _hash(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def _seconds(seconds: float) -> timedelta:
+    return timedelta(seconds=seconds)
 
 
 def _span(start: datetime, end: datetime) -> str:

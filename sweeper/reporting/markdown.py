@@ -1,18 +1,22 @@
-"""An incident as Markdown, fit to paste into a bug report. The wording is in `incident.md.j2`.
+"""An incident as Markdown, fit to paste into a bug report, and the fleet in brief. The wording is in `*.md.j2`.
 
 All that may hold the fleet's words is set as code, the one place where no mention, link, image or HTML is live.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweeper.incidents import Incident
-from sweeper.reporting.quantities import count
+from sweeper.reporting.pages.dossier import Dossier, Origin
+from sweeper.reporting.pages.fleet import HostView, rates_of, responses, rows_of
+from sweeper.reporting.pages.reproduce import reproducing_sql
+from sweeper.reporting.quantities import count, share
 from sweeper.reporting.safe_text import one_line, visible
 from sweeper.reporting.timeline import build_timeline
 from sweeper.times import show_duration, show_time
@@ -28,14 +32,22 @@ def render_markdown(
     incident: Incident, now: datetime, host: str | None = None, limit: int | None = None, item_count: int | None = None
 ) -> str:
     """Parts are left out, and said to be, until it fits in `limit` bytes. `item_count` is for a list already cut."""
-    timeline = build_timeline(incident)
+    return render_dossier(Dossier(incident, now, Origin(host or "")), limit, item_count)
+
+
+def render_dossier(dossier: Dossier, limit: int | None = None, item_count: int | None = None) -> str:
+    """With a model behind it, it also gives the tokens burnt and the query."""
+    incident, timeline = dossier.incident, build_timeline(dossier.incident)
     for most_items, most_entries, longest in _ECONOMIES:
         head = most_entries // 2
         skipped = max(len(timeline) - most_entries, 0)
-        text = _template().render(
+        text = _template("incident").render(
             incident=incident,
-            now=now,
-            host=host,
+            now=dossier.now,
+            host=dossier.origin.host,
+            impact=dossier.impact,
+            decisions=list({(d.kind, d.detail): d for d in dossier.decisions}.values())[-most_entries:],
+            query=fenced(reproducing_sql(dossier), "sql") if dossier.activity else None,
             version=version("fleet-sweeper"),
             items=sorted(incident.items, key=lambda item: not item.owed)[:most_items],
             item_count=item_count or len(incident.items),
@@ -50,6 +62,19 @@ def render_markdown(
     return text
 
 
+def render_summary(hosts: Sequence[HostView]) -> str:
+    current, closed = rows_of(hosts)
+    return _template("fleet").render(
+        hosts=hosts,
+        current=current,
+        closed=closed,
+        rates=rates_of(hosts),
+        response=responses(hosts)[0],
+        seconds=lambda seconds: show_duration(timedelta(seconds=seconds)),
+        code=lambda text: inline(_shorten(text, 500)),
+    )
+
+
 def without_text(incident: Incident) -> Incident:
     """Without the text of messages and log lines, or the facts that may quote them. Names and times stay."""
     return replace(
@@ -60,9 +85,9 @@ def without_text(incident: Incident) -> Incident:
     )
 
 
-def fenced(text: str) -> str:
+def fenced(text: str, language: str = "text") -> str:
     fence = "`" * max(3, _longest_run(text) + 1)
-    return f"{fence}text\n{visible(text).strip(chr(10))}\n{fence}"
+    return f"{fence}{language}\n{visible(text).strip(chr(10))}\n{fence}"
 
 
 def inline(text: str) -> str:
@@ -82,13 +107,14 @@ def _shorten(text: str, longest: int) -> str:
 
 def _tidy_path(path: str) -> str:
     """A report is for strangers, who need not learn the user's name."""
-    return re.sub(r"^(?:/home/[^/]+|/Users/[^/]+|/root)(?=/)", "~", path)
+    return re.sub(r"(?<![\w./-])(?:/home/[^/\s]+|/Users/[^/\s]+|/root)(?=/)", "~", path)
 
 
 @cache
-def _template() -> "Template":
+def _template(name: str) -> "Template":
     import jinja2  # most sweeps write no Markdown
 
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(counted=count, duration=show_duration, path=_tidy_path, time=show_time, visible=visible)
-    return environment.from_string(Path(__file__).with_name("incident.md.j2").read_text(encoding="utf-8"))
+    environment.filters.update(share=share)
+    return environment.from_string(Path(__file__).with_name(f"{name}.md.j2").read_text(encoding="utf-8"))

@@ -12,3 +12,16 @@ def size(byte_count: int) -> str:
         if byte_count >= scale:
             return f"{byte_count / scale:.1f} {unit}"
     return f"{byte_count} B"
+
+
+def rounded(number: int) -> str:
+    """`950`, `56,100`, `1.2 M`: at most seven characters."""
+    for unit, scale in (("G", 10**9), ("M", 10**6)):
+        if number >= scale:
+            return f"{number / scale:.1f} {unit}"
+    return f"{number:,}"
+
+
+def share(part: int, whole: int) -> str:
+    """`97%`. Only all is `100%`, and only none is `0%`."""
+    return "<1%" if 0 < part * 100 < whole else f"{part * 100 // whole}%"

@@ -4,40 +4,18 @@ import re
 import stat
 from dataclasses import replace
 from datetime import timedelta, timezone
-from html.parser import HTMLParser
 
 import pytest
 
 from sweeper.incidents import Action, Certainty, Remedy, SendStatus, Severity, Status
-from sweeper.reporting.html import render_report, write_report
-
-
-class Page(HTMLParser):
-    """A report's elements, and the words in each of its sections."""
-
-    def __init__(self, source):
-        super().__init__()
-        self.source, self.elements, self._words, self._section = source, [], {}, "header"
-        self.feed(source.replace("</dt>", " </dt>"))
-
-    def handle_starttag(self, tag, attrs):
-        self.elements.append((tag, dict(attrs)))
-        if tag in ("section", "header", "footer"):
-            self._section = dict(attrs).get("id", tag)
-            self._words[self._section] = ""
-
-    def handle_data(self, data):
-        if self._words:
-            self._words[self._section] += data
-
-    @property
-    def sections(self):
-        return {name: " ".join(text.split()) for name, text in self._words.items()}
+from sweeper.reporting.html import render_incident, write_report
+from sweeper.reporting.pages.dossier import Dossier
+from tests.reporting.page import Page
 
 
 @pytest.fixture
 def page(build):
-    return lambda **changes: Page(render_report(build.incident(**changes), build.now))
+    return lambda **changes: Page(render_incident(Dossier(build.incident(**changes), build.now)))
 
 
 def test_the_report_is_a_private_file_named_after_the_incident(build, tmp_path):
@@ -70,23 +48,36 @@ def test_an_id_cannot_lead_out_of_the_folder(build, tmp_path):
 
 def test_it_reads_like_a_post_mortem(page):
     sections = page().sections
-    assert list(sections) == ["header", "remedy", "facts", "items", "timeline", "actions", "rule", "footer"]
+    assert list(sections) == [
+        "header",
+        "remedy",
+        "impact",
+        "items",
+        "actions",
+        "evidence",
+        "facts",
+        "query",
+        "rule",
+        "footer",
+    ]
     assert sections["header"].startswith("Critical Open Proven wren took in a request from heron, then crashed")
     assert "Send the work again. wren is idle and can work." in sections["remedy"]
     assert "Waiting on it heron, finch" in sections["facts"]
     assert "Message from heron to wren Owed 2026-03-04 11:20:00 UTC has waited 40 min" in sections["items"]
-    assert "11:21:00 UTC The turn died. wren: stream closed /fleet/logs/api.log, line 211" in sections["timeline"]
-    assert "sent nothing" in sections["actions"]
+    assert "11:21:00 UTC The turn died. wren: stream closed /fleet/logs/api.log, line 211" in sections["evidence"]
+    assert "It re-sent nothing. It sends only with --act" in sections["actions"]
+    assert "Waiting heron Longest wait 40 min and counting" in sections["impact"]
     assert "Work was taken in, and its turn died." in sections["rule"]
 
 
-def test_the_policy_admits_the_style_sheet_and_nothing_that_runs_or_loads(page):
+def test_the_policy_admits_its_own_style_and_script_and_nothing_else(page):
     report = page()
     (policy,) = (attrs["content"] for _, attrs in report.elements if "http-equiv" in attrs)
-    (style,) = re.findall(r"<style>(.*?)</style>", report.source, re.DOTALL)
-    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    assert policy.startswith(f"default-src 'none'; style-src 'sha256-{digest}';")
-    assert not re.search(r"<script|https?:|url\(|@import| src=| style=", report.source)
+    assert policy.startswith("default-src 'none';")
+    for kind in ("style", "script"):
+        (code,) = re.findall(f"<{kind}>(.*?)</{kind}>", report.source, re.DOTALL)
+        assert f"{kind}-src 'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}';" in policy
+    assert not re.search(r"https?:|url\((?!#)|@import| src=| style=", report.source)
 
 
 @pytest.mark.parametrize("action", Action)
@@ -118,19 +109,17 @@ def test_advice_keeps_its_paragraphs_lists_and_commands(page):
 )
 def test_a_line_with_no_timestamp_shows_only_its_bounds(build, page, earliest, latest, words):
     evidence = build.evidence(time=None, earliest=earliest and build.ago(earliest), latest=latest and build.ago(latest))
-    assert f"{words} The turn died." in page(evidence=(evidence,)).sections["timeline"]
+    assert f"{words} The turn died." in page(evidence=(evidence,)).sections["evidence"]
 
 
 def test_a_time_in_another_zone_is_shown_in_utc(build, page):
     evidence = build.evidence(time=build.ago(39).astimezone(timezone(timedelta(hours=13))))
-    assert "Wednesday 2026-03-04 11:21:00 UTC" in page(evidence=(evidence,)).sections["timeline"]
+    assert "Wednesday 2026-03-04 11:21:00 UTC" in page(evidence=(evidence,)).sections["evidence"]
 
 
 @pytest.mark.parametrize("status", SendStatus)
-def test_a_try_is_called_a_re_send_only_if_the_fleet_took_it(build, page, status):
+def test_each_try_is_listed(build, page, status):
     sections = page(actions=(build.attempt(status=status),)).sections
-    taken = status in ("sent", "confirmed", "completed", "died")
-    assert f"sweeper {'re-sent' if taken else 'tried to re-send'} 1 item to wren" in sections["timeline"]
     assert "Route pinkybot Detail HTTP 200 Carried message:7 Marker sweeper-5d1e" in sections["actions"]
     assert "sent nothing" not in sections["remedy"]
 
@@ -161,7 +150,7 @@ def test_long_text_folds_and_is_all_there(build, page):
 
 
 def test_short_text_does_not_fold(page):
-    assert "<details>" not in page().source
+    assert "Show" not in page().sections["items"]
 
 
 def test_enormous_text_is_cut_and_says_so(build, page):
@@ -172,7 +161,7 @@ def test_enormous_text_is_cut_and_says_so(build, page):
 
 def test_a_long_list_of_items_folds_and_is_all_there(build, page):
     items = page(items=tuple(build.item(id=f"wake:{number}") for number in range(11))).sections["items"]
-    assert "wake:10 Show the other 6" in items
+    assert "wake:10 Show the other 8" in items
 
 
 def test_owed_work_comes_before_the_fold(build, page):
@@ -192,17 +181,19 @@ def test_hostile_text_in_every_field_stays_text(build, tmp_path, status):
     attempt = build.attempt(status=SendStatus.DIED, confirmed_at=build.ago(9), ended_at=build.ago(8))
     incident = build.incident(status=status, actions=(attempt,))
     hostile = build.hostile(incident)
-    report = Page(render_report(hostile, build.now))
-    ordinary = Page(render_report(incident, build.now))
+    report = Page(render_incident(Dossier(hostile, build.now)))
+    ordinary = Page(render_incident(Dossier(incident, build.now)))
 
     def markup(page):
         return {(tag, name) for tag, attrs in page.elements for name in [None, *attrs]}
 
-    assert markup(report) <= markup(ordinary)
+    assert markup(report) - markup(ordinary) <= {("h1", "class")}  # which a long title has
     assert report.source.replace("\n", "").isprintable()
     assert list(report.sections) == list(ordinary.sections)
-    for words in report.sections.values():
+    for name, words in report.sections.items():
         assert "<script>alert(1)</script>" in words
         assert "{{ 7*191 }}" in words
+        if name == "query":  # its SQL gives such characters by number
+            continue
         assert r"\u202e\u2066\u2028\ud83d é漢🙂" in words
     assert "é漢🙂" in write_report(replace(hostile, id="a"), build.now, tmp_path).read_text(encoding="utf-8")

@@ -1,0 +1,4 @@
+SELECT agent, fault, cause, stops, since
+FROM bridges
+WHERE agent_id IN (
+  $agents)

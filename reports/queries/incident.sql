@@ -1,0 +1,4 @@
+SELECT rule, status, since, title,
+  facts, evidence
+FROM incidents
+WHERE incident_id = $incident

@@ -1,0 +1,90 @@
+"""Gives what `sweeper report` gathered as HTML, JSON or Markdown."""
+
+import os
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from sweeper.errors import UsageError, first_line
+from sweeper.reporting.as_json import to_json
+from sweeper.reporting.html import render_fleet, render_incident
+from sweeper.reporting.markdown import render_dossier, render_summary
+from sweeper.reporting.pages.dossier import Dossier
+from sweeper.reporting.pages.files import INDEX, page_name, read_stamp, write_file
+from sweeper.reporting.pages.fleet import responses
+from sweeper.reporting.pages.forms import Form
+from sweeper.reporting.pages.gathering import HostReport
+from sweeper.reporting.pages.reproduce import reproducing_command, reproducing_sql
+
+
+def as_json(reports: Sequence[HostReport]) -> str:
+    views = [report.view for report in reports]
+    hosts = [
+        {
+            "host": view.origin.host,
+            "now": view.now,
+            "live": view.origin.live,
+            "paused": view.origin.paused,
+            "blind_spots": view.blind_spots,
+            "health": view.health,
+        }
+        for view in views
+    ]
+    incidents = [_incident_json(dossier) for report in reports for dossier in report.dossiers]
+    now = max(view.now for view in views)
+    return to_json({"now": now, "hosts": hosts, "response": responses(views), "incidents": incidents})
+
+
+def as_markdown(reports: Sequence[HostReport], *, chosen: bool) -> str:
+    """The incidents that were asked for by id, or else a summary of the fleet."""
+    if not chosen:
+        return render_summary([report.view for report in reports])
+    return "\n".join(render_dossier(dossier) for report in reports for dossier in report.dossiers)
+
+
+def write_folder(reports: Sequence[HostReport], forms: Sequence[Form], folder: Path, *, chosen: bool) -> list[Path]:
+    """Returns the files to open first. A few `chosen` incidents get no fleet page, which would pass for all of them."""
+    for what, place in (pair for report in reports for pair in report.untouchable):
+        if Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(place)):
+            raise UsageError(f"{folder}: is inside {what}, which a report never changes; choose another --out")
+    try:
+        if Form.HTML in forms and not chosen and (folder / INDEX).exists() and not read_stamp(folder / INDEX):
+            raise UsageError(f"{folder / INDEX}: is not a page of sweeper's; move it, or choose another --out")
+        written = [[write_file(folder / n, text) for n, text in _files(reports, form, chosen=chosen)] for form in forms]
+    except OSError as error:
+        raise UsageError(f"{folder}: cannot be written ({first_line(error)}); choose another --out") from None
+    return [path for paths in written for path in (paths if chosen else paths[-1:])]
+
+
+def _files(reports: Sequence[HostReport], form: Form, *, chosen: bool) -> Iterator[tuple[str, str]]:
+    """The one that leads to the others comes last."""
+    if form is Form.JSON:
+        yield "report.json", as_json(reports) + "\n"
+        return
+    for report in reports:
+        for dossier in report.dossiers:
+            if form is Form.HTML:
+                yield page_name(dossier.incident.id, report.view.prefix), render_incident(dossier, linked=not chosen)
+            else:
+                yield page_name(dossier.incident.id, report.view.prefix, ".md"), render_dossier(dossier)
+    views = [report.view for report in reports]
+    if not chosen:
+        yield (INDEX, render_fleet(views)) if form is Form.HTML else ("report.md", render_summary(views))
+
+
+def _incident_json(dossier: Dossier) -> dict[str, object]:
+    def plain(value: object) -> dict[str, object]:
+        return dict(msgspec.to_builtins(value, builtin_types=(datetime,)))
+
+    return {
+        "host": dossier.origin.host,
+        **plain(dossier.incident),
+        "acknowledged": dossier.acknowledged,
+        "silenced": dossier.silenced,
+        "decisions": [{k: v for k, v in plain(decision).items() if k != "key"} for decision in dossier.decisions],
+        "impact": dossier.impact,
+        "activity": dossier.activity,
+        "query": {"sql": reproducing_sql(dossier), "command": reproducing_command(dossier)},
+    }

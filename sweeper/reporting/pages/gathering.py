@@ -1,0 +1,94 @@
+"""Gathers each host's part of `sweeper report`, from its state or straight from its sources."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import msgspec
+
+from sweeper.errors import UsageError
+from sweeper.forensics.hosts import Host
+from sweeper.forensics.model import Model, open_model
+from sweeper.forensics.scope import Scope
+from sweeper.incidents import Decision
+from sweeper.reporting.pages.activity import find_activity, read_activity
+from sweeper.reporting.pages.dossier import Dossier, Origin, index_decisions
+from sweeper.reporting.pages.fleet import HostView
+from sweeper.reporting.pages.health import find_health
+from sweeper.result import Progress
+from sweeper.times import Clock, as_utc, show_duration, system_clock
+
+_LONG_SILENCE = timedelta(hours=2, minutes=30)  # two hourly sweeps, and time to copy them
+
+
+@dataclass(frozen=True)
+class Choice:
+    # Given a host's time, the earliest closing to take in. None is as far back as retention.
+    since: Callable[[datetime], datetime | None] = lambda _: None
+    ids: tuple[str, ...] = ()  # or their beginnings
+    config_file: Path | None = None  # for the command on each page
+
+
+@dataclass(frozen=True)
+class HostReport:
+    view: HostView
+    dossiers: tuple[Dossier, ...]
+    untouchable: tuple[tuple[str, Path], ...]  # its sources and its state
+
+
+def gather(
+    scope: Scope, choice: Choice, clock: Clock = system_clock, progress: Progress | None = None
+) -> list[HostReport]:
+    """One host at a time, so that only one model is in memory."""
+    reports = []
+    for config in scope.configs:
+        with open_model(replace(scope, configs=(config,)), clock, progress) as model:
+            reports.append(_host_report(model, scope, choice, clock()))
+    for given in choice.ids:
+        if not any(dossier.incident.id.startswith(given) for report in reports for dossier in report.dossiers):
+            raise UsageError(f"there is no incident {given!r}; sweeper incidents lists their ids")
+    return reports
+
+
+def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) -> HostReport:
+    (host,) = model.hosts
+    since = choice.since(host.now) or host.now - host.config.retention
+    # Under --now, the ledger may hold incidents of a later time.
+    known = [entry for entry in host.incidents if entry.incident.since <= host.now or not scope.as_of]
+    if choice.ids:
+        chosen = [entry for entry in known if entry.incident.id.startswith(choice.ids)]
+    else:
+        chosen = [entry for entry in known if (entry.incident.closed_at or since) >= since]
+    last = model.rows("SELECT acting FROM sweeps ORDER BY sweep_id DESC LIMIT 1")
+    origin = Origin(
+        host.name, host.live, bool(last and last[0]["acting"]), host.paused, _arguments(host, scope, choice)
+    )
+    activities = find_activity(model.engine, [entry.incident for entry in chosen])
+    decisions = index_decisions(_decisions(model))
+    dossiers = tuple(
+        Dossier(i, host.now, origin, read_activity(activities[i.id]), decisions(i), entry.acknowledged, entry.silenced)
+        for entry in chosen
+        for i in [entry.incident]
+    )
+    silence = today - host.now
+    problems = [f"No sweep has finished for {show_duration(silence)}."] * (host.live and silence > _LONG_SILENCE)
+    health = find_health(model.engine, host.config, (entry.incident for entry in chosen))
+    prefix = host.name if len(scope.configs) > 1 else ""
+    sources = [("a source", source.path) for source in host.sources if host.local]
+    untouchable = (("the state", host.state or host.config.state_path), *sources)
+    return HostReport(HostView(origin, host.now, chosen, health, tuple(problems), prefix), dossiers, untouchable)
+
+
+def _arguments(host: Host, scope: Scope, choice: Choice) -> tuple[str, ...]:
+    place = ("--state", str(host.state)) if host.state else tuple(str(source.path) for source in host.sources)
+    config = ("--config", str(choice.config_file.absolute())) if choice.config_file else ()
+    return (*place, *config, *(("--now", f"{scope.as_of:%Y-%m-%dT%H:%M:%SZ}") if scope.as_of else ()))
+
+
+def _decisions(model: Model) -> Iterator[Decision]:
+    for number, row in enumerate(model.rows("SELECT * EXCLUDE (host) FROM decisions")):
+        given = {name: value for name, value in row.items() if value is not None}
+        yield msgspec.convert(
+            {"key": f"{number:09}", "detail": "", **given, "created_at": as_utc(row["created_at"])}, Decision
+        )

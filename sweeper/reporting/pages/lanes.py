@@ -1,0 +1,155 @@
+"""Lays out the swim lanes. Across is in per cent and down is in pixels, so that text keeps its size on a phone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from sweeper.reporting.pages.activity import Activity, Lane, Mark, began
+from sweeper.reporting.pages.axis import Axis
+from sweeper.reporting.pages.dossier import Dossier
+from sweeper.reporting.sends import group_sends
+
+LANE_HEIGHT = 46
+MISHAPS = ("watchdog", "crash", "respawn")
+_SCHEDULER, _SWEEPER = Lane("\0scheduler", "scheduler"), Lane("\0sweeper", "sweeper")
+_REPEATED = 1.0  # per cent; closer than this, like background shapes cannot be told apart
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`form` picks its drawing and its words, and its line of the legend."""
+
+    form: str
+    x: float
+    y: int
+    x2: float  # where a span ends
+    y2: int  # where an arrow ends
+    start: datetime | None
+    end: datetime | None = None
+    who: str = ""
+    whom: str = ""
+    state: str = ""
+    text: str = ""
+    number: int | None = None
+    own: bool = True
+
+
+@dataclass(frozen=True)
+class Lanes:
+    lanes: list[Lane]
+    axis: Axis
+    shapes: list[Shape] = field(default_factory=list)  # in the order of time
+
+    @property
+    def height(self) -> int:
+        return LANE_HEIGHT * len(self.lanes)
+
+
+def lay_out_lanes(dossier: Dossier) -> Lanes | None:
+    """None where the model has nothing to show."""
+    activity = dossier.activity or Activity()
+    marks = [mark for mark in activity.marks if (mark.start or mark.end or dossier.end) <= dossier.end]
+    if not marks and not activity.claims:
+        return None
+    scheduler = [_SCHEDULER] * any(mark.kind == "fire" for mark in marks)
+    lanes = Lanes([*scheduler, *activity.lanes, _SWEEPER], Axis(_landmarks(dossier, marks)))
+    pen = _Pen(lanes, dossier)
+    shapes = [*pen.waits(marks), *(shape for mark in marks for shape in pen.mark(mark)), *pen.claims(), *pen.sweeper()]
+    distinct = {(s if s.own else (s.form, s.y, s.y2, s.x // _REPEATED, s.x2 // _REPEATED)): s for s in shapes}
+    lanes.shapes.extend(sorted(distinct.values(), key=lambda shape: shape.start or shape.end or dossier.end))
+    return lanes
+
+
+def _landmarks(dossier: Dossier, marks: list[Mark]) -> list[datetime]:
+    incident, start = dossier.incident, began(dossier.incident)
+    times = [start, incident.since, dossier.end]
+    for mark in marks:
+        if mark.own or (mark.kind == "restart" and mark.state in MISHAPS):
+            times += filter(None, (mark.start, mark.last, mark.end))
+    for attempt in incident.actions:
+        times += filter(None, (attempt.created_at, attempt.confirmed_at, attempt.ended_at))
+    return [time for time in times if start <= time <= max(dossier.end, start)]
+
+
+class _Pen:
+    def __init__(self, lanes: Lanes, dossier: Dossier) -> None:
+        self._axis, self._dossier = lanes.axis, dossier
+        self._subjects = {lane.id for lane in lanes.lanes if lane.subject}
+        self._lanes = {lane.id: (n * LANE_HEIGHT + LANE_HEIGHT // 2, lane.name) for n, lane in enumerate(lanes.lanes)}
+
+    def mark(self, mark: Mark) -> Iterator[Shape]:
+        if mark.kind == "turn":
+            yield from self._turn(mark)
+        elif mark.kind == "restart":
+            yield from self._restart(mark)
+        elif mark.kind == "message":
+            form = "message" if not mark.own else "unseen" if mark.state in ("unseen", "withdrawn") else "work"
+            yield from self._draw(form, mark, mark.start, mark.start, mark.origin)
+        elif mark.kind == "fire":
+            yield from self._draw(f"fire-{mark.state}", mark, mark.start, mark.start, _SCHEDULER.id)
+        elif mark.kind == "delivery":
+            yield from self._draw("delivery" if mark.number == 1 else "replay", mark, mark.start, mark.start)
+        else:
+            yield from self._draw({"wait": "question"}.get(mark.kind, mark.kind), mark, mark.start, mark.end)
+
+    def waits(self, marks: list[Mark]) -> Iterator[Shape]:
+        """One span for each sender, or several if it was answered in between."""
+        senders = {mark.id: mark.origin for mark in marks if mark.kind == "message" and mark.origin}
+        spans: dict[str, list[list[datetime]]] = {}
+        for wait in sorted(self._dossier.impact.waits, key=lambda wait: wait.since):
+            if lane := senders.get(wait.item_id):
+                own = spans.setdefault(lane, [])
+                if own and wait.since <= own[-1][1]:
+                    own[-1][1] = max(own[-1][1], wait.until)
+                else:
+                    own.append([wait.since, wait.until])
+        for lane, own in spans.items():
+            for since, until in own:
+                yield from self._draw("waiting", Mark("wait", lane, since, own=True), since, until)
+
+    def claims(self) -> Iterator[Shape]:
+        for claim in self._dossier.activity.claims if self._dossier.activity else ():
+            lane = next((key for key, (_, name) in self._lanes.items() if name == claim.agent), "")
+            mark = Mark("wait", lane, claim.claimed_at, state=claim.kind, text=claim.ref, own=True)
+            if claim.claimed_at:
+                yield from self._draw("claim", mark, claim.claimed_at, claim.released_at)
+
+    def sweeper(self) -> Iterator[Shape]:
+        incident = self._dossier.incident
+        own = Mark("wait", _SWEEPER.id, None, state=incident.status, own=True)
+        yield from self._draw("found", own, incident.opened_at, incident.opened_at)
+        for send in group_sends(incident.actions):
+            attempt = send.first
+            mark = Mark("message", attempt.agent_id, None, state=attempt.status, number=send.number, own=True)
+            form = "resend" if send.accepted else "try"
+            yield from self._draw(form, mark, attempt.created_at, attempt.created_at, _SWEEPER.id)
+        if incident.closed_at:
+            yield from self._draw("closed", own, incident.closed_at, incident.closed_at)
+
+    def _restart(self, mark: Mark) -> Iterator[Shape]:
+        """Of routine ones, only those that may explain something."""
+        form, exact = "restart" if mark.state in MISHAPS else "start", mark.start == mark.end
+        if form == "restart" or (mark.lane in self._subjects and (exact or mark.state != "start")):
+            yield from self._draw(form if exact else f"{form}-between", mark, mark.start, mark.end)
+
+    def _turn(self, mark: Mark) -> Iterator[Shape]:
+        """Solid for as long as it showed life. It ended, if it did, somewhere in the dotted part."""
+        last = mark.end if mark.state in ("completed", "stopped") else mark.last
+        yield from self._draw("turn" if mark.own else "other-turn", mark, mark.start, last or mark.start)
+        if mark.state in ("died", "failed"):
+            yield from self._draw("death", mark, mark.last, max(filter(None, (mark.last, mark.end)), default=None))
+        elif mark.state == "open":
+            yield from self._draw("silent", mark, mark.last, mark.end)
+
+    def _draw(
+        self, form: str, mark: Mark, start: datetime | None, end: datetime | None, origin: str | None = None
+    ) -> Iterator[Shape]:
+        """Nothing, for a lane that is not shown. With no start or no end, it runs to the edge."""
+        if mark.lane in self._lanes and (start is None or start <= self._axis.end):
+            y2, whom = self._lanes[mark.lane]
+            y, who = self._lanes.get(origin or "", (y2, "" if origin else whom))
+            x, x2 = self._axis.x(start) if start else 0.0, self._axis.x(end or self._axis.end)
+            own = mark.own or form.startswith(("restart", "death"))
+            yield Shape(
+                form, x, y, max(x, x2), y2, start, end, who, whom, mark.state or "", mark.text or "", mark.number, own
+            )

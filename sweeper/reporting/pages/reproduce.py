@@ -1,0 +1,71 @@
+"""The `sweeper query` that shows an incident's own rows. The SQL is in `reports/queries/`."""
+
+import shlex
+from collections.abc import Iterable
+from functools import cache
+from itertools import groupby
+from string import Template
+
+from sweeper.reporting.pages.activity import Activity, began
+from sweeper.reporting.pages.dossier import Dossier
+from sweeper.reporting.safe_text import visible
+from sweeper.resources import builtin_folder
+from sweeper.times import naive
+
+_MOST_IDS = 20
+
+
+def reproducing_sql(dossier: Dossier) -> str:
+    incident, activity = dossier.incident, dossier.activity or Activity()
+    return _template(_choose(dossier, activity)).substitute(
+        incident=_literal(incident.id),
+        agents=_listed(incident.agent_ids),
+        sources=_listed(incident.sources),
+        messages=_listed(work.id for work in activity.work),
+        series=_listed(hour.series for hour in activity.hours),
+        claims=_listed(claim.id for claim in activity.claims),
+        since=_literal(f"{naive(began(incident)):%Y-%m-%d %H:%M:%S}"),
+    )
+
+
+def reproducing_command(dossier: Dossier) -> str:
+    """For a POSIX shell. A value never holds a line break, so none can end the here-document."""
+    arguments = (" ".join(visible(argument).split("\n")) for argument in dossier.origin.arguments)
+    return f"{shlex.join(['sweeper', 'query', '-', *arguments])} <<'SQL'\n{reproducing_sql(dossier)}\nSQL"
+
+
+def _choose(dossier: Dossier, activity: Activity) -> str:
+    """By what the model still holds, so that the query has rows to give."""
+    rule, kinds = dossier.incident.rule, {mark.kind for mark in activity.marks}
+    subjects = {lane.id for lane in activity.lanes if lane.subject}
+    restarted = any(mark.kind == "restart" and mark.lane in subjects for mark in activity.marks)
+    choices = {
+        "sources": rule == "blind_source" and not dossier.incident.closed_at and dossier.incident.sources,
+        "claims": rule == "orphaned_claim" and activity.claims,
+        "bridges": rule == "bridge_down" and subjects and not dossier.incident.closed_at,
+        "restarts": rule in ("replay_amplification", "ignored_setting") and restarted,
+        "waits": "wait" in kinds,
+        "messages": activity.work,
+        "wakes": activity.hours,
+    }
+    return next((name for name, fits in choices.items() if fits), "incident")
+
+
+@cache
+def _template(name: str) -> Template:
+    return Template((builtin_folder("reports") / "queries" / f"{name}.sql").read_text(encoding="utf-8").strip())
+
+
+def _listed(values: Iterable[str]) -> str:
+    return ",\n  ".join(map(_literal, list(dict.fromkeys(values))[:_MOST_IDS]))
+
+
+def _literal(text: str) -> str:
+    """What a page would spell out, or a terminal act on, is written by its number."""
+    parts = []
+    for plain, run in groupby(text, lambda char: char.isprintable() and visible(char) == char):
+        if plain:
+            parts.append("'" + "".join(run).replace("'", "''") + "'")
+        else:
+            parts += [f"chr({0xFFFD if 0xD800 <= ord(char) <= 0xDFFF else ord(char)})" for char in run]
+    return " || ".join(parts) or "''"
