@@ -78,4 +78,6 @@ SELECT source_path() || '/data: the log records messages from ' || any_value(sen
 FROM lines_by_pair LEFT JOIN rows_by_pair USING (sender, agent)
 WHERE position > (FROM this_run) AND (logged > coalesce(stored, 0) OR written_after > last_seen_at)
   AND EXISTS (FROM raw_agents)
+  -- A database that could never be read has an error of its own.
+  AND EXISTS (FROM facts.files WHERE stream = 'messages' AND starts_with(path, source_path()))
 HAVING count(*) > 0;

@@ -2,15 +2,23 @@
 
 CREATE TABLE message_lines AS
 SELECT row_id AS id, position, sender, agent,
+       row_number() OVER (PARTITION BY sender, agent ORDER BY position) AS nth,
        lead(position) OVER (PARTITION BY agent ORDER BY position) AS next_position
 FROM log WHERE event = 'message_stored';
 
 -- These lines hold no id. Each belongs to the last message before it, from that sender if it names one.
 CREATE TABLE handovers AS
-WITH said AS (
-    SELECT m.id, l.event, l.position, l.evidence FROM log l
-    ASOF JOIN message_lines m ON (m.sender = l.sender AND m.agent = l.agent AND m.position < l.position)
+WITH named AS (
+    SELECT m.sender, m.agent, m.nth, l.event, l.position, l.evidence,
+           row_number() OVER (PARTITION BY m.position, l.event ORDER BY l.position) - 1 AS surplus
+    FROM log l ASOF JOIN message_lines m ON (m.sender = l.sender AND m.agent = l.agent AND m.position < l.position)
     WHERE l.event IN ('message_injected', 'message_handoff_failed')
+),
+said AS (
+    -- Messages that waited for one start are handed over together, so a second line is for an earlier one with none.
+    SELECT m.id, l.event, l.position, l.evidence FROM named l
+    JOIN message_lines m ON m.sender = l.sender AND m.agent = l.agent AND m.nth = l.nth - l.surplus
+    QUALIFY rank() OVER (PARTITION BY m.position ORDER BY l.surplus) = 1
     UNION ALL
     SELECT m.id, l.event, l.position, l.evidence FROM log l
     ASOF JOIN message_lines m ON (m.agent = l.agent AND m.position < l.position)

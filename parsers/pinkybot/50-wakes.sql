@@ -38,13 +38,20 @@ LEFT JOIN fires by_time ON by_time.schedule = l.schedule
 LEFT JOIN fires by_row ON by_row.ledger_id = l.ledger_id
 ASOF LEFT JOIN firing_lines by_name ON by_name.agent = l.agent AND by_name.schedule = l.schedule
     AND by_name.position < l.position
-ASOF LEFT JOIN firing_lines by_agent ON by_agent.agent = l.agent AND by_agent.position < l.position;
+ASOF LEFT JOIN firing_lines by_agent ON by_agent.agent = l.agent AND by_agent.position < l.position
+-- Triggers and heartbeats log the lines that name no schedule too. Only the first after a fire is that fire's.
+QUALIFY l.schedule IS NOT NULL OR l.ledger_id IS NOT NULL
+    OR l.position = min(l.position)
+        FILTER (l.event <> 'wake_pending' AND (l.schedule IS NULL OR l.schedule = by_agent.schedule))
+        OVER (PARTITION BY by_agent.position);
 
 CREATE TABLE logged AS
 SELECT fire,
-       bool_or(event IN ('wake_confirmed', 'wake_replayed', 'wake_late_receipt', 'wake_accepted')) AS confirmed,
+       bool_or(event IN ('wake_confirmed', 'wake_replayed', 'wake_late_receipt'))
+           OR arg_max(event, position) = 'wake_accepted' AS confirmed,
+       arg_min(detail, position) FILTER (event = 'wake_undelivered') AS stated_reason,
        bool_or(event IN ('wake_discarded', 'wake_zombie')) AS discarded,
-       arg_min({event: event, detail: detail, latest: latest, evidence: evidence}, position)
+       arg_min({event: event, latest: latest, evidence: evidence}, position)
            FILTER (event IN ('wake_undelivered', 'wake_skipped', 'wake_callback_failed')) AS first_failure,
        arg_max({event: event, evidence: evidence}, position) FILTER (event <> 'wake_not_stored') AS last
 FROM outcome_lines GROUP BY fire;
@@ -64,7 +71,7 @@ CREATE TABLE fire_outcomes AS
 SELECT f.*, w.prompt AS row_prompt, l.discarded,
        -- In the ledger's first era a row is a failure, and it has none of the later columns.
        w.id IS NOT NULL AND w.accepted_at IS NULL AS failure_row,
-       coalesce(l.first_failure.detail, nullif(w.last_error, '')) AS reason,
+       coalesce(l.stated_reason, nullif(w.last_error, '')) AS reason,
        coalesce(n.failed_at, if_by_now(from_epoch(w.failed_at)),
                 CASE WHEN failure_row THEN from_epoch(w.created_at) END,
                 l.first_failure.latest) AS failed_at,
@@ -95,6 +102,11 @@ LEFT JOIN wake_rows w ON w.id = f.ledger_id
 LEFT JOIN logged l USING (fire)
 LEFT JOIN noted n USING (fire);
 
+-- What fired while an agent was disabled was not wanted, even once the agent is enabled again.
+CREATE TABLE disabled_spells AS
+SELECT name AS agent, changed_at AS since, lead(changed_at) OVER (PARTITION BY name ORDER BY version) AS ended_at
+FROM agent_versions QUALIFY disabled AND ended_at IS NOT NULL;
+
 CREATE TABLE wakes AS
 SELECT f.agent, f.schedule_id::VARCHAR AS schedule_id, f.schedule, f.fired_at, s.one_shot,
        -- The ledger trims old prompts, and knows nothing of fires that it has no row for.
@@ -102,7 +114,9 @@ SELECT f.agent, f.schedule_id::VARCHAR AS schedule_id, f.schedule, f.fired_at, s
             ELSE coalesce(s.wake_prompt, nullif(f.row_prompt, '')) END AS prompt,
        -- A one-shot is switched off before it is delivered, so it may still be owed.
        f.discarded OR s.gone_at IS NOT NULL OR s.agent_name <> f.agent OR NOT (s.enabled OR coalesce(s.one_shot, false))
-           OR (f.schedule_id IS NOT NULL AND s.id IS NULL) AS withdrawn,
+           OR (f.schedule_id IS NOT NULL AND s.id IS NULL)
+           OR EXISTS (FROM disabled_spells d WHERE d.agent = f.agent AND f.fired_at BETWEEN d.since AND d.ended_at)
+           AS withdrawn,
        f.outcome, f.failure, f.failed_at, f.in_doubt, f.replay_row::VARCHAR AS replay_row,
        CASE WHEN f.replay_row IS NULL THEN NULL
             WHEN f.failure_row

@@ -50,7 +50,8 @@ def from_finch(body, seconds=0):
 
 
 class Model:
-    def __init__(self, *folders, live=False):
+    def __init__(self, *folders, live=False, then=None):
+        """`then` changes the folders after a first reading."""
         parsers = load_parsers()
         sources = find_sources([SourceConfig(path=str(folder)) for folder in folders], parsers, {})
         with (
@@ -59,6 +60,10 @@ class Model:
             closing(Engine(NOW, live=live)) as engine,
         ):
             readings = [Reading(s.path, lambda: NOW, live, Masker(), lambda *_: None, state.scratch) for s in sources]
+            if then:
+                for source, reading in zip(sources, readings, strict=True):
+                    ingest(source, state, reading)
+                then()
             reports = [ingest(source, state, reading) for source, reading in zip(sources, readings, strict=True)]
             load_facts(engine, state, sources, {report.name: report.problems for report in reports})
             link(engine, parsers.values(), "sweeper")

@@ -73,6 +73,12 @@ def messages(install, claude):
         row for t in (11, 20) for row in (claude_rows.prompt(t, from_finch("status?", 10)), claude_rows.says(t + 1))
     ]
     claude_rows.write(claude, "twins", "twins", twice)
+    for agent, handed in ("both_woke_it", 2), ("the_second_woke_it", 1):
+        install.agent(agent)
+        for t in (21, 22):
+            install.message(t, agent)
+            install.log(OFFLINE.format(a=agent))
+        install.log(*[INJECTED.format(a=agent)] * handed)
     install.message(30, "slow_start")
     install.add("streaming_session_labels", agent_name="slow_start", label="main", session_id="labelled")
     claude_rows.write(claude, "moved", "labelled", [claude_rows.prompt(38, from_finch("Review the parser", 37))])
@@ -194,9 +200,21 @@ def test_a_logged_message_with_no_row_is_reported_as_a_deleted_wal(two_messages,
     assert "deleted WAL" in problem
 
 
+def test_a_corrupt_database_is_not_also_reported_as_a_deleted_wal(two_messages, tmp_path):
+    root = two_messages.write(tmp_path)
+    (root / "data/conversations_agent_comms.db").write_bytes(b"not a database" * 500)
+    [problem] = Model(root).problems
+    assert "corrupt" in problem
+
+
 def test_a_start_with_no_shutdown_before_it_is_a_crash_for_sdk_sessions_alone(two_messages, tmp_path):
     two_messages.agent("child", transport="sdk")
     two_messages.agent("pane", transport="tmux")
     two_messages.log("[pinky] Starting API server")
     model = Model(two_messages.write(tmp_path))
     assert (model.of("child", "restarts", "cause"), model.of("pane", "restarts", "cause")) == (["crash"], [])
+
+
+def test_messages_that_waited_for_one_start_are_each_handed_over(model):
+    assert model.of("both_woke_it", "messages", "handover") == ["handed", "handed"]
+    assert model.of("the_second_woke_it", "messages", "handover") == ["failed", "handed"]

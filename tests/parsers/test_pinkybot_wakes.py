@@ -2,6 +2,9 @@
 
 # ruff: noqa: E501
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.parsers import claude_rows
@@ -22,11 +25,16 @@ ERAS = {
         "handed": (["woke {a} via streaming main"], None, "handed", None),
         "skipped": (["no streaming main session for {a}, skipping wake"], None, "failed", "skipped"),
         "raised": (["wake callback failed for {a}: no such directory"], None, "failed", "error"),
+        "a_later_trigger_is_skipped": (["woke {a} via streaming main", "no streaming main session for {a}, skipping wake"], None, "handed", None),
         "nothing_logged": ([], None, None, None),
     },
     "outbox": {
         "confirmed": (["queued confirmed-delivery wake for {a} via streaming main", "delivery confirmed for schedule {S} for agent '{a}'"], None, "delivered", None),
         "no_receipt": (["queued confirmed-delivery wake for {a} via streaming main", NO_RECEIPT], {}, "failed", "no_receipt"),
+        "no_receipt_for_want_of_a_session": (["no streaming main session for {a}, skipping wake", NO_RECEIPT], {}, "failed", "no_receipt"),
+        "a_later_trigger_is_accepted": ([NO_RECEIPT, "wake accepted for {a} via streaming main"], {}, "failed", "no_receipt"),
+        "another_wake_of_the_tick_is_accepted": (["wake accepted for {a} via streaming main", NO_RECEIPT], {}, "failed", "no_receipt"),
+        "accepted": (["wake accepted for {a} via streaming main"], None, "delivered", None),
         "timeout": ([TIMEOUT], {}, "failed", "timeout"),
         "canceled": ([UNDELIVERED + "delivery canceled before confirmation"], {}, "failed", "canceled"),
         "could_not_start": ([UNDELIVERED + "wake callback raised OSError: no tmux"], {}, "failed", "error"),
@@ -168,3 +176,18 @@ def test_a_live_sweep_knows_which_fires_were_due_in_the_schedules_own_zone(tmp_p
     install.schedule("wren", -3600, "off", cron="0 * * * *", enabled=0)
     wakes = Model(install.write(tmp_path), live=True).of("wren", "wakes", "outcome", "schedule", "fired_at")
     assert [wake[1:] for wake in wakes if wake[0] == "missed"] == [("tokyo", moment(5400))]
+
+
+def test_fires_of_a_disabled_agent_are_not_owed_once_it_is_enabled_again(tmp_path):
+    install = Install()
+    install.agent("wren", enabled=0, updated_at=epoch(100))
+    install.schedule("wren", 7200)
+    for t in (0, 3600, 7200):
+        install.fire(t, "wren")
+    root = install.write(tmp_path)
+
+    def enable():
+        with closing(sqlite3.connect(root / "data/conversations_agents.db")) as db, db:
+            db.execute("UPDATE agents SET enabled = 1, updated_at = ?", [epoch(4000)])
+
+    assert Model(root, then=enable).of("wren", "wakes", "withdrawn") == [False, True, False]
