@@ -17,7 +17,7 @@ CREATE TABLE doubled AS
 SELECT m.agent_id, m.agent, m.message_id, m.sender, m.body, m.sent_at, m.deliveries,
        min(d.delivered_at) AS since, max(d.delivered_at) AS last_at
 FROM messages m JOIN deliveries d USING (message_id) JOIN settings s ON s.agent_id = m.agent_id
-WHERE d.number > 1 AND d.delivered_at > sweep_now() - s.note_for AND m.purpose <> 'automatic'
+WHERE d.number > 1 AND d.delivered_at > sweep_now() - s.note_for AND m.purpose NOT IN ('sweeper', 'automatic')
 GROUP BY ALL;
 
 CREATE TABLE items AS

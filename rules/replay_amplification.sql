@@ -29,7 +29,7 @@ window = { default = "1h", about = "The span for those deliveries, the longest g
 
 CREATE TABLE prompted AS
 SELECT d.* FROM deliveries d JOIN messages m USING (message_id)
-WHERE d.via = 'prompt' AND m.deliveries > 1 AND m.purpose <> 'automatic';
+WHERE d.via = 'prompt' AND m.deliveries > 1 AND m.purpose NOT IN ('sweeper', 'automatic');
 
 CREATE TABLE bursts AS
 SELECT agent_id, min(delivered_at) AS since, max(delivered_at) AS last_at, true AS proven

@@ -13,6 +13,7 @@ SELECT file_id, turn, any_value(session_id) AS session_id,
            FILTER (work) AS last,
        arg_max({n: n, ts: ts, place: place, said: said}, n) FILTER (kind = 'resumed') AS resumed,
        max(n) FILTER (kind = 'end') AS end_n,
+       max(ts) FILTER (regexp_matches(result, '^Exit code (137|143)\n\[Request interrupted by user')) AS tool_killed_at,
        max(ts) FILTER (work OR kind = 'sign') AS last_at,
        count(*) FILTER (work AND kind NOT IN ('prompt', 'trigger')) AS outputs,
        count(*) FILTER (kind = 'prompt') AS prompts,
@@ -29,9 +30,12 @@ SELECT *,
        coalesce(first.uuid, session_id || ':' || first.place.locator) AS turn_id,
        lead(turn) OVER in_file IS NOT NULL AS followed,
        max(last_at) OVER (PARTITION BY file_id) AS file_last_at,
+       -- A CLI that is told to exit kills its tool and lives on for a moment, in which the model may get a last word.
+       coalesce(last.kind = 'answer' AND last.ts < tool_killed_at + INTERVAL 5 SECONDS, false) AS ended_in_exit,
        CASE
            WHEN last.kind = 'error' THEN 'failed'
            WHEN last.kind = 'interrupt' THEN 'stopped'
+           WHEN ended_in_exit THEN 'died'
            WHEN last.kind = 'answer' OR end_n > last.n THEN 'completed'
            -- Old versions give no stop reason and no end row: a last word with no call open, and then quiet, is the
            -- end.
@@ -51,13 +55,13 @@ WINDOW in_file AS (PARTITION BY file_id ORDER BY turn);
 -- one.
 CREATE TABLE turns AS
 SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
-       CASE WHEN outcome = 'died' THEN resumed.ts WHEN outcome <> 'open' THEN last_at END AS ended_at,
+       CASE WHEN outcome = 'died' THEN coalesce(resumed.ts, last_at) WHEN outcome <> 'open' THEN last_at END AS ended_at,
        outcome,
        CASE WHEN outcome <> 'failed' THEN NULL
             WHEN last.error = 'rate_limit' OR last.status = 429
                 OR regexp_matches(last.said, '\b429\b|(?i)limit reached|hit your .*limit') THEN 'rate_limit'
             ELSE coalesce(nullif(last.error, 'unknown'), 'api_error') END AS error,
-       in_doubt, last_tool, pending_jobs, tokens,
+       in_doubt OR ended_in_exit AS in_doubt, last_tool, pending_jobs, tokens,
        cite(first.place, first.ts, first.text) AS evidence,
        cite(last.place, last.ts, coalesce(last.said, 'calls ' || last.tool, '(' || last.kind || ')')) AS end_evidence,
        CASE WHEN outcome = 'died' THEN cite(resumed.place, resumed.ts, resumed.said) END AS sequel_evidence

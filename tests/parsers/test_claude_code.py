@@ -27,6 +27,8 @@ WHOLE = [prompt(0, WORK), calls(1), returns(2), says(3), system(4)]
 CUT = [prompt(0, WORK), calls(1)]
 NEXT = [prompt(600, "Carry on"), says(601), system(602)]
 DONE, DIED, RUNNING = [("done", 1)], [("died", 1)], [("running", 1)]
+TAKEN_UP = [("taken_up", 1)]
+FETCH = [calls(1, "mcp__pinky-self__check_inbox"), returns(2, INBOX)]
 
 STORIES = {
     "whole_turn": ([WHOLE], "completed", DONE),
@@ -67,6 +69,11 @@ STORIES = {
     "old_summary_has_no_time": ([[{"type": "summary", "summary": WORK}, user(0, WORK), says(1, stop=None)]], "completed", DONE),
     "inbox_tool": ([[prompt(0, "Wake"), calls(1, "mcp__pinky-self__check_inbox"), returns(2, INBOX), resumed(599), *NEXT]], "died completed", DIED),
     "inbox_tool_with_blocks": ([[prompt(0, "Wake"), calls(1, "mcp__pinky-self__check_inbox"), returns(2, [{"type": "text", "text": INBOX}]), says(3)]], "completed", DONE),
+    "fetched_again_after_a_crash": ([[prompt(0, "Wake"), *FETCH, resumed(599), prompt(600, "Wake"), calls(601, "check_inbox"), returns(602, INBOX), says(603)]], "died completed", TAKEN_UP),
+    "pasted_again_by_a_person": ([[*CUT, resumed(599), prompt(600, "Review the parser"), says(601)]], "died completed", TAKEN_UP),
+    "replayed_behind_the_first_prompt": ([[*CUT, resumed(599), user(600, f"Session resumed.\n{WORK}"), says(601)]], "died completed", TAKEN_UP),
+    "only_mentioned_after_a_crash": ([[*CUT, resumed(599), prompt(600, "Review the parser later"), says(601)]], "died completed", DIED),
+    "only_quoted_after_a_crash": ([[*CUT, resumed(599), prompt(600, from_finch(f"Seen this?\n{WORK}", 600)), says(601)]], "died completed", DIED + DONE),
     "another_tool_prints_an_inbox": ([[prompt(0, "Wake"), calls(1), returns(2, f"{INBOX}\n{WORK}"), says(3, WORK)]], "completed", []),
     "unreadable_line": ([[*CUT, '{"type": "assistant", "mess', *NEXT]], "died completed", DIED),
     "lone_surrogate_in_the_answer": ([[prompt(0, WORK), says(1, "cut \ud83d"), *NEXT]], "completed completed", DONE),

@@ -75,7 +75,9 @@ LEFT JOIN blocked USING (agent_id);
 CREATE VIEW main.undelivered_wakes AS
 SELECT w.*,
        w.failure IS NOT DISTINCT FROM 'no_receipt' AS no_receipt,
-       a.transcripts_since IS NOT NULL AND NOT coalesce(a.unreadable_at >= w.fired_at, false) AS witnessed,
+       -- A wake that may have run before the oldest transcript began has no witness. One that failed at once did not.
+       a.transcripts_since IS NOT NULL AND NOT coalesce(a.unreadable_at >= w.fired_at, false)
+           AND (w.fired_at >= a.transcripts_since - INTERVAL 1 HOUR OR no_receipt) AS witnessed,
        CASE WHEN w.replaced_at IS NOT NULL THEN 'a later fire was delivered'
             WHEN a.disabled_since IS NOT NULL THEN 'the agent is disabled'
             WHEN w.withdrawn THEN 'it was withdrawn'

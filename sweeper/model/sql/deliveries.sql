@@ -92,9 +92,7 @@ WITH unseen AS (
 headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE in_store AND plain) USING (agent_id, intake_id))
 SELECT agent_id, message_id, i.intake_id, i.turn_id, i.taken_at, i.via, i.evidence
 FROM unseen m JOIN headerless i USING (agent_id)
-WHERE i.taken_at >= m.sent_at - INTERVAL 2 SECONDS
-  AND (contains(i.lines, m.lines) OR contains(i.lines, ':' || m.lines[2:])
-       OR (length(m.lines) > 40 AND contains(i.lines, trim(m.lines, e'\n'))))
+WHERE i.taken_at >= m.sent_at - INTERVAL 2 SECONDS AND holds_lines(i.lines, m.lines)
 QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY i.taken_at) = 1;
 
 CREATE TABLE by_receipt AS

@@ -58,6 +58,10 @@ CREATE MACRO shell_word(text) AS '''' || replace(text, '''', '''\''''') || '''';
 CREATE MACRO as_lines(text) AS
     regexp_replace(e'\n' || regexp_replace(text, '[\x00-\x09\x0b\x0c\x0e-\x20\x7f\x{a0}]+', '', 'g') || e'\n',
                    '[\r\n]+', e'\n', 'g');
+-- Whether one such text holds another: as whole lines, after a label, or anywhere if it is long enough to be sure.
+CREATE MACRO holds_lines(whole, part) AS
+    contains(whole, part) OR contains(whole, ':' || part[2:])
+    OR (length(part) > 40 AND contains(whole, trim(part, e'\n')));
 -- A tool's text, out of the JSON that an MCP server and then a CLI may each have wrapped it in.
 CREATE MACRO unwrap_once(text) AS coalesce(
     try(list_filter(

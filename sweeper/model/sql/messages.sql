@@ -48,10 +48,22 @@ SELECT m.message_id, r.message_id
 FROM undone m JOIN (SELECT *, unnest(markers_in(body)) AS marker FROM addressed WHERE purpose = 'sweeper') r
   ON r.agent_id = m.agent_id AND ref_in(r.marker) = marker_ref(m.message_id) AND r.sent_at >= m.sent_at;
 
+-- No second delivery, and yet a later turn had the work: from its inbox, in its first prompt, or pasted by a person.
+CREATE TABLE shown_again AS
+WITH cut_off AS (SELECT *, as_lines(body) AS lines FROM undone WHERE delivered_at IS NOT NULL AND body_key <> ''),
+headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE plain) USING (agent_id, intake_id))
+SELECT message_id, agent_id, s.turn_id FROM cut_off m JOIN identified s USING (message_id, agent_id)
+WHERE s.via <> 'queue' AND NOT s.quoted AND s.taken_at > m.delivered_at
+UNION
+SELECT message_id, agent_id, i.turn_id FROM cut_off m JOIN headerless i USING (agent_id)
+WHERE i.taken_at > m.delivered_at AND holds_lines(i.lines, m.lines);
+
 -- Each turn that had the work in hand, in any form.
 CREATE TABLE tries AS
 WITH turns_of AS (
     SELECT message_id, agent_id, turn_id FROM undone JOIN main.deliveries USING (message_id, agent_id)
+    UNION
+    FROM shown_again
     UNION
     SELECT m.message_id, m.agent_id, d.turn_id
     FROM undone m JOIN repeats r USING (message_id) JOIN main.deliveries d ON d.message_id = r.repeat_id
