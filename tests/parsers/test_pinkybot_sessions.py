@@ -218,3 +218,7 @@ def test_a_start_with_no_shutdown_before_it_is_a_crash_for_sdk_sessions_alone(tw
 def test_messages_that_waited_for_one_start_are_each_handed_over(model):
     assert model.of("both_woke_it", "messages", "handover") == ["handed", "handed"]
     assert model.of("the_second_woke_it", "messages", "handover") == ["failed", "handed"]
+
+
+def test_equal_texts_of_one_second_arrive_in_the_order_sent(model):
+    assert model.of("twins", "messages", "delivered_at") == [moment(11), moment(20)]

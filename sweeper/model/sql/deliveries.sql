@@ -51,14 +51,16 @@ FROM best
 QUALIFY rank() OVER (PARTITION BY message_id ORDER BY stamp < date_trunc('second', sent_at),
                      abs(epoch(stamp - sent_at))) = 1;
 
--- Equal texts sent in one second share a stamp. Their sightings are dealt out among them in turn.
+-- Equal texts sent in one second share a stamp. Their sightings are dealt out among them in turn. If there are too
+-- few, the newest get them, since of equal texts only the newest is owed.
 CREATE TABLE matched AS
 SELECT sighting, message_id FROM (
     SELECT *, count(*) OVER (PARTITION BY sighting) AS twins,
-           row_number() OVER (PARTITION BY sighting ORDER BY sent_at DESC, message_id) - 1 AS twin,
+           row_number() OVER (PARTITION BY sighting ORDER BY sent_at, message_id) - 1 AS twin,
+           count(*) OVER (PARTITION BY message_id, via = 'queue') AS seen,
            row_number() OVER (PARTITION BY message_id, via = 'queue' ORDER BY sighting) - 1 AS nth
     FROM candidates
-) WHERE nth % twins = twin
+) WHERE (nth + greatest(twins - seen, 0)) % twins = twin
 UNION ALL
 SELECT sighting, message_id FROM sightings JOIN stored USING (agent_id, ref, sender);
 
