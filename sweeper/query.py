@@ -119,14 +119,13 @@ def writing(path: Path, model: Model) -> Iterator[Path]:
 
 
 def _exchange(model: Model) -> Path:
-    """The one folder that DuckDB may still use. It is private, and thrown away."""
+    """Beside the one that it spills into, the only folder that DuckDB may still use. Both are private, and thrown away."""
     return model.scratch / "query"
 
 
 def _seal(model: Model) -> None:
     if not model.rows("SELECT current_setting('lock_configuration') AS sealed")[0]["sealed"]:
         model.engine.db.execute(f"""
-            SET temp_directory = {quoted(str(_exchange(model) / "spill"))};
             SET allowed_directories = [{quoted(f"{_exchange(model)}/")}];
             SET enable_external_access = false;
             SET lock_configuration = true;

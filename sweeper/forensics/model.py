@@ -57,6 +57,7 @@ def open_model(scope: Scope, clock: Clock = system_clock, progress: Progress | N
 
         def build(number: int) -> AbstractContextManager[tuple[Host, Engine]]:
             config, own = scope.configs[number], scratch / f"state-{number}"
+            own.mkdir()
             if scope.direct:
                 return from_sources(config, scope, own, clock, progress)
             return from_state(config, scope, own, clock)
@@ -80,6 +81,7 @@ def own_sql(name: str) -> str:
 
 def _publish(engine: Engine, host: Host) -> list[str]:
     """Returns the names of the public tables."""
+    engine.db.execute("RESET memory_limit")  # it was set for the build, and a person's question may need more
     mine = "schema_name = 'main' AND NOT internal AND NOT temporary"
     for (view,) in engine.db.execute(f"SELECT view_name FROM duckdb_views() WHERE {mine}").fetchall():
         engine.db.execute(f"CREATE TABLE kept AS FROM {view}; DROP VIEW {view}; ALTER TABLE kept RENAME TO {view}")

@@ -15,6 +15,7 @@ from sweeper.times import show_time
 _STYLES = {Severity.CRITICAL: RED, Severity.WARNING: YELLOW, Severity.INFO: "cyan"}
 _MOST_ITEMS = 8
 _MOST_EXHIBITS = 12
+_LONGEST_CITED = 260  # characters
 _PROSE = re.compile(r'(?<=")[^"]*\w \w')  # the first value in a line of JSON that is more than an id
 
 
@@ -104,12 +105,15 @@ def _evidence(screen: Screen, shown: Explanation, setting: Setting, files: Files
 
 
 def _lines(screen: Screen, exhibit: Exhibit, *, in_full: bool) -> None:
-    put = screen.whole if in_full else screen.clipped
-    for line in exhibit.lines:
-        lead = f"  {'>' if line.cited else ' '}{line.line:>7} | "
-        put(lead, line.text if in_full else _gist(line, exhibit.evidence.excerpt), "bold" if line.cited else "dim")
-    if not exhibit.lines:
-        put(f"  >{'':>7} | ", exhibit.evidence.excerpt, "bold")
+    for line in exhibit.lines or [RawLine(0, exhibit.evidence.excerpt, cited=True)]:
+        lead, style = f"  {'>' if line.cited else ' '}{line.line or '':>7} | ", "bold" if line.cited else "dim"
+        gist = _gist(line, exhibit.evidence.excerpt)
+        if in_full:
+            screen.whole(lead, line.text, style)
+        elif line.cited and not line.text.startswith("{"):
+            screen.wrapped(lead, gist if len(gist) <= _LONGEST_CITED else f"{gist[:_LONGEST_CITED]}...", style)
+        else:
+            screen.clipped(lead, gist, style)
     if exhibit.problem:
         screen.wrapped(" " * 11, f"(Only the stored excerpt: {exhibit.problem}.)")
 

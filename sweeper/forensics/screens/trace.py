@@ -101,7 +101,8 @@ def _verdicts(screen: Screen, stories: Sequence[Story], setting: Setting) -> Non
     for story in stories:
         verdict = story.verdict
         doubt = " This is suspected, not proven." if verdict.certainty is Certainty.SUSPECTED else ""
-        about = f"{_subject(story, setting)}: " if len(stories) > 1 else ""
+        when = f" ({setting.clock(story.time)})" if story.time else ""
+        about = f"{_subject(story, setting)}{when}: " if len(stories) > 1 else ""
         screen.wrapped(
             f"{headline(verdict):<10} ", f"{about}{verdict.reason}{doubt}", STYLES.get(verdict.outcome, "bold")
         )

@@ -5,10 +5,12 @@ WITH pieces AS (
            [message_id, ref, held_ref] || other_refs AS ids, fate NOT IN ('done', 'taken_up') AS unfinished
     FROM messages
     UNION ALL
-    SELECT host, agent_id, 'wake', wake_id, schedule_id, schedule, fired_at, prompt, [wake_id, series, schedule], NOT delivered
+    SELECT host, agent_id, 'wake', wake_id, schedule_id, schedule, fired_at, prompt, [wake_id, series, schedule],
+           NOT delivered
     FROM wakes
     UNION ALL
-    SELECT host, agent_id, 'task', claim_id, ref, requester, claimed_at, title, [claim_id, 'task ' || ref], released_at IS NULL
+    SELECT host, agent_id, 'task', claim_id, ref, requester, claimed_at, title, [claim_id, 'task ' || ref],
+           released_at IS NULL
     FROM claims WHERE kind = 'task'
     UNION ALL
     SELECT host, agent_id, 'prompt', concat_ws('/', agent_id, 'turn', turn_id), NULL, NULL, taken_at, text, [], false
@@ -25,7 +27,8 @@ named AS (
     UNION SELECT host, message_id FROM claims WHERE claim_id = $text
     UNION SELECT host, item_id FROM actions WHERE send_id = $text OR marker = trim($text, '[]')
     UNION SELECT host, unnest(items).id FROM incidents WHERE incident_id = lower($text)
-    UNION SELECT d.host, message_id FROM waits w JOIN turns t USING (host, agent_id) JOIN deliveries d USING (host, agent_id, turn_id)
+    UNION SELECT d.host, message_id
+          FROM waits w JOIN turns t USING (host, agent_id) JOIN deliveries d USING (host, agent_id, turn_id)
           WHERE (wait_id = $text OR ends_with(wait_id, '/wait/' || $text))
             AND w.since BETWEEN t.started_at AND coalesce(t.ended_at, 'infinity')
 ),

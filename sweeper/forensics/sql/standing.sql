@@ -1,8 +1,8 @@
 -- What a verdict on each piece of work in `chosen` rests on. The columns are the fields of `Standing`.
 
 WITH work AS (
-    SELECT host, message_id AS id, source IS NOT NULL AS stored, fate, handover, handover_note AS note, unread, held, waits_for,
-           due_at, untraced, in_doubt, withdrawn, done_at, retry_at, queued_turn_id, deliveries, sender
+    SELECT host, message_id AS id, source IS NOT NULL AS stored, fate, handover, handover_note AS note, unread, held,
+           waits_for, due_at, untraced, in_doubt, withdrawn, done_at, retry_at, queued_turn_id, deliveries, sender
     FROM asked
     UNION ALL BY NAME
     SELECT c.host, c.id, outcome AS handover, replace(failure, '_', ' ') AS note, in_doubt, withdrawn, replaced_at,
@@ -12,14 +12,15 @@ WITH work AS (
 ),
 tried AS (
     SELECT host, id, {
-               outcome: outcome, ending: ending, last_at: last_at, ended_at: ended_at, own: rank = 0, in_doubt: in_doubt,
-               seen_working: coalesce(seen_as = 'working', false), superseded: superseded_at IS NOT NULL,
+               outcome: outcome, ending: ending, last_at: last_at, ended_at: ended_at, own: rank = 0,
+               in_doubt: in_doubt, seen_working: coalesce(seen_as = 'working', false), superseded: superseded_at IS NOT NULL,
                empty: coalesce(outcome = 'completed' AND steps = 0, false)
            } AS try, delivered_at
     FROM tries
 ),
 turns_of AS (
-    SELECT host, id, list(try ORDER BY delivered_at) AS tries, max(delivered_at) AS last_delivered_at FROM tried GROUP BY ALL
+    SELECT host, id, list(try ORDER BY delivered_at) AS tries, max(delivered_at) AS last_delivered_at
+    FROM tried GROUP BY ALL
 ),
 copied AS (SELECT host, id, sum(deliveries)::BIGINT AS deliveries FROM copies WHERE equal GROUP BY ALL),
 resent AS (
@@ -38,8 +39,8 @@ progress AS (
            arg_max(outcome, started_at) = 'failed' AS failed_last
     FROM turns GROUP BY ALL
 )
-SELECT c.host, c.id, c.kind, c."time" AS sent_at, h.now, h.live, w.fate, w.handover, w.note, w.held, w.waits_for, w.due_at, w.done_at,
-       w.retry_at, w.replaced_at, k.claim, coalesce(w.deliveries, 0) AS deliveries,
+SELECT c.host, c.id, c.kind, c."time" AS sent_at, h.now, h.live, w.fate, w.handover, w.note, w.held, w.waits_for,
+       w.due_at, w.done_at, w.retry_at, w.replaced_at, k.claim, coalesce(w.deliveries, 0) AS deliveries,
        coalesce(w.unread, false) AS unread, coalesce(w.untraced, false) AS untraced,
        coalesce(w.in_doubt, false) AS in_doubt, coalesce(w.withdrawn, false) AS withdrawn,
        coalesce(turns_of.tries, []) AS tries, coalesce(copied.deliveries, 0) AS copies,

@@ -4,12 +4,15 @@ WITH running AS (
     SELECT host, agent_id, max(started_at) AS started_at, arg_max(last_tool, started_at) AS last_tool
     FROM turns WHERE outcome = 'open' GROUP BY ALL
 ),
-asks AS (SELECT host, agent_id, arg_min(concat_ws(': ', kind, text), since) AS asks FROM waits WHERE ended_at IS NULL GROUP BY ALL),
+asks AS (
+    SELECT host, agent_id, arg_min(concat_ws(': ', kind, text), since) AS asks
+    FROM waits WHERE ended_at IS NULL GROUP BY ALL
+),
 last_turns AS (
     SELECT host, agent_id, arg_max({outcome: outcome, ending: ending}, started_at) AS last FROM turn_ends GROUP BY ALL
 ),
 broken AS (SELECT host, agent_id, any_value(cause) AS cause FROM bridges WHERE fault IS NOT NULL GROUP BY ALL),
-newest AS (SELECT host, max(last_active_at) AS fleet_active_at FROM agents GROUP BY ALL)
+newest AS (SELECT host, agent_id, max(last_active_at) OVER (PARTITION BY host, fleet) AS fleet_active_at FROM agents)
 SELECT host, agent_id, agent, title, system, last_active_at,
        CASE WHEN hindrance IN ('disabled', 'stopped') THEN hindrance
             WHEN passive THEN 'passive'
@@ -20,18 +23,22 @@ SELECT host, agent_id, agent, title, system, last_active_at,
             WHEN witnessed OR ready THEN 'idle'
             ELSE 'unknown' END AS state,
        CASE state WHEN 'disabled' THEN disabled_since WHEN 'blocked' THEN blocked_since
-                  WHEN 'busy' THEN coalesce(started_at, busy_at) WHEN 'idle' THEN idle_since WHEN 'failing' THEN idle_since
+                  WHEN 'busy' THEN coalesce(started_at, busy_at) WHEN 'idle' THEN idle_since
+                  WHEN 'failing' THEN idle_since
        END AS since,
        CASE state WHEN 'blocked' THEN 'on a person''s ' || asks
-                  WHEN 'busy' THEN concat_ws(', ', 'silent for ' || say_span(h.now - busy_at), 'last tool: ' || last_tool)
+                  WHEN 'busy' THEN concat_ws(', ', 'silent for ' || say_span(h.now - busy_at),
+                      'last tool: ' || last_tool)
                   WHEN 'failing' THEN 'its last turn ' || last.ending
                   WHEN 'unreachable' THEN coalesce(b.cause, error)
                   WHEN 'passive' THEN 'nothing is meant to wake it'
                   WHEN 'unknown' THEN 'no transcript of it was found'
-                  WHEN 'idle' THEN CASE WHEN last.outcome NOT IN ('completed', 'open') THEN 'its last turn ' || last.ending END
+                  WHEN 'idle' THEN CASE WHEN last.outcome NOT IN ('completed', 'open')
+                                        THEN 'its last turn ' || last.ending END
        END AS detail,
-       coalesce(greatest(last_active_at, disabled_since) >= fleet_active_at - $lookback, disabled_since IS NULL) AS recent
-FROM agents JOIN (SELECT host, now FROM hosts) h USING (host) JOIN newest USING (host)
+       coalesce(greatest(last_active_at, disabled_since) >= fleet_active_at - $lookback, disabled_since IS NULL)
+           AS recent
+FROM agents JOIN (SELECT host, now FROM hosts) h USING (host) JOIN newest USING (host, agent_id)
 LEFT JOIN running USING (host, agent_id) LEFT JOIN asks USING (host, agent_id)
 LEFT JOIN last_turns USING (host, agent_id) LEFT JOIN broken b USING (host, agent_id)
 WHERE registered

@@ -18,7 +18,8 @@ replies AS (
 timed AS (
     SELECT host, message_id AS id, 1 AS place, CASE WHEN source IS NULL THEN 'sent' ELSE 'accepted' END AS step,
            sent_at AS "at", evidence,
-           CASE WHEN source IS NULL THEN 'by its header; no store that was read holds it' ELSE 'the fleet stored it' END AS text
+           CASE WHEN source IS NULL THEN 'by its header; no store that was read holds it'
+               ELSE 'the fleet stored it' END AS text
     FROM asked
     UNION ALL
     SELECT host, message_id, 2, 'queued', sent_at, evidence,
@@ -29,10 +30,12 @@ timed AS (
     FROM asked WHERE NOT unread AND due_at = handed_at
     UNION ALL
     SELECT host, message_id, 6, 'queued', queue_evidence.time, queue_evidence, 'the session queued it'
-    FROM asked WHERE queue_evidence IS NOT NULL AND coalesce(delivered_at > queue_evidence.time + INTERVAL 1 SECOND, true)
+    FROM asked WHERE queue_evidence IS NOT NULL
+        AND coalesce(delivered_at > queue_evidence.time + INTERVAL 1 SECOND, true)
     UNION ALL
     SELECT host, wake_id, 1, CASE outcome WHEN 'missed' THEN 'missed' ELSE 'fired' END, fired_at, evidence,
-           CASE outcome WHEN 'missed' THEN 'it was due, and the scheduler never fired it' ELSE 'the scheduler fired it' END
+           CASE outcome WHEN 'missed' THEN 'it was due, and the scheduler never fired it'
+               ELSE 'the scheduler fired it' END
     FROM fires
     UNION ALL
     SELECT host, wake_id, 12, 'replaced', replaced_at, NULL, 'a later fire was delivered' FROM fires
@@ -58,10 +61,12 @@ timed AS (
     FROM replies
     UNION ALL
     SELECT t.host, t.id, 8, 'blocked', w.since, w.evidence, 'on a person''s ' || w.kind || coalesce(': ' || w.text, '')
-    FROM tries t JOIN waits w USING (host, agent_id) WHERE w.since BETWEEN t.started_at AND coalesce(t.ended_at, 'infinity')
+    FROM tries t JOIN waits w USING (host, agent_id)
+    WHERE w.since BETWEEN t.started_at AND coalesce(t.ended_at, 'infinity')
     UNION ALL
     SELECT c.host, id, 10, 'repeated', c.sent_at, c.evidence,
-           coalesce(c.sender, 'someone') || CASE WHEN equal THEN ' sent the same text' ELSE ' sent a message that names it' END
+           coalesce(c.sender, 'someone') || CASE WHEN equal THEN ' sent the same text'
+               ELSE ' sent a message that names it' END
                || CASE WHEN c.sent_at < m.sent_at THEN ' before it' ELSE '' END
     FROM copies c JOIN asked m ON m.host = c.host AND m.message_id = c.id
     UNION ALL
@@ -76,7 +81,8 @@ steps AS (
     -- The fleet's own word. A line with no time of its own is known to follow the message.
     SELECT host, message_id AS id, 5 AS place, coalesce(replace(handover, 'finished', 'handed'), 'stuck') AS step,
            coalesce(CASE WHEN handover IS NOT NULL THEN handover_note END,
-                    CASE handover WHEN 'failed' THEN 'the fleet failed to hand it over' WHEN 'dropped' THEN 'the session dropped it'
+                    CASE handover WHEN 'failed' THEN 'the fleet failed to hand it over'
+                        WHEN 'dropped' THEN 'the session dropped it'
                                   WHEN 'handed' THEN 'the fleet says that it handed it over'
                                   WHEN 'finished' THEN 'the fleet says that it handed it over' END,
                     handover_evidence.excerpt) AS text,
@@ -87,7 +93,9 @@ steps AS (
     FROM asked WHERE handover IS NOT NULL OR handover_evidence IS NOT NULL
     UNION ALL BY NAME
     SELECT host, wake_id AS id, 5 AS place, CASE outcome WHEN 'delivered' THEN 'confirmed' ELSE outcome END AS step,
-           'the fleet says: ' || outcome || coalesce(', after a first try that ended in ' || replace(failure, '_', ' '), '') AS text,
+           concat('the fleet says: ', outcome,
+                  CASE outcome WHEN 'failed' THEN ' (' ELSE ' (its first try: ' END || replace(failure, '_', ' ')
+                      || ')') AS text,
            CASE WHEN outcome = 'failed' AND failed_at IS NOT NULL THEN failed_at
                 ELSE greatest(fired_at, failed_at, outcome_evidence.time, outcome_evidence.earliest) END AS earliest,
            CASE WHEN (outcome = 'failed' AND failed_at IS NOT NULL) OR outcome_evidence.time IS NOT NULL
@@ -99,4 +107,5 @@ SELECT host, id, step, CASE WHEN earliest = latest THEN earliest END AS "time", 
 FROM steps JOIN (SELECT host, id, "time" AS began_at FROM chosen) USING (host, id) JOIN hosts h USING (host)
 WHERE h.live OR coalesce(earliest <= h.now, true)
 -- Two clocks can disagree by a moment, but nothing arrives before it is sent.
-ORDER BY CASE WHEN earliest < began_at AND step <> 'repeated' THEN began_at ELSE earliest END NULLS LAST, place, latest, text;
+ORDER BY CASE WHEN earliest < began_at AND step <> 'repeated' THEN began_at ELSE earliest END NULLS LAST,
+         place, latest, text;

@@ -29,7 +29,8 @@ found AS (
     FROM chosen c JOIN wakes w ON w.host = c.host AND w.wake_id = c.id WHERE delivered_at IS NOT NULL
     UNION ALL
     SELECT c.host, i.agent_id, id, turn_id, taken_at, evidence, 0, 'a turn took it in'
-    FROM chosen c JOIN intakes i ON i.host = c.host AND concat_ws('/', i.agent_id, 'turn', i.turn_id) = c.id AND i.taken_at = c."time"
+    FROM chosen c JOIN intakes i ON i.host = c.host AND concat_ws('/', i.agent_id, 'turn', i.turn_id) = c.id
+        AND i.taken_at = c."time"
     UNION ALL
     SELECT c.host, k.agent_id, id, turn_id, delivered_at, evidence, 1, 'a turn took in sweeper''s re-send'
     FROM chosen c JOIN marked k ON k.host = c.host AND k.ref = marker_ref(c.id) AND k.delivered_at >= c."time"
@@ -45,5 +46,6 @@ QUALIFY rank = min(rank) OVER (PARTITION BY host, id, turn_id)
 
 CREATE OR REPLACE TEMP TABLE tries AS
 SELECT a.id, a.rank, a.delivered_at, t.*
-FROM (SELECT host, agent_id, id, turn_id, min(rank) AS rank, min(delivered_at) AS delivered_at FROM arrivals GROUP BY ALL) a
+FROM (SELECT host, agent_id, id, turn_id, min(rank) AS rank, min(delivered_at) AS delivered_at
+    FROM arrivals GROUP BY ALL) a
 JOIN turn_ends t USING (host, agent_id, turn_id);

@@ -16,16 +16,20 @@ SELECT *,
             WHEN outcome = 'completed' THEN 'completed after ' || say_span(ended_at - started_at)
             WHEN outcome = 'failed' THEN 'failed' || coalesce(' (' || replace(error, '_', ' ') || ')', '')
             WHEN outcome = 'stopped' THEN 'was stopped on purpose'
-            WHEN outcome = 'died' THEN 'was cut off' || coalesce(' by ' || say_restart(restart_cause),
-                                                                CASE seen_as WHEN 'died' THEN ' by the death of its process' END, '')
-                                       || coalesce(' (last tool: ' || last_tool || ')', '')
+            WHEN outcome = 'died' THEN concat(
+                'was cut off',
+                ' by ' || coalesce(say_restart(restart_cause),
+                                   CASE seen_as WHEN 'died' THEN 'the death of its process' END),
+                ' (last tool: ' || last_tool || ')')
             ELSE 'last showed life' || coalesce(' (last tool: ' || last_tool || ')', '') END AS ending,
-       CASE WHEN outcome = 'died' THEN coalesce(restart_evidence.time, greatest(last_at, least(restart_evidence.earliest, ended_at)))
+       CASE WHEN outcome = 'died'
+                THEN coalesce(restart_evidence.time, greatest(last_at, least(restart_evidence.earliest, ended_at)))
             ELSE coalesce(ended_at, last_at) END AS earliest,
        CASE WHEN outcome = 'died' AND restart_evidence.time IS NOT NULL THEN earliest
             WHEN seen_as = 'died' AND restart_cause IS NULL THEN seen_evidence.time
             ELSE greatest(earliest, ended_at) END AS latest,
-       CASE WHEN outcome IN ('died', 'stopped') THEN coalesce(restart_evidence, sequel_evidence, seen_evidence, last_evidence)
+       CASE WHEN outcome IN ('died', 'stopped')
+                THEN coalesce(restart_evidence, sequel_evidence, seen_evidence, last_evidence)
             ELSE last_evidence END AS proof
 FROM turns;
 
@@ -44,4 +48,5 @@ FROM decisions;
 -- What reached a session in no envelope that a parser knows, such as a prompt that a person typed.
 CREATE OR REPLACE TEMP VIEW bare_prompts AS
 FROM (FROM intakes WHERE via = 'prompt' AND turn_id IS NOT NULL AND len(markers_in(text)) = 0)
-ANTI JOIN (SELECT host, evidence FROM deliveries UNION SELECT host, delivery_evidence FROM wakes) USING (host, evidence);
+ANTI JOIN (SELECT host, evidence FROM deliveries UNION SELECT host, delivery_evidence FROM wakes)
+    USING (host, evidence);

@@ -18,8 +18,9 @@ CREATE TABLE incidents (
 );
 
 CREATE TABLE actions (
-    send_id VARCHAR, incident_id VARCHAR, item_id VARCHAR, agent VARCHAR, agent_id VARCHAR, route VARCHAR, marker VARCHAR,
-    number INTEGER, status VARCHAR, detail VARCHAR, created_at TIMESTAMP, confirmed_at TIMESTAMP, ended_at TIMESTAMP
+    send_id VARCHAR, incident_id VARCHAR, item_id VARCHAR, agent VARCHAR, agent_id VARCHAR, route VARCHAR,
+    marker VARCHAR, number INTEGER, status VARCHAR, detail VARCHAR, created_at TIMESTAMP, confirmed_at TIMESTAMP,
+    ended_at TIMESTAMP
 );
 
 CREATE TABLE decisions (
