@@ -13,8 +13,8 @@ WITH work AS (
 tried AS (
     SELECT host, id, {
                outcome: outcome, ending: ending, last_at: last_at, ended_at: ended_at, own: rank = 0,
-               in_doubt: in_doubt, seen_working: coalesce(seen_as = 'working', false), superseded: superseded_at IS NOT NULL,
-               empty: coalesce(outcome = 'completed' AND steps = 0, false)
+               in_doubt: in_doubt, seen_working: coalesce(seen_as = 'working', false),
+               superseded: superseded_at IS NOT NULL, empty: coalesce(outcome = 'completed' AND steps = 0, false)
            } AS try, delivered_at
     FROM tries
 ),
