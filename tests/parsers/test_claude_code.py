@@ -27,6 +27,7 @@ WHOLE = [prompt(0, WORK), calls(1), returns(2), says(3), system(4)]
 CUT = [prompt(0, WORK), calls(1)]
 NEXT = [prompt(600, "Carry on"), says(601), system(602)]
 DONE, DIED, RUNNING = [("done", 1)], [("died", 1)], [("running", 1)]
+KILLED = "Exit code 137\n[Request interrupted by user for tool use]"
 TAKEN_UP = [("taken_up", 1)]
 FETCH = [calls(1, "mcp__pinky-self__check_inbox"), returns(2, INBOX)]
 
@@ -39,6 +40,8 @@ STORIES = {
     "bookkeeping_repeats_the_prompt": ([[*WHOLE, {"type": "last-prompt", "lastPrompt": WORK}, {"type": "api-request-blob", "content": WORK}]], "completed", DONE),
     "tool_with_no_result": ([CUT], "open", RUNNING),
     "exit_is_no_progress": ([[*CUT, returns(2, "Interrupted"), {"type": "cost-state"}]], "open", RUNNING),
+    "last_word_while_exiting": ([[*CUT, returns(9, KILLED), says(10), *NEXT]], "died completed", DIED),
+    "work_goes_on_after_a_killed_tool": ([[*CUT, returns(9, KILLED), says(40), *NEXT]], "completed completed", DONE),
     "resumed_after_a_crash": ([[*CUT, resumed(599), *NEXT]], "died completed", DIED),
     "resumed_in_2_1_200": ([[*CUT, user(598, "Continue from where you left off.", isMeta=True), resumed(599), *NEXT]], "died completed", DIED),
     "killed_before_any_output": ([[prompt(0, WORK), resumed(599), *NEXT]], "died completed", DIED),
@@ -100,6 +103,10 @@ def test_story(model, agent):
     _, outcomes, messages = STORIES[agent]
     assert model.of(agent, "turns", "outcome") == outcomes.split()
     assert model.of(agent, "messages", "fate", "deliveries") == messages
+
+
+def test_a_turn_that_ended_while_its_cli_exited_is_in_doubt(model):
+    assert model.of("last_word_while_exiting", "turns", "in_doubt") == [True, False]
 
 
 def test_no_story_is_taken_for_a_damaged_source(model):
