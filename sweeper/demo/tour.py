@@ -23,8 +23,8 @@ def run_demo(folder: Path, console: Console, clock: Clock = system_clock) -> boo
         tour = _Tour(stage, load_config(stage.config_path), narrator, clock)
         tour.introduce()
         found = tour.look()
-        acted = tour.act()
-        tour.confirm(acted)
+        if narrator.all_held:  # the rest would tell of work that was not found
+            tour.confirm(tour.act())
         tour.conclude(found)
     return narrator.all_held
 

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 from rich.console import Console
 
 from sweeper.demo import run_demo
-from sweeper.simulation import Behaviour, Server
 
 
 def run(folder, **options):
@@ -22,11 +21,8 @@ def test_recovers_the_lost_work_and_says_where_the_reports_are(tmp_path):
     assert len(reports) >= 5 and all(str(report) in output for report in reports)
 
 
-def test_owns_up_when_a_resend_never_arrives(tmp_path, monkeypatch):
-    def deaf_server(*arguments, **options):
-        return Server(*arguments, **options, behaviour=Behaviour.NEVER_SHOW)
-
-    monkeypatch.setattr("sweeper.demo.stage.Server", deaf_server)
+def test_owns_up_and_stops_when_the_sweep_does_not_find_what_it_told_of(tmp_path, monkeypatch):
+    monkeypatch.setattr("sweeper.simulation.agmsg.Bridge.skip_lock", lambda *_, **__: None)
     went_well, output = run(tmp_path)
     assert not went_well
-    assert "FAILED  quill's transcript" in output
+    assert "FAILED  All five were found" in output and "to quill" not in output
