@@ -16,7 +16,7 @@ _AGENTS, _HOURS = 50, 14 * 24
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--scale", type=float, default=1, help="the share of the 50 agents; 1 needs 5 GB of disk")
+    parser.add_argument("--scale", type=float, default=1, help="the share of the 50 agents; 1 needs 6 GB of disk")
     parser.add_argument("--rounds", type=int, default=3, help="how often each short run is made, for its median")
     options = parser.parse_args()
     agents = max(5, round(_AGENTS * options.scale))  # every fifth runs Codex

@@ -15,7 +15,7 @@ _SEQUENCES_AN_HOUR = 1000
 _REPEAT = f"""
     INSERT INTO events (id, thread_id, scope_kind, turn_id, provider_thread_id, sequence, type, item_id, item_kind,
                         data, created_at)
-    SELECT id || '_' || ?1, thread_id, scope_kind, turn_id || '_' || ?1, provider_thread_id,
+    SELECT printf('evt_%04d_%d', ?1, rowid), thread_id, scope_kind, turn_id || '_' || ?1, provider_thread_id,
            sequence + ?1 * {_SEQUENCES_AN_HOUR}, type, item_id, item_kind,
            replace(data, '"creq_', '"creq_' || ?1 || '_'), created_at + ?1 * 3600000
     FROM events WHERE rowid BETWEEN ?2 AND ?3
@@ -32,8 +32,11 @@ class BusyBb:
         first = self.events() + 1
         self.run(end - (hours - 1) * _HOUR)
         last = self.events()
+        database = self.bb.store.db
+        database.execute("PRAGMA journal_mode = OFF")
         for hour in range(1, hours):
-            self.bb.store.db.execute(_REPEAT, hour, first, last)
+            database.execute(_REPEAT, hour, first, last)
+        database.execute("PRAGMA journal_mode = WAL")
         for thread in self._threads:
             thread.events.sequence = hours * _SEQUENCES_AN_HOUR
         self.bb.at(end)
