@@ -1,0 +1,184 @@
+"""The pages of real models, built from the samples."""
+
+import html
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from sweeper.config import Config, SourceConfig
+from sweeper.forensics.model import open_model
+from sweeper.forensics.scope import Scope
+from sweeper.incidents import Status
+from sweeper.reporting.html import render_incident, write_report
+from sweeper.reporting.markdown import render_dossier
+from sweeper.reporting.pages.activity import find_activity, read_activity
+from sweeper.reporting.pages.after_sweep import with_reports
+from sweeper.reporting.pages.dossier import Dossier
+from sweeper.reporting.pages.reproduce import reproducing_sql
+from sweeper.store.records import Tracked, save_incidents
+from sweeper.store.state import open_state
+from sweeper.sweep import sweep
+from sweeper.times import parse_time
+from tests.command import SAMPLE, SAMPLE_NOW, sweeper
+from tests.reporting.page import Page
+
+
+def config_of(sample, state):
+    return Config(
+        host=sample,
+        state=str(state),
+        source=tuple(SourceConfig(path=str(p)) for p in (SAMPLE.parent / sample).iterdir()),
+    )
+
+
+def dossiers(model):
+    incidents = [entry.incident for entry in model.hosts[0].incidents]
+    found = find_activity(model.engine, incidents)
+    return [Dossier(incident, model.now, activity=read_activity(found[incident.id])) for incident in incidents]
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    config = config_of(SAMPLE.name, tmp_path_factory.mktemp("it's a state"))
+    result = sweep(config, as_of=parse_time(SAMPLE_NOW))
+    with open_model(Scope((config,))) as model:
+        yield config, result, model
+
+
+@pytest.fixture
+def write(swept, tmp_path):
+    """Ends a live sweep in a state of its own, and returns the names of the pages that it wrote."""
+    config, result, model = swept
+
+    def inodes():
+        return {(path.name, path.stat().st_ino, path.stat().st_mtime_ns) for path in tmp_path.glob("reports/*.html")}
+
+    def end_sweep(*closed, later=0, engine=model.engine, **changes):
+        before, now = inodes(), result.now + timedelta(minutes=later)
+        with open_state(tmp_path) as state:
+            save_incidents(state, [Tracked(incident.id, incident) for incident in closed])
+            ended = with_reports(replace(result, now=now, live=True, **changes), config, state, engine, recorded=True)
+        assert ended.errors == ()
+        return {name for name, *_ in inodes() - before}
+
+    return end_sweep
+
+
+@pytest.mark.parametrize(
+    ("sample", "now", "section", "words"),
+    [
+        ("replay-loop", "2026-07-21T06:45:00Z", "depths", "depth 6, with 5 queued again"),
+        ("no-receipt", "2026-08-06T11:15:00Z", "fires", "mailbox-guard for ferris: 48 lost, 2 delivered"),
+        ("orphaned-claim", "2026-08-19T10:12:00Z", "claims", "Still claimed 10:12:00 Due to be freed 10:14:00"),
+        ("lock-skip", "2026-08-26T16:40:00Z", "timeline", "dock/osric wrote to dock/linnet, and it was not seen"),
+    ],
+)
+def test_each_sample_gets_its_picture_and_a_query_that_returns_rows(tmp_path, sample, now, section, words):
+    with open_model(Scope((config_of(sample, tmp_path),), direct=True, as_of=parse_time(now))) as model:
+        found = dossiers(model)
+        assert words in Page(render_incident(found[0])).sections[section]
+        for dossier in found:
+            assert model.rows(reproducing_sql(dossier))
+            assert model.rows(reproducing_sql(replace(dossier, activity=None)))
+            if burnt := [fact.value for fact in dossier.incident.facts if fact.label.startswith("Tokens")]:
+                assert burnt == [f"{dossier.impact.tokens_replayed:,}"]
+
+
+def test_the_queries_of_other_rules_run_whatever_a_name_holds(swept, build):
+    model = swept[2]
+    (dossier,) = dossiers(model)
+    blind = replace(dossier.incident, rule="blind_source", sources=(*dossier.incident.sources, build.hostile_text))
+    assert len(model.rows(reproducing_sql(replace(dossier, incident=blind)))) == 2
+    model.engine.insert("waits", [{"agent_id": blind.agent_ids[0], "wait_id": "w", "since": "2026-07-16 14:00:00"}])
+    asking = replace(dossier.incident, rule="blocked_on_human", items=(build.item(id="w", kind="wait"),))
+    activity = read_activity(find_activity(model.engine, [asking])[asking.id])
+    assert "ended_at" in model.rows(reproducing_sql(Dossier(asking, model.now, activity=activity)))[0]
+
+
+def test_the_command_on_a_sweeps_page_can_be_pasted_into_a_shell(swept):
+    page = Path(swept[1].incidents[0].report).read_text(encoding="utf-8")
+    command = html.unescape(re.search(r'(?s)"paste"><pre>(.*?)</pre>', page)[1])
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    ran = subprocess.run(["sh", "-c", command], env={**os.environ, "PATH": path}, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    assert "marlow" in ran.stdout and "died" in ran.stdout
+
+
+def test_markdown_gives_the_impact_and_the_query(swept):
+    text = render_dossier(*dossiers(swept[2]))
+    assert "**Who waited:** `marlow, tamsin`, for up to 34 min" in text
+    assert "```sql\nSELECT" in text
+
+
+def test_only_pages_with_news_are_written_again(swept, write):
+    (incident,) = swept[1].incidents
+    both = {"index.html", f"{incident.id}.html"}
+    assert write(engine=None) == set()
+    assert write() == both
+    assert write(later=5) == set()
+    assert write(later=6, incidents=(replace(incident, advice="Other advice."),)) == {f"{incident.id}.html"}
+    assert write(later=7, incidents=(replace(incident, title="Worse"),)) == both
+    assert write(later=70, incidents=(replace(incident, title="Worse"),)) == both
+
+
+def test_a_closed_page_is_drawn_once_and_removed_by_retention(swept, write, tmp_path):
+    result, folder = swept[1], tmp_path / "reports"
+    closed = replace(result.incidents[0], status=Status.RESOLVED, closed_at=result.now)
+    page = write_report(closed, result.now, folder)  # as `sweeper resolve` does, with no model
+    (folder / "notes.html").write_text("mine")
+    assert page.name in write(closed, incidents=())
+    assert "timeline" in Page(page.read_text(encoding="utf-8")).sections
+    assert write(later=29 * 1440, incidents=()) == {"index.html"}
+    assert page.exists()
+    write(later=31 * 1440, incidents=())
+    assert {path.name for path in folder.iterdir()} == {"index.html", "notes.html"}
+
+
+def test_a_page_that_cannot_be_written_is_an_error_and_spares_the_rest(swept, tmp_path):
+    config, result, model = swept
+    with open_state(tmp_path) as state:
+        (state.reports / f"{result.incidents[0].id}.html").mkdir()
+        ended = with_reports(result, config, state, model.engine, recorded=True)
+    assert "a report could not be written" in ended.errors[0]
+    assert ended.incidents[0].report is None
+    assert (state.reports / "index.html").is_file()
+
+
+def test_report_joins_hosts_in_every_form(swept, tmp_path):
+    other, out = config_of("lock-skip", tmp_path / "other"), tmp_path / "out"
+    sweep(other, as_of=parse_time("2026-08-26T16:40:00Z"))
+    forms = ("--format", "html", "--format", "markdown", "--format", "json")
+    run = sweeper("report", "--out", out, "--state", swept[0].state, "--state", other.state, *forms)
+    assert (run.status, run.out.splitlines()[0]) == (0, "Reported on 2 incidents, 2 open:")
+    incidents = json.loads((out / "report.json").read_text())["incidents"]
+    assert incidents[0]["impact"]["waiters"] == ["marlow", "tamsin"]
+    pages = {f"{incident['host']}-{incident['id']}.html" for incident in incidents}
+    assert set(re.findall(r'href="([^"#]+\.html)"', (out / "index.html").read_text(encoding="utf-8"))) == pages
+    assert all((out / page).is_file() and (out / page).with_suffix(".md").is_file() for page in pages)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "add --out DIR"),
+        (["--json", "--format", "markdown"], "only one form"),
+        (["--json", "--since", "soon"], "--since: 'soon' is not a time"),
+        (["--json", "--incident", "zzz"], "there is no incident 'zzz'"),
+        (["--out", SAMPLE / "PinkyBot" / "pages"], "is inside a source"),
+        (["--out", "."], "is not a page of sweeper's"),
+    ],
+)
+def test_report_refuses_and_says_why(swept, tmp_path, monkeypatch, arguments, words):
+    monkeypatch.chdir(tmp_path)
+    Path("index.html").write_text("mine")
+    run = sweeper("report", "--state", swept[0].state, *arguments)
+    assert run.status == 2
+    assert words in " ".join(run.err.split())
+    assert Path("index.html").read_text() == "mine"
