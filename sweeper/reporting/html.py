@@ -16,7 +16,7 @@ from sweeper.reporting.pages.fleet import HostView, cell_of, rates_of, responses
 from sweeper.reporting.pages.health import CELLS
 from sweeper.reporting.pages.lanes import LANE_HEIGHT, lay_out_lanes
 from sweeper.reporting.pages.pictures import pictures_for
-from sweeper.reporting.pages.reproduce import reproducing_command
+from sweeper.reporting.pages.reproduce import command_line, reproducing_command
 from sweeper.reporting.quantities import count, rounded, share
 from sweeper.reporting.safe_text import visible
 from sweeper.reporting.sends import group_sends
@@ -45,6 +45,7 @@ def render_incident(dossier: Dossier, stamp: Stamp | None = None, *, linked: boo
     return _render(
         "incident.html",
         stamp=stamp or Stamp("", dossier.now),
+        command_line=command_line,
         linked=linked,
         dossier=dossier,
         incident=dossier.incident,

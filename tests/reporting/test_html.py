@@ -187,7 +187,7 @@ def test_hostile_text_in_every_field_stays_text(build, tmp_path, status):
     def markup(page):
         return {(tag, name) for tag, attrs in page.elements for name in [None, *attrs]}
 
-    assert markup(report) - markup(ordinary) <= {("h1", "class")}  # which a long title has
+    assert markup(report) - markup(ordinary) <= {("h1", "class"), ("wbr", None)}  # for long text
     assert report.source.replace("\n", "").isprintable()
     assert list(report.sections) == list(ordinary.sections)
     for name, words in report.sections.items():

@@ -130,7 +130,12 @@ def _digest(dossier: Dossier) -> str:
 def _lasting(incident: Incident, now: datetime, *, brief: bool = False) -> Incident:
     """Without what changes from sweep to sweep and says nothing. `brief` keeps only what the fleet page shows."""
     steady = replace(incident, report=None, last_at=incident.since if incident.last_at >= now else incident.last_at)
-    return replace(steady, items=(), evidence=(), facts=(), meaning="", advice="") if brief else steady
+    if brief:
+        return replace(steady, items=(), evidence=(), facts=(), meaning="", advice="")
+    # What a live sweep sees of a process is dated by that sweep.
+    return replace(
+        steady, evidence=tuple(replace(e, time=None) if e.time and e.time >= now else e for e in steady.evidence)
+    )
 
 
 def _remove_old(folder: Path, incident_ids: set[str], oldest: datetime) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sweeper.model.engine import Engine
 
 CELLS = 48
-_STEPS = tuple(timedelta(minutes=minutes) for minutes in (1, 2, 5, 15, 30, 60, 120, 240))
+_STEPS = tuple(timedelta(minutes=minutes) for minutes in (1, 2, 5, 15, 30, 60, 90, 120, 180, 240))
 _USUAL_SPAN = timedelta(hours=23, minutes=30)
 
 

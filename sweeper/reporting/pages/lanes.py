@@ -56,8 +56,14 @@ def lay_out_lanes(dossier: Dossier) -> Lanes | None:
     pen = _Pen(lanes, dossier)
     shapes = [*pen.waits(marks), *(shape for mark in marks for shape in pen.mark(mark)), *pen.claims(), *pen.sweeper()]
     distinct = {(s if s.own else (s.form, s.y, s.y2, s.x // _REPEATED, s.x2 // _REPEATED)): s for s in shapes}
-    lanes.shapes.extend(sorted(distinct.values(), key=lambda shape: shape.start or shape.end or dossier.end))
+    lanes.shapes.extend(sorted(distinct.values(), key=_order))
     return lanes
+
+
+def _order(shape: Shape) -> tuple[int, int]:
+    """Within a second, a message is sent, then taken in, and then worked on."""
+    time = shape.start or shape.end
+    return int(time.timestamp()) if time else 0, {"work": 0, "unseen": 0, "delivery": 1, "replay": 1}.get(shape.form, 2)
 
 
 def _landmarks(dossier: Dossier, marks: list[Mark]) -> list[datetime]:

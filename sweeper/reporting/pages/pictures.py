@@ -55,6 +55,10 @@ class Life:
     claim: Claim
     stations: list[Station]
 
+    @property
+    def phases(self) -> list[str]:
+        return [station.phase for station in self.stations[1:]]
+
 
 def pictures_for(dossier: Dossier) -> list[Picture]:
     drawn = (draw(dossier, dossier.activity or Activity()) for draw in _BY_RULE.get(dossier.incident.rule, ()))

@@ -30,8 +30,12 @@ def reproducing_sql(dossier: Dossier) -> str:
 
 def reproducing_command(dossier: Dossier) -> str:
     """For a POSIX shell. A value never holds a line break, so none can end the here-document."""
-    arguments = (" ".join(visible(argument).split("\n")) for argument in dossier.origin.arguments)
-    return f"{shlex.join(['sweeper', 'query', '-', *arguments])} <<'SQL'\n{reproducing_sql(dossier)}\nSQL"
+    return f"{command_line(dossier, 'query', '-')} <<'SQL'\n{reproducing_sql(dossier)}\nSQL"
+
+
+def command_line(dossier: Dossier, *words: str) -> str:
+    """A command that looks at the same evidence as the page."""
+    return shlex.join(visible(word).replace("\n", " ") for word in ("sweeper", *words, *dossier.origin.arguments))
 
 
 def _choose(dossier: Dossier, activity: Activity) -> str:

@@ -111,6 +111,19 @@ def test_the_command_on_a_sweeps_page_can_be_pasted_into_a_shell(swept):
     assert "marlow" in ran.stdout and "died" in ran.stdout
 
 
+def test_a_lane_with_too_much_to_draw_says_so(swept):
+    model = swept[2]
+    (quiet,) = dossiers(model)
+    sql = """INSERT INTO turns BY NAME SELECT $agent AS agent_id, 'busy' || n AS turn_id, 'completed' AS outcome,
+                    sweep_now() - to_seconds(n) AS started_at, started_at AS ended_at FROM range(500) AS r(n)"""
+    model.rows(sql, agent=quiet.incident.agent_ids[0])
+    (busy,) = dossiers(model)
+    model.rows("DELETE FROM turns WHERE turn_id LIKE 'busy%'")
+    assert len(busy.activity.marks) < 150
+    assert "quill did more than is drawn" in Page(render_incident(busy)).sections["timeline"]
+    assert "more than is drawn" not in render_incident(quiet)
+
+
 def test_markdown_gives_the_impact_and_the_query(swept):
     text = render_dossier(*dossiers(swept[2]))
     assert "**Who waited:** `marlow, tamsin`, for up to 34 min" in text

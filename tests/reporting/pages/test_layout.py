@@ -71,7 +71,9 @@ def test_nobody_waits_for_work_that_was_done(build):
     dossier = stories.dossier(build, actions=())
     done = replace(dossier.activity, work=(Work("message:7", "done", build.ago(35), 3),))
     assert "Waiting heron Longest wait 40 min and counting" in sections(dossier)["impact"]
-    assert "Who waited heron Longest wait 5 min Messages" in sections(replace(dossier, activity=done))["impact"]
+    over = sections(replace(dossier, activity=done))["impact"]
+    assert "Who waited heron Longest wait 5 min" in over
+    assert "and counting" not in over and "to send again" not in over
 
 
 def test_response_times_leave_out_notes_and_what_was_not_resolved(build):

@@ -8,7 +8,7 @@ CREATE TABLE items AS SELECT incident, unnest(item_ids) AS id FROM asked;
 
 CREATE TABLE work AS
 SELECT incident, m.agent_id, message_id, coalesce(sender_id, 'outside/' || sender) AS sender_id, sender, sent_at,
-       done_at, fate, deliveries
+       done_at, fate, deliveries, left(body, 100) AS text
 FROM items JOIN messages m ON m.message_id = id;
 
 CREATE TABLE own_turns AS
@@ -51,7 +51,8 @@ FROM (
     UNION ALL BY NAME
     SELECT 'message' AS kind, agent_id AS lane, coalesce(sender_id, 'outside/' || sender) AS origin, message_id AS id,
            sent_at AS start, fate AS state, left(body, 100) AS text, sent_at AS over_at
-    FROM messages WHERE purpose <> 'sweeper' AND sent_at IS NOT NULL
+    FROM messages
+    WHERE (purpose NOT IN ('sweeper', 'automatic') OR message_id IN (SELECT id FROM items)) AND sent_at IS NOT NULL
     UNION ALL BY NAME
     SELECT 'fire' AS kind, agent_id AS lane, series AS origin, wake_id AS id, fired_at AS start, state,
            schedule AS text, fired_at AS over_at
@@ -93,7 +94,8 @@ UNION ALL BY NAME
 SELECT incident, 'more' AS kind, lane, min(coalesce(start, "end")) AS start, false AS own FROM nearby WHERE overflow
 GROUP BY ALL
 UNION ALL BY NAME
-SELECT incident, 'delivery' AS kind, agent_id AS lane, message_id AS id, delivered_at AS start, number, true AS own
+SELECT incident, 'delivery' AS kind, agent_id AS lane, message_id AS id, delivered_at AS start, number, text,
+       true AS own
 FROM work JOIN deliveries USING (agent_id, message_id)
 UNION ALL BY NAME
 SELECT incident, 'wait' AS kind, agent_id AS lane, id, since AS start, ended_at AS "end", w.kind AS state,
