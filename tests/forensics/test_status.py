@@ -1,3 +1,8 @@
+from dataclasses import replace
+
+from msgspec import structs
+
+from sweeper.documents import Duration
 from sweeper.forensics.screens.status import print_status
 from sweeper.forensics.status import fleet_status
 from tests.forensics.looking import printed, prose
@@ -17,6 +22,13 @@ def test_each_agent_has_its_state_and_only_unfinished_work_is_awaited(pinkybot):
     ]
     incidents = {agent.agent: agent.incidents for agent in status.agents}
     assert incidents["frail"] and not incidents["twice"]
+
+
+def test_old_work_is_left_out_unless_an_open_incident_lists_it(pinkybot):
+    (host,) = pinkybot.model.hosts
+    forgetful = replace(host, config=structs.replace(host.config, lookback=Duration(minutes=1)))
+    waits = fleet_status(replace(pinkybot.model, hosts=(forgetful,))).waits
+    assert "frail" in [wait.agent for wait in waits] and "Run the soak suite." not in [wait.text for wait in waits]
 
 
 def test_a_wait_on_a_person_and_a_dead_listener_show(others):

@@ -18,5 +18,7 @@ pieces AS (
 )
 SELECT p.*, agent, title
 FROM pieces p JOIN agents USING (host, agent_id) JOIN newest USING (host, agent_id)
-WHERE registered AND coalesce(p."time" >= fleet_active_at - $lookback, true)
+WHERE registered
+  AND (coalesce(p."time" >= fleet_active_at - $lookback, true)
+       OR host || '/' || id IN (SELECT host || '/' || unnest(items).id FROM incidents WHERE status = 'open'))
 ORDER BY p."time", host, id;
