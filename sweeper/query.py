@@ -119,7 +119,7 @@ def writing(path: Path, model: Model) -> Iterator[Path]:
 
 
 def _exchange(model: Model) -> Path:
-    """Beside the one that it spills into, the only folder that DuckDB may still use. Both are private, and thrown away."""
+    """A folder that DuckDB may still use, beside the one that it spills into. Both are private, and thrown away."""
     return model.scratch / "query"
 
 

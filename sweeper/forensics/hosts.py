@@ -93,7 +93,10 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
             sources, evidence = stored_sources(state, parsers), state
             problems: Mapping[str, Sequence[str]] = {}
             if fresh:
-                sources, evidence = present_sources(sources, parsers), reading.enter_context(fork_state(state, scratch / "fork"))
+                sources, evidence = (
+                    present_sources(sources, parsers),
+                    reading.enter_context(fork_state(state, scratch / "fork")),
+                )
                 problems = catch_up(evidence, sources, masker, clock)
             engine = models.enter_context(closing(Engine(now, live=live, scratch=scratch)))
             load_facts(engine, evidence, sources, problems, None if local else _Elsewhere())
