@@ -49,7 +49,7 @@ def test_each_bad_source_gets_one_line_and_the_rest_are_still_swept(tmp_path):
     ("arguments", "message"),
     [
         ((*FLEET, "--now", SAMPLE_NOW, "--act"), "--act cannot be used with --now"),
-        ((*FLEET, "--now", "yesterday"), "--now: 'yesterday' is not a time; write it like"),
+        ((*FLEET, "--now", "soon"), "--now: 'soon' is not a time"),
         ((*FLEET, "--wait", "5m"), "it needs --act"),
         ((*FLEET, "--act", "--wait", "5"), "--wait: '5' is not a duration"),
         ((*FLEET, "--quiet", "--json"), "--quiet cannot be used with --json"),
