@@ -49,7 +49,8 @@ SELECT agent, field_of(text, 'session') AS session_id, from_iso(field_of(text, '
 FROM run_files f JOIN file_keys ON f.name = 'role-session.' || key;
 
 CREATE TABLE instances AS
-SELECT try_cast(name[13:] AS BIGINT) AS pid, first_line AS token FROM run_files WHERE current AND name LIKE 'cc-instance.%';
+SELECT try_cast(name[13:] AS BIGINT) AS pid, first_line AS token FROM run_files
+WHERE current AND name LIKE 'cc-instance.%';
 
 CREATE TABLE watchers AS
 SELECT name[7:-5] AS token, try_cast(first_line AS BIGINT) AS pid, modified_at, place
@@ -58,23 +59,27 @@ FROM run_files WHERE current AND name LIKE 'watch.%.pid';
 -- A watcher with no role serves every role of its project.
 CREATE TABLE served AS
 WITH filters AS (
-    SELECT name[7:-8] AS token, first_line AS role, split_part(text, e'\n', 2) AS project FROM run_files WHERE name LIKE 'watch.%.filter'
+    SELECT name[7:-8] AS token, first_line AS role, split_part(text, e'\n', 2) AS project FROM run_files
+    WHERE name LIKE 'watch.%.filter'
 ),
 named AS (
     SELECT agent, token FROM locks
     UNION SELECT agent, first_line FROM run_files f JOIN file_keys ON f.name = 'ready.' || key
-    UNION SELECT agent, token FROM filters f JOIN registrations r ON r.project = f.project AND nfc_normalize(r.name) = nfc_normalize(f.role)
+    UNION SELECT agent, token FROM filters f
+              JOIN registrations r ON r.project = f.project AND nfc_normalize(r.name) = nfc_normalize(f.role)
 ),
 unnamed AS (
     SELECT token, project FROM filters WHERE role = 'unfiltered'
-    UNION SELECT w.token, p.first_line FROM watchers w JOIN run_files p ON p.name = 'proj.' || pid_in(w.token) || '.project'
+    UNION SELECT w.token, p.first_line
+              FROM watchers w JOIN run_files p ON p.name = 'proj.' || pid_in(w.token) || '.project'
           WHERE w.token NOT IN (SELECT token FROM named UNION SELECT token FROM filters)
 )
 SELECT agent, token, true AS by_name FROM named
 UNION SELECT agent, token, false FROM unnamed JOIN registrations USING (project) WHERE type <> 'codex';
 
 CREATE TABLE session_owners AS
-SELECT session_id, agent FROM role_sessions WHERE session_id IS NOT NULL UNION SELECT session_in(token), agent FROM locks;
+SELECT session_id, agent FROM role_sessions WHERE session_id IS NOT NULL UNION SELECT session_in(token), agent
+FROM locks;
 
 CREATE TABLE bridge_pids AS
 SELECT agent, try_cast(first_line AS BIGINT) AS pid, modified_at
@@ -90,6 +95,7 @@ UNION (SELECT try_cast(regexp_extract(before, '^\[([0-9]+)\] $', 1) AS BIGINT) F
 
 -- The delivery mode is kept in each project's hook file.
 CREATE TABLE hook_files AS
-SELECT agent, project || CASE type WHEN 'codex' THEN '/.codex/hooks.json' ELSE '/.claude/settings.local.json' END AS path
+SELECT agent, project || CASE type WHEN 'codex' THEN '/.codex/hooks.json' ELSE '/.claude/settings.local.json' END
+           AS path
 FROM registrations WHERE type IN ('claude-code', 'codex') AND starts_with(project, '/');
 CREATE TABLE ask_mentions AS SELECT path, 'session-start.sh' AS text FROM hook_files;

@@ -9,7 +9,8 @@ WITH pulled AS (
     WHERE (entry ->> 'status') = 'imported'
 ),
 every AS (
-    SELECT file, line, place, NULL AS n, type, id, team, from_agent, to_agent, body, msg_id, agent, "at" FROM raw_journal WHERE present
+    SELECT file, line, place, NULL AS n, type, id, team, from_agent, to_agent, body, msg_id, agent, "at"
+    FROM raw_journal WHERE present
     UNION ALL
     SELECT file, line, place, n, event ->> 'type', event ->> 'id', event ->> 'team', event ->> 'from', event ->> 'to',
            event ->> 'body', event ->> 'msg_id', event ->> 'agent', event ->> 'at'
@@ -23,14 +24,16 @@ SELECT file, place, seq, type, id, team, from_agent, to_agent, body, msg_id, age
 FROM raw_events WHERE gone_at IS NULL
 UNION ALL
 SELECT file, place, seq, type, id, team, from_agent, to_agent, body, msg_id, agent, from_iso("at"), NULL,
-       {stream: 'journal', file: file, key: line::VARCHAR, path: coalesce('messages.' || n || '.local_event.', '') || 'body'}::origin
+       {stream: 'journal', file: file, key: line::VARCHAR,
+        path: coalesce('messages.' || n || '.local_event.', '') || 'body'}::origin
 FROM journal;
 
 CREATE TABLE cursors AS
 SELECT file, team, agent, local_position FROM raw_cursors WHERE gone_at IS NULL
 UNION ALL
 SELECT replace(file, '/read-cursors.tsv', '/events.jsonl'), cells[1], cells[2], try_cast(cells[3] AS BIGINT)
-FROM (SELECT file, string_split(unnest(string_split(text, e'\n')), e'\t') AS cells FROM raw_journal_cursors WHERE gone_at IS NULL);
+FROM (SELECT file, string_split(unnest(string_split(text, e'\n')), e'\t') AS cells FROM raw_journal_cursors
+      WHERE gone_at IS NULL);
 
 -- The upgrade to 1.2 writes a read for every older row, whether or not it was read.
 CREATE TABLE reads AS
@@ -42,7 +45,8 @@ FROM events WHERE type = 'message_read' AND by_now(ts) GROUP BY ALL;
 CREATE TABLE from_events AS
 WITH later_reads AS (SELECT file, msg_id FROM events WHERE type = 'message_read' AND NOT by_now(ts)),
 tops AS (SELECT file, max(seq) AS top FROM events GROUP BY ALL)
-SELECT file, team, from_agent, to_agent, e.id AS ref, [legacy_id::VARCHAR] AS other_refs, body, ts AS sent_at, seq, e.place,
+SELECT file, team, from_agent, to_agent, e.id AS ref, [legacy_id::VARCHAR] AS other_refs, body, ts AS sent_at, seq,
+       e.place,
        origin, r.read_at, r.place AS read_place, coalesce(adopted, false) AS adopted,
        r.msg_id IS NULL AND (seq > coalesce(local_position, 0) OR (file, e.id) IN (FROM later_reads)) AS unread,
        r.msg_id IS NULL AND coalesce(local_position > top, false) AS hidden
@@ -55,15 +59,18 @@ LEFT JOIN (SELECT * RENAME (agent AS to_agent) FROM cursors) c USING (file, team
 CREATE TABLE streamed AS
 SELECT agent, max(try_cast(first_line AS BIGINT)) AS last_id
 FROM run_files f JOIN served s ON f.name = 'watch.' || s.token || '.watermark'
-WHERE EXISTS (FROM raw_version WHERE gone_at IS NULL AND regexp_matches(text, '^v?(0\.|1\.0\.|1\.1\.([0-9]|10)([^0-9]|$))'))
+WHERE EXISTS (FROM raw_version
+              WHERE gone_at IS NULL AND regexp_matches(text, '^v?(0\.|1\.0\.|1\.1\.([0-9]|10)([^0-9]|$))'))
 GROUP BY ALL;
 
 CREATE TABLE from_legacy AS
-SELECT l.file, l.team, from_agent, l.to_agent, l.id::VARCHAR AS ref, body, from_iso(created_at) AS sent_at, l.id AS seq, l.place,
+SELECT l.file, l.team, from_agent, l.to_agent, l.id::VARCHAR AS ref, body, from_iso(created_at) AS sent_at, l.id AS seq,
+       l.place,
        {stream: 'legacy', file: l.file, key: l.id::VARCHAR, "column": 'body'}::origin AS origin,
        coalesce(if_by_now(from_iso(l.read_at)), r.read_at) AS read_at, coalesce(r.place, l.place) AS read_place,
        l.read_at IS NULL AND coalesce(r.adopted, false) AS adopted,
-       coalesce(if_by_now(from_iso(l.read_at)), r.read_at) IS NULL AND l.id > coalesce(s.last_id, 0) AS unread, false AS hidden
+       coalesce(if_by_now(from_iso(l.read_at)), r.read_at) IS NULL AND l.id > coalesce(s.last_id, 0) AS unread,
+       false AS hidden
 FROM raw_legacy l
 LEFT JOIN reads r ON r.file = l.file AND r.team = l.team AND r.to_agent = l.to_agent AND r.msg_id = l.id::VARCHAR
 LEFT JOIN streamed s ON s.agent = role_of(l.team, l.to_agent)
@@ -106,7 +113,8 @@ FROM (FROM from_events UNION ALL BY NAME FROM from_legacy) GROUP BY file
 HAVING arg_max(concat(sent_at IS NULL OR team || to_agent || from_agent || body IS NULL), seq) = 'true'
 UNION ALL
 SELECT file || ': none of its events is of a type that sweeper knows; the agmsg parser needs mending'
-FROM events GROUP BY file HAVING count(*) >= 3 AND NOT bool_or(coalesce(type, '') IN ('message_sent', 'message_read') OR type LIKE 'sync%')
+FROM events GROUP BY file HAVING count(*) >= 3
+    AND NOT bool_or(coalesce(type, '') IN ('message_sent', 'message_read') OR type LIKE 'sync%')
 UNION ALL
 -- An empty store means "look elsewhere" when something shows that messages have passed, or that no watcher polls it.
 SELECT source_path() || '/db: holds no message, though agents use this install. If AGMSG_STORAGE_PATH puts the stores '

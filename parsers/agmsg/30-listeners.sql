@@ -15,7 +15,8 @@ SELECT w.*, is_alive(p, w.modified_at) AS alive FROM watchers w LEFT JOIN proces
 -- A token with no pid in it is alive while a living process is attached to it.
 CREATE TABLE owners AS
 WITH attached AS (
-    SELECT session_in(token) AS token, bool_or(running) AS running FROM instances JOIN processes USING (pid) GROUP BY ALL
+    SELECT session_in(token) AS token, bool_or(running) AS running FROM instances JOIN processes USING (pid)
+    GROUP BY ALL
 )
 SELECT l.*, pid_in(l.token) AS pid, d.died_at, d.evidence AS death_evidence,
        p.running AND NOT is_alive(p, l.modified_at) AS pid_reused,
@@ -48,12 +49,14 @@ WITH deaths AS (
     SELECT agent, token, NULL, NULL, cite(place, NULL, token || ': ' || gone)
     FROM owners WHERE gone IS NOT NULL AND died_at IS NULL AND gone NOT LIKE '%another session'
     UNION ALL
-    SELECT l.agent, token, NULL, l.replaced_at, cite(w.place, NULL, 'the watcher of ' || token || ' died without clearing up')
+    SELECT l.agent, token, NULL, l.replaced_at,
+           cite(w.place, NULL, 'the watcher of ' || token || ' died without clearing up')
     FROM locks l JOIN listening_watchers w USING (token) JOIN processes p ON p.pid = pid_in(token)
     WHERE NOT w.alive AND NOT p.running AND token NOT IN (SELECT token FROM last_words UNION SELECT token FROM owners)
 ),
 bounded AS (
-    SELECT d.*, coalesce(died_at, (SELECT max(read_at) FROM stored m WHERE m.agent = d.agent AND m.read_at < coalesce(by_time, 'infinity')),
+    SELECT d.*, coalesce(died_at, (SELECT max(read_at) FROM stored m
+                                   WHERE m.agent = d.agent AND m.read_at < coalesce(by_time, 'infinity')),
                          (SELECT max(modified_at) FROM locks l WHERE l.token = d.token)) AS earliest
     FROM deaths d
 )
@@ -63,7 +66,8 @@ FROM bounded QUALIFY row_number() OVER (PARTITION BY agent, token ORDER BY by_ti
 -- A live lock makes every other watcher skip the role.
 CREATE TABLE listeners AS
 SELECT s.agent, bool_or(w.alive AND coalesce(o.token = s.token, true)) AS listening,
-       arg_min(cite(w.place, w.modified_at, 'the watcher, pid ' || w.pid || ', is gone'), w.modified_at) FILTER (NOT w.alive)
+       arg_min(cite(w.place, w.modified_at, 'the watcher, pid ' || w.pid || ', is gone'), w.modified_at)
+           FILTER (NOT w.alive)
            AS dead_watcher
 FROM served s JOIN listening_watchers w USING (token)
 LEFT JOIN (FROM owners WHERE gone IS NULL OR pid_reused) o USING (agent)
@@ -74,7 +78,8 @@ CREATE TABLE monitored AS
 WITH hooked AS (SELECT agent, bool_or(found) AS monitor FROM hook_files JOIN mentions USING (path) GROUP BY ALL),
 watched AS (
     SELECT agent FROM served s
-    WHERE EXISTS (FROM run_files f WHERE starts_with(f.name, 'watch.' || s.token || '.') OR (f.name LIKE 'ready.%' AND f.first_line = s.token))
+    WHERE EXISTS (FROM run_files f WHERE starts_with(f.name, 'watch.' || s.token || '.')
+                  OR (f.name LIKE 'ready.%' AND f.first_line = s.token))
        OR token IN (SELECT token FROM last_words)
     UNION SELECT agent FROM registrations r JOIN (SELECT DISTINCT file FROM raw_bridge WHERE present) b
           ON ends_with(nfc_normalize(b.file), nfc_normalize('/codex-bridge.' || r.team || '.' || r.name || '.log'))

@@ -5,7 +5,8 @@ CREATE TABLE batched AS
 SELECT agent, ref, read_at, count(*) FILTER (opens) OVER (PARTITION BY agent ORDER BY read_at) AS batch
 FROM (
     SELECT agent, ref, read_at,
-           coalesce(read_at - lag(read_at) OVER (PARTITION BY agent ORDER BY read_at) > INTERVAL 1 SECOND, true) AS opens
+           coalesce(read_at - lag(read_at) OVER (PARTITION BY agent ORDER BY read_at) > INTERVAL 1 SECOND, true)
+               AS opens
     FROM stored WHERE read_at IS NOT NULL AND NOT adopted AND agent IN (SELECT agent FROM steps)
 );
 
@@ -13,11 +14,13 @@ FROM (
 -- hand upsets that. So a pair is sure only if the counts agree, or that batch alone fits when the line was written.
 CREATE TABLE carried AS
 WITH wakeups AS (
-    SELECT *, row_number() OVER (PARTITION BY agent ORDER BY position DESC) AS from_end, count(*) OVER (PARTITION BY agent) AS total
+    SELECT *, row_number() OVER (PARTITION BY agent ORDER BY position DESC) AS from_end,
+           count(*) OVER (PARTITION BY agent) AS total
     FROM steps WHERE event = 'woke' AND next_event IN ('turn_started', 'handler_failed', 'server_closed')
 ),
 batches AS (
-    SELECT agent, batch, min(read_at) AS read_at, row_number() OVER (PARTITION BY agent ORDER BY batch DESC) AS from_end,
+    SELECT agent, batch, min(read_at) AS read_at,
+           row_number() OVER (PARTITION BY agent ORDER BY batch DESC) AS from_end,
            count(*) OVER (PARTITION BY agent) AS total,
            lag(min(read_at)) OVER (PARTITION BY agent ORDER BY batch) AS previous_at,
            lead(min(read_at)) OVER (PARTITION BY agent ORDER BY batch) AS next_at
@@ -26,7 +29,8 @@ batches AS (
 SELECT agent, ref, next_event, next_detail, next_evidence, third_event,
        w.total = b.total OR coalesce(
            b.read_at BETWEEN written_after - INTERVAL 1 SECOND AND written_before
-           AND coalesce(previous_at < written_after - INTERVAL 1 SECOND, true) AND coalesce(next_at > written_before, true), false) AS sure
+           AND coalesce(previous_at < written_after - INTERVAL 1 SECOND, true)
+           AND coalesce(next_at > written_before, true), false) AS sure
 FROM wakeups w JOIN batches b USING (agent, from_end) JOIN batched USING (agent, batch);
 
 -- A message has no reply-to. Whoever opened a conversation is taken to be asking, and the other to be answering.
@@ -56,29 +60,36 @@ WHERE next_event = 'turn_started' AND third_event IN ('turn_failed', 'server_clo
       FROM stored r WHERE r.sender = m.agent AND r.agent = m.sender AND r.sent_at > m.read_at + INTERVAL 1 MINUTE);
 
 CREATE TABLE agents AS
-WITH roles AS (SELECT agent, min(project) AS project, any_value(place) AS place, string_agg(DISTINCT type, ', ') AS types FROM registrations GROUP BY ALL),
+WITH roles AS (SELECT agent, min(project) AS project, any_value(place) AS place,
+               string_agg(DISTINCT type, ', ') AS types FROM registrations GROUP BY ALL),
 activity AS (
     SELECT agent, max(read_at) FILTER (NOT adopted) AS read_at FROM stored GROUP BY ALL
 ),
 judged AS (
-    SELECT r.*, a.read_at, b.last_event, b.written_at, b.agent IS NOT NULL AS bridged, agent NOT IN (FROM monitored) AS passive,
+    SELECT r.*, a.read_at, b.last_event, b.written_at, b.agent IS NOT NULL AS bridged,
+           agent NOT IN (FROM monitored) AS passive,
            coalesce(l.listening, false) OR (coalesce(b.running, false) AND f.fault IS NULL)
                -- In a copy, a watcher's pid file is all there is to go by.
                OR (NOT is_live() AND l.agent IS NOT NULL AND o.gone IS NULL) AS listening
-    FROM roles r LEFT JOIN activity a USING (agent) LEFT JOIN listeners l USING (agent) LEFT JOIN bridge_states b USING (agent)
-    LEFT JOIN bridges f USING (agent) LEFT JOIN (SELECT agent, min(gone) AS gone FROM owners GROUP BY ALL) o USING (agent)
+    FROM roles r LEFT JOIN activity a USING (agent) LEFT JOIN listeners l USING (agent)
+    LEFT JOIN bridge_states b USING (agent)
+    LEFT JOIN bridges f USING (agent)
+    LEFT JOIN (SELECT agent, min(gone) AS gone FROM owners GROUP BY ALL) o USING (agent)
 )
 SELECT agent, project AS working_dir, true AS shares_dir, read_at AS last_active_at, passive, listening AS ready,
        bridged AS gives_receipts,
        CASE WHEN last_event = 'turn_started' AND listening THEN coalesce(written_at, read_at) END AS busy_at,
-       CASE WHEN passive THEN 'no delivery mode would wake it' WHEN NOT listening THEN 'nothing is listening for it' END AS unreachable,
+       CASE WHEN passive THEN 'no delivery mode would wake it'
+            WHEN NOT listening THEN 'nothing is listening for it' END AS unreachable,
        cite(place, NULL, agent || ' is registered as ' || types) AS evidence
 FROM judged;
 
 CREATE TABLE messages AS
 WITH judged AS (
-    SELECT m.*, c.next_event, c.next_detail, c.next_evidence, c.sure, l.dead_watcher, a.ready, n.ref IS NOT NULL AS answered,
-           c.next_event IN ('handler_failed', 'server_closed') AS refused, c.third_event IN ('turn_completed', 'turn_quiet') AS turn_ended,
+    SELECT m.*, c.next_event, c.next_detail, c.next_evidence, c.sure, l.dead_watcher, a.ready,
+           n.ref IS NOT NULL AS answered,
+           c.next_event IN ('handler_failed', 'server_closed') AS refused,
+           c.third_event IN ('turn_completed', 'turn_quiet') AS turn_ended,
            c.third_event, x.ref IS NOT NULL AND NOT is_reply AS cut_short,
            -- Before 1.1.11 no watcher set read_at, and every old row looks swallowed.
            count(*) FILTER (NOT m.adopted AND m.read_at IS NOT NULL)
@@ -86,11 +97,13 @@ WITH judged AS (
     FROM talk m LEFT JOIN carried c USING (agent, ref) LEFT JOIN answered n USING (agent, ref)
     LEFT JOIN agents a USING (agent) LEFT JOIN listeners l USING (agent) LEFT JOIN cut_short x USING (agent, ref)
 )
-SELECT agent, ref, list_filter(other_refs, lambda other: other IS NOT NULL) AS other_refs, sender, body, sent_at, unread,
+SELECT agent, ref, list_filter(other_refs, lambda other: other IS NOT NULL) AS other_refs, sender, body, sent_at,
+       unread,
        CASE WHEN body = 'ctrl:despawn' THEN 'automatic' WHEN is_reply THEN 'reply' END AS purpose,
        true AS untraced,
        CASE WHEN unread THEN NULL
-            WHEN (refused AND (sure OR NOT answered)) OR hidden OR cut_short OR (adopted AND NOT answered) THEN 'dropped'
+            WHEN (refused AND (sure OR NOT answered)) OR hidden OR cut_short OR (adopted AND NOT answered)
+                THEN 'dropped'
             WHEN answered OR turn_ended THEN 'finished'
             ELSE 'handed' END AS handover,
        CASE WHEN handover <> 'dropped' THEN read_at END AS handed_at,
@@ -98,7 +111,8 @@ SELECT agent, ref, list_filter(other_refs, lambda other: other IS NOT NULL) AS o
             WHEN unread AND NOT ready THEN 'it is unread, and nothing is listening for it'
             WHEN unread THEN 'it is unread, though something is listening for it'
             WHEN handover <> 'dropped' THEN NULL
-            WHEN next_event = 'handler_failed' THEN 'the bridge marked it read, and then Codex refused the turn (' || next_detail || ')'
+            WHEN next_event = 'handler_failed'
+                THEN 'the bridge marked it read, and then Codex refused the turn (' || next_detail || ')'
             WHEN refused THEN 'the bridge marked it read, and then lost its app-server before a turn began'
             WHEN cut_short AND third_event = 'turn_failed' THEN 'the turn that took it ended in an error'
             WHEN cut_short THEN 'the app-server went away during the turn that took it'
@@ -111,5 +125,6 @@ SELECT agent, ref, list_filter(other_refs, lambda other: other IS NOT NULL) AS o
        epoch_ms(coalesce(read_at, sent_at)) AS position, origin, cite(place, sent_at, body) AS evidence,
        CASE WHEN unread THEN CASE WHEN NOT ready THEN dead_watcher END
             WHEN refused OR cut_short THEN next_evidence
-            ELSE cite(read_place, read_at, 'marked read' || CASE WHEN adopted THEN ' by the upgrade' ELSE '' END) END AS handover_evidence
+            ELSE cite(read_place, read_at, 'marked read' || CASE WHEN adopted THEN ' by the upgrade' ELSE '' END) END
+                AS handover_evidence
 FROM judged;

@@ -73,7 +73,8 @@ CREATE TABLE problems AS
 WITH newest AS (
     SELECT type, count(*) AS rows, any_value(file) AS file,
            count(*) FILTER (ts IS NOT NULL AND CASE type
-               WHEN 'client/turn/requested' THEN (data ->> 'requestId') IS NOT NULL AND json_type(data, 'input') = 'ARRAY'
+               WHEN 'client/turn/requested' THEN (data ->> 'requestId') IS NOT NULL
+                   AND json_type(data, 'input') = 'ARRAY'
                WHEN 'turn/input/accepted' THEN (data ->> 'clientRequestId') IS NOT NULL AND turn_id IS NOT NULL
                WHEN 'turn/completed' THEN (data ->> 'status') IS NOT NULL AND turn_id IS NOT NULL
                ELSE true END) AS understood

@@ -7,7 +7,8 @@ SELECT thread_id, turn_id, from_epoch_ms(max(created_at)) AS last_at,
 FROM raw_activity_history WHERE by_now(from_epoch_ms(created_at)) AND in_view(from_epoch_ms(created_at)) GROUP BY ALL;
 
 CREATE TABLE tokens_used AS
-SELECT thread_id, turn_id, sum(try_cast(try(data::JSON ->> '$.tokenUsage.last.totalTokens') AS BIGINT))::BIGINT AS tokens
+SELECT thread_id, turn_id, sum(try_cast(try(data::JSON ->> '$.tokenUsage.last.totalTokens') AS BIGINT))::BIGINT
+           AS tokens
 FROM raw_usage SEMI JOIN work_done USING (thread_id, turn_id) GROUP BY ALL;
 
 CREATE TABLE interruptions AS
@@ -35,7 +36,8 @@ CREATE TABLE endings AS
 SELECT s.*, w.last_at AS worked_at, w.steps, w.last_item, i.reason, i.ts AS interrupted_at, t.closed_at,
        i.evidence AS reason_evidence,
        CASE WHEN w.last_at > s.last_event_at THEN
-           cite({file: w.file, locator: 'events of ' || thread_id || ', sequence ' || w.last_sequence}, w.last_at, w.last_item)
+           cite({file: w.file, locator: 'events of ' || thread_id || ', sequence ' || w.last_sequence}, w.last_at,
+                w.last_item)
        END AS work_evidence
 FROM spans s LEFT JOIN work_done w USING (thread_id, turn_id) LEFT JOIN threads t USING (thread_id)
 LEFT JOIN interruptions i ON i.thread_id = s.thread_id AND i.sequence > s.first_sequence
@@ -55,7 +57,8 @@ SELECT thread_id AS session_id, turn_id, first_sequence AS position, started_at,
             ELSE 'open' END AS outcome,
        CASE WHEN outcome <> 'open' THEN coalesce(completed_at, interrupted_at, closed_at) END AS ended_at,
        greatest(last_event_at, worked_at) AS last_at,
-       CASE WHEN outcome = 'failed' THEN replace(coalesce(category, 'provider error'), 'rate-limit', 'rate_limit') END AS error,
+       CASE WHEN outcome = 'failed' THEN replace(coalesce(category, 'provider error'), 'rate-limit', 'rate_limit') END
+                AS error,
        -- Some providers answer and never end the turn, so a later turn does not prove that this one died.
        outcome = 'open' OR coalesce(reason NOT IN ('manual-stop', 'host-daemon-restarted', 'provider-turn-idle'), false)
            AS in_doubt,
@@ -71,14 +74,18 @@ FROM interruptions WHERE reason IN ('manual-stop', 'host-daemon-restarted', 'pro
 
 CREATE TABLE sessions AS
 SELECT thread_id AS session_id, thread_id AS agent, least(t.created_at, min(e.ts)) AS started_at,
-       coalesce(max(e.ts), t.created_at) AS last_at, cite(t.place, t.created_at, coalesce(title, title_fallback)) AS evidence
+       coalesce(max(e.ts), t.created_at) AS last_at,
+       cite(t.place, t.created_at, coalesce(title, title_fallback)) AS evidence
 FROM threads t LEFT JOIN events e USING (thread_id) GROUP BY thread_id, t.created_at, t.place, title, title_fallback;
 
 CREATE TABLE waits AS
 WITH asked AS (SELECT *, CASE WHEN json_valid(payload) THEN payload END::JSON AS asks FROM raw_interactions)
-SELECT thread_id AS agent, id AS ref, coalesce(asks ->> 'kind', 'question') AS kind, from_epoch_ms(i.created_at) AS since,
-       coalesce(nullif(concat_ws(': ', asks ->> 'reason', asks ->> '$.subject.command'), ''), left(payload, 400)) AS text,
-       least(CASE WHEN i.status NOT IN ('pending', 'resolving') THEN from_epoch_ms(coalesce(resolved_at, updated_at, i.created_at))
+SELECT thread_id AS agent, id AS ref, coalesce(asks ->> 'kind', 'question') AS kind,
+       from_epoch_ms(i.created_at) AS since,
+       coalesce(nullif(concat_ws(': ', asks ->> 'reason', asks ->> '$.subject.command'), ''), left(payload, 400))
+           AS text,
+       least(CASE WHEN i.status NOT IN ('pending', 'resolving')
+                      THEN from_epoch_ms(coalesce(resolved_at, updated_at, i.created_at))
                   WHEN i.gone_at IS NOT NULL THEN least(i.gone_at, sweep_now()) END, t.closed_at) AS ended_at,
        cite(i.place, since, payload) AS evidence
 FROM asked i LEFT JOIN threads t USING (thread_id);

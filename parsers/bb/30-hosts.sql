@@ -21,7 +21,8 @@ SELECT t.*, v.path, v.host_id,
                 THEN 'its environment was destroyed'
             WHEN v.status = 'error' THEN 'its environment has failed'
             WHEN h.offline THEN 'its host, ' || h.host_name || ', is offline' END AS unreachable,
-       t.status IN ('created', 'provisioning', 'starting', 'pending') OR coalesce(v.status IN ('creating', 'provisioning'), false)
+       t.status IN ('created', 'provisioning', 'starting', 'pending')
+           OR coalesce(v.status IN ('creating', 'provisioning'), false)
            AS setting_up
 FROM threads t LEFT JOIN raw_environments v ON v.id = t.environment_id LEFT JOIN hosts h USING (host_id);
 
@@ -29,7 +30,8 @@ FROM threads t LEFT JOIN raw_environments v ON v.id = t.environment_id LEFT JOIN
 CREATE TABLE limited AS
 WITH runs AS (SELECT t.*, provider_id, host_id FROM turns t JOIN placed_threads ON thread_id = session_id),
 newest AS (FROM runs QUALIFY row_number() OVER (PARTITION BY session_id ORDER BY position DESC) = 1),
-working AS (SELECT provider_id, host_id, max(started_at) AS worked_at FROM runs WHERE outcome = 'completed' AND steps > 0 GROUP BY ALL)
+working AS (SELECT provider_id, host_id, max(started_at) AS worked_at FROM runs
+            WHERE outcome = 'completed' AND steps > 0 GROUP BY ALL)
 SELECT session_id AS thread_id FROM newest n
 LEFT JOIN working w ON w.provider_id IS NOT DISTINCT FROM n.provider_id AND w.host_id IS NOT DISTINCT FROM n.host_id
 WHERE outcome = 'failed' AND (error = 'context-window-exceeded' OR coalesce(worked_at <= ended_at, true))
@@ -39,7 +41,8 @@ CREATE TABLE agents AS
 SELECT thread_id AS agent, coalesce(title, title_fallback) AS title, path AS working_dir, true AS shares_dir,
        closed_at AS disabled_since, unreachable,
        status IN ('idle', 'error') AND thread_id NOT IN (FROM limited) AS ready,
-       cite(place, created_at, concat_ws(', ', title, status, CASE WHEN closed_at IS NOT NULL THEN 'archived' END)) AS evidence
+       cite(place, created_at, concat_ws(', ', title, status, CASE WHEN closed_at IS NOT NULL THEN 'archived' END))
+           AS evidence
 FROM placed_threads WHERE by_now(created_at);
 
 CREATE TABLE daemons AS
@@ -51,6 +54,7 @@ UNION ALL
 SELECT 'host daemon on ' || h.host_name, 'is not connected', h.closed_at, list(DISTINCT t.thread_id), h.evidence
 FROM hosts h JOIN placed_threads t USING (host_id)
 WHERE h.offline AND t.closed_at IS NULL
-  AND (t.thread_id IN (SELECT thread_id FROM raw_queue WHERE gone_at IS NULL AND send_at IS NULL AND wait_holder IS NULL)
+  AND (t.thread_id IN (SELECT thread_id FROM raw_queue
+                       WHERE gone_at IS NULL AND send_at IS NULL AND wait_holder IS NULL)
        OR t.thread_id IN (SELECT session_id FROM turns WHERE outcome = 'open'))
 GROUP BY h.host_name, h.closed_at, h.evidence;

@@ -2,7 +2,8 @@
 
 CREATE TABLE requests AS
 SELECT thread_id, sequence, ts, id AS event_id, file, place, data, data ->> 'requestId' AS request_id,
-       CASE WHEN (data ->> 'initiator') = 'system' THEN 'bb' ELSE coalesce(data ->> 'senderThreadId', 'user') END AS sender,
+       CASE WHEN (data ->> 'initiator') = 'system' THEN 'bb' ELSE coalesce(data ->> 'senderThreadId', 'user') END
+                AS sender,
        lead(sequence) OVER (PARTITION BY thread_id ORDER BY sequence) AS next_sequence
 FROM events WHERE type = 'client/turn/requested' AND request_id IS NOT NULL;
 
@@ -16,13 +17,15 @@ FROM events e WHERE type = 'turn/input/accepted';
 CREATE TABLE acceptances AS
 WITH overtaken AS (
     SELECT a.*, n.request_id AS newest_id,
-           coalesce(n.request_id <> a.request_id AND r.ts < n.ts - INTERVAL 5 SECONDS AND a.ts < n.ts + INTERVAL 1 MINUTE, false)
+           coalesce(n.request_id <> a.request_id AND r.ts < n.ts - INTERVAL 5 SECONDS
+                    AND a.ts < n.ts + INTERVAL 1 MINUTE, false)
                AS late
     FROM named_acceptances a LEFT JOIN requests r USING (thread_id, request_id)
     ASOF LEFT JOIN requests n ON n.thread_id = a.thread_id AND n.sequence < a.sequence
 )
 SELECT a.thread_id, a.ts, a.turn_id, a.evidence, a.request_id AS named_id,
-       CASE WHEN a.request_id IS NULL OR (a.late AND coalesce(own.late, true)) THEN a.newest_id ELSE a.request_id END AS request_id
+       CASE WHEN a.request_id IS NULL OR (a.late AND coalesce(own.late, true)) THEN a.newest_id ELSE a.request_id END
+                AS request_id
 FROM overtaken a LEFT JOIN overtaken own ON own.thread_id = a.thread_id AND own.request_id = a.newest_id
 QUALIFY row_number() OVER (PARTITION BY a.thread_id, a.sequence ORDER BY own.late) = 1;
 
@@ -32,17 +35,20 @@ CREATE TABLE unaccepted AS FROM requests ANTI JOIN acceptances USING (thread_id,
 CREATE TABLE setbacks AS
 WITH signs AS (
     SELECT r.thread_id, r.request_id, 1 AS rank, cite_event(e) AS evidence,
-           'the provider refused it (' || coalesce(e.data ->> 'message', e.data ->> 'reason', 'no reason given') || ')' AS note
+           'the provider refused it (' || coalesce(e.data ->> 'message', e.data ->> 'reason', 'no reason given')
+               || ')' AS note
     FROM unaccepted r JOIN events e ON e.thread_id = r.thread_id AND (e.data ->> 'requestId') = r.request_id
     WHERE e.type = 'client/turn/rejected'
     UNION ALL
     SELECT r.thread_id, r.request_id, 2, cite_event(e),
-           'bb could not start its turn (' || coalesce(e.data ->> 'detail', e.data ->> 'message', 'no reason given') || ')'
+           'bb could not start its turn (' || coalesce(e.data ->> 'detail', e.data ->> 'message', 'no reason given')
+               || ')'
     FROM unaccepted r JOIN events e USING (thread_id)
     WHERE e.type = 'system/error' AND (e.data ->> 'code') = 'thread_command_failed'
       AND e.sequence BETWEEN r.sequence AND coalesce(r.next_sequence, 9e18)
     UNION ALL
-    SELECT r.thread_id, r.request_id, 3, h.evidence, 'it was sent while the host daemon was down, and bb did not keep it for later'
+    SELECT r.thread_id, r.request_id, 3, h.evidence,
+           'it was sent while the host daemon was down, and bb did not keep it for later'
     FROM unaccepted r JOIN placed_threads t USING (thread_id) JOIN host_sessions h USING (host_id)
     WHERE r.ts BETWEEN h.closed_at AND coalesce(h.next_opened_at, 'infinity') AND t.status IN ('idle', 'error')
     UNION ALL

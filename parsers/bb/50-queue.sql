@@ -40,19 +40,23 @@ SELECT q.*, f.evidence AS failure_evidence,
        failure_reason IS NOT NULL AND next_attempt_at IS NULL AS given_up,
        CASE WHEN t.closed_at IS NOT NULL THEN 'its thread to come out of the archive'
             WHEN given_up THEN NULL
-            WHEN due_at > sweep_now() THEN CASE WHEN failure_reason IS NULL THEN 'its scheduled time' ELSE 'its next try' END
+            WHEN due_at > sweep_now() THEN CASE WHEN failure_reason IS NULL THEN 'its scheduled time'
+                                                ELSE 'its next try' END
             WHEN wait_holder IS NOT NULL THEN wait_holder || ' to release it'
-            WHEN wait_kind NOT IN ('time', 'thread-busy', 'turn-starting', 'stopping', 'provisioning', 'host-offline', 'interaction')
+            WHEN wait_kind NOT IN ('time', 'thread-busy', 'turn-starting', 'stopping', 'provisioning', 'host-offline',
+                                   'interaction')
                 THEN 'bb, which gives the reason ' || wait_kind
             WHEN q.thread_id IN (FROM paused) THEN 'a person to resume the thread that they stopped'
-            WHEN t.setting_up AND sent_at > sweep_now() - INTERVAL 30 MINUTES THEN 'its thread to be set up' END AS waits_for,
-       CASE WHEN given_up THEN 'bb has given up on it' || coalesce(' after ' || counted(nullif(failure_count, 0), 'failure'), '')
-                               || ' (' || failure_reason || ')'
-            WHEN t.unreachable IS NOT NULL THEN 'it is stranded in the queue of a thread that cannot run: ' || t.unreachable
+            WHEN t.setting_up AND sent_at > sweep_now() - INTERVAL 30 MINUTES THEN 'its thread to be set up' END
+                AS waits_for,
+       CASE WHEN given_up THEN 'bb has given up on it'
+                || coalesce(' after ' || counted(nullif(failure_count, 0), 'failure'), '') || ' (' || failure_reason || ')'
+            WHEN t.unreachable IS NOT NULL
+                THEN 'it is stranded in the queue of a thread that cannot run: ' || t.unreachable
             WHEN t.status = 'error' THEN 'it is stranded in the queue of a thread in error, which bb never drains'
             WHEN f.failed_at > sweep_now() - INTERVAL 5 MINUTES THEN 'bb keeps failing to send it (' || f.error || ')'
             WHEN t.status = 'idle' THEN 'it is stranded in the queue of an idle thread'
-            ELSE 'it is queued behind a turn that shows no life' END AS note,
+            ELSE 'it is queued behind a turn that has not ended' END AS note,
        t.status NOT IN ('idle', 'error') AND NOT given_up AND t.unreachable IS NULL AS in_doubt
 FROM queue q LEFT JOIN placed_threads t USING (thread_id) LEFT JOIN drain_failures f USING (id)
 WHERE q.gone_at IS NULL;

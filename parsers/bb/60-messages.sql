@@ -4,7 +4,8 @@
 CREATE TABLE requested AS
 SELECT r.*, coalesce(q.id, part_id) AS ref, q.sent_at AS queued_at, q.place AS queue_place
 FROM request_parts r
-LEFT JOIN (FROM drained QUALIFY row_number() OVER (PARTITION BY thread_id, part_id ORDER BY id) = 1) d USING (thread_id, part_id)
+LEFT JOIN (FROM drained QUALIFY row_number() OVER (PARTITION BY thread_id, part_id ORDER BY id) = 1) d USING (thread_id,
+    part_id)
 LEFT JOIN queue q ON q.id = d.id;
 
 CREATE TABLE deliveries AS
@@ -16,8 +17,10 @@ CREATE TABLE untold AS
 WITH ended AS (
     SELECT c.thread_id AS child, c.parent_thread_id AS parent, coalesce(c.title, c.title_fallback) AS title, t.*
     FROM turns t JOIN threads c ON c.thread_id = t.session_id JOIN threads p ON p.thread_id = c.parent_thread_id
-    WHERE c.closed_at IS NULL AND p.closed_at IS NULL AND c.origin_kind IS NULL AND c.visibility IS DISTINCT FROM 'hidden'
-    QUALIFY row_number() OVER (PARTITION BY session_id ORDER BY position DESC) = 1 AND outcome IN ('completed', 'failed')
+    WHERE c.closed_at IS NULL AND p.closed_at IS NULL AND c.origin_kind IS NULL
+      AND c.visibility IS DISTINCT FROM 'hidden'
+    QUALIFY row_number() OVER (PARTITION BY session_id ORDER BY position DESC) = 1
+        AND outcome IN ('completed', 'failed')
 ),
 said AS (
     SELECT thread_id, ts, sender, data::VARCHAR AS text FROM requests WHERE thread_id IN (SELECT parent FROM ended)
@@ -40,14 +43,16 @@ SELECT thread_id AS agent, ref, list_filter([request_id], lambda other: other <>
        data ->> 'retryOfRequestId' AS parent_ref, sender, body, coalesce(queued_at, ts) AS sent_at,
        CASE WHEN parent_ref IS NOT NULL THEN 'automatic' END AS purpose,
        CASE WHEN s.note IS NOT NULL THEN 'failed' ELSE 'handed' END AS handover, ts AS handed_at,
-       CASE WHEN u.request_id IS NOT NULL THEN coalesce(s.note, 'bb passed it to the provider, and no turn accepted it') END
+       CASE WHEN u.request_id IS NOT NULL
+                THEN coalesce(s.note, 'bb passed it to the provider, and no turn accepted it') END
            AS handover_note,
        CASE WHEN queued_at IS NOT NULL THEN ts END AS due_at,
        CASE WHEN u.request_id IS NOT NULL AND s.note IS NULL AND t.setting_up AND ts > sweep_now() - INTERVAL 30 MINUTES
             THEN 'its thread to be set up' END AS waits_for,
        x.request_id IS NOT NULL OR t.closed_at IS NOT NULL AS withdrawn,
        -- An acceptance does name it, though that turn seems to be another request's.
-       u.request_id IS NOT NULL AND request_id IN (SELECT named_id FROM acceptances WHERE named_id IS NOT NULL) AS in_doubt,
+       u.request_id IS NOT NULL AND request_id IN (SELECT named_id FROM acceptances WHERE named_id IS NOT NULL)
+           AS in_doubt,
        json_merge_patch('{}', json_object(
            'model', data -> '$.execution.model', 'reasoningLevel', data -> '$.execution.reasoningLevel',
            'permissionMode', data -> '$.execution.permissionMode', 'serviceTier', data -> '$.execution.serviceTier',
@@ -55,7 +60,8 @@ SELECT thread_id AS agent, ref, list_filter([request_id], lambda other: other <>
        epoch_ms(ts) AS position,
        {stream: 'events', file: r.file, key: event_id, "column": 'data', path: r.path} AS origin,
        cite(coalesce(queue_place, r.place), sent_at, body) AS evidence,
-       coalesce(s.evidence, CASE WHEN queued_at IS NOT NULL THEN cite(r.place, ts, 'client/turn/requested ' || request_id) END)
+       coalesce(s.evidence, CASE WHEN queued_at IS NOT NULL
+                                     THEN cite(r.place, ts, 'client/turn/requested ' || request_id) END)
            AS handover_evidence
 FROM requested r
 LEFT JOIN (SELECT thread_id, request_id FROM unaccepted) u USING (thread_id, request_id)
@@ -66,9 +72,11 @@ LEFT JOIN placed_threads t USING (thread_id)
 UNION ALL BY NAME
 -- A row that vanished without a request was cancelled, or edited before it went. Neither leaves an event.
 SELECT q.thread_id AS agent, id AS ref, q.retry_of_turn_request_id AS parent_ref, q.body, q.sent_at,
-       CASE WHEN coalesce(q.system_notice, parent_ref) IS NOT NULL THEN 'bb' ELSE coalesce(q.sender_thread_id, 'user') END AS sender,
+       CASE WHEN coalesce(q.system_notice, parent_ref) IS NOT NULL THEN 'bb'
+            ELSE coalesce(q.sender_thread_id, 'user') END AS sender,
        CASE WHEN parent_ref IS NOT NULL THEN 'automatic' END AS purpose,
-       CASE WHEN given_up THEN 'failed' END AS handover, note AS handover_note,
+       CASE WHEN given_up THEN 'failed' END AS handover,
+       CASE WHEN waits_for IS NULL AND q.claimed_at IS NULL THEN note END AS handover_note,
        q.gone_at IS NULL AS unread, q.gone_at IS NOT NULL AS withdrawn, true AS untraced, in_doubt, waits_for, due_at,
        CASE WHEN q.gone_at IS NULL THEN CASE WHEN q.claimed_at IS NULL THEN 'queued' ELSE 'claimed' END END AS held,
        id AS held_ref,
@@ -83,7 +91,8 @@ FROM queue q LEFT JOIN waiting_rows USING (id) WHERE id NOT IN (SELECT ref FROM 
 
 UNION ALL BY NAME
 SELECT thread_id AS agent, id AS ref, from_epoch_ms(created_at) AS sent_at,
-       CASE WHEN kind = 'send' THEN coalesce(try(payload::JSON ->> '$..senderThreadId')[1], 'user') ELSE 'bb' END AS sender,
+       CASE WHEN kind = 'send' THEN coalesce(try(payload::JSON ->> '$..senderThreadId')[1], 'user') ELSE 'bb' END
+                AS sender,
        coalesce(array_to_string(try(payload::JSON ->> '$..text'), e'\n'), payload) AS body,
        true AS unread, true AS untraced, true AS in_doubt,
        'bb deferred it while the thread waited on a person, and has not sent it since' AS handover_note,
@@ -91,7 +100,8 @@ SELECT thread_id AS agent, id AS ref, from_epoch_ms(created_at) AS sent_at,
 FROM raw_deferred WHERE gone_at IS NULL
 
 UNION ALL BY NAME
-SELECT parent AS agent, 'notice:' || child || ':' || turn_id AS ref, child AS sender, ended_at AS sent_at, 'reply' AS purpose,
+SELECT parent AS agent, 'notice:' || child || ':' || turn_id AS ref, child AS sender, ended_at AS sent_at,
+       'reply' AS purpose,
        'The child thread ' || child || coalesce(' (' || title || ')', '') || ' has ' || outcome || '.' AS body,
        'dropped' AS handover, true AS untraced, wait_evidence IS NULL AS in_doubt,
        'bb never told the parent that this child had ended'

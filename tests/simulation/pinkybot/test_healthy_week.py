@@ -61,5 +61,6 @@ def test_a_loss_in_the_same_week_is_found(tmp_path):
         wren.crash()
         wren.resume()
         fleet.wait(minutes=3)
-        [alarm] = alarms(server)
-        assert alarm.startswith("sent to wren") and "Rotate the certificates." in alarm
+        resend, notice = alarms(server)
+        assert resend.startswith("sent to wren") and "Rotate the certificates." in resend
+        assert notice.startswith("sent to imogen")
