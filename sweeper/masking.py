@@ -64,13 +64,21 @@ class Masker:
         return text
 
     def frame(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Few texts hold a secret, so one search finds those that need the passes."""
-        return frame.with_columns(self._series(column) for column in frame if column.dtype == pl.String)
+        """All its text goes as one series, since each call of the regex engine costs as much as a thousand rows."""
+        names = [name for name, kind in frame.schema.items() if kind == pl.String]
+        if not names:
+            return frame
+        texts = pl.concat([frame[name] for name in names], rechunk=True)
+        if (masked := self._series(texts)) is texts:
+            return frame
+        height = frame.height
+        return frame.with_columns(masked.slice(n * height, height).alias(name) for n, name in enumerate(names))
 
     def text(self, text: str) -> str:
         return str(self._series(pl.Series([text.encode(errors="replace").decode()])).item())
 
     def _series(self, texts: pl.Series) -> pl.Series:
+        """Few texts hold a secret, so one search finds those that need the passes."""
         suspects = texts.str.contains("|".join([_ANY, *map(pl.escape_regex, self._keys)])).arg_true()
         if suspects.is_empty():
             return texts

@@ -72,8 +72,8 @@ def test_sweeper_s_own_keys_are_masked_whatever_they_look_like():
 
 
 def test_a_frame_keeps_its_order_its_nulls_and_its_other_columns():
-    frame = pl.DataFrame({"n": [1, 2, 3], "text": [None, SECRETS[0], "fine"]})
-    assert Masker().frame(frame).rows() == [(1, None), (2, "[masked]"), (3, "fine")]
+    frame = pl.DataFrame({"n": [1, 2, 3], "text": [None, SECRETS[0], "fine"], "more": [SECRETS[1], "", None]})
+    assert Masker().frame(frame).rows() == [(1, None, "[masked]"), (2, "[masked]", ""), (3, "fine", None)]
     assert frame["text"][1] == SECRETS[0]
 
 
