@@ -32,7 +32,11 @@ def main():
         print(f"  {step:<16} {kills['before', step]:>4} before, {kills['after', step]:>4} after")
     for (kind, end), count in sorted(Counter((outcome.kind, outcome.end) for outcome in outcomes).items()):
         print(f"{kind}: {count} {end}")
-    return 0 if all(outcome.sound for outcome in outcomes) else 1
+    # A sweep that never sent anything would report every loss, and so keep both promises.
+    works = 2 * sum(outcome.end == "delivered once" for outcome in outcomes) >= len(outcomes)
+    if not works:
+        print("under half of the runs ended in a delivery")
+    return 0 if works and all(outcome.sound for outcome in outcomes) else 1
 
 
 if __name__ == "__main__":
