@@ -21,7 +21,8 @@ PATIENCE = timedelta(seconds=10)  # after this, a delivery that must end begins 
 _PAUSES = [timedelta(seconds=seconds) for seconds in (1, 15, 30, 60, 120, 300, 600, 1800)]
 _SHORT_PAUSE = timedelta(minutes=5)
 _LONGEST_PAUSE = timedelta(days=1)
-_PROBE_DEAD = timedelta(hours=6)
+# A proxy answers 404 while what is behind it restarts, so the first few probes come soon.
+_PROBES = [timedelta(minutes=minutes) for minutes in (1, 5, 15, 30, 60, 120, 240, 360)]
 _FLOOD, _FLOOD_WINDOW = 10, timedelta(minutes=1)
 
 
@@ -80,7 +81,8 @@ class Delivery:
         now = self.around.clock()
         if not health.retry_at or health.retry_at - now > _LONGEST_PAUSE:  # the clock was set back
             return now
-        own_short_pause = not health.asked and health.retry_at - now <= _SHORT_PAUSE
+        own_pause = health.condition is Condition.BUSY and not health.asked
+        own_short_pause = own_pause and health.retry_at - now <= _SHORT_PAUSE
         return now if own_short_pause and not self.lingers else health.retry_at
 
     def _held_until(self, health: Health) -> datetime | None:
@@ -122,12 +124,15 @@ class Delivery:
 
 
 def _failed(health: Health, failure: DeliveryError, now: datetime) -> Health:
-    health = replace(health, error=str(failure), failures=health.failures + 1, asked=False)
-    if isinstance(failure, DeadError):
-        return replace(health, condition=Condition.DEAD, retry_at=None if failure.for_good else now + _PROBE_DEAD)
-    pause = _PAUSES[min(health.failures, len(_PAUSES)) - 1]
+    dead = isinstance(failure, DeadError)
+    condition, pauses = (Condition.DEAD, _PROBES) if dead else (Condition.BUSY, _PAUSES)
+    failures = health.failures + 1 if health.condition is condition else 1
+    health = replace(health, condition=condition, error=str(failure), failures=failures, asked=False)
+    if isinstance(failure, DeadError) and failure.for_good:
+        return replace(health, retry_at=None)
+    pause = pauses[min(failures, len(pauses)) - 1]
     if isinstance(failure, BusyError) and failure.wait is not None:
         # Never under a second: a service that keeps answering "0" must not be hammered.
         pause = min(max(failure.wait, _PAUSES[0]), _LONGEST_PAUSE)
         health = replace(health, asked=True)
-    return replace(health, condition=Condition.BUSY, retry_at=now + pause)
+    return replace(health, retry_at=now + pause)

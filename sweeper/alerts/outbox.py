@@ -26,7 +26,7 @@ class Condition(StrEnum):
 class Health:
     condition: Condition = Condition.OK
     error: str = ""
-    failures: int = 0  # in a row
+    failures: int = 0  # in a row, in this condition
     retry_at: datetime | None = None  # for a dead one, None is never
     asked: bool = False  # the service itself named that time
     settings: str = ""  # a digest of the settings that it failed under

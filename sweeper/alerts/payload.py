@@ -19,7 +19,8 @@ _ECONOMIES = ((30, 2000), (10, 500), (3, 300), (1, 200), (0, 200))
 _BRIEF = ("event", "id", "rule", "severity", "certainty", "status", "agent", "title", "item_count")
 
 
-def payload_of(message: Message) -> dict[str, Any]:
+def payload_of(message: Message, *, every_field: bool = False) -> dict[str, Any]:
+    """With `every_field`, a large digest lists fewer incidents instead of less of each: a template may name any."""
     wording, latest = word(message), message.latest
     kind = "test" if message.test else "digest" if message.is_digest else f"incident.{latest[0].event}"
     data = {
@@ -32,17 +33,17 @@ def payload_of(message: Message) -> dict[str, Any]:
     }
     room = _LARGEST - _size(data) - 200
     timestamp = msgspec.to_builtins(message.notices[-1].at)
-    return {"type": kind, "timestamp": timestamp, "data": {**data, "incidents": _incidents(latest, room)}}
+    return {"type": kind, "timestamp": timestamp, "data": {**data, "incidents": _incidents(latest, room, every_field)}}
 
 
-def _incidents(notices: list[Notice], room: int) -> list[Any]:
+def _incidents(notices: list[Notice], room: int, every_field: bool) -> list[Any]:
     whole = [{"event": n.event.value, **msgspec.to_builtins(n.incident), "item_count": n.item_count} for n in notices]
     for most, longest in _ECONOMIES:
         if _size(trimmed := [_trim(incident, most, longest) for incident in whole]) <= room:
             return trimmed
     brief = []
     for incident in trimmed:
-        line = {key: incident[key] for key in _BRIEF}
+        line = incident if every_field else {key: incident[key] for key in _BRIEF}
         if (room := room - _size(line) - 2) < 0:
             break
         brief.append(line)

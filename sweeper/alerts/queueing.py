@@ -37,7 +37,8 @@ def queue_sweep(config: Config, state: State, incidents: Sequence[Incident], now
             first = outbox.health() is None
             if first:
                 outbox.save_health(Health())
-            for notice in _news(alert, outbox, [*seen.values(), *_closed_unseen(outbox, seen)], now, acting):
+            # Old endings go first: if the trouble is back, "resolved" must not be the last word on it.
+            for notice in _news(alert, outbox, [*_closed_unseen(outbox, seen), *seen.values()], now, acting):
                 outbox.add(replace(notice, history=first))
             outbox.tidy(now)
 

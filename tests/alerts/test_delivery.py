@@ -115,13 +115,24 @@ def test_a_proxy_is_not_used_for_loopback(rig, hook, monkeypatch):
 
 
 @pytest.mark.parametrize(("status", "probed"), [(404, True), (410, False)])
-def test_a_dead_endpoint_is_probed_rarely_and_a_gone_one_never(rig, hook, status, probed):
+def test_one_404_costs_an_alert_one_sweep_and_a_gone_endpoint_is_left_alone(rig, hook, status, probed):
     hook.script = [(status, "")]
     rig.sweep(incident())
-    rig.sweep(hours=5)
-    assert hook.taken == []
+    assert (rig.status.condition, len(hook.requests)) == (Condition.DEAD, 1)
     rig.sweep(hours=1)
     assert bool(hook.taken) is probed
+
+
+def test_a_dead_endpoint_is_probed_ever_more_rarely_however_long_it_was_busy_before(rig, hook, watch):
+    hook.script, hook.outage = [(502, "")] * 2, (404, "")
+    rig.queue(incident())
+    watch(swept=True)
+    watch(seconds=15)
+    minutes = []
+    for _ in range(9):
+        minutes.append((rig.status.retry_at - rig.clock()).total_seconds() / 60)
+        watch(minutes=minutes[-1])
+    assert minutes == [1, 5, 15, 30, 60, 120, 240, 360, 360]
 
 
 def test_a_dead_channel_is_tried_again_once_its_settings_change(rig, hook):

@@ -86,6 +86,13 @@ def test_a_close_by_a_sweep_that_was_killed_is_told_by_the_next(rig, hook):
     assert hook.bodies[-1]["data"]["title"] == "Merged: stalled_assignment for wren on pi4"
 
 
+def test_trouble_that_has_come_back_is_told_after_its_earlier_end(rig, hook):
+    rig.sweep(incident())
+    save_incidents(rig.state, [Tracked("k", closed(incident()))])
+    rig.sweep(incident("bbb222"))
+    assert hook.types() == ["opened", "resolved", "opened"]
+
+
 def test_an_incident_that_this_sweep_did_not_look_at_is_not_called_resolved(rig, hook):
     save_incidents(rig.state, [Tracked("k", incident())])
     rig.sweep(incident())

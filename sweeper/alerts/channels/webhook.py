@@ -29,7 +29,7 @@ class Webhook(Channel):
             self._template.check(payload_of(sample_message("host", self.clock())))
 
     def send(self, message: Message) -> None:
-        payload = payload_of(message)
+        payload = payload_of(message, every_field=self._template is not None)
         body = self._template.render(payload) if self._template else encode(payload)
         timestamp = str(int(time.time()))  # the receiver holds this against its own clock
         headers = {

@@ -69,7 +69,7 @@ def test_a_refusal_marks_it_dead_and_shows_no_secret(rig, shape):
     service = rig.add(shape)
     service.outage = (403, f"forbidden: {service.path} {shape.key or ''}")
     rig.sweep(incident())
-    rig.sweep(hours=1)
+    rig.sweep(seconds=30)
     assert len(service.requests) == 1
     assert (rig.status.condition, rig.status.waiting) == (Condition.DEAD, 1)
     stored = "".join(rig.state.ledger.iterdump())

@@ -81,6 +81,12 @@ def test_a_json_template_cannot_be_broken_by_fleet_text(rig):
     assert service.bodies == [{"a": MARKUP, "b": MARKUP, "n": 2}]
 
 
+def test_a_template_finds_every_field_in_a_large_digest(rig):
+    service = templated(rig, '{"count": {{ data.incident_count }}, "do": "{{ data.incidents[-1].remedy.action }}"}')
+    rig.sweep(*many(60))
+    assert (service.bodies, rig.status.problem) == ([{"count": 60, "do": "resend"}], None)
+
+
 def test_a_form_template_is_escaped_as_a_form(rig):
     service = templated(rig, "t={{ data.incidents[0].title }}", content_type="application/x-www-form-urlencoded")
     rig.sweep(saying(MARKUP, copies=1))
