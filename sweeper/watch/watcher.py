@@ -2,16 +2,20 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from sweeper.alerts.silences import active_silences
 from sweeper.config import Config
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings
+from sweeper.errors import StateError
 from sweeper.incidents import Action, SendStatus
 from sweeper.parsing.catalog import load_parsers
 from sweeper.peers import look_at_peers
+from sweeper.recovery.pause import is_paused
 from sweeper.result import Progress, SourceReport, SweepResult
 from sweeper.store.state import read_state
 from sweeper.sweep import read_new, sweep
@@ -55,6 +59,7 @@ class Watcher:
         self._deadlines = Deadlines()
         self._processes = around.processes()
         self._silent_peers: list[bool] = []
+        self._restraints: set[str] = set()
         self._last: _Swept | None = None
         self._owed = True  # set while it works, so that after a failure the next pass sweeps
 
@@ -64,8 +69,8 @@ class Watcher:
     def on_pass(self, progress: Progress | None = None) -> SweepResult | None:
         """Looks at everything that could change a verdict, and sweeps unless none of it has changed."""
         now, last = self._around.clock(), self._last
-        reasons = [self._process_ended(now), self._peer_changed(now), last is None or self._is_due(last, now)]
-        if self._owed or any(reasons):
+        reasons = [self._process_ended(now), self._peer_changed(now), self._restraint_changed(now)]
+        if self._owed or any(reasons) or last is None or self._is_due(last, now):
             self._resurvey()
         elif not self._has_news():
             return None
@@ -92,6 +97,13 @@ class Watcher:
     def _peer_changed(self, now: datetime) -> bool:
         before, self._silent_peers = self._silent_peers, [peer.is_silent(now) for peer in look_at_peers(self.config)]
         return before != self._silent_peers
+
+    def _restraint_changed(self, now: datetime) -> bool:
+        """Re-sends wait for `sweeper resume`, and alerts for the end of a silence."""
+        before, self._restraints = self._restraints, {"paused"} if is_paused(self.config.state_path) else set()
+        with suppress(StateError), read_state(self.config.state_path) as state:  # a sweep will say what is wrong
+            self._restraints |= {silence.id for silence in active_silences(state, now)}
+        return before != self._restraints
 
     def _resurvey(self) -> Survey:
         """Comes before the reading, so that whatever is written meanwhile shows in the next one. Returns the old."""

@@ -6,11 +6,13 @@ from itertools import count
 import pytest
 from msgspec.structs import replace
 
+from sweeper.alerts.silences import Silence, save_silence
 from sweeper.config.schema import PeerConfig, WatchConfig
 from sweeper.documents import Duration
 from sweeper.errors import StateError
+from sweeper.recovery.pause import set_paused
 from sweeper.store.heartbeat import write_heartbeat
-from sweeper.store.state import open_state
+from sweeper.store.state import edit_state, open_state
 from sweeper.sweep import read_new
 from sweeper.watch.watcher import Surroundings, Watcher
 
@@ -95,6 +97,16 @@ def test_a_peer_that_falls_silent_is_an_incident_in_the_next_pass(fleet, config,
     assert not rig.first.incidents and rig.next_pass() is None
     (incident,) = rig.next_pass().incidents
     assert incident.rule == "daemon_down" and "birch" in incident.title
+
+
+def test_a_resume_and_the_end_of_a_silence_each_call_for_a_sweep(rig, fleet, config):
+    set_paused(config.state_path, fleet.now, paused=True)
+    with edit_state(config.state_path) as state:
+        save_silence(state, Silence("s1", "ada", fleet.now, fleet.now + timedelta(seconds=75), "upgrade"))
+    assert rig.next_pass().paused
+    assert [bool(rig.next_pass()) for _ in range(3)] == [False, True, False]
+    set_paused(config.state_path, fleet.now, paused=False)
+    assert rig.next_pass().paused is False
 
 
 def test_after_a_failure_the_next_pass_sweeps(rig, fleet, config):
