@@ -1,12 +1,14 @@
-"""Finds a source's signing key. No message here ever holds the key."""
+"""Finds a source's signing key, and the config's other secrets. No message here ever holds one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from msgspec.structs import asdict
 
+from sweeper.alerts.secrets import read_address, read_secret
 from sweeper.config.schema import Config, SourceConfig
 from sweeper.documents import read_text
 from sweeper.errors import UsageError
@@ -29,12 +31,27 @@ def read_key(source: SourceConfig, environment: Mapping[str, str]) -> str:
 
 
 def known_keys(config: Config, environment: Mapping[str, str]) -> list[str]:
-    """Every source's key that can be read, for masking. One that cannot is reported when a send needs it."""
+    """Every secret that can be read, for masking. One that cannot is reported when a send needs it."""
     keys = []
     for source in config.source:
         with suppress(UsageError):
             keys.append(read_key(source, environment))
-    return keys
+    return [*keys, *_alert_secrets(config, environment)]
+
+
+def _alert_secrets(config: Config, environment: Mapping[str, str]) -> Iterator[str]:
+    """An agent that was asked to set sweeper up has them in its transcript."""
+    ping = config.monitoring
+    addresses = [(ping.ping_url, ping.ping_url_env, ping.ping_url_file)]
+    for alert in config.alert:
+        addresses.append((alert.url, alert.url_env, alert.url_file))
+        with suppress(UsageError):
+            yield from read_secret("key", alert.key_env, alert.key_file, environment).split()
+    for given, variable, file in addresses:
+        with suppress(UsageError):
+            parts = urlsplit(url := given or read_address("url", variable, file, environment))
+            if parts.path.strip("/") or parts.query:  # a server's name alone is no secret
+                yield url
 
 
 def secrets_from_environment(config: Config) -> list[str]:

@@ -1,6 +1,7 @@
 import pytest
 
 from sweeper.config import Config, SourceConfig
+from sweeper.config.alerts import AlertConfig, MonitoringConfig
 from sweeper.config.keys import known_keys, read_key
 from sweeper.errors import UsageError
 
@@ -30,3 +31,15 @@ def test_a_key_pasted_in_place_of_its_variable_is_not_repeated():
 def test_a_key_that_is_missing_does_not_keep_the_others_from_being_masked():
     sources = (SourceConfig(path="a"), SourceConfig(path="b", key_env="GONE"), SourceConfig(path="c", key_env="KEY"))
     assert known_keys(Config(source=sources), {"KEY": "s3cret"}) == ["s3cret"]
+
+
+def test_the_addresses_and_keys_of_alerts_are_masked_too_but_not_a_bare_server(tmp_path):
+    topic, ping = "https://ntfy.example.org/s3cret-topic", "https://ping.example.org/0b1c2d3e"
+    (tmp_path / "url").write_text(f"{topic}\n")
+    alerts = (
+        AlertConfig(kind="ntfy", url_file=tmp_path / "url", key_env="GONE"),
+        AlertConfig(kind="slack", url_file=tmp_path / "missing"),
+        AlertConfig(kind="alertmanager", url="http://127.0.0.1:9093/", key_env="KEY"),
+    )
+    config = Config(alert=alerts, monitoring=MonitoringConfig(ping_url=ping))
+    assert set(known_keys(config, {"KEY": "s3cret"})) == {topic, ping, "s3cret"}
