@@ -28,15 +28,16 @@ def doctor(
     sweeper doctor
     sweeper doctor --config sweeper.toml --json
     """
-    from sweeper.doctor.checks import Outcome, print_checks
+    from sweeper.doctor.checks import Check, Outcome, print_checks
     from sweeper.doctor.examine import examine  # DuckDB and polars take most of the start-up time
-    from sweeper.scheduling.job import scheduled_environment
+    from sweeper.scheduling.job import scheduled_environment, withheld_proxies
 
     path = require_config(config_file)
     config = configure(path, state)
     environment = os.environ if keep_env else scheduled_environment(os.environ)
     with naming(path), time_limit(config.time_limit), reading_progress(Console(stderr=True)) as progress:
         checks = examine(config, path, environment, progress=progress)
+    checks += [Check("environment", Outcome.WARN, text) for text in withheld_proxies({} if keep_env else os.environ)]
     ready = all(check.outcome is not Outcome.FAIL for check in checks)
     if as_json:
         print(to_json({"ready": ready, "checks": checks}))

@@ -1,5 +1,6 @@
 """sweeper schedule"""
 
+import os
 import sys
 from enum import StrEnum
 from typing import Annotated
@@ -38,7 +39,7 @@ def schedule(
     sweeper schedule systemd --watch --install
     """
     from sweeper.scheduling import SCHEDULERS
-    from sweeper.scheduling.job import make_job, times_for
+    from sweeper.scheduling.job import make_job, times_for, withheld_proxies
 
     if install and remove:
         raise UsageError("--install cannot be used with --remove; drop one of them")
@@ -55,3 +56,5 @@ def schedule(
     for key in unseen:
         fix = f"use {key.removesuffix('_env')}_file"
         print(f"warning: {path}: {kind} will not have the variable that {key} names; {fix}", file=sys.stderr)
+    for warning in withheld_proxies(os.environ):
+        print(f"warning: {warning}", file=sys.stderr)

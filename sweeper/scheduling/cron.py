@@ -20,7 +20,9 @@ class Cron(Scheduler):
         # cron reads a bare % as a new line, and takes the backslash away again, even between quotes.
         command = f"{variables} {shlex.join(job.command)}{self._mark}".replace("%", r"\%")
         if len(os.fsencode(command)) > _LONGEST_COMMAND:
-            raise UsageError("the command is too long for a crontab; move sweeper or its config to a shorter path")
+            fix = "move sweeper or its config to a shorter path"
+            fix = f"shorten NO_PROXY, or {fix}" if "NO_PROXY" in job.environment else fix
+            raise UsageError(f"the command is too long for a crontab; {fix}")
         return f"{minutes} {hours} * * * {command}\n"
 
     def install(self) -> str:

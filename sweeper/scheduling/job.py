@@ -14,7 +14,9 @@ from sweeper.errors import UsageError
 
 _CRON_PATH = ("/usr/bin", "/bin")
 _PROGRAMS = ("tmux", "codex", "node", "sqlite3", "bash")  # what the routes run, and what those run in turn
-_CARRIED = ("XDG_STATE_HOME", "TMUX_TMPDIR")  # without them a scheduled sweep would look in other places
+# Without these a scheduled sweep would look in other places, or fail to reach a channel that `alert test` reached.
+_CARRIED = ("XDG_STATE_HOME", "TMUX_TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,20 @@ def scheduled_environment(environment: Mapping[str, str]) -> dict[str, str]:
     folders = [str(Path(path).parent) for path in found if path and Path(path).is_absolute()]
     path = dict.fromkeys([*(folder for folder in folders if folder not in _CRON_PATH), *_CRON_PATH])
     carried = {name: environment[name] for name in _CARRIED if environment.get(name)}
-    return {"HOME": str(Path.home()), "PATH": os.pathsep.join(path), **carried}
+    proxies = {name: value for name, value in _proxies(environment).items() if "@" not in value}
+    return {"HOME": str(Path.home()), "PATH": os.pathsep.join(path), **carried, **proxies}
+
+
+def withheld_proxies(environment: Mapping[str, str]) -> list[str]:
+    """A warning for each proxy that a scheduled sweep will go without."""
+    fix = "if alerts need it, set it in the scheduler yourself"
+    names = _proxies(environment).keys() - scheduled_environment(environment).keys()
+    return [f"{name} holds a password, so a scheduled sweep is not given it; {fix}" for name in sorted(names)]
+
+
+def _proxies(environment: Mapping[str, str]) -> dict[str, str]:
+    """In either case, as httpx reads them."""
+    return {name: value for name in _PROXIES if (value := environment.get(name.lower(), environment.get(name)))}
 
 
 def times_for(every: timedelta, minute: int) -> Times:

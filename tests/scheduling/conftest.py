@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.command import SAMPLE
@@ -14,6 +16,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / ".config"))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    for name in [name for name in os.environ if name.upper().endswith("_PROXY") or name.startswith("SSL_CERT_")]:
+        monkeypatch.delenv(name)
     return home
 
 

@@ -65,6 +65,18 @@ def test_a_secret_in_a_variable_gets_a_warning_and_is_not_copied(home, monkeypat
     assert "hunter2222" not in run.out + run.err
 
 
+def test_it_keeps_the_proxy_and_certificates_that_alerts_need_but_no_password(home, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "/etc/ours.pem")
+    monkeypatch.setenv("https_proxy", "http://proxy.example.org:3128")
+    run = sweeper("schedule", "cron")
+    assert " SSL_CERT_FILE=/etc/ours.pem HTTPS_PROXY=http://proxy.example.org:3128 " in run.out
+    assert run.err == ""
+    monkeypatch.setenv("https_proxy", "http://ada:hunter2222@proxy.example.org:3128")
+    run = sweeper("schedule", "cron")
+    assert "HTTPS_PROXY holds a password" in run.err
+    assert "hunter2222" not in run.out + run.err
+
+
 def test_with_no_config_it_points_to_init(home):
     (home / ".config/sweeper/config.toml").unlink()
     assert "run `sweeper init`" in sweeper("schedule", "cron").err
