@@ -96,7 +96,15 @@ def _resend(judge: Judge, situation: Situation, choices: Sequence[_Choice], *, a
     if not act or refused:
         return result
     trip = courier.resend(orders, list({c.incident.id: c.incident for c in choices if c.incident}.values()))
-    return replace(result, sent=trip.attempts, refused=[trip.held.reason] if trip.held else [])
+    if trip.held:
+        return replace(result, refused=[trip.held.reason])
+    carried = {attempt.item_id for attempt in trip.attempts}
+    left = [order.work.marker_ref for order in orders if order.work.id not in carried]
+    return replace(
+        result,
+        sent=trip.attempts,
+        refused=[f"Item {ref} did not fit in this message. After that turn: sweeper resend {ref}" for ref in left],
+    )
 
 
 def _choose(judge: Judge, wanted: str) -> tuple[Situation, list[_Choice]]:

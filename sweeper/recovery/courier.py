@@ -10,6 +10,7 @@ from sweeper.errors import SweeperError, first_line
 from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Incident, Remedy, SendStatus
 from sweeper.masking import Masker
 from sweeper.recovery.facts import AgentFacts
+from sweeper.recovery.last_check import has_stirred
 from sweeper.recovery.letter import Enclosure, Notice, write_letter, write_notice
 from sweeper.recovery.originals import original_text
 from sweeper.recovery.pause import is_paused
@@ -45,10 +46,11 @@ class Courier:
         """`orders` are for one agent, oldest first. Until an intent is stored, no try is used up."""
         trip, now = Trip(), self.clock()
         orders, routes = self._next(orders)
+        to = orders[0].agent
         if orders[0].work.held:
-            self._walk(routes, trip, lambda route: self._unqueue(route, orders[0], incidents, now, trip), orders)
+            self._walk(routes, trip, lambda route: self._unqueue(route, orders[0], incidents, now, trip), to, orders)
         elif enclosures := self.enclose(orders, trip):
-            self._walk(routes, trip, lambda route: self._post(route, enclosures, incidents, now, trip), orders)
+            self._walk(routes, trip, lambda route: self._post(route, enclosures, incidents, now, trip), to, orders)
         return trip
 
     def rehearse(self, orders: Sequence[Order]) -> Remedy | None:
@@ -100,7 +102,7 @@ class Courier:
             ]
             return self._decide(intents, partial(route.send, letter), trip)
 
-        self._walk(self.router.routes(agent), trip, post)
+        self._walk(self.router.routes(agent), trip, post, agent)
         return trip
 
     def contain(self, route: ContainingRoute, intent: Decision) -> Trip:
@@ -109,9 +111,14 @@ class Courier:
         return trip
 
     def _walk(
-        self, routes: Sequence[Route], trip: Trip, use: Callable[[Route], Receipt], orders: Sequence[Order] = ()
+        self,
+        routes: Sequence[Route],
+        trip: Trip,
+        use: Callable[[Route], Receipt],
+        to: AgentFacts | None = None,
+        orders: Sequence[Order] = (),
     ) -> None:
-        """A route that is down, or whose send provably did not arrive, gives way to the next."""
+        """A route that is down, or whose send provably did not arrive, gives way to the next. `to` must be idle."""
         excuses, unset, tried, held = [], [], False, None
         for route in routes:
             found = readiness(route)
@@ -122,6 +129,9 @@ class Courier:
                 held = Remedy(Action.WAIT, f"It is not a good moment ({route.name}: {detail}).")
                 break
             if found.condition is Condition.READY:
+                if to and has_stirred(to):
+                    held = Remedy(Action.WAIT, f"{to.agent}'s transcript has just grown, so a turn may have begun.")
+                    break
                 tried = True
                 if use(route).status is not SendStatus.FAILED:
                     return

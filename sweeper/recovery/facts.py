@@ -34,6 +34,10 @@ class AgentFacts:
     watchdog_period_s: float | None = None
     sources: tuple[str, ...] = ()
     last_turn_started_at: datetime | None = None
+    blocked_since: datetime | None = None  # a dialog or a question waits for a person
+    seen_working: bool = False  # its CLI says so, whatever the transcript shows
+    transcript: str | None = None  # the file of its newest session
+    read_up_to: datetime | None = None  # what was written to that after this time has not been judged
 
 
 @dataclass(frozen=True)
@@ -94,14 +98,7 @@ class Sighting:
 
 
 def agent_facts(engine: Engine) -> dict[str, AgentFacts]:
-    sql = """
-        FROM agents LEFT JOIN (
-            SELECT agent_id, session_id, system AS cli, path AS cli_home FROM sessions JOIN sources USING (source)
-            QUALIFY row_number() OVER (PARTITION BY agent_id ORDER BY last_at DESC, started_at DESC) = 1
-        ) USING (agent_id)
-        LEFT JOIN (SELECT agent_id, max(started_at) AS last_turn_started_at FROM turns GROUP BY ALL) USING (agent_id)
-    """
-    return {agent.agent_id: agent for agent in read_facts(engine, AgentFacts, sql)}
+    return {agent.agent_id: agent for agent in read_facts(engine, AgentFacts, own_sql("agents.sql"))}
 
 
 def work_facts(engine: Engine, ids: Collection[str]) -> dict[str, WorkFacts]:

@@ -29,7 +29,10 @@ class _FreshStart:
 def due_notices(engine: Engine, situation: Situation, config: Config) -> list[Notice]:
     told = {decision.key for decision in situation.decisions}
     cases = filter(None, map(situation.case, dict.fromkeys(attempt.item_id for attempt in situation.attempts)))
-    notices = [*filter(None, (_to_assigner(case, config) for case in cases)), *_to_correspondents(engine, situation, config)]
+    notices = [
+        *filter(None, (_to_assigner(case, config) for case in cases)),
+        *_to_correspondents(engine, situation, config),
+    ]
     return [notice for notice in notices if notice.key not in told and notice.agent_id in situation.agents]
 
 
@@ -43,8 +46,17 @@ def _to_assigner(case: Case, config: Config) -> Notice | None:
     quote = " ".join(work.body.split()).replace("[", "(").replace("]", ")")  # so that it holds no header or marker
     quote = quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}…"
     yours = f'Your message to {name} of {show_time(work.time)} ("{quote}")'
-    if objection and objection.action is Action.NOTIFY and work.fate not in ("done", "taken_up", "stopped", "withdrawn"):
-        news, summary, fresh = "given up", f"that sweeper gave up on its work for {name}", age <= config.recovery.max_age
+    if (
+        objection
+        and objection.action is Action.NOTIFY
+        and not work.is_over
+        and work.fate not in ("stopped", "withdrawn")
+    ):
+        news, summary, fresh = (
+            "given up",
+            f"that sweeper gave up on its work for {name}",
+            age <= config.recovery.max_age,
+        )
         text = f"{yours} is still not done, and sweeper will not send it again. {objection.reason} Do not count on a result."
     else:
         news, summary = "re-sent", f"that its work for {name} was re-sent"

@@ -3,24 +3,26 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from sweeper.documents import suggest
 from sweeper.errors import UsageError
 from sweeper.incidents import Attempt, Certainty, Incident, Item, SendStatus, Severity
 from sweeper.judge import Judge, Verdict
+from sweeper.model.build import is_large
 from sweeper.model.engine import Engine
 from sweeper.recovery.courier import Trip, intents_for
 from sweeper.recovery.facts import AgentFacts, WorkFacts, agent_facts, own_sql, read_facts, work_facts
 from sweeper.recovery.letter import Enclosure, write_letter
 from sweeper.recovery.plan import Order
-from sweeper.recovery.policy import HOOK, Case, objections_to_hook
+from sweeper.recovery.policy import HOOK, Case, objections_to_any_word, objections_to_hook
 from sweeper.recovery.review import is_resolved
 from sweeper.store.actions import save_attempts, save_hook_session
 from sweeper.times import naive
 
 _ROOM = 8000  # characters. A CLI cuts longer hook output short, and what it cut would count as delivered.
+_MARGIN = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Account:
     debts: list[Debt]
     orders: list[Order]  # what a start-up hook may hand over
     problems: list[str]  # each means that the list may be short
+    hushed: bool = False  # a start-up hook says nothing at all
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,16 @@ class _Unfinished:
 def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str | None = None) -> Account | None:
     """With no name the agent is the one that works in `folder`, and None means that there is none.
 
-    `starting` is the id of the session that a hook asks for, or empty if it does not say.
+    `starting` is the id of the session that a hook asks for, or empty if it does not say. A hook may also get None
+    for an agent that owes nothing.
     """
+    here = Path(os.path.realpath(folder))
+    # A session that starts below an agent's folder may be a person's own, and must not be handed its work.
+    places = [here, *here.parents] if starting is None else [here]
+    if starting is not None and is_large(judge.state) and not _may_owe_lately(judge, name, places):
+        return None
     with judge.model() as (engine, reports):
         agents = agent_facts(engine)
-        here = Path(os.path.realpath(folder))
-        # A session that starts below an agent's folder may be a person's own, and must not be handed its work.
-        places = [here, *here.parents] if starting is None else [here]
         agent = _named(agents.values(), name) if name else _working_in(engine, agents, places)
         if not agent:
             return None
@@ -74,6 +80,8 @@ def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str 
 
 def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[str], None]) -> None:
     """Gives a starting session its work, and records that as a delivery. With nothing owed it says nothing."""
+    if account.hushed:
+        return
     fitting: list[Enclosure] = []
     for enclosure in judge.courier.enclose(account.orders, Trip()):
         if len(write_letter([*fitting, enclosure]).text) <= _ROOM:
@@ -89,6 +97,15 @@ def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[s
     if parts:
         emit("\n\n".join(parts))
     save_attempts(judge.state, [replace(a, status=SendStatus.SENT, detail="the hook printed it") for a in intents])
+
+
+def _may_owe_lately(judge: Judge, name: str | None, places: Sequence[Path]) -> bool:
+    """A session waits for its hook, and the whole history of a large fleet takes long. Older work is not handed over."""
+    with judge.model(judge.clock() - judge.config.recovery.max_age - _MARGIN) as (engine, _):
+        agents = agent_facts(engine)
+        named = [agent for agent in agents.values() if name in (agent.agent, agent.agent_id)]
+        found = named if name else filter(None, [_working_in(engine, agents, places)])
+        return any(engine.rows(own_sql("may_owe.sql"), agent.agent_id) for agent in found)
 
 
 def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -> Account:
@@ -110,7 +127,7 @@ def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -
         if not withheld:
             orders.append(Order(incident_id or "", item, agent, work, case.tries_made + 1))
     problems = [problem for source in verdict.sources for problem in source.problems]
-    return Account(agent, debts, orders, [*problems, *verdict.errors])
+    return Account(agent, debts, orders, [*problems, *verdict.errors], bool(at_work) or any(objections_to_any_word(to)))
 
 
 def _candidates(
@@ -143,6 +160,8 @@ def _doubt(item: Item, turn: _Unfinished | None, at_work: Collection[str]) -> st
     """A session is starting, so an open turn is over unless its process is seen alive."""
     if turn and turn.open_in in at_work:
         return "A live session is still at work on it."
+    if at_work:  # so the one that is starting is a person's, or a tool that the agent has called
+        return "A live session is at work, so no other is given this."
     if item.owed or (turn and not turn.doubtful):
         return None
     return "It may have been done since." if turn else "Nothing proves that it is lost."

@@ -90,9 +90,16 @@ def objections_to_hook(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
     if case.work.held:
         yield _notify("It is still in the fleet's queue, so handing it over could double it.")
     to = case.to
-    yield from chain(
-        earlier_sends(case, limits), _in_the_dark(to), _doubts(case, limits), _paused(to), _after_watchdog(to)
-    )
+    yield from chain(earlier_sends(case, limits), _in_the_dark(to), _doubts(case, limits), objections_to_any_word(to))
+
+
+def objections_to_any_word(to: Recipient) -> Iterator[Remedy]:
+    """Why a hook must not even hint at unfinished work, since the agent would then take it up."""
+    if to.agent.hindrance == "disabled":
+        yield from _unable(to)
+    if to.blocked:
+        yield _notify(to.blocked)
+    yield from chain(_paused(to), _after_watchdog(to))
 
 
 def objections_to_person(case: Case) -> Iterator[Remedy]:
@@ -103,7 +110,8 @@ def objections_to_person(case: Case) -> Iterator[Remedy]:
         yield _notify(f"{name} is disabled; enable it first.")
     if to.blocked and to.calm_at and to.agent.hindrance != "stopped":
         yield _notify(to.blocked)
-    if not to.stuck:
+    # A long silence may be a dead turn, which a person can know. A dialog or a slow tool is just as silent.
+    if not to.stuck or to.agent.blocked_since or to.agent.seen_working:
         yield from _mid_turn(to)
     yield from _still_unread(case)
 
@@ -128,6 +136,18 @@ def earlier_sends(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
         yield _notify(
             f"{sent} and has not shown in the transcript. "
             f"It may still arrive, so it is not sent again: look for {last.marker or 'it'} in {name}'s session."
+        )
+    # The rules follow a re-send through its turn. Of a turn that the hook primed, they know nothing.
+    if (
+        last
+        and last.route == HOOK
+        and last.status is SendStatus.CONFIRMED
+        and (case.to.stuck or not case.to.agent.busy_at)
+    ):
+        how = "was stopped" if last.ended_at else "has gone silent"
+        yield _notify(
+            f"The start-up hook handed it over at {show_time(last.created_at)}, and the turn that had it {how}. "
+            f"Use `sweeper resend {case.work.marker_ref}`, or `sweeper done {case.work.marker_ref}`."
         )
     if last and last.status in (SendStatus.CONFIRMED, SendStatus.COMPLETED):
         yield _wait(f"It was re-sent, and {name} has taken it in.")
@@ -193,9 +213,11 @@ def _paused(to: Recipient) -> Iterator[Remedy]:
 
 def _mid_turn(to: Recipient) -> Iterator[Remedy]:
     name, busy_at = to.agent.agent, to.agent.busy_at
-    if busy_at and to.stuck:
+    if to.agent.blocked_since:
+        yield (_notify if to.stuck else _wait)(f"{name} is at a dialog, which a message could answer; answer it first.")
+    elif busy_at and to.stuck:
         yield _notify(f"{name} has a turn that has been silent for {show_duration(to.now - busy_at)}; look at it.")
-    elif busy_at:
+    elif busy_at or to.agent.seen_working:
         yield _wait(f"{name} is in the middle of a turn.")
 
 

@@ -1,9 +1,15 @@
 """`sweeper resend`, `pause`, `resume` and `actions`, from the command line."""
 
 import json
+import os
 from datetime import UTC, datetime, timedelta
 
+from sweeper.live.processes import SystemProcesses
+from sweeper.recovery.by_hand import resend
+from sweeper.recovery.routes.pinkybot import PinkyBotRoute
+from sweeper.simulation import Delivery
 from tests.command import sweeper
+from tests.live.tables import write_status
 from tests.recovery.scene import WORK, only, staged
 
 
@@ -35,3 +41,25 @@ def test_a_person_previews_and_sends_what_a_sweep_will_not(tmp_path):
         assert "over 6 h old" in run("actions", "--agent", "reviewer").prose
         assert "upgrading" not in run("actions", "--incident", incident.id).out
         assert "3 earlier" in run("actions", "--limit", "1").out
+
+
+def test_a_person_cannot_send_into_a_dialog_however_long_it_has_waited(tmp_path):
+    with staged(tmp_path, start=SystemProcesses().find(os.getpid()).started) as scene:
+        scene.lose()
+        scene.reviewer.begin()
+        status = {"sessionId": scene.reviewer.transcript.session_id, "status": "waiting"}
+        write_status(scene.fleet.claude_home, os.getpid(), at=scene.fleet.now, **status)
+        scene.fleet.wait(minutes=40)
+        with scene.judge() as judge:
+            (outcome,) = resend(judge, only(judge.look().outlook.plan).id, act=True)
+        assert not scene.server.requests and "at a dialog" in outcome.refused[0]
+
+
+def test_what_did_not_fit_in_the_message_is_named(scene, monkeypatch):
+    monkeypatch.setattr(PinkyBotRoute, "most_items", 1)
+    for text in ("First.", "Second."):
+        scene.lead.send(scene.reviewer, text, Delivery.VANISHED)
+    scene.fleet.wait(minutes=5)
+    with scene.judge() as judge:
+        (outcome,) = resend(judge, only(judge.look().outlook.plan, "undelivered_message").id, act=True)
+    assert len(outcome.sent) == 1 and [r.split()[-1] for r in outcome.refused] == outcome.items[1:]

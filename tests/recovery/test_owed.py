@@ -12,9 +12,11 @@ import pytest
 from sweeper.errors import UsageError
 from sweeper.incidents import Action, SendStatus
 from sweeper.live.processes import SystemProcesses
+from sweeper.model import build
 from sweeper.recovery.by_hand import close
 from sweeper.recovery.hook import read_start
 from sweeper.recovery.owed import hand_over, take_account
+from sweeper.recovery.pause import set_paused
 from tests.command import sweeper
 from tests.live.tables import write_status
 from tests.recovery.scene import WORK, only, staged
@@ -70,6 +72,31 @@ def test_work_that_a_live_session_has_in_hand_is_not_given_to_another(tmp_path):
         write_status(scene.fleet.claude_home, os.getpid(), at=scene.fleet.now, sessionId=session)
         assert WORK not in start_up(scene, "another")
         assert WORK in start_up(scene, session)  # it has been resumed, so this process is a new one
+
+
+def test_a_second_session_is_told_nothing_while_the_agents_own_is_at_work(tmp_path):
+    with staged(tmp_path, start=SystemProcesses().find(os.getpid()).started) as scene:
+        scene.lose()
+        scene.reviewer.begin()
+        session = scene.reviewer.transcript.session_id
+        write_status(scene.fleet.claude_home, os.getpid(), at=scene.fleet.now, sessionId=session)
+        assert start_up(scene, "another") == "" and not scene.history()
+
+
+def test_a_paused_hook_says_nothing(scene):
+    scene.lose()
+    set_paused(scene.config.state_path, scene.fleet.now, paused=True)
+    assert start_up(scene) == ""
+
+
+def test_in_a_large_fleet_the_hook_looks_further_back_only_if_recent_work_is_open(scene, monkeypatch):
+    monkeypatch.setattr(build, "LARGE_ROWS", 0)
+    scene.lose("Old work.")
+    scene.fleet.wait(hours=8)
+    with scene.judge() as judge:
+        assert take_account(judge, None, folder_of(scene.reviewer), starting="") is None
+    scene.lose()
+    assert WORK in start_up(scene)
 
 
 def test_the_hook_only_mentions_what_is_too_old_or_too_long_and_leaves_it_to_the_routes(scene):

@@ -20,6 +20,7 @@ LIMITS = RecoveryConfig()
 NOTIFY, WAIT = Action.NOTIFY, Action.WAIT
 FAILED, DIED, COMPLETED = SendStatus.FAILED, SendStatus.DIED, SendStatus.COMPLETED
 OLD = {"time": ago(80)}
+PRIMED = attempt(SendStatus.CONFIRMED, 40, route=HOOK)
 LATER = (Later("later", ago(5), "Never mind."),)
 
 
@@ -69,6 +70,13 @@ PAIRS = {
     "is paused": (NOTIFY, case(paused=True), case()),
     "silent for 31 min": (NOTIFY, case({"busy_at": ago(31)}), case()),
     "in the middle of a turn": (WAIT, case({"busy_at": ago(29)}), case()),
+    "at a dialog": (NOTIFY, case({"busy_at": ago(31), "blocked_since": ago(31)}), case()),
+    "answer it first": (WAIT, case({"busy_at": ago(2), "blocked_since": ago(2)}), case()),
+    "birch is in the middle": (WAIT, case({"seen_working": True}), case()),
+    "silent for 45 min": (NOTIFY, case({"busy_at": ago(45), "seen_working": True}), case()),
+    "that had it was stopped": (NOTIFY, tried(replace(PRIMED, ended_at=ago(9))), tried(replace(PRIMED, status=DIED))),
+    "has gone silent": (NOTIFY, tried(PRIMED, agent={"busy_at": ago(31)}), case()),
+    "birch has taken it in": (WAIT, tried(PRIMED, agent={"busy_at": ago(1)}), case()),
     "The watchdog restarted": (WAIT, case({"watchdog_restart_at": ago(20)}), case({"watchdog_restart_at": ago(21)})),
     "Nothing is sent before 2026-07-10 13:01:00": (
         WAIT,
@@ -133,7 +141,15 @@ def test_a_notice_takes_the_same_care(words):
 
 @pytest.mark.parametrize(
     "words",
-    ["a later sweep confirms", "It loops", "still unread", "over 6 h old", "is paused", "given up after 3 tries"],
+    [
+        "a later sweep confirms",
+        "It loops",
+        "still unread",
+        "over 6 h old",
+        "is paused",
+        "given up after 3 tries",
+        "Someone has disabled",
+    ],
 )
 def test_the_hook_withholds(words):
     assert words in next(objections_to_hook(PAIRS[words][1], LIMITS)).reason
@@ -151,7 +167,17 @@ def test_the_hook_leaves_a_queue_row_to_the_fleet():
     assert any(objections_to_hook(case(work={"held": "queued"}), LIMITS))
 
 
-@pytest.mark.parametrize("words", ["Someone has disabled", "in the middle of a turn", "is paused", "still unread"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Someone has disabled",
+        "in the middle of a turn",
+        "is paused",
+        "still unread",
+        "at a dialog",
+        "silent for 45 min",
+    ],
+)
 def test_a_person_cannot_override(words):
     assert any(objections_to_person(PAIRS[words][1]))
 

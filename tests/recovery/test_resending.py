@@ -195,3 +195,16 @@ def test_each_send_is_checked_again_just_before_it_leaves(scene):
     scene.server.post = lambda *request: (tester.begin(), post(*request))[1]
     assert "middle of a turn" in only(scene.sweep()).remedy.reason
     assert not scene.texts_to("tester")
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_a_turn_that_begins_while_the_sweep_is_judging_holds_the_send_back(scene, fresh):
+    scene.lose()
+    with scene.judge() as judge:
+        plan = judge.look().outlook.plan
+        scene.fleet.wait(seconds=5)
+        if fresh:
+            scene.reviewer.respawn()
+        scene.reviewer.begin()
+        trip = judge.courier.resend(plan.orders, plan.incidents)
+    assert trip.held.action is Action.WAIT and not trip.attempts and not scene.server.requests
