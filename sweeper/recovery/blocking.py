@@ -9,13 +9,19 @@ from sweeper.resources import builtin_folder
 
 
 def blocked_agents(
-    agent_ids: Iterable[str], incidents: Iterable[Incident], book: RuleBook, failed: Mapping[str, str], own_rules: Path | None
+    agent_ids: Iterable[str],
+    incidents: Iterable[Incident],
+    book: RuleBook,
+    failed: Mapping[str, str],
+    own_rules: Path | None,
 ) -> dict[str, str]:
     """With the reason for each. If a rule that would know did not run, that is all of them."""
     blocking = {name for name, rule in book.rules.items() if rule.header.blocks_sends}
     for name in failed:
         if name in blocking or (name in book.broken and _may_block(name, own_rules)):
-            return dict.fromkeys(agent_ids, f"Nothing is sent until the rule {name} is mended: it decides when that is safe.")
+            return dict.fromkeys(
+                agent_ids, f"Nothing is sent until the rule {name} is mended: it decides when that is safe."
+            )
     return {
         agent_id: f"A message could make this worse, so none is sent: {incident.title}."
         for incident in incidents

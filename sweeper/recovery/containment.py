@@ -24,7 +24,8 @@ def should_contain(incident: Incident, situation: Situation, config: Config) -> 
     proven = incident.remedy.action is Action.CONTAIN and incident.certainty is Certainty.PROVEN
     if not proven or len(incident.agent_ids) != 1 or incident.agent_ids[0] not in situation.agents:
         return False
-    to, tries, limits = situation.recipient(incident.agent_ids[0]), tries_at(incident, situation.decisions), config.recovery
+    to, limits = situation.recipient(incident.agent_ids[0]), config.recovery
+    tries = tries_at(incident, situation.decisions)
     if not settings_for(config, to.agent).contain or to.paused or to.blind:
         return False
     if not to.calm_at and to.now - incident.last_at > _LOOP_IS_LIVE:
@@ -57,7 +58,9 @@ def with_containment(incident: Incident, situation: Situation) -> Incident:
     if not last:
         return incident
     when = show_time(last.created_at)
-    lost = [w for item in incident.items if (w := situation.works.get(item.id)) and w.fate in ("died", "running", "unseen")]
+    lost = [
+        w for item in incident.items if (w := situation.works.get(item.id)) and w.fate in ("died", "running", "unseen")
+    ]
     facts = [Fact("Containment", f"{when}: {last.detail}")]
     facts += [Fact("Destroyed by the loop", f"from {w.sender}; sweeper resend {w.marker_ref}") for w in lost]
     if last.status in _WORKED:
@@ -65,7 +68,12 @@ def with_containment(incident: Incident, situation: Situation) -> Incident:
         again = f" Then `sweeper resend {incident.id}` shows the work that the loop destroyed." * bool(lost)
         remedy = Remedy(Action.NOTIFY, f"At {when} sweeper {last.detail}.{stayed}{again}")
     elif last.status is SendStatus.DIED:
-        remedy = Remedy(Action.CONTAIN, f"sweeper stopped {last.agent} at {when}, and it did not stay down. Stop it by hand.")
+        remedy = Remedy(
+            Action.CONTAIN, f"sweeper stopped {last.agent} at {when}, and it did not stay down. Stop it by hand."
+        )
     else:
-        remedy = Remedy(Action.CONTAIN, f"sweeper's try at stopping {last.agent} at {when} did not go through. {incident.remedy.reason}")
+        remedy = Remedy(
+            Action.CONTAIN,
+            f"sweeper's try at stopping {last.agent} at {when} did not go through. {incident.remedy.reason}",
+        )
     return replace(incident, remedy=remedy, facts=(*incident.facts, *facts))

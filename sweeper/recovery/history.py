@@ -27,11 +27,31 @@ class Entry:
 def history(state: State) -> list[Entry]:
     """Oldest first."""
     resends = [
-        Entry(a.created_at, "resend", a.agent, a.route, a.status, a.detail, a.incident_id or None, a.item_id, a.marker or None, a.number)
+        Entry(
+            a.created_at,
+            "resend",
+            a.agent,
+            a.route,
+            a.status,
+            a.detail,
+            a.incident_id or None,
+            a.item_id,
+            a.marker or None,
+            a.number,
+        )
         for a in load_attempts(state)
     ]
     others = [
-        Entry(d.created_at, d.kind, d.agent or None, d.route or None, d.status, d.detail, d.incident_id or None, d.item_id or None)
+        Entry(
+            d.created_at,
+            d.kind,
+            d.agent or None,
+            d.route or None,
+            d.status,
+            d.detail,
+            d.incident_id or None,
+            d.item_id or None,
+        )
         for d in load_decisions(state)
     ]
     return sorted([*resends, *others], key=lambda entry: entry.time)

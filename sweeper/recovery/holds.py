@@ -12,7 +12,11 @@ from sweeper.store.state import State
 
 
 def tidy_holds(
-    state: State, holds: Iterable[Hold], works: Mapping[str, WorkFacts], attempts: Sequence[Attempt], settled: Collection[str]
+    state: State,
+    holds: Iterable[Hold],
+    works: Mapping[str, WorkFacts],
+    attempts: Sequence[Attempt],
+    settled: Collection[str],
 ) -> list[Hold]:
     """Brings the ledger's holds up to date, and returns those that still stand."""
     kept = []

@@ -46,18 +46,12 @@ def _to_assigner(case: Case, config: Config) -> Notice | None:
     quote = " ".join(work.body.split()).replace("[", "(").replace("]", ")")  # so that it holds no header or marker
     quote = quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}…"
     yours = f'Your message to {name} of {show_time(work.time)} ("{quote}")'
-    if (
-        objection
-        and objection.action is Action.NOTIFY
-        and not work.is_over
-        and work.fate not in ("stopped", "withdrawn")
-    ):
-        news, summary, fresh = (
-            "given up",
-            f"that sweeper gave up on its work for {name}",
-            age <= config.recovery.max_age,
-        )
-        text = f"{yours} is still not done, and sweeper will not send it again. {objection.reason} Do not count on a result."
+    wanted = not work.is_over and work.fate not in ("stopped", "withdrawn")
+    if wanted and objection and objection.action is Action.NOTIFY:
+        news, summary = "given up", f"that sweeper gave up on its work for {name}"
+        fresh = age <= config.recovery.max_age
+        text = f"{yours} is still not done, and sweeper will not send it again."
+        text += f" {objection.reason} Do not count on a result."
     else:
         news, summary = "re-sent", f"that its work for {name} was re-sent"
         fresh = age <= _NEWS_FOR and last.status in (SendStatus.SENT, *ARRIVED) and last.status is not SendStatus.DIED

@@ -100,7 +100,7 @@ def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[s
 
 
 def _may_owe_lately(judge: Judge, name: str | None, places: Sequence[Path]) -> bool:
-    """A session waits for its hook, and the whole history of a large fleet takes long. Older work is not handed over."""
+    """A session waits for its hook, and a large fleet's whole history takes long. Old work is not handed over."""
     with judge.model(judge.clock() - judge.config.recovery.max_age - _MARGIN) as (engine, _):
         agents = agent_facts(engine)
         named = [agent for agent in agents.values() if name in (agent.agent, agent.agent_id)]
