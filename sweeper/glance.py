@@ -14,7 +14,7 @@ import msgspec
 
 from sweeper.detect.causes import absorb
 from sweeper.detect.runner import run_rules
-from sweeper.incidents import Action, Incident
+from sweeper.incidents import Action, Certainty, Incident, Item, Severity
 from sweeper.judge import Judge
 from sweeper.model.build import is_large
 from sweeper.model.engine import Engine, builtin_sql
@@ -23,7 +23,7 @@ from sweeper.recovery.pause import is_paused
 from sweeper.result import SourceReport, SweepResult, add_reads
 from sweeper.store.actions import load_attempts
 from sweeper.store.holds import load_holds
-from sweeper.times import as_utc
+from sweeper.times import as_utc, naive
 
 VIEW = timedelta(hours=7)  # a little beyond the oldest work that is re-sent by default
 _EDGE = timedelta(minutes=30)  # an item this near the start of the view may have lost its evidence to it
@@ -105,10 +105,16 @@ def _is_recovering(judge: Judge, result: SweepResult, now: datetime) -> bool:
     return (
         (result.acting and tells)
         or any(i.remedy.action in (Action.RESEND, Action.WAIT, Action.CONTAIN) for i in result.incidents)
-        or any(item.owed and (item.time or now) >= oldest for i in result.incidents for item in i.items)
+        or any(_may_be_sent(i, item) and (item.time or now) >= oldest for i in result.incidents for item in i.items)
         or any(attempt.created_at >= oldest for attempt in load_attempts(judge.state))
         or bool(load_holds(judge.state))
     )
+
+
+def _may_be_sent(incident: Incident, item: Item) -> bool:
+    """Proven loss becomes owed once its agent can work again, and nothing that a glance compares changes with that."""
+    lost = incident.certainty is Certainty.PROVEN and incident.severity is not Severity.INFO
+    return item.owed or (lost and item.kind in ("message", "wake"))
 
 
 def _grounds(judge: Judge) -> str:
@@ -130,7 +136,7 @@ def _damage(reports: Iterable[SourceReport]) -> list[object]:
 
 
 def _is_calm(judge: Judge, engine: Engine, last: _FullLook, since: datetime) -> bool:
-    if engine.rows(builtin_sql("loose_ends.sql"), sorted(last.witnessed)):
+    if engine.rows(builtin_sql("loose_ends.sql"), sorted(last.witnessed), naive(last.result.now)):
         return False
     findings = run_rules(engine, judge.book, judge.config)
     found = _marks([tracked.incident for tracked in absorb(findings.found, judge.book)])

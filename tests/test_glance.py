@@ -151,3 +151,25 @@ def test_work_lost_after_a_glance_is_re_sent_once_and_confirmed(tmp_path):
         scene.lose()
         assert len(scene.sweep().sent) == 1
         assert (scene.sweep().full_look_at, len(scene.texts_to("reviewer"))) == (None, 1)
+
+
+def test_work_is_re_sent_as_soon_as_a_long_rate_limit_is_over(tmp_path):
+    with staged(tmp_path) as scene:
+        scene.lead.send(scene.reviewer, "Review the refund branch.")
+        scene.reviewer.api_error(rate_limit=True)
+        scene.fleet.wait(hours=2)
+        assert not scene.sweep().sent
+        scene.reviewer.begin()
+        scene.reviewer.finish()
+        scene.fleet.wait(minutes=5)
+        assert len(scene.sweep().sent) == 1
+
+
+def test_an_hourly_sweep_finds_what_was_too_young_for_the_one_before(tmp_path):
+    with staged(tmp_path) as scene:
+        scene.fleet.wait(hours=9)
+        scene.lead.send(scene.reviewer, "Please renew the lease.", Delivery.VANISHED)
+        scene.fleet.wait(minutes=1)
+        assert not scene.sweep().incidents
+        scene.fleet.wait(hours=1)
+        assert [incident.rule for incident in scene.sweep().incidents] == ["undelivered_message"]

@@ -1,5 +1,6 @@
 -- What a glance may not pass over, though no rule names it yet. An agent that was idle for longer than the view has no
--- transcript in it, so the rules cannot judge its new work. $1 lists the agents that the last full look could see.
+-- transcript in it, so the rules cannot judge its new work. $1 lists the agents that the last full look could see,
+-- and $2 is its time: sweeps may be hours apart.
 WITH ends AS (
     SELECT agent_id, greatest(sent_at, due_at) AS since FROM messages JOIN agents USING (agent_id)
     WHERE purpose <> 'automatic' AND fate IN ('unseen', 'died') AND NOT busy AND NOT passive
@@ -16,6 +17,6 @@ WITH ends AS (
     UNION ALL
     SELECT agent_id, coalesce(failed_at, since, sweep_now()) FROM bridges WHERE fault IS NOT NULL
 )
-SELECT agent_id FROM ends WHERE since > sweep_now() - INTERVAL 1 HOUR
+SELECT agent_id FROM ends WHERE since > $2::TIMESTAMP - INTERVAL 1 HOUR
 UNION ALL SELECT NULL FROM facts.problems
 LIMIT 1
