@@ -2,8 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.metadata import version
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -24,16 +22,17 @@ COMMANDS = """
     rules parsers
 """.split()  # noqa: SIM905
 for name in COMMANDS:
-    if find_spec(f"sweeper.cli.{name}"):
-        command = getattr(import_module(f"sweeper.cli.{name}"), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
+    command = getattr(import_module(f"sweeper.cli.{name}"), name)
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name)
+    else:
+        app.command(name)(command)
 
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version  # slow to import
+
         print(f"sweeper {version('fleet-sweeper')}")
         raise typer.Exit
 
