@@ -99,7 +99,8 @@ class Judge:
         everything = [tracked.incident for tracked in found]
         reports = [_with_model(engine, report, everything) for report in reports]
         blind = {report.name for report in reports if report.problems}
-        view = View(engine.now, self.config.lookback, {report.name for report in reports}, blind, findings.failed)
+        swept, addressed = {report.name for report in reports}, {s.name for s in self.sources if s.config.url}
+        view = View(engine.now, self.config.lookback, swept, blind, findings.failed, addressed, bool(self.config.peer))
         known = records.load_incidents(self.state, Status.OPEN) if self.records else []
         kept = respect(self.state, found, known, view, self.book) if self.records else Respected(found, known, [])
         update = track(kept.found, kept.known, view, self.book, partial(records.has_incident, self.state))

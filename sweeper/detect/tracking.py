@@ -21,6 +21,8 @@ class View:
     sources: Collection[str]
     blind: Collection[str]
     failed_rules: Collection[str]
+    addressed: Collection[str] = ()  # the sources whose server it asked
+    has_peers: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def track(
     closed = []
     for tracked in unmatched:
         incident = tracked.incident
-        if incident.sources and not any(name in view.sources for name in incident.sources):
+        if _passed_over(tracked, view):
             # Not swept this time, so not judged, and not shown. A source that is no longer given at all ages out.
             if incident.last_at < view.now - view.lookback:
                 closed.append(_close(tracked, [], view, book))
@@ -82,6 +84,15 @@ def _identify(tracked: Tracked, old: Incident | None, is_taken: Callable[[str], 
     # The same evidence gives the same id in any state. A cause that returns after it was closed is a new incident.
     ids = (hashlib.sha256(f"{incident.rule}|{tracked.key}|{n}".encode()).hexdigest()[:10] for n in count())
     return replace(tracked, incident=replace(incident, id=next(i for i in ids if not is_taken(i))))
+
+
+def _passed_over(tracked: Tracked, view: View) -> bool:
+    """A sweep that is given folders shares the config's state, but knows no peer and no server's address."""
+    incident = tracked.incident
+    if incident.rule == "daemon_down" and not incident.sources:
+        return not view.has_peers
+    asked = incident.rule == "daemon_down" and any(evidence.locator == "GET" for evidence in incident.evidence)
+    return bool(incident.sources) and set(incident.sources).isdisjoint(view.addressed if asked else view.sources)
 
 
 def _out_of_sight(incident: Incident, view: View) -> bool:

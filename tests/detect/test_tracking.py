@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sweeper.detect.tracking import View, track
-from sweeper.incidents import Action, Severity, Status
+from sweeper.incidents import Action, Evidence, Severity, Status
 
 NOW = datetime(2026, 5, 4, 12, tzinfo=UTC)
 HOUR, WEEK = timedelta(hours=1), timedelta(days=7)
@@ -142,5 +142,25 @@ def test_removing_its_rule_is_no_resolution(ledger, finding):
 
 def test_a_blind_source_resolves_once_it_can_be_read(ledger, finding):
     ledger.sweep(finding("file", rule="blind_source", sources=("fleet",), agent_ids=()))
+    _, [closed] = ledger.sweep()
+    assert closed.status is Status.RESOLVED
+
+
+@pytest.mark.parametrize(
+    ("sources", "locator", "asking"),
+    [((), "its newest sweep", {"has_peers": True}), (("fleet",), "GET", {"addressed": {"fleet"}})],
+)
+def test_a_silent_peer_or_server_is_not_called_running_by_a_sweep_that_did_not_ask(
+    ledger, finding, sources, locator, asking
+):
+    evidence = (Evidence("there", locator, None, "", ""),)
+    ledger.sweep(finding(rule="daemon_down", sources=sources, agent_ids=(), evidence=evidence), **asking)
+    assert ledger.sweep() == ([], [])
+    _, [closed] = ledger.sweep(**asking)
+    assert closed.status is Status.RESOLVED
+
+
+def test_a_server_that_its_files_showed_to_be_down_needs_no_address_to_come_back(ledger, finding):
+    ledger.sweep(finding(rule="daemon_down", sources=("fleet",), agent_ids=()))
     _, [closed] = ledger.sweep()
     assert closed.status is Status.RESOLVED
