@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from sweeper.errors import UsageError, first_line
-from sweeper.mistakes import explain_syntax, explain_unknown_key, explain_value
+from sweeper.mistakes import explain_syntax, explain_unknown_key, explain_value, find_line
 from sweeper.mistakes import suggest as suggest
 from sweeper.times import parse_duration
 
@@ -65,7 +65,9 @@ def parse_toml(text: str, shape: type[T], path: Path) -> T:
     try:
         return msgspec.convert(document, shape, dec_hook=partial(_decode, path.absolute().parent))
     except msgspec.ValidationError as error:
-        raise UsageError(f"{path}: {explain_unknown_key(document, shape) or explain_value(error)}") from None
+        line = find_line(text, shape, error)
+        mistake = explain_unknown_key(document, shape) or explain_value(error)
+        raise UsageError(f"{path}: {f'line {line}: ' if line else ''}{mistake}") from None
 
 
 def anchor(path: str, folder: Path) -> Path:

@@ -5,6 +5,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from msgspec import inspect
@@ -66,6 +67,23 @@ def explain_unknown_key(document: dict[str, Any], shape: type) -> str | None:
         else:
             fix = suggest(key, known)
         return f"unknown key {key!r}{f' in [{where}]' if where else ''}; {fix}"
+    return None
+
+
+def find_line(text: str, shape: type, error: Exception) -> int | None:
+    """The line of the key that is unknown, or has the bad value, where that is sure. tomllib keeps no positions."""
+    top = inspect.type_info(shape)
+    unknown = next(_unknown_keys(tomllib.loads(text), top, ""), None)
+    valued = re.search(r" - at `\$.*\.(\w+)`$", str(error))
+    if not (key := unknown[0] if unknown else valued and valued[1]):
+        return None
+    places = list(re.finditer(rf"""(?<![\w-]){re.escape(key)}(?=["']?[ \t]*[=.\]])""", text))
+    for place in places:  # the same word may be in a comment, a text or another table: renaming it tells
+        with suppress(tomllib.TOMLDecodeError):
+            renamed = tomllib.loads(f"{text[: place.end()]}-here{text[place.end() :]}")
+            first = next(_unknown_keys(renamed, top, ""), ("",))
+            if first[0] == f"{key}-here" and (first[1:] == unknown[1:] if unknown else len(places) == 1):
+                return text.count("\n", 0, place.start()) + 1
     return None
 
 

@@ -15,6 +15,12 @@ class ParserInForce:
     recognise: tuple[str, ...]
     route: str | None
     files: tuple[str, ...]  # parser.toml, and then its SQL in the order that it runs
+    problem: str | None = None  # why it cannot be loaded
+
+
+def describe_broken(kind: str, problem: str) -> ParserInForce:
+    origin = "mended" if (builtin_folder("parsers") / kind).is_dir() else "own"
+    return ParserInForce(kind, origin, "", (), None, (), problem)
 
 
 def describe_parser(parser: Parser, own_folder: Path | None) -> ParserInForce:

@@ -18,6 +18,9 @@ def print_parsers(parsers: Sequence[ParserInForce], console: Console) -> None:
     screen = Screen(console)
     for parser in parsers:
         screen.whole("", f"{parser.kind} ({parser.origin})")
+        if parser.problem:
+            screen.whole("  broken: ", parser.problem, _RED)
+            continue
         screen.wrapped("  ", parser.description)
         screen.wrapped("  known by: ", ", ".join(parser.recognise))
         for folder in dict.fromkeys(Path(file).parent for file in parser.files):
@@ -29,7 +32,8 @@ def print_checks(checks: Sequence[ParserCheck], surveys: Sequence[Survey], conso
     screen = Screen(console)
     for check in checks:
         lead, style = ("FAIL  ", _RED) if check.problems else ("ok    ", "green")
-        screen.whole(lead, f"{check.kind}: {count(check.examples, 'example')}, {count(check.steps, 'SQL file')}", style)
+        tried = f": {count(check.examples, 'example')}, {count(check.steps, 'SQL file')}"
+        screen.whole(lead, f"{check.kind}{tried if check.examples or check.steps else ''}", style)
         for problem in check.problems:
             screen.whole("      ", problem)
     for survey in surveys:

@@ -24,22 +24,25 @@ _Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 @parsers.command("list")
 def list_parsers(config_file: ConfigOption = None, state: StateOption = None, as_json: _Json = False) -> None:
-    """List every parser, and where its files are.
+    """List every parser, and where its files are. Exit status 1 if one cannot be loaded.
 
     \b
     sweeper parsers list
     """
-    from sweeper.authoring.parser_list import describe_parser
+    from sweeper.authoring.parser_list import describe_broken, describe_parser
     from sweeper.authoring.parser_screens import print_parsers
-    from sweeper.parsing.catalog import load_parsers
+    from sweeper.parsing.catalog import try_parsers
     from sweeper.reporting.as_json import to_json
 
     own = _own_folder(configure(config_file, state))
-    described = [describe_parser(parser, own) for _, parser in sorted(load_parsers(own).items())]
+    known, broken = try_parsers(own)
+    described = [describe_parser(parser, own) for _, parser in sorted(known.items())]
+    described += [describe_broken(kind, problem) for kind, problem in broken.items()]
     if as_json:
         print(to_json({"parsers": described}))
     else:
         print_parsers(described, Console())
+    raise typer.Exit(bool(broken))
 
 
 @parsers.command()
@@ -62,22 +65,24 @@ def test(
     sweeper parsers test
     sweeper parsers test ~/PinkyBot --kind pinkybot --top 30
     """
-    from sweeper.authoring.parser_examples import check_parser
+    from sweeper.authoring.parser_examples import ParserCheck, check_parser
     from sweeper.authoring.parser_screens import print_checks
     from sweeper.authoring.parser_survey import Surveyor
     from sweeper.masking import Masker
-    from sweeper.parsing.catalog import load_parsers
+    from sweeper.parsing.catalog import try_parsers
     from sweeper.reporting.as_json import to_json
     from sweeper.sources import find_sources
 
     config = configure(config_file, state)
-    known = load_parsers(_own_folder(config))
-    if kind and kind not in known:
-        raise UsageError(f"there is no parser {kind!r}; {suggest(kind, known)}")
+    known, broken = try_parsers(_own_folder(config))
+    if kind and kind not in (*known, *broken):
+        raise UsageError(f"there is no parser {kind!r}; {suggest(kind, [*known, *broken])}")
     given = [SourceConfig(path=str(expand(path)), kind=kind) for path in paths or ()]
-    sources = [source for source in find_sources(given or config.source, known, {}) if kind in (None, source.kind)]
+    readable = [source for source in given or config.source if source.kind not in broken]
+    sources = [source for source in find_sources(readable, known, {}) if kind in (None, source.kind)]
     kinds = [kind] if kind else {source.kind for source in sources} if paths else known
     checks = [check_parser(parser, system_clock) for name, parser in sorted(known.items()) if name in kinds]
+    checks += [ParserCheck(name, 0, 0, (problem,)) for name, problem in broken.items() if kind in (None, name)]
     surveyor = Surveyor(Masker(known_keys(config, os.environ)), system_clock, lines, top)
     surveys = [surveyor.survey(source) for source in sources]
     passed = not any(check.problems for check in checks) and not any(survey.problems for survey in surveys)

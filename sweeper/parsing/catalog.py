@@ -21,13 +21,27 @@ class Parser:
 
 
 def load_parsers(own_folder: Path | None = None) -> dict[str, Parser]:
+    parsers, broken = try_parsers(own_folder)
+    for problem in broken.values():
+        raise UsageError(problem)
+    return parsers
+
+
+def try_parsers(own_folder: Path | None) -> tuple[dict[str, Parser], dict[str, str]]:
+    """Those that load, and why each of the others does not."""
     if own_folder and not own_folder.is_dir():
         raise UsageError(f"{own_folder}: parsers_dir is not a folder; create it or remove that key")
     files: dict[str, dict[str, Path]] = {}
     for folder in filter(None, (builtin_folder("parsers"), own_folder)):
         for path in sorted([*folder.glob("[!.]*/parser.toml"), *folder.glob("[!.]*/[!.]*.sql")]):
             files.setdefault(path.parent.name, {})[path.name] = path
-    return {kind: _load(kind, named) for kind, named in files.items()}
+    parsers, broken = {}, {}
+    for kind, named in files.items():
+        try:
+            parsers[kind] = _load(kind, named)
+        except UsageError as error:
+            broken[kind] = str(error)
+    return parsers, broken
 
 
 def _load(kind: str, files: dict[str, Path]) -> Parser:

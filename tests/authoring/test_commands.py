@@ -117,3 +117,22 @@ def test_a_missing_folder_fails_and_the_others_are_still_tried(sweeper, tmp_path
     assert "no such folder" in result.out
     assert "main: 1 of 1 line matched" in result.out
     assert result.status == 1
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "says"),
+    [("meaning", "meening", "line 4: unknown key 'meening'"), ('"info"', '"grave"', "line 3: severity")],
+)
+def test_a_mistake_in_a_rules_header_is_given_with_its_line(sweeper, right, wrong, says):
+    files = {"rules/mine.sql": HEADER.format("mine").replace(right, wrong) + FINDS_NOTHING}
+    assert says in sweeper("rules", "show", "mine", files=files).prose
+
+
+def test_a_parser_that_cannot_be_loaded_does_not_hide_the_others(sweeper):
+    files = {"parsers/bad/parser.toml": "# keep = 1\n" + PARSER + "[logs.other]\nkeep = 1\n"}
+    result = sweeper("parsers", "list", "--json", files=files)
+    problems = {parser["kind"]: parser["problem"] for parser in json.loads(result.out)["parsers"]}
+    assert result.status == 1 and problems["small"] is None and "line 13: unknown key 'keep'" in problems["bad"]
+    assert sweeper("parsers", "test", "--kind", "small", files=files).status == 0
+    result = sweeper("parsers", "test", "--kind", "bad", files=files)
+    assert result.status == 1 and "FAIL bad" in result.prose
