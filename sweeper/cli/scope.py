@@ -99,6 +99,16 @@ def choose_scope(
     return Scope(configs, direct=unswept, as_of=as_of, fresh=fresh)
 
 
+def same_scope(
+    paths: Sequence[Path] | None, config_file: Path | None, states: Sequence[Path] | None, as_of: datetime | None
+) -> tuple[str, ...]:
+    """The arguments that a suggested command needs, to look at what this one did."""
+    words = [str(path) for path in paths or ()]
+    words += [word for state in states or () for word in ("--state", str(state))]
+    words += ["--config", str(config_file)] if config_file else []
+    return (*words, *(("--now", as_of.isoformat().replace("+00:00", "Z")) if as_of else ()))
+
+
 @contextmanager
 def looking_at(
     paths: Sequence[Path] | None,

@@ -6,7 +6,7 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StatesOption
-from sweeper.cli.scope import JsonOption, NowOption, PathsArgument, ZoneOption, looking_at, read_zone
+from sweeper.cli.scope import JsonOption, NowOption, PathsArgument, ZoneOption, looking_at, read_zone, same_scope
 
 
 def show(
@@ -38,7 +38,8 @@ def show(
 
     zone = read_zone(tz)
     with looking_at(paths, config_file, states, now, zone, fresh=False) as model:
-        shown, setting = explain(model, incident, context), Setting(model, zone)
+        shown = explain(model, incident, context)
+        setting = Setting(model, zone, same_scope(paths, config_file, states, model.now if now else None))
         if as_json:
             print(setting.as_json(shown))
         else:

@@ -6,7 +6,16 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StatesOption
-from sweeper.cli.scope import JsonOption, NowOption, PathsArgument, StoredOption, ZoneOption, looking_at, read_zone
+from sweeper.cli.scope import (
+    JsonOption,
+    NowOption,
+    PathsArgument,
+    StoredOption,
+    ZoneOption,
+    looking_at,
+    read_zone,
+    same_scope,
+)
 
 
 def status(
@@ -32,7 +41,8 @@ def status(
 
     zone = read_zone(tz)
     with looking_at(paths, config_file, states, now, zone, fresh=not stored) as model:
-        found, setting = fleet_status(model, zone), Setting(model, zone)
+        found = fleet_status(model, zone)
+        setting = Setting(model, zone, same_scope(paths, config_file, states, model.now if now else None))
         if as_json:
             print(setting.as_json(found))
         else:

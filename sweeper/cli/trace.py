@@ -18,6 +18,7 @@ from sweeper.cli.scope import (
     looking_at,
     read_period,
     read_zone,
+    same_scope,
 )
 
 
@@ -63,7 +64,8 @@ def trace(
     with looking_at(paths, config_file, states, now, zone, fresh=not stored) as model:
         agents = find_agents(model, agent) if agent else None
         search = tracing.Search(text, phrase, agents, read_period(since, until, zone, model.now), limit)
-        found, setting = tracing.trace(model, search, zone), Setting(model, zone)
+        found = tracing.trace(model, search, zone)
+        setting = Setting(model, zone, same_scope(paths, config_file, states, model.now if now else None))
         if as_json:
             print(setting.as_json(found))
         else:

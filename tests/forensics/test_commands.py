@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from tests.command import SAMPLE, SAMPLE_NOW, sweeper
 from tests.forensics.looking import fingerprint
 
 CLAIM = (SAMPLE.with_name("orphaned-claim") / "bb", "--now", "2026-08-19 10:12")
+BRIDGE = (SAMPLE.with_name("lock-skip") / "agmsg", "--now", "2026-08-26 16:40")
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +28,28 @@ def state(tmp_path_factory):
     return folder / "state"
 
 
+def suggested(run, command):
+    return [command, *shlex.split(run.out.partition(f"sweeper {command} ")[2].partition("\n")[0])]
+
+
+def test_a_suggested_command_works_as_printed_on_copied_folders(tmp_path):
+    copy = shutil.copytree(CLAIM[0], tmp_path / "Ann's copy")
+    showing = suggested(sweeper("trace", "on staging", copy, "--now", "2026-08-19 12:12", "--tz", "+02:00"), "show")
+    command, incident, *scope = suggested(sweeper(*showing), "trace")
+    assert "frees it by itself" in sweeper(command, incident[:6], *scope).prose
+
+
+def test_undated_lines_do_not_push_the_dated_events_out_of_a_timeline():
+    run = sweeper("timeline", "linnet", *BRIDGE, "--limit", "20", "--json")
+    events = [event["event"] for event in json.loads(run.out)["events"]]
+    assert len(events) == 20 and events.count("message") == 3 and events[-1] == "log"
+
+
+def test_the_status_does_not_pass_a_suspicion_off_as_a_loss():
+    said = sweeper("status", *BRIDGE).prose
+    assert "2 pieces of work (2 only suspected)" in said and "2 LOST?" in said
+
+
 def test_copied_folders_need_no_config_and_leave_no_state():
     before = fingerprint(Path.home()), fingerprint(CLAIM[0])
     run = sweeper("status", *CLAIM, "--json")
@@ -36,7 +60,7 @@ def test_copied_folders_need_no_config_and_leave_no_state():
 def test_trace_then_show(state):
     run = sweeper("trace", "review pull request 304", "--state", state, "--tz", "+02:00")
     assert run.status == 0 and "Times are UTC+02:00" in run.prose and "LOST" in run.out
-    shown = sweeper("show", run.prose.partition("sweeper show ")[2].split()[0], "--state", state)
+    shown = sweeper(*suggested(run, "show"))
     assert "judged as a copy" in shown.prose and "the file is gone" in shown.prose
 
 

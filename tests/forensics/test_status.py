@@ -39,5 +39,5 @@ def test_a_wait_on_a_person_and_a_dead_listener_show(others):
 
 def test_the_screen_puts_what_is_lost_first(pinkybot):
     text = printed(print_status, fleet_status(pinkybot.model), pinkybot.model)
-    assert text.startswith("7 agents: 1 busy, 5 idle, 1 disabled.\nLost: 3 pieces of work, at 3 agents.")
+    assert text.startswith("7 agents: 1 busy, 5 idle, 1 disabled.\nLost: 3 pieces of work (1 only suspected), at 3")
     assert "Who waits on whom LOST lead -> frail" in prose(text) and "\x1b" not in text

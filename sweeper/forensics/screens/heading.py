@@ -1,5 +1,6 @@
 """What every answer says first: as of when it holds, and in which zone. And how it shows times and files."""
 
+import shlex
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from pathlib import PurePath
@@ -22,6 +23,10 @@ RED, YELLOW, GREEN = "bold red", "bold yellow", "bold green"
 class Setting:
     model: "Model"
     zone: tzinfo
+    arguments: tuple[str, ...] = ()  # what makes another command look at the same
+
+    def command(self, *words: str) -> str:
+        return shlex.join(("sweeper", *words, *self.arguments))
 
     @property
     def several_hosts(self) -> bool:

@@ -81,7 +81,7 @@ def _items(screen: Screen, incident: Incident, setting: Setting, *, in_full: boo
     if len(ranked) < len(incident.items):
         screen.whole("  ", f"And {len(incident.items) - len(ranked):,} more; --all lists them.")
     if any(item.kind in ("message", "wake") for item in incident.items):
-        screen.whole("  ", f"`sweeper trace {incident.id}` tells the life of each.")
+        screen.whole("  ", f"The life of each: {setting.command('trace', incident.id)}")
 
 
 def _evidence(screen: Screen, shown: Explanation, setting: Setting, files: Files, *, in_full: bool) -> None:

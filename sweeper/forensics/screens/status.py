@@ -12,7 +12,7 @@ from sweeper.forensics.screens.trace import STYLES, headline
 from sweeper.forensics.standing import Key
 from sweeper.forensics.status import AgentStatus, FleetStatus, Wait
 from sweeper.forensics.verdicts import Outcome
-from sweeper.incidents import Severity
+from sweeper.incidents import Certainty, Severity
 from sweeper.reporting.quantities import count
 from sweeper.reporting.safe_text import one_line
 from sweeper.reporting.screen import Screen
@@ -32,17 +32,22 @@ def print_status(status: FleetStatus, setting: Setting, console: Console, *, eve
     shown = [a for a in status.agents if everyone or a.recent or a.incidents or (a.host, a.agent_id) in awaited]
     states = Counter(agent.state for agent in shown)
     tally = ", ".join(f"{states[state]} {state}" for state in _STATES if states[state])
-    lost = Counter((wait.host, wait.agent_id) for wait in status.waits if wait.verdict.outcome is Outcome.LOST)
+    losses = [wait for wait in status.waits if wait.verdict.outcome is Outcome.LOST]
+    lost: dict[Key, Counter[str]] = defaultdict(Counter)
+    for wait in losses:
+        lost[wait.host, wait.agent_id][headline(wait.verdict)] += 1
     screen.wrapped(f"{count(len(shown), 'agent')}{':' if shown else '.'} ", f"{tally}{'.' * bool(shown)}", "bold")
     if lost:
-        screen.whole("Lost: ", f"{count(lost.total(), 'piece')} of work, at {count(len(lost), 'agent')}.", RED)
+        suspected = sum(wait.verdict.certainty is Certainty.SUSPECTED for wait in losses)
+        doubt = f" ({suspected:,} only suspected)" if suspected else ""
+        screen.whole("Lost: ", f"{count(len(losses), 'piece')} of work{doubt}, at {count(len(lost), 'agent')}.", RED)
     screen.wrapped("", setting.as_of())
     _sweeps(screen, status, setting)
     _agents(screen, shown, lost, setting)
     if hidden := len(status.agents) - len(shown):
         screen.whole("", f"And {hidden:,} more, long silent; --all lists them.")
     _waits(screen, status, setting, everyone=everyone)
-    _incidents(screen, status)
+    _incidents(screen, status, setting)
     if status.gaps:
         screen.blank()
         add_gaps(screen, status.gaps)
@@ -67,18 +72,18 @@ def _name(agent: AgentStatus | Wait, setting: Setting) -> str:
     return one_line(f"{f'{agent.host}/' if setting.several_hosts else ''}{label(agent.agent, agent.title)}")
 
 
-def _agents(screen: Screen, agents: list[AgentStatus], lost: Counter[Key], setting: Setting) -> None:
+def _agents(screen: Screen, agents: list[AgentStatus], lost: dict[Key, Counter[str]], setting: Setting) -> None:
     if not agents:
         return
     screen.blank()
     width = min(max(cell_len(_name(agent, setting)) for agent in agents), _WIDEST_NAME)
     ages = max(len(setting.ago(agent.since, agent.host)) if agent.since else 0 for agent in agents)
-    for agent in sorted(agents, key=lambda a: (list(_STATES).index(a.state), not lost[a.host, a.agent_id])):
+    for agent in sorted(agents, key=lambda a: (list(_STATES).index(a.state), (a.host, a.agent_id) not in lost)):
         name = _name(agent, setting)
         padded = set_cell_size(name, width) if cell_len(name) < width else name
         age = setting.ago(agent.since, agent.host) if agent.since else ""
-        missing = lost[agent.host, agent.agent_id]
-        detail = " ".join("; ".join(filter(None, (f"{missing} LOST" if missing else "", agent.detail))).split())
+        missing = [f"{n} {word}" for word, n in sorted(lost.get((agent.host, agent.agent_id), Counter()).items())]
+        detail = " ".join("; ".join(filter(None, (*missing, agent.detail))).split())
         detail = detail if len(detail) <= 70 else f"{detail[:67]}..."
         screen.whole(f"{agent.state:<11} ", f"{padded}  {age:>{ages}}  {detail}", _STATES[agent.state])
 
@@ -107,14 +112,15 @@ def _waits(screen: Screen, status: FleetStatus, setting: Setting, *, everyone: b
         screen.whole("", f"And {len(groups) - _MOST_PAIRS:,} more; --all lists them.")
 
 
-def _incidents(screen: Screen, status: FleetStatus) -> None:
+def _incidents(screen: Screen, status: FleetStatus, setting: Setting) -> None:
     if not status.incidents:
         return
     screen.blank()
-    screen.whole(f"{count(len(status.incidents), 'open incident')} ", "(`sweeper show ID` explains each)", "bold")
+    screen.whole(count(len(status.incidents), "open incident"), style="bold")
     styles = {Severity.CRITICAL: RED, Severity.WARNING: YELLOW, Severity.INFO: "cyan"}
     for incident in sorted(status.incidents, key=lambda incident: -incident.severity.rank)[:_MOST_INCIDENTS]:
         about = f"{incident.id} {incident.rule}{f' on {incident.agent}' if incident.agent else ''}"
         screen.clipped(f"{incident.severity.upper():<9}", about, styles[incident.severity])
     if len(status.incidents) > _MOST_INCIDENTS:
         screen.whole("", f"And {len(status.incidents) - _MOST_INCIDENTS:,} more; see `sweeper incidents`.")
+    screen.whole("To explain one: ", setting.command("show", "ID"))

@@ -108,7 +108,9 @@ def _verdicts(screen: Screen, stories: Sequence[Story], setting: Setting) -> Non
         )
         for concern in (concern for concern in story.incidents if concern.status is Status.OPEN):
             remedy = f"{concern.rule}, remedy {concern.remedy.action}"
-            screen.whole(" " * 11, f"sweeper show {concern.id}  ({remedy})")
+            name = f"{story.host}/{concern.id}" if setting.several_hosts else concern.id
+            screen.whole(" " * 11, f"An incident is open ({remedy}):")
+            screen.whole(" " * 11, setting.command("show", name))
 
 
 def _nothing(screen: Screen, trace: Trace, setting: Setting) -> None:

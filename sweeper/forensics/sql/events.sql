@@ -98,5 +98,6 @@ merged AS (
     WHERE coalesce(latest >= $since, true) AND coalesce(earliest <= $until, true)
         AND (h.live OR coalesce(earliest <= h.now, true))
 )
-FROM (SELECT *, count(*) OVER () AS total FROM merged ORDER BY rank DESC LIMIT $most)
+-- A long log with no times in it must not push out the events that have one.
+FROM (SELECT *, count(*) OVER () AS total FROM merged ORDER BY isfinite(rank.moment) DESC, rank DESC LIMIT $most)
 ORDER BY rank;

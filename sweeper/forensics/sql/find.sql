@@ -26,7 +26,8 @@ named AS (
     UNION SELECT host, id FROM carried JOIN turns USING (host, agent_id, turn_id) WHERE $text IN (turn_id, session_id)
     UNION SELECT host, message_id FROM claims WHERE claim_id = $text
     UNION SELECT host, item_id FROM actions WHERE send_id = $text OR marker = trim($text, '[]')
-    UNION SELECT host, unnest(items).id FROM incidents WHERE incident_id = lower($text)
+    UNION SELECT host, unnest(items).id FROM incidents
+          WHERE length($text) >= 6 AND starts_with(incident_id, lower($text))
     UNION SELECT d.host, message_id
           FROM waits w JOIN turns t USING (host, agent_id) JOIN deliveries d USING (host, agent_id, turn_id)
           WHERE (wait_id = $text OR ends_with(wait_id, '/wait/' || $text))
