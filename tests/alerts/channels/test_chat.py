@@ -74,26 +74,26 @@ def test_a_short_wait_in_the_services_own_terms_is_waited_out(rig, shape, answer
 
 
 @pytest.mark.parametrize(
-    ("shape", "answer", "condition", "hours"),
+    ("shape", "answer", "condition", "minutes"),
     [
         (Slack, (400, "invalid_payload"), Condition.OK, None),
-        (Slack, (400, "invalid_token"), Condition.DEAD, 6),
+        (Slack, (400, "invalid_token"), Condition.DEAD, 1),
         (Slack, (410, "channel_is_archived"), Condition.DEAD, None),
         (Discord, (404, {"code": 10015}), Condition.DEAD, None),
-        (Discord, (400, {"code": 220001}), Condition.DEAD, 6),
+        (Discord, (400, {"code": 220001}), Condition.DEAD, 1),
         (Discord, (400, {"code": 50035}), Condition.OK, None),
-        (Telegram, (400, {"description": "Bad Request: chat not found"}), Condition.DEAD, 6),
-        (Telegram, (403, {"description": "Forbidden: bot was kicked"}), Condition.DEAD, 6),
+        (Telegram, (400, {"description": "Bad Request: chat not found"}), Condition.DEAD, 1),
+        (Telegram, (403, {"description": "Forbidden: bot was kicked"}), Condition.DEAD, 1),
         (Telegram, (400, {"description": "Bad Request: message is too long"}), Condition.OK, None),
-        (Ntfy, (429, {"code": 42908}), Condition.BUSY, 1),
+        (Ntfy, (429, {"code": 42908}), Condition.BUSY, 60),
     ],
 )
-def test_a_dead_endpoint_is_told_from_a_busy_one_and_from_a_bad_message(rig, shape, answer, condition, hours):
+def test_a_dead_endpoint_is_told_from_a_busy_one_and_from_a_bad_message(rig, shape, answer, condition, minutes):
     rig.add(shape).script = [answer]
     rig.sweep(incident())
     status = rig.status
     assert (status.condition, status.rejected) == (condition, int(condition is Condition.OK))
-    assert (status.retry_at and (status.retry_at - rig.clock()).total_seconds() / 3600) == hours
+    assert (status.retry_at and (status.retry_at - rig.clock()).total_seconds() / 60) == minutes
 
 
 def test_ntfy_is_loud_for_loss_and_quiet_for_its_end(rig):
