@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from sweeper.config import load_config
 from sweeper.config.alerts import AlertConfig
-from sweeper.demo.stage import broken_fleet
+from sweeper.demo.stage import broken_fleets
 from sweeper.sweep import sweep
 from sweeper.times import system_clock
 from tests.alerts.loopback import Service
@@ -16,9 +16,11 @@ from tests.command import sweeper
 def fleet(rig):
     (rig.folder / "stage").mkdir()
     service = rig.serve(Service)
-    with broken_fleet(rig.folder / "stage", system_clock) as stage:
+    with broken_fleets(rig.folder / "stage", system_clock) as stage:
         alert = AlertConfig(kind="webhook", url=service.url)
-        yield replace(load_config(stage.config_path), alert=(alert,)), service
+        config = load_config(stage.config_path)
+        sources = tuple(source for source in config.source if source.kind in ("pinkybot", "claude-code"))
+        yield replace(config, source=sources, alert=(alert,)), service
 
 
 def test_what_a_person_resolved_stays_so_and_is_not_sent_while_the_rest_is(fleet):
