@@ -9,6 +9,7 @@ look_alikes = [
   "Failures that were followed by a started turn, or by one restart that went well.",
   "The same words in the agent's own text, which goes to the same log.",
   "An idle bridge, which only arms itself again and again.",
+  "A session that someone closed, with nothing waiting for it. That is only noted.",
   "A lock that is weeks old, or whose owner is dead: neither stops a bridge.",
 ]
 advice = """
@@ -46,7 +47,10 @@ SELECT agent_id AS key, message_id AS id, body AS text, sender, sent_at AS "time
 FROM backlog;
 
 CREATE TABLE findings AS
-SELECT agent_id AS key, agent_id, true AS proven, CASE WHEN backlog IS NULL THEN 'warning' END AS severity,
+SELECT agent_id AS key, agent_id, true AS proven,
+       CASE WHEN backlog IS NOT NULL THEN NULL
+            WHEN fault = 'server_gone' AND stops = 1 THEN 'info'  -- as when a person closes the session
+            ELSE 'warning' END AS severity,
        coalesce(least(since, oldest_at), failed_at) AS since, greatest(failed_at, newest_at) AS last_at,
        CASE WHEN fault = 'doubled' THEN agent || ' has a bridge too many: '
             ELSE 'The bridge of ' || agent || CASE WHEN stops > 1 THEN ' keeps stopping' ELSE ' has stopped' END

@@ -8,6 +8,7 @@ may have had an acknowledgement, and is waiting for a result that will not come.
 look_alikes = [
   "A long turn: it is still open, and its transcript grows.",
   "A turn that a person interrupted, or that the agent ended by restarting its own context.",
+  "A failure after which the sender, who saw it, went on in the same thread.",
   "A message that needs no answer, in a turn that completed.",
   "A newer session beside a turn that is waiting on a slow tool or a dialog. That is why it is only a suspicion.",
 ]
@@ -16,7 +17,7 @@ If it is only suspected, look at the agent's session first: it may be waiting at
 
 If the work is still wanted and sweeper may not send it, ask the sender to send it again. A completed turn with the same text, or with a reply to the original, resolves this.
 """
-resolution = "The work was taken up: a turn that had it completed, or was stopped on purpose."
+resolution = "The work was taken up: a turn that had it completed, or it was stopped or withdrawn on purpose."
 absorbs = ["undelivered_message"]
 
 [settings]
@@ -38,8 +39,10 @@ SELECT m.agent_id, m.message_id, t.turn_id, first.turn_id AS first_turn_id, t.er
            OR (t.outcome = 'open' AND m.deaths > 0 AND t.superseded_at IS NULL AND t.last_at > sweep_now() - s.silence)
                AS recovering,
        r.evidence AS possible_result,
+       m.in_doubt AND NOT m.untraced AS maybe_replaced,
        t.in_doubt OR coalesce(a.unreadable_at >= t.started_at, false) AS unreadable,
-       recovering OR (t.outcome <> 'open' AND NOT unreadable AND possible_result IS NULL) AS proven,
+       recovering OR (t.outcome <> 'open' AND NOT unreadable AND NOT maybe_replaced AND possible_result IS NULL)
+           AS proven,
        a.ready OR coalesce(a.last_completed_at > t.started_at, false) AS able,
        CASE WHEN m.retry_at IS NOT NULL THEN 'its turn died, and the fleet will try again at ' || say_time(m.retry_at)
             WHEN recovering THEN 'a turn died with the work, which is now being done again'
@@ -135,7 +138,7 @@ WINDOW in_wave AS (PARTITION BY fleet, wave)
 QUALIFY count(DISTINCT agent_id) OVER in_wave > 1;
 
 CREATE TABLE stalls AS
-SELECT x.*, m.agent, m.sender, m.body, m.sent_at, m.evidence,
+SELECT x.*, m.agent, m.sender, m.body, m.sent_at, m.evidence, m.handover_evidence,
        cause || CASE WHEN proven THEN '' ELSE ' (suspected)' END AS key
 FROM (
     SELECT c.*, coalesce(l.cause, c.agent_id || ' ' || coalesce(f.first_failure, c.first_turn_id)) AS cause
@@ -181,6 +184,8 @@ SELECT key, arg_min(agent_id, since) AS agent_id, bool_and(proven) AS proven, mi
             WHEN bool_and(proven) THEN 'The agent has completed no turn since, so it may not be able to work.'
             WHEN count(possible_result) > 0
                 THEN 'The agent has written to the sender since, which may have been the result.'
+            WHEN bool_or(maybe_replaced)
+                THEN 'The work may have been done since: someone who knew of the failure has given new instructions.'
             WHEN bool_or(unreadable)
                 THEN 'The transcript cannot be read with certainty there, so the turn may have finished.'
             ELSE 'Nothing proves that the work is lost, and only proven loss is re-sent.' END AS reason,
@@ -207,4 +212,5 @@ UNION ALL SELECT key, p.evidence, 'An answer from the unfinished turn, which is 
           FROM stalls s JOIN turns t USING (agent_id, turn_id) JOIN replies p USING (agent_id, sender)
           WHERE p.sent_at BETWEEN t.started_at AND t.last_at + INTERVAL 1 SECOND
 UNION ALL SELECT key, possible_result, 'A later message to the sender, which may be the result' FROM stalls
+UNION ALL SELECT key, handover_evidence, 'A later step, which may have replaced it' FROM stalls WHERE maybe_replaced
 UNION ALL SELECT key, evidence, 'Queued behind it, and never shown' FROM queued_behind;

@@ -31,7 +31,10 @@ WHERE m.purpose IN ('work', 'reply') AND a.registered AND m.deliveries = 0
   AND m.held IS DISTINCT FROM 'claimed' AND NOT (a.passive AND m.unread)
   AND CASE
       -- A repeat is at work, or died. It stays reported until one completes.
-      WHEN m.fate IN ('running', 'died') THEN true
+      -- But a row may wait its turn behind an equal text, and a cancelled one is owed only if sweeper took it over.
+      WHEN m.fate = 'running' AND m.held IS NOT NULL THEN false
+      WHEN m.fate IN ('running', 'died')
+          THEN NOT m.withdrawn OR (m.untraced AND marker_ref(m.message_id) IN (SELECT ref_in(marker) FROM markers))
       WHEN m.fate <> 'unseen' THEN false
       WHEN m.untraced AND m.handover IN ('failed', 'dropped') THEN true
       WHEN m.untraced AND NOT a.busy THEN m.unread AND coalesce(a.idle_since, '-infinity') <= sweep_now() - s.grace

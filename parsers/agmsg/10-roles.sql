@@ -56,7 +56,7 @@ CREATE TABLE watchers AS
 SELECT name[7:-5] AS token, try_cast(first_line AS BIGINT) AS pid, modified_at, place
 FROM run_files WHERE current AND name LIKE 'watch.%.pid';
 
--- A watcher with no role serves every role of its project.
+-- A watcher with no role serves every role of its project, until its session takes one.
 CREATE TABLE served AS
 WITH filters AS (
     SELECT name[7:-8] AS token, first_line AS role, split_part(text, e'\n', 2) AS project FROM run_files
@@ -69,7 +69,7 @@ named AS (
               JOIN registrations r ON r.project = f.project AND nfc_normalize(r.name) = nfc_normalize(f.role)
 ),
 unnamed AS (
-    SELECT token, project FROM filters WHERE role = 'unfiltered'
+    SELECT token, project FROM filters WHERE role = 'unfiltered' AND token NOT IN (SELECT token FROM named)
     UNION SELECT w.token, p.first_line
               FROM watchers w JOIN run_files p ON p.name = 'proj.' || pid_in(w.token) || '.project'
           WHERE w.token NOT IN (SELECT token FROM named UNION SELECT token FROM filters)

@@ -44,10 +44,16 @@ FROM owners;
 -- A session that ends properly stops its watcher and gives up its lock. One that leaves either behind has crashed.
 CREATE TABLE restarts AS
 WITH deaths AS (
-    SELECT agent, token, died_at, died_at AS by_time, evidence FROM served JOIN last_words USING (token)
+    SELECT agent, token, died_at, died_at AS by_time, evidence FROM served s JOIN last_words USING (token)
+    -- Its death is nothing to a role that another session held, or was also watching.
+    WHERE NOT EXISTS (FROM locks l WHERE l.agent = s.agent AND l.token <> s.token
+                        AND coalesce(l.modified_at <= died_at, NOT by_name) AND coalesce(l.replaced_at > died_at, true))
+      AND (by_name OR NOT EXISTS (FROM served o JOIN listening_watchers w USING (token)
+                                  WHERE o.agent = s.agent AND w.alive AND w.modified_at <= died_at))
     UNION ALL
     SELECT agent, token, NULL, NULL, cite(place, NULL, token || ': ' || gone)
     FROM owners WHERE gone IS NOT NULL AND died_at IS NULL AND gone NOT LIKE '%another session'
+      AND agent NOT IN (SELECT agent FROM bridge_pids)  -- a bridge reads for that role, and holds no lock
     UNION ALL
     SELECT l.agent, token, NULL, l.replaced_at,
            cite(w.place, NULL, 'the watcher of ' || token || ' died without clearing up')

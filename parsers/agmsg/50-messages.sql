@@ -10,28 +10,38 @@ FROM (
     FROM stored WHERE read_at IS NOT NULL AND NOT adopted AND agent IN (SELECT agent FROM steps)
 );
 
--- The log names no message, so wake-ups and batches are paired from the end. An agent that also reads its inbox by
--- hand upsets that. So a pair is sure only if the counts agree, or that batch alone fits when the line was written.
+-- The log names no message. A wake-up is paired with the one batch that was read while its lines were written, and
+-- failing that by order from the end. An agent that also reads its inbox by hand upsets the order, so such a pair is
+-- sure only if the counts agree, and is no pair if the times forbid it.
 CREATE TABLE carried AS
 WITH wakeups AS (
     SELECT *, row_number() OVER (PARTITION BY agent ORDER BY position DESC) AS from_end,
-           count(*) OVER (PARTITION BY agent) AS total
+           count(*) OVER (PARTITION BY agent) AS total,
+           written_after - INTERVAL 1 SECOND AS earliest, next_evidence.latest AS latest
     FROM steps WHERE event = 'woke' AND next_event IN ('turn_started', 'handler_failed', 'server_closed')
 ),
 batches AS (
     SELECT agent, batch, min(read_at) AS read_at,
            row_number() OVER (PARTITION BY agent ORDER BY batch DESC) AS from_end,
            count(*) OVER (PARTITION BY agent) AS total,
-           lag(min(read_at)) OVER (PARTITION BY agent ORDER BY batch) AS previous_at,
            lead(min(read_at)) OVER (PARTITION BY agent ORDER BY batch) AS next_at
     FROM batched GROUP BY agent, batch
+),
+by_time AS (
+    SELECT w.agent, position, batch, true AS sure
+    FROM wakeups w ASOF JOIN batches b ON b.agent = w.agent AND b.read_at >= w.earliest
+    WHERE b.read_at <= latest AND coalesce(next_at > latest, true)
+    QUALIFY count(*) OVER (PARTITION BY w.agent, batch) = 1
+),
+by_order AS (
+    SELECT agent, position, batch, w.total = b.total AS sure
+    FROM wakeups w JOIN batches b USING (agent, from_end)
+    ANTI JOIN by_time USING (agent, position) ANTI JOIN by_time USING (agent, batch)
+    -- Only this way round: a folder that is synced from elsewhere grows long after its lines were written.
+    WHERE coalesce(b.read_at <= latest + INTERVAL 1 MINUTE, true)
 )
-SELECT agent, ref, next_event, next_detail, next_evidence, third_event,
-       w.total = b.total OR coalesce(
-           b.read_at BETWEEN written_after - INTERVAL 1 SECOND AND written_before
-           AND coalesce(previous_at < written_after - INTERVAL 1 SECOND, true)
-           AND coalesce(next_at > written_before, true), false) AS sure
-FROM wakeups w JOIN batches b USING (agent, from_end) JOIN batched USING (agent, batch);
+SELECT agent, ref, next_event, next_detail, next_evidence, third_event, sure
+FROM (FROM by_time UNION ALL FROM by_order) JOIN wakeups USING (agent, position) JOIN batched USING (agent, batch);
 
 -- A message has no reply-to. Whoever opened a conversation is taken to be asking, and the other to be answering.
 CREATE TABLE talk AS

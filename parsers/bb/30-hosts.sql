@@ -15,7 +15,7 @@ SELECT *, closed_at IS NOT NULL AS offline,
 FROM host_sessions WHERE next_opened_at IS NULL;
 
 CREATE TABLE placed_threads AS
-SELECT t.*, v.path, v.host_id,
+SELECT t.*, v.path, v.host_id, h.opened_at AS connected_at,
        CASE WHEN v.status IN ('destroying', 'destroyed') OR v.gone_at IS NOT NULL
                  OR (t.environment_id IS NULL AND thread_id IN (SELECT session_id FROM turns))
                 THEN 'its environment was destroyed'
@@ -44,17 +44,3 @@ SELECT thread_id AS agent, coalesce(title, title_fallback) AS title, path AS wor
        cite(place, created_at, concat_ws(', ', title, status, CASE WHEN closed_at IS NOT NULL THEN 'archived' END))
            AS evidence
 FROM placed_threads WHERE by_now(created_at);
-
-CREATE TABLE daemons AS
-SELECT 'server' AS name, 'has recorded no heartbeat from any host' AS problem, max(lease_ends_at) AS last_seen_at,
-       NULL::VARCHAR[] AS agents, arg_max(evidence, lease_ends_at) AS evidence
-FROM hosts WHERE NOT offline HAVING bool_and(lapsed)
-UNION ALL
--- A laptop that sleeps is offline too, so a host matters only while work waits for it.
-SELECT 'host daemon on ' || h.host_name, 'is not connected', h.closed_at, list(DISTINCT t.thread_id), h.evidence
-FROM hosts h JOIN placed_threads t USING (host_id)
-WHERE h.offline AND t.closed_at IS NULL
-  AND (t.thread_id IN (SELECT thread_id FROM raw_queue
-                       WHERE gone_at IS NULL AND send_at IS NULL AND wait_holder IS NULL)
-       OR t.thread_id IN (SELECT session_id FROM turns WHERE outcome = 'open'))
-GROUP BY h.host_name, h.closed_at, h.evidence;

@@ -35,9 +35,8 @@ FROM log WHERE event = 'drain_failed' AND row_id IS NOT NULL GROUP BY ALL;
 
 -- A kind of wait that is not known here is taken to be on purpose: to force it would override somebody's decision.
 CREATE TABLE waiting_rows AS
-SELECT q.*, f.evidence AS failure_evidence,
+SELECT q.*, f.evidence AS failure_evidence, failure_reason IS NOT NULL AND next_attempt_at IS NULL AS given_up,
        from_epoch_ms(CASE WHEN failure_reason IS NOT NULL THEN next_attempt_at ELSE send_at END) AS due_at,
-       failure_reason IS NOT NULL AND next_attempt_at IS NULL AS given_up,
        CASE WHEN t.closed_at IS NOT NULL THEN 'its thread to come out of the archive'
             WHEN given_up THEN NULL
             WHEN due_at > sweep_now() THEN CASE WHEN failure_reason IS NULL THEN 'its scheduled time'
@@ -47,17 +46,23 @@ SELECT q.*, f.evidence AS failure_evidence,
                                    'interaction')
                 THEN 'bb, which gives the reason ' || wait_kind
             WHEN q.thread_id IN (FROM paused) THEN 'a person to resume the thread that they stopped'
+            WHEN t.status = 'idle' AND t.unreachable IS NULL AND t.connected_at > sweep_now() - INTERVAL 30 SECONDS
+                THEN 'bb to come round to it, now that its host is back'
             WHEN t.setting_up AND sent_at > sweep_now() - INTERVAL 30 MINUTES THEN 'its thread to be set up' END
                 AS waits_for,
        CASE WHEN given_up THEN 'bb has given up on it'
-                || coalesce(' after ' || counted(nullif(failure_count, 0), 'failure'), '') || ' (' || failure_reason || ')'
+                || coalesce(' after ' || counted(nullif(failure_count, 0), 'failure'), '')
+                || ' (' || failure_reason || ')'
             WHEN t.unreachable IS NOT NULL
                 THEN 'it is stranded in the queue of a thread that cannot run: ' || t.unreachable
             WHEN t.status = 'error' THEN 'it is stranded in the queue of a thread in error, which bb never drains'
             WHEN f.failed_at > sweep_now() - INTERVAL 5 MINUTES THEN 'bb keeps failing to send it (' || f.error || ')'
             WHEN t.status = 'idle' THEN 'it is stranded in the queue of an idle thread'
             ELSE 'it is queued behind a turn that has not ended' END AS note,
-       t.status NOT IN ('idle', 'error') AND NOT given_up AND t.unreachable IS NULL AS in_doubt
+       NOT given_up AND t.unreachable IS NULL AND (
+           t.status NOT IN ('idle', 'error')
+           -- Its events have all expired, and the last may have been a stop.
+           OR (stop_pauses_queue() AND q.thread_id NOT IN (SELECT thread_id FROM events))) AS in_doubt
 FROM queue q LEFT JOIN placed_threads t USING (thread_id) LEFT JOIN drain_failures f USING (id)
 WHERE q.gone_at IS NULL;
 
@@ -74,3 +79,16 @@ SELECT thread_id AS agent, 'queue' AS kind, id AS ref, id AS message_ref, body A
        s.evidence AS owner_evidence
 FROM waiting_rows ASOF LEFT JOIN (SELECT ts, evidence FROM log WHERE event = 'server_started') s ON s.ts > claimed_at
 WHERE claimed_at IS NOT NULL;
+
+CREATE TABLE daemons AS
+SELECT 'server' AS name, 'has recorded no heartbeat from any host' AS problem, max(lease_ends_at) AS last_seen_at,
+       NULL::VARCHAR[] AS agents, arg_max(evidence, lease_ends_at) AS evidence
+FROM hosts WHERE NOT offline HAVING bool_and(lapsed)
+UNION ALL
+-- A laptop that sleeps is offline too, so a host matters only while work waits for it.
+SELECT 'host daemon on ' || h.host_name, 'is not connected', h.closed_at, list(DISTINCT t.thread_id), h.evidence
+FROM hosts h JOIN placed_threads t USING (host_id)
+WHERE h.offline AND t.closed_at IS NULL
+  AND t.thread_id IN (SELECT thread_id FROM waiting_rows WHERE waits_for IS NULL
+                      UNION SELECT session_id FROM turns GROUP BY ALL HAVING arg_max(outcome, position) = 'open')
+GROUP BY h.host_name, h.closed_at, h.evidence;

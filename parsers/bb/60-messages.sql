@@ -1,17 +1,5 @@
 -- One message for each request or queue row, and one for each notice that a parent should have had.
 
--- A message keeps the id of its queue row, if that was ever seen.
-CREATE TABLE requested AS
-SELECT r.*, coalesce(q.id, part_id) AS ref, q.sent_at AS queued_at, q.place AS queue_place
-FROM request_parts r
-LEFT JOIN (FROM drained QUALIFY row_number() OVER (PARTITION BY thread_id, part_id ORDER BY id) = 1) d USING (thread_id,
-    part_id)
-LEFT JOIN queue q ON q.id = d.id;
-
-CREATE TABLE deliveries AS
-SELECT thread_id AS agent, ref, turn_id, min(a.ts) AS delivered_at, arg_min(a.evidence, a.ts) AS evidence
-FROM acceptances a JOIN requested USING (thread_id, request_id) GROUP BY ALL;
-
 -- bb tells a parent when its child's turn ends, but may drop that notice if the parent is waiting on a person.
 CREATE TABLE untold AS
 WITH ended AS (
@@ -49,10 +37,10 @@ SELECT thread_id AS agent, ref, list_filter([request_id], lambda other: other <>
        CASE WHEN queued_at IS NOT NULL THEN ts END AS due_at,
        CASE WHEN u.request_id IS NOT NULL AND s.note IS NULL AND t.setting_up AND ts > sweep_now() - INTERVAL 30 MINUTES
             THEN 'its thread to be set up' END AS waits_for,
-       x.request_id IS NOT NULL OR t.closed_at IS NOT NULL AS withdrawn,
+       x.request_id IS NOT NULL OR t.closed_at IS NOT NULL OR z.settled AS withdrawn,
        -- An acceptance does name it, though that turn seems to be another request's.
-       u.request_id IS NOT NULL AND request_id IN (SELECT named_id FROM acceptances WHERE named_id IS NOT NULL)
-           AS in_doubt,
+       (u.request_id IS NOT NULL AND request_id IN (SELECT named_id FROM acceptances WHERE named_id IS NOT NULL))
+           OR z.ref IS NOT NULL AS in_doubt,
        json_merge_patch('{}', json_object(
            'model', data -> '$.execution.model', 'reasoningLevel', data -> '$.execution.reasoningLevel',
            'permissionMode', data -> '$.execution.permissionMode', 'serviceTier', data -> '$.execution.serviceTier',
@@ -60,13 +48,14 @@ SELECT thread_id AS agent, ref, list_filter([request_id], lambda other: other <>
        epoch_ms(ts) AS position,
        {stream: 'events', file: r.file, key: event_id, "column": 'data', path: r.path} AS origin,
        cite(coalesce(queue_place, r.place), sent_at, body) AS evidence,
-       coalesce(s.evidence, CASE WHEN queued_at IS NOT NULL
-                                     THEN cite(r.place, ts, 'client/turn/requested ' || request_id) END)
+       coalesce(s.evidence, z.evidence,
+                CASE WHEN queued_at IS NOT NULL THEN cite(r.place, ts, 'client/turn/requested ' || request_id) END)
            AS handover_evidence
 FROM requested r
 LEFT JOIN (SELECT thread_id, request_id FROM unaccepted) u USING (thread_id, request_id)
 LEFT JOIN setbacks s USING (thread_id, request_id)
 LEFT JOIN stopped_requests x USING (thread_id, request_id)
+LEFT JOIN sequels z USING (thread_id, ref)
 LEFT JOIN placed_threads t USING (thread_id)
 
 UNION ALL BY NAME

@@ -73,6 +73,7 @@ WITH neighbours AS (
 )
 SELECT session_id, arg_min(cwd, n) AS working_dir, arg_max(version, n) AS version, min(ts) AS started_at,
        max(ts) AS last_at,
+       (SELECT max(from_iso(timestamp)) FROM raw_rows WHERE NOT is_live()) AS goes_on_until,
        max(coalesce(by_then, last_ts + INTERVAL 1 DAY)) FILTER (kind = 'unreadable') AS unreadable_at,
        cite(arg_min(place, n), min(ts), 'session ' || session_id) AS evidence
 FROM neighbours GROUP BY session_id HAVING count(turn) > 0;

@@ -140,6 +140,13 @@ def test_time_alone_ends_an_overload_but_not_a_limit(bb):
 
 def test_a_host_that_is_away_matters_only_with_work_waiting(bb):
     thread = bb.thread("on a laptop")
+    thread.begin()  # a turn that the provider never ended
+    thread.begin()
+    thread.finish()
+    stopped = bb.thread("stopped")
+    stopped.send("Something long.")
+    stopped.queue.add("Something that waits for a person.")
+    stopped.stop()
     bb.host.kill()
     bb.wait(minutes=30)
     assert rules(look(bb)) == []
@@ -147,6 +154,35 @@ def test_a_host_that_is_away_matters_only_with_work_waiting(bb):
     bb.wait(minutes=3)
     [down] = alarms(look(bb))
     assert down.rule == "daemon_down" and bb.host.name in down.title
+    bb.host.connect()
+    bb.wait(5)  # bb has not yet come round to the row
+    assert rules(look(bb)) == []
+
+
+def test_a_row_that_was_cancelled_or_waits_its_turn_is_not_lost_while_an_equal_text_runs(bb):
+    thread, twice = bb.thread("cancelled"), bb.thread("queued twice")
+    row, first = thread.queue.add(WORK), twice.queue.add(WORK)
+    bb.wait(1)
+    twice.queue.add(WORK)
+    look(bb)
+    row.delete()
+    first.dispatch()
+    look(bb)
+    bb.wait(minutes=5)
+    thread.send(WORK)
+    assert rules(look(bb)) == []
+
+
+def test_a_paused_row_is_not_forced_once_the_stop_has_expired(bb):
+    thread = bb.thread("stopped")
+    thread.send("Something long.")
+    thread.stop()
+    look(bb)
+    bb.wait(minutes=31 * 24 * 60)
+    assert rules(look(bb)) == []
+    thread.queue.add(WORK)
+    bb.wait(minutes=3)
+    assert [(incident.certainty, incident.remedy.action) for incident in alarms(look(bb))] == [("suspected", "notify")]
 
 
 @pytest.mark.parametrize(

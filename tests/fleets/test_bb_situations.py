@@ -5,7 +5,7 @@ import pytest
 from sweeper.simulation.bb import Bb, Era, Server
 from sweeper.simulation.timeline import minutes, play
 
-from .bb_situations import HOST_RESTART, SERVER_RESTART, SWEEP, queue, turns
+from .bb_situations import HOST_RESTART, SERVER_RESTART, SWEEP, afterwards, queue, turns
 from .harness import alarms, look
 
 
@@ -32,7 +32,7 @@ def staged(folder, era, situations):
 
 
 def fitting(era):
-    return [situation for situation in (*queue.GALLERY.situations, *turns.GALLERY.situations) if situation.fits(era)]
+    return [one for group in (queue, turns, afterwards) for one in group.GALLERY.situations if one.fits(era)]
 
 
 @pytest.fixture(scope="module")

@@ -42,7 +42,7 @@ CREATE TABLE facts.messages (
     held_ref VARCHAR,
     waits_for VARCHAR,        -- what it is waiting for on purpose
     due_at TIMESTAMP,         -- when it is meant to go, if that is later than sent_at
-    withdrawn BOOLEAN,        -- someone cancelled it, or put its agent away with it unfinished
+    withdrawn BOOLEAN,        -- someone cancelled it, went on without it after a failure, or put its agent away
     untraced BOOLEAN,         -- only the fleet's word counts: absence from a transcript shows nothing
     in_doubt BOOLEAN,         -- its loss has an innocent explanation that the parser cannot rule out
     send_options JSON,        -- what a route needs to send it again as it was
@@ -174,6 +174,7 @@ CREATE TABLE facts.sessions (
     started_at TIMESTAMP,
     last_at TIMESTAMP,
     unreadable_at TIMESTAMP,  -- the latest time at which an unreadable line may have been written
+    goes_on_until TIMESTAMP,  -- in a copy, the newest time in its source, even if that is after --now
     evidence citation
 );
 

@@ -4,8 +4,14 @@ CREATE TABLE main.restarts AS
 SELECT source || '/' || agent AS agent_id, agent, source, cause, cause IN ('watchdog', 'crash', 'respawn') AS mishap,
        earliest, latest, position, coalesce(came_back, false) AS came_back, coalesce(fresh, false) AS fresh, waited_s,
        depth, coalesce(requeued, 0) AS requeued, evidence
-FROM facts.restarts
-WHERE by_now(earliest) AND by_now(latest);  -- one that may lie after --now is left out
+FROM facts.restarts r
+-- One that may lie after --now is left out. The last lines of a log have no latest time, so in a copy that goes on
+-- past --now they count only if the agent has begun a turn since.
+WHERE by_now(earliest) AND by_now(latest)
+  AND (latest IS NOT NULL
+       OR agent_id NOT IN (SELECT agent_id FROM owned_sessions WHERE goes_on_until > sweep_now() + INTERVAL 1 MINUTE)
+       OR EXISTS (FROM facts.turns t JOIN owned_sessions s USING (source, session_id)
+                  WHERE s.agent_id = r.source || '/' || r.agent AND coalesce(t.started_at > r.earliest, true)));
 
 CREATE TABLE recorded_turns AS
 SELECT s.agent_id, t.* REPLACE (coalesce(t.last_at, t.ended_at, t.started_at) AS last_at)
