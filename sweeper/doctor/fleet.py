@@ -14,7 +14,6 @@ from sweeper.result import SourceReport
 from sweeper.times import as_utc, show_duration
 
 _WORKING = (Condition.READY, Condition.BUSY)
-_MOST_NAMES = 4
 
 
 def check_fleet(judge: Judge, *, acts: bool) -> list[Check]:
@@ -61,17 +60,13 @@ def check_routes(reaches: Sequence[Reach], *, acts: bool) -> list[Check]:
         name, reached = reach.agent.agent, any(route.condition in _WORKING for route in reach.routes)
         trouble = Outcome.NOTE if reached else Outcome.FAIL if acts else Outcome.WARN
         for route in reach.routes:
-            agents[Outcome.OK if route.condition in _WORKING else trouble, route.name, route.detail].append(name)
+            detail = f"{route.detail} (shared with the fleet's own delivery: {route.shares})"
+            agents[Outcome.OK if route.condition in _WORKING else trouble, route.name, detail].append(name)
         if not reach.routes:
             fix = "their lost work waits for `sweeper owed` or a person; docs/routes.md shows how to add one"
             agents[Outcome.NOTE, "no route", fix].append(name)
     checks = [
-        Check("routes", outcome, f"{route} to {_names(names)}: {detail}")
+        Check("routes", outcome, f"{route} to {', '.join(names)}: {detail}")
         for (outcome, route, detail), names in agents.items()
     ]
     return checks or [Check("routes", Outcome.NOTE, "no agent has been active lately, so there is none to check")]
-
-
-def _names(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

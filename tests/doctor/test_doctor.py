@@ -117,6 +117,10 @@ def test_the_last_sweep(hours, status, outcome):
     [(Condition.BUSY, True, Outcome.NOTE), (Condition.DOWN, True, Outcome.FAIL), (Condition.DOWN, False, Outcome.WARN)],
 )
 def test_a_route_that_is_down_fails_only_if_it_is_needed(second, acts, outcome):
-    routes = [RouteReport("pinkybot", "", Condition.DOWN, "start it"), RouteReport("tmux", "", second, "a pane")]
+    routes = [
+        RouteReport("pinkybot", "the daemon", Condition.DOWN, "start it"),
+        RouteReport("tmux", "", second, "a pane"),
+    ]
     first, _ = check_routes([Reach(SimpleNamespace(agent=name), routes) for name in "abcdef"], acts=acts)
-    assert (first.outcome, first.text) == (outcome, "pinkybot to a, b, c, d and 2 more: start it")
+    assert first.outcome is outcome
+    assert first.text == "pinkybot to a, b, c, d, e, f: start it (shared with the fleet's own delivery: the daemon)"
