@@ -39,6 +39,16 @@ def stored_sources(state: State, parsers: Mapping[str, Parser]) -> list[Source]:
     ]
 
 
+def unparsed(sources: Sequence[Source]) -> dict[str, tuple[str, ...]]:
+    """A problem for each source that was swept with a parser which is not loaded now: it would seem to hold nothing."""
+    fix = "give the --config whose parsers_dir has it"
+    return {
+        source.name: (f"{source.path}: was swept with the parser {source.config.kind!r}, which is not here; {fix}",)
+        for source in sources
+        if source.config.kind and not source.parser
+    }
+
+
 def present_sources(stored: Sequence[Source], parsers: Mapping[str, Parser]) -> list[Source]:
     """The same, in the order of reading, with what keeps each from being read and the folders that they now hold."""
     found = find_sources([source.config for source in stored if source.parser], parsers, {})

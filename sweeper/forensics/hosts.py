@@ -1,7 +1,7 @@
 """Builds one host's model, from its state or straight from its sources."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -14,7 +14,7 @@ from sweeper.alerts.desk import Listed, list_incidents
 from sweeper.config import Config
 from sweeper.config.keys import known_keys
 from sweeper.errors import StateError, UsageError
-from sweeper.forensics.catch_up import catch_up, fork_state, present_sources, stored_sources
+from sweeper.forensics.catch_up import catch_up, fork_state, present_sources, stored_sources, unparsed
 from sweeper.forensics.ledger import load_ledger
 from sweeper.forensics.scope import Scope
 from sweeper.incidents import DecisionKind
@@ -91,13 +91,13 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
             fresh = scope.fresh and local and last[1]
             now = scope.as_of or (clock() if fresh else last[0])
             sources, evidence = stored_sources(state, parsers), state
-            problems: Mapping[str, Sequence[str]] = {}
+            problems = unparsed(sources)
             if fresh:
                 sources, evidence = (
                     present_sources(sources, parsers),
                     reading.enter_context(fork_state(state, scratch / "fork")),
                 )
-                problems = catch_up(evidence, sources, masker, clock)
+                problems |= catch_up(evidence, sources, masker, clock)
             engine = models.enter_context(closing(Engine(now, live=live, scratch=scratch)))
             load_facts(engine, evidence, sources, problems, None if local else _Elsewhere())
             if live and local:

@@ -35,3 +35,6 @@ def test_the_guide_adds_a_fleet_and_a_rule_with_no_python(tmp_path, monkeypatch)
             assert re.fullmatch(pattern, output.strip("\n"), re.DOTALL), f"$ {command}\n{output}"
     assert "slow_start" in output
     assert {Path(name).suffix for name, *_ in BLOCKS if name} == {".log", ".sql", ".toml"}
+    unconfigured = sweeper("query", "FROM messages", "--state", "state")
+    assert "swept with the parser 'relay'" in " ".join(unconfigured.err.split())
+    assert not sweeper("query", "FROM messages", "--config", "sweeper.toml").err
