@@ -15,6 +15,7 @@ from sweeper.cli.options import (
     PathsArgument,
     StateOption,
     configure_sources,
+    find_config,
     naming,
     parse_flag,
 )
@@ -62,8 +63,11 @@ def sweep(
     as_of = None if now is None else parse_flag("--now", now, parse_time)
     patience = None if wait is None else parse_flag("--wait", wait, parse_duration)
     config = configure_sources(config_file, state, paths or [])
-    if as_of and not config.state:
-        config = replace(config, state=_state_for_copy(config))
+    # Folders swept by hand are judged without the config's thresholds and rules, so they must not close its incidents.
+    # A sweep that acts shares the state all the same, since that knows what has been sent.
+    by_hand = paths and not config_file and not act and find_config(None)
+    if (as_of or by_hand) and not config.state:
+        config = replace(config, state=_state_apart(config))
     errors = Console(stderr=True)
     limit = config.time_limit + (patience or timedelta())
     with naming(config_file), time_limit(limit), reading_progress(errors) as progress:
@@ -79,7 +83,7 @@ def sweep(
     raise typer.Exit(result.exit_status)
 
 
-def _state_for_copy(config: Config) -> str:
-    """A copy is kept apart from the live fleet's state."""
+def _state_apart(config: Config) -> str:
+    """One for each set of folders, beside the live fleet's."""
     folders = "\0".join(sorted(source.path for source in config.source))
     return str(default_state_path() / "copies" / hashlib.sha256(os.fsencode(folders)).hexdigest()[:12])

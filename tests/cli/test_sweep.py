@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from sweeper.config import default_config_path, default_state_path
 from tests.command import SAMPLE, SAMPLE_NOW, sweeper
 
 FLEET = (SAMPLE / "PinkyBot", SAMPLE / "claude")
@@ -100,3 +101,12 @@ def test_a_disk_that_fills_exits_3_with_one_line_and_the_next_sweep_misses_nothi
     assert (full.returncode, full.stderr.count("\n")) == (3, 1)
     assert str(tmp_path) in full.stderr
     assert "CRITICAL stalled_assignment on quill" in sweeper(*arguments).out
+
+
+def test_folders_swept_by_hand_leave_a_configured_fleets_state_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    default_config_path().parent.mkdir(parents=True)
+    default_config_path().write_text('[[source]]\npath = "~/PinkyBot"\n')
+    state = json.loads(sweeper("sweep", SAMPLE / "claude", "--json").out)["state"]
+    assert state.startswith(str(default_state_path() / "copies"))
+    assert not (default_state_path() / "ledger.db").exists()
