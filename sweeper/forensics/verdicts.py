@@ -87,10 +87,14 @@ def _taken_up(work: Standing, zone: tzinfo) -> Verdict:
 def _in_a_turn(work: Standing, turn: Try, zone: tzinfo) -> Verdict:
     took, silent = f"A turn took {'it' if turn.own else 'a repeat of it'} in", work.now - turn.last_at
     if turn.outcome in ("died", "failed"):
+        if work.withdrawn and turn.own:
+            reason = f"{took} and {turn.ending}. Someone has since gone on without it, or put its agent away."
+            return Verdict(Outcome.WITHDRAWN, "withdrawn", reason)
         if work.retry_at:
             reason = f"{took} and {turn.ending}. The fleet will try again at {show_time(work.retry_at, zone)}."
             return _waiting("retrying", reason, "the fleet's next try", work.retry_at)
-        return _lost("died", f"{took} and {turn.ending}. Nothing has taken it up since.", proven=not turn.in_doubt)
+        proven = not turn.in_doubt and (work.untraced or not work.in_doubt)
+        return _lost("died", f"{took} and {turn.ending}. Nothing has taken it up since.", proven=proven)
     if turn.outcome != "open":
         state = "stopped" if turn.outcome == "stopped" else "recovered"
         return Verdict(Outcome.DELIVERED, state, f"{took} and {turn.ending}.")
