@@ -55,7 +55,8 @@ WINDOW in_file AS (PARTITION BY file_id ORDER BY turn);
 -- one.
 CREATE TABLE turns AS
 SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
-       CASE WHEN outcome = 'died' THEN coalesce(resumed.ts, last_at) WHEN outcome <> 'open' THEN last_at END AS ended_at,
+       CASE WHEN outcome = 'died' THEN coalesce(resumed.ts, last_at) WHEN outcome <> 'open' THEN last_at END
+                AS ended_at,
        outcome,
        CASE WHEN outcome <> 'failed' THEN NULL
             WHEN last.error = 'rate_limit' OR last.status = 429

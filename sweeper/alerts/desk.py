@@ -1,48 +1,31 @@
-"""What a person does with incidents: lists, acknowledges, resolves and silences them. None of it waits for a sweep."""
+"""What a person does with incidents: finds, acknowledges, resolves and silences them. None of it waits for a sweep."""
 
 import getpass
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from sweeper.alerts import acknowledgements, resolutions
-from sweeper.alerts.acknowledgements import Acknowledgement, acknowledgement_of
 from sweeper.alerts.checks import channel_errors, channel_statuses
 from sweeper.alerts.delivery import Surroundings
+from sweeper.alerts.listing import with_records
 from sweeper.alerts.postman import deliver_now
 from sweeper.alerts.queueing import queue_decision
 from sweeper.alerts.resolutions import standing_incidents
 from sweeper.alerts.silences import Silence, active_silences, save_silence
 from sweeper.config import Config
 from sweeper.errors import UsageError
-from sweeper.incidents import Incident, Status
+from sweeper.incidents import Incident
 from sweeper.masking import Masker
 from sweeper.reporting.html import write_report
 from sweeper.reporting.safe_text import one_line
-from sweeper.store.actions import load_attempts
 from sweeper.store.records import Tracked, save_incidents
 from sweeper.store.state import State
 
 _SHORTEST_PREFIX = 3
 _PATIENCE = 5.0  # seconds; a person is waiting, and the outbox keeps whatever takes longer
-
-
-@dataclass(frozen=True)
-class Listed:
-    incident: Incident
-    acknowledged: Acknowledgement | None
-    silenced: Silence | None
-
-
-def list_incidents(state: State, status: Status | None, now: datetime) -> list[Listed]:
-    """The open ones first, gravest first; then the closed, newest first."""
-    silences, listed = active_silences(state, now), []
-    for incident in _with_records(state, [tracked.incident for tracked in standing_incidents(state, status)]):
-        silence = next((s for s in reversed(silences) if incident.status is Status.OPEN and s.covers(incident)), None)
-        listed.append(Listed(incident, acknowledgement_of(state, incident), silence))
-    return sorted(listed, key=lambda entry: _order(entry.incident))
 
 
 def find_incidents(state: State, ids: Sequence[str]) -> list[Tracked]:
@@ -70,7 +53,7 @@ def resolve(state: State, chosen: Sequence[Tracked], by: str | None, reason: str
     with state.transaction():
         closed = [replace(t, incident=resolutions.resolve(state, t, who, reason, now)) for t in chosen]
     save_incidents(state, closed)
-    incidents = _with_records(state, [tracked.incident for tracked in closed])
+    incidents = with_records(state, [tracked.incident for tracked in closed])
     for incident in incidents:
         with suppress(OSError):  # it is resolved all the same
             write_report(incident, now, state.reports)
@@ -98,21 +81,6 @@ def pass_on(config: Config, state: State, incidents: Sequence[Incident], around:
     statuses = channel_statuses(config, state, around.environment, around.clock)
     slow = "it has not taken this yet; it is kept, and will be sent"
     return [*faults, *channel_errors([replace(s, problem=s.problem or slow) for s in statuses if s.waiting])]
-
-
-def _with_records(state: State, incidents: Sequence[Incident]) -> list[Incident]:
-    """Adds the re-sends and the report, which the ledger keeps apart."""
-    attempts, whole = load_attempts(state), []
-    for incident in incidents:
-        ids, report = {item.id for item in incident.items}, state.reports / f"{incident.id}.html"
-        actions = tuple(attempt for attempt in attempts if attempt.item_id in ids)
-        whole.append(replace(incident, actions=actions, report=str(report) if report.is_file() else None))
-    return whole
-
-
-def _order(incident: Incident) -> tuple[bool, float, datetime, str]:
-    place = -incident.closed_at.timestamp() if incident.closed_at else -incident.severity.rank
-    return incident.status is not Status.OPEN, place, incident.since, incident.id
 
 
 def _who(by: str | None) -> str:

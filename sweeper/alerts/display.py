@@ -6,7 +6,7 @@ from datetime import datetime
 from rich.console import Console
 
 from sweeper.alerts.checks import ChannelStatus, Check
-from sweeper.alerts.desk import Listed
+from sweeper.alerts.listing import Listed
 from sweeper.alerts.silences import Silence
 from sweeper.incidents import Incident, Severity, Status
 from sweeper.reporting.quantities import count

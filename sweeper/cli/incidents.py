@@ -29,8 +29,8 @@ def incidents(
     sweeper incidents
     sweeper incidents --all --agent 'review-*' --json
     """
-    from sweeper.alerts.desk import list_incidents  # it brings in polars
     from sweeper.alerts.display import print_incidents
+    from sweeper.alerts.listing import list_incidents  # it brings in polars
     from sweeper.alerts.routing import agents_of, matches
 
     [config] = configure_each(config_file, [state] if state else None)

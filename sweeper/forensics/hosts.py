@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from sweeper.alerts.desk import Listed, list_incidents
+from sweeper.alerts.listing import Listed, list_incidents
 from sweeper.config import Config
 from sweeper.config.keys import known_keys
 from sweeper.errors import StateError, UsageError

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from sweeper.alerts.desk import Listed
+from sweeper.alerts.listing import Listed
 from sweeper.model.engine import Engine, builtin_sql
 from sweeper.store.actions import load_attempts, load_decisions
 from sweeper.store.state import State

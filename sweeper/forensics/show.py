@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from sweeper.alerts.acknowledgements import Acknowledgement
-from sweeper.alerts.desk import Listed
+from sweeper.alerts.listing import Listed
 from sweeper.alerts.silences import Silence
 from sweeper.errors import SourceError, UsageError
 from sweeper.forensics.hosts import Host

@@ -1,6 +1,7 @@
 -- Each agent that has a session of Claude Code or Codex, or may have one, with the last turn of each session.
 WITH last_turns AS (
-    SELECT source, session_id, outcome, error, started_at, coalesce(last_at, started_at) AS last_at, evidence.source AS file,
+    SELECT source, session_id, outcome, error, started_at, coalesce(last_at, started_at) AS last_at,
+           evidence.source AS file,
            end_evidence.excerpt AS said
     FROM facts.turns
     QUALIFY row_number() OVER (PARTITION BY source, session_id ORDER BY started_at DESC, position DESC) = 1

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sweeper.alerts.acknowledgements import Acknowledgement, Gravity
-from sweeper.alerts.desk import Listed
+from sweeper.alerts.listing import Listed
 from sweeper.alerts.silences import Silence
 from sweeper.incidents import Decision, DecisionKind, Fact, SendStatus
 from sweeper.reporting.pages.activity import Activity, Claim, Hour, Lane, Mark, Work

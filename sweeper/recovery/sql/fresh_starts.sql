@@ -14,7 +14,8 @@ wiped AS (
           AND coalesce(r.earliest, '-infinity') <= n.started_at + INTERVAL 1 MINUTE)
 ),
 talk AS (FROM messages WHERE purpose IN ('work', 'reply') AND sender_id <> agent_id),
-pairs AS (SELECT agent_id, sender_id AS other_id, sent_at FROM talk UNION ALL SELECT sender_id, agent_id, sent_at FROM talk)
+pairs AS (SELECT agent_id, sender_id AS other_id, sent_at FROM talk UNION ALL SELECT sender_id, agent_id, sent_at
+          FROM talk)
 SELECT DISTINCT agent_id, session_id, started_at, other_id
 FROM wiped JOIN pairs USING (agent_id) WHERE sent_at BETWEEN started_at - INTERVAL 1 HOUR AND started_at
 ORDER BY ALL;

@@ -13,7 +13,8 @@ WITH seen AS (
         -- What the hook printed is in the context of that session's next turn. An empty id stands for any session.
         SELECT send_id, item_id, greatest(started_at, created_at), outcome, ended_at
         FROM sends s JOIN turns t USING (agent_id)
-        WHERE s.session_id IN (t.session_id, '') AND t.started_at >= created_at - INTERVAL 30 SECONDS AND t.last_at >= created_at
+        WHERE s.session_id IN (t.session_id, '') AND t.started_at >= created_at - INTERVAL 30 SECONDS
+          AND t.last_at >= created_at
         QUALIFY row_number() OVER (PARTITION BY send_id, item_id ORDER BY started_at) = 1
     )
 )

@@ -1,7 +1,8 @@
 -- The messages and wakes whose ids are in $1, with what has been done about each.
 WITH work AS (
     SELECT *, message_id AS id, sent_at AS "time",
-           (agent_id, last_turn_id) IN (SELECT (agent_id, turn_id) FROM turns WHERE error = 'rate_limit') AS rate_limited
+           (agent_id, last_turn_id) IN (SELECT (agent_id, turn_id) FROM turns WHERE error = 'rate_limit')
+               AS rate_limited
     FROM messages WHERE message_id IN (SELECT unnest($1))
     UNION ALL BY NAME
     SELECT wake_id AS id, agent_id, fired_at AS "time", prompt AS body, origin, replay_row IS NOT NULL AS will_replay

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from sweeper.alerts.desk import Listed, list_incidents
+from sweeper.alerts.listing import Listed, list_incidents
 from sweeper.config import Config
 from sweeper.errors import first_line
 from sweeper.incidents import Incident

@@ -5,15 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import median
-from typing import TYPE_CHECKING
 
+from sweeper.alerts.listing import Listed
 from sweeper.incidents import Incident, Severity, Status
 from sweeper.reporting.pages.dossier import Origin
 from sweeper.reporting.pages.files import page_name
 from sweeper.reporting.pages.health import CELLS, AgentHealth, Health, Rate
-
-if TYPE_CHECKING:
-    from sweeper.alerts.desk import Listed  # which itself writes pages
 
 _MOST_AGENTS = 60
 
@@ -22,7 +19,7 @@ _MOST_AGENTS = 60
 class HostView:
     origin: Origin
     now: datetime
-    listed: Sequence["Listed"]
+    listed: Sequence[Listed]
     health: Health
     problems: tuple[str, ...] = ()  # beside those of its sources: a broken rule, or sweeps that have stopped
     prefix: str = ""  # of its pages' names, where there are several hosts
@@ -42,7 +39,7 @@ class HostView:
 
 @dataclass(frozen=True)
 class Row:
-    entry: "Listed"
+    entry: Listed
     host: HostView
 
     @property

@@ -126,7 +126,8 @@ m AS (
 ),
 w AS (
     SELECT incident,
-           list({id: message_id, fate: fate, done_at: zulu(done_at), deliveries: deliveries} ORDER BY message_id) AS work
+           list({id: message_id, fate: fate, done_at: zulu(done_at), deliveries: deliveries} ORDER BY message_id)
+               AS work
     FROM work GROUP BY ALL
 ),
 t AS (

@@ -37,8 +37,10 @@ SELECT to_json({
     schedules: (
         SELECT coalesce(list(rate ORDER BY rate.agent, rate.schedule, series), []) FROM (
             SELECT series, {agent: min(agent), schedule: arg_max(schedule, fired_at),
-                            delivered: count(*) FILTER (state = 'delivered'), resent: count(*) FILTER (state = 'resent'),
-                            lost: count(*) FILTER (state = 'lost'), unknown: count(*) FILTER (state = 'unknown')} AS rate
+                            delivered: count(*) FILTER (state = 'delivered'),
+                            resent: count(*) FILTER (state = 'resent'),
+                            lost: count(*) FILTER (state = 'lost'), unknown: count(*) FILTER (state = 'unknown')}
+                                AS rate
             FROM fires, period WHERE fired_at >= wakes_since AND state <> 'unwanted' GROUP BY series)),
     sources: (
         SELECT coalesce(list({
