@@ -37,7 +37,8 @@ def silence(
     sweeper silence --all --for 30m --reason "upgrading the daemon"
     sweeper silence --list
     """
-    from sweeper.alerts import desk, display, listing  # they bring in polars
+    from sweeper.alerts import desk, display  # they bring in polars
+    from sweeper.alerts.listing import list_incidents
     from sweeper.alerts.routing import check_rule_patterns
     from sweeper.alerts.silences import Silence, active_silences
 
@@ -55,7 +56,7 @@ def silence(
             given = desk.silence(
                 opened, Silence("", by or "", now, now + span, reason, chosen, rules, (*(agent or ()),))
             )
-            covered = sum(given.covers(entry.incident) for entry in listing.list_incidents(opened, Status.OPEN, now))
+            covered = sum(given.covers(entry.incident) for entry in list_incidents(opened, Status.OPEN, now))
             lines = [
                 f"Silenced {display.scope(given)} until {show_time(given.until)}.",
                 f"That covers {count(covered, 'open incident')}. To end it sooner: sweeper silence --end {given.id}",
