@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from sweeper.config import Config
 from sweeper.detect.rules import Rule, RuleBook
 from sweeper.detect.settings import create_settings
 from sweeper.documents import suggest
-from sweeper.errors import SweeperError, first_line
+from sweeper.errors import first_line
 from sweeper.incidents import Action, Certainty, Evidence, Fact, Incident, Item, Remedy, Severity
 from sweeper.model.engine import Engine, Row, SqlError
+from sweeper.model.lanes import side_by_side
 from sweeper.store.records import Tracked
 from sweeper.times import as_utc
 
@@ -32,47 +33,59 @@ class Findings:
 def run_rules(engine: Engine, book: RuleBook, config: Config) -> Findings:
     engine.db.execute(Path(__file__).with_name("findings.sql").read_text(encoding="utf-8"))
     reader = _Reader(engine, config)
-    found, failed = [], dict(book.broken)
-    for rule_id, rule in book.rules.items():
-        try:
-            if _has_input(engine, rule):
-                found += reader.incidents(rule, *_run(engine, rule, config))
-        except SqlError as error:
-            failed[rule_id] = f"{error}; mend that rule"
-        except (SweeperError, duckdb.Error, ValueError) as error:
-            failed[rule_id] = f"{rule.path}: {first_line(error)}; mend that rule"
-    return Findings(found, failed)
+    runs = [_Run(rule, config, reader) for rule in book.rules.values() if _has_input(engine, rule)]
+    failed = dict(book.broken)
+    for run, error in zip(runs, side_by_side(engine, runs), strict=True):
+        if error:
+            cause = error if isinstance(error, SqlError) else f"{run.rule.path}: {first_line(error)}"
+            failed[run.rule.header.id] = f"{cause}; mend that rule"
+    return Findings([tracked for run in runs for tracked in run.found], failed)
 
 
 def _has_input(engine: Engine, rule: Rule) -> bool:
     """Planning a rule's SQL costs more than running it, and most fleets give most rules nothing to look at."""
-    return not rule.header.needs or any(engine.rows(f'SELECT 1 FROM "{name}" LIMIT 1') for name in rule.header.needs)
+    try:
+        return not rule.header.needs or any(engine.rows(f'SELECT 1 FROM "{n}" LIMIT 1') for n in rule.header.needs)
+    except duckdb.CatalogException:  # a mistyped name must not switch the rule off
+        return True
 
 
-def _run(engine: Engine, rule: Rule, config: Config) -> tuple[list[Row], list[Row], list[Row]]:
-    with engine.workspace() as schema:
-        create_settings(engine, rule, config)
-        engine.run_file(rule.path)
-        enabled = (
-            "coalesce((SELECT enabled FROM settings s WHERE s.agent_id = f.agent_id), (SELECT enabled FROM defaults))"
-        )
-        made = engine.tables_in(schema)
-        _check_tables(engine, schema, made)
-        if not engine.rows(f"FROM {schema}.findings LIMIT 1"):
-            return [], [], []
-        for table in _TABLES:
-            engine.db.execute(f"DELETE FROM found.{table}")
-            if table in made:
-                engine.db.execute(f"INSERT INTO found.{table} BY NAME FROM {schema}.{table}")
-        return (
-            engine.rows(f"FROM found.findings f WHERE {enabled} ORDER BY key"),
-            engine.rows('FROM found.items ORDER BY "time", id, owed DESC'),
-            engine.rows("""
-                FROM (SELECT key, evidence, min(note) AS note FROM found.proofs WHERE evidence IS NOT NULL GROUP BY ALL)
-                ORDER BY coalesce(evidence.time, evidence.earliest, evidence.latest), evidence.time IS NULL,
-                         length(evidence.locator), evidence
-            """),
-        )
+@dataclass
+class _Run:
+    rule: Rule
+    config: Config
+    reader: "_Reader"
+    found: list[Tracked] = field(default_factory=list)
+
+    def prepare(self, engine: Engine, schema: str) -> None:
+        create_settings(engine, self.rule, self.config)
+
+    def run(self, engine: Engine, schema: str) -> None:
+        engine.run_file(self.rule.path)
+
+    def collect(self, engine: Engine, schema: str) -> None:
+        self.found = self.reader.incidents(self.rule, *_rows(engine, schema))
+
+
+def _rows(engine: Engine, schema: str) -> tuple[list[Row], list[Row], list[Row]]:
+    enabled = "coalesce((SELECT enabled FROM settings s WHERE s.agent_id = f.agent_id), (SELECT enabled FROM defaults))"
+    made = engine.tables_in(schema)
+    _check_tables(engine, schema, made)
+    if not engine.rows(f"FROM {schema}.findings LIMIT 1"):
+        return [], [], []
+    for table in _TABLES:
+        engine.db.execute(f"DELETE FROM found.{table}")
+        if table in made:
+            engine.db.execute(f"INSERT INTO found.{table} BY NAME FROM {schema}.{table}")
+    return (
+        engine.rows(f"FROM found.findings f WHERE {enabled} ORDER BY key"),
+        engine.rows('FROM found.items ORDER BY "time", id, owed DESC'),
+        engine.rows("""
+            FROM (SELECT key, evidence, min(note) AS note FROM found.proofs WHERE evidence IS NOT NULL GROUP BY ALL)
+            ORDER BY coalesce(evidence.time, evidence.earliest, evidence.latest), evidence.time IS NULL,
+                     length(evidence.locator), evidence
+        """),
+    )
 
 
 def _check_tables(engine: Engine, schema: str, made: set[str]) -> None:

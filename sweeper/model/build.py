@@ -3,14 +3,16 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
 import duckdb
 
-from sweeper.errors import SweeperError, first_line
+from sweeper.errors import first_line
 from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.model.engine import Engine, Row, builtin_sql, quoted
+from sweeper.model.lanes import side_by_side
 from sweeper.model.probes import answer_questions, silent_daemons
 from sweeper.model.raw import create_raw_views
 from sweeper.parsing.catalog import Parser
@@ -59,11 +61,10 @@ def load_facts(
     engine.insert("facts.sources", [{"source": s.name, "kind": s.kind, "path": str(s.path)} for s in sources])
     engine.insert("facts.files", [row for source in sources for row in _files(state, source)])
     troubles = [{"source": name, "problem": text} for name, texts in problems.items() for text in texts]
-    for source in sources:
-        try:
-            if source.parser:
-                _run_parser(engine, state, source, source.parser, processes or SystemProcesses())
-        except (SweeperError, duckdb.Error) as error:
+    parsings = [_Parsing(state, s, s.parser, processes or SystemProcesses()) for s in sources if s.parser]
+    for parsing, error in zip(parsings, side_by_side(engine, parsings), strict=True):
+        if error:
+            source = parsing.source
             problem = f"{source.path}: its evidence cannot be understood ({first_line(error)}); mend the file named"
             troubles.append({"source": source.name, "problem": problem})
     engine.insert("facts.problems", troubles)
@@ -96,16 +97,26 @@ def link(
             engine.run(builtin_sql(f"{step}.sql"))
 
 
-def _run_parser(engine: Engine, state: State, source: Source, parser: Parser, processes: ProcessTable) -> None:
-    with engine.workspace() as schema:
-        for name, spec in parser.spec.streams.items():
-            create_raw_views(engine, Stream(state, source.name, name), spec)
-        engine.db.execute(f"CREATE MACRO source_path() AS {quoted(str(source.path))}")
-        for step in parser.steps:
+@dataclass(frozen=True)
+class _Parsing:
+    state: State
+    source: Source
+    parser: Parser
+    processes: ProcessTable
+
+    def prepare(self, engine: Engine, schema: str) -> None:
+        for name, spec in self.parser.spec.streams.items():
+            create_raw_views(engine, Stream(self.state, self.source.name, name), spec)
+        engine.db.execute(f"CREATE MACRO source_path() AS {quoted(str(self.source.path))}")
+
+    def run(self, engine: Engine, schema: str) -> None:
+        for step in self.parser.steps:
             engine.run_file(step)
-            answer_questions(engine, schema, processes)
+            answer_questions(engine, schema, self.processes)
+
+    def collect(self, engine: Engine, schema: str) -> None:
         inserts = [
-            f"INSERT INTO facts.{table} BY NAME SELECT {quoted(source.name)} AS source, * FROM {schema}.{table};"
+            f"INSERT INTO facts.{table} BY NAME SELECT {quoted(self.source.name)} AS source, * FROM {schema}.{table};"
             for table in sorted(engine.tables_in(schema) & set(PARSER_TABLES))
         ]
         engine.retrying(partial(_all_or_none, engine, "".join(inserts)))

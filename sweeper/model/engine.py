@@ -1,5 +1,6 @@
 """The DuckDB connection, and the few ways in which sweeper talks to it."""
 
+import copy
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,7 +20,8 @@ from sweeper.times import naive
 Row = dict[str, Any]
 T = TypeVar("T")
 MEMORY_MB, _MOST_MEMORY_MB = 180, 16_000
-_THREADS = 2  # each needs memory of its own, and the fleet needs the other cores
+_CORES = min(2, os.cpu_count() or 1)  # each needs memory of its own, and the fleet needs the other cores
+_SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
 _LEADING_COMMENTS = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
 _SQL = Path(__file__).with_name("sql")
 
@@ -52,10 +54,10 @@ class Engine:
         if scratch:
             config["memory_limit"] = f"{MEMORY_MB}MB"
         self.now, self.live, self._memory_mb = now, live, MEMORY_MB if scratch else _MOST_MEMORY_MB
+        self.lanes = _CORES  # how many independent scripts may run at once
         self.db = duckdb.connect(config=config)
         self.db.execute(f"""
-            SET TimeZone = 'UTC';
-            SET enable_progress_bar = false;
+            {_SESSION}
             CREATE MACRO sweep_now() AS TIMESTAMP '{naive(now).isoformat()}';
             CREATE MACRO is_live() AS {live};
             CREATE MACRO view_start() AS {quoted(naive(since).isoformat()) if since else "NULL"}::TIMESTAMP;
@@ -67,7 +69,9 @@ class Engine:
         self.db.close()
 
     def use_threads(self) -> None:
-        self.db.execute(f"SET threads = {min(_THREADS, os.cpu_count() or 1)}")
+        """For much evidence. The cores then share each statement, and scripts run singly to keep within the memory."""
+        self.db.execute(f"SET threads = {_CORES}")
+        self.lanes = 1
 
     def retrying(self, step: Callable[[], T]) -> T:
         """Not every step can spill. One that does not fit gets more memory: a verdict matters more than the limit."""
@@ -105,13 +109,22 @@ class Engine:
         return {name for (name,) in self.db.execute(sql, [schema]).fetchall()}
 
     @contextmanager
-    def workspace(self) -> Iterator[str]:
+    def workspace(self, schema: str = "steps") -> Iterator[str]:
         """A schema for one parser's or rule's steps, so that their names never collide."""
-        self.db.execute("CREATE SCHEMA steps; SET search_path = 'steps,main'")
+        self.db.execute(f"CREATE SCHEMA {schema}; SET search_path = '{schema},main'")
         try:
-            yield "steps"
+            yield schema
         finally:
-            self.db.execute("RESET search_path; DROP SCHEMA steps CASCADE")
+            self.db.execute(f"RESET search_path; DROP SCHEMA {schema} CASCADE")
+
+    @contextmanager
+    def branch(self) -> Iterator["Engine"]:
+        """Another connection to the same tables, for another thread."""
+        other = copy.copy(self)
+        with self.db.cursor() as other.db:
+            other.db.execute(_SESSION)
+            yield other
+        self._memory_mb = max(self._memory_mb, other._memory_mb)  # the limit is the database's
 
     def run_file(self, path: Path) -> None:
         """An error names the line on which the failing statement begins."""

@@ -15,6 +15,7 @@ from sweeper.recovery.routes.base import ContainingRoute
 from sweeper.store.actions import save_refusals
 
 _MOMENT = timedelta(seconds=2)
+_SLOW_LOOK = timedelta(seconds=10)
 
 
 @dataclass
@@ -49,6 +50,7 @@ class Dispatcher:
     def __init__(self, config: Config, courier: Courier, look: Callable[[], Outlook], first: Outlook, cap: int) -> None:
         self._config, self._courier, self._look, self._cap = config, courier, look, cap
         self._outlook, self._stale, self._done = first, False, Dispatch()
+        self._looked_at = courier.clock()
 
     def run(self) -> Dispatch:
         for incident in self._outlook.plan.incidents:
@@ -64,9 +66,11 @@ class Dispatcher:
         return self._done
 
     def _current(self) -> Outlook:
-        """Looks again if anything has been done since the last look began, or more than a moment has passed."""
-        if self._stale or self._courier.clock() - self._outlook.situation.now > _MOMENT:
+        """Looks again unless a quick look has only just ended, with nothing done since: another would be no fresher."""
+        now = self._courier.clock()
+        if self._stale or now - self._looked_at > _MOMENT or now - self._outlook.situation.now > _SLOW_LOOK:
             self._outlook, self._stale = self._look(), False
+            self._looked_at = self._courier.clock()
         return self._outlook
 
     def _took(self, trip: Trip) -> None:
