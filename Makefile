@@ -29,6 +29,7 @@ lint: $(READY)  ## Run ruff on all code, and strict mypy on the source
 
 docs: $(READY)  ## Write the generated parts of docs/ afresh
 	$(BIN)/python -m tests.docs.references
+	$(BIN)/sweeper schema --markdown > docs/model.md
 
 bench: $(READY)  ## Time sweeps of a production-size fleet beside lnav, ripgrep and jq
 	$(BIN)/python -m benchmarks
