@@ -6,6 +6,7 @@ python -m benchmarks.watch --incidents 40 --idle 600 --soak 600
 import argparse
 import math
 import queue
+import re
 import statistics
 import subprocess
 import sys
@@ -70,7 +71,8 @@ class Webhook(ThreadingHTTPServer):
     def wait_for(self, agent: str, patience: float) -> float:
         while True:
             at, body = self._arrivals.get(timeout=patience)
-            if agent in body and "stalled_assignment" in body and "proven" in body:
+            # The open turn is suspected before the deciding line is written, and that alert says "proven" too.
+            if agent in body and "stalled_assignment" in body and re.search(r'"certainty": ?"proven"', body):
                 return at
 
 
@@ -99,6 +101,8 @@ def _latency(fleet: Fleet, sender: Agent, webhook: Webhook, incidents: int) -> N
         decide()
         written = time.monotonic()
         seconds.append(webhook.wait_for(agent.name, 120) - written)
+    if min(seconds) < 0:
+        sys.exit("an alert came before the line that should have decided it, so nothing was measured")
     worst = sorted(seconds)[math.ceil(0.95 * incidents) - 1]
     print(f"line to webhook, {incidents} incidents: median {statistics.median(seconds):.2f} s, 95th {worst:.2f} s")
 

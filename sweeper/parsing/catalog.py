@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from sweeper.documents import parse_toml, read_text
@@ -48,14 +49,19 @@ def _load(kind: str, files: dict[str, Path]) -> Parser:
     path = files.pop("parser.toml", None)
     if path is None:
         raise UsageError(f"{next(iter(files.values())).parent}: there is no parser.toml here; add one")
-    spec = parse_toml(read_text(path), ParserSpec, path)
+    return Parser(kind, _spec(kind, path, read_text(path)), tuple(files[name] for name in sorted(files)))
+
+
+@lru_cache(maxsize=32)  # a watch loads them for every sweep
+def _spec(kind: str, path: Path, text: str) -> ParserSpec:
+    spec = parse_toml(text, ParserSpec, path)
     try:
         if path != builtin_folder("parsers") / kind / path.name:  # slow, and tests do the built-in ones
             _check_examples(spec)
         _check_columns(spec)
     except (ValueError, re.error) as error:
         raise UsageError(f"{path}: {error}") from None
-    return Parser(kind, spec, tuple(files[name] for name in sorted(files)))
+    return spec
 
 
 def _check_examples(spec: ParserSpec) -> None:
