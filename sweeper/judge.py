@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 
 from sweeper.alerts.resolutions import Respected, respect
 from sweeper.config import Config
@@ -106,7 +105,7 @@ class Judge:
         update = track(kept.found, kept.known, view, self.book, partial(records.has_incident, self.state))
 
         incidents = [tracked.incident for tracked in update.open]
-        own_rules = _folder(self.config.rules_dir)
+        own_rules = self.config.rules_path
         # A loop that a person has resolved still blocks sends.
         blocked = blocked_agents(review.agent_ids, [*incidents, *everything], self.book, findings.failed, own_rules)
         outlook = review.outlook(incidents, blocked, blind)
@@ -131,7 +130,7 @@ def open_judge(
     patience: float = LOCK_PATIENCE,
 ) -> Iterator[Judge]:
     """Holds the state's lock, so nothing else sends meanwhile."""
-    parsers, book = load_parsers(_folder(config.parsers_dir)), load_rules(_folder(config.rules_dir))
+    parsers, book = load_parsers(config.parsers_path), load_rules(config.rules_path)
     check_settings(config, book)
     with open_state(config.state_path, patience) as state, ExitStack() as models:
         sources = find_sources(config.source, parsers, {path: kind for _, kind, path in load_sources(state)})
@@ -143,10 +142,6 @@ def open_judge(
         yield Judge(
             config, state, sources, parsers, book, masker, clock, environment, as_of, progress or _ignore, keeps, models
         )
-
-
-def _folder(path: str | Path | None) -> Path | None:
-    return Path(path) if path else None
 
 
 def _ignore(name: str, done: int, total: int) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig
@@ -38,7 +37,7 @@ def check_rule_patterns(config: Config, patterns: Sequence[str], where: str) -> 
     """A misspelt rule would route nothing, and in silence."""
     if not patterns:
         return
-    book = load_rules(Path(config.rules_dir) if config.rules_dir else None)
+    book = load_rules(config.rules_path)
     known = [*book.rules, *book.broken]
     for pattern in patterns:
         if not any(matches(rule, [pattern]) for rule in known):

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from sweeper.authoring.cases import DEFAULT_NOW
 from sweeper.authoring.rule_tests import find_test_files
@@ -49,7 +48,7 @@ def describe_rules(book: RuleBook, config: Config) -> list[RuleInForce]:
     with closing(Engine(DEFAULT_NOW, live=True)) as engine:
         link(engine, (), config.recovery.sender)
         problems = run_rules(engine, book, config).failed
-    own = Path(config.rules_dir) if config.rules_dir else None
+    own = config.rules_path
     tests = {rule: str(path) for rule, path in find_test_files(own).items()}
     described = []
     for name in sorted({*book.rules, *book.broken}):

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 from sweeper.authoring.cases import Case, load_cases
 from sweeper.authoring.rule_list import describe_rules
@@ -26,13 +25,13 @@ def run_suite(book: RuleBook, config: Config, only: Collection[str] = (), *, alo
     results = [CaseResult(r.id, "the rule does not run", r.file, None, (r.problem,)) for r in rules if r.problem]
     broken = {result.rule for result in results}
     cases: list[Case] = []
-    for name, path in find_test_files(Path(config.rules_dir) if config.rules_dir else None).items():
+    for name, path in find_test_files(config.rules_path).items():
         try:
             if name not in broken and (not only or name in only):
                 cases += load_cases(path)
         except UsageError as error:
             results.append(CaseResult(name, "its cases cannot be read", str(path), None, (str(error),)))
-    parsers = load_parsers(Path(config.parsers_dir) if config.parsers_dir else None)
+    parsers = load_parsers(config.parsers_path)
     results += run_cases(cases, book, parsers.values(), alone=alone)
     untested = [rule.id for rule in rules if not rule.tests and not rule.problem]
     return Suite(not any(result.problems for result in results), results, untested)

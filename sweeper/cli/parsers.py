@@ -8,7 +8,7 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StateOption, configure, expand
-from sweeper.config import Config, SourceConfig
+from sweeper.config import SourceConfig
 from sweeper.config.keys import known_keys
 from sweeper.documents import suggest
 from sweeper.errors import UsageError
@@ -34,7 +34,7 @@ def list_parsers(config_file: ConfigOption = None, state: StateOption = None, as
     from sweeper.parsing.catalog import try_parsers
     from sweeper.reporting.as_json import to_json
 
-    own = _own_folder(configure(config_file, state))
+    own = configure(config_file, state).parsers_path
     known, broken = try_parsers(own)
     described = [describe_parser(parser, own) for _, parser in sorted(known.items())]
     described += [describe_broken(kind, problem) for kind, problem in broken.items()]
@@ -74,7 +74,7 @@ def test(
     from sweeper.sources import find_sources
 
     config = configure(config_file, state)
-    known, broken = try_parsers(_own_folder(config))
+    known, broken = try_parsers(config.parsers_path)
     if kind and kind not in (*known, *broken):
         raise UsageError(f"there is no parser {kind!r}; {suggest(kind, [*known, *broken])}")
     given = [SourceConfig(path=str(expand(path)), kind=kind) for path in paths or ()]
@@ -91,7 +91,3 @@ def test(
     else:
         print_checks(checks, surveys, Console())
     raise typer.Exit(not passed)
-
-
-def _own_folder(config: Config) -> Path | None:
-    return Path(config.parsers_dir) if config.parsers_dir else None

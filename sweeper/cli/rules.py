@@ -102,7 +102,7 @@ def _book(config: Config, config_file: Path | None, named: list[str]) -> "RuleBo
     from sweeper.detect.rules import load_rules
     from sweeper.detect.settings import check_settings
 
-    book = load_rules(Path(config.rules_dir) if config.rules_dir else None)
+    book = load_rules(config.rules_path)
     with naming(config_file):
         check_settings(config, book)
     known = {*book.rules, *book.broken}

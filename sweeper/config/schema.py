@@ -75,3 +75,11 @@ class Config(Table, kw_only=True, frozen=True):
     @property
     def state_path(self) -> Path:
         return Path(self.state) if self.state else default_state_path()
+
+    @property
+    def parsers_path(self) -> Path | None:
+        return Path(self.parsers_dir) if self.parsers_dir else None
+
+    @property
+    def rules_path(self) -> Path | None:
+        return Path(self.rules_dir) if self.rules_dir else None

@@ -80,7 +80,7 @@ def from_sources(
 
 @contextmanager
 def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Iterator[tuple[Host, Engine]]:
-    parsers = load_parsers(Path(config.parsers_dir) if config.parsers_dir else None)
+    parsers = load_parsers(config.parsers_path)
     folder, masker = config.state_path.absolute(), Masker(known_keys(config, os.environ))
     with ExitStack() as models:
         with ExitStack() as reading:  # the ledger is let go before anything is asked, however long that may take

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 
 from sweeper.alerts.silences import active_silences
 from sweeper.config import Config
@@ -51,8 +50,8 @@ class Watcher:
 
     def __init__(self, config: Config, act: bool, around: Surroundings) -> None:
         self.config, self._act, self._around = config, act, around
-        self._parsers = load_parsers(Path(config.parsers_dir) if config.parsers_dir else None)
-        book = load_rules(Path(config.rules_dir) if config.rules_dir else None)
+        self._parsers = load_parsers(config.parsers_path)
+        book = load_rules(config.rules_path)
         check_settings(config, book)
         self._waits = waits_of(book, config)
         self.survey = take_survey(config, self._parsers)
