@@ -77,7 +77,7 @@ SELECT agent_id || ' ' || since AS key, j.*, a.agent
 FROM joined j JOIN agents a USING (agent_id)
 -- Quiet alone does not end it: the agent may be dead.
 WHERE NOT (last_at < sweep_now() - calm AND (
-    coalesce(a.last_completed_at > last_at, false) OR coalesce(a.hindrance IN ('stopped', 'disabled'), false)
+    coalesce(a.last_completed_started_at > last_at, false) OR coalesce(a.hindrance IN ('stopped', 'disabled'), false)
     OR (a.transcripts_since IS NULL AND coalesce(a.last_active_at > last_at, false))
     OR EXISTS (FROM turns t WHERE t.agent_id = j.agent_id AND t.outcome = 'completed' AND t.ended_at >= j.last_at
                AND NOT a.busy)));

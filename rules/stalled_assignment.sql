@@ -43,7 +43,7 @@ SELECT m.agent_id, m.message_id, t.turn_id, first.turn_id AS first_turn_id, t.er
        t.in_doubt OR coalesce(a.unreadable_at >= t.started_at, false) AS unreadable,
        recovering OR (t.outcome <> 'open' AND NOT unreadable AND NOT maybe_replaced AND possible_result IS NULL)
            AS proven,
-       a.ready OR coalesce(a.last_completed_at > t.started_at, false) AS able,
+       a.ready OR coalesce(a.last_completed_started_at > t.started_at, false) AS able,
        CASE WHEN m.retry_at IS NOT NULL THEN 'its turn died, and the fleet will try again at ' || say_time(m.retry_at)
             WHEN recovering THEN 'a turn died with the work, which is now being done again'
             WHEN t.error = 'rate_limit' THEN 'the turn that had it hit a rate limit'

@@ -4,7 +4,7 @@ CREATE TABLE turn_summary AS
 SELECT agent_id,
        max(last_at) AS last_turn_at,
        max(started_at) AS last_started_at,
-       max(started_at) FILTER (outcome = 'completed') AS last_completed_at,
+       max(started_at) FILTER (outcome = 'completed') AS last_completed_started_at,
        max(ended_at) AS last_ended_at,
        arg_max(outcome, started_at) FILTER (outcome <> 'open') AS last_outcome,
        arg_max(error, started_at) FILTER (outcome = 'failed') AS last_error,
@@ -50,7 +50,7 @@ SELECT agent_id, agent, title, system, fleet, list_sort(list_distinct(coalesce(s
        coalesce(passive, false) AS passive,
        coalesce(r.ready OR seen.ready, false) AND unreachable IS NULL AND disabled_since IS NULL AS ready,
        CASE WHEN NOT busy THEN last_ended_at END AS idle_since,
-       last_completed_at,
+       last_completed_started_at,
        CASE WHEN disabled_since IS NOT NULL THEN 'disabled'
             WHEN stopped_at >= coalesce(last_started_at, '-infinity') THEN 'stopped'
             WHEN unreachable IS NOT NULL THEN 'unreachable'

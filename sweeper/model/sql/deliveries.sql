@@ -116,7 +116,7 @@ seen AS (
     UNION ALL
     SELECT agent_id, marker, turn_id, taken_at, d.evidence FROM by_receipt d JOIN marked USING (agent_id, message_id)
 )
-SELECT agent_id, marker, turn_id, taken_at AS delivered_at, t.outcome AS result, t.ended_at AS result_at, s.evidence
+SELECT agent_id, marker, turn_id, taken_at AS delivered_at, t.outcome, t.ended_at, s.evidence
 FROM seen s LEFT JOIN main.turns t USING (agent_id, turn_id)
 QUALIFY row_number() OVER (PARTITION BY agent_id, marker, turn_id ORDER BY taken_at) = 1
 UNION ALL

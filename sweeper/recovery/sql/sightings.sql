@@ -1,7 +1,7 @@
 -- What shows that each of `sends` arrived, and how the turn that took it in ended.
 WITH seen AS (
     -- A marker from long before the send belongs to an earlier store that used the same ids.
-    SELECT send_id, item_id, delivered_at, result AS outcome, result_at AS ended_at
+    SELECT send_id, item_id, delivered_at, outcome, ended_at
     FROM sends JOIN markers USING (agent_id, marker) WHERE delivered_at >= created_at - INTERVAL 1 MINUTE
     UNION ALL
     -- A queue row that was sent in place carries no marker, so it is the message itself that arrives.
