@@ -29,7 +29,7 @@ context_window = { default = "1h", about = "How long after such work a crash tha
 limit_window = { default = "30m", about = "Rate-limit failures this close together, on several agents, are one incident" }
 */
 
-CREATE TABLE work AS FROM messages WHERE purpose NOT IN ('sweeper', 'automatic');
+CREATE VIEW work AS FROM messages WHERE purpose NOT IN ('sweeper', 'automatic');
 CREATE VIEW replies AS SELECT sender_id AS agent_id, agent AS sender, sent_at, purpose, evidence FROM messages;
 
 -- The transcript shows a turn that had the work and did not finish.

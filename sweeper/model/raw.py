@@ -49,10 +49,13 @@ def _stored(stream: Stream, schema: Mapping[str, pl.DataType]) -> str:
 
 def _line_view(engine: Engine, stream: Stream, spec: LogSpec | RecordsSpec) -> None:
     schema = text_log.log_schema(spec) if isinstance(spec, LogSpec) else json_lines.records_schema(spec)
+    hidden, position = "provisional", "(f.generation << 36) + r.line"
+    if isinstance(spec, RecordsSpec):
+        hidden += f", {json_lines.PART}"
+        position = f"((f.generation << 28) + r.line) * {json_lines.MOST_PARTS} + r.{json_lines.PART}"
     engine.db.execute(f"""
         CREATE VIEW raw_{stream.name} AS
-        SELECT r.* EXCLUDE (provisional), f.path AS file, f.present, f.read_at,
-               (f.generation << 36) + r.line AS position,
+        SELECT r.* EXCLUDE ({hidden}), f.path AS file, f.present, f.read_at, {position} AS position,
                {{file: f.path, locator: 'line ' || r.line}} AS place
         FROM {_stored(stream, schema)}
         WHERE coalesce(r.provisional, f.reads) = f.reads

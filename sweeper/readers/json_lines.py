@@ -1,7 +1,7 @@
 """Projects the declared fields out of files of JSON lines."""
 
 from collections.abc import Callable, Iterable
-from itertools import compress
+from itertools import compress, groupby
 from types import NoneType
 from typing import Any
 
@@ -18,6 +18,7 @@ from sweeper.readers.identity import Habits
 from sweeper.readers.json_paths import Columns, Projection
 from sweeper.readers.json_repair import repair
 
+PART, MOST_PARTS = "part_of_line", 1 << 16  # a line may hold several records
 _BAD_JSON = (ValueError, RecursionError)  # msgspec's errors and UnicodeDecodeError are ValueErrors
 
 # For each type of field, what needs no converting, and how the rest is converted.
@@ -32,7 +33,7 @@ _CONVERT: dict[ValueType, Callable[[Any], Any]] = {
 
 
 def records_schema(spec: RecordsSpec) -> dict[str, pl.DataType]:
-    own: dict[str, pl.DataType] = {"line": pl.Int64(), "bad": pl.Boolean()}
+    own: dict[str, pl.DataType] = {"line": pl.Int64(), "bad": pl.Boolean(), PART: pl.Int64()}
     return own | {name: DTYPES[field.type] for name, field in spec.columns.items()} | PLACE_COLUMNS
 
 
@@ -61,6 +62,7 @@ class JsonLines:
             values = _restrict(columns[name], field, columns)
             self._columns[name] += _stick(values, name, cursor) if field.sticky else values
         self._columns["line"] += numbers
+        self._columns[PART] += _parts(numbers)
         self._columns["bad"] += [record is None for record in records]
         return Fed(lines, len(records), bad)
 
@@ -92,13 +94,20 @@ class JsonLines:
     def _recover(self, line: bytes) -> list[Any]:
         texts, whole = repair(line)
         try:
-            return [None] * (not whole) + [self._projection.decode(text) for text in texts]
+            bad = not whole or len(texts) >= MOST_PARTS
+            return [None] * bad + [self._projection.decode(text) for text in texts[: MOST_PARTS - 1]]
         except _BAD_JSON:
             return [None]
 
     def _values(self, records: list[Any], names: Iterable[str]) -> dict[str, list[Any]]:
         columns = Columns(self._projection, records)
         return {name: _first_found(columns, self._fields[name]) for name in names}
+
+
+def _parts(numbers: list[int]) -> list[int]:
+    if len(set(numbers)) == len(numbers):
+        return [0] * len(numbers)
+    return [part for _, same in groupby(numbers) for part, _ in enumerate(same)]
 
 
 def _paths(field: FieldSpec) -> tuple[str, ...]:

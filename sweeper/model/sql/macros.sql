@@ -24,19 +24,19 @@ CREATE MACRO from_iso(t) AS
 -- disagree the anchors win: a folder that is synced from elsewhere grows long after its lines were written.
 CREATE MACRO with_time_bounds(lines) AS TABLE
     WITH neighbours AS (
-        SELECT *,
+        SELECT position,
                last_value(anchor IGNORE NULLS) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) AS anchor_before,
                last_value(anchor IGNORE NULLS) OVER (ORDER BY position DESC ROWS UNBOUNDED PRECEDING) AS anchor_after
         FROM query_table(lines)
     )
-    SELECT * EXCLUDE (anchor_before, anchor_after),
+    SELECT l.*,
            CASE WHEN anchor_before > anchor_after THEN anchor_after
                 WHEN written_after > anchor_after THEN anchor_before
                 ELSE greatest(anchor_before, written_after) END AS earliest,
            CASE WHEN anchor_before > anchor_after THEN anchor_before
                 WHEN written_before < anchor_before THEN anchor_after
                 ELSE least(anchor_after, written_before) END AS latest
-    FROM neighbours;
+    FROM query_table(lines) l JOIN neighbours USING (position);
 
 -- Evidence
 
@@ -51,13 +51,17 @@ CREATE MACRO cite_between(place, earliest, latest, excerpt) AS
 
 -- Terminals alter white space and drop control characters, so texts are compared without either. Some fleets spell a
 -- line break as \n.
-CREATE MACRO squash(text) AS regexp_replace(text, '(?:[\x00-\x20\x7f\x{a0}]|\\n)+', '', 'g');
+-- Each match of a pattern is slow, so plain spaces go first.
+CREATE MACRO squash(text) AS regexp_replace(replace(text, ' ', ''), '(?:[\x00-\x1f\x7f\x{a0}]|\\n)+', '', 'g');
+-- Stands for a text where it is only compared. Sorting and joining numbers is far quicker.
+CREATE MACRO key_of(text) AS CASE WHEN text IS NOT NULL THEN hash(text) END;
 -- For a command that a person is to paste.
 CREATE MACRO shell_word(text) AS '''' || replace(text, '''', '''\''''') || '''';
 -- The same, keeping line breaks and with one at each end, to find a text only as whole lines of another.
 CREATE MACRO as_lines(text) AS
-    regexp_replace(e'\n' || regexp_replace(text, '[\x00-\x09\x0b\x0c\x0e-\x20\x7f\x{a0}]+', '', 'g') || e'\n',
-                   '[\r\n]+', e'\n', 'g');
+    regexp_replace(
+        e'\n' || regexp_replace(replace(text, ' ', ''), '[\x00-\x09\x0b\x0c\x0e-\x1f\x7f\x{a0}]+', '', 'g') || e'\n',
+        '[\r\n]{2,}|\r', e'\n', 'g');
 -- Whether one such text holds another: as whole lines, after a label, or anywhere if it is long enough to be sure.
 CREATE MACRO holds_lines(whole, part) AS
     contains(whole, part) OR contains(whole, ':' || part[2:])

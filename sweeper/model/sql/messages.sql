@@ -1,27 +1,33 @@
 -- Every message, and what became of it.
 
-CREATE TABLE known AS
-SELECT * EXCLUDE (agent), true AS in_store FROM stored
-UNION ALL BY NAME
-SELECT agent_id, message_id, ref, sender, body, body_key, coalesce(stamp, taken_at) AS sent_at, evidence,
-       false AS in_store
-FROM identified WHERE NOT in_store
-QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY sighting) = 1;
+-- Those that only a transcript shows.
+CREATE TABLE unstored AS
+SELECT agent_id, message_id, s.ref, s.sender, body, body_key, length(body) AS size,
+       coalesce(s.stamp, s.taken_at) AS sent_at, starts_with(body, '[sweeper-') AS is_own,
+       CASE WHEN contains(body, '[sweeper-') THEN markers_in(body) END AS markers, evidence
+FROM (SELECT min(sighting) AS sighting, message_id, any_value(body_key) AS body_key FROM identified WHERE NOT in_store
+      GROUP BY message_id)
+JOIN sighted_bodies s USING (sighting) JOIN facts.intakes i ON i.rowid = intake;
 
 CREATE TABLE addressed AS
 WITH names AS (SELECT fleet, agent, any_value(agent_id) AS agent_id FROM roster GROUP BY ALL HAVING count(*) = 1)
-SELECT m.* REPLACE (
-           CASE WHEN m.sender IN (FROM facts.own_names) OR a.agent IN (FROM facts.own_names)
-                     OR starts_with(m.body, '[sweeper-') THEN 'sweeper'
+SELECT m.* EXCLUDE (is_own, start_key) REPLACE (
+           CASE WHEN m.sender IN (FROM facts.own_names) OR a.agent IN (FROM facts.own_names) OR is_own THEN 'sweeper'
                 ELSE coalesce(purpose, 'work') END AS purpose
        ),
        a.agent, s.agent_id AS sender_id
-FROM known m JOIN roster a USING (agent_id)
+FROM (FROM stored UNION ALL BY NAME SELECT * EXCLUDE (body, evidence), rowid AS unstored_row FROM unstored) m
+JOIN roster a USING (agent_id)
 LEFT JOIN names s ON s.agent = m.sender AND s.fleet IS NOT DISTINCT FROM a.fleet;
+DROP TABLE stored;
+
+CREATE VIEW bodies AS
+SELECT message_id, body FROM addressed JOIN facts.messages m ON m.rowid = stored_row
+UNION ALL SELECT message_id, body FROM unstored;
 
 CREATE TABLE delivered AS
 SELECT message_id, count(*) AS deliveries, min(d.delivered_at) AS delivered_at,
-       min(t.ended_at) FILTER (t.outcome = 'completed') AS done_at
+       min(t.ended_at) FILTER (t.outcome = 'completed') AS done_at, arg_max(t.outcome, t.started_at) AS outcome
 FROM main.deliveries d LEFT JOIN main.turns t USING (agent_id, turn_id)
 GROUP BY ALL;
 
@@ -45,13 +51,16 @@ FROM (SELECT *, unnest([ref] || coalesce(other_refs, [])) AS any_ref FROM undone
 JOIN addressed r ON r.agent_id = m.agent_id AND r.parent_ref = m.any_ref
 UNION
 SELECT m.message_id, r.message_id
-FROM undone m JOIN (SELECT *, unnest(markers_in(body)) AS marker FROM addressed WHERE purpose = 'sweeper') r
+FROM undone m JOIN (SELECT *, unnest(markers) AS marker FROM addressed WHERE purpose = 'sweeper') r
   ON r.agent_id = m.agent_id AND ref_in(r.marker) = marker_ref(m.message_id) AND r.sent_at >= m.sent_at;
 
 -- No second delivery, and yet a later turn had the work: from its inbox, in its first prompt, or pasted by a person.
 CREATE TABLE shown_again AS
-WITH cut_off AS (SELECT *, as_lines(body) AS lines FROM undone WHERE delivered_at IS NOT NULL AND body_key <> ''),
-headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE plain) USING (agent_id, intake_id))
+WITH cut_off AS (
+    SELECT *, as_lines(body) AS lines FROM undone JOIN bodies USING (message_id)
+    WHERE delivered_at IS NOT NULL AND squash(body) <> ''
+),
+headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE plain) USING (intake))
 SELECT message_id, agent_id, s.turn_id FROM cut_off m JOIN identified s USING (message_id, agent_id)
 WHERE s.via <> 'queue' AND NOT s.quoted AND s.taken_at > m.delivered_at
 UNION
@@ -117,39 +126,43 @@ WHERE r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM deli
                     AND NOT coalesce(r.untraced AND r.handover = 'dropped', false)))
 GROUP BY ALL;
 
-CREATE TABLE main.messages AS
-SELECT agent_id, m.agent, m.source, message_id, m.ref, coalesce(m.other_refs, []) AS other_refs, m.parent_ref,
-       m.sender, m.sender_id, m.body, m.sent_at, m.purpose,
+CREATE TABLE fates AS
+SELECT agent_id, m.agent, message_id, m.sender_id, m.purpose, stored_row, unstored_row,
        CASE WHEN d.done_at IS NOT NULL THEN 'done'
             WHEN coalesce(t.completed_at, answered_at, handed_again_at) IS NOT NULL THEN 'taken_up'
             WHEN o.message_id IS NOT NULL THEN 'repeated'
-            WHEN coalesce(t.last_outcome, own.outcome) = 'open' THEN 'running'
-            WHEN coalesce(t.last_outcome, own.outcome) = 'stopped' THEN 'stopped'
-            WHEN coalesce(t.last_outcome, own.outcome) IS NOT NULL THEN 'died'
+            WHEN coalesce(t.last_outcome, d.outcome) = 'open' THEN 'running'
+            WHEN coalesce(t.last_outcome, d.outcome) = 'stopped' THEN 'stopped'
+            WHEN coalesce(t.last_outcome, d.outcome) IS NOT NULL THEN 'died'
             WHEN d.deliveries > 0 THEN 'delivered'
             WHEN m.withdrawn THEN 'withdrawn'
             ELSE 'unseen' END AS fate,
-       m.handover, m.handover_note, m.handed_at, coalesce(m.unread, false) AS unread, m.held, m.held_ref, m.waits_for,
-       m.due_at, coalesce(m.untraced, false) AS untraced, coalesce(m.in_doubt, false) AS in_doubt,
-       coalesce(m.withdrawn, false) AS withdrawn, m.send_options,
-       m.position, d.delivered_at,
-       coalesce(d.done_at, least(t.completed_at, answered_at, handed_again_at)) AS done_at,
-       coalesce(d.deliveries, 0) AS deliveries, t.first_turn_id, t.last_turn_id, q.turn_id AS queued_turn_id,
-       coalesce(t.deaths, 0) AS deaths, coalesce(t.watchdog_kills, 0) AS watchdog_kills,
-       coalesce(w.pending_copies, 0) AS pending_copies, w.retry_at, m.origin, m.evidence, m.handover_evidence,
-       q.evidence AS queue_evidence
+       d.delivered_at, coalesce(d.done_at, least(t.completed_at, answered_at, handed_again_at)) AS done_at,
+       coalesce(d.deliveries, 0) AS deliveries, t.first_turn_id, t.last_turn_id, coalesce(t.deaths, 0) AS deaths,
+       coalesce(t.watchdog_kills, 0) AS watchdog_kills, coalesce(w.pending_copies, 0) AS pending_copies, w.retry_at
 FROM addressed m
 LEFT JOIN delivered d USING (message_id)
 LEFT JOIN tries t USING (message_id)
 LEFT JOIN answered USING (message_id)
 LEFT JOIN handed_again USING (message_id)
 LEFT JOIN outdated o USING (message_id)
-LEFT JOIN on_their_way w USING (message_id)
-LEFT JOIN (
-    SELECT message_id, arg_max(outcome, started_at) AS outcome
-    FROM main.deliveries JOIN main.turns USING (agent_id, turn_id) GROUP BY ALL
-) own USING (message_id)
-LEFT JOIN (
-    SELECT message_id, arg_max(turn_id, sighting) AS turn_id, arg_max(evidence, sighting) AS evidence
-    FROM identified WHERE via = 'queue' GROUP BY ALL
-) q USING (message_id);
+LEFT JOIN on_their_way w USING (message_id);
+
+CREATE TABLE main.messages AS
+WITH whole AS (
+    SELECT f.*, m.* EXCLUDE (agent, purpose) FROM facts.messages m JOIN fates f ON stored_row = m.rowid
+    UNION ALL BY NAME
+    SELECT f.*, ref, sender, body, sent_at, evidence FROM unstored u JOIN fates f ON unstored_row = u.rowid
+),
+queued AS (
+    SELECT message_id, turn_id, evidence
+    FROM (SELECT message_id, arg_max(intake, sighting) AS intake FROM identified WHERE via = 'queue' GROUP BY ALL)
+    JOIN facts.intakes i ON i.rowid = intake
+)
+SELECT agent_id, agent, source, message_id, ref, coalesce(other_refs, []) AS other_refs, parent_ref, sender, sender_id,
+       body, sent_at, purpose, fate, handover, handover_note, handed_at, coalesce(unread, false) AS unread, held,
+       held_ref, waits_for, due_at, coalesce(untraced, false) AS untraced, coalesce(in_doubt, false) AS in_doubt,
+       coalesce(withdrawn, false) AS withdrawn, send_options, position, delivered_at, done_at, deliveries, first_turn_id,
+       last_turn_id, q.turn_id AS queued_turn_id, deaths, watchdog_kills, pending_copies, retry_at, origin, m.evidence,
+       handover_evidence, q.evidence AS queue_evidence
+FROM whole m LEFT JOIN queued q USING (message_id);

@@ -64,14 +64,20 @@ SELECT agent_id, coalesce(nullif(parse_filename(any_value(working_dir)), ''), mi
        arg_max(evidence, last_at) AS evidence
 FROM owned_sessions WHERE agent_id LIKE 'dir:%' GROUP BY agent_id;
 
+-- Texts and citations are most of the facts' bulk. So the steps of the model pass on a fact's rowid, and fetch those only
+-- at the end: `intake`, `turn` and `stored_row` are such rowids.
+
 -- The same transcript may be in two of the folders given.
 CREATE TABLE intakes AS
-SELECT s.agent_id, i.*
+SELECT i.rowid AS intake, s.agent_id, intake_id, turn_id, taken_at, via, contains(text, '[sweeper-') AS may_be_marked
 FROM facts.intakes i JOIN owned_sessions s USING (source, session_id)
 WHERE by_now(taken_at) AND text IS NOT NULL
-QUALIFY row_number() OVER (PARTITION BY agent_id, intake_id ORDER BY source) = 1;
+QUALIFY row_number() OVER (PARTITION BY key_of(agent_id), key_of(intake_id) ORDER BY source) = 1;
+
+CREATE VIEW texts AS
+SELECT rowid AS intake, via, tool, CASE WHEN via = 'tool' THEN unwrap_once(unwrap_once(text)) ELSE text END AS text
+FROM facts.intakes;
 
 CREATE TABLE headers (
-    agent_id VARCHAR, intake_id VARCHAR, turn_id VARCHAR, taken_at TIMESTAMP, via VARCHAR, evidence citation,
-    text VARCHAR, sender VARCHAR, stamp TIMESTAMP, ref VARCHAR, starts BIGINT, ends BIGINT, opens BOOLEAN
+    intake BIGINT, sender VARCHAR, stamp TIMESTAMP, ref VARCHAR, starts BIGINT, ends BIGINT, opens BOOLEAN
 );

@@ -1,6 +1,6 @@
 -- The sources themselves: what was read, and what could not be.
 
-CREATE TABLE main.log_events AS
+CREATE VIEW main.log_events AS
 SELECT source || '/' || agent AS agent_id, agent, source, position, event, earliest, latest, text, evidence
 FROM facts.log_events WHERE by_now(earliest) AND by_now(latest);
 

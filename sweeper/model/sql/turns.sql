@@ -1,45 +1,57 @@
 -- Restarts, turns and sessions: which turns ended, and what proves it.
 
+CREATE TABLE recorded_turns AS
+SELECT t.rowid AS turn, s.agent_id, session_id, turn_id, position, t.started_at, ended_at, outcome,
+       coalesce(t.last_at, t.ended_at, t.started_at) AS last_at
+FROM facts.turns t JOIN owned_sessions s USING (source, session_id)
+WHERE by_now(t.started_at)
+QUALIFY row_number() OVER (PARTITION BY key_of(agent_id), key_of(turn_id) ORDER BY t.last_at DESC, source) = 1;
+
 CREATE TABLE main.restarts AS
 SELECT source || '/' || agent AS agent_id, agent, source, cause, cause IN ('watchdog', 'crash', 'respawn') AS mishap,
        earliest, latest, position, coalesce(came_back, false) AS came_back, coalesce(fresh, false) AS fresh, waited_s,
        depth, coalesce(requeued, 0) AS requeued, evidence
 FROM facts.restarts r
+LEFT JOIN (SELECT agent_id AS owner, max(coalesce(started_at, 'infinity')) AS newest_turn_at FROM recorded_turns
+           GROUP BY ALL) ON owner = source || '/' || agent
 -- One that may lie after --now is left out. The last lines of a log have no latest time, so in a copy that goes on
 -- past --now they count only if the agent has begun a turn since.
 WHERE by_now(earliest) AND by_now(latest)
   AND (latest IS NOT NULL
        OR agent_id NOT IN (SELECT agent_id FROM owned_sessions WHERE goes_on_until > sweep_now() + INTERVAL 1 MINUTE)
-       OR EXISTS (FROM facts.turns t JOIN owned_sessions s USING (source, session_id)
-                  WHERE s.agent_id = r.source || '/' || r.agent AND coalesce(t.started_at > r.earliest, true)));
-
-CREATE TABLE recorded_turns AS
-SELECT s.agent_id, t.* REPLACE (coalesce(t.last_at, t.ended_at, t.started_at) AS last_at)
-FROM facts.turns t JOIN owned_sessions s USING (source, session_id)
-WHERE by_now(t.started_at)
-QUALIFY row_number() OVER (PARTITION BY agent_id, turn_id ORDER BY t.last_at DESC, source) = 1;
+       OR coalesce(earliest, '-infinity') < newest_turn_at);
 
 CREATE TABLE ordered_turns AS
 SELECT *,
        min(started_at) OVER (PARTITION BY agent_id, session_id) AS session_started_at,
        lead(started_at) OVER in_session AS resumed_at,
-       lead(evidence) OVER in_session AS resume_evidence
+       lead(turn) OVER in_session AS resumed_in
 FROM recorded_turns
 WINDOW in_session AS (PARTITION BY agent_id, session_id ORDER BY started_at, position);
+DROP TABLE recorded_turns;
 
 -- The turns whose own transcript does not show a proper end, with what the agent did next.
 CREATE TABLE unfinished AS
-WITH firsts AS (SELECT agent_id, started_at, evidence FROM ordered_turns WHERE started_at = session_started_at)
-SELECT t.*, n.started_at AS next_started_at, f.started_at AS superseded_at, f.evidence AS successor_evidence,
+WITH cut_short AS (FROM ordered_turns WHERE outcome IN ('open', 'died', 'failed')),
+others AS (
+    SELECT agent_id, started_at, session_started_at, turn FROM ordered_turns SEMI JOIN cut_short USING (agent_id)
+),
+followed AS (
+    SELECT t.*, n.started_at AS next_started_at, f.started_at AS superseded_at, f.turn AS successor
+    FROM cut_short t
+    ASOF LEFT JOIN others n ON n.agent_id = t.agent_id AND n.started_at > t.last_at
+    ASOF LEFT JOIN (FROM others WHERE started_at = session_started_at) f
+        ON f.agent_id = t.agent_id AND f.started_at > t.last_at
+)
+SELECT t.*, sequel.evidence AS sequel_evidence,
        -- An agent that restarts itself leaves its turn open on purpose.
-       EXISTS (FROM facts.leaving_tools WHERE regexp_matches(t.last_tool, pattern)) AS left_by_tool,
+       EXISTS (FROM facts.leaving_tools WHERE regexp_matches(own.last_tool, pattern)) AS left_by_tool,
        p.open_turn AS seen_as, p.evidence AS seen_evidence
-FROM (FROM ordered_turns WHERE outcome IN ('open', 'died', 'failed')) t
+FROM followed t JOIN facts.turns own ON own.rowid = t.turn
+LEFT JOIN facts.turns sequel ON sequel.rowid = coalesce(t.resumed_in, t.successor)
 LEFT JOIN facts.presence p
        ON p.agent_id = t.agent_id AND p.session_id = t.session_id AND p.open_turn IS NOT NULL AND t.outcome = 'open'
-           AND t.resumed_at IS NULL
-ASOF LEFT JOIN ordered_turns n ON n.agent_id = t.agent_id AND n.started_at > t.last_at
-ASOF LEFT JOIN firsts f ON f.agent_id = t.agent_id AND f.started_at > t.last_at;
+           AND t.resumed_at IS NULL;
 
 -- The fleet's restarts that may lie between a turn's last sign of life and the agent's next turn.
 CREATE TABLE restarts_in_gap AS
@@ -67,7 +79,7 @@ QUALIFY row_number() OVER (
 ) = 1;
 
 CREATE TABLE verdicts AS
-SELECT t.agent_id, t.turn_id, t.next_started_at, t.superseded_at, t.seen_as, t.seen_evidence,
+SELECT t.turn, t.next_started_at, t.superseded_at, t.seen_as, t.seen_evidence,
        t.outcome = 'died' OR t.resumed_at IS NOT NULL OR coalesce(c.proves OR t.seen_as = 'died', false) AS cut_off,
        CASE WHEN t.outcome = 'failed' THEN 'failed'
             WHEN (t.left_by_tool OR c.cause IN ('stop', 'context')) AND (cut_off OR t.superseded_at IS NOT NULL)
@@ -82,20 +94,21 @@ SELECT t.agent_id, t.turn_id, t.next_started_at, t.superseded_at, t.seen_as, t.s
            coalesce(least(t.ended_at, t.resumed_at, CASE WHEN c.proves THEN c.happened_by END), c.happened_after,
                     t.last_at)
        END AS ended_at,
-       CASE WHEN t.outcome = 'open' THEN coalesce(t.resume_evidence, t.successor_evidence) END AS proof,
+       CASE WHEN t.outcome = 'open' THEN t.sequel_evidence END AS proof,
        CASE WHEN verdict IN ('died', 'stopped') THEN c.evidence END AS restart_evidence
 FROM unfinished t LEFT JOIN cut_by_fleet c USING (agent_id, turn_id);
 
 CREATE TABLE main.turns AS
-SELECT agent_id, a.agent, t.source, t.session_id, turn_id, t.started_at, t.last_at,
-       CASE WHEN v.verdict IS NULL THEN coalesce(t.ended_at, t.last_at) ELSE v.ended_at END AS ended_at,
+SELECT agent_id, a.agent, t.source, t.session_id, t.turn_id, t.started_at, o.last_at,
+       CASE WHEN v.verdict IS NULL THEN coalesce(t.ended_at, o.last_at) ELSE v.ended_at END AS ended_at,
        coalesce(v.verdict, t.outcome) AS outcome, t.error, v.restart_cause, v.next_started_at, v.superseded_at,
        coalesce(t.in_doubt, false) AS in_doubt, t.last_tool, coalesce(t.pending_jobs, 0) AS pending_jobs, t.tokens,
        t.steps,
        t.evidence, t.end_evidence AS last_evidence,
        coalesce(t.sequel_evidence, v.proof) AS sequel_evidence, v.restart_evidence,
        v.seen_as, v.seen_evidence
-FROM ordered_turns t JOIN roster a USING (agent_id) LEFT JOIN verdicts v USING (agent_id, turn_id);
+FROM facts.turns t JOIN ordered_turns o ON o.turn = t.rowid JOIN roster a USING (agent_id)
+LEFT JOIN verdicts v USING (turn);
 
 CREATE TABLE main.sessions AS
 SELECT agent_id, a.agent, s.source, s.system, s.session_id, s.working_dir, s.version, s.started_at, s.last_at,

@@ -10,23 +10,31 @@ QUALIFY row_number() OVER (PARTITION BY wake_id ORDER BY outcome = 'missed', fir
 
 -- A wake arrives as its bare prompt, perhaps merged with other prompts. A message that quotes the prompt is no wake.
 CREATE TABLE prompt_sightings AS
-WITH prompts AS (SELECT DISTINCT agent_id, series, as_lines(prompt) AS lines FROM fires WHERE squash(prompt) <> ''),
-bodies AS (
-    SELECT agent_id, intake_id, as_lines(string_agg(m.body, e'\n')) AS lines
-    FROM by_header JOIN addressed m USING (agent_id, message_id) GROUP BY ALL
+WITH prompts AS (
+    SELECT DISTINCT agent_id, series, as_lines(prompt) AS lines FROM (SELECT DISTINCT agent_id, series, prompt FROM fires)
+    WHERE squash(prompt) <> ''
+),
+found AS (
+    SELECT p.series, p.lines, i.intake, i.turn_id, i.taken_at FROM prompts p JOIN intake_lines i USING (agent_id)
+    WHERE contains(i.lines, p.lines) OR ends_with(i.lines, p.lines[2:])
+       OR (length(p.lines) > 40 AND contains(i.lines, trim(p.lines, e'\n')))
+),
+quoting AS (
+    SELECT intake, as_lines(string_agg(body, e'\n')) AS lines
+    FROM by_header SEMI JOIN found USING (intake) JOIN main.messages USING (message_id) GROUP BY intake
 )
-SELECT p.series, i.turn_id, i.taken_at, i.evidence
-FROM prompts p JOIN intake_lines i USING (agent_id) LEFT JOIN bodies b USING (agent_id, intake_id)
-WHERE (contains(i.lines, p.lines) OR ends_with(i.lines, p.lines[2:])
-       OR (length(p.lines) > 40 AND contains(i.lines, trim(p.lines, e'\n'))))
-  AND NOT coalesce(contains(b.lines, trim(p.lines, e'\n')), false);
+SELECT series, intake, turn_id, taken_at FROM found f LEFT JOIN quoting q USING (intake)
+WHERE NOT coalesce(contains(q.lines, trim(f.lines, e'\n')), false);
 
 -- It belongs to the newest fire before it: one run of the prompt does the work of all those that were waiting.
 CREATE TABLE arrivals AS
-SELECT wake_id, min(taken_at) AS delivered_at, arg_min(turn_id, taken_at) AS turn_id,
-       arg_min(s.evidence, taken_at) AS evidence
-FROM prompt_sightings s ASOF JOIN fires f ON f.series = s.series AND f.fired_at <= s.taken_at + INTERVAL 2 SECONDS
-GROUP BY ALL;
+SELECT wake_id, delivered_at, a.turn_id, evidence
+FROM (
+    SELECT wake_id, min(taken_at) AS delivered_at, arg_min(turn_id, taken_at) AS turn_id,
+           arg_min(intake, taken_at) AS intake
+    FROM prompt_sightings s ASOF JOIN fires f ON f.series = s.series AND f.fired_at <= s.taken_at + INTERVAL 2 SECONDS
+    GROUP BY ALL
+) a JOIN facts.intakes i ON i.rowid = intake;
 
 CREATE TABLE resends AS
 SELECT wake_id, CASE WHEN bool_or(t.outcome = 'completed') THEN 'completed' ELSE arg_max(t.outcome, t.started_at) END

@@ -1,0 +1,109 @@
+-- The text that each turn took in, and the rows that turns and sessions cite.
+
+-- Text is queued before a turn takes it. Most comes out again unchanged.
+CREATE TABLE unmatched AS
+SELECT q.n, q.file_id, q.turn FROM steps q
+LEFT JOIN (SELECT file_id, text_key, max(n) AS n FROM steps WHERE kind IN ('prompt', 'absorbed') GROUP BY ALL) t
+    USING (file_id, text_key)
+WHERE q.kind = 'enqueue' AND NOT coalesce(t.n > q.n, false);
+
+CREATE TABLE quoted AS
+SELECT n, file_id, line, place, ts, uuid, cwd, unpasted(text) AS text, said, tool, error, status, result,
+       CASE WHEN result IS NOT NULL THEN tool_id END AS tool_id
+FROM unwrapped SEMI JOIN (
+    SELECT n FROM steps WHERE kind IN ('prompt', 'absorbed') OR has_result
+    UNION ALL SELECT n FROM unmatched
+    UNION ALL SELECT unnest([turn, last_n, resumed_n]) FROM judged
+    UNION ALL SELECT unnest([first_n, last_n]) FROM file_spans
+) USING (n);
+
+CREATE TABLE session_files AS
+SELECT f.*, l.cwd, s.place,
+       regexp_replace(parse_filename(s.place.file), '\.jsonl.*$', '') AS session_id  -- a fork's rows may name the old one
+FROM file_spans f JOIN quoted s ON s.n = f.first_n JOIN quoted l ON l.n = f.last_n;
+
+CREATE TABLE named_turns AS
+SELECT j.*, session_id, coalesce(q.uuid, session_id || ':' || q.place.locator) AS turn_id
+FROM judged j JOIN quoted q ON q.n = j.turn JOIN session_files f ON f.file_id = j.file_id;
+
+CREATE TABLE sessions AS
+-- An unreadable line has no time. It was written before the next line that has one.
+WITH bounds AS (
+    SELECT file_id, arg_min(ts, n) AS by_then FROM steps JOIN file_spans USING (file_id) WHERE n >= unreadable_n
+    GROUP BY file_id
+)
+SELECT session_id, arg_min(cwd, first_n) AS working_dir, arg_max(version, last_n) AS version,
+       min(f.started_at) AS started_at, max(f.last_at) AS last_at,
+       (SELECT max(from_iso(timestamp)) FROM raw_rows WHERE NOT is_live()) AS goes_on_until,
+       max(coalesce(by_then, f.last_at + INTERVAL 1 DAY)) FILTER (unreadable_n IS NOT NULL) AS unreadable_at,
+       cite(arg_min(place, first_n), min(f.started_at), 'session ' || session_id) AS evidence
+FROM session_files f LEFT JOIN bounds USING (file_id) GROUP BY session_id HAVING sum(in_turns) > 0;
+
+CREATE TABLE turns AS
+SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
+       CASE WHEN outcome = 'died' THEN coalesce(resumed.ts, last_at) WHEN outcome <> 'open' THEN last_at END
+                AS ended_at,
+       outcome,
+       CASE WHEN outcome <> 'failed' THEN NULL
+            WHEN last.error = 'rate_limit' OR last.status = 429
+                OR regexp_matches(last.said, '\b429\b|(?i)limit reached|hit your .*limit') THEN 'rate_limit'
+            ELSE coalesce(nullif(last.error, 'unknown'), 'api_error') END AS error,
+       in_doubt OR ended_in_exit AS in_doubt, last_tool, pending_jobs, tokens,
+       cite(first.place, first.ts, first.text) AS evidence,
+       cite(last.place, last.ts, coalesce(last.said, 'calls ' || last.tool, '(' || last_kind || ')')) AS end_evidence,
+       CASE WHEN outcome = 'died' THEN cite(resumed.place, resumed.ts, resumed.said) END AS sequel_evidence
+FROM (FROM named_turns WHERE true_copy) t
+LEFT JOIN quoted resumed ON resumed.n = t.resumed_n
+LEFT JOIN quoted last ON last.n = t.last_n
+JOIN quoted first ON first.n = t.turn;
+
+-- Some text is merged with its neighbours on the way out of the queue. Old versions record a prompt taken mid-turn only
+-- by removing it from the queue. popAll puts it back in the composer.
+CREATE TABLE queue_ends AS
+WITH taken AS (FROM quoted SEMI JOIN (FROM steps WHERE kind IN ('prompt', 'absorbed')) USING (n)),
+left_in_queue AS (
+    SELECT q.*, u.turn FROM unmatched u JOIN quoted q USING (n)
+    WHERE text NOT LIKE '<task-notification>%'
+      AND NOT EXISTS (FROM taken t WHERE t.file_id = q.file_id AND t.n > q.n AND contains(t.text, q.text))
+)
+SELECT q.*, e.kind AS ended_by, e.ts AS removed_at, e.turn AS removed_in
+FROM left_in_queue q
+ASOF LEFT JOIN (FROM steps WHERE kind IN ('remove', 'popAll', 'resumed', 'prompt')) e
+    ON e.file_id = q.file_id AND e.n > q.n;
+
+CREATE TABLE fetched AS
+SELECT r.n, c.tool
+FROM (SELECT n, file_id, unnest(string_split(tool_id, e'\n')) AS call_id FROM quoted WHERE result IS NOT NULL) r
+JOIN (
+    SELECT file_id, unnest(string_split(tool_id, e'\n')) AS call_id, unnest(string_split(tool, e'\n')) AS tool
+    FROM raw_rows WHERE type = 'assistant' AND tool IS NOT NULL
+) c USING (file_id, call_id);
+
+-- One delivery is one uuid, however many forks hold it.
+CREATE TABLE taken_in AS
+WITH every_copy AS (
+    SELECT n, file_id, turn, ts, 'prompt' AS via, NULL AS tool, NULL AS queue_id, id FROM steps
+    WHERE kind IN ('prompt', 'absorbed')
+    UNION ALL
+    SELECT n, file_id, CASE WHEN ended_by = 'remove' THEN removed_in ELSE turn END,
+           CASE WHEN ended_by = 'remove' THEN removed_at ELSE ts END,
+           CASE WHEN ended_by = 'remove' THEN 'prompt' ELSE 'queue' END, NULL,
+           'queued:' || ts || ':' || md5(parse_dirpath(place.file) || text) AS queue_id, key_of(queue_id)
+    FROM queue_ends WHERE ended_by IS DISTINCT FROM 'popAll'
+    UNION ALL
+    SELECT n, file_id, turn, ts, 'tool', f.tool, NULL, id FROM fetched f JOIN steps USING (n)
+)
+SELECT c.*, turn_id FROM every_copy c LEFT JOIN named_turns t USING (turn)
+QUALIFY row_number() OVER (PARTITION BY coalesce(c.id, n) ORDER BY true_copy DESC, via = 'tool', n) = 1;
+
+CREATE TABLE intakes AS
+SELECT coalesce(queue_id, uuid, session_id || ':' || line) AS intake_id, session_id, turn_id, i.ts AS taken_at, via,
+       i.tool, CASE via WHEN 'tool' THEN result ELSE q.text END AS text,
+       cite(q.place, i.ts, CASE via WHEN 'tool' THEN result ELSE q.text END) AS evidence
+FROM taken_in i JOIN quoted q USING (n) JOIN session_files f ON f.file_id = i.file_id;
+
+-- Rows of the right types that make no turn at all mean that the format has moved.
+CREATE TABLE problems AS
+SELECT place.file || ': holds ' || row_count
+           || ' rows and no turn that sweeper understands; the claude-code parser needs mending' AS problem
+FROM session_files WHERE outputs >= 20 AND inputs = 0;
