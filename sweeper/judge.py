@@ -86,7 +86,7 @@ class Judge:
             load_facts(engine, self.state, self.sources, {report.name: report.problems for report in reports})
             if engine.live:
                 engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(self.config)])
-            look_at_clis = partial(record_presence, engine, self.config, environment=self.environment)
+            look_at_clis = partial(record_presence, config=self.config, environment=self.environment)
             link(engine, self.parsers.values(), self.config.recovery.sender, look_at_clis)
             yield engine, reports
 

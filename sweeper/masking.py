@@ -1,9 +1,11 @@
 """Masks secrets before text is stored or shown."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 
-import polars as pl
+from sweeper.readers.frames import pl
 
 MASK = "[masked]"
 MASKING_ROOM = 256  # text is masked before its last cut, with this much beyond it, so that half a secret is never kept

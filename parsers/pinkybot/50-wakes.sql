@@ -18,12 +18,13 @@ LEFT JOIN unnoted u ON u.agent = l.agent AND u.schedule = l.schedule AND u.from_
 -- A line names its fire by time or by ledger row where it can. Otherwise it is about the last fire before it.
 CREATE TABLE outcome_lines AS
 WITH lines AS (
-    SELECT *, try_cast(row AS BIGINT) AS ledger_id,
+    SELECT position, event, agent, schedule, latest, try_cast(row AS BIGINT) AS ledger_id,
+           try_cast(regexp_extract(text, '[ (]fired_at=([0-9.]+)', 1) AS DOUBLE) AS fired_epoch,
            -- A dropped row is gone from the ledger, but its age points back to its fire.
            try_cast(regexp_extract(text, ' age_s=([0-9.]+)', 1) AS DOUBLE) AS age_s
     FROM log WHERE event LIKE 'wake_%' AND event NOT IN ('wake_fired', 'wake_backlog')
 )
-SELECT l.position, l.event, l.detail, l.earliest, l.latest, l.evidence,
+SELECT l.position,
        coalesce(by_time.fire, by_row.fire,
                 CASE WHEN l.event = 'wake_stale_dropped' AND l.age_s IS NOT NULL THEN (
                     SELECT arg_max(fire, fired_at) FROM fires f
@@ -54,7 +55,7 @@ SELECT fire,
        arg_min({event: event, latest: latest, evidence: evidence}, position)
            FILTER (event IN ('wake_undelivered', 'wake_skipped', 'wake_callback_failed')) AS first_failure,
        arg_max({event: event, evidence: evidence}, position) FILTER (event <> 'wake_not_stored') AS last
-FROM outcome_lines GROUP BY fire;
+FROM outcome_lines JOIN timed_lines USING (position) GROUP BY fire;
 
 -- The activity log gives an outcome its time, but not its reason.
 CREATE TABLE noted AS

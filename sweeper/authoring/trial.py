@@ -10,7 +10,9 @@ from sweeper.ingest import ingest
 from sweeper.masking import Masker
 from sweeper.model.build import load_facts
 from sweeper.model.engine import Engine, Row
-from sweeper.model.raw import create_raw_views
+from sweeper.model.lanes import query_after
+from sweeper.model.raw import raw_views
+from sweeper.model.scripts import Script
 from sweeper.parsing.spec import StreamSpec
 from sweeper.readers.batches import Reading
 from sweeper.result import SourceReport
@@ -28,9 +30,10 @@ class Trial:
 
     def raw(self, stream: str, spec: StreamSpec, sql: str) -> list[Row]:
         """Runs a query over the `raw_` view of one stream."""
-        with self.engine.workspace():
-            create_raw_views(self.engine, Stream(self.state, self.report.name, stream), spec)
-            return self.engine.rows(sql)
+        script, stored = Script(self.engine), Stream(self.state, self.report.name, stream)
+        for view in raw_views(stored, spec, stored.cursors()):
+            script.add_sql(view)
+        return query_after(self.engine, script, sql)
 
     def parser_problems(self) -> list[str]:
         return [row["problem"] for row in self.engine.rows("SELECT problem FROM facts.problems ORDER BY problem")]

@@ -2,20 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import duckdb
 
 from sweeper.config import Config
 from sweeper.detect.rules import Rule, RuleBook
-from sweeper.detect.settings import create_settings
+from sweeper.detect.settings import add_settings
 from sweeper.documents import suggest
 from sweeper.errors import first_line
 from sweeper.incidents import Action, Certainty, Evidence, Fact, Incident, Item, Remedy, Severity
 from sweeper.model.engine import Engine, Row, SqlError
-from sweeper.model.lanes import side_by_side
+from sweeper.model.lanes import run_scripts
+from sweeper.model.scripts import Script
 from sweeper.store.records import Tracked
 from sweeper.times import as_utc
 
@@ -33,13 +35,20 @@ class Findings:
 def run_rules(engine: Engine, book: RuleBook, config: Config) -> Findings:
     engine.db.execute(Path(__file__).with_name("findings.sql").read_text(encoding="utf-8"))
     reader = _Reader(engine, config)
-    runs = [_Run(rule, config, reader) for rule in book.rules.values() if _has_input(engine, rule)]
+    rules = [rule for rule in book.rules.values() if _has_input(engine, rule)]
+    found: list[Tracked] = []
+    scripts = [Script(engine) for _ in rules]
+    for rule, script in zip(rules, scripts, strict=True):
+        add_settings(script, rule, config)
+        script.add_file(rule.path)
+        script.end_with(partial(_collect, rule, reader, found))
+    run_scripts(engine, scripts)
     failed = dict(book.broken)
-    for run, error in zip(runs, side_by_side(engine, runs), strict=True):
-        if error:
-            cause = error if isinstance(error, SqlError) else f"{run.rule.path}: {first_line(error)}"
-            failed[run.rule.header.id] = f"{cause}; mend that rule"
-    return Findings([tracked for run in runs for tracked in run.found], failed)
+    for rule, script in zip(rules, scripts, strict=True):
+        if error := script.fault:
+            cause = error if isinstance(error, SqlError) else f"{rule.path}: {first_line(error)}"
+            failed[rule.header.id] = f"{cause}; mend that rule"
+    return Findings(found, failed)
 
 
 def _has_input(engine: Engine, rule: Rule) -> bool:
@@ -50,26 +59,13 @@ def _has_input(engine: Engine, rule: Rule) -> bool:
         return True
 
 
-@dataclass
-class _Run:
-    rule: Rule
-    config: Config
-    reader: "_Reader"
-    found: list[Tracked] = field(default_factory=list)
-
-    def prepare(self, engine: Engine, schema: str) -> None:
-        create_settings(engine, self.rule, self.config)
-
-    def run(self, engine: Engine, schema: str) -> None:
-        engine.run_file(self.rule.path)
-
-    def collect(self, engine: Engine, schema: str) -> None:
-        self.found = self.reader.incidents(self.rule, *_rows(engine, schema))
+def _collect(rule: Rule, reader: "_Reader", found: list[Tracked], engine: Engine) -> None:
+    found += reader.incidents(rule, *_rows(engine, engine.schema))
 
 
 def _rows(engine: Engine, schema: str) -> tuple[list[Row], list[Row], list[Row]]:
     enabled = "coalesce((SELECT enabled FROM settings s WHERE s.agent_id = f.agent_id), (SELECT enabled FROM defaults))"
-    made = engine.tables_in(schema)
+    made = engine.own_tables()
     _check_tables(engine, schema, made)
     if not engine.rows(f"FROM {schema}.findings LIMIT 1"):
         return [], [], []

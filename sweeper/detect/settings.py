@@ -7,7 +7,8 @@ from sweeper.config.schema import Setting
 from sweeper.detect.rules import Rule, RuleBook
 from sweeper.documents import suggest
 from sweeper.errors import ConfigError
-from sweeper.model.engine import Engine, quoted
+from sweeper.model.engine import quoted
+from sweeper.model.scripts import Script
 from sweeper.times import parse_duration
 
 
@@ -30,7 +31,7 @@ def check_settings(config: Config, book: RuleBook) -> None:
                     raise ConfigError(f"{name} in [{where}.{rule_id}]: {error}") from None
 
 
-def create_settings(engine: Engine, rule: Rule, config: Config) -> None:
+def add_settings(script: Script, rule: Rule, config: Config) -> None:
     """Gives a rule's SQL `defaults`, with one row, and `settings`, with a row for each agent."""
     common, each = [], []
     for name, default in _defaults(rule).items():
@@ -42,10 +43,8 @@ def create_settings(engine: Engine, rule: Rule, config: Config) -> None:
         )
         common.append(f'{value} AS "{name}"')
         each.append(f'CASE {own} ELSE {value} END AS "{name}"' if own else common[-1])
-    engine.db.execute(f"""
-        CREATE TABLE defaults AS SELECT {", ".join(common)};
-        CREATE TABLE settings AS SELECT agent_id, {", ".join(each)} FROM agents;
-    """)
+    script.add_sql(f"CREATE TABLE defaults AS SELECT {', '.join(common)}")
+    script.add_sql(f"CREATE TABLE settings AS SELECT agent_id, {', '.join(each)} FROM agents")
 
 
 def _defaults(rule: Rule) -> Mapping[str, Setting]:

@@ -102,7 +102,7 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
             load_facts(engine, evidence, sources, problems, None if local else _Elsewhere())
             if live and local:
                 engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(config)])
-            look_at_clis = partial(record_presence, engine, config) if fresh else None
+            look_at_clis = partial(record_presence, config=config) if fresh else None
             link(engine, parsers.values(), config.recovery.sender, look_at_clis)
             if not scope.as_of:
                 settle(engine, load_attempts(state), load_decisions(state, DecisionKind.DONE))

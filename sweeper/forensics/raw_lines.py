@@ -1,12 +1,12 @@
 """Lines as they stand in the sources, whether or not a pattern knows them. Secrets are masked as they are read."""
 
+from __future__ import annotations
+
 import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-
-import polars as pl
 
 from sweeper.errors import SourceError
 from sweeper.forensics.hosts import Host
@@ -15,6 +15,7 @@ from sweeper.masking import MASK, Masker
 from sweeper.model.engine import quoted
 from sweeper.parsing.spec import LogSpec, RecordsSpec
 from sweeper.readers.chunks import Kind, count_lines, read_chunks
+from sweeper.readers.frames import pl
 from sweeper.readers.listing import list_files
 from sweeper.readers.opening import open_file
 from sweeper.readers.prefixes import COLOUR, PREFIX

@@ -2,28 +2,24 @@
 
 import copy
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import duckdb
 import msgspec
 
-from sweeper.documents import read_text
-from sweeper.errors import SweeperError, first_line
+from sweeper.errors import SweeperError
 from sweeper.times import naive
 
 Row = dict[str, Any]
 T = TypeVar("T")
 MEMORY_MB, _MOST_MEMORY_MB = 180, 16_000
-_CORES = min(2, os.cpu_count() or 1)  # each needs memory of its own, and the fleet needs the other cores
-_SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
-_LEADING_COMMENTS = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
-_SQL = Path(__file__).with_name("sql")
+CORES = min(2, os.cpu_count() or 1)  # each needs memory of its own, and the fleet needs the other cores
+SQL_FOLDER = Path(__file__).with_name("sql")
 
 
 class SqlError(SweeperError):
@@ -36,7 +32,7 @@ def quoted(text: str) -> str:
 
 @cache
 def builtin_sql(name: str) -> str:
-    return (_SQL / name).read_text(encoding="utf-8")
+    return (SQL_FOLDER / name).read_text(encoding="utf-8")
 
 
 class Engine:
@@ -54,10 +50,11 @@ class Engine:
         if scratch:
             config["memory_limit"] = f"{MEMORY_MB}MB"
         self.now, self.live, self._memory_mb = now, live, MEMORY_MB if scratch else _MOST_MEMORY_MB
-        self.lanes = _CORES  # how many independent scripts may run at once
+        self.since, self.large, self.schema = since, False, "main"
         self.db = duckdb.connect(config=config)
         self.db.execute(f"""
-            {_SESSION}
+            SET GLOBAL TimeZone = 'UTC';
+            SET enable_progress_bar = false;
             CREATE MACRO sweep_now() AS TIMESTAMP '{naive(now).isoformat()}';
             CREATE MACRO is_live() AS {live};
             CREATE MACRO view_start() AS {quoted(naive(since).isoformat()) if since else "NULL"}::TIMESTAMP;
@@ -68,10 +65,10 @@ class Engine:
     def close(self) -> None:
         self.db.close()
 
-    def use_threads(self) -> None:
-        """For much evidence. The cores then share each statement, and scripts run singly to keep within the memory."""
-        self.db.execute(f"SET threads = {_CORES}")
-        self.lanes = 1
+    def expect_much(self) -> None:
+        """For much evidence. The cores then also share each large statement."""
+        self.db.execute(f"SET threads = {CORES}")
+        self.large = True
 
     def retrying(self, step: Callable[[], T]) -> T:
         """Not every step can spill. One that does not fit gets more memory: a verdict matters more than the limit."""
@@ -83,10 +80,6 @@ class Engine:
                     raise
                 self._memory_mb += self._memory_mb // 2
                 self.db.execute(f"SET memory_limit = '{self._memory_mb}MB'")
-
-    def run(self, script: str) -> None:
-        for statement in self.db.extract_statements(script):
-            self.retrying(partial(self.db.execute, statement))
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         result = self.retrying(lambda: self.db.execute(sql, parameters))
@@ -103,38 +96,16 @@ class Engine:
             sql = f"INSERT INTO {table} SELECT r.* FROM (SELECT unnest(from_json_strict(?, {shape})) AS r)"
             self.db.execute(sql, [msgspec.json.encode([dict.fromkeys(columns) | dict(row) for row in rows]).decode()])
 
-    def tables_in(self, schema: str) -> set[str]:
-        sql = "SELECT table_name FROM duckdb_tables() WHERE schema_name = $1"
-        sql += " UNION SELECT view_name FROM duckdb_views() WHERE schema_name = $1"
-        return {name for (name,) in self.db.execute(sql, [schema]).fetchall()}
+    def own_tables(self) -> set[str]:
+        """And views, in its schema."""
+        return {name for (name,) in self.db.execute(f"SHOW TABLES FROM {self.schema}").fetchall()}
 
     @contextmanager
-    def workspace(self, schema: str = "steps") -> Iterator[str]:
-        """A schema for one parser's or rule's steps, so that their names never collide."""
-        self.db.execute(f"CREATE SCHEMA {schema}; SET search_path = '{schema},main'")
-        try:
-            yield schema
-        finally:
-            self.db.execute(f"RESET search_path; DROP SCHEMA {schema} CASCADE")
-
-    @contextmanager
-    def branch(self) -> Iterator["Engine"]:
-        """Another connection to the same tables, for another thread."""
+    def branch(self, schema: str) -> Iterator["Engine"]:
+        """Another connection to the same tables, for another thread. What it creates goes into `schema`."""
         other = copy.copy(self)
         with self.db.cursor() as other.db:
-            other.db.execute(_SESSION)
+            other.db.execute(f"SET enable_progress_bar = false; SET search_path = '{schema},main'")
+            other.schema = schema
             yield other
         self._memory_mb = max(self._memory_mb, other._memory_mb)  # the limit is the database's
-
-    def run_file(self, path: Path) -> None:
-        """An error names the line on which the failing statement begins."""
-        text, where = read_text(path), ""
-        try:
-            for statement in self.db.extract_statements(text):
-                start = text.find(statement.query) + _LEADING_COMMENTS.match(statement.query).end()  # type: ignore[union-attr]
-                where = f", line {text.count(chr(10), 0, start) + 1}"
-                self.retrying(partial(self.db.execute, statement))
-        except duckdb.Error as error:
-            if not where and (line := re.search(r"(?m)^LINE (\d+):", str(error))):  # it could not be split up
-                where = f", line {line[1]}"
-            raise SqlError(f"{path}{where}: {first_line(error).rstrip('.')}") from None

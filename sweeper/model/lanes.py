@@ -1,66 +1,111 @@
-"""Runs independent scripts at once. On a small fleet nearly all of their time is planning, which uses one core."""
+"""Runs the steps of scripts two at a time. Most statements are small, and DuckDB gives each of those only one core."""
 
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from typing import Protocol
+from functools import partial
 
 import duckdb
 
 from sweeper.errors import SweeperError
-from sweeper.model.engine import Engine
+from sweeper.model.engine import CORES, Engine, Row
+from sweeper.model.scripts import Script, Step, located
 
 _FAULTS = (SweeperError, duckdb.Error, ValueError)
 
 
-class Job(Protocol):
-    """Each has a connection and a schema of its own. Only `run` is on another thread, and it writes nowhere else."""
-
-    def prepare(self, engine: Engine, schema: str) -> None: ...
-
-    def run(self, engine: Engine, schema: str) -> None: ...
-
-    def collect(self, engine: Engine, schema: str) -> None: ...
-
-
-def side_by_side(engine: Engine, jobs: Sequence[Job]) -> list[Exception | None]:
-    """Gives each job's fault, if it had one. They are collected in order, so the result never depends on a race."""
+def run_scripts(engine: Engine, scripts: Sequence[Script]) -> None:
+    """A script that fails is given its `fault`, and the others go on."""
     with ExitStack() as stack:
-        pool = stack.enter_context(ThreadPoolExecutor(engine.lanes))
-        lanes: list[_Lane] = []
-        for number, job in enumerate(jobs):
-            if engine.lanes == 1 and lanes:
-                lanes[-1].finish()  # frees its tables before the next fills its own
-            lanes.append(_Lane(engine, job, f"steps_{number}", pool))
-            stack.callback(lanes[-1].close)
-        return [lane.finish() for lane in lanes]
+        runs = [stack.enter_context(_Run(engine, script, f"steps_{number}")) for number, script in enumerate(scripts)]
+        pool = stack.enter_context(ThreadPoolExecutor(CORES))
+        running: dict[Future[object], tuple[_Run, Step, Engine, bool]] = {}
+        stack.callback(_interrupt, running.values())
+        alone = False  # once two steps have not fitted in memory together; only then may the limit rise
+        while runs := [run for run in runs if run.goes_on()]:
+            while len(running) < (1 if alone else CORES) and (ready := _next(runs, singly=engine.large)):
+                run, step = ready
+                lane = run.begin(step)
+                work = partial(step.run, lane)
+                running[pool.submit(partial(lane.retrying, work) if alone else work)] = run, step, lane, alone
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                run, step, lane, was_alone = running.pop(future)
+                run.release(lane)
+                if isinstance(future.exception(), duckdb.OutOfMemoryException) and not was_alone:
+                    alone = True
+                    run.waiting.insert(0, step)
+                else:
+                    run.end(step, future.exception())
 
 
-class _Lane:
-    def __init__(self, engine: Engine, job: Job, schema: str, pool: ThreadPoolExecutor) -> None:
-        self._job, self._schema, self._stack = job, schema, ExitStack()
-        self._engine = self._stack.enter_context(engine.branch())
-        self._stack.enter_context(self._engine.workspace(schema))
-        self._running: Future[None] | None = None
-        self._fault: Exception | None = None
-        try:
-            job.prepare(self._engine, schema)
-            self._running = pool.submit(job.run, self._engine, schema)
-        except _FAULTS as fault:
-            self._fault = fault
+def run_script(engine: Engine, script: Script) -> None:
+    run_scripts(engine, [script])
+    if script.fault:
+        raise script.fault
 
-    def finish(self) -> Exception | None:
-        try:
-            if self._running:
-                self._running.result()
-                self._job.collect(self._engine, self._schema)
-        except _FAULTS as fault:
-            self._fault = fault
+
+def query_after(engine: Engine, script: Script, sql: str) -> list[Row]:
+    """Runs a query over the script's tables, before they go."""
+    rows: list[Row] = []
+    script.end_with(lambda lane: rows.extend(lane.rows(sql)))
+    run_script(engine, script)
+    return rows
+
+
+def _interrupt(left: Iterable[tuple[object, Step, Engine, bool]]) -> None:
+    """Steps are left running only by a failure, or by Ctrl-C."""
+    for _, _, lane, _ in left:
+        lane.db.interrupt()
+
+
+def _next(runs: Sequence["_Run"], *, singly: bool) -> tuple["_Run", Step] | None:
+    """With much evidence, a script frees its tables before the next fills its own."""
+    for run in runs[:1] if singly else runs:
+        for step in run.ready():
+            if run is runs[0] or step is not run.script.last:
+                return run, step
+    return None
+
+
+class _Run(ExitStack):
+    """One script's progress. Closing it drops its connections and its schema."""
+
+    def __init__(self, engine: Engine, script: Script, schema: str) -> None:
+        super().__init__()
+        self.script, self.waiting = script, [] if script.fault else list(script.steps)
+        self._engine, self._schema = engine, schema
+        self._done: set[Step] = set()
+        self._idle: list[Engine] = []  # the connection that was used last is used next
+        self._busy = 0
+        self._failed_at = len(script.steps)
+
+    def ready(self) -> Iterator[Step]:
+        return (step for step in self.waiting if step.after <= self._done)
+
+    def goes_on(self) -> bool:
+        if self._busy or any(self.ready()):
+            return True
         self.close()
-        return self._fault
+        return False
 
-    def close(self) -> None:
-        if self._running and not self._running.cancel():
-            wait([self._running])
-        self._running = None
-        self._stack.close()
+    def begin(self, step: Step) -> Engine:
+        if not self._idle and not self._busy:
+            self._engine.db.execute(f"CREATE SCHEMA {self._schema}")
+            self.callback(self._engine.db.execute, f"DROP SCHEMA {self._schema} CASCADE")
+        self.waiting.remove(step)
+        self._busy += 1
+        return self._idle.pop() if self._idle else self.enter_context(self._engine.branch(self._schema))
+
+    def release(self, lane: Engine) -> None:
+        self._busy -= 1
+        self._idle.append(lane)
+
+    def end(self, step: Step, error: BaseException | None) -> None:
+        if error is None:
+            self._done.add(step)
+        elif not isinstance(error, _FAULTS):
+            raise error
+        elif (number := self.script.steps.index(step)) < self._failed_at:
+            # Earlier steps still run, so that the fault told is always the first in the file.
+            self.waiting = [other for other in self.waiting if other in self.script.steps[:number]]
+            self._failed_at, self.script.fault = number, located(step.where, error) if step.where else error

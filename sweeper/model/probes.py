@@ -1,33 +1,39 @@
 """Looks at this machine for what no file of a source says. Only a live sweep may; in a copy there are no answers."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from sweeper.errors import first_line
 from sweeper.fleet_http import call_fleet
 from sweeper.live.processes import Missing, Process, ProcessTable
 from sweeper.model.engine import Engine, Row
+from sweeper.model.scripts import Script
 from sweeper.readers.small_files import LARGEST_FILE
 from sweeper.sources import Source
 
 _DAEMON_PATIENCE = 5.0  # seconds
+_Probe = Callable[[Row], Row | None]
 
 
-def answer_questions(engine: Engine, schema: str, processes: ProcessTable) -> None:
+def answer_questions(script: Script, processes: ProcessTable) -> None:
     """A parser's step asks by creating `ask_<name>`. Later steps find the answers in `<name>`."""
-    probes: Mapping[str, tuple[str, Callable[[Row], Row | None]]] = {
+    probes: Mapping[str, tuple[str, _Probe]] = {
         "processes": (
             "pid BIGINT, running BOOLEAN, started_at TIMESTAMP, command VARCHAR",
             lambda asked: _process(processes, asked["pid"]),
         ),
         "mentions": ("path VARCHAR, text VARCHAR, found BOOLEAN", lambda asked: _mention(asked["path"], asked["text"])),
     }
-    made = engine.tables_in(schema)
     for name, (columns, probe) in probes.items():
-        if f"ask_{name}" in made and name not in made:
-            engine.db.execute(f"CREATE TABLE {name} ({columns})")
-            asked = engine.rows(f"SELECT DISTINCT * FROM ask_{name}") if engine.live else []
-            engine.insert(name, [answer for row in asked if None not in row.values() and (answer := probe(row))])
+        if script.makes(f"ask_{name}") and not script.makes(name):
+            script.add_call(partial(_answer, name, columns, probe), reads=[f"ask_{name}"], writes=name)
+
+
+def _answer(name: str, columns: str, probe: _Probe, engine: Engine) -> None:
+    engine.db.execute(f"CREATE OR REPLACE TABLE {name} ({columns})")
+    asked = engine.rows(f"SELECT DISTINCT * FROM ask_{name}") if engine.live else []
+    engine.insert(name, [answer for row in asked if None not in row.values() and (answer := probe(row))])
 
 
 def _process(processes: ProcessTable, pid: int) -> Row | None:

@@ -1,24 +1,15 @@
 """What readers are given, and what they give back."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
 from sweeper.masking import Masker
-from sweeper.parsing.spec import ValueType
 from sweeper.readers.cursors import Cursor
+from sweeper.readers.frames import pl
 from sweeper.times import Clock
-
-TIME = pl.Datetime("us")
-DTYPES: dict[ValueType, pl.DataType] = {
-    "text": pl.String(),
-    "json": pl.String(),
-    "int": pl.Int64(),
-    "float": pl.Float64(),
-    "bool": pl.Boolean(),
-}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Where each reader stopped. The ledger stores these as JSON, with the evidence that they cover."""
 
 import hashlib
-from datetime import datetime
+from datetime import UTC, datetime
 
 import msgspec
 
@@ -32,6 +32,10 @@ class FileCursor(msgspec.Struct, tag="file", kw_only=True):
     last_bad_line: int = 0
     recent_bad: list[int] = msgspec.field(default_factory=list)  # those among the last RECENT_LINES
     sticky: dict[str, str | int | float | bool] = msgspec.field(default_factory=dict)
+
+    @property
+    def modified_at(self) -> datetime | None:
+        return self.stat and datetime.fromtimestamp(self.stat[1] / 1e9, UTC)
 
 
 class TableCursor(msgspec.Struct, tag="table", kw_only=True):

@@ -1,32 +1,30 @@
 """Gathers the rows of many files into one batch. Making a frame costs as much as parsing a small file."""
 
-from collections import Counter
+from __future__ import annotations
+
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-import polars as pl
-
 from sweeper.masking import Masker
-from sweeper.readers.batches import TIME, Batch
+from sweeper.readers.batches import Batch
 from sweeper.readers.chunks import Chunk
+from sweeper.readers.columns import PLACE
 from sweeper.readers.cursors import RECENT_LINES, FileCursor
+from sweeper.readers.frames import dtypes, pl
 from sweeper.readers.identity import Habits
 
 _BATCH_BYTES, _BATCH_ROWS = 64 << 20, 20_000
 
 
 class Place(NamedTuple):
+    """The columns of PLACE."""
+
     file_id: int
     provisional: int | None  # for a row of an unfinished line, the read of its file that it belongs to
     seen_at: datetime
     written_after: datetime | None
     written_before: datetime | None
-
-
-PLACE_COLUMNS: dict[str, pl.DataType] = dict(
-    zip(Place._fields, (pl.Int64(), pl.Int64(), TIME, TIME, TIME), strict=True)
-)
 
 
 @dataclass(frozen=True)
@@ -97,9 +95,9 @@ class Gathering:
 
     def _rows(self) -> pl.DataFrame | None:
         parsed = self._format.take(self._masker)
-        places = pl.DataFrame(self._places, PLACE_COLUMNS | {"counts": pl.Boolean()}, orient="row")[self._place_of_row]
+        places = pl.DataFrame(self._places, dtypes({**PLACE, "counts": "bool"}), orient="row")[self._place_of_row]
         known = places["file_id"].filter(parsed.known & places["provisional"].is_null())
-        for file_id, lines in Counter(known.to_list()).items():
+        for file_id, lines in known.value_counts().iter_rows():
             self._cursors[file_id].known_lines += lines
         rows = parsed.rows.hstack(places.drop("counts")).filter(parsed.kept & places["counts"])
         return None if rows.is_empty() else rows

@@ -1,24 +1,25 @@
 """Projects the declared fields out of files of JSON lines."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from itertools import compress, groupby
 from types import NoneType
 from typing import Any
 
 import msgspec
-import polars as pl
 
 from sweeper.masking import MASKING_ROOM, Masker
 from sweeper.parsing.spec import Condition, FieldSpec, RecordsSpec, ValueType
-from sweeper.readers.batches import DTYPES
 from sweeper.readers.chunks import Chunk, Kind
+from sweeper.readers.columns import MOST_PARTS, PART, PLACE, columns_of
 from sweeper.readers.cursors import FileCursor, recipe_of
-from sweeper.readers.gathering import PLACE_COLUMNS, Fed, Parsed
+from sweeper.readers.frames import dtypes, pl
+from sweeper.readers.gathering import Fed, Parsed
 from sweeper.readers.identity import Habits
 from sweeper.readers.json_paths import Columns, Projection
 from sweeper.readers.json_repair import repair
 
-PART, MOST_PARTS = "part_of_line", 1 << 16  # a line may hold several records
 _BAD_JSON = (ValueError, RecursionError)  # msgspec's errors and UnicodeDecodeError are ValueErrors
 
 # For each type of field, what needs no converting, and how the rest is converted.
@@ -32,11 +33,6 @@ _CONVERT: dict[ValueType, Callable[[Any], Any]] = {
 }
 
 
-def records_schema(spec: RecordsSpec) -> dict[str, pl.DataType]:
-    own: dict[str, pl.DataType] = {"line": pl.Int64(), "bad": pl.Boolean(), PART: pl.Int64()}
-    return own | {name: DTYPES[field.type] for name, field in spec.columns.items()} | PLACE_COLUMNS
-
-
 class JsonLines:
     """A line that cannot be read becomes a row with `bad` set, since rules must know where they are blind."""
 
@@ -46,7 +42,7 @@ class JsonLines:
         self.recipe = recipe_of(spec)
         self._keep, self._fields = spec.keep, spec.columns
         self._projection = Projection(path for field in self._fields.values() for path in _paths(field))
-        self._types = {name: kind for name, kind in records_schema(spec).items() if name not in PLACE_COLUMNS}
+        self._types = {name: kind for name, kind in columns_of(spec).items() if name not in PLACE}
         self._columns: dict[str, list[Any]] = {name: [] for name in self._types}
 
     def feed(self, chunk: Chunk, cursor: FileCursor) -> Fed:
@@ -68,7 +64,7 @@ class JsonLines:
 
     def take(self, masker: Masker) -> Parsed:
         columns, self._columns = self._columns, {name: [] for name in self._types}
-        rows = masker.frame(pl.DataFrame(columns, self._types))
+        rows = masker.frame(pl.DataFrame(columns, dtypes(self._types)))
         rows = rows.with_columns(pl.col(name).str.head(f.limit) for name, f in self._fields.items() if f.limit)
         return Parsed(rows, kept=rows["line"].is_not_null(), known=~rows["bad"])
 

@@ -30,6 +30,8 @@ def read_line_files(
             jobs.append(step)
         elif habits.rotates and reading.live and not step.file.archived:
             yield from _note_silence(step, reading)
+    if not habits.rotates:  # old rows then share segments, which a glance passes over
+        jobs.sort(key=lambda job: job.file.stat[1])
     total, done = sum(map(_to_read, jobs)), 0
     for job in jobs:
         size = _to_read(job)

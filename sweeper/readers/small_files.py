@@ -1,22 +1,22 @@
 """Reads small files whole, such as locks and rosters, and keeps each version of them."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-import polars as pl
-
 from sweeper.errors import first_line
 from sweeper.parsing.spec import FilesSpec
-from sweeper.readers.batches import TIME, Batch, Outcome, Problem, Reading
+from sweeper.readers.batches import Batch, Outcome, Problem, Reading
+from sweeper.readers.columns import columns_of
 from sweeper.readers.cursors import TableCursor
+from sweeper.readers.frames import dtypes, pl
 from sweeper.readers.listing import Listed, list_files
-from sweeper.readers.sqlite_rows import VERSION_COLUMNS
 from sweeper.times import naive
 
 LARGEST_FILE = 1 << 20
-FILES_SCHEMA: dict[str, pl.DataType] = {"name": pl.String(), "text": pl.String(), "modified_at": TIME} | VERSION_COLUMNS
 
 
 def read_small_files(spec: FilesSpec, cursors: list[TableCursor], reading: Reading) -> Iterator[Outcome]:
@@ -46,7 +46,7 @@ def read_small_files(spec: FilesSpec, cursors: list[TableCursor], reading: Readi
         stamp = {"file_id": cursor.id, "seen_at": naive(reading.clock())}
         rows = [row | stamp | {"version": version} for version, row in enumerate(rows, cursor.version)]
         cursor.rows, cursor.version = found, cursor.version + len(rows)
-        yield Batch(cursor, reading.masker.frame(pl.DataFrame(rows, FILES_SCHEMA)))
+        yield Batch(cursor, reading.masker.frame(pl.DataFrame(rows, dtypes(columns_of(spec)))))
 
 
 def _read(file: Listed) -> str:

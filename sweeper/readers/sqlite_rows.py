@@ -1,17 +1,21 @@
 """Reads the new and changed rows of a SQLite table, in short queries, by named columns only."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Iterator
+from itertools import compress, count
+from operator import itemgetter, ne
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import polars as pl
 
 from sweeper.errors import SourceError
 from sweeper.parsing.spec import TableSpec
-from sweeper.readers.batches import DTYPES, TIME, Batch, Outcome, Problem, Reading, next_id
+from sweeper.readers.batches import Batch, Outcome, Problem, Reading, next_id
 from sweeper.readers.cursors import TableCursor, recipe_of
+from sweeper.readers.frames import dtype, pl
 from sweeper.readers.identity import Mark
 from sweeper.readers.listing import list_files
 from sweeper.readers.sqlite_open import ChangedError, Database, open_database
@@ -21,19 +25,10 @@ _PAGE = 2000
 _CHECKED_ROWS = 16
 _TRIES = 5
 _BEFORE_ALL, _AFTER_ALL = -(2**63), 2**63 - 1
+_WITHOUT_ROWID = itemgetter(slice(1, None))
 _CASTS = {"text": "TEXT", "json": "TEXT", "int": "INTEGER", "float": "REAL", "bool": "INTEGER"}
-VERSION_COLUMNS: dict[str, pl.DataType] = {
-    "file_id": pl.Int64(),
-    "version": pl.Int64(),
-    "gone": pl.Boolean(),
-    "seen_at": TIME,
-}
 
 Row = tuple[Any, ...]  # the rowid, then the declared columns
-
-
-def table_schema(spec: TableSpec) -> dict[str, pl.DataType]:
-    return {name: DTYPES[kind] for name, kind in spec.columns.items()} | VERSION_COLUMNS
 
 
 def read_tables(spec: TableSpec, cursors: list[TableCursor], reading: Reading) -> Iterator[Outcome]:
@@ -73,7 +68,7 @@ def _quoted(name: str) -> str:
 
 
 def _checksum(row: Row) -> int:
-    return zlib.crc32(msgspec.json.encode(row[1:]))
+    return zlib.crc32(msgspec.json.encode(_WITHOUT_ROWID(row)))
 
 
 def _thinned(marks: list[tuple[int, Mark]]) -> list[tuple[int, Mark]]:
@@ -153,13 +148,15 @@ class _TableRead:
         known, unseen = self._cursor.rows, set(self._cursor.rows)
         places = [self._names.index(name) + 1 for name in self._spec.key]
         for page in self._pages(database, select, _BEFORE_ALL):
+            # Such a table is read whole at every sweep, so no Python runs for a row that has not changed.
+            values = zip(*(map(itemgetter(place), page) for place in places), strict=True)
+            keys = list(map(bytes.decode, map(msgspec.json.encode, values)))
+            checksums = list(map(zlib.crc32, map(msgspec.json.encode, map(_WITHOUT_ROWID, page))))
+            unseen.difference_update(keys)
             changed = []
-            for row in page:
-                key, checksum = msgspec.json.encode([row[place] for place in places]).decode(), _checksum(row)
-                unseen.discard(key)
-                if known.get(key) != checksum:
-                    known[key] = checksum
-                    changed.append(row)
+            for at in compress(count(), map(ne, map(known.get, keys), checksums)):
+                known[keys[at]] = checksums[at]
+                changed.append(page[at])
             if changed:
                 yield self._batch(changed, gone=False)
         yield from self._forget(unseen)
@@ -174,14 +171,14 @@ class _TableRead:
         cursor = self._cursor
         columns = list(zip(*rows, strict=True))[1:]
         frame = pl.DataFrame(
-            pl.Series(name, values, pl.Int64 if kind == "bool" else DTYPES[kind]).cast(DTYPES[kind])
+            pl.Series(name, values, pl.Int64 if kind == "bool" else dtype(kind)).cast(dtype(kind))
             for (name, kind), values in zip(self._spec.columns.items(), columns, strict=True)
         )
         frame = self._reading.masker.frame(frame).with_columns(
             file_id=pl.lit(cursor.id, pl.Int64),
             version=pl.int_range(cursor.version, cursor.version + len(rows), dtype=pl.Int64),
             gone=pl.lit(gone),
-            seen_at=pl.lit(naive(self._reading.clock()), TIME),
+            seen_at=pl.lit(naive(self._reading.clock()), dtype("time")),
         )
         cursor.version += len(rows)
         return Batch(cursor, frame)

@@ -3,31 +3,26 @@
 Nearly every line is of no interest, so literal text is searched for first and the patterns run on the hits alone.
 """
 
+from __future__ import annotations
+
 import re
 from functools import partial
 
 import ahocorasick_rs
-import polars as pl
 
 from sweeper.masking import MASKING_ROOM, Masker
 from sweeper.parsing.patterns import compile_pattern
 from sweeper.parsing.spec import LogSpec
-from sweeper.readers.batches import TIME
 from sweeper.readers.chunks import Chunk, Kind, count_lines
 from sweeper.readers.cursors import FileCursor, recipe_of
-from sweeper.readers.gathering import PLACE_COLUMNS, Fed, Parsed
+from sweeper.readers.frames import pl
+from sweeper.readers.gathering import Fed, Parsed
 from sweeper.readers.identity import Habits
 from sweeper.readers.prefixes import COLOUR, PREFIX
 
 KEPT_CHARACTERS = 4096
 _COLOUR = re.compile(COLOUR.encode())
 _LITTER = r"[\r\u{feff}]"
-
-
-def log_schema(spec: LogSpec) -> dict[str, pl.DataType]:
-    own: dict[str, pl.DataType] = {"line": pl.Int64(), "text": pl.String(), "stamp": TIME, "event": pl.String()}
-    holes = [hole for line in spec.lines.values() for hole in compile_pattern(line.pattern).holes]
-    return own | dict.fromkeys(holes, pl.String()) | PLACE_COLUMNS
 
 
 class TextLog:

@@ -1,5 +1,7 @@
 """One stream's evidence: immutable Parquet segments, each committed with the cursors that cover it."""
 
+from __future__ import annotations
+
 import io
 import os
 import uuid
@@ -10,10 +12,10 @@ from datetime import datetime
 from pathlib import Path
 
 import msgspec
-import polars as pl
 
 from sweeper.readers.batches import Batch, Superseded
 from sweeper.readers.cursors import Cursor
+from sweeper.readers.frames import pl
 from sweeper.store.state import State
 
 SEGMENT_WEIGHT = 16 << 20  # bytes in memory
@@ -68,7 +70,7 @@ class Stream:
         """Puts rows on disk. They count only once `commit` lists them; until then the file is litter."""
         path = self.state.evidence / f"{self.name}-{uuid.uuid4().hex}.parquet"
         packed = io.BytesIO()
-        rows.write_parquet(packed, compression="zstd")
+        rows.write_parquet(packed, compression="zstd", row_group_size=16384)
         with path.open("xb") as file:
             file.write(packed.getbuffer())
             file.flush()

@@ -1,13 +1,14 @@
 """Keeps the state small: merges segments, expires old evidence, and deletes what no longer counts."""
 
+from __future__ import annotations
+
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
-import polars as pl
-
 from sweeper.parsing.spec import FilesSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.cursors import FileCursor
+from sweeper.readers.frames import pl
 from sweeper.sources import Source
 from sweeper.store.evidence import SEGMENT_WEIGHT, Segment, Stream
 from sweeper.store.state import State

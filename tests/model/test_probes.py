@@ -10,7 +10,9 @@ import pytest
 from sweeper.config import SourceConfig
 from sweeper.live.processes import SystemProcesses
 from sweeper.model.engine import Engine
+from sweeper.model.lanes import query_after
 from sweeper.model.probes import answer_questions, silent_daemons
+from sweeper.model.scripts import Script
 from sweeper.parsing.catalog import load_parsers
 from sweeper.sources import Source
 
@@ -18,10 +20,11 @@ NO_SUCH_PID = 2**22 + 5
 
 
 def answers(name, question, *parameters, live=True):
-    with closing(Engine(datetime.now(UTC), live=live)) as engine, engine.workspace() as schema:
-        engine.db.execute(f"CREATE TABLE ask_{name} AS {question}", parameters)
-        answer_questions(engine, schema, SystemProcesses())
-        return engine.rows(f"FROM {name} ORDER BY ALL")
+    with closing(Engine(datetime.now(UTC), live=live)) as engine:
+        script = Script(engine)
+        script.add_sql(f"CREATE TABLE ask_{name} AS {question}", parameters)
+        answer_questions(script, SystemProcesses())
+        return query_after(engine, script, f"FROM {name} ORDER BY ALL")
 
 
 def test_a_live_sweep_tells_a_running_process_from_none():

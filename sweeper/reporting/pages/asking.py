@@ -12,9 +12,12 @@ _SQL = Path(__file__).with_name("sql")
 
 def ask(engine: "Engine", name: str, given: str, columns: str, rows: Sequence[Mapping[str, object]]) -> list["Row"]:
     """Runs `<name>.sql` with `rows` as the table `given`, and returns its table `answer`."""
-    with engine.workspace():
-        engine.db.execute(f"CREATE TABLE {given} ({columns})")
-        engine.insert(given, rows)
-        engine.run_file(_SQL / "fires.sql")
-        engine.run_file(_SQL / f"{name}.sql")
-        return engine.rows("FROM answer")
+    from sweeper.model.lanes import query_after  # DuckDB is slow to import
+    from sweeper.model.scripts import Script
+
+    script = Script(engine)
+    script.add_sql(f"CREATE TABLE {given} ({columns})")
+    script.add_call(lambda lane: lane.insert(given, rows), reads=(), writes=given)
+    script.add_file(_SQL / "fires.sql")
+    script.add_file(_SQL / f"{name}.sql")
+    return query_after(engine, script, "FROM answer")

@@ -1,0 +1,106 @@
+"""A parser's, a rule's or the model's own SQL as steps, each knowing which earlier ones it must wait for."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+import duckdb
+
+from sweeper.documents import read_text
+from sweeper.errors import SweeperError, first_line
+from sweeper.model.engine import Engine, SqlError
+
+_LEADING_COMMENTS = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r"('[^']*')|--[^\n]*|/\*.*?\*/", re.DOTALL)
+_TARGET = re.compile(
+    r"\s*(?:create\s+(?:or\s+replace\s+)?(?:table|(?P<lazy>view|macro))|insert\s+into|delete\s+from|drop\s+table)"
+    r'\s+(?:if\s+(?:not\s+)?exists\s+)?(?:\w+\.)?(?P<quote>"?)(?P<name>\w+)(?P=quote)(?![\w.])'
+)
+
+
+@dataclass(eq=False)
+class Step:
+    run: Callable[[Engine], object]
+    after: set["Step"] = field(default_factory=set)
+    where: str = ""  # the file and line, for an error
+
+
+class Script:
+    """Its steps have a schema of their own, so that their names collide with nobody's.
+
+    A step waits for those that make or change a table whose name it holds, and for those that read one that it changes.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.steps: list[Step] = []
+        self.last: Step | None = None
+        self.fault: Exception | None = None
+        self._in_order = False
+        self._writers: dict[str, Step] = {}
+        self._readers: dict[str, list[Step]] = {}
+        self._behind: dict[str, frozenset[str]] = {}  # the names that a view or a macro reads whenever it is used
+
+    def add_sql(self, sql: str, parameters: Mapping[str, object] | None = None) -> None:
+        """One statement."""
+        self._add_statement(Step(lambda engine: engine.db.execute(sql, parameters)), sql)
+
+    def add_file(self, path: Path) -> None:
+        """A fault in it becomes the script's, and names the line on which the statement begins."""
+        try:
+            text = read_text(path)
+            statements = self._engine.db.extract_statements(text)
+        except SweeperError as error:
+            self.fault = self.fault or error
+            return
+        except duckdb.Error as error:
+            line = re.search(r"(?m)^LINE (\d+):", str(error))
+            self.fault = self.fault or located(f"{path}, line {line[1]}" if line else str(path), error)
+            return
+        for statement in statements:
+            start = text.find(statement.query) + _LEADING_COMMENTS.match(statement.query).end()  # type: ignore[union-attr]
+            where = f"{path}, line {text.count(chr(10), 0, start) + 1}"
+            step = Step(lambda engine, statement=statement: engine.db.execute(statement), where=where)  # type: ignore[misc]
+            self._add_statement(step, statement.query)
+
+    def add_call(self, run: Callable[[Engine], object], *, reads: Iterable[str], writes: str) -> None:
+        self._add(Step(run), frozenset(reads), writes)
+
+    def end_with(self, run: Callable[[Engine], object]) -> None:
+        """It follows all its other steps, and the last step of each script before it. So no result rests on a race."""
+        self.last = Step(run, set(self.steps))
+        self.steps.append(self.last)
+
+    def makes(self, name: str) -> bool:
+        return name in self._writers
+
+    def _add_statement(self, step: Step, sql: str) -> None:
+        words, target, lazy = _names_in(sql)
+        # Any other kind of statement may leave something in its connection, such as a temporary table.
+        self._in_order = self._in_order or not target
+        self._add(step, words, target, lazy=lazy)
+
+    def _add(self, step: Step, words: frozenset[str], target: str, *, lazy: bool = False) -> None:
+        reads = words.union(*(self._behind.get(word, ()) for word in words))
+        step.after = {self._writers[name] for name in (*reads, target) if name in self._writers}
+        step.after.update(self.steps if self._in_order else self._readers.pop(target, ()))
+        for name in reads - {target}:
+            self._readers.setdefault(name, []).append(step)
+        self._writers[target] = step
+        if lazy:
+            self._behind[target] = reads
+        self.steps.append(step)
+
+
+def located(where: str, error: Exception) -> SqlError:
+    return SqlError(f"{where}: {first_line(error).rstrip('.')}")
+
+
+@lru_cache(1024)
+def _names_in(sql: str) -> tuple[frozenset[str], str, bool]:
+    """Every word that may name a table, the one that it makes or changes, and whether that is a view or a macro."""
+    bare = _STRING_OR_COMMENT.sub(r"\1", sql).lower()
+    target = _TARGET.match(bare)
+    return frozenset(re.findall(r"\w+", bare)), target["name"] if target else "", bool(target and target["lazy"])
