@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.recovery.display import print_history
 from sweeper.recovery.history import history
 from sweeper.recovery.pause import is_paused
@@ -19,7 +19,7 @@ def actions(
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent's.")] = None,
     incident: Annotated[str | None, typer.Option(metavar="ID", help="Only this incident's.")] = None,
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="Only the newest N. Default: all.")] = 0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """List every re-send, notice and containment, and every refusal with its reason, oldest first.
 

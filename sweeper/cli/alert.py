@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.config import Config
 from sweeper.reporting.as_json import to_json
 from sweeper.result import ExitStatus
@@ -16,7 +16,6 @@ from sweeper.store.state import LEDGER, edit_state, read_state
 alert = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Test the alert channels, and see how they are.")
 
 NamesArgument = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Channels. Default: all.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 @alert.command()

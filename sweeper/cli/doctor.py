@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure, naming, require_config
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure, naming, require_config
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.progress import reading_progress
 from sweeper.time_limit import time_limit
@@ -18,7 +18,7 @@ def doctor(
     keep_env: Annotated[
         bool, typer.Option("--keep-env", help="Check with this shell's variables, for a service that is given them.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Check the config, sources, routes, alerts and schedule, as cron would see them. It sends nothing.
 

@@ -6,7 +6,7 @@ import msgspec
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure_each
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_each
 from sweeper.incidents import Severity, Status
 from sweeper.reporting.as_json import to_json
 from sweeper.store.state import read_state
@@ -21,7 +21,7 @@ def incidents(
     severity: Annotated[Severity, typer.Option(help="Only this severity and above.")] = Severity.INFO,
     rule: Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Only this rule. Repeatable.")] = None,
     agent: Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Only this agent. Repeatable.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """List the open incidents as the last sweep left them, with who has acknowledged or silenced each.
 

@@ -38,6 +38,7 @@ PathsArgument = Annotated[
 ActOption = Annotated[
     bool, typer.Option("--act", help="Re-send proven loss. Without it, or recovery enabled in the config, none is.")
 ]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 def expand(path: Path) -> Path:

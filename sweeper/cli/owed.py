@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.config import Config
 from sweeper.errors import UsageError, first_line
 from sweeper.recovery import hook as start_up
@@ -25,7 +25,7 @@ def owed(
     hook: Annotated[
         bool, typer.Option("--hook", help="Run as a SessionStart hook. What it hands over counts as delivered.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Show the work that an agent has not finished, and who is waiting. It reads what is new first.
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure, expand
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure, expand
 from sweeper.config import SourceConfig
 from sweeper.config.keys import known_keys
 from sweeper.documents import suggest
@@ -19,11 +19,10 @@ parsers = typer.Typer(
     rich_markup_mode=None,
     help="List and test the parsers, built-in and your own.\n\n\b\nsweeper parsers list",
 )
-_Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 @parsers.command("list")
-def list_parsers(config_file: ConfigOption = None, state: StateOption = None, as_json: _Json = False) -> None:
+def list_parsers(config_file: ConfigOption = None, state: StateOption = None, as_json: JsonOption = False) -> None:
     """List every parser, and where its files are. Exit status 1 if one cannot be loaded.
 
     \b
@@ -55,7 +54,7 @@ def test(
     kind: Annotated[str | None, typer.Option(metavar="NAME", help="Test only this parser.")] = None,
     top: Annotated[int, typer.Option(metavar="N", min=0, help="How many shapes of unmatched line to show.")] = 15,
     lines: Annotated[int, typer.Option(metavar="N", min=1, help="Look for them in the newest N lines.")] = 100_000,
-    as_json: _Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Check each parser's examples and SQL, and show the commonest lines that nothing matched.
 

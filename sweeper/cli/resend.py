@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.incidents import SendStatus
 from sweeper.reporting.as_json import to_json
 
@@ -15,7 +15,7 @@ def resend(
     config_file: ConfigOption = None,
     state: StateOption = None,
     act: Annotated[bool, typer.Option("--act", help="Send it. Without this it is only a preview.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Re-send work on your own word, where a sweep will not: too old, only suspected, or out of tries.
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure, naming
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure, naming
 from sweeper.config import Config
 from sweeper.documents import read_text, suggest
 from sweeper.errors import UsageError
@@ -19,11 +19,10 @@ rules = typer.Typer(
     rich_markup_mode=None,
     help="List, explain and test the rules, built-in and your own.\n\n\b\nsweeper rules list",
 )
-_Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 @rules.command("list")
-def list_rules(config_file: ConfigOption = None, state: StateOption = None, as_json: _Json = False) -> None:
+def list_rules(config_file: ConfigOption = None, state: StateOption = None, as_json: JsonOption = False) -> None:
     """List every rule. Exit status 1 if one is broken.
 
     \b
@@ -48,7 +47,7 @@ def show(
     config_file: ConfigOption = None,
     state: StateOption = None,
     sql: Annotated[bool, typer.Option("--sql", help="Print the rule's file, to read or to copy.")] = False,
-    as_json: _Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Explain a rule, with the settings in force. Exit status 1 if it is broken.
 
@@ -77,7 +76,7 @@ def test(
     config_file: ConfigOption = None,
     state: StateOption = None,
     alone: Annotated[bool, typer.Option("--alone", help="Give each case a model of its own. Slower.")] = False,
-    as_json: _Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Run the cases in RULE.test.toml, beside each rule. Exit status 1 if one fails, or a rule is broken.
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption
 from sweeper.documents import suggest
 from sweeper.errors import UsageError
 from sweeper.reporting.as_json import to_json
@@ -16,7 +16,7 @@ def schema(
     names: Annotated[list[str] | None, typer.Argument(metavar="[TABLE]...", help="Only these tables.")] = None,
     config_file: ConfigOption = None,
     state: StateOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: JsonOption = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print it as a page of the manual.")] = False,
 ) -> None:
     """Explain every table and column that `sweeper query` can use. They are the same for any config and state.

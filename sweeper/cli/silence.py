@@ -7,7 +7,7 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.ack import ByOption, IdsArgument
-from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.errors import UsageError
 from sweeper.incidents import Status
 from sweeper.reporting.as_json import to_json
@@ -28,7 +28,7 @@ def silence(
     listing: Annotated[bool, typer.Option("--list", help="Show the silences in force.")] = False,
     end: Annotated[str | None, typer.Option(metavar="SILENCE", help="End this silence now.")] = None,
     by: ByOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Hold alerts back for a while. What is still open when the silence ends is alerted then. Recovery goes on.
 
