@@ -55,7 +55,8 @@ def _identify(path: Path, parsers: Mapping[str, Parser]) -> Found | str:
 
 
 def _url(kind: str, root: Path) -> str | None:
-    if kind == "bb" and root.name == ".bb":  # a development install's port is not known
+    # ~/.bb may be a link to another disk. A development install's port is not known.
+    if kind == "bb" and (root.name == ".bb" or str(root) == os.path.realpath(Path.home() / ".bb")):
         return "http://127.0.0.1:38886"
     return _pinkybot_url(root) if kind == "pinkybot" else None
 

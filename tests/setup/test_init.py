@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from sweeper.config import default_config_path, load_config
 from sweeper.config.keys import secrets_from_environment
 from sweeper.config.load import parse_config
-from tests.command import sweeper
+from tests.command import SAMPLE, sweeper
 
 SLACK = "https://hooks.slack.com/services/T0/B0/hunter2222"
 
@@ -111,3 +112,18 @@ def test_a_machine_with_nothing_is_told_what_to_give(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     run = sweeper("init")
     assert run.status == 2 and "name the folders" in run.err
+
+
+def test_a_bb_that_was_moved_and_linked_back_gets_its_usual_address(home):
+    shutil.copytree(SAMPLE.parent / "orphaned-claim/bb", home / "big-disk/bb")
+    (home / ".bb").symlink_to(home / "big-disk/bb")
+    sweeper("init")
+    assert [source.url for source in written().source if source.kind == "bb"] == ["http://127.0.0.1:38886"]
+
+
+def test_a_bb_that_is_found_under_two_names_is_one_source(home, monkeypatch):
+    shutil.copytree(SAMPLE.parent / "orphaned-claim/bb", home / "big-disk/bb")
+    (home / ".bb").symlink_to(home / "big-disk/bb")
+    monkeypatch.setenv("BB_DATA_DIR", str(home / "big-disk/bb"))
+    sweeper("init")
+    assert [source.url for source in written().source if source.kind == "bb"] == ["http://127.0.0.1:38886"]
