@@ -1,12 +1,18 @@
-"""The manual as a whole: every command is in it, and every link leads somewhere."""
+"""The manual as a whole: every command is in it, its examples are valid, and every link leads somewhere."""
 
 import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 from typer.main import get_command
 
 from sweeper.cli import app
+from sweeper.config.load import parse_config
+from sweeper.detect.rules import load_rules
+from sweeper.detect.settings import check_settings
+from sweeper.incidents import Evidence, Incident, Item, Remedy
+from sweeper.result import SweepResult
 
 TOP = Path(__file__).parents[2]
 PAGES = [TOP / "README.md", TOP / "samples/README.md", *sorted(TOP.glob("docs/*.md"))]
@@ -57,3 +63,18 @@ def test_each_flag_in_an_example_exists(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in TOP.glob("docs/*.md") if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.stem not in ("rules", "extending")], ids=lambda p: p.name
+)
+def test_each_example_of_a_config_is_valid(page, tmp_path):
+    """The two pages that are left out show other TOML too, and have tests of their own."""
+    for text in re.findall(r"(?ms)^```toml\n(.*?)^```", page.read_text()):
+        check_settings(parse_config(text, tmp_path / "config.toml"), load_rules())
+
+
+@pytest.mark.parametrize("shape", [SweepResult, Incident, Item, Evidence, Remedy], ids=lambda shape: shape.__name__)
+def test_each_field_of_a_sweeps_json_is_explained(shape):
+    section = re.search(r"(?ms)^### The JSON form.*?^#", (TOP / "docs/setup.md").read_text())[0]
+    assert [field.name for field in fields(shape) if f"`{field.name}`" not in section] == []
