@@ -6,22 +6,27 @@ SELECT id AS thread_id, * EXCLUDE (id, created_at), from_epoch_ms(created_at) AS
            AS closed_at
 FROM raw_threads;
 
-CREATE TABLE every_event AS
-SELECT id, thread_id, sequence, turn_id, type, parent_tool_call_id, file, place, from_epoch_ms(created_at) AS ts,
+-- Events are bulky, so later steps pass on an event's rowid, and fetch it only to cite it.
+CREATE TABLE events AS
+SELECT id, thread_id, sequence, turn_id, type, parent_tool_call_id, place, from_epoch_ms(created_at) AS ts,
        CASE WHEN json_valid(data) THEN data END::JSON AS data
-FROM raw_events WHERE by_now(ts) AND in_view(ts);
+FROM raw_events WHERE by_now(ts) AND epoch_ms_in_view(created_at);
+
+CREATE TABLE newest_events AS
+FROM events WHERE rowid IN (SELECT unnest(max_by(rowid, coalesce(ts, 'infinity'), 3)) FROM events GROUP BY type);
 
 -- To edit a message is to delete it and all that followed.
 CREATE TABLE edits AS
 SELECT thread_id, sequence, ts, try_cast(data ->> '$.metadata.cutoffSequence' AS BIGINT) AS first_cut,
        try_cast(data ->> '$.metadata.oldMaxSequence' AS BIGINT) AS last_cut
-FROM every_event WHERE type = 'system/operation' AND (data ->> 'operation') = 'edit_message';
+FROM events WHERE type = 'system/operation' AND (data ->> 'operation') = 'edit_message';
 
 -- A fork begins with copies of its source's requests and turns, under the same ids. They are not its own work.
 CREATE TABLE inheritance AS
 WITH named AS (
-    SELECT e.*, t.origin_kind, t.created_at, coalesce(data ->> 'requestId', data ->> 'clientRequestId') AS request_id
-    FROM every_event e JOIN threads t USING (thread_id)
+    SELECT thread_id, sequence, turn_id, ts, t.origin_kind, t.created_at,
+           coalesce(data ->> 'requestId', data ->> 'clientRequestId') AS request_id
+    FROM events e JOIN threads t USING (thread_id)
     WHERE type IN ('client/turn/requested', 'turn/input/accepted')
 ),
 copies AS (
@@ -30,16 +35,15 @@ copies AS (
 )
 SELECT thread_id, max(sequence) AS last_copied
 FROM (SELECT thread_id, sequence FROM copies
-      UNION ALL SELECT thread_id, e.sequence FROM every_event e JOIN copies USING (thread_id, turn_id))
+      UNION ALL SELECT thread_id, e.sequence FROM events e JOIN copies USING (thread_id, turn_id))
 GROUP BY ALL;
 
-CREATE TABLE events AS
-SELECT e.* FROM every_event e LEFT JOIN inheritance USING (thread_id)
-WHERE sequence > coalesce(last_copied, 0)
-  AND NOT EXISTS (
-      FROM edits x WHERE x.thread_id = e.thread_id AND e.sequence BETWEEN first_cut AND last_cut AND e.ts < x.ts);
+DELETE FROM events e USING inheritance i WHERE i.thread_id = e.thread_id AND sequence <= last_copied;
+DELETE FROM events e USING edits x
+WHERE x.thread_id = e.thread_id AND e.sequence BETWEEN first_cut AND last_cut AND e.ts < x.ts;
 
 CREATE MACRO cite_event(e) AS cite(e.place, e.ts, e.type || ' ' || coalesce(e.data::VARCHAR, ''));
+CREATE VIEW citations AS SELECT rowid AS event, cite_event(e) AS evidence FROM events e;
 CREATE MACRO text_of(parts) AS nullif(array_to_string(json_extract_string(parts, '$[*].text'), e'\n'), '');
 CREATE MACRO attachments_of(parts) AS
     nullif(list_filter(json_extract(parts, '$[*]'), lambda part: (part ->> 'type') <> 'text'), []);
@@ -68,21 +72,26 @@ CREATE TABLE notes AS
 SELECT 'there is no logs/server.*.log, so an orphaned claim can only be suspected' AS note
 WHERE NOT EXISTS (FROM raw_server_log);
 
+CREATE TABLE work_done AS
+SELECT thread_id, turn_id, from_epoch_ms(max(created_at)) AS last_at,
+       count(*) FILTER (type = 'item/completed') AS steps, arg_max(item_kind, sequence) AS last_item,
+       max(sequence) AS last_sequence, any_value(file) AS file
+FROM raw_activity_history WHERE by_now(from_epoch_ms(created_at)) AND epoch_ms_in_view(created_at) GROUP BY ALL;
+
 -- Rows that no longer say what they used to would make a broken fleet look healthy, or a healthy one broken.
 CREATE TABLE problems AS
 WITH newest AS (
-    SELECT type, count(*) AS rows, any_value(file) AS file,
+    SELECT type, any_value(place.file) AS file,
            count(*) FILTER (ts IS NOT NULL AND CASE type
                WHEN 'client/turn/requested' THEN (data ->> 'requestId') IS NOT NULL
                    AND json_type(data, 'input') = 'ARRAY'
                WHEN 'turn/input/accepted' THEN (data ->> 'clientRequestId') IS NOT NULL AND turn_id IS NOT NULL
                WHEN 'turn/completed' THEN (data ->> 'status') IS NOT NULL AND turn_id IS NOT NULL
                ELSE true END) AS understood
-    FROM (FROM every_event QUALIFY row_number() OVER (PARTITION BY type ORDER BY ts DESC NULLS FIRST) <= 3)
-    GROUP BY type
+    FROM newest_events GROUP BY type
 ),
 turns_of AS (
-    SELECT count(DISTINCT (thread_id, turn_id)) AS turns, any_value(file) AS file FROM raw_activity_history
+    SELECT count(*) AS turns, any_value(file) AS file FROM work_done
     WHERE (SELECT count(DISTINCT type) FROM raw_events_history
            WHERE type IN ('client/turn/requested', 'turn/input/accepted')) < 2
 ),

@@ -1,15 +1,9 @@
 -- A thread is an agent with one session. bb's events are its transcript.
 
-CREATE TABLE work_done AS
-SELECT thread_id, turn_id, from_epoch_ms(max(created_at)) AS last_at,
-       count(*) FILTER (type = 'item/completed') AS steps, arg_max(item_kind, sequence) AS last_item,
-       max(sequence) AS last_sequence, any_value(file) AS file
-FROM raw_activity_history WHERE by_now(from_epoch_ms(created_at)) AND in_view(from_epoch_ms(created_at)) GROUP BY ALL;
-
 CREATE TABLE tokens_used AS
 SELECT thread_id, turn_id, sum(try_cast(try(data::JSON ->> '$.tokenUsage.last.totalTokens') AS BIGINT))::BIGINT
            AS tokens
-FROM raw_usage SEMI JOIN work_done USING (thread_id, turn_id) GROUP BY ALL;
+FROM (FROM raw_usage WHERE epoch_ms_in_view(created_at)) SEMI JOIN work_done USING (thread_id, turn_id) GROUP BY ALL;
 
 CREATE TABLE interruptions AS
 SELECT thread_id, sequence, ts, data ->> 'reason' AS reason, cite_event(e) AS evidence
@@ -20,11 +14,11 @@ CREATE TABLE spans AS
 SELECT thread_id, turn_id, min(sequence) AS first_sequence, min(ts) AS started_at, max(ts) AS last_event_at,
        max(ts) FILTER (type = 'turn/completed') AS completed_at,
        max(sequence) FILTER (type = 'turn/completed') AS completed_sequence,
-       arg_max(data ->> 'status', sequence) FILTER (type = 'turn/completed') AS status,
-       arg_max(data ->> '$.errorInfo.category', sequence) FILTER (type = 'provider/error') AS category,
-       arg_min(cite_event(e), sequence) AS evidence,
-       arg_max(cite_event(e), sequence) AS last_evidence,
-       arg_max(cite_event(e), sequence) FILTER (type = 'provider/error') AS error_evidence,
+       arg_max(CASE WHEN type = 'turn/completed' THEN data ->> 'status' END, sequence) AS status,
+       arg_max(CASE WHEN type = 'provider/error' THEN data ->> '$.errorInfo.category' END, sequence) AS category,
+       arg_min(rowid, sequence) AS first_event,
+       arg_max(rowid, sequence) AS last_event,
+       arg_max(rowid, sequence) FILTER (type = 'provider/error') AS error_event,
        lead(first_sequence) OVER (PARTITION BY thread_id ORDER BY first_sequence) AS next_sequence
 FROM events e WHERE turn_id IS NOT NULL
 GROUP BY thread_id, turn_id
@@ -34,11 +28,7 @@ HAVING count(*) FILTER (type = 'turn/started' AND parent_tool_call_id IS NOT NUL
 -- The reason for an interruption is an event of the thread, just before or just after the turn's end.
 CREATE TABLE endings AS
 SELECT s.*, w.last_at AS worked_at, w.steps, w.last_item, i.reason, i.ts AS interrupted_at, t.closed_at,
-       i.evidence AS reason_evidence,
-       CASE WHEN w.last_at > s.last_event_at THEN
-           cite({file: w.file, locator: 'events of ' || thread_id || ', sequence ' || w.last_sequence}, w.last_at,
-                w.last_item)
-       END AS work_evidence
+       w.last_sequence, CASE WHEN w.last_at > s.last_event_at THEN w.file END AS work_file
 FROM spans s LEFT JOIN work_done w USING (thread_id, turn_id) LEFT JOIN threads t USING (thread_id)
 LEFT JOIN interruptions i ON i.thread_id = s.thread_id AND i.sequence > s.first_sequence
     AND i.sequence < coalesce(s.next_sequence, 9e18) AND coalesce(s.status, 'interrupted') = 'interrupted'
@@ -62,10 +52,13 @@ SELECT thread_id AS session_id, turn_id, first_sequence AS position, started_at,
        -- Some providers answer and never end the turn, so a later turn does not prove that this one died.
        outcome = 'open' OR coalesce(reason NOT IN ('manual-stop', 'host-daemon-restarted', 'provider-turn-idle'), false)
            AS in_doubt,
-       last_item AS last_tool, coalesce(steps, 0) AS steps, tokens, evidence,
-       CASE WHEN outcome = 'failed' THEN coalesce(error_evidence, last_evidence)
-            ELSE coalesce(work_evidence, last_evidence) END AS end_evidence
-FROM endings e LEFT JOIN tokens_used USING (thread_id, turn_id);
+       last_item AS last_tool, coalesce(steps, 0) AS steps, tokens, first.evidence,
+       CASE WHEN outcome = 'failed' OR work_file IS NULL THEN last.evidence
+            ELSE cite({file: work_file, locator: 'events of ' || thread_id || ', sequence ' || last_sequence}, worked_at,
+                      last_item) END AS end_evidence
+FROM endings e LEFT JOIN tokens_used USING (thread_id, turn_id)
+JOIN citations first ON first.event = first_event
+JOIN citations last ON last.event = coalesce(CASE WHEN e.status = 'failed' THEN error_event END, last_event);
 
 CREATE TABLE restarts AS
 SELECT thread_id AS agent, ts AS earliest, ts AS latest, epoch_ms(ts) AS position, evidence,
@@ -73,10 +66,11 @@ SELECT thread_id AS agent, ts AS earliest, ts AS latest, epoch_ms(ts) AS positio
 FROM interruptions WHERE reason IN ('manual-stop', 'host-daemon-restarted', 'provider-turn-idle');
 
 CREATE TABLE sessions AS
-SELECT thread_id AS session_id, thread_id AS agent, least(t.created_at, min(e.ts)) AS started_at,
-       coalesce(max(e.ts), t.created_at) AS last_at,
+SELECT thread_id AS session_id, thread_id AS agent, least(t.created_at, first_at) AS started_at,
+       coalesce(newest_at, t.created_at) AS last_at,
        cite(t.place, t.created_at, coalesce(title, title_fallback)) AS evidence
-FROM threads t LEFT JOIN events e USING (thread_id) GROUP BY thread_id, t.created_at, t.place, title, title_fallback;
+FROM threads t
+LEFT JOIN (SELECT thread_id, min(ts) AS first_at, max(ts) AS newest_at FROM events GROUP BY ALL) USING (thread_id);
 
 CREATE TABLE waits AS
 WITH asked AS (SELECT *, CASE WHEN json_valid(payload) THEN payload END::JSON AS asks FROM raw_interactions)

@@ -28,7 +28,10 @@ FROM threads t LEFT JOIN raw_environments v ON v.id = t.environment_id LEFT JOIN
 
 -- A limit is the provider's, not the thread's. It has ended once the same provider on that host completes a turn.
 CREATE TABLE limited AS
-WITH runs AS (SELECT t.*, provider_id, host_id FROM turns t JOIN placed_threads ON thread_id = session_id),
+WITH runs AS (
+    SELECT session_id, position, started_at, ended_at, outcome, error, steps, provider_id, host_id
+    FROM turns JOIN placed_threads ON thread_id = session_id
+),
 newest AS (FROM runs QUALIFY row_number() OVER (PARTITION BY session_id ORDER BY position DESC) = 1),
 working AS (SELECT provider_id, host_id, max(started_at) AS worked_at FROM runs
             WHERE outcome = 'completed' AND steps > 0 GROUP BY ALL)

@@ -1,15 +1,15 @@
 -- Each request, and the turn that accepted it. Neither {"ok":true} nor the request itself is a receipt.
 
 CREATE TABLE requests AS
-SELECT thread_id, sequence, ts, id AS event_id, file, place, data, data ->> 'requestId' AS request_id,
+SELECT thread_id, sequence, ts, rowid AS event, data ->> 'requestId' AS request_id,
        CASE WHEN (data ->> 'initiator') = 'system' THEN 'bb' ELSE coalesce(data ->> 'senderThreadId', 'user') END
                 AS sender,
        lead(sequence) OVER (PARTITION BY thread_id ORDER BY sequence) AS next_sequence
 FROM events WHERE type = 'client/turn/requested' AND request_id IS NOT NULL;
 
 CREATE TABLE named_acceptances AS
-SELECT thread_id, sequence, ts, turn_id, data ->> 'clientRequestId' AS request_id, cite_event(e) AS evidence
-FROM events e WHERE type = 'turn/input/accepted';
+SELECT thread_id, sequence, ts, turn_id, data ->> 'clientRequestId' AS request_id, rowid AS event
+FROM events WHERE type = 'turn/input/accepted';
 
 -- After a provider has dropped a request, each later turn may be credited to the request before its own. It shows as
 -- a stale request being accepted just after a new one, which in turn gets no acceptance, or only such a late one.
@@ -23,7 +23,7 @@ WITH overtaken AS (
     FROM named_acceptances a LEFT JOIN requests r USING (thread_id, request_id)
     ASOF LEFT JOIN requests n ON n.thread_id = a.thread_id AND n.sequence < a.sequence
 )
-SELECT a.thread_id, a.ts, a.turn_id, a.evidence, a.request_id AS named_id,
+SELECT a.thread_id, a.ts, a.turn_id, a.event, a.request_id AS named_id,
        CASE WHEN a.request_id IS NULL OR (a.late AND coalesce(own.late, true)) THEN a.newest_id ELSE a.request_id END
                 AS request_id
 FROM overtaken a LEFT JOIN overtaken own ON own.thread_id = a.thread_id AND own.request_id = a.newest_id
@@ -68,11 +68,18 @@ WHERE i.sequence < coalesce(a.sequence, 9e18);
 -- Rows that were queued as a group leave as one request. The header that names a sending thread is added on the way.
 CREATE TABLE request_parts AS
 WITH grouped AS (
-    SELECT *, CASE WHEN json_type(data, '$.inputGroups[1]') = 'ARRAY' THEN json_extract(data, '$.inputGroups[*]')
-                   ELSE [data -> 'input'] END AS groups
-    FROM requests
+    SELECT r.*, id AS event_id, place,
+           json_extract(data, ['$.execution', '$.senderThreadId', '$.retryOfRequestId']) AS given,
+           CASE WHEN json_type(data, '$.inputGroups[1]') = 'ARRAY' THEN json_extract(data, '$.inputGroups[*]')
+                ELSE [data -> 'input'] END AS groups
+    FROM requests r JOIN events e ON e.rowid = event
 )
-SELECT * EXCLUDE (groups), CASE WHEN n = 0 THEN request_id ELSE request_id || '#' || n + 1 END AS part_id,
+SELECT * EXCLUDE (groups, given, parts), CASE WHEN n = 0 THEN request_id ELSE request_id || '#' || n + 1 END AS part_id,
        regexp_replace(coalesce(text_of(parts), ''), '^\[bb message from thread:[^\]\n]*\]\s*', '') AS body,
-       CASE WHEN len(groups) = 1 THEN 'input[].text' ELSE 'inputGroups.' || n || '[].text' END AS path
+       CASE WHEN len(groups) = 1 THEN 'input[].text' ELSE 'inputGroups.' || n || '[].text' END AS path,
+       given[3] ->> '$' AS retry_of,
+       json_merge_patch('{}', json_object(
+           'model', given[1] -> 'model', 'reasoningLevel', given[1] -> 'reasoningLevel',
+           'permissionMode', given[1] -> 'permissionMode', 'serviceTier', given[1] -> 'serviceTier',
+           'senderThreadId', given[2], 'attachments', attachments_of(parts))) AS send_options
 FROM (SELECT *, unnest(groups) AS parts, unnest(range(len(groups))) AS n FROM grouped);

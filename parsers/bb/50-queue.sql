@@ -17,9 +17,9 @@ WITH gone AS (
     FROM queue WHERE gone_at IS NOT NULL
 )
 SELECT q.id, r.thread_id, r.part_id
-FROM gone q JOIN request_parts r ON r.thread_id = q.thread_id
+FROM gone q JOIN (FROM request_parts SEMI JOIN gone USING (thread_id)) r ON r.thread_id = q.thread_id
     AND CASE WHEN q.retry_of_turn_request_id IS NULL THEN squash(r.body) = q.body_key
-             ELSE (r.data ->> 'retryOfRequestId') = q.retry_of_turn_request_id END
+             ELSE r.retry_of = q.retry_of_turn_request_id END
 WHERE r.ts BETWEEN q.sent_at AND q.gone_at
 QUALIFY row_number() OVER (PARTITION BY q.id ORDER BY r.sequence DESC, r.n DESC) = q.from_end;
 

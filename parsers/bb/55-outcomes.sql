@@ -1,16 +1,20 @@
 -- Which turn took each message, and what was done about a failure by those who knew of it.
 
 -- A message keeps the id of its queue row, if that was ever seen.
-CREATE TABLE requested AS
-SELECT r.*, coalesce(q.id, part_id) AS ref, q.sent_at AS queued_at, q.place AS queue_place
-FROM request_parts r
-LEFT JOIN (FROM drained QUALIFY row_number() OVER (PARTITION BY thread_id, part_id ORDER BY id) = 1) d
-    USING (thread_id, part_id)
-LEFT JOIN queue q ON q.id = d.id;
+CREATE TABLE once_queued AS
+SELECT d.thread_id, part_id, id, q.sent_at AS queued_at, q.place AS queue_place
+FROM (FROM drained QUALIFY row_number() OVER (PARTITION BY thread_id, part_id ORDER BY id) = 1) d
+JOIN queue q USING (id);
+
+CREATE VIEW requested AS
+SELECT r.*, coalesce(q.id, part_id) AS ref, queued_at, queue_place
+FROM request_parts r LEFT JOIN once_queued q USING (thread_id, part_id);
 
 CREATE TABLE deliveries AS
-SELECT thread_id AS agent, ref, turn_id, min(a.ts) AS delivered_at, arg_min(a.evidence, a.ts) AS evidence
-FROM acceptances a JOIN requested USING (thread_id, request_id) GROUP BY ALL;
+SELECT * EXCLUDE (event) FROM (
+    SELECT thread_id AS agent, ref, turn_id, min(a.ts) AS delivered_at, arg_min(a.event, a.ts) AS event
+    FROM acceptances a JOIN requested USING (thread_id, request_id) GROUP BY ALL
+) JOIN citations USING (event);
 
 CREATE TABLE mishaps AS
 SELECT r.thread_id, ref, sender, greatest(t.ended_at, t.last_at) AS failed_at, true AS taken
@@ -29,7 +33,7 @@ WITH drains AS (
               WHERE thread_id IN (SELECT thread_id FROM mishaps)
 )
 SELECT r.thread_id, sender, coalesce(queued_at, r.ts) AS written_at, cite(r.place, written_at, body) AS evidence
-FROM requested r ASOF LEFT JOIN drains d ON d.thread_id = r.thread_id AND d.ts <= r.ts
+FROM (FROM requested WHERE EXISTS (FROM mishaps)) r ASOF LEFT JOIN drains d ON d.thread_id = r.thread_id AND d.ts <= r.ts
 WHERE sender <> 'bb' AND NOT starts_with(body, '[sweeper-')
   AND (queued_at IS NOT NULL OR coalesce(r.ts > d.ts + INTERVAL 15 SECONDS, true));
 

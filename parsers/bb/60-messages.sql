@@ -11,7 +11,8 @@ WITH ended AS (
         AND outcome IN ('completed', 'failed')
 ),
 said AS (
-    SELECT thread_id, ts, sender, data::VARCHAR AS text FROM requests WHERE thread_id IN (SELECT parent FROM ended)
+    SELECT r.thread_id, r.ts, sender, data::VARCHAR AS text FROM requests r JOIN events e ON e.rowid = event
+    WHERE r.thread_id IN (SELECT parent FROM ended)
     UNION ALL SELECT thread_id, sent_at, sender_thread_id, concat(body, system_notice) FROM queue
     UNION ALL SELECT thread_id, from_epoch_ms(created_at), NULL, payload FROM raw_deferred
 )
@@ -28,7 +29,7 @@ QUALIFY row_number() OVER (PARTITION BY child) = 1;
 
 CREATE TABLE messages AS
 SELECT thread_id AS agent, ref, list_filter([request_id], lambda other: other <> ref) AS other_refs,
-       data ->> 'retryOfRequestId' AS parent_ref, sender, body, coalesce(queued_at, ts) AS sent_at,
+       retry_of AS parent_ref, sender, body, coalesce(queued_at, ts) AS sent_at,
        CASE WHEN parent_ref IS NOT NULL THEN 'automatic' END AS purpose,
        CASE WHEN s.note IS NOT NULL THEN 'failed' ELSE 'handed' END AS handover, ts AS handed_at,
        CASE WHEN u.request_id IS NOT NULL
@@ -41,12 +42,9 @@ SELECT thread_id AS agent, ref, list_filter([request_id], lambda other: other <>
        -- An acceptance does name it, though that turn seems to be another request's.
        (u.request_id IS NOT NULL AND request_id IN (SELECT named_id FROM acceptances WHERE named_id IS NOT NULL))
            OR z.ref IS NOT NULL AS in_doubt,
-       json_merge_patch('{}', json_object(
-           'model', data -> '$.execution.model', 'reasoningLevel', data -> '$.execution.reasoningLevel',
-           'permissionMode', data -> '$.execution.permissionMode', 'serviceTier', data -> '$.execution.serviceTier',
-           'senderThreadId', data -> 'senderThreadId', 'attachments', attachments_of(parts))) AS send_options,
+       send_options,
        epoch_ms(ts) AS position,
-       {stream: 'events', file: r.file, key: event_id, "column": 'data', path: r.path} AS origin,
+       {stream: 'events', file: r.place.file, key: event_id, "column": 'data', path: r.path} AS origin,
        cite(coalesce(queue_place, r.place), sent_at, body) AS evidence,
        coalesce(s.evidence, z.evidence,
                 CASE WHEN queued_at IS NOT NULL THEN cite(r.place, ts, 'client/turn/requested ' || request_id) END)

@@ -1,17 +1,13 @@
 -- Says what each row is, and which turn it belongs to. A subagent's file copies its parent's prompts, so it is left
--- out.
+-- out. There are many rows, so the tables here hold no text: a later step fetches the few rows that are quoted.
+
+CREATE VIEW timed AS
+SELECT *, position AS n, from_iso(timestamp) AS ts, coalesce("inner", type) AS what FROM raw_rows WHERE subagent IS NULL;
 
 CREATE TABLE classified AS
-WITH timed AS (
-    SELECT *, from_iso(timestamp) AS ts, coalesce("inner", type) AS what FROM raw_rows WHERE subagent IS NULL
-)
-SELECT file_id, line, place, ts, ordinal, turn_id, version, answer, error, error_kind, tool, call_id, tokens, said,
-       result,
-       written_before, from_iso(created) AS created_at, from_epoch(started_at) AS started_at,
-       coalesce(thread, regexp_replace(parse_filename(file), '\.jsonl.*$', '')) AS session_id,
-       coalesce(cwd, nullif(regexp_extract(user_text, '(?s)^<environment_context>.*?<cwd>(.*?)</cwd>', 1), '')) AS cwd,
-       row_number() OVER (ORDER BY file_id, line, bad DESC, ts) AS n,
-       coalesce(message, item_text, user_text) AS text,
+SELECT file_id, line, n, ts, key_of(turn_id) AS turn_key, version, tool, tokens, written_before,
+       result IS NOT NULL AS has_result,
+       coalesce(cwd IS NOT NULL OR user_text LIKE '<environment_context>%<cwd>_%</cwd>%', false) AS has_cwd,
        CASE
            WHEN bad THEN 'unreadable'
            WHEN what IN ('task_started', 'turn_started') THEN 'start'
@@ -33,24 +29,36 @@ FROM timed WHERE by_now(ts) AND in_view(ts);
 -- The oldest versions mark no turns, so there each prompt opens one.
 CREATE TABLE steps AS
 WITH opened AS (
-    SELECT *, kind = 'start' OR (kind = 'prompt' AND count(*) FILTER (kind = 'start') OVER in_file = 0) AS opens
-    FROM classified WINDOW in_file AS (PARTITION BY file_id ORDER BY n)
+    SELECT file_id, n, kind = 'start' OR (kind = 'prompt' AND coalesce(n < first_start, true)) AS opens
+    FROM classified
+    LEFT JOIN (SELECT file_id, min(n) AS first_start FROM classified WHERE kind = 'start' GROUP BY ALL) USING (file_id)
 ),
-starts AS (SELECT file_id, turn_id, min(n) AS turn FROM classified WHERE kind = 'start' GROUP BY ALL)
-SELECT o.*, coalesce(s.turn, max(n) FILTER (opens) OVER (PARTITION BY file_id ORDER BY n)) AS turn
-FROM opened o LEFT JOIN starts s USING (file_id, turn_id);
+starts AS (SELECT file_id, turn_key, min(n) AS turn FROM classified WHERE kind = 'start' GROUP BY ALL)
+SELECT c.*, coalesce(s.turn, o.turn) AS turn
+FROM classified c
+JOIN (SELECT n, max(n) FILTER (opens) OVER (PARTITION BY file_id ORDER BY n) AS turn FROM opened) o USING (n)
+LEFT JOIN starts s USING (file_id, turn_key);
+DROP TABLE classified;
 
-CREATE TABLE sessions AS
-WITH neighbours AS (
-    -- An unreadable line has no time. It was written before the next line that has one.
-    SELECT *, last_value(ts IGNORE NULLS) OVER (PARTITION BY file_id ORDER BY n DESC ROWS UNBOUNDED PRECEDING)
-               AS by_then,
-           max(ts) OVER (PARTITION BY file_id) AS last_ts
-    FROM steps
-)
-SELECT session_id, arg_min(cwd, n) AS working_dir, arg_max(version, n) AS version, min(ts) AS started_at,
-       max(ts) AS last_at,
-       (SELECT max(from_iso(timestamp)) FROM raw_rows WHERE NOT is_live()) AS goes_on_until,
-       max(coalesce(by_then, last_ts + INTERVAL 1 DAY)) FILTER (kind = 'unreadable') AS unreadable_at,
-       cite(arg_min(place, n), min(ts), 'thread ' || session_id) AS evidence
-FROM neighbours GROUP BY session_id HAVING count(turn) > 0;
+CREATE TABLE file_spans AS
+SELECT file_id, min(n) AS first_n, max(n) AS last_n, min(n) FILTER (has_cwd) AS cwd_n, min(ts) AS started_at,
+       max(ts) AS last_at, count(turn) AS in_turns, arg_max(version, n) AS version,
+       max(n) FILTER (kind = 'unreadable') AS unreadable_n, count(*) AS row_count, min(line) AS first_line
+FROM steps GROUP BY file_id;
+
+CREATE TABLE spans AS
+SELECT file_id, turn, min(n) AS first_n, arg_min(kind, n) AS first_kind,
+       min(n) FILTER (kind IN ('prompt', 'echo')) AS prompt_n,
+       max(n) FILTER (kind IN ('start', 'prompt', 'text', 'call', 'result')) AS last_n,
+       arg_max(kind, n) FILTER (kind IN ('start', 'prompt', 'text', 'call', 'result')) AS last_kind,
+       max(n) FILTER (kind IN ('end', 'abort')) AS end_n,
+       arg_max(kind, n) FILTER (kind IN ('end', 'abort')) AS end_kind,
+       -- Rows that open the next turn of an unmarked file come before its prompt, and are no sign of life in this one.
+       max(ts) FILTER (kind NOT IN ('context', 'echo')) AS last_ts,
+       max(written_before) AS written_before,
+       count(*) FILTER (kind = 'prompt') AS prompts,
+       count(*) FILTER (kind IN ('text', 'call')) AS outputs,
+       arg_max(tool, n) FILTER (kind = 'call') AS last_tool,
+       sum(tokens) AS tokens,
+       bool_or(kind = 'unreadable') AS unreadable
+FROM steps WHERE turn IS NOT NULL GROUP BY file_id, turn;

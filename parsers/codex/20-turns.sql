@@ -1,83 +1,99 @@
--- One row for each turn, and the text that it took in.
+-- One row for each session and each turn, and the text that it took in.
 
-CREATE TABLE spans AS
-SELECT file_id, turn, any_value(session_id) AS session_id,
-       arg_min({kind: kind, turn_id: turn_id, ts: ts, started_at: started_at, created_at: created_at, place: place}, n)
-           AS first,
-       arg_min({place: place, text: left(text, 400)}, n) FILTER (kind IN ('prompt', 'echo')) AS prompt,
-       arg_max({kind: kind, ts: ts, place: place, said: said, tool: tool}, n)
-           FILTER (kind IN ('start', 'prompt', 'text', 'call', 'result')) AS last,
-       arg_max({kind: kind, ts: ts, place: place, answer: answer, error: error, error_kind: error_kind,
-                ordinal: ordinal}, n)
-           FILTER (kind IN ('end', 'abort')) AS ending,
-       -- Rows that open the next turn of an unmarked file come before its prompt, and are no sign of life in this one.
-       max(ts) FILTER (kind NOT IN ('context', 'echo')) AS last_ts,
-       max(written_before) AS written_before,
-       count(*) FILTER (kind = 'prompt') AS prompts,
-       count(*) FILTER (kind IN ('text', 'call')) AS outputs,
-       arg_max(tool, n) FILTER (kind = 'call') AS last_tool,
-       sum(tokens) AS tokens,
-       bool_or(kind = 'unreadable') AS unreadable
-FROM steps WHERE turn IS NOT NULL GROUP BY file_id, turn;
+CREATE TABLE taken_in AS
+SELECT n, turn, kind FROM steps JOIN spans USING (file_id, turn)
+WHERE kind = 'prompt' OR (kind = 'echo' AND prompts = 0) OR (kind = 'result' AND has_result);
+
+CREATE TABLE quoted AS
+SELECT n, file_id, place, ts, turn_id, ordinal, answer, error, error_kind, tool, call_id, said, result,
+       from_iso(created) AS created_at, from_epoch(started_at) AS started_at, thread,
+       coalesce(cwd, nullif(regexp_extract(user_text, '(?s)^<environment_context>.*?<cwd>(.*?)</cwd>', 1), '')) AS cwd,
+       coalesce(message, item_text, user_text) AS text
+FROM timed SEMI JOIN (
+    SELECT n FROM taken_in
+    UNION ALL SELECT unnest([first_n, prompt_n, coalesce(end_n, last_n)]) FROM spans
+    UNION ALL SELECT unnest([first_n, last_n, cwd_n]) FROM file_spans
+) USING (n);
+
+CREATE TABLE session_files AS
+SELECT f.*, c.cwd, s.place,
+       coalesce(l.thread, regexp_replace(parse_filename(s.place.file), '\.jsonl.*$', '')) AS session_id
+FROM file_spans f JOIN quoted s ON s.n = f.first_n JOIN quoted l ON l.n = f.last_n LEFT JOIN quoted c ON c.n = f.cwd_n;
+
+CREATE TABLE sessions AS
+-- An unreadable line has no time. It was written before the next line that has one.
+WITH bounds AS (
+    SELECT file_id, arg_min(ts, n) AS by_then FROM steps JOIN file_spans USING (file_id) WHERE n >= unreadable_n
+    GROUP BY file_id
+)
+SELECT session_id, arg_min(cwd, first_n) AS working_dir, arg_max(version, last_n) AS version,
+       min(f.started_at) AS started_at, max(f.last_at) AS last_at,
+       (SELECT max(from_iso(timestamp)) FROM raw_rows WHERE NOT is_live()) AS goes_on_until,
+       max(coalesce(by_then, f.last_at + INTERVAL 1 DAY)) FILTER (unreadable_n IS NOT NULL) AS unreadable_at,
+       cite(arg_min(place, first_n), min(f.started_at), 'thread ' || session_id) AS evidence
+FROM session_files f LEFT JOIN bounds USING (file_id) GROUP BY session_id HAVING sum(in_turns) > 0;
 
 CREATE TABLE judged AS
-SELECT *,
-       coalesce(first.turn_id, session_id || ':' || first.place.locator) AS turn_id,
+SELECT s.*, session_id, ending.error, ending.error_kind, ending.ordinal,
+       coalesce(first.turn_id, session_id || ':' || first.place.locator) AS id,
        -- An old fork writes its parent's turns again, stamped with the time of the fork.
        coalesce(first.started_at < first.created_at - INTERVAL 1 SECOND
                 AND first.ts > first.started_at + INTERVAL 1 SECOND, false) AS copied,
        CASE WHEN copied THEN first.started_at ELSE coalesce(first.ts, first.started_at, first.created_at) END
-                AS started_at,
-       CASE WHEN copied THEN started_at ELSE coalesce(last_ts, written_before, started_at) END AS last_at,
+                AS began_at,
+       CASE WHEN copied THEN began_at ELSE coalesce(last_ts, written_before, began_at) END AS last_at,
        -- Before errors were recorded, a failed turn ended with a prompt and no answer.
-       ending.kind = 'end' AND ending.answer IS NULL AND ending.error IS NULL AND prompt IS NOT NULL
+       end_kind = 'end' AND ending.answer IS NULL AND ending.error IS NULL AND prompt_n IS NOT NULL
            AND (ending.ordinal IS NULL OR outputs = 0) AS unanswered,
        CASE
-           WHEN ending.kind = 'abort' THEN 'stopped'
+           WHEN end_kind = 'abort' THEN 'stopped'
            WHEN ending.error IS NOT NULL OR ending.error_kind IS NOT NULL OR unanswered THEN 'failed'
-           WHEN ending.kind = 'end' THEN 'completed'
-           WHEN first.kind = 'prompt' AND last.kind = 'text' AND (
-               lead(turn) OVER (PARTITION BY file_id ORDER BY turn) IS NOT NULL
+           WHEN end_kind = 'end' THEN 'completed'
+           WHEN first_kind = 'prompt' AND last_kind = 'text' AND (
+               lead(turn) OVER (PARTITION BY s.file_id ORDER BY turn) IS NOT NULL
                    OR last_at < sweep_now() - INTERVAL 2 MINUTES
            ) THEN 'completed'
            ELSE 'open'
        END AS outcome
-FROM spans
-QUALIFY row_number() OVER (PARTITION BY turn_id ORDER BY copied, ending IS NULL, last_ts DESC, file_id) = 1;
+FROM spans s JOIN (SELECT file_id, session_id FROM session_files) USING (file_id)
+JOIN quoted first ON first.n = first_n LEFT JOIN quoted ending ON ending.n = end_n
+QUALIFY row_number() OVER (PARTITION BY id ORDER BY copied, end_n IS NULL, last_ts DESC, s.file_id) = 1;
 
 CREATE TABLE turns AS
-SELECT session_id, turn_id, turn AS position, started_at, last_at,
+SELECT session_id, id AS turn_id, turn AS position, began_at AS started_at, last_at,
        CASE WHEN outcome <> 'open' THEN last_at END AS ended_at, outcome,
        CASE WHEN outcome <> 'failed' THEN NULL
-            WHEN regexp_matches(concat(ending.error_kind, ' ', ending.error), '(?i)usage.limit|rate.limit|\b429\b')
+            WHEN regexp_matches(concat(j.error_kind, ' ', j.error), '(?i)usage.limit|rate.limit|\b429\b')
                 THEN 'rate_limit'
-            ELSE coalesce(nullif(nullif(regexp_extract(ending.error_kind, '[a-z_]+'), 'other'), ''), 'api_error') END
+            ELSE coalesce(nullif(nullif(regexp_extract(j.error_kind, '[a-z_]+'), 'other'), ''), 'api_error') END
                 AS error,
        -- A model may also do its work and then say nothing.
-       unreadable OR coalesce(unanswered AND (outputs > 0 OR ending.ordinal IS NOT NULL), false) AS in_doubt,
+       unreadable OR coalesce(unanswered AND (outputs > 0 OR j.ordinal IS NOT NULL), false) AS in_doubt,
        last_tool, tokens,
-       cite(coalesce(prompt.place, first.place), started_at, coalesce(prompt.text, 'turn ' || turn_id)) AS evidence,
-       CASE WHEN ending IS NULL THEN cite(last.place, last_at,
-                                          coalesce(last.said, 'calls ' || last.tool, '(' || last.kind || ')'))
-            ELSE cite(ending.place, last_at,
-                      coalesce(ending.error, ending.answer, 'the turn ended with no answer')) END AS end_evidence
-FROM judged;
+       cite(first.place, began_at, coalesce(CASE WHEN prompt_n IS NOT NULL THEN first.text END, 'turn ' || id))
+           AS evidence,
+       cite(last.place, last_at,
+            CASE WHEN end_n IS NULL THEN coalesce(last.said, 'calls ' || last.tool, '(' || last_kind || ')')
+                 ELSE coalesce(j.error, last.answer, 'the turn ended with no answer') END) AS end_evidence
+FROM judged j
+JOIN quoted first ON first.n = coalesce(prompt_n, first_n) LEFT JOIN quoted last ON last.n = coalesce(end_n, last_n);
 
 -- A prompt is written twice, as a model input and as an event. The event counts, in the versions that write one.
 CREATE TABLE intakes AS
-SELECT j.session_id, j.turn_id,
-       j.turn_id || ':' || row_number() OVER (PARTITION BY j.turn_id ORDER BY s.n) AS intake_id,
-       CASE WHEN j.copied THEN j.started_at ELSE coalesce(s.ts, j.started_at) END AS taken_at,
-       CASE WHEN s.kind = 'result' THEN 'tool' ELSE 'prompt' END AS via,
-       c.tool, coalesce(s.result, s.text) AS text, cite(s.place, taken_at, coalesce(s.result, s.text)) AS evidence
-FROM steps s JOIN judged j USING (file_id, turn)
-LEFT JOIN (SELECT file_id, call_id, any_value(tool) AS tool FROM steps WHERE kind = 'call'
-           GROUP BY ALL) c USING (file_id, call_id)
-WHERE s.kind = 'prompt' OR (s.kind = 'echo' AND j.prompts = 0) OR (s.kind = 'result' AND s.result IS NOT NULL);
+SELECT j.session_id, j.id AS turn_id, j.id || ':' || number AS intake_id,
+       CASE WHEN j.copied THEN j.began_at ELSE coalesce(q.ts, j.began_at) END AS taken_at,
+       CASE WHEN kind = 'result' THEN 'tool' ELSE 'prompt' END AS via,
+       c.tool, coalesce(q.result, q.text) AS text, cite(q.place, taken_at, coalesce(q.result, q.text)) AS evidence
+FROM (SELECT *, row_number() OVER (PARTITION BY turn ORDER BY n) AS number FROM taken_in)
+JOIN judged j USING (turn) JOIN quoted q USING (n)
+LEFT JOIN (
+    SELECT file_id, call_id, any_value(tool) AS tool
+    FROM (FROM timed WHERE type <> 'event_msg' AND what LIKE '%_call') SEMI JOIN quoted USING (file_id, call_id)
+    GROUP BY ALL
+) c ON c.file_id = q.file_id AND c.call_id = q.call_id;
 
 -- Output that belongs to no turn, in a file read from its start, means that the format has moved.
 CREATE TABLE problems AS
-SELECT any_value(place.file) || ': holds ' || count(*)
+SELECT place.file || ': holds ' || row_count
            || ' rows and no turn that sweeper understands; the codex parser needs mending' AS problem
-FROM steps GROUP BY file_id
-HAVING min(line) = 1 AND count(*) >= 20 AND count(turn) = 0;
+FROM session_files WHERE first_line = 1 AND row_count >= 20 AND in_turns = 0;

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sweeper.errors import first_line
 from sweeper.reporting.safe_text import one_line
+from sweeper.resources import own_version
 from sweeper.times import as_utc
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ class Http:
 
         import httpx
 
-        local, agent = _is_local(self._host), {"user-agent": f"sweeper/{version('fleet-sweeper')}"}
+        local, agent = _is_local(self._host), {"user-agent": f"sweeper/{own_version()}"}
         # Loading the certificates costs more than the request. A context with none can verify nothing, and so is safe.
         verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local and self._plain else True
         try:

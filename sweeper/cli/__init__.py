@@ -1,6 +1,8 @@
 """The command line: a thin layer, with one module for each command."""
 
+import gc
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Annotated
 
@@ -9,10 +11,9 @@ from rich.console import Console
 
 from sweeper.errors import SweeperError, UsageError
 from sweeper.reporting.terminal import print_problem
+from sweeper.resources import own_version
 from sweeper.result import ExitStatus
 
-# Tracebacks stay plain: pretty ones can show local variables, and so a key.
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 # Each is a module here, which holds a function or a group of commands of the same name.
 COMMANDS = """
     demo init doctor sweep watch schedule
@@ -21,23 +22,15 @@ COMMANDS = """
     owed done resend actions pause resume
     rules parsers
 """.split()  # noqa: SIM905
-for name in COMMANDS:
-    command = getattr(import_module(f"sweeper.cli.{name}"), name)
-    if isinstance(command, typer.Typer):
-        app.add_typer(command, name=name)
-    else:
-        app.command(name)(command)
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, importing and reading spend a tenth of their time there
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version  # slow to import
-
-        print(f"sweeper {version('fleet-sweeper')}")
+        print(f"sweeper {own_version()}")
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     _version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
@@ -49,9 +42,24 @@ def _root(
     """
 
 
+def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    # Tracebacks stay plain: pretty ones can show local variables, and so a key.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_root)
+    for name in names:
+        command = getattr(import_module(f"sweeper.cli.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
 def main() -> None:
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    named = [name for name in sys.argv[1:2] if name in COMMANDS]  # the others would only slow its start
     try:
-        app(prog_name="sweeper")
+        make_app(named or COMMANDS)(prog_name="sweeper")
     except SweeperError as error:
         print_problem(str(error), Console(stderr=True))
         sys.exit(ExitStatus.USAGE if isinstance(error, UsageError) else ExitStatus.INCOMPLETE)

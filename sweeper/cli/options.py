@@ -1,5 +1,6 @@
 """The options that every command takes."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,7 +10,7 @@ from typing import Annotated, TypeVar
 import typer
 from msgspec.structs import replace
 
-from sweeper.config import Config, SourceConfig, default_config_path, load_config
+from sweeper.config import Config, SourceConfig, default_config_path, default_state_path, load_config
 from sweeper.errors import ConfigError, StateError, UsageError
 from sweeper.store.heartbeat import read_heartbeat
 
@@ -73,20 +74,35 @@ def configure(config_file: Path | None, state: Path | None, *, use_default: bool
     return replace(config, state=str(expand(state))) if state else config
 
 
-def configure_sources(config_file: Path | None, state: Path | None, paths: Sequence[Path]) -> Config:
-    """PATHs replace the config's sources and peers. One that the config names too keeps its name, url and key."""
-    config = configure(config_file, state, use_default=not paths)
+def configure_sources(
+    config_file: Path | None, state: Path | None, paths: Sequence[Path], *, act: bool = False, copy: bool = False
+) -> Config:
+    """PATHs replace the config's sources and peers. One that the config names too keeps its name, url and key.
+
+    To act they need even the default config: its state knows what has been sent, and under which names.
+    """
+    by_hand = bool(paths) and not config_file and not act
+    config = configure(config_file, state, use_default=not by_hand)
     if paths:
         configured = {os.path.realpath(source.path): source for source in config.source}
         given = [os.path.realpath(expand(path)) for path in paths]
         sources = tuple(configured.get(path) or SourceConfig(path=path) for path in given)
-        return replace(config, source=sources, peer=())
+        config = replace(config, source=sources, peer=())
     if not config.source and not config.peer:
         raise UsageError(
             "there is nothing to sweep; give folders, as in `sweeper sweep ~/PinkyBot ~/.claude`, "
             "or run `sweeper init` to list them in a config"
         )
+    # Folders swept by hand are judged without the config's thresholds and rules, so they must not close its incidents.
+    if (copy or (by_hand and find_config(None))) and not config.state:
+        return replace(config, state=_state_apart(config))
     return config
+
+
+def _state_apart(config: Config) -> str:
+    """One for each set of folders, beside the live fleet's."""
+    folders = "\0".join(sorted(source.path for source in config.source))
+    return str(default_state_path() / "copies" / hashlib.sha256(os.fsencode(folders)).hexdigest()[:12])
 
 
 @contextmanager

@@ -1,12 +1,9 @@
 """sweeper sweep"""
 
-import hashlib
-import os
 from datetime import timedelta
 from typing import Annotated
 
 import typer
-from msgspec.structs import replace
 from rich.console import Console
 
 from sweeper.cli.options import (
@@ -15,11 +12,9 @@ from sweeper.cli.options import (
     PathsArgument,
     StateOption,
     configure_sources,
-    find_config,
     naming,
     parse_flag,
 )
-from sweeper.config import Config, default_state_path
 from sweeper.errors import UsageError
 from sweeper.reporting.as_json import sweep_json
 from sweeper.reporting.changes import tell_changes
@@ -62,12 +57,7 @@ def sweep(
         raise UsageError("--quiet cannot be used with --json, which always prints the whole sweep; drop one of them")
     as_of = None if now is None else parse_flag("--now", now, parse_time)
     patience = None if wait is None else parse_flag("--wait", wait, parse_duration)
-    config = configure_sources(config_file, state, paths or [])
-    # Folders swept by hand are judged without the config's thresholds and rules, so they must not close its incidents.
-    # A sweep that acts shares the state all the same, since that knows what has been sent.
-    by_hand = paths and not config_file and not act and find_config(None)
-    if (as_of or by_hand) and not config.state:
-        config = replace(config, state=_state_apart(config))
+    config = configure_sources(config_file, state, paths or [], act=act, copy=bool(as_of))
     errors = Console(stderr=True)
     limit = config.time_limit + (patience or timedelta())
     with naming(config_file), time_limit(limit), reading_progress(errors) as progress:
@@ -81,9 +71,3 @@ def sweep(
     else:
         print_sweep(result, Console())
     raise typer.Exit(result.exit_status)
-
-
-def _state_apart(config: Config) -> str:
-    """One for each set of folders, beside the live fleet's."""
-    folders = "\0".join(sorted(source.path for source in config.source))
-    return str(default_state_path() / "copies" / hashlib.sha256(os.fsencode(folders)).hexdigest()[:12])

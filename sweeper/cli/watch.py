@@ -21,7 +21,7 @@ def watch(
     """
 
     def load() -> Config:
-        return configure_sources(config_file, state, paths or [])
+        return configure_sources(config_file, state, paths or [], act=act)
 
     with listening() as requests, naming(config_file):
         from sweeper.watch.loop import Watch  # DuckDB and polars take most of the start-up time

@@ -12,7 +12,7 @@ from sweeper.readers.chunks import Chunk
 from sweeper.readers.columns import PLACE
 from sweeper.readers.cursors import RECENT_LINES, FileCursor
 from sweeper.readers.frames import dtypes, pl
-from sweeper.readers.identity import Habits
+from sweeper.readers.identity import TAIL_LINES, Habits
 
 _BATCH_BYTES, _BATCH_ROWS = 64 << 20, 20_000
 
@@ -61,6 +61,7 @@ class Gathering:
         self._places: list[tuple[object, ...]] = []  # each with whether its rows count
         self._place_of_row: list[int] = []
         self._bytes = self._lines = 0
+        self._newest: tuple[FileCursor, Chunk, int] | None = None  # its lines are not yet in its cursor's tail
 
     @property
     def full(self) -> bool:
@@ -77,7 +78,10 @@ class Gathering:
         self._places.append((*place, not (place.provisional and fed.bad)))
         if place.provisional:
             return
-        cursor.trail.extend(chunk, fed.lines, self._format.habits)
+        if self._newest and (self._newest[0] is not cursor or fed.lines < TAIL_LINES):
+            self._mark_tail()
+        cursor.trail.advance(chunk, fed.lines, self._format.habits)
+        self._newest = cursor, chunk, fed.lines
         cursor.offset += chunk.size
         cursor.bad_lines += len(fed.bad)
         cursor.recent_bad = [n for n in (*cursor.recent_bad, *fed.bad) if n > cursor.trail.lines - RECENT_LINES]
@@ -87,11 +91,17 @@ class Gathering:
 
     def batches(self) -> list[Batch]:
         """All that was gathered since the last call: one batch, or none."""
+        self._mark_tail()
         rows = self._rows() if self._place_of_row else None
         cursors = list(self._cursors.values())
         batches = [Batch(cursors[0], rows, self._bytes, self._lines, tuple(cursors[1:]))] if cursors else []
         self._clear()
         return batches
+
+    def _mark_tail(self) -> None:
+        if self._newest:
+            cursor, chunk, lines = self._newest
+            cursor.trail.end_with(chunk, lines, self._format.habits)
 
     def _rows(self) -> pl.DataFrame | None:
         parsed = self._format.take(self._masker)

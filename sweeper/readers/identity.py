@@ -5,12 +5,12 @@ numbers do. So a file is known by checksums of its first lines and of the last l
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweeper.masking import holds_secret
-from sweeper.readers.chunks import Chunk, Kind, count_lines, read_chunks
+from sweeper.readers.chunks import BLOCK, Chunk, Kind, count_lines, read_chunks
 from sweeper.readers.opening import open_file
 
 HEAD_LINES, TAIL_LINES = 8, 12
@@ -25,6 +25,7 @@ class Habits:
 
     longest_line: int
     rotates: bool  # a log, whose old content is history; otherwise old content that has gone was rewritten
+    block: int = BLOCK  # how much is read at a time
 
 
 @dataclass
@@ -37,16 +38,17 @@ class Trail:
 
     def extend(self, chunk: Chunk, count: int, habits: Habits) -> None:
         """`count` is how many lines the chunk has."""
-        if chunk.kind is Kind.OVERSIZED:
-            first: list[Mark] = [None]
-            last = first
-        else:
-            mark = _log_mark if habits.rotates else _exact_mark
-            first = list(map(mark, _first_lines(chunk.data, min(count, HEAD_LINES - len(self.head)))))
-            last = list(map(mark, _last_lines(chunk.data, min(count, TAIL_LINES))))
-        self.head = [*self.head, *first][:HEAD_LINES]
-        self.tail = [*self.tail, *last][-TAIL_LINES:]
+        self.advance(chunk, count, habits)
+        self.end_with(chunk, count, habits)
+
+    def advance(self, chunk: Chunk, count: int, habits: Habits) -> None:
+        """All but the tail, which is slow to mark and is soon replaced."""
+        if wanted := min(count, HEAD_LINES - len(self.head)):
+            self.head = [*self.head, *_marks(chunk, _first_lines, wanted, habits)]
         self.lines += count
+
+    def end_with(self, chunk: Chunk, count: int, habits: Habits) -> None:
+        self.tail = [*self.tail, *_marks(chunk, _last_lines, min(count, TAIL_LINES), habits)][-TAIL_LINES:]
 
 
 def agree(ours: Sequence[Mark], theirs: Sequence[Mark]) -> bool:
@@ -71,6 +73,12 @@ def trace(path: Path, habits: Habits, lines: int | None = None) -> tuple[Trail, 
             if trail.lines == lines:
                 break
     return trail, offset
+
+
+def _marks(chunk: Chunk, pick: Callable[[bytes, int], list[bytes]], count: int, habits: Habits) -> list[Mark]:
+    if chunk.kind is Kind.OVERSIZED:
+        return [None]
+    return list(map(_log_mark if habits.rotates else _exact_mark, pick(chunk.data, count)))
 
 
 def _exact_mark(line: bytes) -> Mark:

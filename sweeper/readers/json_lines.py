@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from itertools import compress, groupby
 from types import NoneType
@@ -19,7 +20,9 @@ from sweeper.readers.gathering import Fed, Parsed
 from sweeper.readers.identity import Habits
 from sweeper.readers.json_paths import Columns, Projection
 from sweeper.readers.json_repair import repair
+from sweeper.readers.search import search_for
 
+_NEVER_ESCAPED = re.compile(r"[][ #(),.:A-Z_a-z0-9-]+")
 _BAD_JSON = (ValueError, RecursionError)  # msgspec's errors and UnicodeDecodeError are ValueErrors
 
 # For each type of field, what needs no converting, and how the rest is converted.
@@ -42,6 +45,9 @@ class JsonLines:
         self.recipe = recipe_of(spec)
         self._keep, self._fields = spec.keep, spec.columns
         self._projection = Projection(path for field in self._fields.values() for path in _paths(field))
+        rare = _rare_fields(spec)
+        self._usual = self._projection.decoder(p for f in self._fields.values() if f not in rare for p in _paths(f))
+        self._search = search_for(text for field in rare for text in field.containing)
         self._types = {name: kind for name, kind in columns_of(spec).items() if name not in PLACE}
         self._columns: dict[str, list[Any]] = {name: [] for name in self._types}
 
@@ -72,11 +78,14 @@ class JsonLines:
         """How many lines there are, and each record with its line's number. What cannot be read is None."""
         if chunk.kind is Kind.OVERSIZED:
             return 1, [first_line], [None]
-        data, view, decode = chunk.data, memoryview(chunk.data), self._projection.decode
+        data, view, hits = chunk.data, memoryview(chunk.data), self._search(chunk.data)[::-1]
         numbers: list[int] = []
         records: list[Any] = []
         number, start = first_line, 0
         while (end := data.find(b"\n", start)) >= 0:
+            decode = self._usual
+            while hits and hits[-1] < end:
+                decode, _ = self._projection.decode, hits.pop()
             try:
                 records.append(decode(view[start:end]))
                 numbers.append(number)
@@ -98,6 +107,17 @@ class JsonLines:
     def _values(self, records: list[Any], names: Iterable[str]) -> dict[str, list[Any]]:
         columns = Columns(self._projection, records)
         return {name: _first_found(columns, self._fields[name]) for name in names}
+
+
+def _rare_fields(spec: RecordsSpec) -> list[FieldSpec]:
+    """One that is kept only if it holds some text is bulky, so it is decoded only from lines that hold that text."""
+    fields = spec.columns
+    tested = {name for condition in (*spec.keep, *(field.when for field in fields.values())) for name in condition}
+    return [
+        field
+        for name, field in fields.items()
+        if field.containing and name not in tested and all(map(_NEVER_ESCAPED.fullmatch, field.containing))
+    ]
 
 
 def _parts(numbers: list[int]) -> list[int]:

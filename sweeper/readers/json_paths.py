@@ -5,30 +5,39 @@ Types vary from record to record, so any value may be of any type, and one of th
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import repeat
 from typing import Any, Union
 
 import msgspec
 
 Tree = dict[str, "Tree"]
+Decode = Callable[[bytes | memoryview], Any]
 _EACH = "[]"
 _SCALARS = (str, int, float, bool, None)
 
 
+@cache
 def _steps(path: str) -> tuple[str, ...]:
     return tuple(path.replace(_EACH, f".{_EACH}").split("."))
 
 
 class Projection:
     def __init__(self, paths: Iterable[str]) -> None:
+        paths = list(paths)
+        # JSON keys need not be identifiers, and `title` is a method of str.
+        keys = dict.fromkeys(step for path in paths for step in _steps(path))
+        self.attributes = {key: f"field_{number}" for number, key in enumerate(keys)}
+        self.decode = self.decoder(paths)
+
+    def decoder(self, paths: Iterable[str]) -> Decode:
+        """For some of its paths. The others read as missing."""
         tree: Tree = {}
-        self.attributes: dict[str, str] = {}  # JSON keys need not be identifiers, and `title` is a method of str
         for path in paths:
             node = tree
             for step in _steps(path):
                 node = node.setdefault(step, {})
-                self.attributes.setdefault(step, f"field_{len(self.attributes)}")
-        self.decode: Callable[[bytes | memoryview], Any] = msgspec.json.Decoder(self._struct(tree)).decode
+        return msgspec.json.Decoder(self._struct(tree)).decode
 
     def _struct(self, tree: Tree) -> type:
         keys = [key for key in tree if key != _EACH]

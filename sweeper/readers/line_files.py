@@ -72,7 +72,7 @@ class _FileRead:
         cursor.stat, cursor.unfinished, cursor.reads = None, False, cursor.reads + 1
         cursor.window = (len(window), zlib.crc32(window))
         self._gathering.include(cursor)
-        for chunk in read_chunks(file, self._habits.longest_line):
+        for chunk in read_chunks(file, self._habits.longest_line, self._habits.block):
             if chunk.kind is Kind.UNFINISHED:
                 self._unfinished(chunk)
                 break

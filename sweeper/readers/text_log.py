@@ -8,8 +8,6 @@ from __future__ import annotations
 import re
 from functools import partial
 
-import ahocorasick_rs
-
 from sweeper.masking import MASKING_ROOM, Masker
 from sweeper.parsing.patterns import compile_pattern
 from sweeper.parsing.spec import LogSpec
@@ -19,6 +17,7 @@ from sweeper.readers.frames import pl
 from sweeper.readers.gathering import Fed, Parsed
 from sweeper.readers.identity import Habits
 from sweeper.readers.prefixes import COLOUR, PREFIX
+from sweeper.readers.search import search_for
 
 KEPT_CHARACTERS = 4096
 _COLOUR = re.compile(COLOUR.encode())
@@ -26,18 +25,14 @@ _LITTER = r"[\r\u{feff}]"
 
 
 class TextLog:
-    habits = Habits(longest_line=1 << 20, rotates=True)
+    habits = Habits(longest_line=1 << 20, rotates=True, block=1 << 18)  # which stays in the CPU's cache
 
     def __init__(self, spec: LogSpec) -> None:
         self.recipe = recipe_of(spec)
         self._patterns = {event: compile_pattern(line.pattern) for event, line in spec.lines.items()}
         self._routine = spec.routine
         self._any_prefix = any(line.pattern.startswith("{") for line in spec.lines.values())
-        self._search = ahocorasick_rs.BytesAhoCorasick(
-            sorted({pattern.needle.encode() for pattern in self._patterns.values()}),
-            matchkind=ahocorasick_rs.MatchKind.LeftmostFirst,  # only the leftmost kinds use SIMD
-            implementation=ahocorasick_rs.Implementation.DFA,
-        )
+        self._search = search_for(pattern.needle for pattern in self._patterns.values())
         self._numbers: list[int] = []
         self._texts: list[str] = []
 
@@ -46,7 +41,7 @@ class TextLog:
         if chunk.kind is Kind.OVERSIZED:
             return Fed(1, 0, [first])
         data = _COLOUR.sub(b"", chunk.data) if b"\x1b" in chunk.data else chunk.data
-        hits = [hit for _, hit, _ in self._search.find_matches_as_indexes(data)]
+        hits = self._search(data)
         if not cursor.known_lines:
             hits = sorted([*hits, *(hit for text in self._routine if (hit := data.find(text.encode())) >= 0)])
         number, counted, end, before = first, 0, -1, len(self._numbers)

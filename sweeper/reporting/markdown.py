@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +18,7 @@ from sweeper.reporting.pages.reproduce import reproducing_sql
 from sweeper.reporting.quantities import count, share
 from sweeper.reporting.safe_text import one_line, visible
 from sweeper.reporting.timeline import build_timeline
+from sweeper.resources import own_version
 from sweeper.times import show_duration, show_time
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def render_dossier(dossier: Dossier, limit: int | None = None, item_count: int |
             impact=dossier.impact,
             decisions=list({(d.kind, d.detail): d for d in dossier.decisions}.values())[-most_entries:],
             query=fenced(reproducing_sql(dossier), "sql") if dossier.activity else None,
-            version=version("fleet-sweeper"),
+            version=own_version(),
             items=sorted(incident.items, key=lambda item: not item.owed)[:most_items],
             item_count=item_count or len(incident.items),
             timeline=[*timeline[:head], None, *timeline[head + skipped :]] if skipped else timeline,

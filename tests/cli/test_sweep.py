@@ -110,3 +110,11 @@ def test_folders_swept_by_hand_leave_a_configured_fleets_state_alone(tmp_path, m
     state = json.loads(sweeper("sweep", SAMPLE / "claude", "--json").out)["state"]
     assert state.startswith(str(default_state_path() / "copies"))
     assert not (default_state_path() / "ledger.db").exists()
+
+
+def test_folders_swept_with_act_use_the_state_and_the_names_of_the_default_config(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    default_config_path().parent.mkdir(parents=True)
+    default_config_path().write_text(f'state = "~/kept"\n[[source]]\nname = "mine"\npath = "{SAMPLE / "claude"}"\n')
+    result = json.loads(sweeper("sweep", SAMPLE / "claude", "--act", "--json").out)
+    assert (result["state"], result["sources"][0]["name"]) == (str(tmp_path / "kept"), "mine")

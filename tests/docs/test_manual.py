@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from sweeper.cli import app
+from sweeper.cli import make_app
 from sweeper.config.load import parse_config
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings
@@ -26,7 +26,7 @@ def leaves(command, name="sweeper"):
     return [leaf for word, member in members.items() for leaf in leaves(member, f"{name} {word}")]
 
 
-COMMANDS = dict(leaves(get_command(app)))
+COMMANDS = dict(leaves(get_command(make_app())))
 
 
 def prose(page):

@@ -5,7 +5,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from sweeper.cli import app
+from sweeper.cli import make_app
 from sweeper.simulation.bb import Bb, Era, Fate, Server
 from sweeper.simulation.bb.store import compact
 
@@ -43,7 +43,7 @@ def test_an_orphan_is_followed_from_its_claim_to_its_answer(bb):
     result = look(bb)
     assert (alarms(result), [(i.id, i.status) for i in result.closed]) == ([], [(first.id, "resolved")])
     query = "SELECT ref, deliveries FROM messages WHERE body LIKE '索引%'"
-    answer = CliRunner().invoke(app, ["query", query, "--format", "json", "--state", result.state])
+    answer = CliRunner().invoke(make_app(), ["query", query, "--format", "json", "--state", result.state])
     assert json.loads(answer.stdout) == [{"ref": row.id, "deliveries": 1}]
 
 
