@@ -31,7 +31,8 @@ def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
         stream = Stream(state, source.name, name)
         writer = SegmentWriter(stream, reading.clock())
         damage = repair(stream, reading.clock())
-        for outcome in chain(damage, _read(spec, stream.cursors(), reading)):
+        own = stream.cursors()
+        for outcome in chain(damage, _read(spec, own, reading)):
             if isinstance(outcome, Problem):
                 problems.setdefault(outcome.path, outcome.text)
                 continue
@@ -40,7 +41,7 @@ def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
                 rows = 0 if outcome.rows is None else outcome.rows.height
                 counts.update(bytes=outcome.bytes_read, lines=outcome.lines_read, rows=rows)
         writer.flush()
-        own = stream.cursors()
+        own = stream.cursors() if writer.has_written else own
         cursors += [] if isinstance(spec, FilesSpec) else own
         if isinstance(spec, LogSpec) and not own and not spec.optional:
             notes.append(f"there is no {spec.files[0]}, so what only that log shows is not seen")

@@ -40,7 +40,11 @@ WHERE view_start() IS NOT NULL AND position < coalesce((SELECT min(position) FRO
 
 CREATE TABLE log_lines AS
 SELECT position, place, text, event, agent, sender, schedule, detail, count, row, stamp, written_after, written_before
-FROM raw_api WHERE position > (FROM out_of_view) OR event = 'daemon_dir';
+FROM raw_api
+WHERE position > (FROM out_of_view) OR event = 'daemon_dir'
+   -- A start is a crash only if no shutdown came before it.
+   OR position = (SELECT max(position) FROM raw_api
+                  WHERE position <= (FROM out_of_view) AND event IN ('daemon_started', 'daemon_stopping'));
 
 -- fired_at is the fire's time, not the line's; with an age beside it, the sum is the line's own.
 CREATE TABLE anchored AS

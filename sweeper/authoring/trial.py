@@ -30,7 +30,7 @@ class Trial:
 
     def raw(self, stream: str, spec: StreamSpec, sql: str) -> list[Row]:
         """Runs a query over the `raw_` view of one stream."""
-        script, stored = Script(self.engine), Stream(self.state, self.report.name, stream)
+        script, stored = Script(), Stream(self.state, self.report.name, stream)
         for view in raw_views(stored, spec, stored.cursors()):
             script.add_sql(view)
         return query_after(self.engine, script, sql)

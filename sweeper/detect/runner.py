@@ -37,7 +37,7 @@ def run_rules(engine: Engine, book: RuleBook, config: Config) -> Findings:
     reader = _Reader(engine, config)
     rules = [rule for rule in book.rules.values() if _has_input(engine, rule)]
     found: list[Tracked] = []
-    scripts = [Script(engine) for _ in rules]
+    scripts = [Script() for _ in rules]
     for rule, script in zip(rules, scripts, strict=True):
         add_settings(script, rule, config)
         script.add_file(rule.path)

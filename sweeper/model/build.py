@@ -61,7 +61,7 @@ def load_facts(
     engine.insert("facts.sources", [{"source": s.name, "kind": s.kind, "path": str(s.path)} for s in sources])
     parsed, scripts, files = [source for source in sources if source.parser], [], []
     for source in parsed:
-        scripts.append(script := Script(engine))
+        scripts.append(script := Script())
         files += _add_parser(script, state, source, engine.since, processes or SystemProcesses())
     engine.insert("facts.files", files)
     run_scripts(engine, scripts)
@@ -87,7 +87,7 @@ def link(
     specs = [parser.spec for parser in parsers]
     engine.insert("facts.own_names", [{"name": own_name}])
     engine.insert("facts.leaving_tools", [{"pattern": tool} for spec in specs for tool in spec.leaving_tools])
-    script = Script(engine)
+    script = Script()
     script.add_file(SQL_FOLDER / "owners.sql")
     if look_at_clis:
         script.add_call(look_at_clis, reads=["roster", "owned_sessions", "turns"], writes="presence")

@@ -9,7 +9,7 @@ import duckdb
 
 from sweeper.errors import SweeperError
 from sweeper.model.engine import CORES, Engine, Row
-from sweeper.model.scripts import Script, Step, located
+from sweeper.model.scripts import Script, Step
 
 _FAULTS = (SweeperError, duckdb.Error, ValueError)
 
@@ -108,4 +108,4 @@ class _Run(ExitStack):
         elif (number := self.script.steps.index(step)) < self._failed_at:
             # Earlier steps still run, so that the fault told is always the first in the file.
             self.waiting = [other for other in self.waiting if other in self.script.steps[:number]]
-            self._failed_at, self.script.fault = number, located(step.where, error) if step.where else error
+            self._failed_at, self.script.fault = number, step.explain(error)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import duckdb
@@ -12,8 +12,11 @@ from sweeper.documents import read_text
 from sweeper.errors import SweeperError, first_line
 from sweeper.model.engine import Engine, SqlError
 
-_LEADING_COMMENTS = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
-_STRING_OR_COMMENT = re.compile(r"('[^']*')|--[^\n]*|/\*.*?\*/", re.DOTALL)
+_COMMENT = r"--[^\n]*|/\*.*?\*/"
+_QUOTED = r"""\b[eE]'(?:[^'\\]|\\.|'')*+'|'[^']*'|"[^"]*"|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$"""
+# DuckDB could split a file too, but only by parsing all of it on one core.
+_STATEMENT = re.compile(rf"(?:[\s;]|{_COMMENT})*+(?P<sql>(?:[^-/'\"$;eE]+|{_COMMENT}|{_QUOTED}|[^;])*+)", re.DOTALL)
+_QUOTED_OR_COMMENT = re.compile(f"({_QUOTED})|{_COMMENT}", re.DOTALL)
 _TARGET = re.compile(
     r"\s*(?:create\s+(?:or\s+replace\s+)?(?:table|(?P<lazy>view|macro))|insert\s+into|delete\s+from|drop\s+table)"
     r'\s+(?:if\s+(?:not\s+)?exists\s+)?(?:\w+\.)?(?P<quote>"?)(?P<name>\w+)(?P=quote)(?![\w.])'
@@ -24,7 +27,13 @@ _TARGET = re.compile(
 class Step:
     run: Callable[[Engine], object]
     after: set["Step"] = field(default_factory=set)
-    where: str = ""  # the file and line, for an error
+    path: Path | None = None
+    line: int = 1  # on which its statement begins
+
+    def explain(self, error: Exception) -> Exception:
+        within = re.search(r"(?m)^LINE (\d+):", str(error)) if isinstance(error, duckdb.ParserException) else None
+        line = self.line + (int(within[1]) - 1 if within else 0)
+        return SqlError(f"{self.path}, line {line}: {first_line(error).rstrip('.')}") if self.path else error
 
 
 class Script:
@@ -33,8 +42,7 @@ class Script:
     A step waits for those that make or change a table whose name it holds, and for those that read one that it changes.
     """
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self) -> None:
         self.steps: list[Step] = []
         self.last: Step | None = None
         self.fault: Exception | None = None
@@ -45,25 +53,17 @@ class Script:
 
     def add_sql(self, sql: str, parameters: Mapping[str, object] | None = None) -> None:
         """One statement."""
-        self._add_statement(Step(lambda engine: engine.db.execute(sql, parameters)), sql)
+        self._add_statement(Step(partial(_execute, sql, parameters)), sql)
 
     def add_file(self, path: Path) -> None:
-        """A fault in it becomes the script's, and names the line on which the statement begins."""
+        """A fault in it becomes the script's, and names its line."""
         try:
-            text = read_text(path)
-            statements = self._engine.db.extract_statements(text)
+            statements = _statements(read_text(path))
         except SweeperError as error:
             self.fault = self.fault or error
             return
-        except duckdb.Error as error:
-            line = re.search(r"(?m)^LINE (\d+):", str(error))
-            self.fault = self.fault or located(f"{path}, line {line[1]}" if line else str(path), error)
-            return
-        for statement in statements:
-            start = text.find(statement.query) + _LEADING_COMMENTS.match(statement.query).end()  # type: ignore[union-attr]
-            where = f"{path}, line {text.count(chr(10), 0, start) + 1}"
-            step = Step(lambda engine, statement=statement: engine.db.execute(statement), where=where)  # type: ignore[misc]
-            self._add_statement(step, statement.query)
+        for line, sql in statements:
+            self._add_statement(Step(partial(_execute, sql, None), path=path, line=line), sql)
 
     def add_call(self, run: Callable[[Engine], object], *, reads: Iterable[str], writes: str) -> None:
         self._add(Step(run), frozenset(reads), writes)
@@ -94,13 +94,20 @@ class Script:
         self.steps.append(step)
 
 
-def located(where: str, error: Exception) -> SqlError:
-    return SqlError(f"{where}: {first_line(error).rstrip('.')}")
+def _execute(sql: str, parameters: Mapping[str, object] | None, engine: Engine) -> None:
+    engine.db.execute(sql, parameters)
+
+
+@lru_cache(128)
+def _statements(text: str) -> list[tuple[int, str]]:
+    """Each with the number of its first line."""
+    found = (match for match in _STATEMENT.finditer(text) if match["sql"])
+    return [(text.count("\n", 0, match.start("sql")) + 1, match["sql"]) for match in found]
 
 
 @lru_cache(1024)
 def _names_in(sql: str) -> tuple[frozenset[str], str, bool]:
     """Every word that may name a table, the one that it makes or changes, and whether that is a view or a macro."""
-    bare = _STRING_OR_COMMENT.sub(r"\1", sql).lower()
+    bare = _QUOTED_OR_COMMENT.sub(r"\1", sql).lower()
     target = _TARGET.match(bare)
     return frozenset(re.findall(r"\w+", bare)), target["name"] if target else "", bool(target and target["lazy"])

@@ -22,6 +22,7 @@ from sweeper.readers.sqlite_open import ChangedError, Database, open_database
 from sweeper.times import naive
 
 _PAGE = 2000
+_DENSE_UP_TO = 10**8  # rowids beyond that may be times or hashes, and far apart
 _CHECKED_ROWS = 16
 _TRIES = 5
 _BEFORE_ALL, _AFTER_ALL = -(2**63), 2**63 - 1
@@ -120,8 +121,10 @@ class _TableRead:
     def _pages(self, database: Database, select: str, after: int) -> Iterator[list[Row]]:
         """Each query covers a bounded run of the table, however few of its rows `where` lets through."""
         table = _quoted(self._spec.table)
-        ((last,),) = database.fetch(f"SELECT max(rowid) FROM {table}")
+        ((first, last),) = database.fetch(f"SELECT (SELECT min(rowid) FROM {table}), (SELECT max(rowid) FROM {table})")
         edge = f"SELECT rowid FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1 OFFSET {_PAGE - 1}"
+        if first is not None and -_DENSE_UP_TO < first <= last < _DENSE_UP_TO:  # counting rows would read them twice
+            edge = f"SELECT rowid + {_PAGE - 1} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
         while after < _AFTER_ALL:
             upto = next((row[0] for row in database.fetch(edge, after)), _AFTER_ALL)
             if page := database.fetch(f"{select} AND rowid > ? AND rowid <= ? ORDER BY rowid", after, upto):

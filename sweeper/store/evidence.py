@@ -119,6 +119,7 @@ class SegmentWriter:
         self._frames: list[pl.DataFrame] = []
         self._cursors: dict[int, str | None] = {}
         self._bytes = 0
+        self.has_written = False
 
     def add(self, change: Batch | Superseded) -> None:
         if isinstance(change, Superseded):
@@ -136,4 +137,5 @@ class SegmentWriter:
         if self._cursors:
             added = [self._stream.write(pl.concat(self._frames, how="diagonal"), self._now)] if self._frames else []
             self._stream.commit(self._now, added, cursors=self._cursors)
+            self.has_written = True
         self._frames, self._cursors, self._bytes = [], {}, 0

@@ -17,9 +17,9 @@ def engine():
         yield engine
 
 
-def script_of(engine, path, text):
+def script_of(path, text):
     path.write_text(text)
-    script = Script(engine)
+    script = Script()
     script.add_file(path)
     return script
 
@@ -31,7 +31,7 @@ def test_scripts_keep_their_names_and_their_order_and_a_fault_costs_only_its_own
     scripts = []
     for number, value in enumerate([f"n + {SLOW_ONE}", "no_such_column", "n + 3"]):
         text = f"CREATE TABLE given AS SELECT 10 AS n;\nCREATE TABLE answer AS SELECT {value} AS n FROM given;"
-        scripts.append(script_of(engine, tmp_path / f"{number}.sql", text))
+        scripts.append(script_of(tmp_path / f"{number}.sql", text))
         scripts[-1].end_with(lambda lane: lane.db.execute("INSERT INTO main.answers FROM answer"))
     run_scripts(engine, scripts)
     assert [script.fault is not None for script in scripts] == [False, True, False]
@@ -53,6 +53,9 @@ def test_scripts_keep_their_names_and_their_order_and_a_fault_costs_only_its_own
         "CREATE TABLE t AS SELECT {slow} AS n; CREATE TABLE a AS FROM query_table('t');",
         'CREATE TABLE IF NOT EXISTS "T" AS SELECT {slow} AS n; /* first */ CREATE TABLE a AS FROM t;',
         "CREATE TABLE t AS SELECT {slow} AS n; CREATE TABLE a AS SELECT n FROM (SELECT '--'), t;",
+        # A semicolon ends no statement inside a text, a name or a comment.
+        "CREATE TABLE a AS SELECT length(';') * length(e'\\';'[2:]) * length($$;$$) AS n -- one; two\n/* ; */;;",
+        'CREATE TABLE a AS SELECT "a;b" AS n FROM (SELECT 1 AS "a;b") -- and no semicolon',
         # What lives in a connection, or has a name that is no word.
         "CREATE TABLE x AS SELECT {slow}; CREATE TEMP TABLE t AS SELECT 1 AS n; CREATE TABLE y AS SELECT {slow};"
         " CREATE TABLE a AS FROM t;",
@@ -62,13 +65,13 @@ def test_scripts_keep_their_names_and_their_order_and_a_fault_costs_only_its_own
     ],
 )
 def test_statements_give_what_they_would_in_order(engine, tmp_path, text):
-    script = script_of(engine, tmp_path / "steps.sql", text.format(slow=SLOW_ONE))
+    script = script_of(tmp_path / "steps.sql", text.format(slow=SLOW_ONE))
     assert query_after(engine, script, "FROM a") == [{"n": 1}]
 
 
 def test_of_two_faults_the_first_in_the_file_is_told(engine, tmp_path):
     text = f"CREATE TABLE a AS SELECT error('first' || {SLOW_ONE});\nCREATE TABLE b AS SELECT second;"
-    run_scripts(engine, [script := script_of(engine, tmp_path / "steps.sql", text)])
+    run_scripts(engine, [script := script_of(tmp_path / "steps.sql", text)])
     assert "line 1: " in str(script.fault) and "first1" in str(script.fault)
 
 
@@ -81,7 +84,7 @@ def test_a_step_that_runs_out_of_memory_is_tried_alone_and_then_with_more(tmp_pa
             raise duckdb.OutOfMemoryException
 
     with closing(Engine(datetime(2026, 7, 1, tzinfo=UTC), live=False, scratch=tmp_path)) as engine:
-        script = Script(engine)
+        script = Script()
         script.end_with(hungry)
         run_scripts(engine, [script])
     assert script.fault is None and limits[0] == limits[1] != limits[2]

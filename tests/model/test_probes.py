@@ -21,7 +21,7 @@ NO_SUCH_PID = 2**22 + 5
 
 def answers(name, question, *parameters, live=True):
     with closing(Engine(datetime.now(UTC), live=live)) as engine:
-        script = Script(engine)
+        script = Script()
         script.add_sql(f"CREATE TABLE ask_{name} AS {question}", parameters)
         answer_questions(script, SystemProcesses())
         return query_after(engine, script, f"FROM {name} ORDER BY ALL")

@@ -15,7 +15,7 @@ def ask(engine: "Engine", name: str, given: str, columns: str, rows: Sequence[Ma
     from sweeper.model.lanes import query_after  # DuckDB is slow to import
     from sweeper.model.scripts import Script
 
-    script = Script(engine)
+    script = Script()
     script.add_sql(f"CREATE TABLE {given} ({columns})")
     script.add_call(lambda lane: lane.insert(given, rows), reads=(), writes=given)
     script.add_file(_SQL / "fires.sql")
