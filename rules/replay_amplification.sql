@@ -84,9 +84,11 @@ WHERE NOT (last_at < sweep_now() - calm AND (
 
 CREATE TABLE loop_cycles AS SELECT l.key, c.* FROM loops l JOIN cycles c USING (agent_id)
 WHERE list_contains(l.runs, c.run);
+-- The queue is still draining after the last sign of the loop, and its tail has been delivered too few times to be one.
 CREATE TABLE replays AS
 SELECT l.key, p.*, delivered_at - lag(delivered_at) OVER (PARTITION BY key, message_id ORDER BY delivered_at) AS gap
-FROM loops l JOIN prompted p USING (agent_id) WHERE p.delivered_at BETWEEN l.since AND l.last_at;
+FROM loops l JOIN prompted p USING (agent_id)
+WHERE p.delivered_at BETWEEN l.since AND CASE WHEN p.number > 1 THEN l.last_at + l.calm ELSE l.last_at END;
 
 -- What the loop destroyed: the turn that is killed is abandoned, not replayed.
 CREATE TABLE casualties AS
@@ -115,8 +117,9 @@ WITH by_restart AS (
     FROM loop_cycles GROUP BY key
 ),
 by_replay AS (
-    SELECT key, count(DISTINCT message_id) AS messages, max(number) AS most, median(epoch(gap)) AS gap_s FROM replays
-    GROUP BY key
+    SELECT key, count(DISTINCT message_id) AS messages, max(number) AS most, median(epoch(gap)) AS gap_s,
+           max(delivered_at) AS replayed_at
+    FROM replays GROUP BY key
 ),
 burnt AS (
     SELECT key, sum(tokens)::BIGINT AS tokens
@@ -133,7 +136,7 @@ trigger AS (
     SELECT key, arg_min(sender || ' at ' || say_time(sent_at) || ': ' || left(body, 120), started_at) AS work
     FROM casualties WHERE deaths > 0 GROUP BY key
 )
-SELECT key, agent_id, proven, since, last_at,
+SELECT key, agent_id, proven, since, greatest(last_at, replayed_at) AS last_at,
        agent || CASE WHEN proven THEN ' is in a replay loop: ' ELSE ' may be entering a replay loop: ' END || concat_ws(
            ', and ', 'the watchdog has restarted it ' || restarts || ' times in a row',
            counted(messages, 'message') || CASE WHEN messages = 1 THEN ' was delivered '

@@ -88,7 +88,7 @@ def test_each_sample_gets_its_picture_and_a_query_that_returns_rows(tmp_path, sa
             assert model.rows(reproducing_sql(dossier))
             assert model.rows(reproducing_sql(replace(dossier, activity=None)))
             if burnt := [fact.value for fact in dossier.incident.facts if fact.label.startswith("Tokens")]:
-                assert burnt == [f"{dossier.impact.tokens_replayed:,}"]
+                assert burnt == [f"{dossier.impact.tokens_replayed:,}"] == ["58,650"]
 
 
 def test_the_queries_of_other_rules_run_whatever_a_name_holds(swept, build):
