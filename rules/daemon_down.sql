@@ -62,7 +62,9 @@ UNION ALL
 SELECT key, NULL, problem IS NULL, last_sweep_at,
        CASE WHEN problem IS NULL THEN 'No sweep has finished on ' || host
             || coalesce(' since ' || say_time(last_sweep_at), '')
-            ELSE 'The sweeps of ' || host || ' cannot be seen: ' || problem END,
+            -- A host that has no name in the config goes by its path, with which the problem begins.
+            ELSE 'The sweeps of ' || CASE WHEN host = path THEN 'another host' ELSE host END || ' cannot be seen: '
+                 || problem END,
        'Lost work on that host goes unnoticed meanwhile.', [{label: 'Its state', value: path}]
 FROM silent_peers;
 
