@@ -94,11 +94,14 @@ SELECT DISTINCT CASE WHEN starts_with(file, source_path() || '/db/teams/') THEN 
 FROM raw_schema WHERE gone_at IS NULL AND NOT EXISTS (FROM journal) GROUP BY file
 UNION SELECT 'jsonl' FROM journal;
 
-CREATE TABLE traffic AS SELECT count(*) AS messages FROM (FROM from_events UNION ALL BY NAME FROM from_legacy);
+-- A store that is missing or cannot be read is not an empty one.
+CREATE TABLE traffic AS
+SELECT count(*) AS messages, EXISTS (FROM raw_schema) OR EXISTS (FROM raw_journal_cursors) AS opened
+FROM (FROM from_events UNION ALL BY NAME FROM from_legacy);
 
 CREATE TABLE notes AS
 SELECT 'its stores hold no message; if AGMSG_STORAGE_PATH puts them elsewhere, sweeper does not see them' AS note
-FROM traffic WHERE messages = 0;
+FROM traffic WHERE messages = 0 AND opened;
 
 CREATE TABLE problems AS
 SELECT place.file || ': is not a roster that sweeper can read; mend its JSON, or the agmsg parser' AS problem
@@ -117,8 +120,9 @@ FROM events GROUP BY file HAVING count(*) >= 3
     AND NOT bool_or(coalesce(type, '') IN ('message_sent', 'message_read') OR type LIKE 'sync%')
 UNION ALL
 -- An empty store means "look elsewhere" when something shows that messages have passed, or that no watcher polls it.
-SELECT source_path() || '/db: holds no message, though agents use this install. If AGMSG_STORAGE_PATH puts the stores '
-           || 'elsewhere, give sweeper a folder with links to teams/, run/ and scripts/, and db/ linked to that path'
+SELECT source_path() || '/db: holds no ' || CASE WHEN opened THEN 'message' ELSE 'store that can be read' END
+           || ', though agents use this install. If AGMSG_STORAGE_PATH puts the stores elsewhere, give sweeper a '
+           || 'folder with links to teams/, run/ and scripts/, and db/ linked to that path'
 FROM traffic
 WHERE messages = 0
   AND (EXISTS (FROM raw_bridge WHERE event = 'woke')

@@ -15,6 +15,12 @@ SELECT agent, position, event, pid, detail, thread, text, ends_turn, begins, wri
 FROM lines
 WHERE pid IS NOT NULL OR before = '' OR ends_turn OR event = 'server_closed';
 
+-- Behind a prefix that no reader knows every line looks quoted. But an agent speaks only once its bridge has armed.
+INSERT INTO problems
+SELECT file || ': its lines have a prefix that sweeper does not know; remove it, or mend the agmsg parser'
+FROM raw_bridge WHERE present AND event = 'armed'
+GROUP BY file HAVING NOT bool_or(regexp_matches(before, '^(\[[0-9]+\] )?$'));
+
 -- Between a turn's start and its end, only another process's lines are a bridge's. The rest is quoted.
 CREATE TABLE lines AS
 WITH marks AS (

@@ -5,7 +5,9 @@ import subprocess
 
 import pytest
 
+from sweeper.config import Config, SourceConfig
 from sweeper.simulation.agmsg import Agmsg, Generation
+from sweeper.sweep import sweep
 
 from .harness import WORK, alarms, look, wording
 
@@ -111,6 +113,33 @@ def test_an_empty_store_is_blind_once_messages_are_known_to_pass(agmsg, team):
     assert alarms(look(agmsg)) == []
     codex.bridge.deliver()
     assert look(agmsg, complete=False).exit_status == 3
+
+
+def test_only_a_store_that_was_opened_is_said_to_be_empty(agmsg, team):
+    def said():
+        shutil.rmtree(agmsg.folder / "state", ignore_errors=True)
+        source = SourceConfig(path=str(agmsg.root), kind="agmsg")
+        (report,) = sweep(Config(state=str(agmsg.folder / "state"), source=(source,)), clock=agmsg.clock).sources
+        return " ".join([*report.problems, *report.notes])
+
+    codex = team.join("査読", "codex")
+    assert "no message" in said()
+    codex.bridge.deliver()
+    (agmsg.root / "db" / "messages.db").write_bytes(b"\xff" * 9000)
+    assert "is corrupt" in (text := said()) and "no message" not in text
+    shutil.rmtree(agmsg.root)
+    assert said() == f"{agmsg.root}: no such folder; check the path, or remove this source"
+
+
+@pytest.mark.parametrize("agmsg", [Generation.LEGACY, Generation.EVENTS], indirect=True)
+@pytest.mark.parametrize(("prefix", "known"), [("Jul 21 06:00:01 pi node[812]: ", True), ("[06:00:01] ", False)])
+def test_a_bridges_log_behind_a_prefix_is_read_or_named(agmsg, team, prefix, known):
+    team.join("査読", "codex")
+    (log,) = agmsg.run.folder.glob("codex-bridge.*.log")
+    log.write_bytes(b"".join(prefix.encode() + line for line in log.read_bytes().splitlines(keepends=True)))
+    (source,) = look(agmsg, complete=False).sources
+    named = [problem.startswith(f"{log}: its lines have a prefix") for problem in source.problems]
+    assert named == ([] if known else [True])
 
 
 @pytest.mark.parametrize(
