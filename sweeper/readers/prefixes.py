@@ -8,7 +8,7 @@ _ZONE = r"Z|[+-]\d\d:?\d\d"
 _UNIT = r"[^ ]+ [^ \[]+\[\d+\]: "  # host program[pid]:
 _COMPOSE = r"[A-Za-z0-9_.-]+ +\| "
 
-COLOUR = r"\x1b\[[0-9;?]{0,64}[A-Za-z]"
+COLOUR = r"\x1b(?:\[[0-9:;?]{0,64}[A-Za-z]|\(B)"  # tput's reset begins with ESC ( B
 PREFIX = (
     rf"^(?:{_COMPOSE})?(?:"
     # docker logs -t, journalctl -o short-iso, and a Kubernetes node's files

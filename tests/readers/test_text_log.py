@@ -31,8 +31,9 @@ def prefixed(prefix):
         CLEAN.replace(b"job 2", b"\0" * 5000 + b"job 2"),
         CLEAN.replace(b"job 2", b"job 7 do" + b"\0" * 50 + b"job 2"),
         CLEAN.replace(b"job", b"\x1b[1;32mjob\x1b[0m").replace(b"failed", b"\x1b[31mfailed\x1b[0m"),
+        CLEAN.replace(b"job", b"\x1b[38:5:2mjob\x1b(B\x1b[m"),
     ],
-    ids=["clean", "crlf", "bom", "invalid utf-8", "nul run", "stump and nuls", "colours"],
+    ids=["clean", "crlf", "bom", "invalid utf-8", "nul run", "stump and nuls", "colours", "tput's colours"],
 )
 def test_a_log_saved_another_way_reads_the_same(log, data):
     report, found = read(log, data)
