@@ -3,14 +3,26 @@
 import errno
 import shutil
 import sqlite3
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import msgspec
 
 from sweeper.errors import StateError, first_line
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _LEAST_ROOM = 1 << 20  # bytes
+# The modules that decode what the ledger holds, and nothing else.
+_LEDGER_READERS = (
+    "sweeper.store.",
+    "sweeper.alerts.acknowledgements",
+    "sweeper.alerts.outbox",
+    "sweeper.alerts.ping",
+    "sweeper.alerts.resolutions",
+    "sweeper.alerts.silences",
+)
 
 
 def damaged(folder: Path, cause: str) -> StateError:
@@ -30,6 +42,20 @@ def explained(folder: Path) -> Iterator[None]:
         raise  # a fault in sweeper, and none in the state
     except sqlite3.DatabaseError as error:
         raise _from_sqlite(folder, error) from None
+    except (msgspec.DecodeError, ValueError) as error:
+        if not _is_bad_value(error):
+            raise
+        raise damaged(folder, f"a row cannot be read: {first_line(error)}") from None
+
+
+def _is_bad_value(error: Exception) -> bool:
+    """SQLite checks a page's structure and not its values, so damage to one shows only when it is decoded.
+
+    The same errors from anywhere else are faults in sweeper, for which nobody may be told to give up a ledger.
+    """
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    decoding = isinstance(error, msgspec.DecodeError) or type(error) is ValueError  # the latter for a time
+    return decoding and str(frame.f_globals["__name__"]).startswith(_LEDGER_READERS)
 
 
 def _from_system(folder: Path, error: OSError) -> StateError:
