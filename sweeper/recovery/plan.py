@@ -48,7 +48,8 @@ class Situation:
             attempts=[attempt for attempt in self.attempts if attempt.agent_id == agent_id],
             notices=[d.created_at for d in self.decisions if d.kind is DecisionKind.NOTICE and d.agent_id == agent_id],
             blocked=self.blocked.get(agent_id),
-            blind=any(source in self.blind for source in agent.sources),
+            # One that only transcripts show may be the unreadable fleet's, with its earlier sends under another id.
+            blind=any(source in agent.sources or agent.fleet is None for source in self.blind),
             paused=self.paused,
             last_send_at=max((a.created_at for a in self.attempts if a.route != HOOK), default=None),
         )

@@ -27,7 +27,7 @@ class Recipient:
     attempts: Sequence[Attempt] = ()  # every try for this agent, oldest first
     notices: Sequence[datetime] = ()  # when it was sent one
     blocked: str | None = None  # why nothing may go to it, such as a loop
-    blind: bool = False  # one of the agent's sources cannot be read
+    blind: bool = False  # a source that may tell of the agent cannot be read
     paused: bool = False
     last_send_at: datetime | None = None  # to any agent
 
@@ -175,7 +175,7 @@ def _unable(to: Recipient, *, pushing: bool = False) -> Iterator[Remedy]:
 def _in_the_dark(to: Recipient) -> Iterator[Remedy]:
     name = to.agent.agent
     if to.blind:
-        yield _notify(f"One of {name}'s sources cannot be read, so the work may have been done unseen.")
+        yield _notify(f"One of the sources cannot be read, so {name} may have done the work unseen.")
     if not to.agent.witnessed:
         yield _notify(
             f"No transcript of {name} is among the sources, so a re-send could be neither timed nor confirmed."
