@@ -41,13 +41,20 @@ FROM (
 )
 GROUP BY agent_id, message_id HAVING bool_or(in_window >= needed);
 
+-- With the fleet's list of agents unreadable, an agent's transcripts pass for another's, and its loop is told there.
+CREATE TABLE told_elsewhere AS
+SELECT m.agent_id FROM messages m JOIN agents a USING (agent_id)
+JOIN messages t ON t.sender = m.sender AND left(squash(t.body), 40) = left(squash(m.body), 40)
+    AND t.sent_at BETWEEN m.sent_at - INTERVAL 2 SECONDS AND m.sent_at + INTERVAL 5 MINUTES
+WHERE NOT a.registered AND t.source IS NULL AND t.deliveries > 1 AND t.agent_id IN (SELECT agent_id FROM bursts);
+
 -- A log line's time is known only between its anchors, which may be a whole window apart; hence the slack.
 CREATE TABLE cycles AS
 WITH kills AS (
     SELECT r.*, s.restarts AS needed,
            requeued = 0 OR lag(requeued) OVER in_order = 0
                OR earliest - lag(earliest) OVER in_order > s."window" + INTERVAL 5 MINUTES AS opens
-    FROM restarts r JOIN settings s USING (agent_id) WHERE cause = 'watchdog'
+    FROM restarts r JOIN settings s USING (agent_id) WHERE cause = 'watchdog' AND agent_id NOT IN (FROM told_elsewhere)
     WINDOW in_order AS (PARTITION BY agent_id ORDER BY position)
 ),
 runs AS (SELECT *, count(*) FILTER (opens) OVER (PARTITION BY agent_id ORDER BY position) AS run FROM kills)

@@ -83,6 +83,10 @@ WHERE (a.transcripts_since IS NULL OR m.untraced) AND m.fate = 'unseen' AND m.pu
   AND m.handover IS DISTINCT FROM 'dropped' AND (m.handover IS DISTINCT FROM 'failed' OR EXISTS (
       FROM replies p WHERE p.agent_id = m.agent_id AND p.sender = m.sender
           AND p.sent_at BETWEEN m.sent_at AND r.earliest))
+  -- With the fleet's list of agents unreadable, its transcripts pass for another agent's, and the work is judged there.
+  AND (a.registered OR NOT EXISTS (
+      FROM work t WHERE t.source IS NULL AND t.sender = m.sender AND left(squash(t.body), 40) = left(squash(m.body), 40)
+        AND t.sent_at BETWEEN m.sent_at - INTERVAL 2 SECONDS AND m.sent_at + INTERVAL 5 MINUTES))
   AND since <= least(coalesce(m.handed_at, m.sent_at) + s.context_window, sweep_now() - s.grace)
   AND NOT EXISTS (
       FROM replies p WHERE p.agent_id = m.agent_id AND p.sender = m.sender AND p.sent_at > m.sent_at

@@ -1,0 +1,83 @@
+"""Whole sweeps of a fleet whose files are damaged, or saved as people really have them."""
+
+import gzip
+import json
+import shutil
+
+import pytest
+import zstandard
+
+from sweeper.simulation import Era, Fleet
+from tests.command import SAMPLE, sweeper
+
+LOOP, NOW = SAMPLE.with_name("replay-loop"), "2026-07-21T06:45:00Z"
+
+
+def verdict(fleet, state):
+    run = sweeper("sweep", *sorted(fleet.iterdir()), "--state", state, "--now", NOW, "--json")
+    incidents = json.loads(run.out)["incidents"]
+    return run.status, run.err, [(i["title"], i["facts"], [item["text"] for item in i["items"]]) for i in incidents]
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    found = verdict(LOOP, tmp_path_factory.mktemp("state"))
+    assert (found[0], found[1], len(found[2])) == (1, "", 2)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("start", "before", "after"),
+    [
+        (b"\xef\xbb\xbf", b"", b"\r"),
+        (b"\0" * 5000, b"\x1b[38:5:2m", b"\x1b(B\x1b[m"),
+        (b"", b"Jul 21 06:00:01 pi python[812]: ", b""),
+    ],
+    ids=["windows", "nuls and colours", "journald"],
+)
+def test_every_line_dressed_another_way(tmp_path, clean, start, before, after):
+    fleet = shutil.copytree(LOOP, tmp_path / "fleet")
+    for path in [*fleet.rglob("*.log"), *fleet.rglob("*.jsonl")]:
+        path.write_bytes(start + b"".join(before + line + after + b"\n" for line in path.read_bytes().splitlines()))
+    assert verdict(fleet, tmp_path / "state") == clean
+
+
+def test_three_rotations_between_sweeps_in_folders_with_odd_names(tmp_path, clean):
+    odd = tmp_path / """it's a "[x]*?{a,b}" %41#é k=v"""
+    fleet = shutil.copytree(LOOP, odd / "fleet")
+    log = fleet / "PinkyBot" / "logs" / "api.log"
+    lines = log.read_bytes().splitlines(keepends=True)
+    log.write_bytes(b"".join(lines[:20]))
+    verdict(fleet, odd / "state")
+    log.with_name("api.log.3.zst").write_bytes(zstandard.compress(b"".join(lines[:40])))
+    log.with_name("api.log.2.gz").write_bytes(gzip.compress(b"".join(lines[40:80])))
+    log.with_name("api.log.1").write_bytes(b"".join(lines[80:120]))
+    log.write_bytes(b"".join(lines[120:]))
+    assert verdict(fleet, odd / "state") == clean
+
+
+def without_its_agents(pinkybot):
+    (pinkybot / "data" / "conversations_agents.db").write_bytes(b"\xff" * 9000)
+
+
+def test_a_loop_is_reported_once_when_the_list_of_agents_is_corrupt(tmp_path):
+    fleet = shutil.copytree(LOOP, tmp_path / "fleet")
+    without_its_agents(fleet / "PinkyBot")
+    status, _, incidents = verdict(fleet, tmp_path / "state")
+    loops = [title for title, _, _ in incidents if "replay loop" in title]
+    assert (status, loops) == (3, ["bastian is in a replay loop: 6 messages were delivered up to 4 times"])
+
+
+@pytest.mark.parametrize("transcripts", [True, False])
+def test_so_is_a_stall_with_or_without_transcripts(tmp_path, transcripts):
+    with Fleet(tmp_path, Era.LATE) as fleet:
+        lead, reviewer = fleet.agent("lead"), fleet.agent("reviewer")
+        reviewer.ack(lead.send(reviewer, "Review the refund branch."))
+        fleet.wait(seconds=30)
+        reviewer.watchdog_restart()
+        fleet.wait(minutes=50)
+    without_its_agents(fleet.root)
+    sources = [fleet.root, *[fleet.claude_home] * transcripts]
+    run = sweeper("sweep", *sources, "--state", tmp_path / "state", "--now", fleet.now.isoformat(), "--json")
+    found = [(i["rule"], i["agent"], i["remedy"]["action"]) for i in json.loads(run.out)["incidents"]]
+    assert sorted(found) == [("blind_source", None, "notify"), ("stalled_assignment", "reviewer", "notify")]
