@@ -47,6 +47,8 @@ def _identify(config: SourceConfig, parsers: Mapping[str, Parser], known: Mappin
         raise ConfigError(f"source {config.path} has the unknown kind {config.kind!r}; {suggest(config.kind, parsers)}")
     path = Path(os.path.realpath(config.path))
     problem = _unreadable(path)
+    if (shown := os.fsencode(path).decode(errors="backslashreplace")) != str(path):
+        path, problem = Path(shown), f"{shown}: its name is not UTF-8; rename it"
     fitting = [] if problem else [parser for parser in parsers.values() if _recognises(parser, path)]
     expected = parsers.get(config.kind or known.get(str(path), ""))
     parser = expected if expected and (config.kind or expected in fitting or not fitting) else next(iter(fitting), None)

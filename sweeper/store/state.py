@@ -46,6 +46,7 @@ class State:
 def open_state(folder: Path, patience: float = LOCK_PATIENCE) -> Iterator[State]:
     """For a sweep: creates the directory if need be, and holds its lock."""
     folder = folder.absolute()
+    _check_name(folder)
     with explained(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not any(folder.iterdir()):
@@ -97,6 +98,15 @@ def _connect(path: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=30, isolation_level=None)) as ledger:
         ledger.execute("PRAGMA synchronous = FULL")  # an intent must outlive a power cut
         yield ledger
+
+
+def _check_name(folder: Path) -> None:
+    """DuckDB reads the evidence by a pattern, which must be UTF-8, and in which it takes a backslash for a slash."""
+    name = os.fsencode(folder).decode(errors="backslashreplace")
+    if name != str(folder):
+        raise StateError(f"{name}: its name is not UTF-8; give the state another path")
+    if "\\" in name and any(mark in name for mark in "*?["):
+        raise StateError(f"{name}: its name has both a backslash and one of *?[; give the state another path")
 
 
 def _ensure_ledger(folder: Path) -> None:

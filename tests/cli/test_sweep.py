@@ -118,3 +118,17 @@ def test_folders_swept_with_act_use_the_state_and_the_names_of_the_default_confi
     default_config_path().write_text(f'state = "~/kept"\n[[source]]\nname = "mine"\npath = "{SAMPLE / "claude"}"\n')
     result = json.loads(sweeper("sweep", SAMPLE / "claude", "--act", "--json").out)
     assert (result["state"], result["sources"][0]["name"]) == (str(tmp_path / "kept"), "mine")
+
+
+def test_a_state_with_a_backslash_beside_glob_characters_is_refused(tmp_path):
+    run = sweeper("sweep", *FLEET, "--state", tmp_path / "a\\b [1]", "--now", SAMPLE_NOW)
+    assert (run.status, run.err.count("\n")) == (3, 1)
+    assert "has both a backslash and" in run.err
+
+
+@pytest.mark.parametrize("odd", ["source", "state"])
+def test_a_folder_whose_name_is_not_utf_8_is_named(tmp_path, odd):
+    source, state = (tmp_path / (name + "\udcff" * (name == odd)) for name in ("source", "state"))
+    run = sweeper("sweep", shutil.copytree(SAMPLE / "claude", source), "--state", state, "--now", SAMPLE_NOW, "--json")
+    assert (run.status, run.err.count("\n")) == (3, 1)
+    assert run.err.startswith(f"error: {tmp_path / odd}\\xff: its name is not UTF-8")
