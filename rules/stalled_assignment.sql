@@ -40,7 +40,7 @@ SELECT m.agent_id, m.message_id, t.turn_id, first.turn_id AS first_turn_id, t.er
                AS recovering,
        r.evidence AS possible_result,
        m.in_doubt AND NOT m.untraced AS maybe_replaced,
-       t.in_doubt OR coalesce(a.unreadable_at >= t.started_at, false) AS unreadable,
+       t.in_doubt OR coalesce(a.unreadable_at >= t.started_at OR g.until > t.last_at, false) AS unreadable,
        recovering OR (t.outcome <> 'open' AND NOT unreadable AND NOT maybe_replaced AND possible_result IS NULL)
            AS proven,
        a.ready OR coalesce(a.last_completed_started_at > t.started_at, false) AS able,
@@ -58,6 +58,7 @@ JOIN turns t ON t.agent_id = m.agent_id AND t.turn_id = m.last_turn_id
 JOIN turns first ON first.agent_id = m.agent_id AND first.turn_id = m.first_turn_id
 JOIN agents a ON a.agent_id = m.agent_id
 JOIN settings s ON s.agent_id = m.agent_id
+LEFT JOIN (SELECT agent_id, max(until) AS until FROM transcript_gaps GROUP BY ALL) g ON g.agent_id = m.agent_id
 -- Anything said to the sender once the agent was back may be the result.
 ASOF LEFT JOIN replies r ON r.agent_id = m.agent_id AND r.sender = m.sender AND r.sent_at >= t.next_started_at
 WHERE m.fate IN ('died', 'running')

@@ -11,6 +11,7 @@ look_alikes = [
   "A queue row that waits on purpose: scheduled, held by a plugin, paused by a stop, or on an archived thread.",
   "Unread messages for a person, or for an agent that no delivery mode is meant to wake.",
   "A message from before the oldest transcript that is still there.",
+  "A message from a time when the agent was at work, and whose transcript is gone (info).",
 ]
 advice = """
 A message that is still unread arrives when the agent next starts or checks its inbox, so get the agent running rather than sending it again. If the agent is disabled on purpose, tell the sender.
@@ -24,8 +25,10 @@ silence = { default = "30m", about = "How long a turn that has no message in han
 
 CREATE TABLE missing AS
 SELECT m.*, a.hindrance, a.error, a.transcripts_since IS NOT NULL AS witnessed,
-       coalesce(a.unreadable_at >= m.sent_at, false) AS unreadable
+       NOT m.untraced AND g.since IS NOT NULL AS in_gap,
+       in_gap OR coalesce(a.unreadable_at >= m.sent_at, false) AS unreadable
 FROM messages m JOIN agents a USING (agent_id) JOIN settings s USING (agent_id)
+LEFT JOIN transcript_gaps g ON g.agent_id = m.agent_id AND m.sent_at > g.since AND m.sent_at <= g.until
 WHERE m.purpose IN ('work', 'reply') AND a.registered AND m.deliveries = 0
   AND greatest(m.sent_at, m.due_at) <= sweep_now() - s.grace AND m.waits_for IS NULL
   AND m.held IS DISTINCT FROM 'claimed' AND NOT (a.passive AND m.unread)
@@ -75,13 +78,17 @@ SELECT *,
            witnessed AND NOT unreadable AND NOT behind_a_stop
            AND coalesce(handover IN ('failed', 'dropped') OR dead_turn IS NOT NULL OR (passed_over AND NOT unread)
                         OR fate <> 'unseen', false))) AS proven,
-       CASE WHEN handover_note IS NOT NULL THEN handover_note
+       -- Nothing speaks against it but the silence of a transcript that is not there.
+       in_gap AND fate = 'unseen' AND dead_turn IS NULL AND coalesce(handover NOT IN ('failed', 'dropped'), true)
+           AS unjudged,
+       CASE WHEN unjudged THEN 'the agent was at work then, and its transcript is missing'
+            WHEN handover_note IS NOT NULL THEN handover_note
             WHEN unread THEN 'it is still unread in the inbox'
             WHEN handover = 'failed' THEN 'the fleet stored it and failed to hand it over'
             WHEN handover = 'dropped' THEN 'the session dropped it'
             WHEN dead_turn IS NOT NULL THEN 'it was queued behind a turn that died, and was never shown'
             ELSE 'it was marked as read, and never shown' END AS note,
-       agent_id || CASE WHEN proven THEN '' ELSE ' (suspected)' END AS key
+       agent_id || CASE WHEN proven THEN '' WHEN unjudged THEN ' (no transcript)' ELSE ' (suspected)' END AS key
 FROM explained;
 
 CREATE TABLE items AS
@@ -91,12 +98,15 @@ FROM judged;
 
 CREATE TABLE findings AS
 SELECT key, agent_id, bool_and(proven) AS proven, min(sent_at) AS since, max(sent_at) AS last_at,
+       CASE WHEN bool_and(unjudged) THEN 'info' END AS severity,
        CASE WHEN count(*) = 1 THEN 'A message' ELSE count(*) || ' messages' END || ' from ' || say_names(list(sender))
-           || CASE WHEN bool_and(unread) THEN CASE WHEN count(*) = 1 THEN ' has' ELSE ' have' END || ' not reached '
+           || CASE WHEN bool_and(unjudged) THEN ' cannot be followed to '
+                   WHEN bool_and(unread) THEN CASE WHEN count(*) = 1 THEN ' has' ELSE ' have' END || ' not reached '
                    WHEN bool_and(proven) THEN ' never reached ' ELSE ' may never have reached ' END || any_value(agent)
            || ': ' || arg_max(note, sent_at) AS title,
-       CASE WHEN bool_and(fate = 'running') THEN 'wait' ELSE 'notify' END AS action,
+       CASE WHEN bool_and(fate = 'running') THEN 'wait' WHEN bool_and(unjudged) THEN 'none' ELSE 'notify' END AS action,
        CASE WHEN bool_and(fate = 'running') THEN 'A repeat has been delivered. This resolves when that turn completes.'
+            WHEN bool_and(unjudged) THEN 'If that transcript is in another folder, add the folder to the sources.'
             WHEN any_value(hindrance) IN ('disabled', 'stopped')
                 THEN 'The agent is ' || any_value(hindrance) || ', and the sender may not know.'
             WHEN any_value(hindrance) = 'unreachable' THEN 'The agent cannot take it: ' || any_value(error) || '.'

@@ -71,13 +71,31 @@ LEFT JOIN sent USING (agent_id)
 LEFT JOIN (SELECT agent_id, bool_and(ready) AS ready FROM facts.presence GROUP BY ALL) seen USING (agent_id)
 LEFT JOIN blocked USING (agent_id);
 
+-- Where a transcript was deleted, or is kept elsewhere: between two sessions, or after the last, the agent was at work.
+CREATE TABLE main.transcript_gaps AS
+WITH between_sessions AS (
+    SELECT agent_id, started_at, max(last_at) OVER in_order AS since, lead(started_at) OVER in_order AS next_at
+    FROM main.sessions WINDOW in_order AS (PARTITION BY agent_id ORDER BY started_at)
+    QUALIFY next_at IS DISTINCT FROM started_at
+),
+signs AS (
+    SELECT sender_id AS agent_id, sent_at AS seen_at FROM main.messages
+    UNION ALL SELECT agent_id, last_active_at FROM main.agents
+)
+SELECT s.agent_id, since, coalesce(next_at, max(seen_at)) AS until
+FROM signs s ASOF JOIN between_sessions b ON b.agent_id = s.agent_id AND s.seen_at >= b.started_at
+WHERE seen_at > since + INTERVAL 2 MINUTES AND s.agent_id NOT IN (SELECT agent_id FROM roster WHERE gives_receipts)
+GROUP BY s.agent_id, since, next_at;
+
 -- Fires that did not arrive, for the wake rules to divide between them. A streak ends at a delivered fire.
 CREATE VIEW main.undelivered_wakes AS
 SELECT w.*,
        w.failure IS NOT DISTINCT FROM 'no_receipt' AS no_receipt,
        -- A wake that may have run before the oldest transcript began has no witness. One that failed at once did not.
        a.transcripts_since IS NOT NULL AND NOT coalesce(a.unreadable_at >= w.fired_at, false)
-           AND (w.fired_at >= a.transcripts_since - INTERVAL 1 HOUR OR no_receipt) AS witnessed,
+           AND (w.fired_at >= a.transcripts_since - INTERVAL 1 HOUR OR no_receipt)
+           AND (no_receipt OR NOT EXISTS (FROM main.transcript_gaps g WHERE g.agent_id = w.agent_id
+                                          AND w.fired_at BETWEEN g.since AND g.until)) AS witnessed,
        CASE WHEN w.replaced_at IS NOT NULL THEN 'a later fire was delivered'
             WHEN a.disabled_since IS NOT NULL THEN 'the agent is disabled'
             WHEN w.withdrawn THEN 'it was withdrawn'
