@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -81,8 +82,12 @@ class Judge:
     @contextmanager
     def model(self, since: datetime | None = None) -> Iterator[tuple[Engine, list[SourceReport]]]:
         now = self.as_of or self.clock()  # taken first: all that happened before it will have been read
-        reports = self.read()
-        with closing(Engine(now, live=not self.as_of, scratch=self.state.scratch, since=since)) as engine:
+        with ExitStack() as stack:
+            with ThreadPoolExecutor(1) as pool:  # DuckDB takes a tenth of a second to start
+                starting = pool.submit(Engine, now, live=not self.as_of, scratch=self.state.scratch, since=since)
+                stack.callback(lambda: starting.result().close())
+                reports = self.read()
+            engine = starting.result()
             load_facts(engine, self.state, self.sources, {report.name: report.problems for report in reports})
             if engine.live:
                 engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(self.config)])

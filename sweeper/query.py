@@ -126,7 +126,7 @@ def _exchange(model: Model) -> Path:
 def _seal(model: Model) -> None:
     if not model.rows("SELECT current_setting('lock_configuration') AS sealed")[0]["sealed"]:
         model.engine.db.execute(f"""
-            SET allowed_directories = [{quoted(f"{_exchange(model)}/")}];
+            SET allowed_directories = [{quoted(f"{_exchange(model)}/")}, {quoted(f"{model.kept_copy}/")}];
             SET enable_external_access = false;
             SET lock_configuration = true;
         """)

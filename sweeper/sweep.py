@@ -2,7 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -12,6 +14,9 @@ from sweeper.errors import UsageError
 from sweeper.glance import after_full_look, glance
 from sweeper.incidents import Incident
 from sweeper.judge import Judge, Verdict, open_judge
+from sweeper.model import kept
+from sweeper.model.build import is_large
+from sweeper.model.engine import Engine
 from sweeper.recovery.dispatch import Dispatch, Dispatcher, rehearse
 from sweeper.recovery.review import Outlook
 from sweeper.reporting.pages.after_sweep import with_reports
@@ -88,9 +93,24 @@ def _round(judge: Judge, cap: int | None) -> tuple[SweepResult, Dispatch]:
         records.save_incidents(state, amended)
         verdicts[-1] = replace(verdicts[-1], open=amended)
     result = _result(judge, verdicts, done, acting=cap is not None)
-    with judge.models:  # frees the model's memory before the upkeep
-        result = with_reports(result, config, state, verdicts[-1].engine, recorded=judge.records)
+    engine = verdicts[-1].engine
+    with judge.models, _keeping(judge, engine):  # frees the model's memory before the upkeep
+        result = with_reports(result, config, state, engine, recorded=judge.records)
     return after_full_look(judge, glanced, result, verdicts[-1].outlook.situation.agents), done
+
+
+@contextmanager
+def _keeping(judge: Judge, engine: Engine) -> Iterator[None]:
+    """Meanwhile, on another core, writes a large fleet's model for the commands that ask about it."""
+    if judge.records:
+        kept.discard(judge.state)
+    if not (judge.records and is_large(judge.state)):
+        yield
+        return
+    with engine.branch("main") as own, ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(kept.keep, own, judge.state, kept.recipe_of(judge.parsers.values(), judge.config))
+        yield
+        writing.result()
 
 
 def _conclude(judge: Judge, result: SweepResult, started_at: datetime, *, deliver: bool) -> SweepResult:

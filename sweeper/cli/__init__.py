@@ -1,5 +1,6 @@
 """The command line: a thin layer, with one module for each command."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Iterable
@@ -57,6 +58,7 @@ def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
 
 def main() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python would search all that it holds for garbage, just before it ends
     named = [name for name in sys.argv[1:2] if name in COMMANDS]  # the others would only slow its start
     try:
         make_app(named or COMMANDS)(prog_name="sweeper")

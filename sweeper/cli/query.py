@@ -13,12 +13,14 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StatesOption, expand
 from sweeper.cli.scope import (
+    FreshOption,
     NowOption,
     PathsArgument,
     SinceOption,
     StoredOption,
     UntilOption,
     ZoneOption,
+    check_freshness,
     check_period,
     looking_at,
     read_period,
@@ -27,7 +29,7 @@ from sweeper.cli.scope import (
 from sweeper.documents import read_text, suggest
 from sweeper.errors import UsageError
 from sweeper.forensics.named import named_queries
-from sweeper.forensics.screens.notes import print_gaps
+from sweeper.forensics.screens.notes import print_age, print_gaps
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.rows import RowFormat, print_table, write_rows
 from sweeper.reporting.screen import Screen
@@ -63,6 +65,7 @@ def query(
     states: StatesOption = None,
     now: NowOption = None,
     stored: StoredOption = False,
+    fresh: FreshOption = False,
     tz: ZoneOption = "UTC",
 ) -> None:
     """Ask anything, in DuckDB SQL. It can change neither the state nor a source. `sweeper schema` explains the tables.
@@ -89,17 +92,19 @@ def query(
         paths, sql = [Path(sql), *(paths or ())], None
     (text, origin), zone, given = read_sql(sql, file, grep), read_zone(tz), _parameters(param or [])
     check_period(since, until, zone)
+    check_freshness(stored=stored, fresh=fresh)
     if re.search("[\ud800-\udfff]", "".join([text, grep or "", *(param or ())])):
         raise UsageError(f"{origin}, or a value for it, is not UTF-8; check the terminal's encoding")
 
     from sweeper.query import Query, run_query  # DuckDB and polars take most of the start-up time
 
-    with looking_at(paths, config_file, states, now, zone, fresh=not stored) as model:
+    with looking_at(paths, config_file, states, now, zone, fresh=not stored, quick=not fresh) as model:
         period = read_period(since, until, zone, model.now)
         given |= {name: moment for name, moment in period.bounds.items() if getattr(period, name)}
         gaps = model.gaps()
         answer = run_query(model, Query(text, given, period.bounds, grep, origin))
         _write(answer, form, out and expand(out), zone)
+        print_age(model, zone, Console(stderr=True))
         print_gaps([*gaps, *answer.problems], Console(stderr=True))
     return None
 

@@ -1,12 +1,15 @@
 """sweeper trace"""
 
-from typing import Annotated
+from contextlib import ExitStack
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StatesOption
 from sweeper.cli.scope import (
+    FreshOption,
     JsonOption,
     NowOption,
     PathsArgument,
@@ -14,12 +17,16 @@ from sweeper.cli.scope import (
     StoredOption,
     UntilOption,
     ZoneOption,
+    check_freshness,
     check_period,
     looking_at,
     read_period,
     read_zone,
     same_scope,
 )
+
+if TYPE_CHECKING:
+    from sweeper.forensics.model import Model
 
 
 def trace(
@@ -42,6 +49,7 @@ def trace(
     states: StatesOption = None,
     now: NowOption = None,
     stored: StoredOption = False,
+    fresh: FreshOption = False,
     tz: ZoneOption = "UTC",
     as_json: JsonOption = False,
 ) -> None:
@@ -61,10 +69,19 @@ def trace(
 
     zone = read_zone(tz)
     check_period(since, until, zone)
-    with looking_at(paths, config_file, states, now, zone, fresh=not stored) as model:
+    check_freshness(stored=stored, fresh=fresh)
+
+    def look(model: "Model") -> tracing.Trace:
         agents = find_agents(model, agent) if agent else None
         search = tracing.Search(text, phrase, agents, read_period(since, until, zone, model.now), limit)
-        found = tracing.trace(model, search, zone)
+        return tracing.trace(model, search, zone)
+
+    opening = partial(looking_at, paths, config_file, states, now, zone, fresh=not stored)
+    with ExitStack() as stack:
+        found = look(model := stack.enter_context(opening(quick=not fresh)))
+        if model.is_behind and not found.is_final:
+            stack.close()
+            found = look(model := stack.enter_context(opening()))
         setting = Setting(model, zone, same_scope(paths, config_file, states, model.now if now else None))
         if as_json:
             print(setting.as_json(found))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from sweeper.live.processes import Missing, Process, SystemProcesses
 from sweeper.masking import Masker
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
+from sweeper.model.kept import Kept, attach_kept, copy_kept, find_kept, recipe_of
 from sweeper.parsing.catalog import load_parsers
 from sweeper.peers import look_at_peers
 from sweeper.recovery.pause import is_paused
@@ -36,6 +37,9 @@ from sweeper.store.records import save_incidents
 from sweeper.store.state import State, read_state
 from sweeper.store.sweeps import last_sweep
 from sweeper.times import Clock
+
+KEPT = "kept"  # the folder, in a host's scratch, for its copy of a kept model
+_BETWEEN_SWEEPS = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class Host:
     sources: tuple[Source, ...]
     incidents: tuple[Listed, ...]  # the open ones first, gravest first; then the closed, newest first
     masker: Masker
+    kept: bool = False  # its model is the one that its last full look kept
+    behind: bool = False  # and was used in place of reading what is new
 
 
 class _Elsewhere(SystemProcesses):
@@ -89,29 +95,44 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
                 raise StateError(f"{folder}: no sweep has finished here yet; wait for the first one")
             local, live = written_here(folder), last[1] and not scope.as_of
             fresh = scope.fresh and local and last[1]
-            now = scope.as_of or (clock() if fresh else last[0])
-            sources, evidence = stored_sources(state, parsers), state
-            problems = unparsed(sources)
-            if fresh:
-                sources, evidence = (
-                    present_sources(sources, parsers),
-                    reading.enter_context(fork_state(state, scratch / "fork")),
-                )
-                problems |= catch_up(evidence, sources, masker, clock)
-            engine = models.enter_context(closing(Engine(now, live=live, scratch=scratch)))
-            load_facts(engine, evidence, sources, problems, None if local else _Elsewhere())
-            if live and local:
-                engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(config)])
-            look_at_clis = partial(record_presence, config=config) if fresh else None
-            link(engine, parsers.values(), config.recovery.sender, look_at_clis)
-            if not scope.as_of:
-                settle(engine, load_attempts(state), load_decisions(state, DecisionKind.DONE))
+            sources = stored_sources(state, parsers)
+            kept = _usable_look(state, recipe_of(parsers.values(), config), config, scope, clock() if fresh else None)
+            if kept and copy_kept(kept, state, scratch / KEPT):
+                engine = models.enter_context(closing(Engine(kept.now, live=kept.live, scratch=scratch)))
+                attach_kept(engine, kept, scratch / KEPT)
+            else:
+                kept, evidence, problems = None, state, unparsed(sources)
+                now = scope.as_of or (clock() if fresh else last[0])
+                if fresh:
+                    sources = present_sources(sources, parsers)
+                    evidence = reading.enter_context(fork_state(state, scratch / "fork"))
+                    problems |= catch_up(evidence, sources, masker, clock)
+                engine = models.enter_context(closing(Engine(now, live=live, scratch=scratch)))
+                load_facts(engine, evidence, sources, problems, None if local else _Elsewhere())
+                if live and local:
+                    engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(config)])
+                look_at_clis = partial(record_presence, config=config) if fresh else None
+                link(engine, parsers.values(), config.recovery.sender, look_at_clis)
+                if not scope.as_of:
+                    settle(engine, load_attempts(state), load_decisions(state, DecisionKind.DONE))
             incidents = _with_ledger(engine, state)
-        paused = is_paused(folder)
-        yield (
-            Host(config.host, config, now, live, folder, last[0], local, paused, tuple(sources), incidents, masker),
-            engine,
-        )
+        host = Host(
+            config.host, config, engine.now, engine.live, folder, last[0], local, is_paused(folder), tuple(sources),
+            incidents, masker, kept is not None, bool(kept and fresh),
+        )  # fmt: skip
+        yield host, engine
+
+
+def _usable_look(state: State, recipe: str, config: Config, scope: Scope, present: datetime | None) -> Kept | None:
+    """`present` is given where the sources could be read afresh instead."""
+    kept = None if scope.as_of else find_kept(state, recipe)
+    if not kept or any(done.created_at >= kept.now for done in load_decisions(state, DecisionKind.DONE)):
+        return None
+    if present is None:
+        return kept
+    sent_since = any(attempt.created_at >= kept.now for attempt in load_attempts(state))
+    recent = timedelta() <= present - kept.now < config.full_look_every + _BETWEEN_SWEEPS
+    return kept if scope.quick and recent and not sent_since else None
 
 
 def _with_ledger(engine: Engine, state: State) -> tuple[Listed, ...]:

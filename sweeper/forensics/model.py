@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
-from sweeper.forensics.hosts import Host, from_sources, from_state
+from sweeper.forensics.hosts import KEPT, Host, from_sources, from_state
 from sweeper.forensics.scope import Scope
 from sweeper.model.engine import Engine, Row, quoted
 from sweeper.result import Progress
@@ -31,6 +31,15 @@ class Model:
     @property
     def now(self) -> datetime:
         return max(host.now for host in self.hosts)
+
+    @property
+    def is_behind(self) -> bool:
+        return any(host.behind for host in self.hosts)
+
+    @property
+    def kept_copy(self) -> Path:
+        """The folder that its views read, if it has any."""
+        return _own(self.scratch, 0) / KEPT
 
     def rows(self, sql: str, **parameters: object) -> list[Row]:
         """Parameters are written `$name`. Times come back naive, in UTC."""
@@ -56,14 +65,14 @@ def open_model(scope: Scope, clock: Clock = system_clock, progress: Progress | N
         scratch = Path(folder).resolve()
 
         def build(number: int) -> AbstractContextManager[tuple[Host, Engine]]:
-            config, own = scope.configs[number], scratch / f"state-{number}"
+            config, own = scope.configs[number], _own(scratch, number)
             own.mkdir()
             if scope.direct:
                 return from_sources(config, scope, own, clock, progress)
             return from_state(config, scope, own, clock)
 
         with build(0) as (first, engine):
-            hosts, tables = [first], _publish(engine, first)
+            hosts, tables = [first], _publish(engine, first, lazily=first.kept and len(scope.configs) == 1)
             for number in range(1, len(scope.configs)):
                 with build(number) as (host, other):
                     _publish(other, host)
@@ -79,12 +88,20 @@ def own_sql(name: str) -> str:
     return (Path(__file__).with_name("sql") / name).read_text(encoding="utf-8")
 
 
-def _publish(engine: Engine, host: Host) -> list[str]:
-    """Returns the names of the public tables."""
+def _own(scratch: Path, number: int) -> Path:
+    return scratch / f"state-{number}"
+
+
+def _publish(engine: Engine, host: Host, *, lazily: bool = False) -> list[str]:
+    """Returns the names of the public tables. `lazily`, the views of a kept model stay views."""
     engine.db.execute("RESET memory_limit")  # it was set for the build, and a person's question may need more
     mine = "schema_name = 'main' AND NOT internal AND NOT temporary"
-    for (view,) in engine.db.execute(f"SELECT view_name FROM duckdb_views() WHERE {mine}").fetchall():
-        engine.db.execute(f"CREATE TABLE kept AS FROM {view}; DROP VIEW {view}; ALTER TABLE kept RENAME TO {view}")
+    for view, sql in engine.db.execute(f"SELECT view_name, sql FROM duckdb_views() WHERE {mine}").fetchall():
+        if lazily:
+            rows = sql.partition(" AS ")[2].rstrip("; \n")
+            engine.db.execute(f"CREATE OR REPLACE VIEW {view} AS SELECT *, {quoted(host.name)} AS host FROM ({rows})")
+        else:
+            engine.db.execute(f"CREATE TABLE made AS FROM {view}; DROP VIEW {view}; ALTER TABLE made RENAME TO {view}")
     engine.db.execute(own_sql("publish.sql"))
     state = host.state and str(host.state).encode(errors="replace").decode()
     facts = {"state": state, "now": host.now, "live": host.live, "swept_at": host.swept_at, "paused": host.paused}

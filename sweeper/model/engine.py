@@ -1,8 +1,9 @@
 """The DuckDB connection, and the few ways in which sweeper talks to it."""
 
 import copy
+import glob
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
@@ -28,6 +29,11 @@ class SqlError(SweeperError):
 
 def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def read_parquet(paths: Iterable[Path]) -> str:
+    files = ", ".join(quoted(glob.escape(str(path))) for path in paths)
+    return f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
 
 
 @cache

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
+from itertools import count
 
 import duckdb
 
@@ -11,13 +12,14 @@ from sweeper.errors import SweeperError
 from sweeper.model.engine import CORES, Engine, Row
 from sweeper.model.scripts import Script, Step
 
+_SCHEMAS = count()
 _FAULTS = (SweeperError, duckdb.Error, ValueError)
 
 
 def run_scripts(engine: Engine, scripts: Sequence[Script]) -> None:
     """A script that fails is given its `fault`, and the others go on."""
     with ExitStack() as stack:
-        runs = [stack.enter_context(_Run(engine, script, f"steps_{number}")) for number, script in enumerate(scripts)]
+        runs = [stack.enter_context(_Run(engine, script, f"steps_{next(_SCHEMAS)}")) for script in scripts]
         pool = stack.enter_context(ThreadPoolExecutor(CORES))
         running: dict[Future[object], tuple[_Run, Step, Engine, bool]] = {}
         stack.callback(_interrupt, running.values())

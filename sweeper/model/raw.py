@@ -1,10 +1,9 @@
 """Shows a source's evidence to its parser's SQL, as one `raw_<name>` view for each stream."""
 
-import glob
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from sweeper.model.engine import quoted
+from sweeper.model.engine import quoted, read_parquet
 from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.columns import MOST_PARTS, PART, Kind, columns_of
 from sweeper.readers.cursors import Cursor, FileCursor, TableCursor
@@ -36,9 +35,8 @@ def _stored(segments: Sequence[Segment], columns: Mapping[str, Kind]) -> str:
     """Every declared column, though a segment from an older parser may lack some."""
     nulls = ", ".join(f'NULL::{_SQL_TYPES[kind]} AS "{name}"' for name, kind in columns.items())
     rows = f"SELECT {nulls} WHERE false"
-    if paths := [quoted(glob.escape(str(segment.path))) for segment in segments]:
-        options = "union_by_name = true, hive_partitioning = false"
-        rows += f" UNION ALL BY NAME FROM read_parquet([{', '.join(paths)}], {options})"
+    if segments:
+        rows += f" UNION ALL BY NAME FROM {read_parquet(segment.path for segment in segments)}"
     return f"({rows}) r"
 
 

@@ -21,7 +21,7 @@ from sweeper.readers.listing import list_files
 from sweeper.readers.sqlite_open import ChangedError, Database, open_database
 from sweeper.times import naive
 
-_PAGE = 2000
+_PAGE = 4000
 _DENSE_UP_TO = 10**8  # rowids beyond that may be times or hashes, and far apart
 _CHECKED_ROWS = 16
 _TRIES = 5

@@ -32,6 +32,10 @@ class State:
         return self.folder / "reports"
 
     @property
+    def model(self) -> Path:
+        return self.folder / "model"
+
+    @property
     def scratch(self) -> Path:
         return self.folder / "scratch"
 

@@ -36,9 +36,11 @@ class Setting:
         """An old state must not pass for the present."""
         parts = []
         for host in self.model.hosts:
-            how = " (a copy)" if not host.live else " (the last sweep)" if host.swept_at == host.now else ""
+            swept = " (the last full look)" if host.kept else " (the last sweep)" if host.swept_at == host.now else ""
+            how = swept if host.live else " (a copy)"
             parts.append(f"{show_time(host.now, self.zone)}{how}{f' on {host.name}' if self.several_hosts else ''}")
-        return f"As of {', '.join(parts)}. Times are {show_zone(self.zone)}."
+        newer = " Add --fresh for what has come since." * self.model.is_behind
+        return f"As of {', '.join(parts)}. Times are {show_zone(self.zone)}.{newer}"
 
     def as_json(self, answer: object) -> str:
         hosts = [

@@ -1,6 +1,6 @@
 -- The pieces of work that $text names, or holds as a phrase.
 
-WITH pieces AS (
+WITH pieces AS NOT MATERIALIZED (
     SELECT host, agent_id, 'message' AS kind, message_id AS id, ref, sender, sent_at AS "time", body AS text,
            [message_id, ref, held_ref] || other_refs AS ids, fate NOT IN ('done', 'taken_up') AS unfinished
     FROM messages

@@ -21,10 +21,6 @@ JOIN roster a USING (agent_id)
 LEFT JOIN names s ON s.agent = m.sender AND s.fleet IS NOT DISTINCT FROM a.fleet;
 DROP TABLE stored;
 
-CREATE VIEW bodies AS
-SELECT message_id, body FROM addressed JOIN facts.messages m ON m.rowid = stored_row
-UNION ALL SELECT message_id, body FROM unstored;
-
 CREATE TABLE delivered AS
 SELECT message_id, count(*) AS deliveries, min(d.delivered_at) AS delivered_at,
        min(t.ended_at) FILTER (t.outcome = 'completed') AS done_at, arg_max(t.outcome, t.started_at) AS outcome
@@ -56,9 +52,12 @@ FROM undone m JOIN (SELECT *, unnest(markers) AS marker FROM addressed WHERE pur
 
 -- No second delivery, and yet a later turn had the work: from its inbox, in its first prompt, or pasted by a person.
 CREATE TABLE shown_again AS
-WITH cut_off AS (
-    SELECT *, as_lines(body) AS lines FROM undone JOIN bodies USING (message_id)
-    WHERE delivered_at IS NOT NULL AND squash(body) <> ''
+WITH taken_in AS (FROM undone WHERE delivered_at IS NOT NULL),
+cut_off AS (
+    SELECT *, as_lines(body) AS lines FROM (
+        SELECT t.*, body FROM taken_in t JOIN facts.messages m ON m.rowid = stored_row
+        UNION ALL SELECT t.*, body FROM taken_in t JOIN unstored u ON u.rowid = unstored_row
+    ) WHERE squash(body) <> ''
 ),
 headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE plain) USING (intake))
 SELECT message_id, agent_id, s.turn_id FROM cut_off m JOIN identified s USING (message_id, agent_id)

@@ -26,3 +26,12 @@ CREATE TABLE main.files AS
 SELECT source, stream, path, present, modified_at, lines, known_lines, bad_lines, recent_lines, recent_bad_lines,
        last_bad_line
 FROM facts.files WHERE lines IS NOT NULL;
+
+CREATE VIEW main.intakes AS
+WITH first_copies AS (
+    SELECT arg_min(i.rowid, source) AS intake
+    FROM facts.intakes i JOIN main.sessions s USING (source, session_id)
+    WHERE by_now(taken_at) AND text IS NOT NULL GROUP BY key_of(agent_id), key_of(intake_id)
+)
+SELECT s.agent_id, s.agent, source, session_id, i.turn_id, i.taken_at, i.via, i.tool, i.text, i.evidence
+FROM facts.intakes i JOIN main.sessions s USING (source, session_id) SEMI JOIN first_copies ON intake = i.rowid;
