@@ -1,15 +1,19 @@
 """Reads what is new in a source into the state."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 
 from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.batches import Batch, Outcome, Problem, Reading
 from sweeper.readers.cursors import Cursor, FileCursor, TableCursor
+from sweeper.readers.frames import pl
 from sweeper.readers.json_lines import JsonLines
 from sweeper.readers.line_files import read_line_files
-from sweeper.readers.listing import list_files
+from sweeper.readers.listing import Listed, list_files
 from sweeper.readers.small_files import read_small_files
 from sweeper.readers.sqlite_rows import read_tables
 from sweeper.readers.text_log import TextLog
@@ -19,44 +23,98 @@ from sweeper.store.evidence import SegmentWriter, Stream
 from sweeper.store.repair import repair
 from sweeper.store.state import State
 
+_LONG_LOG = 32 << 20  # bytes still to read
+
+
+@dataclass
+class _Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    problems: dict[str, str] = field(default_factory=dict)  # one for each file, however many of its tables are affected
+    cursors: list[Cursor] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
 
 def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
+    """A log is read only as far as it went when it was listed, so each write that it tells of is in the tables."""
     if source.problem or not source.parser:
         return SourceReport(source.name, source.kind, str(source.path), problems=(source.problem or "",))
-    counts: Counter[str] = Counter()
-    problems: dict[str, str] = {}  # one for each file, however many of its tables are affected
-    cursors: list[Cursor] = []
-    notes: list[str] = []
-    for name, spec in source.parser.spec.streams.items():
-        stream = Stream(state, source.name, name)
-        writer = SegmentWriter(stream, reading.clock())
-        damage = repair(stream, reading.clock())
-        own = stream.cursors()
-        for outcome in chain(damage, _read(spec, own, reading)):
-            if isinstance(outcome, Problem):
-                problems.setdefault(outcome.path, outcome.text)
-                continue
-            writer.add(outcome)
-            if isinstance(outcome, Batch):
-                rows = 0 if outcome.rows is None else outcome.rows.height
-                counts.update(bytes=outcome.bytes_read, lines=outcome.lines_read, rows=rows)
-        writer.flush()
-        own = stream.cursors() if writer.has_written else own
-        cursors += [] if isinstance(spec, FilesSpec) else own
-        if isinstance(spec, LogSpec) and not own and not spec.optional:
-            notes.append(f"there is no {spec.files[0]}, so what only that log shows is not seen")
+    spec = source.parser.spec
+    others = {name: stream for name, stream in spec.streams.items() if name not in spec.logs}
+    listed_at = reading.clock()
+    logs = {name: list_files(reading.root, log.files, log.archives) for name, log in spec.logs.items()}
+
+    def read_logs() -> _Tally:
+        tally = _Tally()
+        for name, log in spec.logs.items():
+            stream = Stream(state, source.name, name)
+            read = partial(_read_log, log, *logs[name], reading=replace(reading, listed_at=listed_at))
+            if not _store(stream, read, reading, tally) and not log.optional:
+                tally.notes.append(f"there is no {log.files[0]}, so what only that log shows is not seen")
+        return tally
+
+    def read_others(own: State, reading: Reading) -> _Tally:
+        tally = _Tally()
+        for name, other in others.items():
+            _store(Stream(own, source.name, name), partial(_read, other, reading=reading), reading, tally)
+        return tally
+
+    def aside() -> _Tally:
+        with state.again() as own:
+            return read_others(own, replace(reading, progress=lambda *_: None))
+
+    if sum(_unread(Stream(state, source.name, name), files) for name, (files, _) in logs.items()) < _LONG_LOG:
+        return _report(source, read_logs(), read_others(state, reading))
+    pl.DataFrame()  # two threads that import one library at once can each see half of it
+    with ThreadPoolExecutor(1) as pool:  # much of a log's search needs no Python, so the two hardly slow each other
+        rest = pool.submit(aside)
+        return _report(source, read_logs(), rest.result())
+
+
+def _unread(stream: Stream, files: list[Listed]) -> int:
+    """Roughly, in bytes."""
+    offsets = {cursor.path: cursor.offset for cursor in stream.cursors() if isinstance(cursor, FileCursor)}
+    return sum(max(0, file.stat[0] - offsets.get(str(file.path), 0)) for file in files)
+
+
+def _store(
+    stream: Stream, read: Callable[[list[Cursor]], Iterator[Outcome]], reading: Reading, tally: _Tally
+) -> list[Cursor]:
+    writer = SegmentWriter(stream, reading.clock())
+    damage = repair(stream, reading.clock())
+    cursors = stream.cursors()
+    for outcome in chain(damage, read(cursors)):
+        if isinstance(outcome, Problem):
+            tally.problems.setdefault(outcome.path, outcome.text)
+            continue
+        writer.add(outcome)
+        if isinstance(outcome, Batch):
+            rows = 0 if outcome.rows is None else outcome.rows.height
+            tally.counts.update(bytes=outcome.bytes_read, lines=outcome.lines_read, rows=rows)
+    writer.flush()
+    cursors = stream.cursors() if writer.has_written else cursors
+    tally.cursors += cursors
+    return cursors
+
+
+def _report(source: Source, logs: _Tally, others: _Tally) -> SourceReport:
+    counts, cursors, problems = (
+        logs.counts + others.counts,
+        logs.cursors + others.cursors,
+        logs.problems | others.problems,
+    )
+    databases = {cursor.path for cursor in cursors if isinstance(cursor, TableCursor)} - {str(source.path)}
     files = [cursor for cursor in cursors if isinstance(cursor, FileCursor) and cursor.present]
     return SourceReport(
         source.name,
         source.kind,
         str(source.path),
-        files=len(files) + len({cursor.path for cursor in cursors if isinstance(cursor, TableCursor)}),
+        files=len(files) + len(databases),
         bytes_read=counts["bytes"],
         lines_read=counts["lines"],
         rows_stored=counts["rows"],
         bad_lines=sum(file.bad_lines for file in files),
         problems=tuple(problems.values()),
-        notes=(*notes, *_bad_line_notes(files)),
+        notes=(*logs.notes, *_bad_line_notes(files)),
     )
 
 
@@ -68,14 +126,17 @@ def _read(spec: StreamSpec, cursors: list[Cursor], reading: Reading) -> Iterator
     if isinstance(spec, FilesSpec):
         yield from read_small_files(spec, keyed, reading)
         return
-    followed = [cursor for cursor in cursors if isinstance(cursor, FileCursor)]
-    if isinstance(spec, RecordsSpec):
-        files, problems = list_files(reading.root, spec.files, exclude=spec.exclude)
-        yield from problems
-        yield from read_line_files(JsonLines(spec), files, followed, reading)
-        return
-    files, problems = list_files(reading.root, spec.files, spec.archives)
+    assert isinstance(spec, RecordsSpec)
+    files, problems = list_files(reading.root, spec.files, exclude=spec.exclude)
     yield from problems
+    yield from read_line_files(JsonLines(spec), files, [c for c in cursors if isinstance(c, FileCursor)], reading)
+
+
+def _read_log(
+    spec: LogSpec, files: list[Listed], problems: list[Problem], cursors: list[Cursor], reading: Reading
+) -> Iterator[Outcome]:
+    yield from problems
+    followed = [cursor for cursor in cursors if isinstance(cursor, FileCursor)]
     live = [cursor.path for cursor in followed if not cursor.archived]
     if live and all(file.archived for file in files) and not problems and not spec.optional:
         yield Problem(live[-1], f"{live[-1]}: has vanished; check where the fleet now writes its log")

@@ -22,6 +22,7 @@ from sweeper.store.evidence import Stream
 from sweeper.store.state import State
 
 LARGE_ROWS = 50_000  # of evidence; below this, planning the SQL costs more than running it
+SLOW_ROWS = 250_000  # below this, a person can wait for a fresh model
 PARSER_TABLES = (
     "agents",
     "bridges",
@@ -44,8 +45,15 @@ PARSER_TABLES = (
 
 
 def is_large(state: State) -> bool:
-    (rows,) = state.ledger.execute("SELECT total(rows) FROM segments WHERE retired_at IS NULL").fetchone()
-    return bool(rows >= LARGE_ROWS)
+    return _evidence_rows(state) >= LARGE_ROWS
+
+
+def is_slow_to_build(state: State) -> bool:
+    return _evidence_rows(state) >= SLOW_ROWS
+
+
+def _evidence_rows(state: State) -> int:
+    return int(state.ledger.execute("SELECT total(rows) FROM segments WHERE retired_at IS NULL").fetchone()[0])
 
 
 def load_facts(

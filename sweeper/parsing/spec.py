@@ -105,5 +105,5 @@ class ParserSpec(Table, kw_only=True, frozen=True):
 
     @property
     def streams(self) -> dict[str, StreamSpec]:
-        """Logs come first, so that each write which the log speaks of is in the tables when they are read."""
+        """In the order of reading."""
         return {**self.logs, **self.tables, **self.records, **self.files}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from sweeper.masking import Masker
@@ -20,6 +21,7 @@ class Reading:
     masker: Masker
     progress: Callable[[int, int], None]
     scratch: Path | None = None  # a private folder, for a database that can only be read as a copy
+    listed_at: datetime | None = None  # when given, a live file is read only as far as it went then
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def read_line_files(
 def _note_silence(job: Job, reading: Reading) -> Iterator[Batch]:
     """That a live log has not grown bounds the time of its next line."""
     if not job.cursor.unfinished:
-        job.cursor.read_at = reading.clock()
+        job.cursor.read_at = reading.listed_at or reading.clock()
         yield Batch(job.cursor)
 
 
@@ -64,10 +64,13 @@ class _FileRead:
 
     def chunks(self, file: OpenFile) -> Iterator[None]:
         """Pauses after each chunk, when the cursor covers just what was gathered."""
-        cursor, listed, began = self._job.cursor, self._job.file, self._reading.clock()
+        cursor, listed, listed_at = self._job.cursor, self._job.file, self._reading.listed_at
+        began = listed_at or self._reading.clock()
         window = self._seek(file)
         if window is None:
             return  # rotated in this very moment; the next sweep finds where it went
+        if listed_at and not listed.archived:
+            file.stop_at = listed.stat[0]
         cursor.path, cursor.present, cursor.archived = str(listed.path), True, listed.archived
         cursor.stat, cursor.unfinished, cursor.reads = None, False, cursor.reads + 1
         cursor.window = (len(window), zlib.crc32(window))

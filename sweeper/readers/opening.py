@@ -27,6 +27,7 @@ class OpenFile:
     raw: IO[bytes]
     unpack: Callable[[int], bytes] | None = None
     unpacked: int = 0
+    stop_at: int | None = None  # an offset in a plain file
 
     @property
     def compressed(self) -> bool:
@@ -35,7 +36,9 @@ class OpenFile:
     def read(self, size: int) -> bytes:
         try:
             if self.unpack is None:
-                return self.raw.read(size)
+                return self.raw.read(
+                    size if self.stop_at is None else max(0, min(size, self.stop_at - self.raw.tell()))
+                )
             block = self.unpack(size)
         except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
             raise SourceError(

@@ -40,6 +40,12 @@ class State:
         return self.folder / "scratch"
 
     @contextmanager
+    def again(self) -> Iterator["State"]:
+        """For another thread of the same sweep."""
+        with _connect(self.folder / LEDGER) as ledger:
+            yield State(self.folder, ledger)
+
+    @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         self.ledger.execute("BEGIN IMMEDIATE")
         with self.ledger:

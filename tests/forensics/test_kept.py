@@ -18,7 +18,7 @@ from tests.recovery.scene import staged
 
 @pytest.fixture
 def scene(tmp_path, monkeypatch):
-    monkeypatch.setattr(build, "LARGE_ROWS", 0)
+    monkeypatch.setattr(build, "SLOW_ROWS", 0)
     monkeypatch.setattr("sweeper.model.kept._FEW_ROWS", 2)
     with staged(tmp_path) as scene:
         scene.lead.send(scene.reviewer, "Read the changelog.", answer="Done.")
