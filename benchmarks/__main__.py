@@ -16,11 +16,16 @@ _AGENTS, _HOURS = 50, 14 * 24
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--scale", type=float, default=1, help="the share of the 50 agents; 1 needs 6 GB of disk")
-    parser.add_argument("--rounds", type=int, default=3, help="how often each short run is made, for its median")
+    parser.add_argument("--scale", type=float, default=1, help="the share of the 50 agents; 1 needs 8 GB of disk")
+    parser.add_argument("--rounds", type=int, default=3, help="how often most runs are made, for its median")
+    parser.add_argument("--peers", action="store_true", help="time only the first sweeps beside lnav, rg and jq")
     options = parser.parse_args()
     agents = max(5, round(_AGENTS * options.scale))  # every fifth runs Codex
     with tempfile.TemporaryDirectory(prefix="sweeper-bench-") as scratch:
+        if options.peers:
+            with closing(Trial(Path(scratch, "full"), agents, _HOURS, options.rounds)) as full:
+                full.beside_the_peers()
+            return
         with closing(Trial(Path(scratch, "tenth"), agents, round(_HOURS / 10), options.rounds)) as tenth:
             tenth.day_to_day()
             tenth.into_trouble()

@@ -7,9 +7,9 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 
@@ -19,6 +19,7 @@ class Run:
     cpu: float
     megabytes: float
     output: str
+    parts: Mapping[str, float] = field(default_factory=dict)  # of a sweep, in seconds
 
 
 def measure(command: Sequence[str | Path], home: Path) -> Run:
@@ -36,9 +37,17 @@ def measure(command: Sequence[str | Path], home: Path) -> Run:
 
 
 def median(runs: Sequence[Run]) -> Run:
-    """With the highest peak of memory."""
-    wall, cpu = statistics.median(run.wall for run in runs), statistics.median(run.cpu for run in runs)
-    return Run(wall, cpu, max(run.megabytes for run in runs), runs[-1].output)
+    """The middle run by its time, with the highest peak of memory."""
+    middle = sorted(runs, key=lambda run: run.wall)[len(runs) // 2]
+    return replace(middle, megabytes=max(run.megabytes for run in runs))
+
+
+def warm(paths: Iterable[Path]) -> None:
+    """Brings files into the page cache, which some hosts empty within a minute."""
+    for path in paths:
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
 
 
 @dataclass

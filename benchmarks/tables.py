@@ -21,8 +21,10 @@ _NAMES = {
     "troubled hour": "Sweep of one new hour with incidents",
     "trace": "`trace`",
     "query": "`query`",
+    "fresh trace": "`trace --fresh`",
 }
 _SWEEPS = ("log", "transcripts", "first", "nothing new", "new hour", "troubled hour")
+_PARTS = ("Reading", "Parsers' SQL", "Linking", "Rules")
 
 Target = tuple[str, str, str, bool | None]  # the measure, the target, the result, and whether it is met
 
@@ -48,6 +50,11 @@ def markdown(full: Trial, tenth: Trial) -> str:
         if key in full.runs:
             glanced = key in _SWEEPS and full.result(key).get("full_look_at")
             lines.append(f"| {name}{' (a glance)' if glanced else ''} | {_cells(full, key)} | {_cells(tenth, key)} |")
+    lines += ["", f"| Seconds, at full size | {' | '.join(_PARTS)} | The rest |", "|---|" + "--:|" * (len(_PARTS) + 1)]
+    for key in _SWEEPS:
+        run = full.runs[key]
+        seconds = [*(run.parts[part] for part in _PARTS), run.wall - sum(run.parts.values())]
+        lines.append(f"| {_NAMES[key]} | {' | '.join(f'{part:.1f}' for part in seconds)} |")
     return "\n".join(lines)
 
 
@@ -66,7 +73,7 @@ def _targets(full: Trial, tenth: Trial) -> Iterator[Target]:
         beside = f"; {wall[key] / wall['rg']:.0f} times as long as `rg`" if key == "log" and "rg" in wall else ""
         yield name, aim, f"{wall[peer] / wall[key]:.1f} times as fast{beside}", wall[peer] >= 3 * wall[key]
     for key, most in (("nothing new", 4), ("trace", 5), ("query", 5)):
-        ratio = wall[key] / wall["import"]
+        ratio = wall[key] / wall["import" if key == "nothing new" else "import again"]
         yield _NAMES[key], f"at most {most} times the import", f"{ratio:.1f} times", ratio <= most
     for key in ("new hour", "troubled hour"):
         ratio = wall[key] / tenth.runs[key].wall

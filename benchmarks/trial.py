@@ -5,12 +5,15 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
+from benchmarks.at import PARTS_FILE
 from benchmarks.busy_bb import BusyBb
 from benchmarks.busy_fleet import PLANTED, BusyFleet
-from benchmarks.measuring import Commits, Run, committing, measure, median
+from benchmarks.measuring import Commits, Run, committing, measure, median, warm
 
 _END = datetime(2026, 8, 24, tzinfo=UTC)
 _HOUR = timedelta(hours=1)
@@ -47,12 +50,24 @@ class Trial:
         shutil.rmtree(self._folder)
 
     def beside_the_peers(self) -> None:
-        fleet = self._pinky.fleet
-        self._time("log", lambda: self._sweep([fleet.root], self._folder / "log-state"))
-        self._peer("lnav", "-n", "-c", f":filter-in {_WANTED.split('(')[0]}", fleet.log.path)
-        self._peer("rg", "-c", "-F", _WANTED, fleet.log.path)
-        self._time("transcripts", lambda: self._sweep(self._homes, self._folder / "transcripts-state"))
-        self._peer("jq", "-c", "select(.isApiErrorMessage)", *self._transcripts)
+        """They take turns, so that a slow minute of the machine's is shared."""
+        fleet, state = self._pinky.fleet, self._folder / "first-state"
+
+        def first_sweep(sources: Sequence[Path]) -> Run:
+            shutil.rmtree(state, ignore_errors=True)
+            return self._sweep(sources, state)
+
+        self._take_turns(
+            [fleet.log.path, *fleet.root.glob("data/*.db")],
+            log=lambda: first_sweep([fleet.root]),
+            **self._peer("lnav", "-n", "-c", f":filter-in {_WANTED.split('(')[0]}", fleet.log.path),
+            **self._peer("rg", "-c", "-F", _WANTED, fleet.log.path),
+        )
+        self._take_turns(
+            self._transcripts,
+            transcripts=lambda: first_sweep(self._homes),
+            **self._peer("jq", "-c", "select(.isApiErrorMessage)", *self._transcripts),
+        )
 
     def day_to_day(self) -> None:
         store = self._pinky.fleet.store
@@ -62,9 +77,7 @@ class Trial:
         with committing(databases) as self.commits["with"]:
             self._time("first", self._sweep)
         self.state_share = bytes_in(self._state) / bytes_in(*self._sources)
-        importing = [sys.executable, "-c", "import duckdb, polars"]
-        self._time("import", lambda: measure(importing, self._folder), self._rounds)
-        self._time("nothing new", self._sweep, self._rounds)
+        self._take_turns((), **{"import": self._import, "nothing new": self._sweep})
         if any(source["rows_stored"] or source["bytes_read"] for source in self.result("nothing new")["sources"]):
             sys.exit("a sweep with nothing new parsed something")
         self._now += _HOUR
@@ -81,19 +94,40 @@ class Trial:
         self._time("troubled hour", lambda: self._sweep(expected=planted))
 
     def investigate(self) -> None:
-        self._time("trace", lambda: self._sweeper("trace", "review pull request 304", "--state", self._state))
-        self._time("query", lambda: self._sweeper("query", _QUERY, "--state", self._state))
+        trace = partial(self._sweeper, "trace", "review pull request 304", "--state", self._state)
+        query = partial(self._sweeper, "query", _QUERY, "--state", self._state)
+        self._take_turns((), trace=trace, query=query, **{"import again": self._import})
+        self._time("fresh trace", partial(trace, "--fresh"))
+        for name in ("trace", "fresh trace"):
+            if [story["verdict"]["outcome"] for story in self.result(name)["stories"]][:1] != ["lost"]:
+                sys.exit(f"{name} did not find the message that was lost")
 
     def result(self, name: str) -> dict:
         return json.loads(self.runs[name].output)
 
     def _time(self, name: str, run: Callable[[], Run], rounds: int = 1) -> None:
-        self.runs[name] = done = median([run() for _ in range(rounds)])
-        print(f"  {name:14}{done.wall:7.2f} s{done.cpu:8.2f} s of CPU{done.megabytes:6.0f} MB", file=sys.stderr)
+        self._note(name, [run() for _ in range(rounds)])
 
-    def _peer(self, program: str, *arguments: str | Path) -> None:
-        if shutil.which(program):
-            self._time(program, lambda: measure([program, *arguments], self._folder))
+    def _take_turns(self, files: Sequence[Path], **rivals: Callable[[], Run]) -> None:
+        runs: dict[str, list[Run]] = {name: [] for name in rivals}
+        for name, run in [*rivals.items()] * self._rounds:
+            warm(files)
+            runs[name].append(run())
+        for name, made in runs.items():
+            self._note(name, made)
+
+    def _note(self, name: str, runs: Sequence[Run]) -> None:
+        self.runs[name] = done = median(runs)
+        each = ", ".join(f"{run.wall:.2f}" for run in runs)
+        print(
+            f"  {name:14}{done.wall:7.2f} s{done.cpu:8.2f} s of CPU{done.megabytes:6.0f} MB  ({each})", file=sys.stderr
+        )
+
+    def _peer(self, program: str, *arguments: str | Path) -> dict[str, Callable[[], Run]]:
+        return {program: partial(measure, [program, *arguments], self._folder)} if shutil.which(program) else {}
+
+    def _import(self) -> Run:
+        return measure([sys.executable, "-c", "import duckdb, polars"], self._folder)
 
     def _sweeper(self, *arguments: str | Path) -> Run:
         moment = (self._now + timedelta(seconds=1)).isoformat()
@@ -104,7 +138,7 @@ class Trial:
         found = [(i["rule"], i["agent"]) for i in json.loads(run.output)["incidents"] if i["severity"] != "info"]
         if sorted(found) != sorted(expected):
             sys.exit(f"the sweep found {sorted(found)}, where {sorted(expected)} were planted")
-        return run
+        return replace(run, parts=json.loads((self._folder / PARTS_FILE).read_text()))
 
     def _sweep_again(self) -> Run:
         shutil.rmtree(self._state)

@@ -2,6 +2,7 @@
 
 import random
 from datetime import timedelta
+from functools import partial
 
 import msgspec
 import pytest
@@ -173,3 +174,16 @@ def test_an_hourly_sweep_finds_what_was_too_young_for_the_one_before(tmp_path):
         assert not scene.sweep().incidents
         scene.fleet.wait(hours=1)
         assert [incident.rule for incident in scene.sweep().incidents] == ["undelivered_message"]
+
+
+def test_a_crash_of_a_daemon_that_started_before_the_view_calls_for_a_full_look(tmp_path):
+    with Fleet(tmp_path, Era.APR) as fleet:
+        config = Config(state=str(tmp_path / "state"), source=(SourceConfig(path=str(fleet.root)),))
+        lead, worker = fleet.agent("lead"), fleet.agent("worker")
+        for hours in (9, 0):
+            lead.send(worker, "Check the export.", answer="Done.")
+            fleet.wait(hours=hours, seconds=5)
+        looks = partial(sweep, config, clock=fleet.clock, environment={})
+        assert [looks().full_look_at is None for _ in range(2)] == [True, False]
+        fleet.deploy(clean=False)
+        assert looks().full_look_at is None

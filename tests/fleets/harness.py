@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from sweeper.config import Config, RecoveryConfig, SourceConfig
 from sweeper.sweep import sweep
+from tests.readers.harness import EFFORT
 
 WORK = "索引を再構築して, потом доложи 🙂"
 
@@ -30,6 +31,11 @@ def alarms(result, agent=None):
         return agent in (None, *(incident.agent or "").split(", "), *(item.agent for item in incident.items))
 
     return [incident for incident in result.incidents if incident.severity != "info" and concerns(incident)]
+
+
+def some_that_fire(situations):
+    """`make faults` takes them all."""
+    return [situation for situation in situations if situation.rules][: None if EFFORT > 1 else 1]
 
 
 def wording(incident):

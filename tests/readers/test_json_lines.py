@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sweeper.parsing.spec import FieldSpec
-from tests.readers.harness import RECORDS, TOKEN, changed, records
+from tests.readers.harness import RECORDS, TOKEN, append, changed, records
 
 CLEAN = records(1, 2, 3).encode()
 
@@ -107,3 +107,18 @@ def test_a_field_applies_only_when_its_condition_holds(transcripts):
 
 def test_a_secret_is_masked_before_a_limit_cuts_it(transcripts):
     assert values(transcripts, FieldSpec(path="v", limit=20), {"v": f"use {TOKEN}"}) == ["use [masked]"]
+
+
+@pytest.mark.parametrize("text", ["] From ", "<é/>"])
+def test_a_field_that_must_hold_a_text_is_found_however_its_line_is_escaped(transcripts, text):
+    transcripts.spec = changed(transcripts.spec, fields={"v": FieldSpec(path="v[].t", containing=(text,))})
+    lines = [{"v": [{"t": "none"}], "other": text}, {"v": [{"t": f"a{text}b"}]}, {"v": [{"t": "none"}]}]
+    append(transcripts.root / "a.jsonl", "".join(json.dumps(line).replace("<", "\\u003c") + "\n" for line in lines))
+    transcripts.read()
+    assert transcripts.column("v") == [None, f"a{text}b", None]
+
+
+def test_records_that_share_a_line_keep_their_order(transcripts):
+    append(transcripts.root / "a.jsonl", '{"n": 1}{"n": 2}{"n": 3}\n{"n": 4}\n')
+    transcripts.read()
+    assert [(row["line"], row["part_of_line"]) for row in transcripts.rows()] == [(1, 0), (1, 1), (1, 2), (2, 0)]

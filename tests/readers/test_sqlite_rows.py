@@ -8,7 +8,7 @@ import pytest
 from sweeper.readers import sqlite_rows
 from sweeper.readers.originals import read_original
 from tests.readers.databases import SCHEMA, insert
-from tests.readers.harness import EFFORT, RECORDS, TABLE, TOKEN, changed
+from tests.readers.harness import EFFORT, RECORDS, TABLE, TOKEN, Watch, changed
 
 CHANGING = changed(TABLE, changes=True)
 
@@ -139,3 +139,15 @@ def test_the_rows_of_a_retired_table_go_with_it(table, sql):
 def test_an_original_is_taken_from_a_line_of_json(tmp_path, key, path, text):
     (tmp_path / "a.jsonl").write_text('\ufeff{"input": [{"text": "a"}, {"text": "b"}, 7]}\r\nbroken\n')
     assert read_original(RECORDS, tmp_path / "a.jsonl", key, None, path) == text
+
+
+@pytest.mark.parametrize("ids", [(-5, 0, 1, 21, 22, 90_000), (-(2**63) + 1, 7, 2**40, 2**63 - 1)])
+def test_every_row_is_read_however_far_apart_the_rowids_lie(tmp_path, monkeypatch, ids):
+    monkeypatch.setattr(sqlite_rows, "_PAGE", 2)
+    watch = Watch(tmp_path, TABLE)
+    with closing(sqlite3.connect(watch.root / "fleet.db")) as database, database:
+        database.execute("CREATE TABLE jobs (id INTEGER PRIMARY KEY, text TEXT)")
+        database.executemany("INSERT INTO jobs VALUES (?, 'job')", [(number,) for number in ids])
+    watch.read()
+    watch.read()
+    assert watch.column("id") == list(ids)
