@@ -28,11 +28,12 @@ class Twins:
     def __init__(self, folder, fleet, seed):
         self.fleet, self.healthy = fleet, HealthyFleet(fleet, seed)
         self.asker, self.sleeper = fleet.agent("asker"), fleet.agent("sleeper")
-        sources = tuple(SourceConfig(path=str(path)) for path in (fleet.root, fleet.claude_home, fleet.codex_home))
+        self.healthy.run(fleet.now + timedelta(hours=9))
+        folders = (fleet.root, fleet.claude_home, fleet.codex_home)
+        sources = tuple(SourceConfig(path=str(path)) for path in folders if path.exists())
         self.glancing = Config(state=str(folder / "glancing"), source=sources)
         self.thorough = Config(state=str(folder / "thorough"), source=sources, full_look_every=Duration())
         self.glances = 0
-        self.healthy.run(fleet.now + timedelta(hours=9))
 
     def sweep(self, config=None):
         return sweep(config or self.glancing, clock=self.fleet.clock, environment={})
@@ -120,7 +121,7 @@ def test_trouble_is_found_as_soon_as_by_a_full_look(tmp_path, name):
 
 
 @pytest.mark.parametrize("era", [Era.AUG2, Era.APR, Era.JUL][: None if EFFORT > 1 else 1])
-def test_a_healthy_fleet_is_mostly_glanced_at(tmp_path, era):
+def test_a_healthy_fleet_is_glanced_at(tmp_path, era):
     chance, steps = random.Random(1), min(2 + 10 * (EFFORT - 1), 12)
     with Fleet(tmp_path, era) as fleet:
         twins = Twins(tmp_path, fleet, seed=1)
@@ -128,7 +129,7 @@ def test_a_healthy_fleet_is_mostly_glanced_at(tmp_path, era):
         for _ in range(steps):
             twins.healthy.run(fleet.now + timedelta(minutes=chance.uniform(1, 15)))
             assert twins.compare() == set()
-    assert twins.glances >= steps / 2
+    assert twins.glances >= min(steps, 4)  # then a session is respawned, which calls for full looks
 
 
 def test_an_old_matter_waits_for_the_next_full_look_which_a_changed_setting_calls(tmp_path):

@@ -35,14 +35,19 @@ class Database:
 
     def fetch(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         """One short query, run to its end, so that no read lock outlasts it."""
+        deadline = time.monotonic() + PATIENCE
         try:
-            return self.connection.execute(sql, parameters).fetchall()
-        except sqlite3.OperationalError as error:
-            if "decode" not in str(error) or self.connection.text_factory is not str:
-                raise
-            # Only now, since it is much slower.
-            self.connection.text_factory = lambda data: data.decode(errors="replace")
-            return self.connection.execute(sql, parameters).fetchall()
+            while True:
+                try:
+                    return self.connection.execute(sql, parameters).fetchall()
+                except sqlite3.OperationalError as error:
+                    if "decode" in str(error) and self.connection.text_factory is str:
+                        # Only now, since it is much slower.
+                        self.connection.text_factory = lambda data: data.decode(errors="replace")
+                    elif _is_starting(error) and time.monotonic() < deadline:
+                        time.sleep(0.005)
+                    else:
+                        raise
         finally:
             if not self.undisturbed():
                 raise ChangedError
@@ -102,9 +107,14 @@ def _hold_shared_lock(descriptor: int, patience: float) -> None:
             return
 
 
+def _is_starting(error: sqlite3.Error) -> bool:
+    """A writer has opened the WAL's index and not yet built it. Only a writer may, and SQLite does not wait for it."""
+    return getattr(error, "sqlite_errorname", "") in ("SQLITE_READONLY_RECOVERY", "SQLITE_READONLY_CANTINIT")
+
+
 def _explain(error: sqlite3.Error) -> str:
     cause = first_line(error)
-    if "locked" in cause:
+    if "locked" in cause or _is_starting(error):
         return "stayed locked by another process; sweep again, and if it lasts, look for a stuck writer"
     if "readonly" in cause:
         return "has a write that a crash left unfinished; start the fleet, which will roll it back"

@@ -1,6 +1,7 @@
 """Sweeps a simulated install, and plays many situations on one, so that a single sweep judges them all."""
 
 import os
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -36,6 +37,14 @@ def alarms(result, agent=None):
 def some_that_fire(situations):
     """`make faults` takes them all."""
     return [situation for situation in situations if situation.rules][: None if EFFORT > 1 else 1]
+
+
+def check_beside_a_full_look(install, url=None):
+    """The next sweep may glance, and must say what one with no history of looks says."""
+    quick = look(install, url)
+    shutil.rmtree(install.folder / "state")
+    told = [[(i.rule, i.agent, i.certainty, i.remedy.action) for i in alarms(r)] for r in (quick, look(install, url))]
+    assert told[0] == told[1] != []
 
 
 def wording(incident):

@@ -8,7 +8,7 @@ from sweeper.simulation.agmsg import Agmsg, Generation
 from sweeper.simulation.timeline import minutes, play
 
 from .agmsg_situations import GALLERY, SWEEP
-from .harness import alarms, look, some_that_fire
+from .harness import alarms, check_beside_a_full_look, look, some_that_fire
 
 # The generation, how it is swept, and whether locks are named by id.
 SETTINGS = {
@@ -79,5 +79,5 @@ def test_a_glance_hides_nothing(tmp_path, monkeypatch, situation):
         assert [look(agmsg).full_look_at is None for _ in range(2)] == [True, False]
 
     monkeypatch.setattr(build, "LARGE_ROWS", 0)
-    with staged(tmp_path, "events", [situation], idle_since_yesterday) as (agmsg, agents):
-        situation.check(look(agmsg), agents[situation.name].address, agents[situation.name])
+    with staged(tmp_path, "events", [situation], idle_since_yesterday) as (agmsg, _):
+        check_beside_a_full_look(agmsg)

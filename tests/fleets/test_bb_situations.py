@@ -7,7 +7,7 @@ from sweeper.simulation.bb import Bb, Era, Server
 from sweeper.simulation.timeline import minutes, play
 
 from .bb_situations import HOST_RESTART, SERVER_RESTART, SWEEP, afterwards, queue, turns
-from .harness import alarms, look, some_that_fire
+from .harness import alarms, check_beside_a_full_look, look, some_that_fire
 
 
 def restarts(bb):
@@ -77,5 +77,5 @@ def test_a_glance_hides_nothing(tmp_path, monkeypatch, situation):
         assert [look(server.bb, server.url).full_look_at is None for _ in range(2)] == [True, False]
 
     monkeypatch.setattr(build, "LARGE_ROWS", 0)
-    with staged(tmp_path, Era.NEW, [situation], idle_since_yesterday) as (server, threads):
-        situation.check(look(server.bb, server.url), threads[situation.name].id)
+    with staged(tmp_path, Era.NEW, [situation], idle_since_yesterday) as (server, _):
+        check_beside_a_full_look(server.bb, server.url)

@@ -180,3 +180,27 @@ def test_a_writer_that_keeps_opening_and_closing_meets_no_error_and_is_never_mis
     table.read()
     assert table.column("id") == list(range(1, total))
     assert sqlite3.connect(path).execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+# A writer that has just opened a WAL database holds this byte of -shm, and has yet to build the index in it.
+_STARTING = """
+import fcntl, sqlite3, sys, time
+shm = open(sys.argv[1] + "-shm", "r+b")
+fcntl.lockf(shm, fcntl.LOCK_SH, 1, 128)
+shm.write(bytes(32768))
+shm.flush()
+print(flush=True)
+time.sleep(0.2)
+database = sqlite3.connect(sys.argv[1])
+database.execute("SELECT * FROM jobs").fetchall()
+sys.stdin.read()
+"""
+
+
+def test_a_writer_that_is_still_starting_is_waited_for(table, start):
+    start("WAL").crash()
+    command = [sys.executable, "-S", "-c", _STARTING, table.root / "fleet.db"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        writer.stdout.readline()
+        with open_database(table.root / "fleet.db", table.folder) as database:
+            assert database.fetch("SELECT id FROM jobs") == [(1,), (2,)]
