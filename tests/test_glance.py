@@ -30,7 +30,7 @@ class Twins:
         self.asker, self.sleeper = fleet.agent("asker"), fleet.agent("sleeper")
         self.healthy.run(fleet.now + timedelta(hours=9))
         folders = (fleet.root, fleet.claude_home, fleet.codex_home)
-        sources = tuple(SourceConfig(path=str(path)) for path in folders if path.exists())
+        sources = tuple(SourceConfig(path=str(path)) for path in folders if any(path.glob("*/*")))
         self.glancing = Config(state=str(folder / "glancing"), source=sources)
         self.thorough = Config(state=str(folder / "thorough"), source=sources, full_look_every=Duration())
         self.glances = 0

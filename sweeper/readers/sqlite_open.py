@@ -69,7 +69,7 @@ def _open(path: Path, stack: ExitStack, scratch: Path | None, patience: float) -
 
     try:
         # Closing any descriptor of a file drops all of this process's locks on it, so this one is closed last.
-        main = stack.enter_context(path.open("rb"))
+        main = stack.enter_context(path.open("rb", buffering=0))  # a buffer would keep bytes from before the lock
         header = main.read(20)
         if header and not header.startswith(_MAGIC):
             raise sqlite3.DatabaseError("file is not a database")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from sweeper.errors import SourceError
+from sweeper.readers import sqlite_open
 from sweeper.readers.sqlite_open import ChangedError, open_database
 from tests.readers.databases import Writer, fingerprint, insert
 from tests.readers.harness import EFFORT
@@ -204,3 +205,17 @@ def test_a_writer_that_is_still_starting_is_waited_for(table, start):
         writer.stdout.readline()
         with open_database(table.root / "fleet.db", table.folder) as database:
             assert database.fetch("SELECT id FROM jobs") == [(1,), (2,)]
+
+
+def test_a_copy_holds_what_was_checkpointed_just_before_the_lock_was_taken(table, start, monkeypatch):
+    start("WAL").close()
+    path, hold = table.root / "fleet.db", sqlite_open._hold_shared_lock
+
+    def late(*arguments):
+        subprocess.run([sys.executable, "-S", "-c", _RESTLESS, path, "WAL", "500"], check=True, capture_output=True)
+        Path(f"{path}-wal").touch()  # the next writer has got this far
+        hold(*arguments)
+
+    monkeypatch.setattr(sqlite_open, "_hold_shared_lock", late)
+    with open_database(path, table.folder) as database:
+        assert database.fetch("SELECT count(*) FROM jobs") == [(499,)]
