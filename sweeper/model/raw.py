@@ -43,7 +43,9 @@ def _stored(segments: Sequence[Segment], columns: Mapping[str, Kind]) -> str:
 def _line_view(stream: Stream, spec: LogSpec | RecordsSpec, rows: str) -> str:
     hidden, position = "provisional", "(f.generation << 36) + r.line"
     if isinstance(spec, RecordsSpec):
-        hidden, position = f"provisional, {PART}", f"((f.generation << 28) + r.line) * {MOST_PARTS} + r.{PART}"
+        # Older segments have no parts. There a stump comes before the record that was written over it.
+        part = f"coalesce(r.{PART}, (NOT r.bad)::INT)"
+        hidden, position = f"provisional, {PART}", f"((f.generation << 28) + r.line) * {MOST_PARTS} + {part}"
     files = f"FROM facts.files WHERE source = {quoted(stream.source)} AND stream = {quoted(stream.name)}"
     return f"""
         CREATE VIEW raw_{stream.name} AS

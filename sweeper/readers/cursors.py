@@ -51,6 +51,9 @@ class TableCursor(msgspec.Struct, tag="table", kw_only=True):
 Cursor = FileCursor | TableCursor
 
 
-def recipe_of(spec: msgspec.Struct) -> str:
-    """Changes when a parser is mended, so that the files which are still there are read again."""
-    return hashlib.sha256(msgspec.json.encode([_READERS_VERSION, spec])).hexdigest()[:12]
+def recipe_of(spec: msgspec.Struct, *added: str) -> str:
+    """Changes when a parser is mended, so that the files which are still there are read again.
+
+    `added` names the columns that one reader has gained, for which the other readers' files need not be.
+    """
+    return hashlib.sha256(msgspec.json.encode([_READERS_VERSION, spec, *added])).hexdigest()[:12]

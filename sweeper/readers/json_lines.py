@@ -42,7 +42,7 @@ class JsonLines:
     habits = Habits(longest_line=32 << 20, rotates=False)
 
     def __init__(self, spec: RecordsSpec) -> None:
-        self.recipe = recipe_of(spec)
+        self.recipe = recipe_of(spec, PART)
         self._keep, self._fields = spec.keep, spec.columns
         self._projection = Projection(path for field in self._fields.values() for path in _paths(field))
         rare = _rare_fields(spec)

@@ -39,10 +39,11 @@ def test_each_format_can_be_queried(tmp_path, version):
         SELECT (SELECT count(*) FROM messages
                 WHERE agent = 'quill' AND body LIKE '%304%' AND sender <> 'sweeper') AS messages,
                (SELECT list(DISTINCT agent) FROM actions) AS sent_to,
-               (SELECT count(*) FROM incidents WHERE rule = 'replay_amplification') AS loops
+               (SELECT count(*) FROM incidents WHERE rule = 'replay_amplification') AS loops,
+               (SELECT count(*) FROM turns) AS turns
     """
     run = sweeper("query", sql, "--state", thaw(version, tmp_path), "--format", "json")
-    assert json.loads(run.out) == [{"messages": 2, "sent_to": ["quill"], "loops": 1}]
+    assert json.loads(run.out) == [{"messages": 2, "sent_to": ["quill"], "loops": 1, "turns": 49}]
 
 
 @each_version
