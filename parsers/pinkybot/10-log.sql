@@ -18,14 +18,14 @@ WITH both_tables AS (
            coalesce(schedule, ''), id, ts
     FROM activity WHERE event_type IN ('schedule_fired', 'agent_stop')
 )
-SELECT key_of((event, agent, subject)) AS series, id, ts,
+SELECT key_of(event || '/' || agent || '/' || subject) AS series, id, ts,
        row_number() OVER (PARTITION BY series ORDER BY ts DESC, id DESC) AS from_end
 FROM both_tables
 WHERE NOT is_live() OR ts <= coalesce((SELECT max(read_at) FROM facts.files
                                        WHERE stream = 'api' AND starts_with(path, source_path() || '/')), 'infinity');
 
 CREATE TABLE twinned_lines AS
-SELECT position, key_of((event, agent, coalesce(sender, schedule, ''))) AS series FROM raw_api
+SELECT position, key_of(event || '/' || agent || '/' || coalesce(sender, schedule, '')) AS series FROM raw_api
 WHERE event IN ('message_stored', 'wake_fired', 'agent_stopped');
 
 CREATE TABLE pairs AS

@@ -35,3 +35,9 @@ def test_a_shell_word_reaches_a_command_unchanged(value, path):
 def test_a_text_is_the_same_with_its_line_breaks_spelt_out(value):
     assert value("squash(?) = squash(?)", "one\ntwo  three", "one\\ntwo three")
     assert not value("squash(?) = squash(?)", "one two", "one too")
+
+
+@pytest.mark.parametrize("shape", ["'Run job' || a || ' on box' || b", "printf('sess-%03d:turn%03d', a, b)"])
+def test_texts_that_differ_in_two_digits_have_different_keys(value, shape):
+    keys = f"SELECT count(DISTINCT key_of({shape})) FROM range(100) x(a), range(100) y(b)"
+    assert value(f"({keys})") == 10_000 and value("key_of(NULL)") is None

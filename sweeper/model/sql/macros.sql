@@ -57,7 +57,9 @@ CREATE MACRO cite_between(place, earliest, latest, excerpt) AS
 -- Each match of a pattern is slow, so plain spaces go first.
 CREATE MACRO squash(text) AS regexp_replace(replace(text, ' ', ''), '(?:[\x00-\x1f\x7f\x{a0}]|\\n)+', '', 'g');
 -- Stands for a text where it is only compared. Sorting and joining numbers is far quicker.
-CREATE MACRO key_of(text) AS CASE WHEN text IS NOT NULL THEN hash(text) END;
+-- DuckDB hashes eight bytes at a time and hardly mixes the last of each, so 'Run job0 on box0.' and 'Run job7 on box5.'
+-- have one hash. In the shifted copy those bytes are mixed well.
+CREATE MACRO key_of(text) AS CASE WHEN text IS NOT NULL THEN hash(text, '    ' || text) END;
 -- For a command that a person is to paste.
 CREATE MACRO shell_word(text) AS '''' || replace(text, '''', '''\''''') || '''';
 -- The same, keeping line breaks and with one at each end, to find a text only as whole lines of another.
