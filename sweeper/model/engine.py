@@ -5,6 +5,7 @@ import glob
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -41,6 +42,13 @@ def builtin_sql(name: str) -> str:
     return (SQL_FOLDER / name).read_text(encoding="utf-8")
 
 
+@dataclass
+class _Limit:
+    """On memory. It is the database's, so an engine shares it with its branches."""
+
+    mb: int
+
+
 class Engine:
     def __init__(
         self, now: datetime, *, live: bool, scratch: Path | None = None, since: datetime | None = None
@@ -55,7 +63,7 @@ class Engine:
         }
         if scratch:
             config["memory_limit"] = f"{MEMORY_MB}MB"
-        self.now, self.live, self._memory_mb = now, live, MEMORY_MB if scratch else _MOST_MEMORY_MB
+        self.now, self.live, self._limit = now, live, _Limit(MEMORY_MB if scratch else _MOST_MEMORY_MB)
         self.since, self.large, self.schema = since, False, "main"
         self.db = duckdb.connect(config=config)
         self.db.execute(f"""
@@ -82,10 +90,10 @@ class Engine:
             try:
                 return step()
             except duckdb.OutOfMemoryException:
-                if self._memory_mb >= _MOST_MEMORY_MB:
+                if self._limit.mb >= _MOST_MEMORY_MB:
                     raise
-                self._memory_mb += self._memory_mb // 2
-                self.db.execute(f"SET memory_limit = '{self._memory_mb}MB'")
+                self._limit.mb += self._limit.mb // 2
+                self.db.execute(f"SET memory_limit = '{self._limit.mb}MB'")
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         result = self.retrying(lambda: self.db.execute(sql, parameters))
@@ -114,4 +122,3 @@ class Engine:
             other.db.execute(f"SET enable_progress_bar = false; SET search_path = '{schema},main'")
             other.schema = schema
             yield other
-        self._memory_mb = max(self._memory_mb, other._memory_mb)  # the limit is the database's

@@ -12,7 +12,14 @@ from sweeper.documents import read_text
 from sweeper.errors import SweeperError, first_line
 from sweeper.model.engine import Engine, SqlError
 
-_COMMENT = r"--[^\n]*|/\*.*?\*/"
+
+def _block_comment(depth: int) -> str:
+    """They nest."""
+    inner = f"|{_block_comment(depth - 1)}" if depth else ""
+    return rf"/\*(?:[^*/]+|\*(?!/)|/(?!\*){inner})*+\*/"
+
+
+_COMMENT = rf"--[^\n]*|{_block_comment(8)}"
 _QUOTED = r"""\b[eE]'(?:[^'\\]|\\.|'')*+'|'[^']*'|"[^"]*"|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$"""
 # DuckDB could split a file too, but only by parsing all of it on one core.
 _STATEMENT = re.compile(rf"(?:[\s;]|{_COMMENT})*+(?P<sql>(?:[^-/'\"$;eE]+|{_COMMENT}|{_QUOTED}|[^;])*+)", re.DOTALL)
@@ -83,14 +90,16 @@ class Script:
         self._add(step, words, target, lazy=lazy)
 
     def _add(self, step: Step, words: frozenset[str], target: str, *, lazy: bool = False) -> None:
-        reads = words.union(*(self._behind.get(word, ()) for word in words))
+        reads = words
+        while (more := reads.union(*(self._behind.get(name, ()) for name in reads))) != reads:
+            reads = more
         step.after = {self._writers[name] for name in (*reads, target) if name in self._writers}
         step.after.update(self.steps if self._in_order else self._readers.pop(target, ()))
         for name in reads - {target}:
             self._readers.setdefault(name, []).append(step)
         self._writers[target] = step
         if lazy:
-            self._behind[target] = reads
+            self._behind[target] = words
         self.steps.append(step)
 
 
@@ -108,6 +117,6 @@ def _statements(text: str) -> list[tuple[int, str]]:
 @lru_cache(1024)
 def _names_in(sql: str) -> tuple[frozenset[str], str, bool]:
     """Every word that may name a table, the one that it makes or changes, and whether that is a view or a macro."""
-    bare = _QUOTED_OR_COMMENT.sub(r"\1", sql).lower()
+    bare = _QUOTED_OR_COMMENT.sub(lambda found: found[1] or " ", sql).lower()
     target = _TARGET.match(bare)
     return frozenset(re.findall(r"\w+", bare)), target["name"] if target else "", bool(target and target["lazy"])

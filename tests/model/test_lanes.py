@@ -47,6 +47,9 @@ def test_scripts_keep_their_names_and_their_order_and_a_fault_costs_only_its_own
         "CREATE TABLE t (n INT); CREATE VIEW v AS FROM t; INSERT INTO t SELECT {slow}; CREATE TABLE a AS FROM v;",
         "CREATE TABLE t (n INT); CREATE MACRO m() AS (FROM t); INSERT INTO t SELECT {slow};"
         " CREATE TABLE a AS SELECT m() AS n;",
+        # Through a view that has since been replaced.
+        "CREATE VIEW w AS SELECT 0 AS n; CREATE VIEW v AS FROM w; CREATE TABLE t (n INT);"
+        " CREATE OR REPLACE VIEW w AS FROM t; INSERT INTO t SELECT {slow}; CREATE TABLE a AS FROM v;",
         # A change waits for those that read the table before it.
         "CREATE TABLE t AS SELECT 1 AS n; CREATE TABLE s AS SELECT {slow} AS n; CREATE TABLE a AS FROM t JOIN s"
         " USING (n); DELETE FROM t; DROP TABLE t;",
@@ -56,6 +59,8 @@ def test_scripts_keep_their_names_and_their_order_and_a_fault_costs_only_its_own
         # A semicolon ends no statement inside a text, a name or a comment.
         "CREATE TABLE a AS SELECT length(';') * length(e'\\';'[2:]) * length($$;$$) AS n -- one; two\n/* ; */;;",
         'CREATE TABLE a AS SELECT "a;b" AS n FROM (SELECT 1 AS "a;b") -- and no semicolon',
+        "CREATE TABLE a AS SELECT 1 AS n; /* not now: /* it's old */ DELETE FROM a; DROP TABLE a; */",
+        "CREATE TABLE t AS SELECT {slow} AS n; CREATE TABLE a AS FROM/* the slow one */t;",
         # What lives in a connection, or has a name that is no word.
         "CREATE TABLE x AS SELECT {slow}; CREATE TEMP TABLE t AS SELECT 1 AS n; CREATE TABLE y AS SELECT {slow};"
         " CREATE TABLE a AS FROM t;",
@@ -88,3 +93,20 @@ def test_a_step_that_runs_out_of_memory_is_tried_alone_and_then_with_more(tmp_pa
         script.end_with(hungry)
         run_scripts(engine, [script])
     assert script.fault is None and limits[0] == limits[1] != limits[2]
+
+
+def test_no_lane_lowers_the_limit_that_another_has_raised(tmp_path):
+    def limit_after(lane, failures):
+        def hungry():
+            if failures:
+                raise failures.pop()
+
+        lane.retrying(hungry)
+        return float(lane.rows("SELECT current_setting('memory_limit') AS mb")[0]["mb"].split()[0])
+
+    with (
+        closing(Engine(datetime(2026, 7, 1, tzinfo=UTC), live=False, scratch=tmp_path)) as engine,
+        engine.branch("main") as one,
+        engine.branch("main") as other,
+    ):
+        assert limit_after(one, [duckdb.OutOfMemoryException] * 2) < limit_after(other, [duckdb.OutOfMemoryException])
