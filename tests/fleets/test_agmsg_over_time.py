@@ -198,3 +198,16 @@ def test_a_rollout_shows_that_the_turn_which_the_bridge_began_failed(agmsg, team
     agmsg.wait(minutes=3)
     [stall] = alarms(look(agmsg, also=[home]))
     assert (stall.rule, stall.certainty, texts(stall)) == ("stalled_assignment", "proven", [f"{WORK}\nSecond line."])
+
+
+def test_a_read_by_the_watcher_is_no_sign_of_a_missing_transcript(agmsg, team, tmp_path):
+    lead, reviewer = team.join("lead"), team.join("reviewer")
+    lead.send(reviewer, WORK)
+    reviewer.transcript(tmp_path / "claude").prompt(reviewer.watch())
+    agmsg.wait(minutes=5)
+    lead.send(reviewer, "One more thing.")
+    reviewer.watch()
+    reviewer.crash()
+    agmsg.wait(minutes=45)
+    [lost] = [incident for incident in alarms(look(agmsg, also=[tmp_path / "claude"])) if WORK in texts(incident)]
+    assert (lost.severity, lost.certainty) == ("critical", "proven")

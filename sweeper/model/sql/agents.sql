@@ -80,7 +80,10 @@ WITH between_sessions AS (
 ),
 signs AS (
     SELECT sender_id AS agent_id, sent_at AS seen_at FROM main.messages
-    UNION ALL SELECT agent_id, last_active_at FROM main.agents
+    UNION ALL
+    -- To be handed a message is no work: a watcher marks it read whatever the session is doing.
+    SELECT agent_id, last_active_at FROM main.agents a
+    ANTI JOIN main.messages m ON m.agent_id = a.agent_id AND m.handed_at = a.last_active_at
 )
 SELECT s.agent_id, since, coalesce(next_at, max(seen_at)) AS until
 FROM signs s ASOF JOIN between_sessions b ON b.agent_id = s.agent_id AND s.seen_at >= b.started_at
