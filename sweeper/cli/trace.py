@@ -1,6 +1,6 @@
 """sweeper trace"""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,6 +24,7 @@ from sweeper.cli.scope import (
     read_zone,
     same_scope,
 )
+from sweeper.errors import UsageError
 
 if TYPE_CHECKING:
     from sweeper.forensics.model import Model
@@ -78,8 +79,10 @@ def trace(
 
     opening = partial(looking_at, paths, config_file, states, now, zone, fresh=not stored)
     with ExitStack() as stack:
-        found = look(model := stack.enter_context(opening(quick=not fresh)))
-        if model.is_behind and not found.is_final:
+        model, found = stack.enter_context(opening(quick=not fresh)), None
+        with suppress(UsageError) if model.is_behind else nullcontext():  # its agent may have joined since
+            found = look(model)
+        if not found or (model.is_behind and not found.is_final):
             stack.close()
             found = look(model := stack.enter_context(opening()))
         setting = Setting(model, zone, same_scope(paths, config_file, states, model.now if now else None))

@@ -104,3 +104,11 @@ def test_the_commands_say_that_it_is_behind_and_trace_looks_further_by_itself(sc
     assert "(the last full look)" in " ".join(sweeper("trace", "refund branch", *state).out.split())
     further = sweeper("trace", "One more thing", *state)
     assert further.status == 0 and "full look" not in further.out
+
+
+def test_trace_looks_further_for_an_agent_that_has_joined_since(scene, monkeypatch):
+    monkeypatch.setattr(open_model.__wrapped__, "__defaults__", (scene.fleet.clock, None))
+    scene.lead.send(scene.fleet.agent("tester"), "One more thing.", answer="Done.")
+    asked = ("trace", "One more thing", "--state", scene.config.state_path, "--agent")
+    assert sweeper(*asked, "tester").status == 0
+    assert "there is no agent 'nobody'" in sweeper(*asked, "nobody").err
