@@ -13,6 +13,7 @@ from sweeper.model.engine import CORES, Engine, Row
 from sweeper.model.scripts import Script, Step
 
 _SCHEMAS = count()
+_SIGNAL_CHECK = 0.2  # seconds; once polars is loaded, Ctrl-C no longer ends a wait that has no limit
 _FAULTS = (SweeperError, duckdb.Error, ValueError)
 
 
@@ -30,7 +31,7 @@ def run_scripts(engine: Engine, scripts: Sequence[Script]) -> None:
                 lane = run.begin(step)
                 work = partial(step.run, lane)
                 running[pool.submit(partial(lane.retrying, work) if alone else work)] = run, step, lane, alone
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, _SIGNAL_CHECK, return_when=FIRST_COMPLETED).done:
                 run, step, lane, was_alone = running.pop(future)
                 run.release(lane)
                 if isinstance(future.exception(), duckdb.OutOfMemoryException) and not was_alone:

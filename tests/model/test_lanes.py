@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -110,3 +112,17 @@ def test_no_lane_lowers_the_limit_that_another_has_raised(tmp_path):
         engine.branch("main") as other,
     ):
         assert limit_after(one, [duckdb.OutOfMemoryException] * 2) < limit_after(other, [duckdb.OutOfMemoryException])
+
+
+def test_ctrl_c_stops_an_endless_statement_though_polars_is_loaded():
+    program = """if True:
+        import datetime, os, polars, signal, threading
+        from sweeper.model import engine, lanes, scripts
+        script = scripts.Script()
+        script.add_sql("CREATE TABLE a AS SELECT sum(hash(range)) FROM range(1000000000000)")
+        started = engine.Engine(datetime.datetime.now(datetime.UTC), live=False)
+        threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+        lanes.run_script(started, script)
+    """
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=20, check=False)
+    assert run.stderr.endswith("KeyboardInterrupt\n")
