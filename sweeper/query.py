@@ -1,5 +1,6 @@
 """Runs a person's SQL over the model. It reaches no file, so it can change neither the state nor a source."""
 
+import glob
 import os
 import re
 import shutil
@@ -125,8 +126,10 @@ def _exchange(model: Model) -> Path:
 
 def _seal(model: Model) -> None:
     if not model.rows("SELECT current_setting('lock_configuration') AS sealed")[0]["sealed"]:
+        # A kept model's views name their files by a pattern, which must be allowed as it is written.
+        folders = (_exchange(model), model.kept_copy, glob.escape(str(model.kept_copy)))
         model.engine.db.execute(f"""
-            SET allowed_directories = [{quoted(f"{_exchange(model)}/")}, {quoted(f"{model.kept_copy}/")}];
+            SET allowed_directories = [{", ".join(quoted(f"{folder}/") for folder in folders)}];
             SET enable_external_access = false;
             SET lock_configuration = true;
         """)

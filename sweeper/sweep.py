@@ -15,7 +15,6 @@ from sweeper.glance import after_full_look, glance
 from sweeper.incidents import Incident
 from sweeper.judge import Judge, Verdict, open_judge
 from sweeper.model import kept
-from sweeper.model.build import is_slow_to_build
 from sweeper.model.engine import Engine
 from sweeper.recovery.dispatch import Dispatch, Dispatcher, rehearse
 from sweeper.recovery.review import Outlook
@@ -104,7 +103,7 @@ def _keeping(judge: Judge, engine: Engine) -> Iterator[None]:
     """Meanwhile, on another core, writes a large fleet's model for the commands that ask about it."""
     if judge.records:
         kept.discard(judge.state)
-    if not (judge.records and is_slow_to_build(judge.state)):
+    if not (judge.records and kept.is_worth_keeping(judge.state, judge.sources)):
         yield
         return
     with engine.branch("main") as own, ThreadPoolExecutor(1) as pool:

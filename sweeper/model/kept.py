@@ -16,10 +16,12 @@ from pathlib import Path
 import msgspec
 
 from sweeper.config import Config
+from sweeper.model.build import is_slow_to_build
 from sweeper.model.engine import SQL_FOLDER, Engine, quoted, read_parquet
 from sweeper.model.lanes import run_scripts
 from sweeper.model.scripts import Script
 from sweeper.parsing.catalog import Parser
+from sweeper.sources import Source
 from sweeper.store.state import State
 
 _INDEX = "index.json"
@@ -46,6 +48,12 @@ def recipe_of(parsers: Iterable[Parser], config: Config) -> str:
     files = [*sorted(SQL_FOLDER.glob("*.sql")), *(step for parser in ordered for step in parser.steps)]
     parts = [config.recovery.sender, [parser.spec for parser in ordered], [path.read_bytes() for path in files]]
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
+
+
+def is_worth_keeping(state: State, swept: Iterable[Source]) -> bool:
+    """A question is about all the evidence, and a sweep of only some folders would answer as if the rest had none."""
+    stored = state.ledger.execute("SELECT DISTINCT source FROM segments WHERE retired_at IS NULL").fetchall()
+    return is_slow_to_build(state) and {name for (name,) in stored} <= {source.name for source in swept}
 
 
 def discard(state: State) -> None:

@@ -11,6 +11,7 @@ from sweeper.forensics.scope import Scope
 from sweeper.judge import open_judge
 from sweeper.model import build
 from sweeper.recovery.by_hand import resend
+from sweeper.sweep import sweep
 from tests.command import sweeper
 from tests.forensics.looking import fate_of, story_of
 from tests.recovery.scene import staged
@@ -112,3 +113,16 @@ def test_trace_looks_further_for_an_agent_that_has_joined_since(scene, monkeypat
     asked = ("trace", "One more thing", "--state", scene.config.state_path, "--agent")
     assert sweeper(*asked, "tester").status == 0
     assert "there is no agent 'nobody'" in sweeper(*asked, "nobody").err
+
+
+def test_a_sweep_of_only_some_folders_hides_none_of_the_others(scene):
+    sweep(replace(scene.config, source=scene.config.source[:1]), clock=scene.fleet.clock, environment={})
+    with quickly(scene) as model:
+        assert fate_of(story_of(model, "Read the changelog")) == "delivered done"
+
+
+def test_it_can_be_queried_from_a_temporary_folder_with_glob_characters(scene, monkeypatch):
+    (folder := scene.folder / "tmp [1]").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    run = sweeper("query", "SELECT body FROM messages", "--state", scene.config.state_path, "--stored")
+    assert run.status == 0 and "Read the changelog." in run.out
