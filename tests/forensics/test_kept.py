@@ -11,6 +11,7 @@ from sweeper.forensics.scope import Scope
 from sweeper.judge import open_judge
 from sweeper.model import build
 from sweeper.recovery.by_hand import resend
+from sweeper.sweep import sweep
 from tests.command import sweeper
 from tests.forensics.looking import fate_of, story_of
 from tests.recovery.scene import staged
@@ -104,3 +105,24 @@ def test_the_commands_say_that_it_is_behind_and_trace_looks_further_by_itself(sc
     assert "(the last full look)" in " ".join(sweeper("trace", "refund branch", *state).out.split())
     further = sweeper("trace", "One more thing", *state)
     assert further.status == 0 and "full look" not in further.out
+
+
+def test_trace_looks_further_for_an_agent_that_has_joined_since(scene, monkeypatch):
+    monkeypatch.setattr(open_model.__wrapped__, "__defaults__", (scene.fleet.clock, None))
+    scene.lead.send(scene.fleet.agent("tester"), "One more thing.", answer="Done.")
+    asked = ("trace", "One more thing", "--state", scene.config.state_path, "--agent")
+    assert sweeper(*asked, "tester").status == 0
+    assert "there is no agent 'nobody'" in sweeper(*asked, "nobody").err
+
+
+def test_a_sweep_of_only_some_folders_hides_none_of_the_others(scene):
+    sweep(replace(scene.config, source=scene.config.source[:1]), clock=scene.fleet.clock, environment={})
+    with quickly(scene) as model:
+        assert fate_of(story_of(model, "Read the changelog")) == "delivered done"
+
+
+def test_it_can_be_queried_from_a_temporary_folder_with_glob_characters(scene, monkeypatch):
+    (folder := scene.folder / "tmp [1]").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    run = sweeper("query", "SELECT body FROM messages", "--state", scene.config.state_path, "--stored")
+    assert run.status == 0 and "Read the changelog." in run.out
