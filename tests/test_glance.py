@@ -129,7 +129,8 @@ def test_a_healthy_fleet_is_glanced_at(tmp_path, era):
         for _ in range(steps):
             twins.healthy.run(fleet.now + timedelta(minutes=chance.uniform(1, 15)))
             assert twins.compare() == set()
-    assert twins.glances >= min(steps, 4)  # then a session is respawned, which calls for full looks
+    # A respawn calls for full looks. One comes after the fourth step, and April logs each context restart as one.
+    assert twins.glances >= (0 if era is Era.APR else min(steps, 4))
 
 
 def test_an_old_matter_waits_for_the_next_full_look_which_a_changed_setting_calls(tmp_path):

@@ -86,6 +86,12 @@ def configure_sources(
     if paths:
         configured = {os.path.realpath(source.path): source for source in config.source}
         given = [os.path.realpath(expand(path)) for path in paths]
+        left_out = sorted(configured.keys() - set(given))
+        if left_out and len(left_out) < len(configured) and not config_file and not state:
+            raise UsageError(
+                f"{find_config(None)}: also names {left_out[0]}, and to act on part of a fleet would misjudge it; "
+                "give no folders, or all of them"
+            )
         sources = tuple(configured.get(path) or SourceConfig(path=path) for path in given)
         config = replace(config, source=sources, peer=())
     if not config.source and not config.peer:

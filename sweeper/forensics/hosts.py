@@ -1,8 +1,9 @@
 """Builds one host's model, from its state or straight from its sources."""
 
+import dataclasses
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -25,7 +26,7 @@ from sweeper.masking import Masker
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
 from sweeper.model.kept import Kept, attach_kept, copy_kept, find_kept, recipe_of
-from sweeper.parsing.catalog import load_parsers
+from sweeper.parsing.catalog import Parser, load_parsers
 from sweeper.peers import look_at_peers
 from sweeper.recovery.pause import is_paused
 from sweeper.recovery.review import settle
@@ -89,38 +90,52 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
     parsers = load_parsers(config.parsers_path)
     folder, masker = config.state_path.absolute(), Masker(known_keys(config, os.environ))
     with ExitStack() as models:
-        with ExitStack() as reading:  # the ledger is let go before anything is asked, however long that may take
-            state = reading.enter_context(read_state(folder))
+        with read_state(folder) as state:  # the ledger is let go before anything is asked, however long that may take
             if (last := last_sweep(state)) is None:
                 raise StateError(f"{folder}: no sweep has finished here yet; wait for the first one")
-            local, live = written_here(folder), last[1] and not scope.as_of
-            fresh = scope.fresh and local and last[1]
-            sources = stored_sources(state, parsers)
-            kept = _usable_look(state, recipe_of(parsers.values(), config), config, scope, clock() if fresh else None)
+            (swept_at, was_live), local = last, written_here(folder)
+            fresh = scope.fresh and local and was_live
+            host = Host(
+                config.host,
+                config,
+                now=scope.as_of or (clock() if fresh else swept_at),
+                live=was_live and not scope.as_of,
+                state=folder,
+                swept_at=swept_at,
+                local=local,
+                paused=is_paused(folder),
+                sources=tuple(stored_sources(state, parsers)),
+                incidents=(),
+                masker=masker,
+            )
+            kept = _usable_look(state, recipe_of(parsers.values(), config), config, scope, host.now if fresh else None)
             if kept and copy_kept(kept, state, scratch / KEPT):
-                engine = models.enter_context(closing(Engine(kept.now, live=kept.live, scratch=scratch)))
-                attach_kept(engine, kept, scratch / KEPT)
+                host = dataclasses.replace(host, now=kept.now, live=kept.live, kept=True, behind=fresh)
+            elif fresh:
+                host = dataclasses.replace(host, sources=tuple(present_sources(host.sources, parsers)))
+            engine = models.enter_context(closing(Engine(host.now, live=host.live, scratch=scratch)))
+            if kept and host.kept:
+                attach_kept(engine, kept, scratch / KEPT, host.name)
             else:
-                kept, evidence, problems = None, state, unparsed(sources)
-                now = scope.as_of or (clock() if fresh else last[0])
-                if fresh:
-                    sources = present_sources(sources, parsers)
-                    evidence = reading.enter_context(fork_state(state, scratch / "fork"))
-                    problems |= catch_up(evidence, sources, masker, clock)
-                engine = models.enter_context(closing(Engine(now, live=live, scratch=scratch)))
-                load_facts(engine, evidence, sources, problems, None if local else _Elsewhere())
-                if live and local:
-                    engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(config)])
-                look_at_clis = partial(record_presence, config=config) if fresh else None
-                link(engine, parsers.values(), config.recovery.sender, look_at_clis)
+                _build(engine, host, state, parsers, clock if fresh else None, scratch)
                 if not scope.as_of:
                     settle(engine, load_attempts(state), load_decisions(state, DecisionKind.DONE))
-            incidents = _with_ledger(engine, state)
-        host = Host(
-            config.host, config, engine.now, engine.live, folder, last[0], local, is_paused(folder), tuple(sources),
-            incidents, masker, kept is not None, bool(kept and fresh),
-        )  # fmt: skip
+            host = dataclasses.replace(host, incidents=_with_ledger(engine, state))
         yield host, engine
+
+
+def _build(
+    engine: Engine, host: Host, state: State, parsers: Mapping[str, Parser], clock: Clock | None, scratch: Path
+) -> None:
+    """With a `clock` it first reads what is new, and also looks at the CLIs."""
+    problems = unparsed(host.sources)
+    with fork_state(state, scratch / "fork") if clock else nullcontext(state) as evidence:
+        problems |= catch_up(evidence, host.sources, host.masker, clock) if clock else {}
+        load_facts(engine, evidence, host.sources, problems, None if host.local else _Elsewhere())
+    if host.live and host.local:
+        engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(host.config)])
+    look_at_clis = partial(record_presence, config=host.config) if clock else None
+    link(engine, parsers.values(), host.config.recovery.sender, look_at_clis)
 
 
 def _usable_look(state: State, recipe: str, config: Config, scope: Scope, present: datetime | None) -> Kept | None:

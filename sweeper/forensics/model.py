@@ -96,18 +96,16 @@ def _publish(engine: Engine, host: Host, *, lazily: bool = False) -> list[str]:
     """Returns the names of the public tables. `lazily`, the views of a kept model stay views."""
     engine.db.execute("RESET memory_limit")  # it was set for the build, and a person's question may need more
     mine = "schema_name = 'main' AND NOT internal AND NOT temporary"
-    for view, sql in engine.db.execute(f"SELECT view_name, sql FROM duckdb_views() WHERE {mine}").fetchall():
-        if lazily:
-            rows = sql.partition(" AS ")[2].rstrip("; \n")
-            engine.db.execute(f"CREATE OR REPLACE VIEW {view} AS SELECT *, {quoted(host.name)} AS host FROM ({rows})")
-        else:
-            engine.db.execute(f"CREATE TABLE made AS FROM {view}; DROP VIEW {view}; ALTER TABLE made RENAME TO {view}")
+    views = [] if lazily else engine.db.execute(f"SELECT view_name FROM duckdb_views() WHERE {mine}").fetchall()
+    for (view,) in views:
+        engine.db.execute(f"CREATE TABLE made AS FROM {view}; DROP VIEW {view}; ALTER TABLE made RENAME TO {view}")
     engine.db.execute(own_sql("publish.sql"))
     state = host.state and str(host.state).encode(errors="replace").decode()
     facts = {"state": state, "now": host.now, "live": host.live, "swept_at": host.swept_at, "paused": host.paused}
     engine.insert("hosts", [facts])
     tables = [name for (name,) in engine.db.execute(f"SELECT table_name FROM duckdb_tables() WHERE {mine}").fetchall()]
-    engine.db.execute("".join(f"ALTER TABLE {name} ADD host VARCHAR DEFAULT {quoted(host.name)};" for name in tables))
+    column = f"COLUMN IF NOT EXISTS host VARCHAR DEFAULT {quoted(host.name)}"
+    engine.db.execute("".join(f"ALTER TABLE {name} ADD {column};" for name in tables))
     return tables
 
 

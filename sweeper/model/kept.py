@@ -100,12 +100,15 @@ def copy_kept(kept: Kept, state: State, folder: Path) -> bool:
     return False
 
 
-def attach_kept(engine: Engine, kept: Kept, folder: Path) -> None:
+def attach_kept(engine: Engine, kept: Kept, folder: Path, host: str) -> None:
     """The large tables are views of their files, so a question reads only the columns that it uses."""
     engine.expect_much()
     for name, table in kept.tables.items():
-        kind = "TABLE" if table.rows < _FEW_ROWS else "VIEW"
-        engine.db.execute(f"CREATE {kind} {name} AS FROM {read_parquet([_file(folder, name)])}")
+        rows = read_parquet([_file(folder, name)])
+        if table.rows < _FEW_ROWS:
+            engine.db.execute(f"CREATE TABLE {name} AS FROM {rows}")
+        else:
+            engine.db.execute(f"CREATE VIEW {name} AS SELECT *, {quoted(host)} AS host FROM {rows}")
 
 
 def _file(folder: Path, table: str) -> Path:

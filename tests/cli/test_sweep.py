@@ -132,3 +132,12 @@ def test_a_folder_whose_name_is_not_utf_8_is_named(tmp_path, odd):
     run = sweeper("sweep", shutil.copytree(SAMPLE / "claude", source), "--state", state, "--now", SAMPLE_NOW, "--json")
     assert (run.status, run.err.count("\n")) == (3, 1)
     assert run.err.startswith(f"error: {tmp_path / odd}\\xff: its name is not UTF-8")
+
+
+def test_it_will_not_act_on_only_some_folders_of_the_default_config(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    default_config_path().parent.mkdir(parents=True)
+    default_config_path().write_text("".join(f'[[source]]\npath = "{path}"\n' for path in FLEET))
+    run = sweeper("sweep", SAMPLE / "claude", "--act")
+    assert (run.status, run.err.count("\n")) == (2, 1) and str(SAMPLE / "PinkyBot") in run.err
+    assert not default_state_path().exists()

@@ -2,7 +2,7 @@
 
 -- Those that only a transcript shows.
 CREATE TABLE unstored AS
-SELECT agent_id, message_id, s.ref, s.sender, body, body_key, length(body) AS size,
+SELECT agent_id, message_id, s.ref, s.sender, body, body_key,
        coalesce(s.stamp, s.taken_at) AS sent_at, starts_with(body, '[sweeper-') AS is_own,
        CASE WHEN contains(body, '[sweeper-') THEN markers_in(body) END AS markers, evidence
 FROM (SELECT min(sighting) AS sighting, message_id, any_value(body_key) AS body_key FROM identified WHERE NOT in_store
