@@ -79,7 +79,7 @@ class Gathering:
         if place.provisional:
             return
         if self._newest and (self._newest[0] is not cursor or fed.lines < TAIL_LINES):
-            self._mark_tail()
+            self.mark_tail()
         cursor.trail.advance(chunk, fed.lines, self._format.habits)
         self._newest = cursor, chunk, fed.lines
         cursor.offset += chunk.size
@@ -91,16 +91,17 @@ class Gathering:
 
     def batches(self) -> list[Batch]:
         """All that was gathered since the last call: one batch, or none."""
-        self._mark_tail()
+        self.mark_tail()
         rows = self._rows() if self._place_of_row else None
         cursors = list(self._cursors.values())
         batches = [Batch(cursors[0], rows, self._bytes, self._lines, tuple(cursors[1:]))] if cursors else []
         self._clear()
         return batches
 
-    def _mark_tail(self) -> None:
+    def mark_tail(self) -> None:
+        """Until then, the trail of the cursor that was moved last lacks its newest lines."""
         if self._newest:
-            cursor, chunk, lines = self._newest
+            (cursor, chunk, lines), self._newest = self._newest, None
             cursor.trail.end_with(chunk, lines, self._format.habits)
 
     def _rows(self) -> pl.DataFrame | None:

@@ -55,6 +55,7 @@ def _feed(path: Path, gathering: Gathering, habits: Habits, block_size: int) -> 
         for chunk in read_chunks(file, habits.longest_line, block_size):
             if chunk.kind is not Kind.UNFINISHED:
                 gathering.add(chunk, cursor, _PLACE)
+    gathering.mark_tail()
     return cursor
 
 
