@@ -30,4 +30,6 @@ def compile_pattern(pattern: str) -> Pattern:
     needle = max((literal for literal, *_ in pieces), key=len, default="")
     if len(needle) < _SHORTEST_NEEDLE:
         raise ValueError(f"it needs a run of {_SHORTEST_NEEDLE} or more literal characters")
-    return Pattern(regex, needle, tuple(holes))
+    # Padding follows a level's name. With that in it, the search would stop to check nearly every line.
+    rest = needle.rpartition("  ")[2]
+    return Pattern(regex, rest if len(rest) >= 2 * _SHORTEST_NEEDLE else needle, tuple(holes))

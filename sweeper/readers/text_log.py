@@ -60,12 +60,8 @@ class TextLog:
         hits = pl.DataFrame({"line": self._numbers, "text": self._texts}, {"line": pl.Int64, "text": pl.String})
         self._numbers, self._texts = [], []
         text = pl.col("text")
-        # The first pattern that matches names the event.
-        event = pl.coalesce(
-            *(pl.when(text.str.contains(pattern.regex)).then(pl.lit(name)) for name, pattern in self._patterns.items()),
-            pl.lit(None, pl.String),
-        )
-        rows = masker.frame(_unwrap(hits)).with_columns(text.str.head(KEPT_CHARACTERS)).with_columns(event=event)
+        rows = masker.frame(_unwrap(hits)).with_columns(text.str.head(KEPT_CHARACTERS))
+        rows = rows.with_columns(event=self._event(rows["text"]))
         parts = []
         for (name,), part in rows.with_row_index("_order").partition_by("event", as_dict=True).items():
             pattern = self._patterns.get(str(name))
@@ -77,6 +73,13 @@ class TextLog:
         routine = partial(hits["text"].str.contains, literal=True) if self._any_prefix else text.str.starts_with
         known = pl.any_horizontal(matched, *map(routine, self._routine))
         return Parsed(rows, *rows.select(kept=matched, known=known).get_columns())
+
+    def _event(self, texts: pl.Series) -> pl.Expr:
+        """The first pattern that matches names it. Most cannot match here, and would cost much to compile."""
+        text, whole = pl.col("text"), texts.unique().str.join("\n").item()
+        possible = {name: pattern.regex for name, pattern in self._patterns.items() if pattern.needle in whole}
+        named = (pl.when(text.str.contains(regex)).then(pl.lit(name)) for name, regex in possible.items())
+        return pl.coalesce(*named, pl.lit(None, pl.String))
 
 
 def _unwrap(lines: pl.DataFrame) -> pl.DataFrame:

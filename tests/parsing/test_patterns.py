@@ -56,3 +56,11 @@ def test_no_line_takes_more_than_linear_time():
     regex = compile_pattern("from {a} to {b} to {c} to {d} at last").regex
     line = "from " + "x to " * 100_000
     assert pl.Series([line, f"{line} at last"]).str.contains(regex).to_list() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "needle"),
+    [("INFO:     Shutting down", "Shutting down"), ("INFO:     Done", "INFO:     Done"), ("a: b {c}", "a: b ")],
+)
+def test_a_padded_level_is_left_out_of_the_search_where_enough_follows(pattern, needle):
+    assert compile_pattern(pattern).needle == needle
