@@ -19,7 +19,7 @@ from sweeper.times import naive
 
 Row = dict[str, Any]
 T = TypeVar("T")
-MEMORY_MB, _MOST_MEMORY_MB = 180, 16_000
+MEMORY_MB, _MOST_MEMORY_MB = 140, 16_000
 CORES = min(2, os.cpu_count() or 1)  # each needs memory of its own, and the fleet needs the other cores
 SQL_FOLDER = Path(__file__).with_name("sql")
 
