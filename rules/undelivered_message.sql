@@ -51,6 +51,12 @@ WHERE m.purpose IN ('work', 'reply') AND a.registered AND m.deliveries = 0
       ELSE (m.sent_at >= a.transcripts_since - INTERVAL 5 MINUTES OR (m.handover = 'failed' AND m.unread))
            AND ((NOT a.busy AND coalesce(a.idle_since, '-infinity') <= sweep_now() - s.grace)
                 OR (m.handover IN ('failed', 'dropped') AND NOT m.unread)
+                -- The session's queue died with it, and the fleet has not replayed the work ahead: both go in one re-send.
+                OR (NOT a.busy AND EXISTS (
+                    FROM turns t JOIN messages w ON w.agent_id = t.agent_id AND w.last_turn_id = t.turn_id
+                    WHERE t.agent_id = m.agent_id AND t.turn_id = m.queued_turn_id AND t.outcome = 'died'
+                      AND w.fate = 'died' AND w.purpose IN ('work', 'reply')
+                      AND t.ended_at <= sweep_now() - s.grace AND t.started_at < a.last_completed_started_at))
                 OR EXISTS (
                     FROM turns t WHERE t.agent_id = m.agent_id AND t.started_at > m.sent_at AND t.outcome = 'completed'
                       AND NOT EXISTS (FROM turns n WHERE n.agent_id = t.agent_id AND n.turn_id <> t.turn_id
