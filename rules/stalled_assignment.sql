@@ -45,7 +45,7 @@ SELECT m.agent_id, m.message_id, t.turn_id, first.turn_id AS first_turn_id, t.er
            AS proven,
        a.ready OR coalesce(a.last_completed_started_at > t.started_at, false) AS able,
        CASE WHEN m.retry_at IS NOT NULL THEN 'its turn died, and the fleet will try again at ' || say_time(m.retry_at)
-            WHEN recovering THEN 'a turn died with the work, which is now being done again'
+            WHEN recovering THEN 'a turn died with the work, and it was delivered again'
             WHEN t.error = 'rate_limit' THEN 'the turn that had it hit a rate limit'
             WHEN t.outcome = 'failed' THEN 'the turn that had it ended in an API error (' || t.error || ')'
             WHEN t.restart_cause = 'watchdog' THEN 'the watchdog killed the turn that had it'
@@ -202,7 +202,12 @@ SELECT key, arg_min(agent_id, since) AS agent_id, bool_and(proven) AS proven, mi
 FROM stalls GROUP BY key;
 
 CREATE TABLE proofs AS
-WITH dead AS (SELECT DISTINCT key, agent_id, unnest([turn_id, first_turn_id]) AS turn_id FROM stalls)
+WITH dead AS (
+    SELECT key, agent_id, sender, first_turn_id AS turn_id FROM stalls
+    UNION  -- A repeat that is still running has lost nothing.
+    SELECT key, agent_id, sender, turn_id FROM stalls JOIN turns USING (agent_id, turn_id)
+    WHERE NOT (recovering AND outcome = 'open')
+)
 SELECT key, evidence, sender || ' sent the work' AS note FROM stalls
 UNION ALL SELECT key, d.evidence, 'The agent took it in' FROM stalls JOIN deliveries d USING (message_id)
 UNION ALL SELECT key, last_evidence, CASE outcome WHEN 'failed' THEN 'The turn failed'
@@ -214,7 +219,7 @@ UNION ALL SELECT key, sequel_evidence, 'The agent went on without it' FROM dead 
 UNION ALL SELECT key, restart_evidence, 'The fleet restarted the session' FROM dead JOIN turns USING (agent_id, turn_id)
 UNION ALL SELECT key, restart_evidence, 'The fleet restarted the session' FROM stalls
 UNION ALL SELECT key, p.evidence, 'An answer from the unfinished turn, which is no result'
-          FROM stalls s JOIN turns t USING (agent_id, turn_id) JOIN replies p USING (agent_id, sender)
+          FROM dead JOIN turns t USING (agent_id, turn_id) JOIN replies p USING (agent_id, sender)
           WHERE p.sent_at BETWEEN t.started_at AND t.last_at + INTERVAL 1 SECOND
 UNION ALL SELECT key, possible_result, 'A later message to the sender, which may be the result' FROM stalls
 UNION ALL SELECT key, handover_evidence, 'A later step, which may have replaced it' FROM stalls WHERE maybe_replaced

@@ -37,6 +37,7 @@ class Expected(Table, kw_only=True, frozen=True):
     title: str | None = None
     reason: str | None = None
     facts: dict[str, str] = field(default_factory=dict)
+    evidence: tuple[str, ...] | None = None  # the note of each piece
 
 
 class Scene(Table, kw_only=True, frozen=True):

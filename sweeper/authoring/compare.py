@@ -50,7 +50,12 @@ def _fits(want: Expected, incident: Incident) -> bool:
         and _like(want.title, incident.title)
         and _like(want.reason, incident.remedy.reason)
         and all(_like(value, facts.get(label, "")) for label, value in want.facts.items())
+        and (want.evidence is None or _unpaired(want.evidence, _notes(incident), _like) == ([], []))
     )
+
+
+def _notes(incident: Incident) -> tuple[str, ...]:
+    return tuple(piece.note for piece in incident.evidence)
 
 
 def _as_expected(incident: Incident, missing: Sequence[Expected]) -> Expected:
@@ -65,6 +70,7 @@ def _as_expected(incident: Incident, missing: Sequence[Expected]) -> Expected:
         title=incident.title,
         reason=incident.remedy.reason,
         facts={fact.label: fact.value for fact in incident.facts if fact.label in asked},
+        evidence=_notes(incident) if any(one.evidence is not None for one in missing) else None,
     )
 
 
