@@ -20,6 +20,7 @@ class Channel(ABC):
     shape: ClassVar[Shape] = Shape.STREAM
     default_url: ClassVar[str] = ""
     pace: ClassVar[timedelta] = timedelta()  # the least time between two messages
+    several_keys: ClassVar[bool] = False  # one to a line, while one is being replaced
 
     def __init__(
         self, alert: AlertConfig, environment: Mapping[str, str], clock: Clock, memory: dict[str, str]
@@ -28,6 +29,8 @@ class Channel(ABC):
         self.memory = memory  # stored after every try
         self.url = alert.url or read_address("url", alert.url_env, alert.url_file, environment) or self.default_url
         self.key = read_secret("key", alert.key_env, alert.key_file, environment)
+        if self.several_keys:
+            self.key = " ".join(self.key.split())
         if not (self.key.isascii() and self.key.isprintable()):
             raise UsageError("its key has a line break or a character that no key has; copy the key again, alone")
         self.secrets = [self.key, *self.key.split()]

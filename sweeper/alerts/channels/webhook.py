@@ -18,8 +18,10 @@ _SHORTEST_KEY = 24  # bytes
 
 
 class Webhook(Channel):
+    several_keys = True
+
     def prepare(self) -> None:
-        self._keys = [_signing_key(secret) for secret in self.key.split()]  # several, while one is being replaced
+        self._keys = [_signing_key(secret) for secret in self.key.split()]
         self._headers = _read_headers(self.alert.headers_file) if self.alert.headers_file else {}
         self.secrets += [part for value in self._headers.values() for part in value.split()]
         self.from_files.append(json.dumps(self._headers))

@@ -33,8 +33,10 @@ def test_a_retry_has_the_same_id_and_body(rig, hook):
     assert (first.headers["webhook-id"], first.body) == (second.headers["webhook-id"], second.body)
 
 
-def test_while_a_secret_is_replaced_both_verify(rig, hook):
-    rig.environment["KEY_0"] = f"{OTHER_KEY} {hook.key}"
+@pytest.mark.parametrize("between", ["\n", "\r\n", "\n\n", " "])
+def test_while_a_secret_is_replaced_both_verify(rig, hook, between):
+    (rig.folder / "webhook.key").write_bytes(f"{OTHER_KEY}{between}{hook.key}\n".encode())
+    rig.tables[0] |= {"key_env": None, "key_file": "webhook.key"}
     rig.sweep(incident())
     [request] = hook.taken
     assert Verifier(OTHER_KEY).verify(request.body, request.headers)["type"] == "incident.opened"
