@@ -1,5 +1,7 @@
 """Reads an address or a key from wherever the config keeps it. No message here ever holds one."""
 
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -7,10 +9,19 @@ from sweeper.config.alerts import is_address
 from sweeper.documents import read_text
 from sweeper.errors import UsageError
 
+_FILE_NAME = re.compile(r"[^:]*\.[a-z]{2,7}")  # no address or key has this shape
+
+
+def read_secret_file(setting: str, file: Path) -> str:
+    """People paste the secret itself in place of its file, so a name that leads nowhere and may be one is left out."""
+    if not os.path.lexists(file) and not _FILE_NAME.fullmatch(str(file)):
+        raise UsageError(f"the file that {setting} names cannot be found; put the secret in a file, and give its path")
+    return read_text(file)
+
 
 def read_secret(key: str, variable: str | None, file: Path | None, environment: Mapping[str, str]) -> str:
     """Empty if neither `<key>_env` nor `<key>_file` is set."""
-    if file and not (value := read_text(file).strip()):
+    if file and not (value := read_secret_file(f"{key}_file", file).strip()):
         raise UsageError(f"{file}: is empty; put the {key} in it")
     if file:
         return value

@@ -8,15 +8,14 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import asdict
 
-from sweeper.alerts.secrets import read_address, read_secret
+from sweeper.alerts.secrets import read_address, read_secret, read_secret_file
 from sweeper.config.schema import Config, SourceConfig
-from sweeper.documents import read_text
 from sweeper.errors import UsageError
 
 
 def read_key(source: SourceConfig, environment: Mapping[str, str]) -> str:
     if source.key_file:
-        key = read_text(Path(source.key_file)).strip()
+        key = read_secret_file(f"key_file of source {source.path}", Path(source.key_file)).strip()
         if not key:
             raise UsageError(f"{source.key_file}: the key file is empty; put the fleet's signing key in it")
         return key

@@ -1,5 +1,6 @@
 import pytest
 
+from sweeper.alerts.checks import check_alerts
 from sweeper.config import Config, SourceConfig
 from sweeper.config.alerts import AlertConfig, MonitoringConfig
 from sweeper.config.keys import known_keys, read_key
@@ -26,6 +27,30 @@ def test_a_key_pasted_in_place_of_its_variable_is_not_repeated():
     with pytest.raises(UsageError, match="is not set") as raised:
         read_key(SourceConfig(path="x", key_env="s3cret"), {})
     assert "s3cret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "pasted", ["https://hooks.example.org/s3cret.json", "whsec_s3cret/aB+c=", "123456:s3cret", "s3cret" * 60]
+)
+def test_a_secret_pasted_in_place_of_its_file_is_not_repeated(tmp_path, pasted):
+    file, url = tmp_path / pasted, "https://example.org/hook"
+    alerts = (
+        AlertConfig(kind="slack", url_file=file),
+        AlertConfig(kind="webhook", url=url, key_file=file),
+        AlertConfig(kind="webhook", url=url, headers_file=file),
+    )
+    config = Config(state=str(tmp_path / "state"), alert=alerts, monitoring=MonitoringConfig(ping_url_file=file))
+    with pytest.raises(UsageError) as raised:
+        read_key(SourceConfig(path="x", key_file=str(file)), {})
+    assert [*(check.problem for check in check_alerts(config, {})), str(raised.value)] == [
+        f"the file that {setting} names cannot be found; put the secret in a file, and give its path"
+        for setting in ("url_file", "key_file", "headers_file", "ping_url_file", "key_file of source x")
+    ]
+
+
+def test_a_missing_file_with_a_plain_name_is_named(tmp_path):
+    with pytest.raises(UsageError, match=r"pinkybot\.key: cannot be read \(No such file"):
+        read_key(SourceConfig(path="x", key_file=str(tmp_path / "pinkybot.key")), {})
 
 
 def test_a_key_that_is_missing_does_not_keep_the_others_from_being_masked():

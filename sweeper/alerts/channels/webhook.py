@@ -11,7 +11,7 @@ from sweeper.alerts.channels.base import Channel, encode
 from sweeper.alerts.channels.webhook_template import BodyTemplate
 from sweeper.alerts.messages import Message
 from sweeper.alerts.payload import payload_of, sample_message
-from sweeper.documents import read_text
+from sweeper.alerts.secrets import read_secret_file
 from sweeper.errors import UsageError
 
 _SHORTEST_KEY = 24  # bytes
@@ -60,7 +60,7 @@ def _signing_key(secret: str) -> bytes:
 
 def _read_headers(path: Path) -> dict[str, str]:
     headers = {}
-    for number, line in enumerate(read_text(path).splitlines(), start=1):
+    for number, line in enumerate(read_secret_file("headers_file", path).splitlines(), start=1):
         if found := re.fullmatch(r"\s*([A-Za-z0-9_-]+)\s*:\s*([ -~]*?)\s*", line):
             headers[found[1].lower()] = found[2]
         elif line.strip() and not line.lstrip().startswith("#"):
