@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from sweeper.cli.repeats import StrictCommand
 from sweeper.errors import SweeperError, UsageError
 from sweeper.reporting.terminal import print_problem
 from sweeper.resources import own_version
@@ -50,9 +51,11 @@ def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     for name in names:
         command = getattr(import_module(f"sweeper.cli.{name}"), name)
         if isinstance(command, typer.Typer):
+            for member in command.registered_commands:
+                member.cls = StrictCommand
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=StrictCommand)(command)
     return app
 
 
