@@ -93,12 +93,12 @@ def _unknown_keys(value: Any, shape: inspect.Type, where: str) -> Iterator[tuple
             yield from _unknown_keys(value, member, where)
     elif isinstance(shape, inspect.CollectionType) and isinstance(value, list):
         for member in value:
-            yield from _unknown_keys(member, shape.item_type, where)
+            yield from _unknown_keys(member, shape.item_type, f"[{where}]")
     elif isinstance(shape, inspect.DictType | inspect.StructType) and isinstance(value, dict):
         types = _fields(shape) if isinstance(shape, inspect.StructType) else dict.fromkeys(value, shape.value_type)
         for key, member in value.items():
             if key in types:
-                yield from _unknown_keys(member, types[key], f"{where}.{key}".lstrip("."))
+                yield from _unknown_keys(member, types[key], f"{where.strip('[]')}.{key}".lstrip("."))
             else:
                 yield key, where, list(types)
 
