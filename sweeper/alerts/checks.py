@@ -32,7 +32,7 @@ class ChannelStatus:
     problem: str | None = None  # the cause and the fix
     waiting: int = 0
     waiting_since: datetime | None = None
-    rejected: int = 0
+    refused: int = 0
     retry_at: datetime | None = None
     last_sent_at: datetime | None = None
 
@@ -96,7 +96,7 @@ def _status(
     if state:
         outbox = Outbox(state, name)
         backlog, health = outbox.backlog(), outbox.health() or health
-        status = replace(status, waiting=backlog.depth, waiting_since=backlog.oldest_at, rejected=backlog.rejected)
+        status = replace(status, waiting=backlog.depth, waiting_since=backlog.oldest_at, refused=backlog.rejected)
         refused_at, sent_at = backlog.last_rejected_at, health.last_sent_at
         if refused_at and (clock() - refused_at < _REJECTION_IS_NEWS or not sent_at or sent_at < refused_at):
             problem = (

@@ -82,7 +82,7 @@ def test_a_refused_message_is_set_aside_and_blocks_no_other(rig, hook):
     rig.sweep()
     hook.script = [(422, "no")]
     rig.sweep(*many(2))
-    assert (len(hook.taken), rig.status.rejected, rig.status.waiting) == (1, 1, 0)
+    assert (len(hook.taken), rig.status.refused, rig.status.waiting) == (1, 1, 0)
     assert "refused and set aside" in rig.status.problem
     revive(rig.state, ["webhook"], rejected_too=True)
     rig.sweep()
@@ -104,7 +104,7 @@ def test_a_refused_alert_is_not_sent_after_its_incident_has_closed(rig, hook):
     rig.sweep(closed(incident()))
     revive(rig.state, ["webhook"], rejected_too=True)
     rig.sweep()
-    assert (hook.types(), rig.status.rejected) == (["resolved"], 0)
+    assert (hook.types(), rig.status.refused) == (["resolved"], 0)
 
 
 def test_a_proxy_is_not_used_for_loopback(rig, hook, monkeypatch):

@@ -92,7 +92,7 @@ def test_a_dead_endpoint_is_told_from_a_busy_one_and_from_a_bad_message(rig, sha
     rig.add(shape).script = [answer]
     rig.sweep(incident())
     status = rig.status
-    assert (status.condition, status.rejected) == (condition, int(condition is Condition.OK))
+    assert (status.condition, status.refused) == (condition, int(condition is Condition.OK))
     assert (status.retry_at and (status.retry_at - rig.clock()).total_seconds() / 60) == minutes
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.parametrize("shape", SERVICES, ids=lambda shape: shape.
 
 def assert_all_taken(rig, service):
     assert service.taken == service.requests != []
-    assert (rig.status.problem, rig.status.waiting, rig.status.rejected) == (None, 0, 0)
+    assert (rig.status.problem, rig.status.waiting, rig.status.refused) == (None, 0, 0)
 
 
 def test_each_step_of_an_incident_is_taken_and_names_it_and_the_host(rig, shape):
