@@ -2,13 +2,14 @@
 
 import json
 import re
+import string
 
 from sweeper.readers.prefixes import COLOUR, PREFIX
 
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _PREFIX = re.compile(PREFIX)
 _COLOUR = re.compile(COLOUR)
-_GAP = re.compile(r"[\s\ufeff\x1a]*")
+_GAP = re.compile(r"[\s\ufeff\x1a\0]*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_RESTARTS = 50
 
@@ -16,11 +17,11 @@ _MOST_RESTARTS = 50
 def repair(line: bytes) -> tuple[list[bytes], bool]:
     """Each record that the line holds, as valid JSON, and whether nothing else was in it.
 
-    Copes with a byte-order mark, a collector's prefix, colour codes, NUL runs, invalid UTF-8, lone surrogates, NaN, two
-    records on one line, and a whole record written over the stump of another.
+    Copes with a byte-order mark, a collector's prefix, colour codes, NUL runs between records, invalid UTF-8, lone
+    surrogates, NaN, two records on one line, and a whole record written over the stump of another.
     """
-    text = line.replace(b"\0", b"").decode("utf-8-sig", errors="replace")
-    text = _PREFIX.sub("", _COLOUR.sub("", text), count=1).rstrip()
+    text = line.strip(b"\0").decode("utf-8-sig", errors="replace")
+    text = _PREFIX.sub("", _COLOUR.sub("", text).lstrip("\0"), count=1).rstrip("\0" + string.whitespace)
     records: list[bytes] = []
     position = 0
     while (position := _GAP.match(text, position).end()) < len(text):  # type: ignore[union-attr]
@@ -37,6 +38,9 @@ def _record_at(text: str, position: int) -> tuple[bytes, int] | None:
         value, end = _DECODER.raw_decode(text, position)
         clean = _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
     except (ValueError, RecursionError):
+        return None
+    # A zeroed block can run from a string in one record to a string in a later one, and what is left still parses.
+    if text.find("\0", position, end) >= 0:
         return None
     return (clean.encode(), end) if isinstance(value, dict) else None
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 
 import pytest
@@ -81,3 +82,23 @@ def test_so_is_a_stall_with_or_without_transcripts(tmp_path, transcripts):
     run = sweeper("sweep", *sources, "--state", tmp_path / "state", "--now", fleet.now.isoformat(), "--json")
     found = [(i["rule"], i["agent"], i["remedy"]["action"]) for i in json.loads(run.out)["incidents"]]
     assert sorted(found) == [("blind_source", None, "notify"), ("stalled_assignment", "reviewer", "notify")]
+
+
+def test_work_whose_prompt_lies_under_a_zeroed_block_is_not_proven_lost(tmp_path):
+    with Fleet(tmp_path, Era.LATE) as fleet:
+        lead, reviewer = fleet.agent("lead"), fleet.agent("reviewer")
+        for branch in ("first", "second", "third", "fourth"):
+            lead.send(reviewer, f"Review the {branch} branch.")
+            fleet.wait(seconds=30)
+            reviewer.finish()
+            fleet.wait(minutes=10)
+    [path] = fleet.claude_home.glob("projects/*reviewer/*.jsonl")
+    data = path.read_bytes()
+    prompts = [at.end() for at in re.finditer(rb'"role":"user","content":"[^"]*Review the', data)]
+    start, end = prompts[0], prompts[2]
+    path.write_bytes(data[:start] + bytes(end - start) + data[end:])
+    now = fleet.now.isoformat()
+    run = sweeper("sweep", fleet.root, fleet.claude_home, "--state", tmp_path / "state", "--now", now, "--json")
+    found = json.loads(run.out)
+    assert {(i["certainty"], i["remedy"]["action"]) for i in found["incidents"]} == {("suspected", "notify")}
+    assert [source["bad_lines"] for source in found["sources"]] == [0, 1]

@@ -60,6 +60,18 @@ def test_a_record_written_over_a_stump_is_kept_and_the_stump_is_counted(transcri
     assert [(row["line"], row["bad"], row["n"]) for row in transcripts.rows()][:2] == [(1, True, None), (1, False, 1)]
 
 
+@pytest.mark.parametrize("key", [b"text", b"unread"])
+def test_a_zeroed_block_that_joins_two_records_is_counted_and_makes_no_record(transcripts, key):
+    joined = b'{"n": 8, "in": {"' + key + b'": "start of one' + b"\0" * 4096 + b'end of another"}}\n'
+    assert read(transcripts, joined + CLEAN).bad_lines == 1
+    assert (transcripts.column("bad")[0], transcripts.column("n")) == (True, [None, 1, 2, 3])
+
+
+def test_nuls_around_whole_records_are_no_damage(transcripts):
+    assert read(transcripts, CLEAN.replace(b"\n", b"\0" * 9, 1).replace(b"\n", b"\0\0\r\n")).bad_lines == 0
+    assert transcripts.column("n") == [1, 2, 3]
+
+
 @pytest.mark.parametrize("line", [b"not json", b"[1]", b"7", b'{"n": ', b'{"a":' * 100_000 + b"1" + b"}" * 100_000])
 def test_a_bad_line_is_counted_and_leaves_a_row_that_says_so(transcripts, line):
     report = read(transcripts, line + b"\n" + CLEAN, keep=({"text": ("record 3",)},))
