@@ -11,7 +11,7 @@ from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.config import Config
 from sweeper.reporting.as_json import to_json
 from sweeper.result import ExitStatus
-from sweeper.store.state import LEDGER, edit_state, read_state
+from sweeper.store.state import edit_state, is_unswept, read_state
 
 alert = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Test the alert channels, and see how they are.")
 
@@ -92,7 +92,7 @@ def _show(config: Config, names: Sequence[str], as_json: bool) -> None:
 
     chosen, around = choose_channels(config, names), Surroundings()
     with ExitStack() as stack:
-        state = stack.enter_context(read_state(config.state_path)) if (config.state_path / LEDGER).exists() else None
+        state = None if is_unswept(config.state_path) else stack.enter_context(read_state(config.state_path))
         statuses = [s for s in channel_statuses(config, state, around.environment, around.clock) if s.name in chosen]
     if as_json:
         print(to_json({"channels": statuses}))

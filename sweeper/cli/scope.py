@@ -17,7 +17,7 @@ from sweeper.errors import UsageError
 from sweeper.forensics.period import Period
 from sweeper.forensics.scope import Scope
 from sweeper.reporting.progress import reading_progress
-from sweeper.store.state import LEDGER
+from sweeper.store.state import is_unswept
 from sweeper.times import parse_time, parse_zone
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def choose_scope(
         sources = tuple(named.get(path) or SourceConfig(path=path) for path in given)
         return Scope((replace(config, source=sources, peer=()),), direct=True, as_of=as_of)
     configs = tuple(configure_each(config_file, states))
-    unswept = not states and not (configs[0].state_path / LEDGER).exists()
+    unswept = not states and is_unswept(configs[0].state_path)
     if unswept and not configs[0].source:
         raise UsageError(
             f"{configs[0].state_path}: holds no sweep yet; give the fleet's folders, or a --state, or run sweeper sweep"

@@ -55,13 +55,16 @@ def present_sources(stored: Sequence[Source], parsers: Mapping[str, Parser]) -> 
     return [*found, *(source for source in stored if not source.parser)]
 
 
-def catch_up(fork: State, sources: Sequence[Source], masker: Masker, clock: Clock) -> dict[str, tuple[str, ...]]:
-    """Returns the problems of each source."""
-    return {
-        source.name: ingest(source, fork, Reading(source.path, clock, True, masker, _unshown, fork.scratch)).problems
-        for source in sources
-        if source.parser
-    }
+def catch_up(
+    state: State, fork: State, sources: Sequence[Source], masker: Masker, clock: Clock
+) -> dict[str, tuple[str, ...]]:
+    """Returns the problems of each source, which name the evidence of `state` and not the links to it."""
+
+    def problems(source: Source) -> tuple[str, ...]:
+        report = ingest(source, fork, Reading(source.path, clock, True, masker, _unshown, fork.scratch))
+        return tuple(problem.replace(str(fork.evidence), str(state.evidence)) for problem in report.problems)
+
+    return {source.name: problems(source) for source in sources if source.parser}
 
 
 def _unshown(done: int, total: int) -> None:

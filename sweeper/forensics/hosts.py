@@ -130,7 +130,7 @@ def _build(
     """With a `clock` it first reads what is new, and also looks at the CLIs."""
     problems = unparsed(host.sources)
     with fork_state(state, scratch / "fork") if clock else nullcontext(state) as evidence:
-        problems |= catch_up(evidence, host.sources, host.masker, clock) if clock else {}
+        problems |= catch_up(state, evidence, host.sources, host.masker, clock) if clock else {}
         load_facts(engine, evidence, host.sources, problems, None if host.local else _Elsewhere())
     if host.live and host.local:
         engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(host.config)])

@@ -126,7 +126,7 @@ def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -
         debts.append(Debt(work.marker_ref, work.id, incident_id, *about, withheld))
         if not withheld:
             orders.append(Order(incident_id or "", item, agent, work, case.tries_made + 1))
-    problems = [problem for source in verdict.sources for problem in source.problems]
+    problems = dict.fromkeys(problem for source in verdict.sources for problem in source.problems)
     return Account(agent, debts, orders, [*problems, *verdict.errors], bool(at_work) or any(objections_to_any_word(to)))
 
 

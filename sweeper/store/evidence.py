@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import uuid
@@ -41,8 +42,10 @@ class Segment:
     def is_intact(self) -> bool:
         try:
             return zlib.crc32(self.path.read_bytes()) == self.checksum
-        except FileNotFoundError:
-            return False
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.EIO):  # a bad sector is no better than a missing file
+                return False
+            raise
 
 
 @dataclass(frozen=True)

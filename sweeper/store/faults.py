@@ -1,6 +1,7 @@
 """Turns whatever goes wrong with the state directory into one line: the file, the cause and the fix."""
 
 import errno
+import os
 import shutil
 import sqlite3
 import traceback
@@ -28,7 +29,7 @@ _LEDGER_READERS = (
 def damaged(folder: Path, cause: str) -> StateError:
     return StateError(
         f"{folder / 'ledger.db'}: is damaged ({cause}), so nothing is re-sent; restore it from a backup, or move the "
-        "folder away and sweep without --act first, since a new state does not know what was already sent"
+        "folder away. Neither knows all that was sent, so then run sweeper pause, and check a sweep before you resume"
     )
 
 
@@ -74,11 +75,17 @@ def _from_sqlite(folder: Path, error: sqlite3.DatabaseError) -> StateError:
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return StateError(f"{folder / 'ledger.db'}: stayed locked by another program; close that one")
     if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_IOERR):
-        return _full(folder, cause) if _has_no_room(folder) else _unusable(folder / "ledger.db", cause)
+        return _full(folder, cause) if has_no_room(folder) else _unusable(_closed_file(folder), cause)
     return damaged(folder, cause)
 
 
-def _has_no_room(folder: Path) -> bool:
+def _closed_file(folder: Path) -> Path:
+    """Side files keep the mode and owner that they were made with, so they can be at fault when the ledger is not."""
+    files = [folder / f"ledger.db{suffix}" for suffix in ("", "-wal", "-shm")]
+    return next((file for file in files if file.exists() and not os.access(file, os.R_OK | os.W_OK)), files[0])
+
+
+def has_no_room(folder: Path) -> bool:
     """SQLite reports a side file that it could not grow as a plain I/O error."""
     try:
         return shutil.disk_usage(folder).free < _LEAST_ROOM

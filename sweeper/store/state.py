@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sweeper.errors import StateError
 from sweeper.store import versions
-from sweeper.store.faults import damaged, explained
+from sweeper.store.faults import damaged, explained, has_no_room
 from sweeper.store.heartbeat import written_here
 from sweeper.store.lock import sweep_lock
 from sweeper.store.snapshot import private_copy
@@ -86,13 +86,13 @@ def edit_state(folder: Path) -> Iterator[State]:
 def read_state(folder: Path) -> Iterator[State]:
     """For a query: takes no lock, and sees the ledger as it was at one moment.
 
-    A state that is mounted, copied, read-only or of an older format is read through a private copy of its ledger.
-    SQLite cannot share a write-ahead log between machines, nor open one in a folder that it may not write to.
+    A state that is mounted, copied, read-only, out of room or of an older format is read through a private copy of its
+    ledger. SQLite cannot share a write-ahead log between machines, nor open one where it cannot write.
     """
     folder = folder.absolute()
     with explained(folder), ExitStack() as stack:
         path = _existing_ledger(folder)
-        direct = written_here(folder) and os.access(folder, os.W_OK)
+        direct = written_here(folder) and _is_writable(folder)
         ledger = stack.enter_context(_connect(path)) if direct else None
         if ledger is None or _version(folder, ledger) < versions.FORMAT_VERSION:
             ledger = stack.enter_context(_connect(stack.enter_context(private_copy(path))))
@@ -101,6 +101,15 @@ def read_state(folder: Path) -> Iterator[State]:
         ledger.execute("PRAGMA query_only = ON")
         ledger.execute("BEGIN")
         yield State(folder, ledger)
+
+
+def is_unswept(folder: Path) -> bool:
+    """False for a state that has lost its ledger, which is damage and no fresh start."""
+    return not (folder / LEDGER).exists() and not _holds_evidence(folder)
+
+
+def _is_writable(folder: Path) -> bool:
+    return os.access(folder, os.W_OK) and os.access(folder / LEDGER, os.W_OK) and not has_no_room(folder)
 
 
 @contextmanager
@@ -120,13 +129,22 @@ def _check_name(folder: Path) -> None:
 
 
 def _ensure_ledger(folder: Path) -> None:
+    if not _has_ledger(folder):
+        (folder / LEDGER).touch(mode=0o600)
+
+
+def _has_ledger(folder: Path) -> bool:
     """Starting afresh in silence would forget what was sent, and so might send it again."""
     path = folder / LEDGER
-    if path.exists() and path.stat().st_size:
-        return
-    if any((folder / "evidence").glob("*.parquet")):
+    if path.is_file() and path.stat().st_size:
+        return True
+    if _holds_evidence(folder):
         raise damaged(folder, "it is missing or empty, though the folder holds evidence")
-    path.touch(mode=0o600)
+    return False
+
+
+def _holds_evidence(folder: Path) -> bool:
+    return any((folder / "evidence").glob("*.parquet"))
 
 
 def _check_whole(folder: Path, ledger: sqlite3.Connection) -> None:
@@ -137,7 +155,7 @@ def _check_whole(folder: Path, ledger: sqlite3.Connection) -> None:
 
 
 def _existing_ledger(folder: Path) -> Path:
-    if not (folder / LEDGER).is_file():
+    if not _has_ledger(folder):
         raise _unswept(folder)
     return folder / LEDGER
 

@@ -1,9 +1,11 @@
+import errno
 import gzip
 import json
 import resource
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -84,3 +86,29 @@ def test_deleting_the_evidence_folder_rebuilds_it_and_keeps_the_ledger(tmp_path)
     assert (status, during["stalled_assignment"][0]) == (3, before["stalled_assignment"][0])
     assert during["stalled_assignment"][1] != "resend"
     assert sweep() == (1, before)
+
+
+def test_a_segment_on_a_bad_sector_is_read_again(tmp_path, monkeypatch):
+    watch = Watch(tmp_path, RECORDS)
+    append(watch.root / "a.jsonl", records(1, 2))
+    watch.read()
+    bad, read_bytes = watch.stored()[1][0].path, Path.read_bytes
+
+    def failing(path):
+        if path == bad:
+            raise OSError(errno.EIO, "Input/output error")
+        return read_bytes(path)
+
+    monkeypatch.setattr(Path, "read_bytes", failing)
+    assert "was read again" in watch.read().problems[-1]
+    assert (watch.read().problems, watch.column("n")) == ((), [1, 2])
+
+
+@pytest.mark.parametrize("command", [("query", "FROM agents"), ("owed", "quill")])
+def test_lost_evidence_is_named_once_by_its_own_folder(tmp_path, command):
+    config = tmp_path / "sweeper.toml"
+    sources = "".join(f'[[source]]\npath = "{path}"\n' for path in sorted(SAMPLE.iterdir()))
+    config.write_text(f'state = "state"\n{sources}')
+    sweeper("sweep", "--config", config)
+    shutil.rmtree(tmp_path / "state" / "evidence")
+    assert sweeper(*command, "--config", config).err.count(f"{tmp_path / 'state' / 'evidence'}:") == 1

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -6,8 +7,10 @@ from datetime import UTC, datetime
 import pytest
 
 from sweeper.errors import StateError
+from sweeper.store.faults import explained
 from sweeper.store.heartbeat import write_heartbeat
 from sweeper.store.state import edit_state, open_state, read_state
+from tests.command import SAMPLE, sweeper
 
 OPENERS = [open_state, edit_state, read_state]
 
@@ -106,7 +109,7 @@ def test_another_programs_ledger_is_refused(tmp_path):
 @pytest.mark.parametrize("opener", OPENERS)
 def test_a_ledger_that_is_no_database_is_named(folder, opener):
     (folder / "ledger.db").write_bytes(b"not a database, and never was" * 99)
-    with pytest.raises(StateError, match=r"ledger\.db: is damaged.*without --act first"), opener(folder):
+    with pytest.raises(StateError, match=r"ledger\.db: is damaged.*run sweeper pause"), opener(folder):
         pass
 
 
@@ -122,10 +125,11 @@ def test_a_damaged_record_of_sends_stops_a_sweep_before_it_begins(folder):
 
 
 @pytest.mark.parametrize("lose", [lambda path: path.unlink(), lambda path: path.write_bytes(b"")])
-def test_a_lost_ledger_is_not_replaced_in_silence(folder, lose):
+@pytest.mark.parametrize("opener", OPENERS)
+def test_a_lost_ledger_is_not_replaced_in_silence(folder, lose, opener):
     (folder / "evidence" / "rows-1.parquet").touch()
     lose(folder / "ledger.db")
-    with pytest.raises(StateError, match="missing or empty, though the folder holds evidence"), open_state(folder):
+    with pytest.raises(StateError, match="missing or empty, though the folder holds evidence"), opener(folder):
         pass
 
 
@@ -148,3 +152,28 @@ def test_a_file_in_the_way_is_named(tmp_path, name):
     (tmp_path / "file").touch()
     with pytest.raises(StateError, match="a file is in the way"), open_state(tmp_path / name):
         pass
+
+
+def test_a_question_does_not_take_a_lost_ledger_for_a_new_state(tmp_path):
+    config = tmp_path / "sweeper.toml"
+    config.write_text(f'state = "state"\n[[source]]\npath = "{SAMPLE / "claude"}"\n')
+    (tmp_path / "state" / "evidence").mkdir(parents=True)
+    (tmp_path / "state" / "evidence" / "rows-1.parquet").touch()
+    run = sweeper("status", "--config", config)
+    assert (run.status, "ledger.db: is damaged" in run.err) == (3, True)
+
+
+def test_a_state_on_a_full_disk_is_read_with_no_new_file_in_it(folder, monkeypatch):
+    usage = shutil.disk_usage(folder)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
+    before = contents(folder)
+    with read_state(folder) as state:
+        assert (names(state), contents(folder)) == (["first"], before)
+
+
+def test_a_side_file_that_cannot_be_written_is_named_and_not_the_ledger(folder, monkeypatch):
+    (folder / "ledger.db-shm").touch()
+    monkeypatch.setattr(os, "access", lambda path, _: path.name != "ledger.db-shm")  # root may write anything
+    read_only = sqlite3.connect(f"{(folder / 'ledger.db').as_uri()}?mode=ro", uri=True)
+    with pytest.raises(StateError, match=r"ledger\.db-shm: the state cannot"), explained(folder), closing(read_only):
+        read_only.execute("DELETE FROM sources")
