@@ -45,9 +45,16 @@ def list_files(
                 problems.append(Problem(shown, f"{shown}: its name is not UTF-8; rename it"))
             elif S_ISREG(stat.st_mode):
                 found.setdefault(shown, Listed(path, (stat.st_size, stat.st_mtime_ns, stat.st_ino), archived))
-    # While a file is being packed or unpacked both forms exist, and the plain one is whole.
-    files = [file for name, file in found.items() if plain_name(name) == name or plain_name(name) not in found]
+    files = [file for name, file in found.items() if not _is_second_form(file, found.get(plain_name(name)))]
     return sorted(files, key=_age), list(dict.fromkeys(problems))
+
+
+def _is_second_form(file: Listed, plain: Listed | None) -> bool:
+    """While a file is being packed or unpacked both forms exist, and the plain one is whole.
+
+    But beside a live log, an archive of the same name is an earlier generation.
+    """
+    return plain is not None and plain is not file and plain.archived == file.archived
 
 
 def _walk(folder: Path, parts: list[str], problems: list[Problem]) -> Iterator[Path]:

@@ -102,3 +102,37 @@ def test_work_whose_prompt_lies_under_a_zeroed_block_is_not_proven_lost(tmp_path
     found = json.loads(run.out)
     assert {(i["certainty"], i["remedy"]["action"]) for i in found["incidents"]} == {("suspected", "notify")}
     assert [source["bad_lines"] for source in found["sources"]] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "pack"), [(".1", bytes), (".gz", gzip.compress), ("-20260819.zst", zstandard.compress)]
+)
+def test_a_server_start_in_an_archive_of_bbs_log_still_proves_an_orphan(tmp_path, suffix, pack):
+    def orphans():
+        run = sweeper("sweep", bb, "--state", tmp_path / "state", "--now", "2026-08-19T10:16:00Z", "--json")
+        return [(i["rule"], i["certainty"], i["remedy"]["action"]) for i in json.loads(run.out)["incidents"]]
+
+    bb = shutil.copytree(SAMPLE.with_name("orphaned-claim") / "bb", tmp_path / "bb")
+    log = bb / "logs" / "server.1.log"
+    log.with_name(log.name + suffix).write_bytes(pack(log.read_bytes()))
+    log.rename(log.with_name("server.2.log")).write_bytes(b"")
+    assert orphans() == [("orphaned_claim", "proven", "resend")]
+
+
+def test_a_codex_session_that_was_archived_and_gzipped(tmp_path, clean):
+    fleet = shutil.copytree(LOOP, tmp_path / "fleet")
+    [rollout] = fleet.rglob("rollout-*")
+    (fleet / "codex" / "archived_sessions").mkdir()
+    (fleet / "codex" / "archived_sessions" / f"{rollout.name}.gz").write_bytes(gzip.compress(rollout.read_bytes()))
+    rollout.unlink()
+    assert verdict(fleet, tmp_path / "state") == clean
+
+
+@pytest.mark.parametrize("kept", [slice(120, None), slice(None)], ids=["gzip", "gzip --keep"])
+def test_a_log_that_was_gzipped_under_its_own_name_beside_the_live_one(tmp_path, clean, kept):
+    fleet = shutil.copytree(LOOP, tmp_path / "fleet")
+    log = fleet / "PinkyBot" / "logs" / "api.log"
+    lines = log.read_bytes().splitlines(keepends=True)
+    log.with_name("api.log.gz").write_bytes(gzip.compress(b"".join(lines[:120])))
+    log.write_bytes(b"".join(lines[kept]))
+    assert verdict(fleet, tmp_path / "state") == clean
