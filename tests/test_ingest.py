@@ -10,7 +10,9 @@ from sweeper.config import SourceConfig
 from sweeper.masking import Masker
 from sweeper.parsing.catalog import Parser
 from sweeper.parsing.spec import ParserSpec
+from sweeper.readers import sqlite_rows
 from sweeper.readers.batches import Reading
+from sweeper.readers.sqlite_open import open_database
 from sweeper.sources import Source
 from sweeper.store.evidence import Stream
 from sweeper.store.state import open_state
@@ -42,3 +44,28 @@ def test_no_line_is_stored_before_its_row_though_the_fleet_writes_on(tmp_path, m
             lines, rows = stored(state, "log", "job"), stored(state, "rows", "id")
             assert (report.problems, report.files, lines) == ((), 2, written[:sweeps])
             assert rows[:sweeps] == lines and rows == written[: len(rows)]
+
+
+def test_a_locked_database_is_waited_for_once_and_read_by_the_next_sweep(tmp_path, monkeypatch):
+    spec = ParserSpec(description="", recognise=(), tables=dict.fromkeys("abc", TABLE))
+    source = Source("fleet", tmp_path, Parser("made-up", spec, ()), SourceConfig(path=str(tmp_path)))
+    opened = []
+
+    def impatiently(path, scratch):
+        opened.append(path)
+        return open_database(path, scratch, patience=0.01)
+
+    def sweep(state):
+        return ingesting.ingest(source, state, Reading(tmp_path, lambda: START, True, Masker(), lambda *_: None))
+
+    monkeypatch.setattr(sqlite_rows, "open_database", impatiently)
+    with closing(sqlite3.connect(tmp_path / "fleet.db")) as writer, open_state(tmp_path / "state") as state:
+        writer.executescript(
+            "CREATE TABLE jobs (id INTEGER PRIMARY KEY, text TEXT); INSERT INTO jobs VALUES (1, 'job')"
+        )
+        writer.execute("BEGIN EXCLUSIVE")
+        (problem,) = sweep(state).problems
+        assert ("stayed locked" in problem, opened) == (True, [tmp_path / "fleet.db"])
+        writer.rollback()
+        report = sweep(state)
+    assert (report.problems, report.rows_stored) == ((), 3)

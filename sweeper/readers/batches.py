@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -22,6 +22,7 @@ class Reading:
     progress: Callable[[int, int], None]
     scratch: Path | None = None  # a private folder, for a database that can only be read as a copy
     listed_at: datetime | None = None  # when given, a live file is read only as far as it went then
+    locked: dict[Path, str] = field(default_factory=dict)  # databases that were waited for in vain, with the problem
 
 
 @dataclass(frozen=True)

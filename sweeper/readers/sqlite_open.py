@@ -28,6 +28,10 @@ class ChangedError(Exception):
     """A writer came while the file was read as if it had none. What was just read may be stale: open it again."""
 
 
+class LockedError(SourceError):
+    """A writer held the database for longer than we wait."""
+
+
 @dataclass(frozen=True)
 class Database:
     connection: sqlite3.Connection
@@ -59,7 +63,7 @@ def open_database(path: Path, scratch: Path | None = None, patience: float = PAT
         with ExitStack() as stack:
             yield _open(path.resolve(), stack, scratch, patience)
     except sqlite3.Error as error:
-        raise SourceError(f"{path}: {_explain(error)}") from None
+        raise (LockedError if _is_locked(error) else SourceError)(f"{path}: {_explain(error)}") from None
 
 
 def _open(path: Path, stack: ExitStack, scratch: Path | None, patience: float) -> Database:
@@ -112,9 +116,13 @@ def _is_starting(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorname", "") in ("SQLITE_READONLY_RECOVERY", "SQLITE_READONLY_CANTINIT")
 
 
+def _is_locked(error: sqlite3.Error) -> bool:
+    return "locked" in first_line(error) or _is_starting(error)
+
+
 def _explain(error: sqlite3.Error) -> str:
     cause = first_line(error)
-    if "locked" in cause or _is_starting(error):
+    if _is_locked(error):
         return "stayed locked by another process; sweep again, and if it lasts, look for a stuck writer"
     if "readonly" in cause:
         return "has a write that a crash left unfinished; start the fleet, which will roll it back"

@@ -18,7 +18,7 @@ from sweeper.readers.cursors import TableCursor, recipe_of
 from sweeper.readers.frames import dtype, pl
 from sweeper.readers.identity import Mark
 from sweeper.readers.listing import list_files
-from sweeper.readers.sqlite_open import ChangedError, Database, open_database
+from sweeper.readers.sqlite_open import ChangedError, Database, LockedError, open_database
 from sweeper.times import naive
 
 _PAGE = 4000
@@ -38,9 +38,14 @@ def read_tables(spec: TableSpec, cursors: list[TableCursor], reading: Reading) -
     by_path = {cursor.path: cursor for cursor in cursors}
     for new_id, file in enumerate(files, next_id(cursors)):
         cursor = by_path.pop(str(file.path), None) or TableCursor(id=new_id, path=str(file.path), recipe="")
+        if file.path in reading.locked:  # or the wait would be made again for each of its tables
+            yield Problem(str(file.path), reading.locked[file.path])
+            continue
         try:
             yield from _TableRead(spec, cursor, reading, file.stat[0]).batches(file.path)
         except SourceError as error:
+            if isinstance(error, LockedError):
+                reading.locked[file.path] = str(error)
             yield Problem(str(file.path), str(error))
     if not files and not problems and (by_path or not spec.optional):
         missing = next(iter(by_path), str(reading.root / spec.database))
