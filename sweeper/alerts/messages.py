@@ -36,6 +36,7 @@ class Notice:
     acting: bool = True  # whether a remedy of `resend` will be carried out
     history: bool = False  # it was there before the channel's first sweep
     note: str = ""  # who acknowledged it, and what they said
+    in_ledger: bool = True  # if not, no command knows the incident's id
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """sweeper sweep"""
 
 from datetime import timedelta
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -51,6 +52,7 @@ def sweep(
     sweeper sweep copy/PinkyBot copy/claude --now 2026-07-10T13:13:00Z
     sweeper sweep --config sweeper.toml --act --wait 5m
     """
+    from sweeper.alerts.distress import heard_if_it_fails
     from sweeper.sweep import sweep as run  # DuckDB and polars take most of the start-up time
 
     if quiet and as_json:
@@ -61,7 +63,8 @@ def sweep(
     errors = Console(stderr=True)
     limit = config.time_limit + (patience or timedelta())
     with naming(config_file), time_limit(limit), reading_progress(errors) as progress:
-        result = run(config, act=act, as_of=as_of, wait=patience, progress=progress)
+        work = partial(run, config, act=act, as_of=as_of, wait=patience, progress=progress)
+        result = work() if as_of else heard_if_it_fails(work, config, attended=errors.file.isatty())
     if as_json:
         print(sweep_json(result))
         for problem in problems_of(result):

@@ -3,10 +3,12 @@
 import time
 import traceback
 from collections.abc import Callable
+from functools import partial
 
 import schedule
 from rich.console import Console
 
+from sweeper.alerts.distress import heard_if_it_fails
 from sweeper.alerts.postman import Postman
 from sweeper.config import Config
 from sweeper.errors import SweeperError, first_line
@@ -52,7 +54,8 @@ class Watch:
         config = self._watcher.config
         try:
             with time_limit(config.time_limit), reading_progress(self._err) as progress:
-                result = self._watcher.on_pass(progress)
+                work = partial(self._watcher.on_pass, progress)
+                result = heard_if_it_fails(work, config, attended=self._err.file.isatty())
         except BusyError as error:
             result = None
             self._complain("sweep", str(error))
@@ -97,7 +100,7 @@ class Watch:
         config, began = self._watcher.config, time.monotonic()
         try:
             with time_limit(config.time_limit):
-                result = work()
+                result = heard_if_it_fails(work, config, attended=False)
         except SweeperError as error:
             self._complain("sweep", f"{error}. The watch goes on")
         except Exception as error:  # the next sweep may not meet it, and nobody else is watching
