@@ -22,6 +22,7 @@ from sweeper.config.alerts import AlertConfig, named_alerts
 from sweeper.errors import StateError, SweeperError, UsageError
 from sweeper.incidents import Action, Certainty, Incident, Remedy, Severity, Status
 from sweeper.store import lock
+from sweeper.store.faults import DamagedError
 
 Result = TypeVar("Result")
 
@@ -47,7 +48,8 @@ def heard_if_it_fails(
 
 def _cause(error: Exception) -> str | None:
     if isinstance(error, StateError):
-        return None if isinstance(error, lock.BusyError) else str(error).encode(errors="replace").decode()
+        text = error.without_cause if isinstance(error, DamagedError) else str(error)
+        return None if isinstance(error, lock.BusyError) else text.encode(errors="replace").decode()
     if isinstance(error, SweeperError):
         return None
     # Its text may quote the fleet, unmasked.

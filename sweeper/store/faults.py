@@ -26,11 +26,16 @@ _LEDGER_READERS = (
 )
 
 
-def damaged(folder: Path, cause: str) -> StateError:
-    return StateError(
-        f"{folder / 'ledger.db'}: is damaged ({cause}), so nothing is re-sent; restore it from a backup, or move the "
-        "folder away. Neither knows all that was sent, so then run sweeper pause, and check a sweep before you resume"
-    )
+class DamagedError(StateError):
+    """Its cause may quote a row, and so the fleet."""
+
+    def __init__(self, folder: Path, cause: str) -> None:
+        advice = (
+            "so nothing is re-sent; restore it from a backup, or move the folder away. "
+            "Neither knows all that was sent, so then run sweeper pause, and check a sweep before you resume"
+        )
+        super().__init__(f"{folder / 'ledger.db'}: is damaged ({cause}), {advice}")
+        self.without_cause = f"{folder / 'ledger.db'}: is damaged, {advice}"
 
 
 @contextmanager
@@ -46,7 +51,7 @@ def explained(folder: Path) -> Iterator[None]:
     except (msgspec.DecodeError, ValueError) as error:
         if not _is_bad_value(error):
             raise
-        raise damaged(folder, f"a row cannot be read: {first_line(error)}") from None
+        raise DamagedError(folder, f"a row cannot be read: {first_line(error)}") from None
 
 
 def _is_bad_value(error: Exception) -> bool:
@@ -76,7 +81,7 @@ def _from_sqlite(folder: Path, error: sqlite3.DatabaseError) -> StateError:
         return StateError(f"{folder / 'ledger.db'}: stayed locked by another program; close that one")
     if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_IOERR):
         return _full(folder, cause) if has_no_room(folder) else _unusable(_closed_file(folder), cause)
-    return damaged(folder, cause)
+    return DamagedError(folder, cause)
 
 
 def _closed_file(folder: Path) -> Path:

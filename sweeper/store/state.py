@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sweeper.errors import StateError
 from sweeper.store import versions
-from sweeper.store.faults import damaged, explained, has_no_room
+from sweeper.store.faults import DamagedError, explained, has_no_room
 from sweeper.store.heartbeat import written_here
 from sweeper.store.lock import sweep_lock
 from sweeper.store.snapshot import private_copy
@@ -139,7 +139,7 @@ def _has_ledger(folder: Path) -> bool:
     if path.is_file() and path.stat().st_size:
         return True
     if _holds_evidence(folder):
-        raise damaged(folder, "it is missing or empty, though the folder holds evidence")
+        raise DamagedError(folder, "it is missing or empty, though the folder holds evidence")
     return False
 
 
@@ -151,7 +151,7 @@ def _check_whole(folder: Path, ledger: sqlite3.Connection) -> None:
     """A damaged page can lose a row without any error, and that row may be the record of a send."""
     (verdict,) = ledger.execute("PRAGMA quick_check(1)").fetchone()
     if verdict != "ok":
-        raise damaged(folder, verdict.splitlines()[-1])
+        raise DamagedError(folder, verdict.splitlines()[-1])
 
 
 def _existing_ledger(folder: Path) -> Path:

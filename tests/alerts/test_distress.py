@@ -9,6 +9,7 @@ import pytest
 from sweeper.alerts.distress import heard_if_it_fails
 from sweeper.alerts.distress_note import note_path, open_note
 from sweeper.errors import StateError, UsageError
+from sweeper.store.faults import explained
 from sweeper.store.lock import BusyError
 from tests.alerts.loopback import DROP
 from tests.alerts.services import SERVICES, Alertmanager, GitHub, PagerDuty
@@ -169,3 +170,10 @@ def test_real_runs_on_a_damaged_ledger_tell_it_once(rig, command):
         shutil.rmtree(note_path(state), ignore_errors=True)
     assert [body["type"] for body in service.bodies] == ["incident.opened"]
     assert "is damaged" in service.bodies[0]["data"]["text"]
+
+
+def test_a_damaged_row_is_not_quoted(rig, hook):
+    with pytest.raises(StateError, match="own words") as raised, explained(rig.state.folder):
+        rig.state.ledger.execute("SELECT CAST(? AS TEXT)", [b"the fleet's own words \xff"]).fetchall()
+    fails(rig, raised.value)
+    assert b"is damaged" in hook.taken[0].body and b"own words" not in hook.taken[0].body
