@@ -1,5 +1,6 @@
 """Tells the channels that sweeps are failing, and that they work again. It needs no state, and so has no outbox."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Callable
@@ -44,6 +45,11 @@ def heard_if_it_fails(
     if result is not None:
         _tell(config, None, around or Surroundings())
     return result
+
+
+def at_a_terminal() -> bool:
+    """A person may pipe or redirect the output, but seldom all three streams."""
+    return any(map(os.isatty, range(3)))
 
 
 def _cause(error: Exception) -> str | None:

@@ -8,7 +8,7 @@ from functools import partial
 import schedule
 from rich.console import Console
 
-from sweeper.alerts.distress import heard_if_it_fails
+from sweeper.alerts.distress import at_a_terminal, heard_if_it_fails
 from sweeper.alerts.postman import Postman
 from sweeper.config import Config
 from sweeper.errors import SweeperError, first_line
@@ -55,7 +55,7 @@ class Watch:
         try:
             with time_limit(config.time_limit), reading_progress(self._err) as progress:
                 work = partial(self._watcher.on_pass, progress)
-                result = heard_if_it_fails(work, config, attended=self._err.file.isatty())
+                result = heard_if_it_fails(work, config, attended=at_a_terminal())
         except BusyError as error:
             result = None
             self._complain("sweep", str(error))

@@ -1,5 +1,6 @@
 """A sweep that cannot use its state has no outbox, and must still be heard."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -160,13 +161,16 @@ def test_real_runs_on_a_damaged_ledger_tell_it_once(rig, command):
     (state := rig.folder / "damaged").mkdir()
     (state / "ledger.db").write_bytes(b"not a database" * 100)
     options = ["--config", rig.config_file, "--state", state]
+    keyboard, terminal = os.openpty()
     try:
         assert sweeper("sweep", *options, "--now", SAMPLE_NOW).status == 3
-        assert not service.requests
-        for _ in range(2):
-            run = subprocess.run([sys.executable, "-m", "sweeper", *command, *options], capture_output=True, text=True)
-            assert run.returncode == 3 and "is damaged" in run.stderr
+        for stdin, told in ((terminal, 0), (subprocess.DEVNULL, 1), (subprocess.DEVNULL, 1)):
+            words = [sys.executable, "-m", "sweeper", *command, *options]
+            run = subprocess.run(words, stdin=stdin, capture_output=True, text=True)
+            assert run.returncode == 3 and "is damaged" in run.stderr and len(service.requests) == told
     finally:
+        os.close(keyboard)
+        os.close(terminal)
         shutil.rmtree(note_path(state), ignore_errors=True)
     assert [body["type"] for body in service.bodies] == ["incident.opened"]
     assert "is damaged" in service.bodies[0]["data"]["text"]
