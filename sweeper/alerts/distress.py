@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from importlib import import_module
 from typing import TypeVar
 
@@ -73,7 +74,7 @@ def _tell(config: Config, cause: str | None, around: Surroundings) -> None:
             if incident := _as_it_stands(note.incident, cause, now):
                 _queue(note, incident, alerts, config.host, now)
                 file.save(note)
-                _deliver(note, alerts, around)
+                _deliver(note, alerts, around, partial(file.save, note))
                 file.save(note)
             if not incident or _is_over(note, incident, now):
                 shutil.rmtree(folder)
@@ -119,12 +120,12 @@ def _queue(note: Note, incident: Incident, alerts: dict[str, AlertConfig], host:
             line.waiting.append(Message(f"msg_{uuid.uuid4().hex}", host, notices, thread=incident.id, closes=closes))
 
 
-def _deliver(note: Note, alerts: dict[str, AlertConfig], around: Surroundings) -> None:
+def _deliver(note: Note, alerts: dict[str, AlertConfig], around: Surroundings, save: Callable[[], None]) -> None:
     if due := [name for name, line in note.lines.items() if _is_due(line, around.clock())]:
         for library in ("httpx", "jinja2"):  # before the threads need them
             import_module(library)
         with ThreadPoolExecutor(len(due)) as pool:
-            list(pool.map(lambda name: _drain(note.lines[name], alerts[name], around), due))
+            list(pool.map(lambda name: _drain(note.lines[name], alerts[name], around, save), due))
 
 
 def _is_due(line: Line, now: datetime) -> bool:
@@ -132,19 +133,23 @@ def _is_due(line: Line, now: datetime) -> bool:
     return bool(line.waiting) and not timedelta() < pause <= _GIVE_UP_AFTER  # or else the clock was set back
 
 
-def _drain(line: Line, alert: AlertConfig, around: Surroundings) -> None:
+def _drain(line: Line, alert: AlertConfig, around: Surroundings, save: Callable[[], None]) -> None:
+    """Each step is noted, since the process may be ended while this channel or another hangs."""
     try:
         with closing(open_channel(alert, around.environment, around.clock, line.memory)) as channel:
             while line.waiting:
+                message = line.waiting[0]
+                line.waiting[0] = replace(message, repeat=True)
+                save()
                 with suppress(RejectedError):
-                    channel.deliver(line.waiting[0])
+                    channel.deliver(message)
                 del line.waiting[0]
+                save()
                 if line.waiting:
                     around.sleep(channel.pace.total_seconds())
     except (UsageError, DeliveryError) as error:
         asked = error.wait if isinstance(error, BusyError) and error.wait else _RETRY_AFTER
         line.retry_at = around.clock() + min(max(asked, _RETRY_AFTER), _GIVE_UP_AFTER)
-        line.waiting[0] = replace(line.waiting[0], repeat=True)
 
 
 def _is_over(note: Note, incident: Incident, now: datetime) -> bool:

@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import os
 import stat
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -42,7 +43,7 @@ def note_path(state: Path) -> Path:
 
 class NoteFile:
     def __init__(self, folder: Path) -> None:
-        self._path = folder / "distress.json"
+        self._path, self._saving = folder / "distress.json", threading.Lock()
 
     def load(self) -> Note:
         try:
@@ -52,8 +53,9 @@ class NoteFile:
 
     def save(self, note: Note) -> None:
         draft = self._path.with_suffix(".part")
-        draft.write_bytes(msgspec.json.encode(note))
-        draft.replace(self._path)
+        with self._saving:
+            draft.write_bytes(msgspec.json.encode(note))
+            draft.replace(self._path)
 
 
 @contextmanager

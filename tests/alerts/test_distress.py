@@ -4,11 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from sweeper.alerts.distress import heard_if_it_fails
-from sweeper.alerts.distress_note import note_path, open_note
+from sweeper.alerts.distress_note import NoteFile, note_path, open_note
 from sweeper.errors import StateError, UsageError
 from sweeper.store.faults import explained
 from sweeper.store.lock import BusyError
@@ -181,3 +183,16 @@ def test_a_damaged_row_is_not_quoted(rig, hook):
         rig.state.ledger.execute("SELECT CAST(? AS TEXT)", [b"the fleet's own words \xff"]).fetchall()
     fails(rig, raised.value)
     assert b"is damaged" in hook.taken[0].body and b"own words" not in hook.taken[0].body
+
+
+def test_a_kill_while_one_channel_hangs_would_repeat_nothing(rig, hook, note):
+    slow = rig.add(GitHub)
+    slow.gate.clear()
+    with ThreadPoolExecutor(1) as pool:
+        failing, deadline = pool.submit(fails, rig), time.monotonic() + 10
+        assert slow.arrived.acquire(timeout=30)
+        while (lines := NoteFile(note).load().lines)["webhook"].waiting and time.monotonic() < deadline:
+            time.sleep(0.01)
+        slow.gate.set()
+        failing.result()
+    assert not lines["webhook"].waiting and lines["github"].waiting[0].repeat
