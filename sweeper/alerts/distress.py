@@ -24,11 +24,12 @@ from sweeper.config.alerts import AlertConfig, named_alerts
 from sweeper.errors import StateError, SweeperError, UsageError
 from sweeper.incidents import Action, Certainty, Incident, Remedy, Severity, Status
 from sweeper.store import lock
-from sweeper.store.faults import DamagedError
+from sweeper.store.faults import DamagedError, LockedError
 
 Result = TypeVar("Result")
 
 _STEADY_FOR = timedelta(minutes=10)  # on a disk that is nearly full, sweeps fail and work by turns
+_PASSES_WITHIN = timedelta(minutes=5)  # a lock or a crash that the next sweep does not meet is no news
 _RETRY_AFTER = timedelta(minutes=5)
 _GIVE_UP_AFTER = timedelta(days=1)
 
@@ -41,7 +42,8 @@ def heard_if_it_fails(
         result = work()
     except Exception as error:
         if not attended and (cause := _cause(error)):
-            _tell(config, cause, around or Surroundings())
+            may_pass = isinstance(error, LockedError) or not isinstance(error, StateError)
+            _tell(config, cause, around or Surroundings(), may_pass=may_pass)
         raise
     if result is not None:
         _tell(config, None, around or Surroundings())
@@ -63,7 +65,7 @@ def _cause(error: Exception) -> str | None:
     return f"It met a fault of its own ({type(error).__name__}). Run sweeper sweep to see it, and report it"
 
 
-def _tell(config: Config, cause: str | None, around: Surroundings) -> None:
+def _tell(config: Config, cause: str | None, around: Surroundings, *, may_pass: bool = False) -> None:
     """Nothing is sent that could not be noted first: it would be sent again by every sweep."""
     folder, alerts = note_path(config.state_path), named_alerts(config.alert)
     with suppress(OSError):
@@ -71,6 +73,11 @@ def _tell(config: Config, cause: str | None, around: Surroundings) -> None:
             return
         with open_note(folder) as file:
             note, now = file.load(), around.clock()
+            note.failing_since = (note.failing_since or now) if cause else None
+            is_open = note.incident and note.incident.status is Status.OPEN
+            if may_pass and not is_open and abs(now - (note.failing_since or now)) < _PASSES_WITHIN:
+                file.save(note)
+                return
             if incident := _as_it_stands(note.incident, cause, now):
                 _queue(note, incident, alerts, config.host, now)
                 file.save(note)

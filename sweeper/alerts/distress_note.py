@@ -34,6 +34,7 @@ class Line:
 class Note:
     incident: Incident | None = None
     lines: dict[str, Line] = field(default_factory=dict)
+    failing_since: datetime | None = None  # with no sweep that worked in between
 
 
 def note_path(state: Path) -> Path:

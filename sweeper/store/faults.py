@@ -26,6 +26,10 @@ _LEDGER_READERS = (
 )
 
 
+class LockedError(StateError):
+    """Another program, such as a backup, holds the ledger."""
+
+
 class DamagedError(StateError):
     """Its cause may quote a row, and so the fleet."""
 
@@ -78,7 +82,7 @@ def _from_sqlite(folder: Path, error: sqlite3.DatabaseError) -> StateError:
     if code == sqlite3.SQLITE_FULL:
         return _full(folder, cause)
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-        return StateError(f"{folder / 'ledger.db'}: stayed locked by another program; close that one")
+        return LockedError(f"{folder / 'ledger.db'}: stayed locked by another program; close that one")
     if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_IOERR):
         return _full(folder, cause) if has_no_room(folder) else _unusable(_closed_file(folder), cause)
     return DamagedError(folder, cause)

@@ -12,7 +12,7 @@ import pytest
 from sweeper.alerts.distress import heard_if_it_fails
 from sweeper.alerts.distress_note import NoteFile, note_path, open_note
 from sweeper.errors import StateError, UsageError
-from sweeper.store.faults import explained
+from sweeper.store.faults import LockedError, explained
 from sweeper.store.lock import BusyError
 from tests.alerts.loopback import DROP
 from tests.alerts.services import SERVICES, Alertmanager, GitHub, PagerDuty
@@ -138,7 +138,8 @@ def test_routing_holds(rig):
 
 
 def test_a_crash_is_told_without_its_text(rig, hook):
-    fails(rig, KeyError("the fleet's own words"))
+    for _ in range(2):
+        fails(rig, KeyError("the fleet's own words"), hours=1)
     assert b"KeyError" in hook.taken[0].body and b"own words" not in hook.taken[0].body
 
 
@@ -196,3 +197,18 @@ def test_a_kill_while_one_channel_hangs_would_repeat_nothing(rig, hook, note):
         slow.gate.set()
         failing.result()
     assert not lines["webhook"].waiting and lines["github"].waiting[0].repeat
+
+
+@pytest.mark.parametrize("error", [LockedError("ledger.db: stayed locked"), KeyError("a race")])
+def test_a_lock_or_a_crash_is_told_only_if_it_lasts(rig, hook, note, error):
+    for _ in range(3):
+        fails(rig, error, hours=1)
+        fails(rig, error, minutes=4)
+        works(rig, minutes=1)
+    assert not hook.requests and not note.exists()
+    fails(rig, error)
+    fails(rig, error, minutes=5)
+    works(rig, minutes=9)
+    fails(rig, error)
+    works(rig, minutes=9)
+    assert hook.types() == ["opened"]
