@@ -21,7 +21,7 @@ from sweeper.alerts.messages import Event, Message, Notice
 from sweeper.alerts.routing import wants
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
-from sweeper.errors import StateError, SweeperError, UsageError
+from sweeper.errors import StateError, UsageError
 from sweeper.incidents import Action, Certainty, Incident, Remedy, Severity, Status
 from sweeper.store import lock
 from sweeper.store.faults import DamagedError, LockedError
@@ -59,7 +59,7 @@ def _cause(error: Exception) -> str | None:
     if isinstance(error, StateError):
         text = error.without_cause if isinstance(error, DamagedError) else str(error)
         return None if isinstance(error, lock.BusyError) else text.encode(errors="replace").decode()
-    if isinstance(error, SweeperError):
+    if isinstance(error, UsageError):
         return None
     # Its text may quote the fleet, unmasked.
     return f"It met a fault of its own ({type(error).__name__}). Run sweeper sweep to see it, and report it"

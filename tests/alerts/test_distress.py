@@ -12,6 +12,7 @@ import pytest
 from sweeper.alerts.distress import heard_if_it_fails
 from sweeper.alerts.distress_note import NoteFile, note_path, open_note
 from sweeper.errors import StateError, UsageError
+from sweeper.model.engine import SqlError
 from sweeper.store.faults import LockedError, explained
 from sweeper.store.lock import BusyError
 from tests.alerts.loopback import DROP
@@ -137,10 +138,11 @@ def test_routing_holds(rig):
     assert not service.requests
 
 
-def test_a_crash_is_told_without_its_text(rig, hook):
+@pytest.mark.parametrize("kind", [KeyError, SqlError])
+def test_a_crash_is_told_without_its_text(rig, hook, kind):
     for _ in range(2):
-        fails(rig, KeyError("the fleet's own words"), hours=1)
-    assert b"KeyError" in hook.taken[0].body and b"own words" not in hook.taken[0].body
+        fails(rig, kind("the fleet's own words"), hours=1)
+    assert kind.__name__.encode() in hook.taken[0].body and b"own words" not in hook.taken[0].body
 
 
 @pytest.mark.parametrize("trouble", ["shared", "link", "held"])
