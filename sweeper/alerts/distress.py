@@ -120,6 +120,8 @@ def _queue(note: Note, incident: Incident, alerts: dict[str, AlertConfig], host:
     note.incident, note.lines = incident, {name: note.lines.get(name, Line()) for name in alerts}
     for name, line in note.lines.items():
         alert, told = alerts[name], None if is_new else line.told
+        if is_new:  # those behind the first are over, and the channel has heard nothing of them
+            line.waiting = [message for message in line.waiting if message.thread == line.waiting[0].thread]
         case = Case(now, incident, told, CHANNELS[alert.kind].shape, alert.remind_every, wants(alert, incident))
         event, line.told = advance(replace(case, backed_up=bool(line.waiting)))
         if event:

@@ -214,3 +214,13 @@ def test_a_lock_or_a_crash_is_told_only_if_it_lasts(rig, hook, note, error):
     fails(rig, error)
     works(rig, minutes=9)
     assert hook.types() == ["opened"]
+
+
+def test_a_channel_that_comes_back_is_not_flooded_with_what_is_over(rig, hook):
+    hook.outage = 503, "busy"
+    for _ in range(20):
+        fails(rig, hours=1)
+        works(rig, hours=1)
+    hook.outage = None
+    fails(rig, hours=1)
+    assert hook.types() == ["opened", "resolved", "opened"]
