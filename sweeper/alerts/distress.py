@@ -67,8 +67,8 @@ def _cause(error: Exception) -> str | None:
 
 def _tell(config: Config, cause: str | None, around: Surroundings, *, may_pass: bool = False) -> None:
     """Nothing is sent that could not be noted first: it would be sent again by every sweep."""
-    folder, alerts = note_path(config.state_path), named_alerts(config.alert)
-    with suppress(OSError):
+    with suppress(Exception):  # the sweep's own result or error must come out, whatever happens here
+        folder, alerts = note_path(config.state_path), named_alerts(config.alert)
         if not alerts or not (cause or folder.exists()):
             return
         with open_note(folder) as file:

@@ -224,3 +224,15 @@ def test_a_channel_that_comes_back_is_not_flooded_with_what_is_over(rig, hook):
     hook.outage = None
     fails(rig, hours=1)
     assert hook.types() == ["opened", "resolved", "opened"]
+
+
+def test_a_fault_in_the_telling_changes_no_sweeps_outcome(rig, hook, monkeypatch):
+    def no_threads(_):
+        raise RuntimeError("can't start new thread")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("sweeper.alerts.distress.ThreadPoolExecutor", no_threads)
+        fails(rig)
+        works(rig, hours=1)
+    works(rig, hours=1)
+    assert hook.types() == ["opened", "resolved"]
