@@ -38,7 +38,6 @@ url = "{url}"
 digest_over = 0  # or incidents this close together would be gathered into one message
 """
 _ROUTINE = 'INFO:     127.0.0.1:50000 - "GET /agents HTTP/1.1" 200 OK'
-_BETWEEN_INCIDENTS = 3.0  # seconds
 
 
 class Webhook(ThreadingHTTPServer):
@@ -93,11 +92,12 @@ def _history(fleet: Fleet, agents: list[Agent], messages: int, span: timedelta) 
         sender.send(recipient, f"Job {number}: please check the export.", answer=f"Job {number} is done.")
 
 
-def _latency(fleet: Fleet, sender: Agent, webhook: Webhook, incidents: int) -> None:
+def _latency(fleet: Fleet, sender: Agent, webhook: Webhook, incidents: int, gap: float) -> None:
+    """Each incident costs two sweeps, so a short `gap` uses up the share of the time that `max_load` allows."""
     seconds = []
     for number in range(incidents):
         decide = lose_work(fleet, sender, agent := fleet.agent(f"lost{number:04}"))
-        time.sleep(_BETWEEN_INCIDENTS)
+        time.sleep(gap)
         decide()
         written = time.monotonic()
         seconds.append(webhook.wait_for(agent.name, 120) - written)
@@ -105,6 +105,7 @@ def _latency(fleet: Fleet, sender: Agent, webhook: Webhook, incidents: int) -> N
         sys.exit("an alert came before the line that should have decided it, so nothing was measured")
     worst = sorted(seconds)[math.ceil(0.95 * incidents) - 1]
     print(f"line to webhook, {incidents} incidents: median {statistics.median(seconds):.2f} s, 95th {worst:.2f} s")
+    print("each, in order:", *(f"{delay:.2f}" for delay in seconds))
 
 
 def _idle(fleet: Fleet, watch: psutil.Process, seconds: int, *, polled: bool) -> None:
@@ -135,6 +136,7 @@ def main() -> None:
     parser.add_argument("--agents", type=int, default=10)
     parser.add_argument("--messages", type=int, default=1000, help="in the day of history that the fleet starts with")
     parser.add_argument("--incidents", type=int, default=40)
+    parser.add_argument("--gap", type=float, default=3, metavar="SECONDS", help="before each deciding line")
     parser.add_argument("--idle", type=int, default=600, metavar="SECONDS", help="for each of the two idle spells")
     parser.add_argument("--soak", type=int, default=600, metavar="SECONDS")
     options = parser.parse_args()
@@ -155,7 +157,7 @@ def main() -> None:
             for polled in (False, True) if options.idle else ():
                 _idle(fleet, watch, options.idle, polled=polled)
             if options.incidents:
-                _latency(fleet, agents[0], webhook, options.incidents)
+                _latency(fleet, agents[0], webhook, options.incidents, options.gap)
             if options.soak >= 4:
                 _soak(fleet, agents, watch, options.soak)
         finally:
