@@ -22,6 +22,7 @@ class Certainty(StrEnum):
 
 class Action(StrEnum):
     RESEND = "resend"
+    ASK = "ask"  # its sender, whether it is still wanted
     CONTAIN = "contain"
     NOTIFY = "notify"
     WAIT = "wait"
@@ -106,6 +107,8 @@ class Attempt:
 class DecisionKind(StrEnum):
     REFUSAL = "refusal"  # an acting sweep did not send it
     NOTICE = "notice"  # a message that informs an agent, and re-sends nothing
+    ASK = "ask"  # a question to the sender of work that is not re-sent
+    NUDGE = "nudge"  # a message that only starts a turn
     CONTAINMENT = "containment"
     DONE = "done"  # someone closed an item
     PAUSE = "pause"

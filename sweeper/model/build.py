@@ -94,7 +94,8 @@ def link(
     """Every parser's envelopes apply, since transcripts may be given without their fleet."""
     specs = [parser.spec for parser in parsers]
     engine.insert("facts.own_names", [{"name": own_name}])
-    engine.insert("facts.leaving_tools", [{"pattern": tool} for spec in specs for tool in spec.leaving_tools])
+    for key in ("leaving_tools", "reading_tools", "own_prompts"):
+        engine.insert(f"facts.{key}", [{"pattern": pattern} for spec in specs for pattern in getattr(spec, key)])
     script = Script()
     script.add_file(SQL_FOLDER / "owners.sql")
     if look_at_clis:
@@ -103,7 +104,7 @@ def link(
     for envelope in envelopes if engine.rows("SELECT 1 FROM facts.intakes LIMIT 1") else ():
         groups = {name: re.compile(envelope.header).groupindex.get(name, 0) for name in ("sender", "stamp", "ref")}
         script.add_sql(builtin_sql("envelope.sql"), {"header": envelope.header, "tool": envelope.tool, **groups})
-    for step in ("turns", "deliveries", "messages", "wakes", "fixtures", "agents", "sources"):
+    for step in ("turns", "deliveries", "markers", "messages", "wakes", "fixtures", "agents", "sources"):
         script.add_file(SQL_FOLDER / f"{step}.sql")
     run_script(engine, script)
 

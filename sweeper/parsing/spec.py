@@ -98,6 +98,8 @@ class ParserSpec(Table, kw_only=True, frozen=True):
     nested: tuple[NestedSpec, ...] = ()
     envelopes: dict[Identifier, EnvelopeSpec] = field(default_factory=dict)
     leaving_tools: tuple[str, ...] = ()
+    reading_tools: tuple[str, ...] = ()  # they only read an inbox or saved state, which is no work
+    own_prompts: tuple[str, ...] = ()  # what the fleet itself tells a session as it starts, which is no person's word
     logs: dict[Identifier, LogSpec] = field(default_factory=dict)
     tables: dict[Identifier, TableSpec] = field(default_factory=dict)
     records: dict[Identifier, RecordsSpec] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 
 from sweeper.errors import SweeperError, first_line
-from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Incident, Remedy, SendStatus
+from sweeper.incidents import Action, Attempt, Decision, Incident, Remedy, SendStatus
 from sweeper.masking import Masker
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.last_check import has_stirred
@@ -89,7 +89,7 @@ class Courier:
             intents = [
                 Decision(
                     n.key,
-                    DecisionKind.NOTICE,
+                    n.kind,
                     now,
                     n.summary,
                     n.incident_id,

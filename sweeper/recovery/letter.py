@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sweeper.incidents import Incident
+from sweeper.incidents import DecisionKind, Incident
 from sweeper.recovery.plan import Order
 from sweeper.times import show_time
 
@@ -32,6 +32,7 @@ class Notice:
     summary: str  # for the ledger
     incident_id: str = ""
     item_id: str = ""
+    kind: DecisionKind = DecisionKind.NOTICE
 
 
 @dataclass(frozen=True)

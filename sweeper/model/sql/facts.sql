@@ -34,6 +34,7 @@ CREATE TABLE facts.messages (
     body VARCHAR,
     sent_at TIMESTAMP,
     purpose VARCHAR,          -- work (the default), reply, announcement (to many) or automatic
+    kind VARCHAR,             -- of work: message (the default), prompt (from a person) or result (from a child)
     handover VARCHAR,         -- what the fleet says it did: handed, finished, dropped or failed
     handover_note VARCHAR,    -- why it is stuck or lost, as a clause
     handed_at TIMESTAMP,
@@ -45,6 +46,8 @@ CREATE TABLE facts.messages (
     withdrawn BOOLEAN,        -- someone cancelled it, went on without it after a failure, or put its agent away
     untraced BOOLEAN,         -- only the fleet's word counts: absence from a transcript shows nothing
     in_doubt BOOLEAN,         -- its loss has an innocent explanation that the parser cannot rule out
+    doubt VARCHAR,            -- who knew of its failure and has acted since: person_spoke, sender_spoke or reassigned
+    doubt_evidence citation,
     send_options JSON,        -- what a route needs to send it again as it was
     position BIGINT,          -- its place in the fleet's log, comparable with that of a restart
     origin origin,            -- where its whole text is
@@ -171,6 +174,7 @@ CREATE TABLE facts.sessions (
     agent VARCHAR,            -- if the source knows; else it is found by session_owners or the working directory
     working_dir VARCHAR,
     version VARCHAR,
+    continues VARCHAR,        -- the session whose context it began with, as a fork does
     started_at TIMESTAMP,
     last_at TIMESTAMP,
     unreadable_at TIMESTAMP,  -- the latest time at which an unreadable line may have been written
@@ -190,6 +194,7 @@ CREATE TABLE facts.turns (
     error VARCHAR,            -- of a failed turn: rate_limit, or the system's own word
     in_doubt BOOLEAN,         -- it has an unreadable line, or its end can be read two ways
     last_tool VARCHAR,
+    tools VARCHAR[],          -- those that it called, each once; a shell's name may be followed by its command
     pending_jobs INTEGER,     -- background jobs still running when it ended
     tokens BIGINT,
     steps INTEGER,            -- the things that the agent did or said in it, where they are counted
@@ -207,6 +212,7 @@ CREATE TABLE facts.intakes (
     taken_at TIMESTAMP,
     via VARCHAR,              -- prompt, tool, or queue for text that the process got and no turn has taken
     tool VARCHAR,
+    author VARCHAR,           -- of a prompt: user (typed, pasted or piped in), timer, session, monitor or cli
     text VARCHAR,
     evidence citation
 );
@@ -242,4 +248,6 @@ CREATE TABLE facts.presence (
 );
 CREATE TABLE facts.real_dirs (working_dir VARCHAR, real_dir VARCHAR);
 CREATE TABLE facts.leaving_tools (pattern VARCHAR);
+CREATE TABLE facts.reading_tools (pattern VARCHAR);
+CREATE TABLE facts.own_prompts (pattern VARCHAR);
 CREATE TABLE facts.own_names (name VARCHAR);
