@@ -79,6 +79,14 @@ CREATE MACRO unwrap_once(text) AS coalesce(
         lambda found: found IS NOT NULL)[1]),
     text);
 
+-- A call as `turns.tools` names it. A skill's script, such as agmsg's inbox.sh, is given with its command, but only if
+-- that runs nothing else: `inbox.sh && make deploy` must not pass for reading an inbox.
+CREATE MACRO tool_call(tool, command) AS CASE
+    WHEN regexp_full_match(command, '\s*((ba)?sh +)?["'']?[^\s;&|]*/scripts/[^\s;&|]+\.sh["'']?( .*)?\s*')
+        AND NOT regexp_matches(regexp_replace(command, '"[^"$`]*"|''[^'']*''|\$\(pwd\)|2>&1', '', 'g'), '[;&|`(]')
+        THEN tool || ' ' || trim(command, e' \n')
+    ELSE tool END;
+
 -- What stands for a piece of work in the marker of sweeper's own message: [sweeper-<ref>-<try>].
 CREATE MACRO marker_ref(id) AS left(md5(id), 12);
 CREATE MACRO markers_in(text) AS regexp_extract_all(text, '\[(sweeper-[0-9a-f]{12}-[0-9]+)\]', 1);
