@@ -5,7 +5,7 @@
 CREATE VIEW unwrapped AS
 SELECT * EXCLUDE (printed) REPLACE (
            coalesce(replace(replace(replace(printed, '&lt;', '<'), '&gt;', '>'), '&amp;', '&'), text) AS text,
-           CASE WHEN printed IS NULL THEN origin END AS origin),
+           CASE WHEN printed IS NULL THEN origin ELSE 'monitor' END AS origin),
        position AS n, from_iso(timestamp) AS ts
 FROM (SELECT *, CASE WHEN text LIKE '<task-notification>%'
                          THEN nullif(regexp_extract(text, '(?s)^.*?<event>(.*)</event>', 1), '') END AS printed
@@ -17,7 +17,9 @@ CREATE MACRO unpasted(text) AS trim(
 
 CREATE TABLE every_row AS
 SELECT file_id, n, ts, key_of(uuid) AS id, key_of(parent) AS parent, key_of(coalesce(response_id, uuid)) AS response,
-       key_of(unpasted(text)) AS text_key, version, tool, pending_jobs, prompt_source = 'queued' AS queued,
+       key_of(unpasted(text)) AS text_key, version, pending_jobs, key_of(written_in) AS written_in,
+       tool, CASE WHEN command IS NOT NULL THEN tool_call(tool, command) END AS script,
+       prompt_source = 'queued' AS queued,
        result IS NOT NULL AS has_result,
        regexp_matches(result, '^Exit code (137|143)\n\[Request interrupted by user') AS killed,
        coalesce(input_tokens, 0) + coalesce(cache_write_tokens, 0) + coalesce(cache_read_tokens, 0) + output_tokens
@@ -27,6 +29,7 @@ SELECT file_id, n, ts, key_of(uuid) AS id, key_of(parent) AS parent, key_of(coal
            WHEN type = 'queue-operation' THEN subtype  -- enqueue, dequeue, remove or popAll
            WHEN type = 'attachment' THEN CASE WHEN text LIKE '<task-notification>%' THEN 'sign' ELSE 'absorbed' END
            WHEN type = 'system' AND subtype IN ('turn_duration', 'stop_hook_summary') THEN 'end'
+           WHEN subtype = 'scheduled_task_fire' THEN 'fire'
            WHEN type = 'call-started' OR subtype IN ('api_error', 'compact_boundary') THEN 'sign'
            WHEN type = 'assistant' THEN CASE
                WHEN api_error THEN 'error'
@@ -39,11 +42,23 @@ SELECT file_id, n, ts, key_of(uuid) AS id, key_of(parent) AS parent, key_of(coal
            WHEN type = 'user' THEN CASE
                WHEN text LIKE '[Request interrupted by user%' THEN 'interrupt'
                WHEN contains(blocks, 'tool_result') THEN 'result'
-               WHEN meta OR summary OR regexp_matches(text, '^<(local-command-|bash-)') THEN NULL
+               WHEN regexp_matches(text, '^<(local-command-std|bash-)') THEN NULL
+               WHEN summary OR text LIKE '<local-command-%' THEN 'context'
                WHEN origin = 'task-notification'
                    OR regexp_matches(text, '^<(task-notification|command-(name|message))>') THEN 'trigger'
+               -- A timer's fire and another session's message are marked as the CLI's own rows are.
+               WHEN meta AND origin IS NULL AND prompt_source IS NULL THEN 'aside'
                ELSE 'prompt' END
-       END AS kind
+       END AS kind,
+       CASE
+           WHEN origin = 'monitor' THEN 'monitor'
+           WHEN origin IN ('peer', 'coordinator') OR starts_with(text, '<teammate-message ')
+               OR starts_with(text, '<cross-session-message ') THEN 'session'
+           WHEN origin IN ('human', 'channel') THEN 'user'
+           WHEN meta AND origin IS NULL AND (prompt_source = 'system' OR type = 'attachment') THEN 'timer'
+           WHEN meta OR kind = 'context' OR origin IS NOT NULL OR starts_with(text, '<task-notification>') THEN 'cli'
+           ELSE 'user'
+       END AS author
 FROM unwrapped WHERE by_now(ts) AND in_view(ts);
 
 -- Some versions wrote a session's history into its file again at each turn.
@@ -51,6 +66,24 @@ DELETE FROM every_row WHERE kind IS NULL OR n IN (
     SELECT n FROM every_row JOIN (
         SELECT file_id, id, min(n) AS first FROM every_row WHERE id IS NOT NULL GROUP BY ALL HAVING count(*) > 1
     ) USING (file_id, id) WHERE n > first);
+
+-- An aside is text that the CLI adds, such as a skill's. One that the model answers after a turn's end was a prompt.
+CREATE TABLE woken AS
+WITH neighbours AS (
+    SELECT n, kind, lag(kind) OVER in_file AS before, lead(kind) OVER in_file AS after
+    FROM every_row SEMI JOIN (FROM every_row WHERE kind IN ('aside', 'fire')) USING (file_id)
+    WHERE kind IN ('prompt', 'trigger', 'aside', 'fire', 'call', 'answer', 'text', 'output', 'result', 'error', 'interrupt',
+                   'resumed')
+    WINDOW in_file AS (PARTITION BY file_id ORDER BY n)
+)
+SELECT n, before = 'fire' AS fired FROM neighbours
+WHERE (before = 'fire' AND kind IN ('prompt', 'trigger', 'aside'))
+   OR (kind = 'aside' AND before IN ('answer', 'text', 'error', 'interrupt', 'resumed')
+       AND after IN ('call', 'answer', 'text', 'output', 'error'));
+
+UPDATE every_row SET kind = CASE kind WHEN 'aside' THEN 'prompt' ELSE kind END,
+                     author = CASE WHEN fired AND author <> 'session' THEN 'timer' ELSE author END
+FROM woken WHERE woken.n = every_row.n;
 
 -- Prompts that leave the queue together get one answer, so they share a turn.
 CREATE TABLE openings AS
@@ -78,3 +111,14 @@ SELECT file_id, min(n) AS first_n, max(n) AS last_n, min(ts) AS started_at, max(
        count(*) FILTER (kind IN ('call', 'answer', 'text', 'output')) AS outputs,
        count(*) FILTER (kind IN ('prompt', 'trigger', 'result')) AS inputs
 FROM steps GROUP BY file_id;
+
+-- A fork copies rows under their old ids.
+CREATE TABLE copies AS
+SELECT file_id, n, id FROM steps SEMI JOIN (SELECT id FROM steps WHERE id IS NOT NULL GROUP BY id HAVING count(*) > 1) USING (id);
+
+-- Of files with the same rows, the original names the fewest sessions. In versions that rename every row, it is taken
+-- to be the first to have a row of its own.
+CREATE TABLE seniority AS
+SELECT file_id, row_number() OVER (
+           ORDER BY count(DISTINCT written_in), min(ts) FILTER (c.n IS NULL AND kind = 'prompt') NULLS FIRST, file_id) AS rank
+FROM steps SEMI JOIN copies USING (file_id) LEFT JOIN copies c USING (file_id, n) GROUP BY file_id;

@@ -17,6 +17,8 @@ grouped AS (
            max(n) FILTER (work) AS last_n,
            max(n) FILTER (kind = 'resumed') AS resumed_n,
            arg_max(tool, n) FILTER (kind = 'call') AS last_tool,
+           list_sort(list_distinct(flatten(
+               list(DISTINCT string_split(coalesce(script, tool), e'\n')) FILTER (kind = 'call')))) AS tools,
            max(n) FILTER (kind = 'end') AS end_n,
            max(ts) FILTER (killed) AS tool_killed_at,
            max(ts) FILTER (work OR kind = 'sign') AS last_at,
@@ -35,7 +37,6 @@ CREATE TABLE judged AS
 WITH each_copy AS (
     SELECT *,
            lead(turn) OVER in_file IS NOT NULL AS followed,
-           max(last_at) OVER (PARTITION BY file_id) AS file_last_at,
            -- A CLI that is told to exit kills its tool and lives on for a moment, in which the model may get a last word.
            coalesce(last_kind = 'answer' AND last_ts < tool_killed_at + INTERVAL 5 SECONDS, false) AS ended_in_exit,
            CASE
@@ -59,5 +60,5 @@ WITH each_copy AS (
 )
 -- A fork copies turns under their old ids. It cuts off one that is still running, so the liveliest copy is the true one.
 SELECT *, id IS NULL OR row_number() OVER (
-           PARTITION BY id ORDER BY last_at DESC, outcome = 'died', followed, file_last_at, turn) = 1 AS true_copy
-FROM each_copy;
+           PARTITION BY id ORDER BY last_at DESC, rank, turn) = 1 AS true_copy
+FROM each_copy LEFT JOIN seniority USING (file_id);

@@ -2,16 +2,22 @@
 
 -- Text is queued before a turn takes it. Most comes out again unchanged.
 CREATE TABLE unmatched AS
-SELECT q.n, q.file_id, q.turn FROM steps q
+SELECT q.n, q.file_id, q.turn, q.author FROM steps q
 LEFT JOIN (SELECT file_id, text_key, max(n) AS n FROM steps WHERE kind IN ('prompt', 'absorbed') GROUP BY ALL) t
     USING (file_id, text_key)
 WHERE q.kind = 'enqueue' AND NOT coalesce(t.n > q.n, false);
 
+-- A slash command is given as it was typed.
+CREATE MACRO as_typed(text) AS CASE WHEN text LIKE '<command-%' THEN
+    trim(regexp_extract(text, '<command-name>(.*?)</command-name>', 1) || ' '
+         || regexp_extract(text, '(?s)<command-args>(.*)</command-args>', 1))
+    ELSE unpasted(text) END;
+
 CREATE TABLE quoted AS
-SELECT n, file_id, line, place, ts, uuid, cwd, unpasted(text) AS text, said, tool, error, status, result,
+SELECT n, file_id, line, place, ts, uuid, cwd, as_typed(text) AS text, said, tool, error, status, result,
        CASE WHEN result IS NOT NULL THEN tool_id END AS tool_id
 FROM unwrapped SEMI JOIN (
-    SELECT n FROM steps WHERE kind IN ('prompt', 'absorbed') OR has_result
+    SELECT n FROM steps WHERE kind IN ('prompt', 'absorbed', 'trigger', 'aside', 'context') OR has_result
     UNION ALL SELECT n FROM unmatched
     UNION ALL SELECT unnest([turn, last_n, resumed_n]) FROM judged
     UNION ALL SELECT unnest([first_n, last_n]) FROM file_spans
@@ -26,6 +32,21 @@ CREATE TABLE named_turns AS
 SELECT j.*, session_id, coalesce(q.uuid, session_id || ':' || q.place.locator) AS turn_id
 FROM judged j JOIN quoted q ON q.n = j.turn JOIN session_files f ON f.file_id = j.file_id;
 
+-- A session continues the one whose rows it copies, or on whose row its own first row hangs.
+CREATE TABLE forks AS
+WITH links AS (
+    SELECT own.file_id, own.n, other.file_id AS elder, o.rank
+    FROM copies own JOIN seniority s USING (file_id) JOIN copies other USING (id) JOIN seniority o ON o.file_id = other.file_id
+    WHERE o.rank < s.rank
+    UNION ALL
+    SELECT f.file_id, 0, other.file_id, 0
+    FROM (SELECT file_id, arg_min_null(parent, n) AS parent FROM steps WHERE id IS NOT NULL GROUP BY file_id) f
+    JOIN steps other ON other.id = f.parent ANTI JOIN copies c ON c.id = f.parent AND c.file_id = f.file_id
+)
+SELECT l.file_id, first(e.session_id ORDER BY n DESC, rank) AS continues
+FROM links l JOIN session_files f USING (file_id) JOIN session_files e ON e.file_id = elder
+WHERE e.session_id <> f.session_id GROUP BY l.file_id;
+
 CREATE TABLE sessions AS
 -- An unreadable line has no time. It was written before the next line that has one.
 WITH bounds AS (
@@ -33,11 +54,12 @@ WITH bounds AS (
     GROUP BY file_id
 )
 SELECT session_id, arg_min(cwd, first_n) AS working_dir, arg_max(version, last_n) AS version,
-       min(f.started_at) AS started_at, max(f.last_at) AS last_at,
+       max(continues) AS continues, min(f.started_at) AS started_at, max(f.last_at) AS last_at,
        (SELECT max(from_iso(timestamp)) FROM raw_rows WHERE NOT is_live()) AS goes_on_until,
        max(coalesce(by_then, f.last_at + INTERVAL 1 DAY)) FILTER (unreadable_n IS NOT NULL) AS unreadable_at,
        cite(arg_min(place, first_n), min(f.started_at), 'session ' || session_id) AS evidence
-FROM session_files f LEFT JOIN bounds USING (file_id) GROUP BY session_id HAVING sum(in_turns) > 0;
+FROM session_files f LEFT JOIN bounds USING (file_id) LEFT JOIN forks USING (file_id)
+GROUP BY session_id HAVING sum(in_turns) > 0;
 
 CREATE TABLE turns AS
 SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
@@ -48,7 +70,7 @@ SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
             WHEN last.error = 'rate_limit' OR last.status = 429
                 OR regexp_matches(last.said, '\b429\b|(?i)limit reached|hit your .*limit') THEN 'rate_limit'
             ELSE coalesce(nullif(last.error, 'unknown'), 'api_error') END AS error,
-       in_doubt OR ended_in_exit AS in_doubt, last_tool, pending_jobs, tokens,
+       in_doubt OR ended_in_exit AS in_doubt, last_tool, coalesce(tools, []) AS tools, pending_jobs, tokens,
        cite(first.place, first.ts, first.text) AS evidence,
        cite(last.place, last.ts, coalesce(last.said, 'calls ' || last.tool, '(' || last_kind || ')')) AS end_evidence,
        CASE WHEN outcome = 'died' THEN cite(resumed.place, resumed.ts, resumed.said) END AS sequel_evidence
@@ -62,7 +84,7 @@ JOIN quoted first ON first.n = t.turn;
 CREATE TABLE queue_ends AS
 WITH taken AS (FROM quoted SEMI JOIN (FROM steps WHERE kind IN ('prompt', 'absorbed')) USING (n)),
 left_in_queue AS (
-    SELECT q.*, u.turn FROM unmatched u JOIN quoted q USING (n)
+    SELECT q.*, u.turn, u.author FROM unmatched u JOIN quoted q USING (n)
     WHERE text NOT LIKE '<task-notification>%'
       AND NOT EXISTS (FROM taken t WHERE t.file_id = q.file_id AND t.n > q.n AND contains(t.text, q.text))
 )
@@ -82,23 +104,25 @@ JOIN (
 -- One delivery is one uuid, however many forks hold it.
 CREATE TABLE taken_in AS
 WITH every_copy AS (
-    SELECT n, file_id, turn, ts, 'prompt' AS via, NULL AS tool, NULL AS queue_id, id FROM steps
-    WHERE kind IN ('prompt', 'absorbed')
+    SELECT n, file_id, turn, ts, 'prompt' AS via, NULL AS tool, NULL AS queue_id, id, author,
+           -- A summary or a child's report may quote work, and that is no delivery.
+           author = 'cli' AND kind <> 'prompt' AS may_quote
+    FROM steps WHERE kind IN ('prompt', 'absorbed', 'trigger', 'aside', 'context')
     UNION ALL
     SELECT n, file_id, CASE WHEN ended_by = 'remove' THEN removed_in ELSE turn END,
            CASE WHEN ended_by = 'remove' THEN removed_at ELSE ts END,
            CASE WHEN ended_by = 'remove' THEN 'prompt' ELSE 'queue' END, NULL,
-           'queued:' || ts || ':' || md5(parse_dirpath(place.file) || text) AS queue_id, key_of(queue_id)
+           'queued:' || ts || ':' || md5(parse_dirpath(place.file) || text) AS queue_id, key_of(queue_id), author, false
     FROM queue_ends WHERE ended_by IS DISTINCT FROM 'popAll'
     UNION ALL
-    SELECT n, file_id, turn, ts, 'tool', f.tool, NULL, id FROM fetched f JOIN steps USING (n)
+    SELECT n, file_id, turn, ts, 'tool', f.tool, NULL, id, NULL, false FROM fetched f JOIN steps USING (n)
 )
 SELECT c.*, turn_id FROM every_copy c LEFT JOIN named_turns t USING (turn)
 QUALIFY row_number() OVER (PARTITION BY coalesce(c.id, n) ORDER BY true_copy DESC, via = 'tool', n) = 1;
 
 CREATE TABLE intakes AS
 SELECT coalesce(queue_id, uuid, session_id || ':' || line) AS intake_id, session_id, turn_id, i.ts AS taken_at, via,
-       i.tool, CASE via WHEN 'tool' THEN result ELSE q.text END AS text,
+       i.tool, author, CASE WHEN via = 'tool' THEN result WHEN NOT may_quote THEN q.text END AS text,
        cite(q.place, i.ts, CASE via WHEN 'tool' THEN result ELSE q.text END) AS evidence
 FROM taken_in i JOIN quoted q USING (n) JOIN session_files f ON f.file_id = i.file_id;
 

@@ -4,6 +4,10 @@
 CREATE VIEW timed AS
 SELECT *, position AS n, from_iso(timestamp) AS ts, coalesce("inner", type) AS what FROM raw_rows WHERE subagent IS NULL;
 
+-- A shell's command is a text, or the last word of `bash -lc TEXT`.
+CREATE MACRO command_in(arguments) AS try(coalesce(
+    arguments ->> '$.cmd', arguments ->> '$.command[#-1]', arguments ->> '$.command'));
+
 CREATE TABLE classified AS
 SELECT file_id, line, n, ts, key_of(turn_id) AS turn_key, version, tool, tokens, written_before,
        result IS NOT NULL AS has_result,
@@ -23,7 +27,10 @@ SELECT file_id, line, n, ts, key_of(turn_id) AS turn_key, version, tool, tokens,
            WHEN type <> 'event_msg' AND what LIKE '%_output' THEN 'result'
            WHEN what IN ('reasoning', 'token_count', 'item_completed') THEN 'sign'
            ELSE 'context'
-       END AS kind
+       END AS kind,
+       -- A built-in tool, such as web_search, has a type of row and no name.
+       CASE WHEN kind = 'call' THEN tool_call(coalesce(tool, what[:-6]), command_in(arguments)) END AS called,
+       role = 'user' AS from_user, forked_from
 FROM timed WHERE by_now(ts) AND in_view(ts);
 
 -- The oldest versions mark no turns, so there each prompt opens one.
@@ -43,6 +50,7 @@ DROP TABLE classified;
 CREATE TABLE file_spans AS
 SELECT file_id, min(n) AS first_n, max(n) AS last_n, min(n) FILTER (has_cwd) AS cwd_n, min(ts) AS started_at,
        max(ts) AS last_at, count(turn) AS in_turns, arg_max(version, n) AS version,
+       arg_min(forked_from, n) AS forked_from,
        max(n) FILTER (kind = 'unreadable') AS unreadable_n, count(*) AS row_count, min(line) AS first_line
 FROM steps GROUP BY file_id;
 
@@ -59,6 +67,7 @@ SELECT file_id, turn, min(n) AS first_n, arg_min(kind, n) AS first_kind,
        count(*) FILTER (kind = 'prompt') AS prompts,
        count(*) FILTER (kind IN ('text', 'call')) AS outputs,
        arg_max(tool, n) FILTER (kind = 'call') AS last_tool,
+       list_sort(list(DISTINCT called) FILTER (kind = 'call')) AS tools,
        sum(tokens) AS tokens,
        bool_or(kind = 'unreadable') AS unreadable
 FROM steps WHERE turn IS NOT NULL GROUP BY file_id, turn;

@@ -2,7 +2,8 @@
 
 CREATE TABLE taken_in AS
 SELECT n, turn, kind FROM steps JOIN spans USING (file_id, turn)
-WHERE kind = 'prompt' OR (kind = 'echo' AND prompts = 0) OR (kind = 'result' AND has_result);
+WHERE kind = 'prompt' OR (kind = 'echo' AND prompts = 0) OR (kind = 'result' AND has_result)
+   OR (kind = 'context' AND from_user);
 
 CREATE TABLE quoted AS
 SELECT n, file_id, place, ts, turn_id, ordinal, answer, error, error_kind, tool, call_id, said, result,
@@ -27,7 +28,7 @@ WITH bounds AS (
     GROUP BY file_id
 )
 SELECT session_id, arg_min(cwd, first_n) AS working_dir, arg_max(version, last_n) AS version,
-       min(f.started_at) AS started_at, max(f.last_at) AS last_at,
+       max(nullif(forked_from, session_id)) AS continues, min(f.started_at) AS started_at, max(f.last_at) AS last_at,
        (SELECT max(from_iso(timestamp)) FROM raw_rows WHERE NOT is_live()) AS goes_on_until,
        max(coalesce(by_then, f.last_at + INTERVAL 1 DAY)) FILTER (unreadable_n IS NOT NULL) AS unreadable_at,
        cite(arg_min(place, first_n), min(f.started_at), 'thread ' || session_id) AS evidence
@@ -69,7 +70,7 @@ SELECT session_id, id AS turn_id, turn AS position, began_at AS started_at, last
                 AS error,
        -- A model may also do its work and then say nothing.
        unreadable OR coalesce(unanswered AND (outputs > 0 OR j.ordinal IS NOT NULL), false) AS in_doubt,
-       last_tool, tokens,
+       last_tool, coalesce(tools, []) AS tools, tokens,
        cite(first.place, began_at, coalesce(CASE WHEN prompt_n IS NOT NULL THEN first.text END, 'turn ' || id))
            AS evidence,
        cite(last.place, last_at,
@@ -80,11 +81,16 @@ JOIN quoted first ON first.n = coalesce(prompt_n, first_n) LEFT JOIN quoted last
 
 -- A prompt is written twice, as a model input and as an event. The event counts, in the versions that write one.
 CREATE TABLE intakes AS
-SELECT j.session_id, j.id AS turn_id, j.id || ':' || number AS intake_id,
+SELECT j.session_id, j.id AS turn_id, j.id || CASE kind WHEN 'context' THEN ':context:' ELSE ':' END || number AS intake_id,
        CASE WHEN j.copied THEN j.began_at ELSE coalesce(q.ts, j.began_at) END AS taken_at,
        CASE WHEN kind = 'result' THEN 'tool' ELSE 'prompt' END AS via,
-       c.tool, coalesce(q.result, q.text) AS text, cite(q.place, taken_at, coalesce(q.result, q.text)) AS evidence
-FROM (SELECT *, row_number() OVER (PARTITION BY turn ORDER BY n) AS number FROM taken_in)
+       CASE WHEN kind = 'context' THEN 'cli'
+            WHEN regexp_matches(q.text, '^Automation: .*\nAutomation ID: ') THEN 'timer'
+            WHEN kind <> 'result' THEN 'user' END AS author,
+       -- The CLI's own text, such as a child's report, may quote work, and that is no delivery.
+       c.tool, CASE WHEN kind <> 'context' THEN coalesce(q.result, q.text) END AS text,
+       cite(q.place, taken_at, coalesce(q.result, q.text)) AS evidence
+FROM (SELECT *, row_number() OVER (PARTITION BY turn, kind = 'context' ORDER BY n) AS number FROM taken_in)
 JOIN judged j USING (turn) JOIN quoted q USING (n)
 LEFT JOIN (
     SELECT file_id, call_id, any_value(tool) AS tool

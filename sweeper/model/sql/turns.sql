@@ -103,7 +103,7 @@ SELECT agent_id, a.agent, t.source, t.session_id, t.turn_id, t.started_at, o.las
        CASE WHEN v.verdict IS NULL THEN coalesce(t.ended_at, o.last_at) ELSE v.ended_at END AS ended_at,
        coalesce(v.verdict, t.outcome) AS outcome, t.error, v.restart_cause, v.next_started_at, v.superseded_at,
        coalesce(t.in_doubt, false) AS in_doubt, t.last_tool, coalesce(t.pending_jobs, 0) AS pending_jobs, t.tokens,
-       t.steps,
+       t.steps, coalesce(t.tools, []) AS tools,
        t.evidence, t.end_evidence AS last_evidence,
        coalesce(t.sequel_evidence, v.proof) AS sequel_evidence, v.restart_evidence,
        v.seen_as, v.seen_evidence
@@ -111,6 +111,6 @@ FROM facts.turns t JOIN ordered_turns o ON o.turn = t.rowid JOIN roster a USING 
 LEFT JOIN verdicts v USING (turn);
 
 CREATE TABLE main.sessions AS
-SELECT agent_id, a.agent, s.source, s.system, s.session_id, s.working_dir, s.version, s.started_at, s.last_at,
-       s.unreadable_at, s.evidence
+SELECT agent_id, a.agent, s.source, s.system, s.session_id, s.working_dir, s.version, s.continues, s.started_at,
+       s.last_at, s.unreadable_at, s.evidence
 FROM owned_sessions s JOIN roster a USING (agent_id);
