@@ -75,6 +75,9 @@ WHERE NOT EXISTS (FROM raw_server_log);
 CREATE TABLE work_done AS
 SELECT thread_id, turn_id, from_epoch_ms(max(created_at)) AS last_at,
        count(*) FILTER (type = 'item/completed') AS steps, arg_max(item_kind, sequence) AS last_item,
+       -- A kind that is not known here may be a tool.
+       list(DISTINCT item_kind ORDER BY item_kind)
+           FILTER (item_kind NOT IN ('userMessage', 'agentMessage', 'reasoning', 'plan', 'contextCompaction')) AS tools,
        max(sequence) AS last_sequence, any_value(file) AS file
 FROM raw_activity_history WHERE by_now(from_epoch_ms(created_at)) AND epoch_ms_in_view(created_at) GROUP BY ALL;
 

@@ -27,7 +27,7 @@ HAVING count(*) FILTER (type = 'turn/started' AND parent_tool_call_id IS NOT NUL
 
 -- The reason for an interruption is an event of the thread, just before or just after the turn's end.
 CREATE TABLE endings AS
-SELECT s.*, w.last_at AS worked_at, w.steps, w.last_item, i.reason, i.ts AS interrupted_at, t.closed_at,
+SELECT s.*, w.last_at AS worked_at, w.steps, w.last_item, w.tools, i.reason, i.ts AS interrupted_at, t.closed_at,
        w.last_sequence, CASE WHEN w.last_at > s.last_event_at THEN w.file END AS work_file
 FROM spans s LEFT JOIN work_done w USING (thread_id, turn_id) LEFT JOIN threads t USING (thread_id)
 LEFT JOIN interruptions i ON i.thread_id = s.thread_id AND i.sequence > s.first_sequence
@@ -52,7 +52,7 @@ SELECT thread_id AS session_id, turn_id, first_sequence AS position, started_at,
        -- Some providers answer and never end the turn, so a later turn does not prove that this one died.
        outcome = 'open' OR coalesce(reason NOT IN ('manual-stop', 'host-daemon-restarted', 'provider-turn-idle'), false)
            AS in_doubt,
-       last_item AS last_tool, coalesce(steps, 0) AS steps, tokens, first.evidence,
+       last_item AS last_tool, coalesce(tools, []) AS tools, coalesce(steps, 0) AS steps, tokens, first.evidence,
        CASE WHEN outcome = 'failed' OR work_file IS NULL THEN last.evidence
             ELSE cite({file: work_file, locator: 'events of ' || thread_id || ', sequence ' || last_sequence}, worked_at,
                       last_item) END AS end_evidence

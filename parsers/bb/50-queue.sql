@@ -4,6 +4,8 @@ CREATE TABLE queue AS
 SELECT * EXCLUDE (content, claimed_at, waiting_on), from_epoch_ms(created_at) AS sent_at,
        CASE WHEN json_valid(content) THEN content END::JSON AS parts,
        coalesce(text_of(parts), '') AS body,
+       CASE WHEN coalesce(system_notice, retry_of_turn_request_id) IS NOT NULL THEN 'bb'
+            ELSE coalesce(sender_thread_id, 'user') END AS sender,
        if_by_now(from_epoch_ms(claimed_at)) AS claimed_at,
        try(waiting_on::JSON ->> 'kind') AS wait_kind
 FROM raw_queue WHERE by_now(sent_at);
@@ -35,7 +37,8 @@ FROM log WHERE event = 'drain_failed' AND row_id IS NOT NULL GROUP BY ALL;
 
 -- A kind of wait that is not known here is taken to be on purpose: to force it would override somebody's decision.
 CREATE TABLE waiting_rows AS
-SELECT q.*, f.evidence AS failure_evidence, failure_reason IS NOT NULL AND next_attempt_at IS NULL AS given_up,
+SELECT q.*, f.evidence AS failure_evidence, f.failed_at,
+       failure_reason IS NOT NULL AND next_attempt_at IS NULL AS given_up,
        from_epoch_ms(CASE WHEN failure_reason IS NOT NULL THEN next_attempt_at ELSE send_at END) AS due_at,
        CASE WHEN t.closed_at IS NOT NULL THEN 'its thread to come out of the archive'
             WHEN given_up THEN NULL

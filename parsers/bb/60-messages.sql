@@ -27,7 +27,7 @@ WHERE NOT EXISTS (
   AND (w.agent IS NOT NULL OR NOT EXISTS (FROM turns n WHERE n.session_id = e.parent AND n.last_at > e.ended_at))
 QUALIFY row_number() OVER (PARTITION BY child) = 1;
 
-CREATE TABLE messages AS
+CREATE TABLE all_sent AS
 SELECT thread_id AS agent, ref, list_filter([request_id], lambda other: other <> ref) AS other_refs,
        retry_of AS parent_ref, sender, body, coalesce(queued_at, ts) AS sent_at,
        CASE WHEN parent_ref IS NOT NULL THEN 'automatic' END AS purpose,
@@ -38,29 +38,26 @@ SELECT thread_id AS agent, ref, list_filter([request_id], lambda other: other <>
        CASE WHEN queued_at IS NOT NULL THEN ts END AS due_at,
        CASE WHEN u.request_id IS NOT NULL AND s.note IS NULL AND t.setting_up AND ts > sweep_now() - INTERVAL 30 MINUTES
             THEN 'its thread to be set up' END AS waits_for,
-       x.request_id IS NOT NULL OR t.closed_at IS NOT NULL OR z.settled AS withdrawn,
+       x.request_id IS NOT NULL OR t.closed_at IS NOT NULL AS withdrawn,
        -- An acceptance does name it, though that turn seems to be another request's.
-       (u.request_id IS NOT NULL AND request_id IN (SELECT named_id FROM acceptances WHERE named_id IS NOT NULL))
-           OR z.ref IS NOT NULL AS in_doubt,
+       u.request_id IS NOT NULL AND request_id IN (SELECT named_id FROM acceptances WHERE named_id IS NOT NULL)
+           AS in_doubt,
        send_options,
        epoch_ms(ts) AS position,
        {stream: 'events', file: r.place.file, key: event_id, "column": 'data', path: r.path} AS origin,
        cite(coalesce(queue_place, r.place), sent_at, body) AS evidence,
-       coalesce(s.evidence, z.evidence,
+       coalesce(s.evidence,
                 CASE WHEN queued_at IS NOT NULL THEN cite(r.place, ts, 'client/turn/requested ' || request_id) END)
            AS handover_evidence
 FROM requested r
 LEFT JOIN (SELECT thread_id, request_id FROM unaccepted) u USING (thread_id, request_id)
 LEFT JOIN setbacks s USING (thread_id, request_id)
 LEFT JOIN stopped_requests x USING (thread_id, request_id)
-LEFT JOIN sequels z USING (thread_id, ref)
 LEFT JOIN placed_threads t USING (thread_id)
 
 UNION ALL BY NAME
 -- A row that vanished without a request was cancelled, or edited before it went. Neither leaves an event.
-SELECT q.thread_id AS agent, id AS ref, q.retry_of_turn_request_id AS parent_ref, q.body, q.sent_at,
-       CASE WHEN coalesce(q.system_notice, parent_ref) IS NOT NULL THEN 'bb'
-            ELSE coalesce(q.sender_thread_id, 'user') END AS sender,
+SELECT q.thread_id AS agent, id AS ref, q.retry_of_turn_request_id AS parent_ref, q.body, q.sent_at, q.sender,
        CASE WHEN parent_ref IS NOT NULL THEN 'automatic' END AS purpose,
        CASE WHEN given_up THEN 'failed' END AS handover,
        CASE WHEN waits_for IS NULL AND q.claimed_at IS NULL THEN note END AS handover_note,
@@ -95,3 +92,12 @@ SELECT parent AS agent, 'notice:' || child || ':' || turn_id AS ref, child AS se
            || CASE WHEN in_doubt THEN '' ELSE ', because the parent was waiting on a person' END AS handover_note,
        end_evidence AS evidence, wait_evidence AS handover_evidence
 FROM untold;
+
+CREATE TABLE messages AS
+WITH families AS (SELECT parent_thread_id AS agent, list(thread_id) AS children FROM threads GROUP BY ALL)
+SELECT m.*, doubt, doubt_evidence,
+       CASE WHEN sender = 'user' THEN 'prompt'
+            WHEN list_contains(children, sender) THEN 'result'
+            WHEN sender = 'bb' AND list_has_any(children, regexp_extract_all(body, 'thr_\w+')) THEN 'result'
+            ELSE 'message' END AS kind
+FROM all_sent m LEFT JOIN doubts USING (agent, ref) LEFT JOIN families USING (agent);

@@ -50,8 +50,8 @@ def from_finch(body, seconds=0):
 
 
 class Model:
-    def __init__(self, *folders, live=False, then=None):
-        """`then` changes the folders after a first reading."""
+    def __init__(self, *folders, live=False, then=None, facts=()):
+        """`then` changes the folders after a first reading. `facts` names tables to keep as the parser gave them."""
         parsers = load_parsers()
         sources = find_sources([SourceConfig(path=str(folder)) for folder in folders], parsers, {})
         with (
@@ -66,6 +66,7 @@ class Model:
                 then()
             reports = [ingest(source, state, reading) for source, reading in zip(sources, readings, strict=True)]
             load_facts(engine, state, sources, {report.name: report.problems for report in reports})
+            self.facts = {table: engine.rows(f"FROM facts.{table}") for table in facts}
             link(engine, parsers.values(), "sweeper")
             self.tables = {table: engine.rows(f"FROM {table} ORDER BY {order}") for table, order in ORDER.items()}
 

@@ -42,10 +42,10 @@ class Bb(Install):
         super().at(moment)
         self.host.heartbeat()
 
-    def thread(self, title: str, parent: Thread | None = None) -> Thread:
+    def thread(self, title: str, parent: Thread | None = None, *, prompt: str | None = None) -> Thread:
         """A new thread, idle after its first turn. A child is still in that turn, since its end is news."""
         thread = self._register(Thread(self.store, self.host, title, parent))
-        thread.send(f"You look after this: {title}.")
+        thread.send(prompt or f"You look after this: {title}.")
         if not parent:
             thread.finish("Ready.")
         return thread
