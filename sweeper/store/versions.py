@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sweeper.errors import StateError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SCHEMA = Path(__file__).with_name("ledger")  # its times are ISO 8601 text, UTC
 MIGRATIONS = Path(__file__).with_name("migrations")
 
