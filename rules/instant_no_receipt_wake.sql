@@ -19,17 +19,18 @@ resolution = "The scheduler delivers again, or the schedule is no longer wanted.
 needs = ["undelivered_wakes"]
 
 [settings]
-instant = { default = "5s", about = "A failure this soon after the fire is instant. Set lost_wake's to the same" }
+instant = { default = "5s", about = "A failure this soon after the fire is instant. A later one is a lost_wake" }
 grace = { default = "5m", about = "How long the prompt has to appear in the transcript" }
 note_for = { default = "1d", about = "How long harmless failures are shown, as info" }
 */
 
+-- A re-send covers one fire and mends no scheduler, so a fire that sweeper re-sent is still listed.
 CREATE TABLE failures AS
-SELECT w.*, agent_id || CASE WHEN excuse IS NULL THEN '' ELSE ' (harmless)' END AS key,
-       next_fired_at IS NULL AS newest
-FROM undelivered_wakes w JOIN settings s USING (agent_id)
-WHERE no_receipt AND failed_at <= fired_at + s.instant AND fired_at <= sweep_now() - s.grace
-  AND (excuse IS NULL OR fired_at > sweep_now() - s.note_for);
+SELECT f.* REPLACE (coalesce(f.excuse, CASE WHEN stage = 'closed' THEN w.note END) AS excuse),
+       w.state, w.stage, w.awaited, w.proven, w.doubt_note,
+       agent_id || CASE WHEN f.excuse IS NULL AND stage <> 'closed' THEN '' ELSE ' (harmless)' END AS key
+FROM undelivered_wakes f JOIN settings s USING (agent_id) JOIN (SELECT * EXCLUDE (agent_id) FROM work) w ON work_id = wake_id
+WHERE loss = 'no_receipt' AND (key = agent_id OR fired_at > sweep_now() - s.note_for);
 
 -- One item for each schedule: its newest failed fire stands for the whole streak.
 CREATE TABLE streaks AS
@@ -42,24 +43,22 @@ CREATE TABLE items AS
 SELECT key, wake_id AS id, 'wake' AS kind, coalesce(prompt, '(the prompt of ' || schedule || ' is not known)') AS text,
        schedule AS sender, fired_at AS "time",
        concat_ws('; ', 'the wake failed at once, with no receipt',
-                 'so did the ' || counted(nullif(fires - 1, 0), 'fire') || ' before it',
-                 excuse, CASE WHEN resend_outcome = 'completed' AND excuse IS NULL
-                                  THEN 'sweeper re-sent it, and it ran' END) AS note,
-       excuse IS NULL AND newest AND witnessed AND prompt IS NOT NULL
-           AND coalesce(resend_outcome IN ('died', 'failed'), true) AS owed
+                 'so did the ' || counted(nullif(fires - 1, 0), 'fire') || ' before it', doubt_note,
+                 coalesce(excuse, CASE stage WHEN 'recovered' THEN 'sweeper re-sent it, and it ran' END)) AS note,
+       awaited AND proven AND state <> 'running' AND prompt IS NOT NULL AS owed
 FROM streaks;
 
 CREATE TABLE findings AS
-SELECT key, agent_id, bool_or(witnessed) AS proven, min(began_at) AS since, max(fired_at) AS last_at,
+SELECT key, agent_id, bool_or(proven OR stage = 'recovered') AS proven, min(began_at) AS since, max(fired_at) AS last_at,
        CASE WHEN count(excuse) > 0 THEN 'info' END AS severity,
        counted(sum(fires), 'scheduled wake') || ' for ' || any_value(agent) || ' failed at once, with no receipt'
            || coalesce(' (' || arg_max(excuse, fired_at) || ')', ': ' || say_names(list(schedule))) AS title,
        CASE WHEN count(excuse) > 0 THEN 'none' ELSE 'notify' END AS action,
        CASE WHEN count(excuse) > 0 THEN 'Nothing is owed.'
-            WHEN NOT bool_or(witnessed)
-                THEN 'Such a wake can still run, and there is no sound transcript to show whether it did.'
             WHEN count(resend_outcome) > 0
                 THEN 'The newest fire was re-sent and arrived, but the scheduler itself still does not deliver.'
+            WHEN NOT bool_or(proven)
+                THEN 'Such a wake can still run, and there is no sound transcript to show whether it did.'
             ELSE 'Only the newest fire of a schedule is re-sent, and it is too early to judge that one.' END AS reason,
        [{label: 'Failed in a row', value: string_agg(schedule || ' ' || fires, ', ' ORDER BY schedule)},
         {label: 'Since', value: say_time(min(began_at))},

@@ -48,9 +48,10 @@ SELECT c.claim_id AS key, c.*, m.body, m.sender, m.sent_at, c.owner_gone IS NOT 
         WHERE r.agent_id = m.agent_id AND r.sent_at >= c.claimed_at AND r.message_id <> m.message_id
           AND r.fate <> 'withdrawn'
           AND squash(r.body) = squash(m.body)) AS copy,
-       c.claimed_at <= sweep_now() - take_over_after AS overdue
-FROM standing c JOIN messages m USING (message_id)
-WHERE c.kind = 'queue' AND c.disabled_since IS NULL AND (proven OR c.claimed_at <= sweep_now() - suspect_after);
+       coalesce(w.state = 'lost', false) AS overdue, coalesce(w.proven, false) AS may_go
+FROM standing c JOIN messages m USING (message_id) LEFT JOIN work w ON w.work_id = m.message_id
+WHERE c.kind = 'queue' AND c.disabled_since IS NULL
+  AND (c.owner_gone IS NOT NULL OR c.claimed_at <= sweep_now() - suspect_after);
 
 CREATE TABLE locks AS
 SELECT agent_id || ' lock' AS key, * FROM standing c
@@ -63,7 +64,8 @@ QUALIFY row_number() OVER (PARTITION BY agent_id ORDER BY owner_gone_at DESC, re
 
 CREATE TABLE behind_locks AS
 SELECT l.key, m.* FROM locks l JOIN messages m USING (agent_id)
-WHERE m.purpose <> 'automatic' AND (m.unread OR m.fate IN ('died', 'running') OR (
+WHERE m.purpose <> 'automatic' AND m.message_id NOT IN (SELECT work_id FROM work WHERE stage = 'closed')
+  AND (m.unread OR m.fate IN ('died', 'running') OR (
     m.fate = 'unseen' AND m.handover = 'handed' AND m.purpose = 'work'
     AND m.handed_at >= coalesce(l.owner_gone_at, l.last_life_at) - INTERVAL 1 HOUR));
 
@@ -75,7 +77,7 @@ UNION ALL
 SELECT key, message_id, 'message', body, sender, sent_at,
        coalesce(owner_gone, owner || ' has held it for ' || say_span(sweep_now() - claimed_at))
            || ', and it was never sent',
-       overdue AND copy IS NULL
+       overdue AND may_go AND copy IS NULL
 FROM rows_held
 UNION ALL
 SELECT key, message_id, 'message', body, sender, sent_at,

@@ -47,6 +47,11 @@ class SendStatus(StrEnum):
     DIED = "died"  # and that turn died too
 
 
+def as_sentence(note: str) -> str:
+    """An item's note, which is a clause. sweeper's own name keeps its small letter."""
+    return f"{note if note.startswith('sweeper') else note[:1].upper() + note[1:]}".rstrip(".") + "."
+
+
 @dataclass(frozen=True)
 class Evidence:
     source: str  # the file

@@ -14,7 +14,7 @@ from sweeper.config.keys import known_keys
 from sweeper.detect.causes import absorb
 from sweeper.detect.rules import RuleBook, load_rules
 from sweeper.detect.runner import run_rules
-from sweeper.detect.settings import check_settings
+from sweeper.detect.settings import check_settings, is_enabled, thresholds
 from sweeper.detect.tracking import View, track
 from sweeper.incidents import Incident, Status
 from sweeper.ingest import ingest
@@ -27,6 +27,7 @@ from sweeper.peers import look_at_peers
 from sweeper.readers.batches import Reading
 from sweeper.recovery.blocking import blocked_agents
 from sweeper.recovery.courier import Courier
+from sweeper.recovery.ledger_facts import add_ledger_facts
 from sweeper.recovery.review import Outlook, Review
 from sweeper.recovery.routing import Router
 from sweeper.result import Progress, SourceReport
@@ -92,20 +93,32 @@ class Judge:
             if engine.live:
                 engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(self.config)])
             look_at_clis = partial(record_presence, config=self.config, environment=self.environment)
-            link(engine, self.parsers.values(), self.config.recovery.sender, look_at_clis)
+            add_ledger_facts(engine, self.state, None if self.records else now)
+            limits = thresholds(self.config, self.book)
+            link(engine, self.parsers.values(), self.config.recovery.sender, limits, look_at_clis)
             yield engine, reports
 
     def verdict(self, engine: Engine, reports: list[SourceReport]) -> Verdict:
         """It opens and closes no incident in the ledger: only a sweep does, which also tells people."""
-        review = Review(engine, self.state if self.records else None, self.config)
+        review = Review(engine, self.state if self.records else None, self.config, self.book)
         findings = run_rules(engine, self.book, self.config)
         found = review.with_holds(absorb(findings.found, self.book))
         everything = [tracked.incident for tracked in found]
         reports = [_with_model(engine, report, everything) for report in reports]
         blind = {report.name for report in reports if report.problems}
         swept, addressed = {report.name for report in reports}, {s.name for s in self.sources if s.config.url}
-        view = View(engine.now, self.config.lookback, swept, blind, findings.failed, addressed, bool(self.config.peer))
         known = records.load_incidents(self.state, Status.OPEN) if self.records else []
+        view = View(
+            engine.now,
+            self.config.lookback,
+            sources=swept,
+            blind=blind,
+            failed_rules=findings.failed,
+            addressed=addressed,
+            has_peers=bool(self.config.peer),
+            work=review.work_of(tracked.incident for tracked in known),
+            switched_off={t.incident.id for t in known if not is_enabled(self.config, t.incident)},
+        )
         kept = respect(self.state, found, known, view, self.book) if self.records else Respected(found, known, [])
         update = track(kept.found, kept.known, view, self.book, partial(records.has_incident, self.state))
 
@@ -115,7 +128,7 @@ class Judge:
         blocked = blocked_agents(review.agent_ids, [*incidents, *everything], self.book, findings.failed, own_rules)
         outlook = review.outlook(incidents, blocked, blind)
         current = [replace(t, incident=new) for t, new in zip(update.open, outlook.plan.incidents, strict=True)]
-        closed = [*map(review.explain, update.closed), *kept.closed]
+        closed = [*update.closed, *kept.closed]
         agents = engine.rows("SELECT count(*) AS n FROM agents WHERE registered")[0]["n"]
         return Verdict(engine.now, agents, reports, current, closed, outlook, list(findings.failed.values()), engine)
 

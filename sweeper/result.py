@@ -62,7 +62,7 @@ class SweepResult:
     errors: tuple[str, ...] = ()  # a broken rule, route or report; each makes the sweep incomplete
     host: str = ""
     paused: bool = False  # by `sweeper pause`, so nothing was sent
-    notices: tuple[Decision, ...] = ()  # what this sweep told assigners and correspondents
+    notices: tuple[Decision, ...] = ()  # the questions, nudges and news that this sweep sent
     contained: tuple[Decision, ...] = ()  # its tries at stopping an agent in a replay loop
     full_look_at: datetime | None = None  # set if a glance found nothing new, and so that look's incidents stand
 

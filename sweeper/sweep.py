@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 
 from sweeper.alerts.sweep_end import after_sweep, raise_alerts
 from sweeper.config import Config
+from sweeper.detect.settings import thresholds
 from sweeper.errors import UsageError
 from sweeper.glance import after_full_look, glance
 from sweeper.incidents import Incident
@@ -107,7 +108,8 @@ def _keeping(judge: Judge, engine: Engine) -> Iterator[None]:
         yield
         return
     with engine.branch("main") as own, ThreadPoolExecutor(1) as pool:
-        writing = pool.submit(kept.keep, own, judge.state, kept.recipe_of(judge.parsers.values(), judge.config))
+        recipe = kept.recipe_of(judge.parsers.values(), judge.config, thresholds(judge.config, judge.book))
+        writing = pool.submit(kept.keep, own, judge.state, recipe)
         yield
         writing.result()
 

@@ -48,8 +48,8 @@ SELECT m.thread_id, m.ref, w.evidence,
        CASE WHEN w.sender IN (m.sender, m.parent) THEN 'sender_spoke'
             WHEN w.sender = 'user' AND m.taken THEN 'person_spoke' END AS doubt
 FROM mishaps m JOIN written w ON w.thread_id = m.thread_id AND w.written_at > m.failed_at AND w.ref <> m.ref
--- Work that was begun is not begun again on a guess that a later word is an older one.
-WHERE w.sender <> 'bb' AND (m.taken OR NOT maybe_older) AND doubt IS NOT NULL
+-- An agent that is told of a failure can answer within seconds, and a person does not.
+WHERE w.sender <> 'bb' AND (NOT maybe_older OR (m.taken AND w.sender <> 'user')) AND doubt IS NOT NULL
 UNION ALL
 SELECT m.thread_id, m.ref, i.evidence, 'sender_spoke'
 FROM mishaps m JOIN interruptions i ON i.thread_id = m.thread_id AND i.ts > m.failed_at WHERE i.reason = 'manual-stop';

@@ -95,7 +95,7 @@ FROM untold;
 
 CREATE TABLE messages AS
 WITH families AS (SELECT parent_thread_id AS agent, list(thread_id) AS children FROM threads GROUP BY ALL)
-SELECT m.*, doubt, doubt_evidence,
+SELECT m.*, coalesce(doubt, 'none') AS doubt, doubt_evidence,
        CASE WHEN sender = 'user' THEN 'prompt'
             WHEN list_contains(children, sender) THEN 'result'
             WHEN sender = 'bb' AND list_has_any(children, regexp_extract_all(body, 'thr_\w+')) THEN 'result'

@@ -38,6 +38,7 @@ class Case:
     acting: bool = False
     paused: bool = False
     contained: bool | None = None  # whether sweeper's try at stopping a loop worked; None if it made none
+    asked: bool = False  # sweeper has put a question about it to a sender
     backed_up: bool = False  # the channel has not taken its earlier alerts yet
 
     @property
@@ -46,16 +47,19 @@ class Case:
 
     @property
     def promised(self) -> bool:
-        return self.acting and _is_owed(self.incident) and self.incident.remedy.action in (Action.RESEND, Action.WAIT)
+        action = self.incident.remedy.action
+        resending = _is_owed(self.incident) and action in (Action.RESEND, Action.WAIT)
+        return self.acting and (resending or action is Action.ASK)
 
     @property
     def gave_up(self) -> bool:
-        began = bool(self.incident.actions) or (self.acting and self.told is not None and self.told.promised)
-        return began and not self.paused and _is_owed(self.incident) and self.incident.remedy.action is Action.NOTIFY
+        tried = self.asked or (bool(self.incident.actions) and _is_owed(self.incident))
+        began = tried or (self.acting and self.told is not None and self.told.promised)
+        return began and not self.paused and self.incident.remedy.action is Action.NOTIFY
 
 
 def mends_itself(incident: Incident) -> bool:
-    """The wait is for the fleet. One for a good moment to re-send is different: there, work is already lost."""
+    """The wait is for the fleet or a sender. One for a good moment to re-send is different: that work is lost."""
     return incident.remedy.action is Action.WAIT and not _is_owed(incident) and not incident.actions
 
 

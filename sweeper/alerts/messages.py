@@ -33,7 +33,7 @@ class Notice:
     incident: Incident  # as it stood then, with long lists and texts cut
     at: datetime
     item_count: int  # before the cut
-    acting: bool = True  # whether a remedy of `resend` will be carried out
+    acting: bool = True  # whether a remedy of `resend` or `ask` will be carried out
     history: bool = False  # it was there before the channel's first sweep
     note: str = ""  # who acknowledged it, and what they said
     in_ledger: bool = True  # if not, no command knows the incident's id

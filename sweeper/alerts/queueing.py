@@ -68,6 +68,7 @@ def _news(
     paused = is_paused(outbox.state.folder)
     tries = load_decisions(outbox.state, DecisionKind.CONTAINMENT)
     contained = {made.incident_id: made.status in (SendStatus.SENT, SendStatus.CONFIRMED) for made in tries}
+    asked = {question.item_id for question in load_decisions(outbox.state, DecisionKind.ASK)}
     notices = []
     for incident in incidents:
         acknowledgement = acknowledgement_of(outbox.state, incident)
@@ -83,6 +84,7 @@ def _news(
             acting=acting,
             paused=paused,
             contained=contained.get(incident.id),
+            asked=any(item.id in asked for item in incident.items),
             backed_up=backed_up,
         )
         event, told = advance(case)

@@ -10,6 +10,7 @@ from sweeper.config import Config
 from sweeper.config.schema import Setting
 from sweeper.detect.rules import Rule, RuleBook
 from sweeper.detect.runner import run_rules
+from sweeper.detect.settings import thresholds
 from sweeper.incidents import Severity
 from sweeper.model.build import link
 from sweeper.model.engine import Engine
@@ -46,7 +47,7 @@ class RuleInForce:
 def describe_rules(book: RuleBook, config: Config) -> list[RuleInForce]:
     """Each rule's SQL is run over an empty model, which finds every fault that does not depend on the rows."""
     with closing(Engine(DEFAULT_NOW, live=True)) as engine:
-        link(engine, (), config.recovery.sender)
+        link(engine, (), config.recovery.sender, thresholds(config, book))
         problems = run_rules(engine, book, config).failed
     own = config.rules_path
     tests = {rule: str(path) for rule, path in find_test_files(own).items()}

@@ -17,7 +17,7 @@ from sweeper.authoring.scene import TEST_PARSER, Scene
 from sweeper.detect.causes import absorb
 from sweeper.detect.rules import RuleBook
 from sweeper.detect.runner import run_rules
-from sweeper.detect.settings import check_settings
+from sweeper.detect.settings import check_settings, thresholds
 from sweeper.documents import suggest
 from sweeper.errors import SweeperError, UsageError, first_line
 from sweeper.incidents import Incident
@@ -128,9 +128,11 @@ def _sweep(
     with closing(Engine(first.now, live=first.live)) as engine:
         for table in {table for staged in group for table in staged.facts}:
             engine.insert(f"facts.{table}", [row for staged in group for row in staged.facts.get(table, ())])
-        link(engine, parsers, first.config.recovery.sender)
+        link(engine, parsers, first.config.recovery.sender, thresholds(first.config, book))
         findings = run_rules(engine, RuleBook(rules, {}), first.config)
         incidents = [tracked.incident for tracked in absorb(findings.found, book)]
         blocked = blocked_agents((), incidents, book, {}, None)
         blind = {row["source"] for row in engine.rows("SELECT source FROM facts.problems")}
-        return Review(engine, None, first.config).outlook(incidents, blocked, blind).plan.incidents, findings.failed
+        return Review(engine, None, first.config, book).outlook(
+            incidents, blocked, blind
+        ).plan.incidents, findings.failed

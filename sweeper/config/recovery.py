@@ -51,7 +51,7 @@ class RecoveryConfig(AgentRecovery, kw_only=True, frozen=True):
     enabled: bool = False
     sender: Name = "sweeper"
     max_age: Duration = Duration(hours=6)
-    max_age_if_followed_up: Duration = Duration(minutes=90)
+    max_age_if_followed_up: Duration = Duration()
     max_tries: Count = 3
     retry_after: Duration = Duration(minutes=5)
     max_sends_per_agent_hour: Count = 3

@@ -30,6 +30,7 @@ class Header(Table, kw_only=True, frozen=True):
     needs: tuple[Identifier, ...] = ()  # tables of the model; while all of them are empty the rule is not run
     absorbs: tuple[str, ...] = ()  # rules whose incidents are effects of this one, where they share items
     blocks_sends: bool = False  # nothing is re-sent to an agent while it has such an incident
+    follows_work: bool = False  # its items are lost work: a sender may be asked, and it closes when they are settled
     settings: dict[Identifier, SettingSpec] = field(default_factory=dict)
 
 
@@ -57,6 +58,10 @@ def load_rules(own_folder: Path | None = None) -> RuleBook:
         except UsageError as error:
             broken[name] = str(error)
     return RuleBook(rules, broken)
+
+
+def builtin_rule(rule_id: str) -> Rule:
+    return _load(builtin_folder("rules") / f"{rule_id}.sql")
 
 
 def _load(path: Path) -> Rule:

@@ -136,8 +136,8 @@ class _Reader:
         if len(proofs) > _MOST_EVIDENCE:  # how it began, and how it stands
             proofs = proofs[: _MOST_EVIDENCE // 4] + proofs[-_MOST_EVIDENCE * 3 // 4 :]
         action = Action(row["action"] or Action.NOTIFY)
-        if action is Action.RESEND:
-            raise ValueError("its action is resend, which only the recovery policy may say: mark items as owed")
+        if action in (Action.RESEND, Action.ASK):
+            raise ValueError(f"its action is {action}, which only the recovery policy may say: mark items as owed")
         return Incident(
             id="",
             rule=rule.header.id,

@@ -4,12 +4,27 @@ from collections.abc import Mapping
 
 from sweeper.config import Config
 from sweeper.config.schema import Setting
-from sweeper.detect.rules import Rule, RuleBook
+from sweeper.detect.rules import Rule, RuleBook, builtin_rule
 from sweeper.documents import suggest
 from sweeper.errors import ConfigError
+from sweeper.incidents import Incident
 from sweeper.model.engine import quoted
 from sweeper.model.scripts import Script
 from sweeper.times import parse_duration
+
+# The settings that say when work counts as lost, under the names that the model's SQL gives them.
+_THRESHOLDS = {
+    "silence": ("stalled_assignment", "silence"),
+    "working_silence": ("stalled_assignment", "working_silence"),
+    "instant_reply": ("stalled_assignment", "instant_reply"),
+    "context_window": ("stalled_assignment", "context_window"),
+    "message_grace": ("undelivered_message", "grace"),
+    "queue_silence": ("undelivered_message", "silence"),
+    "wake_grace": ("lost_wake", "grace"),
+    "instant": ("instant_no_receipt_wake", "instant"),
+    "instant_grace": ("instant_no_receipt_wake", "grace"),
+    "take_over_after": ("orphaned_claim", "take_over_after"),
+}
 
 
 def check_settings(config: Config, book: RuleBook) -> None:
@@ -33,18 +48,43 @@ def check_settings(config: Config, book: RuleBook) -> None:
 
 def add_settings(script: Script, rule: Rule, config: Config) -> None:
     """Gives a rule's SQL `defaults`, with one row, and `settings`, with a row for each agent."""
-    common, each = [], []
-    for name, default in _defaults(rule).items():
-        value = _literal(config.rules.get(rule.header.id, {}).get(name, default), default)
-        own = "".join(
-            f"WHEN {quoted(agent)} IN (agent, agent_id) THEN {_literal(values[name], default)} "
-            for agent, agent_config in config.agents.items()
-            if name in (values := agent_config.rules.get(rule.header.id, {}))
-        )
-        common.append(f'{value} AS "{name}"')
-        each.append(f'CASE {own} ELSE {value} END AS "{name}"' if own else common[-1])
-    script.add_sql(f"CREATE TABLE defaults AS SELECT {', '.join(common)}")
-    script.add_sql(f"CREATE TABLE settings AS SELECT agent_id, {', '.join(each)} FROM agents")
+    values = {name: _values(config, rule.header.id, name, default) for name, default in _defaults(rule).items()}
+    common = ", ".join(f'{value} AS "{name}"' for name, (value, _) in values.items())
+    each = ", ".join(f'{value} AS "{name}"' for name, (_, value) in values.items())
+    script.add_sql(f"CREATE TABLE defaults AS SELECT {common}")
+    script.add_sql(f"CREATE TABLE settings AS SELECT agent_id, {each} FROM agents")
+
+
+def thresholds(config: Config, book: RuleBook) -> str:
+    """A query for each agent's settings that `work` is judged by. A rule that lacks one leaves it as built in."""
+    columns = {
+        "followed_up": f"to_seconds({config.recovery.max_age_if_followed_up.total_seconds()})",
+        "confirm_within": f"to_seconds({config.recovery.confirm_within.total_seconds()})",
+    }
+    for column, (rule_id, name) in _THRESHOLDS.items():
+        own = _defaults(book.rules[rule_id]).get(name) if rule_id in book.rules else None
+        default = own if isinstance(own, str) else _defaults(builtin_rule(rule_id))[name]
+        columns[column] = _values(config, rule_id, name, default)[1]
+    return f"SELECT agent_id, {', '.join(f'{value} AS {column}' for column, value in columns.items())} FROM main.agents"
+
+
+def is_enabled(config: Config, incident: Incident) -> bool:
+    """Whether its rule is still switched on for any of its agents."""
+    common = config.rules.get(incident.rule, {}).get("enabled", True)
+    names = [*incident.agent_ids, *(incident.agent or "").split(", ")]
+    own = [config.agents[name].rules.get(incident.rule, {}) for name in names if name in config.agents]
+    return any([values["enabled"] for values in own if "enabled" in values] or [common])
+
+
+def _values(config: Config, rule_id: str, name: str, default: Setting) -> tuple[str, str]:
+    """A setting as SQL: its common value, and its value for a row of `agents`."""
+    common = _literal(config.rules.get(rule_id, {}).get(name, default), default)
+    own = "".join(
+        f"WHEN {quoted(agent)} IN (agent, agent_id) THEN {_literal(values[name], default)} "
+        for agent, agent_config in config.agents.items()
+        if name in (values := agent_config.rules.get(rule_id, {}))
+    )
+    return common, f"CASE {own} ELSE {common} END" if own else common
 
 
 def _defaults(rule: Rule) -> Mapping[str, Setting]:

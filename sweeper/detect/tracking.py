@@ -1,13 +1,14 @@
 """Follows incidents from sweep to sweep: gives each a lasting id, and closes it only on evidence."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import count
 
 from sweeper.detect.rules import RuleBook
-from sweeper.incidents import Action, Incident, Remedy, Severity, Status
+from sweeper.incidents import Action, Incident, Remedy, Severity, Status, as_sentence
+from sweeper.recovery.facts import WorkFacts, WorkState
 from sweeper.store.records import Tracked
 from sweeper.times import show_duration
 
@@ -23,6 +24,8 @@ class View:
     failed_rules: Collection[str]
     addressed: Collection[str] = ()  # the sources whose server it asked
     has_peers: bool = False
+    work: Mapping[str, WorkFacts] = field(default_factory=dict)  # what the open incidents list, by id
+    switched_off: Collection[str] = ()  # the open incidents whose rule is no longer enabled
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,10 @@ def track(
                 closed.append(_close(tracked, [], view, book))
         elif _out_of_sight(incident, view):
             reason = "It cannot be judged until its sources can be read again."
-            unjudged = replace(incident, items=tuple(replace(item, owed=False) for item in incident.items))
-            current.append(replace(tracked, incident=replace(unjudged, remedy=Remedy(Action.NOTIFY, reason))))
+            current.append(_changed(tracked, Remedy(Action.NOTIFY, reason)))
         else:
-            closed.append(_close(tracked, current, view, book))
+            judged = _close(tracked, current, view, book)
+            (current if judged.incident.status is Status.OPEN else closed).append(judged)
     return Update(current, closed)
 
 
@@ -103,19 +106,39 @@ def _out_of_sight(incident: Incident, view: View) -> bool:
 
 
 def _close(tracked: Tracked, current: list[Tracked], view: View, book: RuleBook) -> Tracked:
-    incident = tracked.incident
-    ids = {item.id for item in incident.items}
+    """An incident that no rule finds any more. It stays open if it follows work that is not settled yet."""
+    incident, rule = tracked.incident, book.rules.get(tracked.incident.rule)
+    works = [view.work[item.id] for item in incident.items if item.id in view.work]
+    ids = {item.id for item in incident.items} | {work.newer_copy for work in works}
     loud = (t.incident for t in current if t.incident.severity is not Severity.INFO)
     heir = next((other for other in loud if any(item.id in ids for item in other.items)), None)
+    follows = bool(rule and rule.header.follows_work) and incident.severity is not Severity.INFO
+    # A person's word or a re-send is the better reason under any rule, but neither mends a scheduler.
+    mended = [work.kind != "wake" and work.stage in ("closed", "recovered") for work in works]
     if heir:
         status, resolution = Status.MERGED, f"It is now part of incident {heir.id} ({heir.rule})."
+    elif works and (follows or all(mended)) and len(works) == len(incident.items) and all(w.is_settled for w in works):
+        status, resolution = Status.RESOLVED, _account_of(works)
     elif incident.last_at < view.now - view.lookback:
         status, resolution = Status.EXPIRED, f"Nothing more was seen of it for {show_duration(view.lookback)}."
-    elif incident.rule in book.rules:
-        status, resolution = Status.RESOLVED, book.rules[incident.rule].header.resolution
+    elif not rule or incident.id in view.switched_off:
+        status, resolution = Status.EXPIRED, f"Its rule was {'switched off' if rule else 'removed'}."
+    elif not follows:
+        status, resolution = Status.RESOLVED, rule.header.resolution
+    elif unsettled := [work for work in works if not work.is_settled and work.stage not in ("unseen", "received")]:
+        action = Action.NOTIFY if any(work.state is WorkState.LOST for work in unsettled) else Action.WAIT
+        return _changed(tracked, Remedy(action, f"{_account_of(unsettled)} This resolves once it is done."))
     else:
-        status, resolution = Status.EXPIRED, "Its rule was removed."
-    remedy = Remedy(Action.NONE, resolution)
-    items = tuple(replace(item, owed=False) for item in incident.items)
-    closed = replace(incident, status=status, closed_at=view.now, resolution=resolution, remedy=remedy, items=items)
-    return replace(tracked, incident=closed)
+        status, resolution = Status.EXPIRED, f"It can be followed no further. {_account_of(works)}".strip()
+    closed = _changed(tracked, Remedy(Action.NONE, resolution)).incident
+    return replace(tracked, incident=replace(closed, status=status, closed_at=view.now, resolution=resolution))
+
+
+def _changed(tracked: Tracked, remedy: Remedy) -> Tracked:
+    """With this remedy, and nothing owed."""
+    items = tuple(replace(item, owed=False) for item in tracked.incident.items)
+    return replace(tracked, incident=replace(tracked.incident, items=items, remedy=remedy))
+
+
+def _account_of(works: list[WorkFacts]) -> str:
+    return " ".join(dict.fromkeys(as_sentence(work.note) for work in works))

@@ -14,11 +14,12 @@ from msgspec.structs import replace
 from sweeper.alerts.listing import Listed, list_incidents
 from sweeper.config import Config
 from sweeper.config.keys import known_keys
+from sweeper.detect.rules import load_rules
+from sweeper.detect.settings import check_settings, thresholds
 from sweeper.errors import StateError, UsageError
 from sweeper.forensics.catch_up import catch_up, fork_state, present_sources, stored_sources, unparsed
 from sweeper.forensics.ledger import load_ledger
 from sweeper.forensics.scope import Scope
-from sweeper.incidents import DecisionKind
 from sweeper.judge import open_judge
 from sweeper.live.facts import record_presence
 from sweeper.live.processes import Missing, Process, SystemProcesses
@@ -28,11 +29,11 @@ from sweeper.model.engine import Engine
 from sweeper.model.kept import Kept, attach_kept, copy_kept, find_kept, recipe_of
 from sweeper.parsing.catalog import Parser, load_parsers
 from sweeper.peers import look_at_peers
+from sweeper.recovery.ledger_facts import add_ledger_facts, closings
 from sweeper.recovery.pause import is_paused
-from sweeper.recovery.review import settle
 from sweeper.result import Progress
 from sweeper.sources import Source
-from sweeper.store.actions import load_attempts, load_decisions
+from sweeper.store.actions import load_attempts
 from sweeper.store.heartbeat import written_here
 from sweeper.store.records import save_incidents
 from sweeper.store.state import State, read_state
@@ -87,7 +88,9 @@ def from_sources(
 
 @contextmanager
 def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Iterator[tuple[Host, Engine]]:
-    parsers = load_parsers(config.parsers_path)
+    parsers, book = load_parsers(config.parsers_path), load_rules(config.rules_path)
+    check_settings(config, book)
+    limits = thresholds(config, book)
     folder, masker = config.state_path.absolute(), Masker(known_keys(config, os.environ))
     with ExitStack() as models:
         with read_state(folder) as state:  # the ledger is let go before anything is asked, however long that may take
@@ -108,7 +111,8 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
                 incidents=(),
                 masker=masker,
             )
-            kept = _usable_look(state, recipe_of(parsers.values(), config), config, scope, host.now if fresh else None)
+            recipe = recipe_of(parsers.values(), config, limits)
+            kept = _usable_look(state, recipe, config, scope, host.now if fresh else None)
             if kept and copy_kept(kept, state, scratch / KEPT):
                 host = dataclasses.replace(host, now=kept.now, live=kept.live, kept=True, behind=fresh)
             elif fresh:
@@ -117,15 +121,20 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
             if kept and host.kept:
                 attach_kept(engine, kept, scratch / KEPT, host.name)
             else:
-                _build(engine, host, state, parsers, clock if fresh else None, scratch)
-                if not scope.as_of:
-                    settle(engine, load_attempts(state), load_decisions(state, DecisionKind.DONE))
+                add_ledger_facts(engine, state, scope.as_of)
+                _build(engine, host, state, parsers, limits, clock if fresh else None, scratch)
             host = dataclasses.replace(host, incidents=_with_ledger(engine, state))
         yield host, engine
 
 
 def _build(
-    engine: Engine, host: Host, state: State, parsers: Mapping[str, Parser], clock: Clock | None, scratch: Path
+    engine: Engine,
+    host: Host,
+    state: State,
+    parsers: Mapping[str, Parser],
+    limits: str,
+    clock: Clock | None,
+    scratch: Path,
 ) -> None:
     """With a `clock` it first reads what is new, and also looks at the CLIs."""
     problems = unparsed(host.sources)
@@ -135,13 +144,13 @@ def _build(
     if host.live and host.local:
         engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(host.config)])
     look_at_clis = partial(record_presence, config=host.config) if clock else None
-    link(engine, parsers.values(), host.config.recovery.sender, look_at_clis)
+    link(engine, parsers.values(), host.config.recovery.sender, limits, look_at_clis)
 
 
 def _usable_look(state: State, recipe: str, config: Config, scope: Scope, present: datetime | None) -> Kept | None:
     """`present` is given where the sources could be read afresh instead."""
     kept = None if scope.as_of else find_kept(state, recipe)
-    if not kept or any(done.created_at >= kept.now for done in load_decisions(state, DecisionKind.DONE)):
+    if not kept or any(closing["closed_at"] >= kept.now for closing in closings(state)):
         return None
     if present is None:
         return kept

@@ -63,7 +63,7 @@ def explain(model: Model, given: str, context: int) -> Explanation:
     host, entry = _find(model, given)
     incident, items = entry.incident, [item.id for item in entry.incident.items]
     doings = model.load(Doing, own_sql("doings.sql"), host=host.name, incident_id=incident.id, items=items)
-    acted = any(doing.kind in ("resend", "containment", "notice") for doing in doings)
+    acted = any(doing.kind in ("resend", "ask", "nudge", "containment", "notice") for doing in doings)
     exhibits = _exhibits(host, [_where_now(model, host, evidence) for evidence in incident.evidence], context)
     why = _why(model, host, incident, doings)
     return Explanation(host.name, incident, entry.acknowledged, entry.silenced, exhibits, tuple(doings), acted, why)
@@ -95,7 +95,7 @@ def _why(model: Model, host: Host, incident: Incident, doings: Sequence[Doing]) 
     )
     if incident.status is not Status.OPEN:
         return f"{did} The incident is {incident.status}. {incident.resolution}".strip()
-    if incident.remedy.action is not Action.RESEND:
+    if incident.remedy.action not in (Action.RESEND, Action.ASK):
         return f"{did} {incident.remedy.reason}".strip()
     if not host.live or not host.state:
         stopped = (
@@ -107,7 +107,7 @@ def _why(model: Model, host: Host, incident: Incident, doings: Sequence[Doing]) 
         stopped = "the last sweep had no --act, and recovery is not enabled in its config"
     else:
         return f"{did} The next sweep that acts will: {incident.remedy.reason}"
-    return f"{did} It would, but {stopped}. {incident.remedy.reason}".strip()
+    return f"{did} It would act, but {stopped}. {incident.remedy.reason}".strip()
 
 
 def _where_now(model: Model, host: Host, evidence: Evidence) -> Evidence:

@@ -6,9 +6,7 @@ from datetime import UTC, datetime, tzinfo
 import msgspec
 
 from sweeper.forensics.model import Model, own_sql
-from sweeper.forensics.standing import Piece
-from sweeper.forensics.trace import verdicts_on
-from sweeper.forensics.verdicts import Outcome, Verdict
+from sweeper.forensics.verdicts import Piece, Verdict, verdicts_on
 from sweeper.incidents import Severity, Status
 
 
@@ -56,7 +54,7 @@ class PeerStatus:
 class FleetStatus:
     agents: tuple[AgentStatus, ...]
     waits: tuple[Wait, ...]  # oldest first
-    incidents: tuple[OpenIncident, ...]  # as the last sweep left them
+    incidents: tuple[OpenIncident, ...]  # as the last sweep left them, but for those whose work has been closed since
     peers: tuple[PeerStatus, ...]
     gaps: tuple[str, ...]
 
@@ -70,11 +68,15 @@ _PEERS = """
 def fleet_status(model: Model, zone: tzinfo = UTC) -> FleetStatus:
     lookback = model.hosts[0].config.lookback
     model.engine.db.execute(own_sql("views.sql"))
+    closed = {
+        (row["host"], row["work_id"]) for row in model.rows("SELECT host, work_id FROM work WHERE stage = 'closed'")
+    }
     still_open = [
         (host.name, entry.incident)
         for host in model.hosts
         for entry in host.incidents
         if entry.incident.status is Status.OPEN and entry.incident.opened_at <= host.now
+        if not (entry.incident.items and all((host.name, item.id) in closed for item in entry.incident.items))
     ]
     agents = [
         row | {"incidents": [i.id for host, i in still_open if host == row["host"] and row["agent_id"] in i.agent_ids]}
@@ -85,13 +87,8 @@ def fleet_status(model: Model, zone: tzinfo = UTC) -> FleetStatus:
     waits = [Wait(**vars(piece), verdict=verdicts[piece.host, piece.id]) for piece in pieces]
     return FleetStatus(
         agents=msgspec.convert(agents, tuple[AgentStatus, ...]),
-        waits=tuple(wait for wait in waits if _is_awaited(wait.verdict)),
+        waits=tuple(waits),
         incidents=tuple(OpenIncident(host, i.id, i.rule, i.severity, i.agent, i.title) for host, i in still_open),
         peers=tuple(model.load(PeerStatus, _PEERS)),
         gaps=tuple(model.gaps()),
     )
-
-
-def _is_awaited(verdict: Verdict) -> bool:
-    """Where no transcript tells, every message ever sent is unknown, and to list them would bury the rest."""
-    return verdict.outcome in (Outcome.LOST, Outcome.WAITING) or verdict.state in ("running", "silent")

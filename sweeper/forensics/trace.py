@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
 import msgspec
@@ -13,9 +13,8 @@ from sweeper.forensics.citations import Citation
 from sweeper.forensics.model import Model, own_sql
 from sweeper.forensics.period import Period
 from sweeper.forensics.raw_lines import LINE_TABLES, line_files, read_lines
-from sweeper.forensics.standing import Key, Piece, choose
-from sweeper.forensics.verdicts import Outcome, Verdict, judge
-from sweeper.incidents import Certainty, Incident, Item, Remedy, Severity, Status
+from sweeper.forensics.verdicts import Key, Outcome, Piece, Verdict, verdicts_on
+from sweeper.incidents import Incident, Item, Remedy, Severity, Status
 
 _MOST_MENTIONS = 20
 _AROUND_A_MENTION = 200  # characters
@@ -112,11 +111,6 @@ def trace(model: Model, search: Search, zone: tzinfo = UTC) -> Trace:
     return Trace(text, matched_by, rows[0]["matched"], tuple(map(story, pieces)), (), tuple(model.gaps()))
 
 
-def verdicts_on(model: Model, pieces: Sequence[Piece], zone: tzinfo = UTC) -> dict[Key, Verdict]:
-    listed = _listings(model)
-    return {key: _with_rules(judge(work, zone), listed[key]) for key, work in choose(model, pieces).items()}
-
-
 def _listings(model: Model) -> dict[Key, list[tuple[Incident, Item]]]:
     listed = defaultdict(list)
     for host in model.hosts:
@@ -124,19 +118,6 @@ def _listings(model: Model) -> dict[Key, list[tuple[Incident, Item]]]:
             for item in incident.items:
                 listed[host.name, item.id].append((incident, item))
     return listed
-
-
-def _with_rules(verdict: Verdict, listings: Sequence[tuple[Incident, Item]]) -> Verdict:
-    """A rule may know more than the work's own story tells: that its reader's process is dead, say."""
-    grave = [(i, item) for i, item in listings if i.status is Status.OPEN and i.severity is not Severity.INFO]
-    proven = any(item.owed for _, item in grave)
-    if verdict.outcome is Outcome.LOST and proven:
-        return replace(verdict, certainty=Certainty.PROVEN)
-    if verdict.outcome is Outcome.UNKNOWN and grave and (proven or verdict.state != "silent"):
-        incident, item = grave[0]
-        reason = f"{verdict.reason} The rule {incident.rule} finds: {item.note or incident.title}."
-        return Verdict(Outcome.LOST, verdict.state, reason, Certainty.PROVEN if proven else Certainty.SUSPECTED)
-    return verdict
 
 
 def _mentions(model: Model, text: str) -> tuple[tuple[Mention, ...], list[str]]:

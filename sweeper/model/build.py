@@ -89,9 +89,16 @@ def load_facts(
 
 
 def link(
-    engine: Engine, parsers: Iterable[Parser], own_name: str, look_at_clis: Callable[[Engine], None] | None = None
+    engine: Engine,
+    parsers: Iterable[Parser],
+    own_name: str,
+    thresholds: str,
+    look_at_clis: Callable[[Engine], None] | None = None,
 ) -> None:
-    """Every parser's envelopes apply, since transcripts may be given without their fleet."""
+    """Joins the facts up into the model. `thresholds` is a query that gives each agent's settings for judging work.
+
+    Every parser's envelopes apply, since transcripts may be given without their fleet.
+    """
     specs = [parser.spec for parser in parsers]
     engine.insert("facts.own_names", [{"name": own_name}])
     for key in ("leaving_tools", "reading_tools", "own_prompts"):
@@ -104,8 +111,11 @@ def link(
     for envelope in envelopes if engine.rows("SELECT 1 FROM facts.intakes LIMIT 1") else ():
         groups = {name: re.compile(envelope.header).groupindex.get(name, 0) for name in ("sender", "stamp", "ref")}
         script.add_sql(builtin_sql("envelope.sql"), {"header": envelope.header, "tool": envelope.tool, **groups})
-    for step in ("turns", "deliveries", "markers", "messages", "wakes", "fixtures", "agents", "sources"):
+    for step in ("turns", "deliveries", "markers", "primed", "messages", "wakes", "fixtures", "agents", "sources"):
         script.add_file(SQL_FOLDER / f"{step}.sql")
+    script.add_sql(f"CREATE TABLE thresholds AS {thresholds}")
+    for path in sorted((SQL_FOLDER / "work").glob("*.sql")):
+        script.add_file(path)
     run_script(engine, script)
 
 

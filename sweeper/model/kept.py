@@ -42,11 +42,12 @@ class Kept:
     tables: dict[str, _Table]
 
 
-def recipe_of(parsers: Iterable[Parser], config: Config) -> str:
+def recipe_of(parsers: Iterable[Parser], config: Config, thresholds: str) -> str:
     """A digest of all that the model is made by, but for the evidence."""
     ordered = sorted(parsers, key=lambda parser: parser.kind)
-    files = [*sorted(SQL_FOLDER.glob("*.sql")), *(step for parser in ordered for step in parser.steps)]
-    parts = [config.recovery.sender, [parser.spec for parser in ordered], [path.read_bytes() for path in files]]
+    files = [*sorted(SQL_FOLDER.rglob("*.sql")), *(step for parser in ordered for step in parser.steps)]
+    specs = [parser.spec for parser in ordered]
+    parts = [config.recovery.sender, thresholds, specs, [path.read_bytes() for path in files]]
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
 
 

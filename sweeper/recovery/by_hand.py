@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from sweeper.errors import UsageError
-from sweeper.incidents import Attempt, Certainty, Decision, DecisionKind, Incident, Item
+from sweeper.incidents import Attempt, Decision, DecisionKind, Incident, Item
 from sweeper.judge import Judge
 from sweeper.model.engine import Engine
 from sweeper.recovery.courier import Trip
-from sweeper.recovery.facts import WorkFacts, work_facts
+from sweeper.recovery.facts import WorkFacts, WorkState, work_facts
 from sweeper.recovery.letter import write_letter
 from sweeper.recovery.plan import Order, Situation
-from sweeper.recovery.policy import Case, objections, objections_to_person
+from sweeper.recovery.policy import objections, objections_to_person
+from sweeper.recovery.review import show_as_sent
 from sweeper.recovery.routing import RouteReport
 from sweeper.store import records
 from sweeper.store.actions import save_decisions
@@ -72,7 +73,7 @@ def _resend(judge: Judge, situation: Situation, choices: Sequence[_Choice], *, a
     to, courier, trip = situation.recipient(choices[0].work.agent_id), judge.courier, Trip()
     orders, refused, overridden = [], [], []
     for choice in choices:
-        case = Case(to, choice.work)
+        case = situation.case_of(choice.work)
         refused += [remedy.reason for remedy in objections_to_person(case)]
         overridden += [remedy.reason for remedy in objections(case, judge.config.recovery)]
         overridden += [] if choice.item.owed else ["No rule has proven that it is lost and may be sent again."]
@@ -98,6 +99,7 @@ def _resend(judge: Judge, situation: Situation, choices: Sequence[_Choice], *, a
     trip = courier.resend(orders, list({c.incident.id: c.incident for c in choices if c.incident}.values()))
     if trip.held:
         return replace(result, refused=[trip.held.reason])
+    show_as_sent(judge.state, trip.attempts)
     carried = {attempt.item_id for attempt in trip.attempts}
     left = [order.work.marker_ref for order in orders if order.work.id not in carried]
     return replace(
@@ -120,18 +122,14 @@ def _choose(judge: Judge, wanted: str) -> tuple[Situation, list[_Choice]]:
     listed = {item.id: (i, item) for i in ([incident] if incident else incidents) for item in i.items}
     choices = []
     for work in sorted((works[i] for i in ids if i in works), key=lambda work: work.time):
-        kind = "message" if work.fate else "wake"
+        kind = "wake" if work.kind == "wake" else "message"
         unlisted = Item(work.id, work.body, kind, sender=work.sender, note="someone asked for it to be sent again")
         home, item = listed.get(work.id, (None, unlisted))
         choices.append(_Choice(home, item, work))
     if incident:  # of the fires of one schedule, only the newest is worth a run
         newest = {choice.item.sender: choice for choice in choices if choice.item.kind == "wake"}
         choices = [c for c in choices if c.item.kind != "wake" or c is newest[c.item.sender]]
-        choices = [
-            c
-            for c in choices
-            if not c.work.is_over or (incident.certainty is Certainty.SUSPECTED and incident.id in current)
-        ]
+        choices = [c for c in choices if c.work.state is not WorkState.DONE and c.work.stage != "repeated"]
     if not choices:
         raise UsageError(f"{wanted} has no unfinished message or wake; `sweeper owed AGENT` lists what is open")
     return outlook.situation, choices
@@ -145,10 +143,7 @@ def _find(
     start = start.removeprefix("sweeper-").partition("-")[0] if start.startswith("sweeper-") else start
     if len(start) < _SHORTEST_ID:
         raise UsageError(f"{wanted!r} is too short for an id; give at least {_SHORTEST_ID} characters")
-    sql = """
-        SELECT id FROM (SELECT message_id AS id FROM messages UNION SELECT wake_id FROM wakes)
-        WHERE id = $1 OR starts_with(marker_ref(id), $2)
-    """
+    sql = "SELECT work_id AS id FROM work WHERE work_id = $1 OR starts_with(marker_ref(work_id), $2)"
     ids = {row["id"] for row in engine.rows(sql, wanted, start)}
     ids |= {work.id for work in situation.works.values() if work.marker_ref.startswith(start)}
     found = [incident for incident in incidents if incident.id.startswith(start)]

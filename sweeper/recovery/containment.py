@@ -58,9 +58,7 @@ def with_containment(incident: Incident, situation: Situation) -> Incident:
     if not last:
         return incident
     when = show_time(last.created_at)
-    lost = [
-        w for item in incident.items if (w := situation.works.get(item.id)) and w.fate in ("died", "running", "unseen")
-    ]
+    lost = [work for item in incident.items if (work := situation.works.get(item.id)) and not work.is_settled]
     facts = [Fact("Containment", f"{when}: {last.detail}")]
     facts += [Fact("Destroyed by the loop", f"from {w.sender}; sweeper resend {w.marker_ref}") for w in lost]
     if last.status in _WORKED:

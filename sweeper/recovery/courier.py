@@ -59,6 +59,11 @@ class Courier:
         self._walk(self._next(orders)[1], trip, lambda _: Receipt(SendStatus.SENT, ""))
         return trip.held
 
+    def rehearse_notice(self, agent: AgentFacts) -> Remedy | None:
+        trip = Trip()
+        self._walk(self.router.routes(agent), trip, lambda _: Receipt(SendStatus.SENT, ""))
+        return trip.held
+
     def _next(self, orders: Sequence[Order]) -> tuple[Sequence[Order], list[Route]]:
         """Rows that wait in the fleet's queue come last, and singly: one good turn is often all that they need."""
         routes = self.router.routes(orders[0].agent)
@@ -140,9 +145,9 @@ class Courier:
                 unset += [detail] * (found.condition is Condition.UNSET)
         if not tried:
             reason = (
-                f"It is to be re-sent, but no route works now ({'; '.join(excuses)})."
+                f"No route works now ({'; '.join(excuses)})."
                 if excuses
-                else "It is to be re-sent, but no route fits this agent; see `routes` in the config."
+                else "No route fits this agent; see `routes` in the config."
             )
             trip.held = held or Remedy(Action.NOTIFY, reason)
             trip.errors += [] if held else unset

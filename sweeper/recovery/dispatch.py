@@ -1,7 +1,7 @@
 """The acting of one sweep: each step is checked again just before it is taken, and there is a cap on the sends."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
@@ -9,6 +9,7 @@ from sweeper.config import Config
 from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
 from sweeper.recovery.containment import should_contain, tries_at
 from sweeper.recovery.courier import Courier, Trip
+from sweeper.recovery.letter import Notice
 from sweeper.recovery.policy import UNCONFIRMED, earlier_sends, objections_to_notice
 from sweeper.recovery.review import Outlook
 from sweeper.recovery.routes.base import ContainingRoute
@@ -16,6 +17,7 @@ from sweeper.store.actions import save_refusals
 
 _MOMENT = timedelta(seconds=2)
 _SLOW_LOOK = timedelta(seconds=10)
+_SENDING = (Action.RESEND, Action.ASK)
 
 
 @dataclass
@@ -23,29 +25,42 @@ class Dispatch:
     sent: list[Attempt] = field(default_factory=list)
     notices: list[Decision] = field(default_factory=list)
     contained: list[Decision] = field(default_factory=list)
-    held: dict[str, Remedy] = field(default_factory=dict)  # by item: why its re-send did not leave
+    held: dict[str, Remedy] = field(
+        default_factory=dict
+    )  # by item: why its re-send, or the question about it, did not leave
     errors: list[str] = field(default_factory=list)
     sends: int = 0
     pending: bool = False  # waiting a little could get more done
 
     def amend(self, incident: Incident) -> Incident:
-        """An incident whose re-send did not leave says why."""
+        """An incident whose re-send or question did not leave says why."""
         held = next((self.held[item.id] for item in incident.items if item.id in self.held), None)
-        return replace(incident, remedy=held) if held and incident.remedy.action is Action.RESEND else incident
+        return replace(incident, remedy=held) if held and incident.remedy.action in _SENDING else incident
+
+    def hold_up(self, notices: Iterable[Notice], held: Remedy | None) -> None:
+        """Notes why questions or nudges did not leave. One that only waits for its moment is still the remedy."""
+        for notice in notices:
+            if held and notice.kind is DecisionKind.NUDGE:
+                self.held[notice.item_id] = held
+            elif held and notice.kind is DecisionKind.ASK and held.action is Action.NOTIFY:
+                self.held[notice.item_id] = Remedy(Action.NOTIFY, f"Its sender cannot be asked. {held.reason}")
 
 
 def rehearse(courier: Courier, outlook: Outlook) -> Dispatch:
-    """For a live sweep that does not act: finds the re-sends that no route would take."""
+    """For a live sweep that does not act: finds the re-sends and questions that no route would take."""
     done = Dispatch()
     for agent_id in dict.fromkeys(order.agent.agent_id for order in outlook.plan.orders):
         orders = [order for order in outlook.plan.orders if order.agent.agent_id == agent_id]
         if held := courier.rehearse(orders):
             done.held |= {order.item.id: held for order in orders}
+    for notice in outlook.notices:
+        if notice.kind is not DecisionKind.NOTICE:
+            done.hold_up([notice], courier.rehearse_notice(outlook.situation.agents[notice.agent_id]))
     return done
 
 
 class Dispatcher:
-    """Loops are stopped first, then work is re-sent, and notices get what is left of the cap."""
+    """Loops are stopped first, then work is re-sent, and questions and notices get what is left of the cap."""
 
     def __init__(self, config: Config, courier: Courier, look: Callable[[], Outlook], first: Outlook, cap: int) -> None:
         self._config, self._courier, self._look, self._cap = config, courier, look, cap
@@ -61,6 +76,8 @@ class Dispatcher:
         outlook = self._current() if self._stale else self._outlook
         for agent_id in dict.fromkeys(notice.agent_id for notice in outlook.notices):
             self._tell(agent_id)
+        if self._stale and any(decision.kind is not DecisionKind.NOTICE for decision in self._done.notices):
+            self._current()  # so that the remedy says what was done
         save_refusals(self._courier.state, self._refusals())
         self._done.pending = self._pending()
         return self._done
@@ -119,6 +136,7 @@ class Dispatcher:
         notices = [notice for notice in outlook.notices if notice.agent_id == agent_id]
         if notices and self._may_tell(outlook, agent_id):
             trip = self._courier.tell(outlook.situation.agents[agent_id], notices, outlook.plan.incidents)
+            self._done.hold_up(notices, trip.held)
             self._done.notices += trip.decisions
             self._done.sends += bool(trip.decisions)
             self._stale = bool(trip.decisions)
@@ -126,9 +144,11 @@ class Dispatcher:
     def _may_tell(self, outlook: Outlook, agent_id: str) -> bool:
         """An agent that is about to get work back is not made busy with news."""
         awaits = any(
-            r.case.work.agent_id == agent_id and r.remedy.action is not Action.NOTIFY for r in outlook.plan.rulings
+            r.case.work.agent_id == agent_id and r.remedy.action is not Action.NOTIFY and not r.case.work.doubt
+            for r in outlook.plan.rulings
         )
-        if awaits or agent_id not in outlook.situation.agents:
+        only_news = all(n.kind is DecisionKind.NOTICE for n in outlook.notices if n.agent_id == agent_id)
+        if (awaits and only_news) or agent_id not in outlook.situation.agents:
             return False
         return not any(objections_to_notice(outlook.situation.recipient(agent_id), self._config.recovery))
 
@@ -138,11 +158,15 @@ class Dispatcher:
             remedy = self._done.held.get(ruling.item.id, ruling.remedy)
             under_way = remedy.action is Action.WAIT and remedy == next(earlier_sends(ruling.case, limits), None)
             just_tried = any(attempt.item_id == ruling.item.id for attempt in self._done.sent)
-            if remedy.action is not Action.RESEND and not under_way and not just_tried:
+            asked = remedy.action is Action.WAIT and bool(ruling.case.questions)
+            if remedy.action not in _SENDING and not (under_way or just_tried or asked):
                 yield self._refusal(ruling.incident_id, ruling.item, remedy)
+        ruled = {ruling.item.id for ruling in plan.rulings}
         for incident in plan.incidents:
             work = [item for item in incident.items if item.kind in ("message", "wake")]
-            unproposed = work and not any(item.owed for item in work) and incident.remedy.action is not Action.WAIT
+            unproposed = (
+                work and ruled.isdisjoint(item.id for item in work) and incident.remedy.action is not Action.WAIT
+            )
             if unproposed and incident.severity is not Severity.INFO:
                 whole = Item("", "", agent=incident.agent, agent_id=next(iter(incident.agent_ids), None))
                 yield self._refusal(incident.id, whole, incident.remedy)
@@ -162,7 +186,8 @@ class Dispatcher:
         ):
             return True
         return self._done.sends < self._cap and any(
-            self._done.held.get(ruling.item.id, ruling.remedy).action is Action.WAIT
+            self._done.held.get(ruling.item.id, ruling.remedy).action in (Action.WAIT, Action.ASK)
             and not any(earlier_sends(ruling.case, limits))
+            and not ruling.case.questions
             for ruling in outlook.plan.rulings
         )

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,6 +35,9 @@ class AgentFacts:
     watchdog_period_s: float | None = None
     sources: tuple[str, ...] = ()
     last_turn_started_at: datetime | None = None
+    last_completed_started_at: datetime | None = None
+    idle_since: datetime | None = None
+    ready: bool = False  # seen alive and able to take work
     blocked_since: datetime | None = None  # a dialog or a question waits for a person
     seen_working: bool = False  # its CLI says so, whatever the transcript shows
     transcript: str | None = None  # the file of its newest session
@@ -56,8 +60,18 @@ class Later:
     body: str
 
 
+class WorkState(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    DONE = "done"
+    LOST = "lost"
+    WITHDRAWN = "withdrawn"
+
+
 @dataclass(frozen=True)
 class WorkFacts:
+    """A row of the model's `work`, with what a route needs in order to send it."""
+
     id: str
     marker_ref: str
     time: datetime
@@ -65,11 +79,23 @@ class WorkFacts:
     sender: str | None = None  # for a wake, its schedule
     sender_id: str | None = None  # where the sender is an agent of the same fleet
     body: str = ""  # as the evidence has it, with secrets masked
-    fate: str | None = None  # a message's, from the model
+    kind: str = "message"
+    state: WorkState = WorkState.LOST
+    stage: str = ""
+    note: str = ""
+    since: datetime | None = None  # in this state
+    failed: bool = True  # a record shows that its turn died, or that its delivery failed
+    doubt: str | None = None
+    doubt_note: str | None = None
+    behind: str | None = None  # the lost work that it was queued behind
+    newer_copy: str | None = None  # the message that stands for it
+    tried_at: datetime | None = None  # when the last turn that had it began
+    typed: bool = False  # it was put to the session itself, through no fleet
     rate_limited: bool = False  # that is what ended the last turn that had it
     ref: str | None = None  # the fleet's id for a message
     origin: Origin | None = None
     unread: bool = False
+    vanished: bool = False  # its row left the fleet's queue, and the fleet did not send it
     held: str | None = None  # queued or claimed, while it is a row of the fleet's queue
     held_ref: str | None = None  # that row's id
     send_options: str | None = None  # JSON: what it was sent with, such as its model and permission mode
@@ -78,12 +104,18 @@ class WorkFacts:
     copies: int = 0  # sweeper's own, as the fleet's store shows them; it knows them even if the ledger is lost
     last_copy_at: datetime | None = None
     will_replay: bool = False
+    pending_since: datetime | None = None  # of the oldest fire for its agent that the fleet may still replay
     later: tuple[Later, ...] = ()  # what its sender has written to that agent since
 
     @property
-    def is_over(self) -> bool:
-        """A turn finished it, or a newer copy stands for it."""
-        return self.fate in ("done", "taken_up", "repeated")
+    def is_settled(self) -> bool:
+        """It was done or withdrawn, or a later fire ran in its place."""
+        return self.state in (WorkState.DONE, WorkState.WITHDRAWN) or self.stage == "replaced"
+
+    @property
+    def is_missing(self) -> bool:
+        """It is lost and still wanted, or a re-send of it has not arrived yet."""
+        return (self.state is WorkState.LOST and not self.is_settled) or self.stage == "resent"
 
 
 @dataclass(frozen=True)

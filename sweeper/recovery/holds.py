@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from sweeper.incidents import Action, Attempt, Remedy, SendStatus
-from sweeper.recovery.facts import WorkFacts
+from sweeper.recovery.facts import WorkFacts, WorkState
 from sweeper.recovery.policy import ARRIVED
 from sweeper.store.holds import Hold, drop_hold, save_hold
 from sweeper.store.records import Tracked
@@ -16,13 +16,13 @@ def tidy_holds(
     holds: Iterable[Hold],
     works: Mapping[str, WorkFacts],
     attempts: Sequence[Attempt],
-    settled: Collection[str],
+    closed: Collection[str],
 ) -> list[Hold]:
     """Brings the ledger's holds up to date, and returns those that still stand."""
     kept = []
     for hold in holds:
         statuses = {a.status for a in attempts if a.item_id == hold.work.id and a.created_at >= hold.held_at}
-        current = None if hold.work.id in settled else _as_it_stands(hold, works.get(hold.work.id), statuses)
+        current = None if hold.work.id in closed else _as_it_stands(hold, works.get(hold.work.id), statuses)
         if not current:
             drop_hold(state, hold.work.id)
             continue
@@ -34,7 +34,7 @@ def tidy_holds(
 
 def _as_it_stands(hold: Hold, work: WorkFacts | None, statuses: Collection[SendStatus]) -> Hold | None:
     """The text is forgotten once a turn has taken it in, and the hold once that turn is over."""
-    if SendStatus.COMPLETED in statuses or (work and work.fate in ("done", "taken_up", "stopped")):
+    if SendStatus.COMPLETED in statuses or (work and (work.state is WorkState.DONE or work.stage == "stopped")):
         return None
     if any(status in ARRIVED for status in statuses):
         return replace(hold, body="", withdrawn=True)
@@ -43,7 +43,7 @@ def _as_it_stands(hold: Hold, work: WorkFacts | None, statuses: Collection[SendS
     # The delete had no answer, or sweeper was killed around it. The fleet's store says what became of the row.
     if work.held:
         return replace(hold, outlived=True)
-    if work.fate != "withdrawn":
+    if not work.vanished:
         return None  # the fleet sent it by itself
     return replace(hold, withdrawn=not hold.outlived)
 

@@ -1,20 +1,21 @@
-"""What assigners and correspondents should be told. Each thing is told once."""
+"""What sweeper says to agents, other than a re-send: questions, nudges and news. Each thing is said once."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sweeper.config import Config
-from sweeper.incidents import Action, SendStatus
+from sweeper.config import Config, RecoveryConfig
+from sweeper.incidents import Action, DecisionKind, SendStatus
 from sweeper.model.engine import Engine
 from sweeper.recovery.facts import own_sql, read_facts
 from sweeper.recovery.letter import Notice
-from sweeper.recovery.plan import Situation
-from sweeper.recovery.policy import ARRIVED, Case, earlier_sends
+from sweeper.recovery.plan import Plan, Ruling, Situation
+from sweeper.recovery.policy import ARRIVED, HOOK, UNCONFIRMED, Case, cause_for_doubt, earlier_sends
 from sweeper.recovery.routing import settings_for
 from sweeper.times import show_time
 
 _NEWS_FOR = timedelta(hours=1)  # after that, word of a re-send would only confuse
+_FIRST_PROMPT = timedelta(seconds=20)  # how long a fleet has to prompt a new session by itself
 _LONGEST_QUOTE = 80
 
 
@@ -26,27 +27,76 @@ class _FreshStart:
     other_id: str
 
 
-def due_notices(engine: Engine, situation: Situation, config: Config) -> list[Notice]:
+def due_notices(engine: Engine, situation: Situation, plan: Plan, config: Config) -> list[Notice]:
     told = {decision.key for decision in situation.decisions}
-    cases = filter(None, map(situation.case, dict.fromkeys(attempt.item_id for attempt in situation.attempts)))
+    cases = list(filter(None, map(situation.case, dict.fromkeys(attempt.item_id for attempt in situation.attempts))))
     notices = [
+        *filter(None, (_question(r, config.recovery) for r in plan.rulings if r.remedy.action is Action.ASK)),
+        *(_nudge_for_wake(r) for r in plan.rulings if r.remedy.action is Action.RESEND and r.case.needs_nudge),
+        *filter(None, (_nudge_after_hook(case, config.recovery) for case in cases)),
         *filter(None, (_to_assigner(case, config) for case in cases)),
         *_to_correspondents(engine, situation, config),
     ]
-    return [notice for notice in notices if notice.key not in told and notice.agent_id in situation.agents]
+    # One nudge starts the turn, however many items wait for it.
+    distinct = {(notice.agent_id, notice.text): notice for notice in notices}.values()
+    return [notice for notice in distinct if notice.key not in told and notice.agent_id in situation.agents]
+
+
+def _question(ruling: Ruling, limits: RecoveryConfig) -> Notice | None:
+    case, work, name = ruling.case, ruling.case.work, ruling.case.to.agent.agent
+    if not case.sender or (case.questions and case.to.now < case.questions[-1].created_at + limits.retry_after):
+        return None
+    hindrance = case.to.agent.hindrance
+    lines = [
+        f"Your message to {name} of {show_time(work.time)} may not have been done.",
+        f"What happened: {work.note}.",
+        f"sweeper has not re-sent it, because {cause_for_doubt(case, limits)}.",
+        *([f"{name} is {hindrance} at present."] if hindrance else []),
+        f"Send it again if you still need it. If you do not, send nothing: `sweeper done {work.marker_ref}` closes it.",
+        "--- Your original message, which is not a task for you ---",
+        work.body,
+    ]
+    key = f"ask {work.id} {work.time.isoformat()} {len(case.questions) + 1}"
+    summary = f"asked it whether its work for {name} is still wanted"
+    return Notice(
+        key, case.sender.agent.agent_id, "\n".join(lines), summary, ruling.incident_id, work.id, DecisionKind.ASK
+    )
+
+
+def _nudge_for_wake(ruling: Ruling) -> Notice:
+    work, text = ruling.case.work, "There is nothing to do for this notice. A scheduled wake may follow it."
+    key = f"nudge {work.id} {ruling.case.to.now.isoformat()}"
+    summary = "started a turn, so that the fleet may replay a pending wake"
+    return Notice(key, work.agent_id, text, summary, ruling.incident_id, work.id, DecisionKind.NUDGE)
+
+
+def _nudge_after_hook(case: Case, limits: RecoveryConfig) -> Notice | None:
+    """A hook can give a session its work, but cannot start a turn."""
+    work, last = case.work, next(reversed(case.tries), None)
+    if not (last and last.route == HOOK and last.status in UNCONFIRMED and work.is_missing):
+        return None
+    if (
+        case.to.now - last.created_at < _FIRST_PROMPT
+        or case.nudged_since(last.created_at)
+        or cause_for_doubt(case, limits)
+    ):
+        return None
+    text = "When this session began, sweeper gave you work that had been lost. Please do that work now."
+    key, summary = f"nudge {work.id} {case.to.now.isoformat()}", "started a turn for the work that the hook handed over"
+    return Notice(key, work.agent_id, text, summary, last.incident_id, work.id, DecisionKind.NUDGE)
 
 
 def _to_assigner(case: Case, config: Config) -> Notice | None:
     work, name, last = case.work, case.to.agent.agent, next(reversed(case.tries), None)
     if not (last and work.sender_id) or work.sender_id == work.agent_id:
         return None
-    if settings_for(config, case.to.agent).tell_assigner is False:
+    if settings_for(config, case.to.agent).tell_assigner is False or work.stage == "closed":
         return None
     objection, age = next(earlier_sends(case, config.recovery), None), case.to.now - last.created_at
     quote = " ".join(work.body.split()).replace("[", "(").replace("]", ")")  # so that it holds no header or marker
     quote = quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}…"
     yours = f'Your message to {name} of {show_time(work.time)} ("{quote}")'
-    wanted = not work.is_over and work.fate not in ("stopped", "withdrawn")
+    wanted = work.is_missing
     if wanted and objection and objection.action is Action.NOTIFY:
         news, summary = "given up", f"that sweeper gave up on its work for {name}"
         fresh = age <= config.recovery.max_age

@@ -1,28 +1,40 @@
 """The pull route: what an agent still owes, for a person, the agent itself, or its start-up hook."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from msgspec import structs
+
+from sweeper.config import Config
+from sweeper.config.schema import RuleSettings
 from sweeper.documents import suggest
 from sweeper.errors import UsageError
-from sweeper.incidents import Attempt, Certainty, Incident, Item, SendStatus, Severity
+from sweeper.incidents import Attempt, Item, SendStatus, Severity
 from sweeper.judge import Judge, Verdict
 from sweeper.model.build import is_large
 from sweeper.model.engine import Engine
 from sweeper.recovery.courier import Trip, intents_for
-from sweeper.recovery.facts import AgentFacts, WorkFacts, agent_facts, own_sql, read_facts, work_facts
-from sweeper.recovery.letter import Enclosure, write_letter
+from sweeper.recovery.facts import AgentFacts, WorkState, agent_facts, work_facts
+from sweeper.recovery.letter import write_letter
 from sweeper.recovery.plan import Order
-from sweeper.recovery.policy import HOOK, Case, objections_to_any_word, objections_to_hook
-from sweeper.recovery.review import is_resolved
+from sweeper.recovery.policy import HOOK, UNCONFIRMED, objections_to_hook
+from sweeper.recovery.review import show_as_sent
 from sweeper.store.actions import save_attempts, save_hook_session
+from sweeper.store.records import has_incident
 from sweeper.times import naive
 
 _ROOM = 8000  # characters. A CLI cuts longer hook output short, and what it cut would count as delivered.
 _MARGIN = timedelta(hours=1)
+_STALLS = "stalled_assignment"
+_ANY_LOSS = "SELECT 1 FROM work WHERE agent_id = ? AND awaited AND proven LIMIT 1"
+_AWAITED = """
+    SELECT work_id FROM work
+    WHERE agent_id = $1 AND awaited AND (given_at >= $2 OR list_contains($3::VARCHAR[], work_id))
+    ORDER BY given_at, work_id
+"""
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,8 @@ class Debt:
     text: str
     note: str
     withheld: str | None  # why a start-up hook would not hand it over
+    state: WorkState
+    doubt: str | None
 
 
 @dataclass(frozen=True)
@@ -46,132 +60,107 @@ class Account:
     debts: list[Debt]
     orders: list[Order]  # what a start-up hook may hand over
     problems: list[str]  # each means that the list may be short
-    hushed: bool = False  # a start-up hook says nothing at all
-
-
-@dataclass(frozen=True)
-class _Unfinished:
-    id: str
-    note: str
-    doubtful: bool
-    open_in: str | None = None  # the session, while its turn is open
 
 
 def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str | None = None) -> Account | None:
     """With no name the agent is the one that works in `folder`, and None means that there is none.
 
     `starting` is the id of the session that a hook asks for, or empty if it does not say. A hook may also get None
-    for an agent that owes nothing.
+    for an agent that has lost nothing.
     """
     here = Path(os.path.realpath(folder))
     # A session that starts below an agent's folder may be a person's own, and must not be handed its work.
     places = [here, *here.parents] if starting is None else [here]
-    if starting is not None and is_large(judge.state) and not _may_owe_lately(judge, name, places):
+    if starting is not None and is_large(judge.state) and not _lost_lately(judge, name, places):
         return None
+    judge = replace(judge, config=_without_grace(judge.config))
     with judge.model() as (engine, reports):
         agents = agent_facts(engine)
         agent = _named(agents.values(), name) if name else _working_in(engine, agents, places)
         if not agent:
             return None
-        if starting is not None and not engine.rows(own_sql("may_owe.sql"), agent.agent_id):
+        if starting is not None and not engine.rows(_ANY_LOSS, agent.agent_id):
             return Account(agent, [], [], [])  # as for most sessions, which so do not wait for the rules
         return _account(judge, judge.verdict(engine, reports), agent, starting or "")
 
 
 def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[str], None]) -> None:
-    """Gives a starting session its work, and records that as a delivery. With nothing owed it says nothing."""
-    if account.hushed:
+    """Gives a starting session the work that a sweep would re-send, in order, and records that as a send.
+
+    Of other work it says nothing: an agent that hears of it takes it up.
+    """
+    enclosures = judge.courier.enclose(account.orders, Trip())
+    while enclosures and len(write_letter(enclosures).text) > _ROOM:
+        enclosures.pop()
+    if not enclosures:
         return
-    fitting: list[Enclosure] = []
-    for enclosure in judge.courier.enclose(account.orders, Trip()):
-        if len(write_letter([*fitting, enclosure]).text) <= _ROOM:
-            fitting.append(enclosure)
-    parts = [write_letter(fitting).text] if fitting else []
-    if rest := len(account.debts) - len(fitting):
-        more = f"{rest} {'more ' * bool(fitting)}{'item' if rest == 1 else 'items'}"
-        parts.append(f"sweeper knows of {more} that you may not have finished. `sweeper owed` lists what is open.")
-    intents = intents_for([enclosure.order for enclosure in fitting], HOOK, judge.clock())
-    if intents:
-        save_hook_session(judge.state, intents[0].send_id, session_id)
-        save_attempts(judge.state, intents)
-    if parts:
-        emit("\n\n".join(parts))
+    intents = intents_for([enclosure.order for enclosure in enclosures], HOOK, judge.clock())
+    save_hook_session(judge.state, intents[0].send_id, session_id)
+    save_attempts(judge.state, intents)
+    emit(write_letter(enclosures).text)
     save_attempts(judge.state, [replace(a, status=SendStatus.SENT, detail="the hook printed it") for a in intents])
+    show_as_sent(judge.state, intents)
 
 
-def _may_owe_lately(judge: Judge, name: str | None, places: Sequence[Path]) -> bool:
+def _without_grace(config: Config) -> Config:
+    """The grace is for the agent to take its work up again, which is what one that asks is doing."""
+
+    def at_once(rules: RuleSettings) -> RuleSettings:
+        return {**rules, _STALLS: {**rules.get(_STALLS, {}), "grace": "0s"}}
+
+    agents = {name: structs.replace(own, rules=at_once(own.rules)) for name, own in config.agents.items()}
+    return structs.replace(config, rules=at_once(config.rules), agents=agents)
+
+
+def _lost_lately(judge: Judge, name: str | None, places: Sequence[Path]) -> bool:
     """A session waits for its hook, and a large fleet's whole history takes long. Old work is not handed over."""
     with judge.model(judge.clock() - judge.config.recovery.max_age - _MARGIN) as (engine, _):
         agents = agent_facts(engine)
         named = [agent for agent in agents.values() if name in (agent.agent, agent.agent_id)]
         found = named if name else filter(None, [_working_in(engine, agents, places)])
-        return any(engine.rows(own_sql("may_owe.sql"), agent.agent_id) for agent in found)
+        return any(engine.rows(_ANY_LOSS, agent.agent_id) for agent in found)
 
 
 def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -> Account:
-    engine, to = verdict.engine, verdict.outlook.situation.recipient(agent.agent_id)
+    engine, situation = verdict.engine, verdict.outlook.situation
     sql = "SELECT session_id FROM presence WHERE agent_id = ? AND state IN ('working', 'waiting', 'alive')"
     # The process of a session that is starting is alive, and is not the one that had the turn.
     at_work = {row["session_id"] for row in engine.rows(sql, agent.agent_id)} - {starting, None}
     if not at_work:
-        to = replace(to, attempts=[_as_of_restart(attempt) for attempt in to.attempts])
-    debts, orders = [], []
-    for work, item, incident, turn in _candidates(verdict, agent, engine.now - judge.config.lookback):
-        if is_resolved(judge.state, item):
-            continue
-        case, incident_id = Case(to, work), incident.id if incident else None
-        objection = next(objections_to_hook(case, judge.config.recovery), None)
-        withheld = objection.reason if objection else _doubt(item, turn, at_work)
-        about = (item.kind, item.sender, work.time, item.text, item.note)
-        debts.append(Debt(work.marker_ref, work.id, incident_id, *about, withheld))
-        if not withheld:
-            orders.append(Order(incident_id or "", item, agent, work, case.tries_made + 1))
-    problems = dict.fromkeys(problem for source in verdict.sources for problem in source.problems)
-    return Account(agent, debts, orders, [*problems, *verdict.errors], bool(at_work) or any(objections_to_any_word(to)))
-
-
-def _candidates(
-    verdict: Verdict, agent: AgentFacts, since: datetime
-) -> Iterator[tuple[WorkFacts, Item, Incident | None, _Unfinished | None]]:
-    """What the rules list for the agent, and what its turns left unfinished, oldest first."""
-    turns = read_facts(verdict.engine, _Unfinished, own_sql("unfinished.sql"), agent.agent_id, naive(since))
-    unfinished = {turn.id: turn for turn in turns}
+        situation = replace(situation, attempts=[_as_of_restart(attempt) for attempt in situation.attempts])
     listed = {
-        item.id: (incident, item)
+        item.id: (incident.id, item)
         for incident in verdict.outlook.plan.incidents
         for item in incident.items
         if item.agent_id == agent.agent_id and incident.severity is not Severity.INFO
-        if item.kind == "message" or item.owed
     }
-    ids = {*unfinished, *listed}
-    works = work_facts(verdict.engine, ids) | dict(verdict.outlook.situation.works)
-    for work in sorted((works[i] for i in ids if i in works), key=lambda work: (work.time, work.id)):
-        if work.id not in listed:
-            turn = unfinished[work.id]
-            yield work, Item(work.id, work.body, sender=work.sender, time=work.time, note=turn.note), None, turn
-            continue
-        incident, item = listed[work.id]
-        # A loop lists what it replayed, finished or not. A suspicion may be of work whose turn only promised it.
-        if not work.is_over or incident.certainty is Certainty.SUSPECTED:
-            yield work, item, incident, unfinished.get(work.id)
-
-
-def _doubt(item: Item, turn: _Unfinished | None, at_work: Collection[str]) -> str | None:
-    """A session is starting, so an open turn is over unless its process is seen alive."""
-    if turn and turn.open_in in at_work:
-        return "A live session is still at work on it."
-    if at_work:  # so the one that is starting is a person's, or a tool that the agent has called
-        return "A live session is at work, so no other is given this."
-    if item.owed or (turn and not turn.doubtful):
-        return None
-    return "It may have been done since." if turn else "Nothing proves that it is lost."
+    awaited = engine.rows(_AWAITED, agent.agent_id, naive(engine.now - judge.config.lookback), list(listed))
+    works = work_facts(engine, [row["work_id"] for row in awaited]) | dict(situation.works)
+    debts, orders = [], dict[str, Order]()
+    for work in (works[row["work_id"]] for row in awaited):
+        kind = "wake" if work.kind == "wake" else "message"
+        incident_id, item = listed.get(work.id, ("", Item(work.id, work.body, kind, note=work.note)))
+        case = situation.case_of(work)
+        reasons = [objection.reason for objection in objections_to_hook(case, judge.config.recovery)]
+        if at_work:  # so the one that is starting is a person's, or a tool that the agent has called
+            reasons.append("A live session is at work, so no other is given this.")
+        if not item.owed:
+            reasons.append("Nothing proves that it is lost." if work.is_missing else "It is not lost.")
+        if work.behind and work.behind not in orders:
+            reasons.append("It was queued behind lost work, and does not go ahead of that.")
+        # An incident that only this look has found is in no ledger yet.
+        known_id = incident_id if has_incident(judge.state, incident_id) else None
+        about = (kind, work.sender, work.time, item.text, item.note, next(iter(reasons), None))
+        debts.append(Debt(work.marker_ref, work.id, known_id, *about, work.state, work.doubt))
+        if not reasons:
+            orders[work.id] = Order(incident_id, item, agent, work, case.tries_made + 1)
+    problems = dict.fromkeys(problem for source in verdict.sources for problem in source.problems)
+    return Account(agent, debts, list(orders.values()), [*problems, *verdict.errors])
 
 
 def _as_of_restart(attempt: Attempt) -> Attempt:
-    """What an earlier session was given, and did not finish, went with that session."""
-    lost = attempt.status is SendStatus.CONFIRMED or (
-        attempt.route == HOOK and attempt.status is not SendStatus.COMPLETED
-    )
+    """What the hook gave to an earlier session, which then had no turn, went with that session."""
+    lost = attempt.route == HOOK and attempt.status in UNCONFIRMED
     return replace(attempt, status=SendStatus.DIED, detail="the session that had it ended too") if lost else attempt
 
 

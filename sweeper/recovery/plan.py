@@ -1,15 +1,15 @@
-"""Puts each owed item before the policy, and gives every incident its remedy."""
+"""Puts each piece of lost work before the policy, and gives every incident its remedy."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from sweeper.config import RecoveryConfig
-from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy
+from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
 from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.policy import HOOK, Case, Recipient, decide
 
-_PREFERENCE = (Action.RESEND, Action.NOTIFY, Action.WAIT)
+_PREFERENCE = (Action.RESEND, Action.NOTIFY, Action.ASK, Action.WAIT)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Situation:
     agents: Mapping[str, AgentFacts]
     works: Mapping[str, WorkFacts] = field(default_factory=dict)
     attempts: Sequence[Attempt] = ()
-    decisions: Sequence[Decision] = ()  # the notices and containments
+    decisions: Sequence[Decision] = ()  # the notices, questions, nudges and containments
     blocked: Mapping[str, str] = field(default_factory=dict)  # by agent: why nothing may go to it
     blind: Collection[str] = ()  # the sources that cannot be read
     paused: bool = False
@@ -46,7 +46,7 @@ class Situation:
             self.now,
             agent,
             attempts=[attempt for attempt in self.attempts if attempt.agent_id == agent_id],
-            notices=[d.created_at for d in self.decisions if d.kind is DecisionKind.NOTICE and d.agent_id == agent_id],
+            notices=[d for d in self.decisions if d.kind is not DecisionKind.CONTAINMENT and d.agent_id == agent_id],
             blocked=self.blocked.get(agent_id),
             # One that only transcripts show may be the unreadable fleet's, with its earlier sends under another id.
             blind=any(source in agent.sources or agent.fleet is None for source in self.blind),
@@ -56,7 +56,11 @@ class Situation:
 
     def case(self, item_id: str) -> Case | None:
         work = self.works.get(item_id)
-        return Case(self.recipient(work.agent_id), work) if work and work.agent_id in self.agents else None
+        return self.case_of(work) if work and work.agent_id in self.agents else None
+
+    def case_of(self, work: WorkFacts) -> Case:
+        sender_id = work.sender_id if work.sender_id in self.agents and work.sender_id != work.agent_id else None
+        return Case(self.recipient(work.agent_id), work, self.recipient(sender_id) if sender_id else None)
 
 
 @dataclass(frozen=True)
@@ -74,22 +78,50 @@ class Ruling:
 @dataclass(frozen=True)
 class Plan:
     incidents: list[Incident]
-    rulings: list[Ruling]  # one for each owed item, oldest work first
+    rulings: list[Ruling]  # one for each item that is owed or in doubt, oldest work first
 
     @property
     def orders(self) -> list[Order]:
-        return [ruling.order for ruling in self.rulings if ruling.remedy.action is Action.RESEND]
+        return [r.order for r in self.rulings if r.remedy.action is Action.RESEND and not r.case.needs_nudge]
 
 
-def plan(incidents: Sequence[Incident], situation: Situation, limits: RecoveryConfig) -> Plan:
-    planned: list[Incident] = []
+def plan(
+    incidents: Sequence[Incident], situation: Situation, limits: RecoveryConfig, followed: Collection[str]
+) -> Plan:
+    """`followed` are the rules whose items are lost work. Under any other, only what is owed is considered."""
     rulings: dict[str, Ruling] = {}
+    considered: list[list[str]] = []
     for incident in incidents:
-        remedies: list[Remedy] = []
+        may_ask = incident.rule in followed and incident.severity is not Severity.INFO
+        considered.append([])
         for item in incident.items:
-            if item.owed and (case := situation.case(item.id)):
-                remedies.append(decide(case, limits))
-                rulings.setdefault(item.id, Ruling(incident.id, item, case, remedies[-1]))
+            case = situation.case(item.id)
+            if case and (item.owed or (may_ask and case.work.is_missing and case.work.failed and case.work.doubt)):
+                rulings.setdefault(item.id, Ruling(incident.id, item, case, decide(case, limits)))
+                considered[-1].append(item.id)
+    rulings = _in_order(rulings.values())
+    planned = []
+    for incident, ids in zip(incidents, considered, strict=True):
+        remedies = (rulings[item_id].remedy for item_id in ids)
         remedy = min(remedies, key=lambda remedy: _PREFERENCE.index(remedy.action), default=incident.remedy)
         planned.append(replace(incident, remedy=remedy))
-    return Plan(planned, sorted(rulings.values(), key=lambda ruling: ruling.case.work.time))
+    return Plan(planned, list(rulings.values()))
+
+
+def _in_order(rulings: Iterable[Ruling]) -> dict[str, Ruling]:
+    """By item, oldest work first. Nothing overtakes the work that it was queued behind, or work that is about to go."""
+    ordered: dict[str, Ruling] = {}
+    due: dict[str, Remedy] = {}  # by agent: what its oldest proven loss is waiting for
+    for ruling in sorted(rulings, key=lambda ruling: ruling.case.work.time):
+        work, remedy = ruling.case.work, ruling.remedy
+        ahead = ordered.get(work.behind or "")
+        follows = work.behind and (work.held or not ahead or ahead.case.work.sender == work.sender)
+        if remedy.action is Action.RESEND and follows and not (ahead and ahead.remedy.action is Action.RESEND):
+            action = Action.NOTIFY if ahead and ahead.remedy.action is Action.NOTIFY else Action.WAIT
+            remedy = Remedy(action, "It was queued behind lost work, and does not go ahead of that.")
+        elif remedy.action is Action.RESEND:
+            remedy = due.get(work.agent_id, remedy)
+        elif remedy.action is Action.WAIT and not work.doubt and not ruling.case.questions:
+            due.setdefault(work.agent_id, remedy)
+        ordered[ruling.item.id] = replace(ruling, remedy=remedy)
+    return ordered

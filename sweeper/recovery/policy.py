@@ -1,4 +1,7 @@
-"""Decides whether a piece of proven-lost work may be sent again, now. It only reads facts."""
+"""Decides what is done about a piece of lost work, now: re-send it, ask its sender, or tell a person.
+
+It only reads facts. Whether the work is lost, and whether that is certain, is for the model's `work` to say.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,8 +9,8 @@ from datetime import datetime, timedelta
 from itertools import chain
 
 from sweeper.config import RecoveryConfig
-from sweeper.incidents import Action, Attempt, Remedy, SendStatus
-from sweeper.recovery.facts import AgentFacts, WorkFacts
+from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Remedy, SendStatus, as_sentence
+from sweeper.recovery.facts import AgentFacts, WorkFacts, WorkState
 from sweeper.times import show_duration, show_time
 
 HOOK = "hook"  # the route of what a start-up hook handed over
@@ -16,6 +19,9 @@ ARRIVED = (SendStatus.CONFIRMED, SendStatus.COMPLETED, SendStatus.DIED)
 PAUSED = Remedy(Action.NOTIFY, "sweeper is paused, and sends nothing until `sweeper resume`.")
 _USUAL_WATCHDOG_PERIOD = 610.0  # seconds, where the restart does not say
 _STUCK_AFTER = timedelta(minutes=30)
+_HOUR = timedelta(hours=1)
+_ANSWER_WITHIN = timedelta(hours=1)  # how long a sender has to act on a question
+_DRAIN = timedelta(minutes=2)  # how long after a turn's end a fleet may still begin to replay a wake
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Recipient:
     now: datetime
     agent: AgentFacts
     attempts: Sequence[Attempt] = ()  # every try for this agent, oldest first
-    notices: Sequence[datetime] = ()  # when it was sent one
+    notices: Sequence[Decision] = ()  # the news, questions and nudges that it was sent
     blocked: str | None = None  # why nothing may go to it, such as a loop
     blind: bool = False  # a source that may tell of the agent cannot be read
     paused: bool = False
@@ -49,6 +55,26 @@ class Recipient:
 class Case:
     to: Recipient
     work: WorkFacts
+    sender: Recipient | None = None  # where that is another agent
+
+    @property
+    def questions(self) -> list[Decision]:
+        """The tries at asking its sender about it, oldest first."""
+        sent = self.sender.notices if self.sender else ()
+        about = (d for d in sent if d.kind is DecisionKind.ASK and d.item_id == self.work.id)
+        return [decision for decision in about if decision.created_at >= self.work.time]
+
+    def nudged_since(self, time: datetime) -> datetime | None:
+        """When sweeper first started a turn of the agent after that time, by any kind of message."""
+        sent: list[Decision | Attempt] = [*self.to.notices, *(a for a in self.to.attempts if a.route != HOOK)]
+        return min(
+            (s.created_at for s in sent if s.created_at >= time and s.status is not SendStatus.FAILED), default=None
+        )
+
+    @property
+    def needs_nudge(self) -> bool:
+        """Any message can make a fleet replay a pending wake, so a bare one goes first."""
+        return self.work.will_replay and not self.nudged_since(self.work.pending_since or self.work.time)
 
     @property
     def tries(self) -> list[Attempt]:
@@ -68,13 +94,17 @@ def decide(case: Case, limits: RecoveryConfig) -> Remedy:
 
 def objections(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
     return chain(
+        _settled(case.work),
         earlier_sends(case, limits),
+        _in_doubt(case, limits),
         _unable(case.to, pushing=case.work.held == "queued"),
         _in_the_dark(case.to),
-        _doubts(case, limits),
+        _harmful(case),
+        _not_back(case),
         _paused(case.to),
         _mid_turn(case.to),
         _after_watchdog(case.to),
+        _may_replay(case, limits),
         _too_soon(case, limits),
         _too_many(case.to, limits),
     )
@@ -89,17 +119,13 @@ def objections_to_hook(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
     """A session that is starting is neither busy nor failing, and is handed its work however soon it asks again."""
     if case.work.held:
         yield _notify("It is still in the fleet's queue, so handing it over could double it.")
+    if case.work.will_replay:
+        yield _notify("The fleet may replay it to the new session by itself.")
     to = case.to
-    yield from chain(earlier_sends(case, limits), _in_the_dark(to), _doubts(case, limits), objections_to_any_word(to))
-
-
-def objections_to_any_word(to: Recipient) -> Iterator[Remedy]:
-    """Why a hook must not even hint at unfinished work, since the agent would then take it up."""
+    yield from chain(_settled(case.work), earlier_sends(case, limits), _in_doubt(case, limits))
     if to.agent.hindrance == "disabled":
         yield from _unable(to)
-    if to.blocked:
-        yield _notify(to.blocked)
-    yield from chain(_paused(to), _after_watchdog(to))
+    yield from chain(_in_the_dark(to), _harmful(case), _paused(to), _after_watchdog(to))
 
 
 def objections_to_person(case: Case) -> Iterator[Remedy]:
@@ -129,7 +155,8 @@ def earlier_sends(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
     if last and last.status in UNCONFIRMED:
         how = "The start-up hook handed it over" if last.route == HOOK else "It was sent"
         sent = f"{how} at {show_time(last.created_at)}"
-        if case.to.now - last.created_at <= limits.confirm_within or (case.to.agent.busy_at and not case.to.stuck):
+        began_at = (last.route == HOOK and case.nudged_since(last.created_at)) or last.created_at
+        if case.to.now - began_at <= limits.confirm_within or (case.to.agent.busy_at and not case.to.stuck):
             yield _wait(f"{sent}; a later sweep confirms it in the transcript.")
         if last.route == HOOK:
             yield _notify(f"{sent}, and that session has had no turn since. Give {name} any prompt.")
@@ -137,20 +164,13 @@ def earlier_sends(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
             f"{sent} and has not shown in the transcript. "
             f"It may still arrive, so it is not sent again: look for {last.marker or 'it'} in {name}'s session."
         )
-    # The rules follow a re-send through its turn. Of a turn that the hook primed, they know nothing.
-    if (
-        last
-        and last.route == HOOK
-        and last.status is SendStatus.CONFIRMED
-        and (case.to.stuck or not case.to.agent.busy_at)
-    ):
-        how = "was stopped" if last.ended_at else "has gone silent"
+    if last and last.status in (SendStatus.CONFIRMED, SendStatus.COMPLETED):
+        if not case.work.is_missing:
+            yield _wait(f"It was re-sent, and {name} has taken it in.")
         yield _notify(
-            f"The start-up hook handed it over at {show_time(last.created_at)}, and the turn that had it {how}. "
+            f"It was re-sent at {show_time(last.created_at)}, and nothing shows that a turn finished all of it. "
             f"Use `sweeper resend {case.work.marker_ref}`, or `sweeper done {case.work.marker_ref}`."
         )
-    if last and last.status in (SendStatus.CONFIRMED, SendStatus.COMPLETED):
-        yield _wait(f"It was re-sent, and {name} has taken it in.")
     if last and last.status is SendStatus.STRANDED:
         yield _notify(f"The re-send failed ({last.detail}). Another would double it: get {name} running.")
     if case.tries_made >= limits.max_tries:
@@ -167,7 +187,7 @@ def _unable(to: Recipient, *, pushing: bool = False) -> Iterator[Remedy]:
     elif agent.hindrance == "failing":
         # A queue that stopped at a failed turn moves again only when a row is pushed.
         if not pushing or agent.error == "rate_limit":
-            yield _notify(f"{name}'s last turn failed ({agent.error}), so a re-send would fail too.")
+            yield _notify(f"{name}'s last turn failed ({agent.error}), so a message would fail too.")
     elif agent.hindrance:
         yield _notify(f"{name} cannot be reached: {agent.error or agent.hindrance}.")
 
@@ -178,26 +198,96 @@ def _in_the_dark(to: Recipient) -> Iterator[Remedy]:
         yield _notify(f"One of the sources cannot be read, so {name} may have done the work unseen.")
     if not to.agent.witnessed:
         yield _notify(
-            f"No transcript of {name} is among the sources, so a re-send could be neither timed nor confirmed."
+            f"No transcript of {name} is among the sources, so a message could be neither timed nor confirmed."
         )
     if to.blocked:
         yield _notify(to.blocked)
 
 
-def _doubts(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
-    agent, age = case.to.agent, case.to.now - case.work.time
-    if agent.unreadable_at and agent.unreadable_at >= case.work.time:
-        yield _notify(
-            f"{agent.agent}'s transcript has an unreadable line since then, so the work may have been done unseen."
-        )
+def _settled(work: WorkFacts) -> Iterator[Remedy]:
+    """A rule of the operator's own may propose anything."""
+    if work.state is WorkState.WITHDRAWN or work.stage == "closed":
+        yield _notify(f"It is not sent again: {work.note}.")
+
+
+def cause_for_doubt(case: Case, limits: RecoveryConfig) -> str | None:
+    """Why it may no longer be wanted, as a clause."""
+    too_old = case.to.now - case.work.time > limits.max_age
+    return case.work.doubt_note or (f"it is over {show_duration(limits.max_age)} old" if too_old else None)
+
+
+def _in_doubt(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
+    """Only its sender knows whether such work is still wanted."""
+    if not (cause := cause_for_doubt(case, limits)):
+        return
+    to, work, doubt = case.to, case.work, f"{as_sentence(cause)[:-1]}, so it is not re-sent."
+    ref = work.marker_ref
+    by_hand = f"If it is still wanted, use `sweeper resend {ref}`; if not, `sweeper done {ref}`."
+    if case.questions and (last := case.questions[-1]).status is not SendStatus.FAILED:
+        asked = f"sweeper asked {work.sender} about it at {show_time(last.created_at)}"
+        if last.status is not SendStatus.STRANDED and to.now - last.created_at < _ANSWER_WITHIN:
+            yield _wait(f"{doubt} {asked}, and tells a person if that changes nothing in an hour.")
+        else:
+            yield _notify(f"{doubt} {asked}, and nothing has changed. {by_hand}")
+    elif _may_be_finishing(case):
+        yield _wait(f"{doubt} That turn is still running, and may finish it.")
+    elif obstacle := _obstacle_to_asking(case, limits):
+        yield _notify(" ".join(filter(None, (doubt, obstacle.reason, by_hand))))
+    else:
+        yield Remedy(Action.ASK, f"{doubt} {work.sender} is to be asked whether it is still wanted.")
+
+
+def _may_be_finishing(case: Case) -> bool:
+    agent, work = case.to.agent, case.work
+    at_work = bool(agent.busy_at) and not case.to.stuck and not agent.blocked_since
+    return work.doubt in ("continued", "person_spoke") and at_work and not _has_worked_since(case)
+
+
+def _obstacle_to_asking(case: Case, limits: RecoveryConfig) -> Remedy | None:
+    """One that time will not cure. The sender may answer by sending the work again, so that must be safe too."""
+    to, work = case.to, case.work
+    if not (case.sender and work.failed):
+        return _notify("")
+    if work.unread:
+        return _notify("The fleet still holds it, and may yet deliver it.")
+    if len(case.questions) >= limits.max_tries:
+        return _notify(f"sweeper has given up asking {work.sender}: {case.questions[-1].detail}.")
+    of_recipient = chain(
+        _unable(to) if to.agent.hindrance == "disabled" else (), [_notify(to.blocked)] if to.blocked else ()
+    )
+    if lasting := next((r for r in objections_to_notice(case.sender, limits) if r.action is Action.NOTIFY), None):
+        return _notify(f"{work.sender} cannot be asked: {lasting.reason}")
+    return next(of_recipient, None)
+
+
+def _harmful(case: Case) -> Iterator[Remedy]:
+    if case.work.typed:
+        yield _notify("It was put to the session itself, through no fleet, so it is for its sender to repeat.")
     if case.work.watchdog_kills >= 2:
         yield _notify("The watchdog has killed this work twice, and would kill it again.")
     yield from _still_unread(case)
-    if age > limits.max_age:
-        yield _notify(f"It is over {show_duration(limits.max_age)} old; ask whether it is still wanted.")
-    if case.work.later and age > limits.max_age_if_followed_up:
-        yield _notify(
-            f"It is {show_duration(age)} old and its sender has written since; ask whether it is still wanted."
+
+
+def _has_worked_since(case: Case) -> bool:
+    completed_at = case.to.agent.last_completed_started_at
+    return bool(completed_at and completed_at > (case.work.tried_at or case.work.time))
+
+
+def _not_back(case: Case) -> Iterator[Remedy]:
+    agent = case.to.agent
+    if case.work.tried_at and not (agent.ready or _has_worked_since(case)):
+        yield from _mid_turn(case.to)
+        yield _notify("The agent has completed no turn since, so it may not be able to work.")
+
+
+def _may_replay(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
+    agent, now = case.to.agent, case.to.now
+    nudged_at = case.work.will_replay and case.nudged_since(case.work.pending_since or case.work.time)
+    if not nudged_at or now - nudged_at > limits.confirm_within:
+        return
+    if not (agent.idle_since and nudged_at <= agent.idle_since <= now - _DRAIN):
+        yield _wait(
+            f"sweeper has started a turn of {agent.agent}, after which the fleet may replay the wake by itself."
         )
 
 
@@ -247,6 +337,6 @@ def _too_many(to: Recipient, limits: RecoveryConfig) -> Iterator[Remedy]:
     if any(a.status in UNCONFIRMED and now - a.created_at <= limits.confirm_within for a in pushed):
         yield _wait(f"Other work was just re-sent to {name}, and its turn may be starting.")
     # The items of one letter, and the routes that were tried for it, share a time.
-    recent = {time for time in (*(a.created_at for a in pushed), *to.notices) if now - time < timedelta(hours=1)}
+    recent = {at for at in (*(a.created_at for a in pushed), *(d.created_at for d in to.notices)) if now - at < _HOUR}
     if len(recent) >= limits.max_sends_per_agent_hour:
         yield _wait(f"{name} has had {len(recent)} sends within the hour, which is the limit.")

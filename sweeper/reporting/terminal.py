@@ -26,6 +26,7 @@ _RED, _YELLOW, _GREEN = "bold red", "bold yellow", "bold green"
 _SEVERITY_STYLES = {Severity.CRITICAL: _RED, Severity.WARNING: _YELLOW, Severity.INFO: "cyan"}
 _REMEDIES = {
     Action.RESEND: "Re-send",
+    Action.ASK: "Ask its sender",
     Action.CONTAIN: "Contain it",
     Action.NOTIFY: "Needs a person",
     Action.WAIT: "Wait",
@@ -168,6 +169,8 @@ def _remedy(screen: Screen, incident: Incident, result: SweepResult, problems: S
     screen.wrapped(lead, f"{_REMEDIES[remedy.action]}. {reason}", "bold")
     if remedy.action is Action.RESEND and not result.acting:
         screen.wrapped(" " * len(lead), f"It would be re-sent: {_how_to_send(result)}")
+    elif remedy.action is Action.ASK and not result.acting:
+        screen.wrapped(" " * len(lead), f"The question would be sent: {_how_to_send(result)}")
 
 
 def _earlier_try(screen: Screen, incident: Incident, result: SweepResult) -> None:
@@ -203,7 +206,7 @@ def _sent(screen: Screen, result: SweepResult) -> None:
         detail = f": {send.first.detail}" if send.first.detail and not send.accepted else ""
         screen.wrapped(_column(label), f"{_describe(send)}; {outcome}{detail}", style)
     _decisions(screen, "Loops that it tried to stop", result.contained)
-    _decisions(screen, "Notices in this sweep", result.notices)
+    _decisions(screen, "Questions and notices in this sweep", result.notices)
 
 
 def _decisions(screen: Screen, heading: str, decisions: Sequence[Decision]) -> None:

@@ -150,7 +150,7 @@ class Watcher:
 def _recovering(result: SweepResult, since: datetime) -> bool:
     """A re-send waits on things that no file shows, such as a dialog closing or a server coming back."""
     return result.acting and any(
-        incident.remedy.action in (Action.RESEND, Action.WAIT)
+        incident.remedy.action in (Action.RESEND, Action.ASK, Action.WAIT)
         or any(attempt.status in _UNCONFIRMED and attempt.created_at > since for attempt in incident.actions)
         for incident in result.incidents
     )

@@ -8,7 +8,7 @@ import pytest
 from sweeper.config import Config, load_config
 from sweeper.detect.rules import RuleBook, load_rules
 from sweeper.detect.runner import run_rules
-from sweeper.detect.settings import check_settings
+from sweeper.detect.settings import check_settings, thresholds
 from sweeper.errors import UsageError
 from sweeper.incidents import Action, Certainty, Severity
 from sweeper.model.build import link
@@ -34,7 +34,7 @@ def engine():
     with closing(Engine(datetime(2026, 5, 4, 12, tzinfo=UTC), live=True)) as engine:
         engine.insert("facts.sources", [{"source": "home", "kind": "fleet", "path": "/fleet"}])
         engine.insert("facts.agents", [{"source": "home", "agent": name} for name in ("wren", "o'brien")])
-        link(engine, (), "sweeper")
+        link(engine, (), "sweeper", thresholds(Config(), load_rules()))
         yield engine
 
 

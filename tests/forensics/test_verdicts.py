@@ -1,8 +1,8 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-
 from sweeper.forensics.standing import Claim, Standing, Try
+
 from sweeper.forensics.verdicts import judge
 from sweeper.times import naive
 

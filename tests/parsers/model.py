@@ -5,7 +5,9 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from sweeper.config import SourceConfig
+from sweeper.config import Config, SourceConfig
+from sweeper.detect.rules import load_rules
+from sweeper.detect.settings import thresholds
 from sweeper.ingest import ingest
 from sweeper.masking import Masker
 from sweeper.model.build import link, load_facts
@@ -67,7 +69,7 @@ class Model:
             reports = [ingest(source, state, reading) for source, reading in zip(sources, readings, strict=True)]
             load_facts(engine, state, sources, {report.name: report.problems for report in reports})
             self.facts = {table: engine.rows(f"FROM facts.{table}") for table in facts}
-            link(engine, parsers.values(), "sweeper")
+            link(engine, parsers.values(), "sweeper", thresholds(Config(), load_rules()))
             self.tables = {table: engine.rows(f"FROM {table} ORDER BY {order}") for table, order in ORDER.items()}
 
     @property

@@ -9,9 +9,8 @@ from sweeper.forensics.agents import label
 from sweeper.forensics.screens.heading import GREEN, RED, YELLOW, Setting
 from sweeper.forensics.screens.notes import add_gaps
 from sweeper.forensics.screens.trace import STYLES, headline
-from sweeper.forensics.standing import Key
 from sweeper.forensics.status import AgentStatus, FleetStatus, Wait
-from sweeper.forensics.verdicts import Outcome
+from sweeper.forensics.verdicts import Key, Outcome
 from sweeper.incidents import Certainty, Severity
 from sweeper.reporting.quantities import count
 from sweeper.reporting.safe_text import one_line

@@ -2,18 +2,16 @@
 
 WITH pieces AS NOT MATERIALIZED (
     SELECT host, agent_id, 'message' AS kind, message_id AS id, ref, sender, sent_at AS "time", body AS text,
-           [message_id, ref, held_ref] || other_refs AS ids, fate NOT IN ('done', 'taken_up') AS unfinished
+           [message_id, ref, held_ref] || other_refs AS ids
     FROM messages
     UNION ALL
-    SELECT host, agent_id, 'wake', wake_id, schedule_id, schedule, fired_at, prompt, [wake_id, series, schedule],
-           NOT delivered
+    SELECT host, agent_id, 'wake', wake_id, schedule_id, schedule, fired_at, prompt, [wake_id, series, schedule]
     FROM wakes
     UNION ALL
-    SELECT host, agent_id, 'task', claim_id, ref, requester, claimed_at, title, [claim_id, 'task ' || ref],
-           released_at IS NULL
+    SELECT host, agent_id, 'task', claim_id, ref, requester, claimed_at, title, [claim_id, 'task ' || ref]
     FROM claims WHERE kind = 'task'
     UNION ALL
-    SELECT host, agent_id, 'prompt', concat_ws('/', agent_id, 'turn', turn_id), NULL, NULL, taken_at, text, [], false
+    SELECT host, agent_id, 'prompt', concat_ws('/', agent_id, 'turn', turn_id), NULL, NULL, taken_at, text, []
     FROM bare_prompts
 ),
 carried AS (
@@ -34,7 +32,10 @@ named AS (
             AND w.since BETWEEN t.started_at AND coalesce(t.ended_at, 'infinity')
 ),
 matches AS (
-    SELECT p.* EXCLUDE (ids), a.agent, a.title, n.id IS NOT NULL AND NOT $phrase_only AS by_id
+    SELECT p.* EXCLUDE (ids), a.agent,
+           id IN (SELECT work_id FROM work WHERE state IN ('waiting', 'running', 'lost'))
+               OR id IN (SELECT claim_id FROM claims WHERE released_at IS NULL) AS unfinished,
+           a.title, n.id IS NOT NULL AND NOT $phrase_only AS by_id
     FROM pieces p JOIN agents a USING (host, agent_id) LEFT JOIN named n USING (host, id)
     WHERE (by_id OR contains(lower(squash(p.text)), lower(squash($text))))
       AND ($agents IS NULL OR list_contains($agents, host || '/' || agent_id))

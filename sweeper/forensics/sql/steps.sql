@@ -70,6 +70,9 @@ timed AS (
                || CASE WHEN c.sent_at < m.sent_at THEN ' before it' ELSE '' END
     FROM copies c JOIN asked m ON m.host = c.host AND m.message_id = c.id
     UNION ALL
+    SELECT w.host, id, 10, 'doubt', coalesce(doubt_evidence.time, doubt_evidence.earliest), doubt_evidence, doubt_note
+    FROM work w JOIN chosen c ON c.host = w.host AND c.id = w.work_id WHERE doubt_evidence IS NOT NULL
+    UNION ALL
     SELECT c.host, id, 11, step, created_at, evidence, text
     FROM own_doings o JOIN chosen c ON c.host = o.host AND c.id = o.item_id AND o.created_at >= c."time"
 ),

@@ -7,7 +7,7 @@ SELECT m.* FROM messages m SEMI JOIN chosen c ON c.host = m.host AND c.id = m.me
 CREATE OR REPLACE TEMP TABLE copies AS
 WITH others AS (SELECT *, squash(body) AS body_key FROM messages SEMI JOIN asked USING (host, agent_id))
 SELECT m.host, m.message_id AS id, r.message_id AS copy_id, r.sent_at, r.sender, r.deliveries, r.evidence, true AS equal
-FROM (SELECT *, squash(body) AS body_key FROM asked) m JOIN others r USING (host, agent_id, body_key)
+FROM (SELECT *, squash(body) AS body_key FROM asked) m JOIN others r USING (host, agent_id, sender, body_key)
 WHERE r.message_id <> m.message_id AND m.purpose <> 'automatic' AND body_key <> ''
   AND r.sent_at BETWEEN m.sent_at - INTERVAL 10 MINUTES
                     AND greatest(m.sent_at + INTERVAL 10 MINUTES, coalesce(m.done_at, 'infinity'))

@@ -41,7 +41,8 @@ FROM actions
 UNION ALL
 SELECT host, agent_id, item_id, created_at,
        CASE kind WHEN 'refusal' THEN 'held_back' WHEN 'done' THEN 'closed' ELSE kind END,
-       CASE kind WHEN 'refusal' THEN 'sweeper did not re-send it: ' ELSE '' END || coalesce(detail, kind),
+       CASE WHEN kind = 'refusal' THEN 'sweeper did not re-send it: '
+            WHEN kind IN ('ask', 'nudge', 'notice') THEN 'to ' || agent || ': ' ELSE '' END || coalesce(detail, kind),
        cite({file: 'ledger', locator: 'decisions'}, created_at, detail)
 FROM decisions;
 

@@ -43,10 +43,12 @@ CREATE TABLE facts.messages (
     held_ref VARCHAR,
     waits_for VARCHAR,        -- what it is waiting for on purpose
     due_at TIMESTAMP,         -- when it is meant to go, if that is later than sent_at
-    withdrawn BOOLEAN,        -- someone cancelled it, went on without it after a failure, or put its agent away
+    withdrawn BOOLEAN,        -- someone cancelled it, or put its agent away
     untraced BOOLEAN,         -- only the fleet's word counts: absence from a transcript shows nothing
     in_doubt BOOLEAN,         -- its loss has an innocent explanation that the parser cannot rule out
-    doubt VARCHAR,            -- who knew of its failure and has acted since: person_spoke, sender_spoke or reassigned
+    -- For a fleet that records better than `sent_at` who has acted since a failure: sender_spoke, person_spoke,
+    -- reassigned or none.
+    doubt VARCHAR,
     doubt_evidence citation,
     send_options JSON,        -- what a route needs to send it again as it was
     position BIGINT,          -- its place in the fleet's log, comparable with that of a restart
@@ -251,3 +253,22 @@ CREATE TABLE facts.leaving_tools (pattern VARCHAR);
 CREATE TABLE facts.reading_tools (pattern VARCHAR);
 CREATE TABLE facts.own_prompts (pattern VARCHAR);
 CREATE TABLE facts.own_names (name VARCHAR);
+
+-- From the ledger
+
+CREATE TABLE facts.sends (
+    send_id VARCHAR, item_id VARCHAR, agent_id VARCHAR, marker VARCHAR, route VARCHAR, status VARCHAR,
+    created_at TIMESTAMP,
+    session_id VARCHAR        -- that the start-up hook handed it to
+);
+CREATE TABLE facts.questions (item_id VARCHAR, key VARCHAR, asked_at TIMESTAMP);  -- put to the item's sender
+-- Queue rows that sweeper deleted in order to send them. It is not `sure` if someone else may have deleted the row.
+CREATE TABLE facts.holds (item_id VARCHAR, held_at TIMESTAMP, sure BOOLEAN);
+CREATE TABLE facts.closings (
+    item_id VARCHAR,
+    command VARCHAR,          -- done or resolve
+    closed_at TIMESTAMP,
+    up_to TIMESTAMP,          -- newer work with this id is other work: a store that starts afresh uses its ids again
+    certain BOOLEAN,          -- false if what was resolved was only a suspicion
+    note VARCHAR
+);

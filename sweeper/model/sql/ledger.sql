@@ -1,4 +1,4 @@
--- The ledger's tables, as a query sees them. Rules do not: a verdict rests on evidence alone.
+-- The ledger's tables, as a query sees them. Rules see only what `work` makes of the ledger.
 
 CREATE TABLE incidents (
     incident_id VARCHAR, rule VARCHAR, status VARCHAR, severity VARCHAR, certainty VARCHAR, system VARCHAR,

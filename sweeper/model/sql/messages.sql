@@ -36,10 +36,10 @@ WHERE d.done_at IS NULL AND purpose NOT IN ('sweeper', 'automatic')
                ELSE agent_id IN (SELECT agent_id FROM main.sessions)
                     AND m.sent_at + INTERVAL 1 DAY >= (SELECT min(started_at) FROM main.sessions) END);
 
--- A repeat has the same body, the original as its parent, or sweeper's marker for it.
+-- A repeat has the same sender and body, the original as its parent, or sweeper's marker for it.
 CREATE TABLE repeats AS
 SELECT m.message_id, r.message_id AS repeat_id
-FROM undone m JOIN addressed r USING (agent_id, body_key)
+FROM undone m JOIN addressed r USING (agent_id, sender, body_key)
 WHERE r.message_id <> m.message_id AND r.sent_at > m.sent_at - INTERVAL 5 MINUTES
 UNION
 SELECT m.message_id, r.message_id
@@ -125,10 +125,14 @@ WHERE r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM deli
                     AND NOT coalesce(r.untraced AND r.handover = 'dropped', false)))
 GROUP BY ALL;
 
+CREATE TABLE closed_by_hand AS
+SELECT message_id, min(closed_at) AS closed_at
+FROM addressed JOIN facts.closings ON item_id = message_id AND sent_at <= up_to WHERE command = 'done' GROUP BY ALL;
+
 CREATE TABLE fates AS
 SELECT agent_id, m.agent, message_id, m.sender_id, m.purpose, stored_row, unstored_row,
        CASE WHEN d.done_at IS NOT NULL THEN 'done'
-            WHEN coalesce(t.completed_at, answered_at, handed_again_at) IS NOT NULL THEN 'taken_up'
+            WHEN coalesce(t.completed_at, answered_at, handed_again_at, closed_at) IS NOT NULL THEN 'taken_up'
             WHEN o.message_id IS NOT NULL THEN 'repeated'
             WHEN coalesce(t.last_outcome, d.outcome) = 'open' THEN 'running'
             WHEN coalesce(t.last_outcome, d.outcome) = 'stopped' THEN 'stopped'
@@ -136,7 +140,7 @@ SELECT agent_id, m.agent, message_id, m.sender_id, m.purpose, stored_row, unstor
             WHEN d.deliveries > 0 THEN 'delivered'
             WHEN m.withdrawn THEN 'withdrawn'
             ELSE 'unseen' END AS fate,
-       d.delivered_at, coalesce(d.done_at, least(t.completed_at, answered_at, handed_again_at)) AS done_at,
+       d.delivered_at, coalesce(d.done_at, least(t.completed_at, answered_at, handed_again_at), closed_at) AS done_at,
        coalesce(d.deliveries, 0) AS deliveries, t.first_turn_id, t.last_turn_id, coalesce(t.deaths, 0) AS deaths,
        coalesce(t.watchdog_kills, 0) AS watchdog_kills, coalesce(w.pending_copies, 0) AS pending_copies, w.retry_at
 FROM addressed m
@@ -144,6 +148,7 @@ LEFT JOIN delivered d USING (message_id)
 LEFT JOIN tries t USING (message_id)
 LEFT JOIN answered USING (message_id)
 LEFT JOIN handed_again USING (message_id)
+LEFT JOIN closed_by_hand USING (message_id)
 LEFT JOIN outdated o USING (message_id)
 LEFT JOIN on_their_way w USING (message_id);
 
@@ -159,7 +164,7 @@ queued AS (
     JOIN facts.intakes i ON i.rowid = intake
 )
 SELECT agent_id, agent, source, message_id, ref, coalesce(other_refs, []) AS other_refs, parent_ref, sender, sender_id,
-       body, sent_at, purpose, fate, handover, handover_note, handed_at, coalesce(unread, false) AS unread, held,
+       body, sent_at, purpose, coalesce(kind, 'message') AS kind, fate, handover, handover_note, handed_at, coalesce(unread, false) AS unread, held,
        held_ref, waits_for, due_at, coalesce(untraced, false) AS untraced, coalesce(in_doubt, false) AS in_doubt,
        coalesce(withdrawn, false) AS withdrawn, send_options, position, delivered_at, done_at, deliveries, first_turn_id,
        last_turn_id, q.turn_id AS queued_turn_id, deaths, watchdog_kills, pending_copies, retry_at, origin, m.evidence,

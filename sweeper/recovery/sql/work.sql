@@ -1,25 +1,28 @@
--- The messages and wakes whose ids are in $1, with what has been done about each.
-WITH work AS (
-    SELECT *, message_id AS id, sent_at AS "time",
-           (agent_id, last_turn_id) IN (SELECT (agent_id, turn_id) FROM turns WHERE error = 'rate_limit')
-               AS rate_limited
-    FROM messages WHERE message_id IN (SELECT unnest($1))
-    UNION ALL BY NAME
-    SELECT wake_id AS id, agent_id, fired_at AS "time", prompt AS body, origin, replay_row IS NOT NULL AS will_replay
-    FROM wakes WHERE wake_id IN (SELECT unnest($1))
+-- The work whose ids are in $1, with what has been done about each piece.
+WITH chosen AS (
+    SELECT w.* EXCLUDE (ref), work_id AS id, given_at AS "time", text AS body, t.started_at AS tried_at,
+           t.error = 'rate_limit' AS rate_limited, w.kind = 'prompt' AND m.message_id IS NULL AS typed,
+           m.ref, m.unread, m.fate = 'withdrawn' AS vanished, m.held, m.held_ref, m.send_options,
+           m.watchdog_kills, m.pending_copies, coalesce(m.origin, f.origin) AS origin,
+           f.replay_row IS NOT NULL AS will_replay,
+           (SELECT min(fired_at) FROM wakes p WHERE p.agent_id = f.agent_id AND p.replay_row IS NOT NULL) AS pending_since
+    FROM (FROM work WHERE work_id IN (SELECT unnest($1))) w
+    LEFT JOIN messages m ON m.message_id = work_id LEFT JOIN wakes f ON f.wake_id = work_id
+    LEFT JOIN turns t ON t.agent_id = w.agent_id AND t.turn_id = w.last_turn_id
 ),
 own AS (
     SELECT w.id, count(DISTINCT marker) AS copies, max(m.sent_at) AS last_copy_at,
            count(*) FILTER (m.deliveries = 0 AND (m.unread OR m.handover IS DISTINCT FROM 'failed')) AS pending
-    FROM work w JOIN (SELECT *, unnest(markers_in(body)) AS marker FROM messages WHERE purpose = 'sweeper') m
+    FROM chosen w JOIN (SELECT *, unnest(markers_in(body)) AS marker FROM messages WHERE purpose = 'sweeper') m
       ON m.agent_id = w.agent_id AND ref_in(m.marker) = marker_ref(w.id) AND m.sent_at >= w."time"
     GROUP BY ALL
 ),
-since AS (
-    SELECT w.id, list({id: m.message_id, sent_at: m.sent_at, body: m.body} ORDER BY m.sent_at) AS later
-    FROM work w JOIN messages m USING (agent_id, sender) WHERE m.sent_at > w."time" AND m.purpose <> 'automatic'
+followed AS (
+    SELECT w.id, list({id: m.work_id, sent_at: m.given_at, body: m.text} ORDER BY m.given_at) AS later,
+           arg_max(m.work_id, m.given_at) FILTER (w.stage = 'repeated' AND squash(m.text) = squash(w.text)) AS newer_copy
+    FROM chosen w JOIN work m USING (agent_id, sender, kind) WHERE m.given_at > w."time" AND kind <> 'wake'
     GROUP BY ALL
 )
-SELECT work.* REPLACE (greatest(pending_copies, own.pending) AS pending_copies), marker_ref(id) AS marker_ref,
-       copies, last_copy_at, later
-FROM work LEFT JOIN own USING (id) LEFT JOIN since USING (id);
+SELECT chosen.* REPLACE (greatest(pending_copies, own.pending) AS pending_copies), marker_ref(id) AS marker_ref,
+       copies, last_copy_at, later, newer_copy
+FROM chosen LEFT JOIN own USING (id) LEFT JOIN followed USING (id);

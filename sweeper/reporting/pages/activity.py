@@ -43,7 +43,6 @@ class Mark:
 @dataclass(frozen=True)
 class Work:
     id: str
-    fate: str
     done_at: datetime | None
     deliveries: int
 

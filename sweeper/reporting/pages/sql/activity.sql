@@ -6,19 +6,20 @@ CREATE MACRO most_marks() AS 120;  -- of one kind, in one lane
 
 CREATE TABLE items AS SELECT incident, unnest(item_ids) AS id FROM asked;
 
-CREATE TABLE work AS
+CREATE TABLE own_messages AS
 SELECT incident, m.agent_id, message_id, coalesce(sender_id, 'outside/' || sender) AS sender_id, sender, sent_at,
-       done_at, fate, deliveries, left(body, 100) AS text
-FROM items JOIN messages m ON m.message_id = id;
+       CASE WHEN w.state IN ('done', 'withdrawn') THEN w.since END AS done_at, deliveries, left(body, 100) AS text
+FROM items JOIN messages m ON m.message_id = id
+LEFT JOIN (SELECT work_id, state, since FROM work) w ON work_id = id;
 
 CREATE TABLE own_turns AS
 SELECT incident, agent_id, turn_id, bool_or(replay) AS replay FROM (
     SELECT incident, agent_id, turn_id, number > 1 AND delivered_at <= last_at AS replay
-    FROM work JOIN deliveries USING (agent_id, message_id) JOIN asked USING (incident)
+    FROM own_messages JOIN deliveries USING (agent_id, message_id) JOIN asked USING (incident)
     UNION ALL
     SELECT incident, agent_id, turn_id, false FROM items JOIN markers ON ref_in(marker) = marker_ref(id)
     UNION ALL
-    SELECT incident, agent_id, last_turn_id, false FROM work JOIN messages USING (agent_id, message_id)
+    SELECT incident, agent_id, last_turn_id, false FROM own_messages JOIN messages USING (agent_id, message_id)
 ) GROUP BY ALL;
 
 CREATE TABLE own_series AS SELECT DISTINCT incident, series FROM items JOIN wakes ON wake_id = id;
@@ -29,7 +30,7 @@ WITH subjects AS (SELECT incident, unnest(agent_ids) AS agent_id FROM asked)
 SELECT incident, agent_id, agent AS name, true AS subject FROM subjects JOIN agents USING (agent_id)
 QUALIFY row_number() OVER (PARTITION BY incident ORDER BY agent, agent_id) <= 6
 UNION ALL
-SELECT incident, sender_id, min(sender), false FROM work w
+SELECT incident, sender_id, min(sender), false FROM own_messages w
 WHERE sender_id IS NOT NULL
   AND NOT EXISTS (FROM subjects s WHERE s.incident = w.incident AND s.agent_id = w.sender_id)
 GROUP BY incident, sender_id
@@ -96,7 +97,7 @@ GROUP BY ALL
 UNION ALL BY NAME
 SELECT incident, 'delivery' AS kind, agent_id AS lane, message_id AS id, delivered_at AS start, number, text,
        true AS own
-FROM work JOIN deliveries USING (agent_id, message_id)
+FROM own_messages JOIN deliveries USING (agent_id, message_id)
 UNION ALL BY NAME
 SELECT incident, 'wait' AS kind, agent_id AS lane, id, since AS start, ended_at AS "end", w.kind AS state,
        left(text, 100) AS text, true AS own
@@ -105,7 +106,7 @@ FROM items JOIN waits w ON wait_id = id;
 CREATE TABLE own_claims AS
 SELECT DISTINCT incident, claim_id FROM (
     SELECT incident, claim_id FROM items JOIN claims ON claim_id = id
-    UNION ALL SELECT incident, claim_id FROM work JOIN claims USING (message_id)
+    UNION ALL SELECT incident, claim_id FROM own_messages JOIN claims USING (message_id)
     UNION ALL SELECT incident, claim_id FROM lanes JOIN claims USING (agent_id)
               WHERE subject AND kind = 'lock' AND owner_gone IS NOT NULL
 );
@@ -126,9 +127,9 @@ m AS (
 ),
 w AS (
     SELECT incident,
-           list({id: message_id, fate: fate, done_at: zulu(done_at), deliveries: deliveries} ORDER BY message_id)
+           list({id: message_id, done_at: zulu(done_at), deliveries: deliveries} ORDER BY message_id)
                AS work
-    FROM work GROUP BY ALL
+    FROM own_messages GROUP BY ALL
 ),
 t AS (
     SELECT incident, (sum(tokens) FILTER (replay))::BIGINT AS replayed,

@@ -1,13 +1,10 @@
 -- Each fire, as a page shows it. Silence alone is never drawn as a loss.
 
 CREATE VIEW fires AS
-SELECT w.agent_id, w.agent, w.wake_id, w.series, coalesce(w.schedule, w.series) AS schedule, w.fired_at,
-       CASE WHEN w.delivered THEN 'delivered'
-            WHEN w.resend_outcome = 'completed' THEN 'resent'
-            WHEN w.withdrawn OR a.disabled_since <= w.fired_at THEN 'unwanted'
-            WHEN u.wake_id IS NULL OR w.in_doubt OR w.fired_at > sweep_now() - INTERVAL 5 MINUTES THEN 'unknown'
-            WHEN w.outcome IN ('dropped', 'parked', 'abandoned', 'missed') THEN 'lost'
-            -- A wake that failed can still run, and one that is pending may be waiting for a turn to end.
-            WHEN u.witnessed AND (w.failure IS NOT NULL OR w.outcome = 'failed' OR NOT a.busy) THEN 'lost'
+SELECT w.agent_id, w.agent, f.wake_id, f.series, coalesce(f.schedule, f.series) AS schedule, f.fired_at,
+       CASE WHEN stage = 'recovered' OR (w.state = 'running' AND loss IS NOT NULL) THEN 'resent'
+            WHEN stage IN ('withdrawn', 'closed') THEN 'unwanted'
+            WHEN failed THEN 'lost'
+            WHEN f.delivered AND w.state <> 'lost' THEN 'delivered'
             ELSE 'unknown' END AS state
-FROM wakes w JOIN agents a USING (agent_id) LEFT JOIN undelivered_wakes u USING (wake_id);
+FROM main.work w JOIN wakes f ON f.wake_id = work_id;
