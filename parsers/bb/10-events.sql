@@ -18,7 +18,8 @@ FROM events WHERE rowid IN (SELECT unnest(max_by(rowid, coalesce(ts, 'infinity')
 -- To edit a message is to delete it and all that followed.
 CREATE TABLE edits AS
 SELECT thread_id, sequence, ts, try_cast(data ->> '$.metadata.cutoffSequence' AS BIGINT) AS first_cut,
-       try_cast(data ->> '$.metadata.oldMaxSequence' AS BIGINT) AS last_cut
+       try_cast(data ->> '$.metadata.oldMaxSequence' AS BIGINT) AS last_cut,
+       cite(place, ts, 'a person edited the thread, which deleted this request') AS evidence
 FROM events WHERE type = 'system/operation' AND (data ->> 'operation') = 'edit_message';
 
 -- A fork begins with copies of its source's requests and turns, under the same ids. They are not its own work.
@@ -39,12 +40,18 @@ FROM (SELECT thread_id, sequence FROM copies
 GROUP BY ALL;
 
 DELETE FROM events e USING inheritance i WHERE i.thread_id = e.thread_id AND sequence <= last_copied;
-DELETE FROM events e USING edits x
-WHERE x.thread_id = e.thread_id AND e.sequence BETWEEN first_cut AND last_cut AND e.ts < x.ts;
+CREATE TABLE cut_events AS
+SELECT e.rowid AS event, e.*, x.evidence AS edit_evidence FROM events e JOIN edits x USING (thread_id)
+WHERE e.sequence BETWEEN first_cut AND last_cut AND e.ts < x.ts
+QUALIFY row_number() OVER (PARTITION BY e.rowid ORDER BY x.ts) = 1;
+DELETE FROM events WHERE rowid IN (SELECT event FROM cut_events);
 
 CREATE MACRO cite_event(e) AS cite(e.place, e.ts, e.type || ' ' || coalesce(e.data::VARCHAR, ''));
 CREATE VIEW citations AS SELECT rowid AS event, cite_event(e) AS evidence FROM events e;
 CREATE MACRO text_of(parts) AS nullif(array_to_string(json_extract_string(parts, '$[*].text'), e'\n'), '');
+CREATE MACRO without_header(text) AS regexp_replace(coalesce(text, ''), '^\[bb message from thread:[^\]\n]*\]\s*', '');
+CREATE MACRO sender_of(request) AS
+    CASE WHEN (request ->> 'initiator') = 'system' THEN 'bb' ELSE coalesce(request ->> 'senderThreadId', 'user') END;
 CREATE MACRO attachments_of(parts) AS
     nullif(list_filter(json_extract(parts, '$[*]'), lambda part: (part ->> 'type') <> 'text'), []);
 

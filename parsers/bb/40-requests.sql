@@ -2,8 +2,7 @@
 
 CREATE TABLE requests AS
 SELECT thread_id, sequence, ts, rowid AS event, data ->> 'requestId' AS request_id,
-       CASE WHEN (data ->> 'initiator') = 'system' THEN 'bb' ELSE coalesce(data ->> 'senderThreadId', 'user') END
-                AS sender,
+       sender_of(data) AS sender,
        lead(sequence) OVER (PARTITION BY thread_id ORDER BY sequence) AS next_sequence
 FROM events WHERE type = 'client/turn/requested' AND request_id IS NOT NULL;
 
@@ -75,7 +74,7 @@ WITH grouped AS (
     FROM requests r JOIN events e ON e.rowid = event
 )
 SELECT * EXCLUDE (groups, given, parts), CASE WHEN n = 0 THEN request_id ELSE request_id || '#' || n + 1 END AS part_id,
-       regexp_replace(coalesce(text_of(parts), ''), '^\[bb message from thread:[^\]\n]*\]\s*', '') AS body,
+       without_header(text_of(parts)) AS body,
        CASE WHEN len(groups) = 1 THEN 'input[].text' ELSE 'inputGroups.' || n || '[].text' END AS path,
        given[3] ->> '$' AS retry_of,
        json_merge_patch('{}', json_object(

@@ -35,12 +35,20 @@ CREATE TABLE drain_failures AS
 SELECT row_id AS id, arg_max(error, ts) AS error, arg_max(evidence, ts) AS evidence, max(ts) AS failed_at
 FROM log WHERE event = 'drain_failed' AND row_id IS NOT NULL GROUP BY ALL;
 
+-- While a person has a row open in the editor, bb sends neither it nor those behind it. The lease may outlive them.
+CREATE TABLE edit_holds AS
+SELECT q.id, max(from_epoch_ms(e.edit_held_until)) AS held_until
+FROM queue q JOIN queue e ON e.thread_id = q.thread_id AND e.created_at <= q.created_at
+WHERE q.gone_at IS NULL AND e.gone_at IS NULL AND e.edit_held_until IS NOT NULL GROUP BY ALL;
+
 -- A kind of wait that is not known here is taken to be on purpose: to force it would override somebody's decision.
 CREATE TABLE waiting_rows AS
 SELECT q.*, f.evidence AS failure_evidence, f.failed_at,
        failure_reason IS NOT NULL AND next_attempt_at IS NULL AS given_up,
-       from_epoch_ms(CASE WHEN failure_reason IS NOT NULL THEN next_attempt_at ELSE send_at END) AS due_at,
+       greatest(from_epoch_ms(CASE WHEN failure_reason IS NOT NULL THEN next_attempt_at ELSE send_at END), held_until)
+           AS due_at,
        CASE WHEN t.closed_at IS NOT NULL THEN 'its thread to come out of the archive'
+            WHEN held_until > sweep_now() THEN 'a person to finish editing the queue'
             WHEN given_up THEN NULL
             WHEN due_at > sweep_now() THEN CASE WHEN failure_reason IS NULL THEN 'its scheduled time'
                                                 ELSE 'its next try' END
@@ -67,6 +75,7 @@ SELECT q.*, f.evidence AS failure_evidence, f.failed_at,
            -- Its events have all expired, and the last may have been a stop.
            OR (stop_pauses_queue() AND q.thread_id NOT IN (SELECT thread_id FROM events))) AS in_doubt
 FROM queue q LEFT JOIN placed_threads t USING (thread_id) LEFT JOIN drain_failures f USING (id)
+LEFT JOIN edit_holds USING (id)
 WHERE q.gone_at IS NULL;
 
 -- A claim has no owner's id. One that was made before the server last started is a dead process's.

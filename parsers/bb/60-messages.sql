@@ -74,6 +74,13 @@ SELECT q.thread_id AS agent, id AS ref, q.retry_of_turn_request_id AS parent_ref
 FROM queue q LEFT JOIN waiting_rows USING (id) WHERE id NOT IN (SELECT ref FROM requested)
 
 UNION ALL BY NAME
+-- Only a sweep from before the edit has seen these.
+SELECT thread_id AS agent, data ->> 'requestId' AS ref, sender_of(data) AS sender, ts AS sent_at,
+       without_header(text_of(data -> 'input')) AS body, true AS withdrawn, true AS untraced,
+       cite(place, ts, body) AS evidence, edit_evidence AS handover_evidence
+FROM cut_events WHERE type = 'client/turn/requested' AND ref IS NOT NULL
+
+UNION ALL BY NAME
 SELECT thread_id AS agent, id AS ref, from_epoch_ms(created_at) AS sent_at,
        CASE WHEN kind = 'send' THEN coalesce(try(payload::JSON ->> '$..senderThreadId')[1], 'user') ELSE 'bb' END
                 AS sender,

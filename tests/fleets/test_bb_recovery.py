@@ -63,6 +63,22 @@ def test_each_kind_of_loss_is_recovered_in_its_own_way_and_once(server):
     assert [(request.text, request.execution) for request in stranded.requests[1:]] == [(WORK, CAREFUL)]
 
 
+@pytest.mark.parametrize("server", [Era.NEW], indirect=True)
+def test_a_follow_up_goes_after_every_job_that_it_was_queued_behind(server):
+    bb = server.bb
+    thread = bb.thread("interrupted")
+    thread.send("Build it.")
+    thread.send("Check it too.")
+    thread.queue.add("Then ship it.")
+    bb.restart_host()
+    for _ in range(2):
+        bb.wait(minutes=6)
+        result = act(server)
+    resend, follow_up = (request.text for request in thread.requests[3:])
+    assert resend.index("Build it.") < resend.index("Check it too.")
+    assert (follow_up, alarms(result)) == ("Then ship it.", [])
+
+
 def test_a_young_orphan_is_taken_over_only_by_choice(server):
     thread = orphan(server.bb, age=1)
     assert ([incident.remedy.action for incident in alarms(act(server))], server.calls) == (["wait"], [])

@@ -217,3 +217,15 @@ def test_a_notice_of_a_child_is_a_result_and_only_commands_are_tools(tmp_path, e
         (False, []),
         (True, ["commandExecution"]),
     ]
+
+
+def test_a_request_that_an_edit_replaced_is_withdrawn_and_the_others_are_not(tmp_path):
+    with Bb(tmp_path, Era.NEW, START) as bb:
+        thread = bb.thread("edited")
+        request = thread.send("A first try.")
+        thread.fail()
+        model = Model(bb.root, then=lambda: thread.edit(request, "A second try."))
+    assert model.of(thread.id, "messages", "body", "fate")[1:] == [
+        ("A first try.", "withdrawn"),
+        ("A second try.", "running"),
+    ]

@@ -2,21 +2,26 @@
 
 import json
 import re
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from sweeper.errors import UsageError, first_line
+from sweeper.errors import SourceError, UsageError, first_line
 from sweeper.fleet_http import call_fleet
 from sweeper.incidents import SendStatus
+from sweeper.readers.sqlite_open import ChangedError, open_database
 from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.routes.base import Condition, QueueRoute, Readiness, Receipt
 
 _BASE = "/api/v1"
+_QUEUE = "queued_thread_messages"
 _CHECK_PATIENCE = 5.0  # seconds
 _AT_REST = ("idle", "error", "pending")  # any other status, known or not, may be a running turn
-_OPTIONS = ("model", "reasoningLevel", "permissionMode", "serviceTier", "senderThreadId")
+_EXECUTION = ("model", "reasoningLevel", "permissionMode", "serviceTier")
+_TRUST = {"readonly": 1, "workspace-write": 2, "accept-edits": 2, "auto": 3, "full": 4}  # by permission mode
 _HEADER = re.compile(r"\A\[bb message from thread:[^\]\n]*\]\s*")
 
 
@@ -34,7 +39,11 @@ class _Refusal:
 class BbRoute(QueueRoute):
     name = "bb"
     shares = "the server and the host, not the queue's drain"
-    most_items = 1  # each request has a model and a permission mode of its own
+
+    @property
+    def most_items(self) -> int:  # type: ignore[override]
+        """Each job has options of its own, so goes alone, unless the end of its turn would let a follow-up overtake."""
+        return super().most_items if self._has_queued_rows() else 1
 
     def check(self) -> Readiness:
         thread = self._call("GET", "")
@@ -49,17 +58,24 @@ class BbRoute(QueueRoute):
         interactions = self._call("GET", "/interactions")
         if isinstance(interactions, list) and any(_is_open(interaction) for interaction in interactions):
             return Readiness(Condition.BUSY, "the thread is waiting for a person's answer")
+        try:
+            if self._is_being_edited():
+                return Readiness(Condition.BUSY, "a person is editing a message in the thread's queue")
+        except ChangedError:
+            return Readiness(Condition.BUSY, "bb.db changed while it was read")
+        except SourceError as error:
+            return Readiness(Condition.DOWN, str(error))
         return Readiness(Condition.READY, f"the server answers, and the thread's status is {thread['status']}")
 
     def send(self, letter: Letter) -> Receipt:
-        # Unlike `auto`, `start` is refused if a turn has begun since the check.
-        body: dict[str, Any] = {"input": [{"type": "text", "text": letter.text}], "mode": "start"}
-        for enclosure in letter.enclosures:
-            options = _object(enclosure.order.work.send_options)
-            body |= {name: options[name] for name in _OPTIONS if options.get(name)}
-            # bb puts a header of its own on a message that names its sender.
-            body["input"][0]["text"] = letter.text.replace(enclosure.body, _HEADER.sub("", enclosure.body))
-            body["input"] += options.get("attachments") or []
+        if not letter.enclosures and self._has_rows_behind_a_failure():
+            return Receipt(SendStatus.FAILED, "its turn would release the rows that are queued behind a failed job")
+        text, originals = letter.text, [_object(enclosure.order.work.send_options) for enclosure in letter.enclosures]
+        for enclosure in letter.enclosures:  # bb puts a header of its own on a message that names its sender
+            text = text.replace(enclosure.body, _HEADER.sub("", enclosure.body))
+        attachments = [part for options in originals for part in options.get("attachments") or []]
+        # `start` passes the thread's queue by. Unlike `auto`, it is refused if a turn has begun since the check.
+        body = {"input": [{"type": "text", "text": text}, *attachments], "mode": "start", **_shared_options(originals)}
         answer = self._call("POST", "/send", body)
         if isinstance(answer, _Refusal) and answer.http == 400 and "senderThreadId" in body:
             # The sender may have been archived since. A 400 stores nothing, and the text names the sender too.
@@ -77,6 +93,22 @@ class BbRoute(QueueRoute):
 
     def withdraw(self, work: WorkFacts) -> Receipt:
         return _receipt(self._call("DELETE", _row(work)), "bb deleted the queued message")
+
+    def _has_queued_rows(self) -> bool:
+        return bool(self._call("GET", "/queued-messages"))  # with no answer, it may have
+
+    def _has_rows_behind_a_failure(self) -> bool:
+        thread = self._call("GET", "")
+        return isinstance(thread, dict) and thread.get("status") == "error" and self._has_queued_rows()
+
+    def _is_being_edited(self) -> bool:
+        """The API does not show the editor's lease, and a force-send overrides it, so this asks the database."""
+        assert self.setup.fleet
+        with open_database(self.setup.fleet.path / "bb.db") as database:
+            if ("edit_held_until",) not in database.fetch("SELECT name FROM pragma_table_info(?)", _QUEUE):
+                return False
+            sql = f"SELECT 1 FROM {_QUEUE} WHERE thread_id = ? AND edit_held_until > ? LIMIT 1"
+            return bool(database.fetch(sql, self.setup.agent.agent, time.time() * 1000))  # bb goes by the real clock
 
     def _call(self, method: str, tail: str, body: object = None) -> Any:
         """What bb answered about this thread, or else a `_Refusal`."""
@@ -104,6 +136,16 @@ class BbRoute(QueueRoute):
         if not source.url:
             raise UsageError(f'source {source.path} has no url; add one, usually url = "http://127.0.0.1:38886"')
         return source.url.rstrip("/").removesuffix(_BASE) + _BASE
+
+
+def _shared_options(originals: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Jobs that share a request run as the least trusted of them did. It names only a sender that they share."""
+    least_trusted = min(originals, key=lambda options: _TRUST.get(options.get("permissionMode", ""), 0), default={})
+    shared = {name: least_trusted[name] for name in _EXECUTION if least_trusted.get(name)}
+    senders = {options.get("senderThreadId") for options in originals}
+    if len(senders) == 1 and all(senders):
+        shared["senderThreadId"] = senders.pop()
+    return shared
 
 
 def _row(work: WorkFacts) -> str:

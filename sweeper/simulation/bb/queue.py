@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from sweeper.simulation.bb.store import Store, compact, milliseconds
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 _TABLE = "queued_thread_messages"
 _STALE_CLAIM = timedelta(minutes=5)
+_EDIT_LEASE = timedelta(minutes=2)
 _RETRIES = (timedelta(seconds=15), timedelta(minutes=1), timedelta(minutes=5))
 
 
@@ -28,6 +30,7 @@ class Row:
     not_before: datetime | None = None
     held: bool = False  # until a person or a plugin acts
     failures: int = 0
+    edit_held_until: datetime | None = None
 
     def change(self, **columns: object) -> None:
         self.store.change(_TABLE, self.id, **columns)
@@ -65,7 +68,7 @@ class Row:
         self.change(failure_reason=reason, failure_count=self.failures, next_attempt_at=retry)
 
     def wait_on(self, kind: str, **details: object) -> None:
-        """NEW only, as are the next two."""
+        """NEW only, as are the next three."""
         self.change(waiting_on=compact({"kind": kind, **details}))
 
     def schedule(self, moment: datetime) -> None:
@@ -77,6 +80,11 @@ class Row:
         self.held = True
         self.wait_on("plugin", pluginId=plugin, reason="over budget")
         self.change(wait_holder=f"plugin:{plugin}")
+
+    def open_in_editor(self) -> None:
+        """Takes or renews the lease. It stops the drain, but not a force-send, and the API does not show it."""
+        self.edit_held_until = self.store.clock.now + _EDIT_LEASE
+        self.change(edit_held_until=milliseconds(self.edit_held_until))
 
 
 class Queue:
@@ -117,4 +125,5 @@ class Queue:
         return None
 
     def _due(self, now: datetime) -> Iterator[Row]:
-        return (row for row in self.rows if not (row.claimed_at or row.held) and (row.not_before or now) <= now)
+        ahead_of_edits = takewhile(lambda row: (row.edit_held_until or now) <= now, self.rows)
+        return (row for row in ahead_of_edits if not (row.claimed_at or row.held) and (row.not_before or now) <= now)

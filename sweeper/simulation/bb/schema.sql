@@ -48,3 +48,4 @@ ALTER TABLE queued_thread_messages ADD next_attempt_at INTEGER;
 ALTER TABLE queued_thread_messages ADD payload_kind TEXT DEFAULT 'inline';
 ALTER TABLE queued_thread_messages ADD retry_of_turn_request_id TEXT;
 ALTER TABLE queued_thread_messages ADD system_notice TEXT;
+ALTER TABLE queued_thread_messages ADD edit_held_until INTEGER;

@@ -117,6 +117,8 @@ class Thread:
     def interrupt(self, reason: str) -> None:
         self._end("interrupted", True)
         self.events.write("system/thread/interrupted", reason=reason)
+        if reason == "host-daemon-restarted" and self.era is Era.NEW:
+            self._become("error")
 
     def _end(self, status: str, tell_parent: bool) -> None:
         if self.turn:

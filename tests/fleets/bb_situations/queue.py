@@ -124,6 +124,22 @@ def rows_that_are_scheduled_held_or_superseded(bb, thread):
     thread.queue.add(WORK).wait_on("superseded")
 
 
+@quiet(only=NEW)
+def a_row_that_is_being_edited_and_one_behind_it(bb, thread):
+    yield CALM
+    row = thread.queue.add("Something to reword.")
+    thread.queue.add(WORK)
+    yield JUST_NOW
+    row.open_in_editor()
+    assert not thread.queue.drain()
+
+
+@fires("undelivered_message", action="resend", only=NEW)
+def a_row_whose_editor_went_away(bb, thread):
+    yield CALM
+    thread.queue.add(WORK).open_in_editor()
+
+
 @fires("undelivered_message", only=NEW)
 def a_scheduled_row_whose_time_has_passed(bb, thread):
     yield CALM

@@ -23,8 +23,8 @@ CAREFUL = Execution("small-model", "readonly", "low", "fast")
 PICTURE = {"type": "localImage", "path": "/srv/shots/before.png"}
 
 
-def route(url, thread_id):
-    fleet = Source("bb", Path("bb"), None, SourceConfig(path="bb", url=url))
+def route(url, thread_id, root=Path("bb")):
+    fleet = Source("bb", root, None, SourceConfig(path="bb", url=url))
     return BbRoute(Setup(AgentFacts(f"bb/{thread_id}", thread_id), fleet))
 
 
@@ -53,7 +53,7 @@ def thread(server):
 
 @pytest.fixture
 def bb_route(server, thread):
-    return route(server.url, thread.id)
+    return route(server.url, thread.id, server.bb.root)
 
 
 @each_era
@@ -95,6 +95,52 @@ def test_the_check_says_whether_the_thread_may_be_sent_to(server, thread, bb_rou
     assert (bb_route.check().condition, server.calls) == (condition, [])
 
 
+def test_nothing_is_sent_while_a_person_edits_a_row_of_that_thread(server, thread, bb_route):
+    lapsed, other = thread.queue.add("One."), server.bb.thread("other").queue.add("Two.")
+    lapsed.open_in_editor()
+    server.bb.at(datetime.now(UTC))
+    other.open_in_editor()
+    assert bb_route.check().condition == "ready"
+    lapsed.open_in_editor()
+    assert (bb_route.check().condition, "editing" in bb_route.check().detail) == ("busy", True)
+
+
+@each_era
+def test_the_check_reads_the_database_of_any_era(thread, bb_route):
+    thread.queue.add("One.")
+    assert bb_route.check().condition == "ready"
+
+
+def test_a_database_that_cannot_be_read_hides_no_edit(server, thread, tmp_path):
+    found = route(server.url, thread.id, tmp_path / "moved").check()
+    assert (found.condition, "moved/bb.db: cannot be read" in found.detail) == ("down", True)
+
+
+@each_era
+def test_a_resend_goes_ahead_of_the_rows_behind_the_failure_and_a_notice_does_not_go(thread, bb_route):
+    notice = Letter("thread", "A notice.", ())
+    thread.send("Build it.")
+    thread.queue.add("Then ship it.")
+    thread.fail()
+    assert [bb_route.send(one).status for one in (notice, letter("Build it again."), notice)] == [
+        "failed",
+        "sent",
+        "sent",
+    ]
+    assert [request.text for request in thread.requests[2:]] == ["Build it again.", "Then ship it.", "A notice."]
+
+
+def test_jobs_share_a_request_only_with_rows_behind_them_and_then_as_the_least_trusted(server, thread, bb_route):
+    assert bb_route.most_items == 1
+    thread.queue.add("Then ship it.")
+    assert bb_route.most_items > 1
+    free = letter("Build it.", **Execution().as_json(), senderThreadId=server.bb.thread("lead").id)
+    careful = letter("Check it.", **CAREFUL.as_json(), attachments=[PICTURE])
+    bb_route.send(Letter("thread", "Both.", (), enclosures=free.enclosures + careful.enclosures))
+    request = thread.requests[1]
+    assert (request.execution, request.sender, request.parts[1:]) == (CAREFUL, None, [PICTURE])
+
+
 @each_era
 def test_a_row_is_force_sent_once(thread, bb_route):
     row = thread.queue.add("Rebuild the index.", execution=CAREFUL)
@@ -126,7 +172,7 @@ def test_a_call_with_no_answer_may_have_worked(server, thread, bb_route):
 
 
 def test_the_url_may_end_in_the_api_base_but_must_be_this_installs(server, thread):
-    assert route(f"{server.url}/api/v1/", thread.id).check().condition == "ready"
+    assert route(f"{server.url}/api/v1/", thread.id, server.bb.root).check().condition == "ready"
     assert "url names this install" in route(server.url, "thr_elsewhere").check().detail
 
 
@@ -201,7 +247,7 @@ def test_makes_each_recorded_call_and_understands_the_real_answer(method, path, 
 
 
 @pytest.mark.parametrize(EXCHANGE, recorded(r"GET /api/v1/threads/\w+(?:/interactions)?"))
-def test_the_check_understands_the_real_answers(method, path, body, status, answer):
+def test_the_check_understands_the_real_answers(tmp_path, method, path, body, status, answer):
     thread_id, asks = path.split("/")[4], path.endswith("/interactions")
 
     class Reads(Replay):
@@ -209,5 +255,5 @@ def test_the_check_understands_the_real_answers(method, path, body, status, answ
             others = {"id": thread_id, "status": "idle"} if asks else []
             return self.answer if asked == path else (200, others)
 
-    with Reads(status, answer) as server:
-        assert route(server.url, thread_id).check().condition == ("busy" if asks else "ready")
+    with Reads(status, answer) as server, Bb(tmp_path, Era.MAY) as bb:
+        assert route(server.url, thread_id, bb.root).check().condition == ("busy" if asks else "ready")
