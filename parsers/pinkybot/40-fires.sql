@@ -5,7 +5,12 @@ SELECT *, from_epoch(last_run) AS last_run_at, coalesce(direct_send AND target_c
        coalesce(nullif(prompt, ''), 'Scheduled wake: ' || name) AS wake_prompt
 FROM raw_schedules;
 
-CREATE TABLE wake_rows AS SELECT *, from_epoch(fired_at) AS fire_at FROM raw_wake_ledger WHERE in_view(fire_at);
+-- A row is parked when its replays run out, but also when it is no longer wanted. Only its error says which.
+CREATE TABLE wake_rows AS
+SELECT *, from_epoch(fired_at) AS fire_at,
+       coalesce(if_by_now(from_epoch(parked_at)) IS NOT NULL AND regexp_matches(
+           last_error, 'discard|collapsed|superseded|schedule (deleted|disabled|reassigned)', 'i'), false) AS called_off
+FROM raw_wake_ledger WHERE in_view(fire_at);
 
 CREATE TABLE identified_fires AS
 SELECT schedule_id, agent, arg_max(schedule, ledger_id IS NOT NULL) AS schedule, min(fire_at) AS fire_at,

@@ -51,7 +51,7 @@ SELECT fire,
        bool_or(event IN ('wake_confirmed', 'wake_replayed', 'wake_late_receipt'))
            OR arg_max(event, position) = 'wake_accepted' AS confirmed,
        arg_min(detail, position) FILTER (event = 'wake_undelivered') AS stated_reason,
-       bool_or(event IN ('wake_discarded', 'wake_zombie')) AS discarded,
+       bool_or(event IN ('wake_discarded', 'wake_superseded', 'wake_zombie')) AS called_off,
        arg_min({event: event, latest: latest, evidence: evidence}, position)
            FILTER (event IN ('wake_undelivered', 'wake_skipped', 'wake_callback_failed')) AS first_failure,
        arg_max({event: event, evidence: evidence}, position) FILTER (event <> 'wake_not_stored') AS last
@@ -69,10 +69,10 @@ ASOF JOIN fires f ON f.agent = a.agent_name AND f.schedule = a.schedule AND f.tr
 GROUP BY f.fire;
 
 CREATE TABLE fire_outcomes AS
-SELECT f.*, w.prompt AS row_prompt, l.discarded,
+SELECT f.*, w.prompt AS row_prompt, l.called_off OR w.called_off AS called_off,
        -- In the ledger's first era a row is a failure, and it has none of the later columns.
        w.id IS NOT NULL AND w.accepted_at IS NULL AS failure_row,
-       coalesce(l.stated_reason, nullif(w.last_error, '')) AS reason,
+       coalesce(l.stated_reason, CASE WHEN NOT w.called_off THEN nullif(w.last_error, '') END) AS reason,
        coalesce(n.failed_at, if_by_now(from_epoch(w.failed_at)),
                 CASE WHEN failure_row THEN from_epoch(w.created_at) END,
                 l.first_failure.latest) AS failed_at,
@@ -87,6 +87,7 @@ SELECT f.*, w.prompt AS row_prompt, l.discarded,
        CASE WHEN l.confirmed OR n.confirmed OR if_by_now(from_epoch(w.accepted_at)) IS NOT NULL THEN 'delivered'
             WHEN l.last.event IN ('wake_abandoned', 'wake_session_lost') OR n.abandoned
                  OR if_by_now(from_epoch(w.abandoned_at)) IS NOT NULL THEN 'abandoned'
+            WHEN w.called_off THEN 'dropped'
             WHEN l.last.event = 'wake_parked' OR if_by_now(from_epoch(w.parked_at)) IS NOT NULL THEN 'parked'
             WHEN l.last.event IN ('wake_stale_dropped', 'wake_superseded', 'wake_zombie', 'wake_discarded')
                 THEN 'dropped'
@@ -94,8 +95,15 @@ SELECT f.*, w.prompt AS row_prompt, l.discarded,
             WHEN w.gone_at IS NOT NULL THEN 'dropped'
             WHEN w.id IS NOT NULL OR l.last.event = 'wake_pending' THEN 'pending'
             WHEN l.last.event = 'wake_handed' THEN 'handed' END AS outcome,
-       CASE WHEN w.gone_at IS NULL AND outcome IN ('failed', 'pending') THEN w.id END AS replay_row,
-       coalesce(CASE WHEN outcome = 'failed' THEN l.first_failure.evidence END, l.last.evidence, n.evidence,
+       w.gone_at IS NULL AND outcome IN ('failed', 'pending') AND if_by_now(from_epoch(w.pasted_at)) IS NULL
+           AS in_outbox,
+       -- Once the ledger holds every fire, the drain deletes a row that is an hour old or whose next fire has come.
+       NOT failure_row AND (f.fired_at < sweep_now() - INTERVAL 1 HOUR
+                            OR f.fired_at < max(f.fired_at) FILTER (by_now(f.fired_at)) OVER (PARTITION BY f.schedule_id))
+           AS too_old_to_replay,
+       coalesce(CASE WHEN outcome = 'failed' THEN l.first_failure.evidence
+                     WHEN w.called_off THEN cite(w.place, from_epoch(w.parked_at), w.last_error) END,
+                l.last.evidence, n.evidence,
                 cite(w.place, w.fire_at, coalesce(nullif(w.last_error, ''), 'a row in the wake ledger')))
                     AS outcome_evidence
 FROM fires f
@@ -108,18 +116,21 @@ CREATE TABLE disabled_spells AS
 SELECT name AS agent, changed_at AS since, lead(changed_at) OVER (PARTITION BY name ORDER BY version) AS ended_at
 FROM agent_versions QUALIFY disabled AND ended_at IS NOT NULL;
 
-CREATE TABLE wakes AS
+CREATE VIEW scheduled_fires AS
 SELECT f.agent, f.schedule_id::VARCHAR AS schedule_id, f.schedule, f.fired_at, s.one_shot,
        -- The ledger trims old prompts, and knows nothing of fires that it has no row for.
        CASE WHEN f.row_prompt <> '' AND f.fired_at > sweep_now() - INTERVAL 47 HOURS THEN f.row_prompt
             ELSE coalesce(s.wake_prompt, nullif(f.row_prompt, '')) END AS prompt,
        -- A one-shot is switched off before it is delivered, so it may still be owed.
-       f.discarded OR s.gone_at IS NOT NULL OR s.agent_name <> f.agent OR NOT (s.enabled OR coalesce(s.one_shot, false))
-           OR (f.schedule_id IS NOT NULL AND s.id IS NULL)
+       s.gone_at IS NOT NULL OR s.agent_name <> f.agent OR NOT (s.enabled OR coalesce(s.one_shot, false))
+           OR (f.schedule_id IS NOT NULL AND s.id IS NULL) AS unscheduled,
+       f.called_off OR unscheduled
            OR EXISTS (FROM disabled_spells d WHERE d.agent = f.agent AND f.fired_at BETWEEN d.since AND d.ended_at)
            AS withdrawn,
-       f.outcome, f.failure, f.failed_at, f.in_doubt, f.replay_row::VARCHAR AS replay_row,
-       CASE WHEN f.replay_row IS NULL THEN NULL
+       f.outcome, f.failure, f.failed_at, f.in_doubt,
+       CASE WHEN in_outbox AND NOT too_old_to_replay AND unscheduled IS NOT TRUE THEN f.ledger_id::VARCHAR END
+           AS replay_row,
+       CASE WHEN replay_row IS NULL THEN NULL
             WHEN f.failure_row
                 THEN 'this version has no route for it: stop the daemon and delete those rows of pending_schedule_wakes'
             ELSE 'DELETE /agents/' || f.agent || '/pending-schedule-wakes/<row>, as that agent or the owner' END
@@ -131,3 +142,5 @@ FROM (FROM fire_outcomes UNION ALL BY NAME SELECT *, 'missed' AS outcome FROM mi
 LEFT JOIN schedules s ON s.id = f.schedule_id
 -- A direct send is a post to a chat, not a wake.
 WHERE NOT coalesce(s.posts_to_chat, false) AND coalesce(f.reason, '') NOT LIKE '%direct send%';
+
+CREATE TABLE wakes AS SELECT * EXCLUDE (unscheduled) FROM scheduled_fires;

@@ -54,6 +54,11 @@ ERAS = {
         "collapsed": (["RECURRENCE_COLLAPSED pending #901, schedule {S} for agent '{a}': fired_at={fired} superseded_by_fired_at=1999999999.0"], None, "dropped", None),
         "discarded": (["PERSISTED_WAKE_DISCARDED pending #{row} by agent '{a}'"], {}, "dropped", None),
         "quarantined": (["PERSISTED_WAKE_ZOMBIE_QUARANTINED pending #{row}, schedule #{id} for agent '{a}': schedule disabled; ok"], {"parked_at": epoch(60)}, "parked", None),
+        "discarded_with_no_line": ([NO_RECEIPT], {"parked_at": epoch(60), "last_error": "retired via discard"}, "dropped", "no_receipt"),
+        "collapsed_with_no_line": ([], {"parked_at": epoch(60), "last_error": "recurrence collapsed into newer pending fire fired_at=1.0"}, "dropped", None),
+        "superseded_with_no_line": ([], {"parked_at": epoch(60), "last_error": "terminal replay policy: recurrence superseded by accepted fire at 1.0"}, "dropped", None),
+        "switched_off_and_on_again": ([], {"parked_at": epoch(60), "last_error": "terminal replay policy: schedule disabled"}, "dropped", None),
+        "out_of_attempts": ([], {"parked_at": epoch(60), "last_error": "delivery attempts exhausted"}, "parked", "error"),
         "held_for_a_drain": (["OUTBOX_DRAIN_EXTENSION_EXPIRED agent='{a}' oldest_fired_at={fired}"], {"drain_parked_at": epoch(1800)}, "pending", None),
         "pasted_and_session_lost": (["PASTED_UNCONFIRMED_SESSION_LOST: outcome unknown for schedule '{a}' fired_at={fired}"], {"pasted_at": epoch(1)}, "abandoned", None),
         "accepted_after_the_clock": ([], {"accepted_at": epoch(86400)}, "pending", None),
@@ -152,8 +157,31 @@ def test_a_one_shot_that_switched_itself_off_is_still_owed(model):
     assert model.of("switched_off", "wakes", "withdrawn") == [True]
 
 
-def test_a_discarded_fire_is_withdrawn(model):
-    assert model.of("discarded", "wakes", "withdrawn") == [True]
+def test_a_fire_that_was_called_off_is_withdrawn_and_one_that_was_given_up_is_not(model):
+    assert {agent for agent in ERAS["ledger"] if model.of(agent, "wakes", "withdrawn") == [True]} == {
+        *("discarded", "collapsed", "quarantined", "switched_off_and_on_again"),
+        *("discarded_with_no_line", "collapsed_with_no_line", "superseded_with_no_line"),
+    }
+
+
+def test_the_ledger_replays_only_a_young_row_that_was_never_pasted_and_is_its_schedules_newest(tmp_path):
+    install, young = Install(), 2.5 * 3600
+    stories = {
+        "young": [(young, {})],
+        "held": [(young, {"drain_parked_at": epoch(young + 60)})],
+        "pasted": [(young, {"pasted_at": epoch(young + 1)})],
+        "old": [(3600, {})],
+        "overtaken": [(young - 600, {}), (young, {"accepted_at": epoch(young + 1)})],
+        "switched_off": [(young, {})],
+    }
+    for agent, fires in stories.items():
+        install.agent(agent)
+        number = install.schedule(agent, fires[-1][0], enabled=agent != "switched_off")
+        for t, row in fires:
+            names = {"schedule_id": number, "agent_name": agent, "schedule_name": "check"}
+            install.add("pending_schedule_wakes", **names, fired_at=epoch(t), **LATER_COLUMNS | row)
+    model = Model(install.write(tmp_path))
+    assert [agent for agent in stories if any(model.of(agent, "wakes", "replay_row"))] == ["young", "held"]
 
 
 def test_a_quoted_log_line_is_no_event(model):

@@ -1,5 +1,6 @@
 """One simulated agent: its turns, and the life and death of its sessions."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,9 @@ class Agent:
         self.queue: list[Prompt] = []
         # The fault behind a restart loop: the daemon misses the end of each turn, and so still counts it as in flight.
         self.turn_ends_missed = False
+        # The scheduler listens for these two.
+        self.on_oriented: Callable[[Agent], None] = lambda _: None
+        self.on_idle: Callable[[Agent], None] = lambda _: None
         self._missed: list[Prompt] = []
         self._daemon, self._broker = daemon, broker
         self._has_context = False
@@ -239,13 +243,17 @@ class Agent:
         opening = "New session started." if fresh else "Session resumed after daemon restart."
         text = f"{opening} Current time: {self._daemon.clock.now:%A, %B %d, %Y at %I:%M %p} UTC."
         self._begin(Prompt(text, held=True))
+        self.on_oriented(self)
         if check_inbox:
             self.check_inbox()
         if not carry_on:
             self.finish("Nothing is waiting for me. Standing by." if check_inbox else "Ready.")
 
     def _next_turn(self) -> None:
-        if self.busy or not self.queue:
+        if self.busy:
+            return
+        if not self.queue:
+            self.on_idle(self)
             return
         # What the CLI already holds goes before what the daemon kept back.
         first = next((index for index, prompt in enumerate(self.queue) if not prompt.held), 0)

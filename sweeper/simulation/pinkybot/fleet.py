@@ -72,6 +72,7 @@ class Fleet(Install):
         self.log.write(f"agents: registered {name}")
         agent = Agent(self._daemon, self.broker, name, cli, transport, self._transcript(cwd, cli, transport))
         agent.enabled = enabled
+        agent.on_oriented, agent.on_idle = self.scheduler.notice_new_session, self.scheduler.notice_idle
         self.agents[name] = agent
         if start and enabled:
             agent.start()

@@ -1,6 +1,5 @@
 import gzip
 import json
-from datetime import timedelta
 
 import pytest
 
@@ -72,16 +71,74 @@ def test_the_watchdog_abandons_the_head_and_replays_the_rest(tmp_path):
         assert "(deque depth=2)\ntmux[teal]: requeued 1 turn(s)" in fleet.log.path.read_text()
 
 
-@pytest.mark.parametrize(
-    ("era", "rows"), [(Era.AUG1, [(0,)]), (Era.AUG2, [(1,), (0,), (0,)]), (Era.LATE, [(1,), (0,), (0,)])]
-)
+@pytest.mark.parametrize(("era", "rows"), [(Era.AUG1, []), (Era.AUG2, [(1,), (0,)]), (Era.LATE, [(1,), (0,)])])
 def test_a_replayed_fire_leaves_the_outbox_but_stays_in_the_ledger(tmp_path, era, rows):
     with Fleet(tmp_path, era) as fleet:
         hourly = fleet.scheduler.add(fleet.agent("wren"), "feeds", "5 * * * *", "Read the feeds.")
-        first, _ = fleet.scheduler.run(hourly, until=fleet.now + timedelta(hours=2), outcome=Outcome.NO_RECEIPT)
+        first = fleet.scheduler.fire(hourly, Outcome.NO_RECEIPT)
         fleet.scheduler.replay(first)
         fleet.scheduler.fire(hourly)
         assert fleet.store.agents.execute("SELECT attempts FROM pending_schedule_wakes ORDER BY id") == rows
+
+
+def runs_after_a_message(tmp_path, era, happen):
+    """How often the wake's prompt has reached the agent once it has answered a message."""
+    with Fleet(tmp_path, era) as fleet:
+        wren = fleet.agent("wren")
+        happen(fleet.scheduler, fleet.scheduler.add(wren, "feeds", "5 6 * * *", "Read the feeds."), wren, fleet)
+        fleet.agent("teal").send(wren, "Are you there?", answer="Yes.")
+        return sum(row["type"] == "user" and "Read the feeds." in str(row) for row in records(wren))
+
+
+def failed_and_slept(scheduler, schedule, agent, fleet):
+    scheduler.fire(schedule, Outcome.NO_RECEIPT)
+    agent.sleep()
+
+
+def failed_and_slept_long(scheduler, schedule, agent, fleet):
+    failed_and_slept(scheduler, schedule, agent, fleet)
+    fleet.wait(hours=2)
+
+
+def failed_and_switched_off(scheduler, schedule, agent, fleet):
+    failed_and_slept(scheduler, schedule, agent, fleet)
+    scheduler.disable(schedule)
+
+
+def failed_in_this_session(scheduler, schedule, agent, fleet):
+    scheduler.fire(schedule, Outcome.NO_RECEIPT)
+
+
+def timed_out(scheduler, schedule, agent, fleet):
+    scheduler.time_out(scheduler.fire(schedule, Outcome.PENDING))
+
+
+def ran_and_timed_out(scheduler, schedule, agent, fleet):
+    scheduler.time_out(scheduler.fire(schedule, Outcome.RAN_UNCONFIRMED))
+
+
+@pytest.mark.parametrize(
+    ("happen", "runs"),
+    [
+        (failed_and_slept, [1, 1, 1]),
+        (failed_and_slept_long, [1, 0, 0]),
+        (failed_and_switched_off, [0, 0, 0]),
+        (failed_in_this_session, [0, 0, 0]),
+        (timed_out, [0, 1, 1]),
+        (ran_and_timed_out, [1, 2, 1]),
+    ],
+)
+def test_a_message_sets_off_the_drain_as_each_era_does(tmp_path, happen, runs):
+    assert [runs_after_a_message(tmp_path / era.name, era, happen) for era in (Era.AUG1, Era.AUG2, Era.LATE)] == runs
+
+
+def test_a_fire_is_parked_once_five_replays_have_failed(tmp_path):
+    with Fleet(tmp_path, Era.AUG2) as fleet:
+        wren = fleet.agent("wren")
+        fleet.scheduler.fire(fleet.scheduler.add(wren, "feeds", "5 6 * * *", "Read the feeds."), Outcome.NO_RECEIPT)
+        for _ in range(6):
+            fleet.scheduler.drain(wren)
+        assert fleet.store.agents.execute("SELECT attempts, parked_at > 0 FROM pending_schedule_wakes") == [(5, 1)]
 
 
 def test_rotation_truncates_in_place_and_replaces_tokens(tmp_path):
