@@ -16,7 +16,7 @@ CREATE MACRO unpasted(text) AS trim(
          ELSE text END, e'\n');
 
 CREATE TABLE every_row AS
-SELECT file_id, n, ts, key_of(uuid) AS id, key_of(parent) AS parent, key_of(coalesce(response_id, uuid)) AS response,
+SELECT file_id, n, ts, written_before, key_of(uuid) AS id, key_of(parent) AS parent, key_of(coalesce(response_id, uuid)) AS response,
        key_of(unpasted(text)) AS text_key, version, pending_jobs, key_of(written_in) AS written_in,
        tool, CASE WHEN command IS NOT NULL THEN tool_call(tool, command) END AS script,
        prompt_source = 'queued' AS queued,
@@ -30,7 +30,11 @@ SELECT file_id, n, ts, key_of(uuid) AS id, key_of(parent) AS parent, key_of(coal
            WHEN type = 'attachment' THEN CASE WHEN text LIKE '<task-notification>%' THEN 'sign' ELSE 'absorbed' END
            WHEN type = 'system' AND subtype IN ('turn_duration', 'stop_hook_summary') THEN 'end'
            WHEN subtype = 'scheduled_task_fire' THEN 'fire'
-           WHEN type = 'call-started' OR subtype IN ('api_error', 'compact_boundary') THEN 'sign'
+           WHEN subtype = 'api_error' THEN 'retry'
+           WHEN type = 'call-started' OR subtype = 'compact_boundary' THEN 'sign'
+           WHEN type = 'system' THEN CASE
+               WHEN subtype NOT IN ('informational', 'local_command', 'away_summary', 'bridge_status', 'memory_saved',
+                                    'microcompact_boundary') THEN 'unknown' END
            WHEN type = 'assistant' THEN CASE
                WHEN api_error THEN 'error'
                WHEN model = '<synthetic>'
@@ -41,7 +45,11 @@ SELECT file_id, n, ts, key_of(uuid) AS id, key_of(parent) AS parent, key_of(coal
                ELSE 'output' END
            WHEN type = 'user' THEN CASE
                WHEN text LIKE '[Request interrupted by user%' THEN 'interrupt'
+               WHEN text LIKE 'Operation stopped by hook%' AND origin IS NULL THEN 'interrupt'
                WHEN contains(blocks, 'tool_result') THEN 'result'
+               -- A Stop hook makes the turn go on, unless it brings new work, as agmsg's does.
+               WHEN meta AND text LIKE 'Stop hook feedback:%'
+                   THEN CASE WHEN contains(text, 'new message(s)') THEN 'prompt' ELSE 'context' END
                WHEN regexp_matches(text, '^<(local-command-std|bash-)') THEN NULL
                WHEN summary OR text LIKE '<local-command-%' THEN 'context'
                WHEN origin = 'task-notification'
@@ -50,6 +58,9 @@ SELECT file_id, n, ts, key_of(uuid) AS id, key_of(parent) AS parent, key_of(coal
                WHEN meta AND origin IS NULL AND prompt_source IS NULL THEN 'aside'
                ELSE 'prompt' END
        END AS kind,
+       type = 'assistant' AND NOT coalesce(api_error, false) AND CASE
+           WHEN model = '<synthetic>' THEN NOT regexp_matches(said, '^API Error|(?i)limit')
+           ELSE stop_reason NOT IN ('end_turn', 'stop_sequence', 'refusal', 'tool_use') END AS strange,
        CASE
            WHEN origin = 'monitor' THEN 'monitor'
            WHEN origin IN ('peer', 'coordinator') OR starts_with(text, '<teammate-message ')
@@ -67,19 +78,26 @@ DELETE FROM every_row WHERE kind IS NULL OR n IN (
         SELECT file_id, id, min(n) AS first FROM every_row WHERE id IS NOT NULL GROUP BY ALL HAVING count(*) > 1
     ) USING (file_id, id) WHERE n > first);
 
+-- A resume first gives each call that the crash left open a result. That is no sign of life in the dead turn.
+DELETE FROM every_row r USING every_row resume
+WHERE r.kind = 'result' AND resume.kind = 'resumed' AND resume.file_id = r.file_id AND resume.n > r.n
+  AND resume.ts - r.ts < INTERVAL 200 MILLISECONDS;
+
 -- An aside is text that the CLI adds, such as a skill's. One that the model answers after a turn's end was a prompt.
+-- One that comes straight after an answer only tells the model to go on.
 CREATE TABLE woken AS
 WITH neighbours AS (
-    SELECT n, kind, lag(kind) OVER in_file AS before, lead(kind) OVER in_file AS after
+    SELECT n, kind, lag(kind) OVER in_file AS before, ts - lag(ts) OVER in_file AS pause, lead(kind) OVER in_file AS after
     FROM every_row SEMI JOIN (FROM every_row WHERE kind IN ('aside', 'fire')) USING (file_id)
-    WHERE kind IN ('prompt', 'trigger', 'aside', 'fire', 'call', 'answer', 'text', 'output', 'result', 'error', 'interrupt',
-                   'resumed')
+    WHERE kind IN ('prompt', 'trigger', 'aside', 'fire', 'dequeue', 'end', 'resumed', 'interrupt', 'error', 'call', 'result',
+                   'answer', 'text', 'output')
     WINDOW in_file AS (PARTITION BY file_id ORDER BY n)
 )
 SELECT n, before = 'fire' AS fired FROM neighbours
 WHERE (before = 'fire' AND kind IN ('prompt', 'trigger', 'aside'))
-   OR (kind = 'aside' AND before IN ('answer', 'text', 'error', 'interrupt', 'resumed')
-       AND after IN ('call', 'answer', 'text', 'output', 'error'));
+   OR (kind = 'aside' AND after IN ('call', 'answer', 'text', 'output', 'error')
+       AND (before IN ('end', 'dequeue')
+            OR (before IN ('answer', 'text', 'error', 'interrupt', 'resumed') AND pause > INTERVAL 2 SECONDS)));
 
 UPDATE every_row SET kind = CASE kind WHEN 'aside' THEN 'prompt' ELSE kind END,
                      author = CASE WHEN fired AND author <> 'session' THEN 'timer' ELSE author END
@@ -108,13 +126,15 @@ DROP TABLE every_row;
 CREATE TABLE file_spans AS
 SELECT file_id, min(n) AS first_n, max(n) AS last_n, min(ts) AS started_at, max(ts) AS last_at, count(turn) AS in_turns,
        arg_max(version, n) AS version, max(n) FILTER (kind = 'unreadable') AS unreadable_n, count(*) AS row_count,
+       max(written_before) AS written_before,
        count(*) FILTER (kind IN ('call', 'answer', 'text', 'output')) AS outputs,
        count(*) FILTER (kind IN ('prompt', 'trigger', 'result')) AS inputs
 FROM steps GROUP BY file_id;
 
 -- A fork copies rows under their old ids.
 CREATE TABLE copies AS
-SELECT file_id, n, id FROM steps SEMI JOIN (SELECT id FROM steps WHERE id IS NOT NULL GROUP BY id HAVING count(*) > 1) USING (id);
+SELECT file_id, n, id, turn FROM steps
+SEMI JOIN (SELECT id FROM steps WHERE id IS NOT NULL GROUP BY id HAVING count(*) > 1) USING (id);
 
 -- Of files with the same rows, the original names the fewest sessions. In versions that rename every row, it is taken
 -- to be the first to have a row of its own.

@@ -50,16 +50,21 @@ WHERE e.session_id <> f.session_id GROUP BY l.file_id;
 CREATE TABLE sessions AS
 -- An unreadable line has no time. It was written before the next line that has one.
 WITH bounds AS (
-    SELECT file_id, arg_min(ts, n) AS by_then FROM steps JOIN file_spans USING (file_id) WHERE n >= unreadable_n
-    GROUP BY file_id
-)
-SELECT session_id, arg_min(cwd, first_n) AS working_dir, arg_max(version, last_n) AS version,
+    SELECT file_id, cwd, parse_dirpath(f.place.file) AS folder,
+           coalesce(arg_min(ts, n), f.written_before, last_at + INTERVAL 1 DAY, sweep_now()) AS by_then
+    FROM steps JOIN session_files f USING (file_id) WHERE n >= unreadable_n
+    GROUP BY file_id, cwd, folder, f.written_before, last_at
+),
+-- A file that has lost every row may have been any agent's in its folder.
+nameless AS (SELECT folder, max(by_then) AS by_then FROM bounds WHERE cwd IS NULL GROUP BY folder)
+SELECT session_id, arg_min(f.cwd, first_n) AS working_dir, arg_max(version, last_n) AS version,
        max(continues) AS continues, min(f.started_at) AS started_at, max(f.last_at) AS last_at,
        (SELECT max(from_iso(timestamp)) FROM raw_rows WHERE NOT is_live()) AS goes_on_until,
-       max(coalesce(by_then, f.last_at + INTERVAL 1 DAY)) FILTER (unreadable_n IS NOT NULL) AS unreadable_at,
+       max(greatest(b.by_then, nameless.by_then)) AS unreadable_at,
        cite(arg_min(place, first_n), min(f.started_at), 'session ' || session_id) AS evidence
-FROM session_files f LEFT JOIN bounds USING (file_id) LEFT JOIN forks USING (file_id)
-GROUP BY session_id HAVING sum(in_turns) > 0;
+FROM session_files f LEFT JOIN bounds b USING (file_id) LEFT JOIN forks USING (file_id)
+LEFT JOIN nameless ON nameless.folder = parse_dirpath(place.file)
+GROUP BY session_id HAVING sum(in_turns) > 0 OR bool_or(unreadable_n IS NOT NULL AND f.started_at IS NOT NULL AND f.cwd IS NOT NULL);
 
 CREATE TABLE turns AS
 SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
@@ -70,7 +75,7 @@ SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
             WHEN last.error = 'rate_limit' OR last.status = 429
                 OR regexp_matches(last.said, '\b429\b|(?i)limit reached|hit your .*limit') THEN 'rate_limit'
             ELSE coalesce(nullif(last.error, 'unknown'), 'api_error') END AS error,
-       in_doubt OR ended_in_exit AS in_doubt, last_tool, coalesce(tools, []) AS tools, pending_jobs, tokens,
+       unreadable OR coalesce(may_have_ended, false) AS in_doubt, last_tool, coalesce(tools, []) AS tools, pending_jobs, tokens,
        cite(first.place, first.ts, first.text) AS evidence,
        cite(last.place, last.ts, coalesce(last.said, 'calls ' || last.tool, '(' || last_kind || ')')) AS end_evidence,
        CASE WHEN outcome = 'died' THEN cite(resumed.place, resumed.ts, resumed.said) END AS sequel_evidence
@@ -81,17 +86,29 @@ JOIN quoted first ON first.n = t.turn;
 
 -- Some text is merged with its neighbours on the way out of the queue. Old versions record a prompt taken mid-turn only
 -- by removing it from the queue. popAll puts it back in the composer.
+CREATE TABLE left_in_queue AS
+WITH taken AS (FROM quoted SEMI JOIN (FROM steps WHERE kind IN ('prompt', 'absorbed', 'trigger')) USING (n))
+SELECT q.*, u.turn, u.author FROM unmatched u JOIN quoted q USING (n)
+WHERE NOT regexp_matches(text, '^(<task-notification>|\{"task_id")')
+  AND NOT EXISTS (FROM taken t WHERE t.file_id = q.file_id AND t.n > q.n AND contains(t.text, q.text));
+
+-- A prompt shows that the queue has lost a text only if it was given later. One that was given earlier may be written
+-- later: it was ahead in the queue, or just slow to reach the file.
 CREATE TABLE queue_ends AS
-WITH taken AS (FROM quoted SEMI JOIN (FROM steps WHERE kind IN ('prompt', 'absorbed')) USING (n)),
-left_in_queue AS (
-    SELECT q.*, u.turn, u.author FROM unmatched u JOIN quoted q USING (n)
-    WHERE text NOT LIKE '<task-notification>%'
-      AND NOT EXISTS (FROM taken t WHERE t.file_id = q.file_id AND t.n > q.n AND contains(t.text, q.text))
+WITH near AS (FROM steps SEMI JOIN left_in_queue USING (file_id)),
+events AS (
+    SELECT e.file_id, e.n, e.kind, e.ts, e.turn, coalesce(asked.ts, e.ts) AS given_at
+    FROM (FROM near WHERE kind IN ('remove', 'popAll', 'resumed', 'prompt')) e
+    ASOF LEFT JOIN (FROM near WHERE kind = 'enqueue') asked
+        ON asked.file_id = e.file_id AND asked.text_key = e.text_key AND asked.n < e.n
+),
+ends AS (
+    SELECT q.n, min(e.n) FILTER (e.kind <> 'prompt' OR e.given_at > q.ts) AS end_n,
+           max(e.turn) FILTER (e.kind = 'prompt' AND e.given_at <= q.ts) AS behind
+    FROM left_in_queue q JOIN events e ON e.file_id = q.file_id AND e.n > q.n GROUP BY q.n
 )
-SELECT q.*, e.kind AS ended_by, e.ts AS removed_at, e.turn AS removed_in
-FROM left_in_queue q
-ASOF LEFT JOIN (FROM steps WHERE kind IN ('remove', 'popAll', 'resumed', 'prompt')) e
-    ON e.file_id = q.file_id AND e.n > q.n;
+SELECT q.* REPLACE (coalesce(behind, q.turn) AS turn), e.kind AS ended_by, e.ts AS removed_at, e.turn AS removed_in
+FROM left_in_queue q LEFT JOIN ends USING (n) LEFT JOIN events e ON e.n = end_n;
 
 CREATE TABLE fetched AS
 SELECT r.n, c.tool

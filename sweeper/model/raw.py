@@ -1,5 +1,6 @@
 """Shows a source's evidence to its parser's SQL, as one `raw_<name>` view for each stream."""
 
+import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
@@ -8,6 +9,7 @@ from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, Ta
 from sweeper.readers.columns import MOST_PARTS, PART, Kind, columns_of
 from sweeper.readers.cursors import Cursor, FileCursor, TableCursor
 from sweeper.store.evidence import Segment, Stream
+from sweeper.times import naive
 
 _SQL_TYPES: dict[Kind, str] = {
     "text": "VARCHAR",
@@ -25,18 +27,37 @@ def raw_views(stream: Stream, spec: StreamSpec, cursors: Sequence[Cursor], since
     if isinstance(spec, RecordsSpec) and spec.expires and since:
         recent = {c.id for c in cursors if isinstance(c, FileCursor) and (c.modified_at or since) >= since}
         segments = [segment for segment in segments if segment.file_ids & recent]
-    rows = _stored(segments, columns_of(spec))
+        cursors = [cursor for cursor in cursors if cursor.id in recent]
+    gaps = [gap for c in cursors if isinstance(c, FileCursor) for gap in _gaps(c, spec)]
+    rows = _stored(segments, columns_of(spec), gaps)
     if isinstance(spec, LogSpec | RecordsSpec):
         return [_line_view(stream, spec, rows)]
     return _version_views(stream.name, spec, rows, [c for c in cursors if isinstance(c, TableCursor)])
 
 
-def _stored(segments: Sequence[Segment], columns: Mapping[str, Kind]) -> str:
+def _gaps(cursor: FileCursor, spec: StreamSpec) -> list[dict[str, object]]:
+    """A bad row for each place at which a file of records was cut short. It comes last in the line before the cut."""
+    if not isinstance(spec, RecordsSpec):
+        return []
+    lines = {cursor.cut_at, cursor.trail.lines if cursor.torn else None} - {None}
+    written_before = cursor.modified_at and naive(cursor.modified_at)
+    row = {**cursor.sticky, "file_id": cursor.id, "bad": True, PART: MOST_PARTS - 1}
+    return [row | {"line": line, "written_before": written_before} for line in lines]
+
+
+def _stored(segments: Sequence[Segment], columns: Mapping[str, Kind], gaps: Sequence[Mapping[str, object]]) -> str:
     """Every declared column, though a segment from an older parser may lack some."""
     nulls = ", ".join(f'NULL::{_SQL_TYPES[kind]} AS "{name}"' for name, kind in columns.items())
     rows = f"SELECT {nulls} WHERE false"
     if segments:
         rows += f" UNION ALL BY NAME FROM {read_parquet(segment.path for segment in segments)}"
+    if gaps:
+        shape = json.dumps([{name: _SQL_TYPES[kind] for name, kind in columns.items()}])
+        found = f"unnest(from_json({quoted(json.dumps(gaps, default=str))}, {quoted(shape)}), recursive := true)"
+        timed = (
+            "* REPLACE (CASE WHEN is_live() THEN written_before END AS written_before)"  # a copy's mtimes say nothing
+        )
+        rows += f" UNION ALL BY NAME SELECT {timed} FROM (SELECT {found})"
     return f"({rows}) r"
 
 

@@ -25,6 +25,8 @@ class FileCursor(msgspec.Struct, tag="file", kw_only=True):
     window: tuple[int, int] = (0, 0)  # length and checksum of the bytes just before the offset
     trail: Trail = msgspec.field(default_factory=Trail)
     unfinished: bool = False  # the last line has no newline yet
+    torn: bool = False  # the file is empty, or ends in a piece of a record
+    cut_at: int | None = None  # how many lines it was left with, when it was found to have lost some
     reads: int = 0  # a row from such a line is provisional: it counts only until the file is read again
     read_at: datetime | None = None  # every line past the offset was written after this
     known_lines: int = 0

@@ -86,8 +86,15 @@ class Follower:
             fresh.read_at = next((old.read_at for old in namesakes if old.present and not file.archived), None)
         else:
             rewritten = [self._loose.pop(old.id) for old in namesakes if old.id in self._loose]
-            if rewritten and not head:
-                return  # emptied, perhaps in the middle of being rewritten: what it held still stands
+            if rewritten and not head:  # emptied, perhaps in the middle of being rewritten: what it held still stands
+                for old in rewritten:
+                    if old.stat or not old.torn:
+                        old.torn, old.stat = True, None
+                        yield Batch(old)
+                return
+            if had := max((old.trail.lines for old in rewritten), default=0):
+                left = trace(file.path, self._habits, had)[0].lines
+                fresh.cut_at = left if left < had else None
             yield from (Superseded(old.id, fresh) for old in rewritten)
         self._jobs[file] = Job(file, fresh)
 
@@ -100,6 +107,7 @@ class Follower:
                 recipe=self._recipe,
                 rank=old.rank,
                 archived=job.file.archived,
+                cut_at=old.cut_at,
             )
             yield Superseded(old.id, fresh)
             job = Job(job.file, fresh)

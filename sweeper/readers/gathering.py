@@ -77,6 +77,7 @@ class Gathering:
         self._place_of_row += [len(self._places)] * fed.rows
         self._places.append((*place, not (place.provisional and fed.bad)))
         if place.provisional:
+            cursor.torn = bool(fed.bad)
             return
         if self._newest and (self._newest[0] is not cursor or fed.lines < TAIL_LINES):
             self.mark_tail()

@@ -53,7 +53,7 @@ class JsonLines:
 
     def feed(self, chunk: Chunk, cursor: FileCursor) -> Fed:
         lines, numbers, records = self._decode(chunk, cursor.trail.lines + 1)
-        bad = [number for number, record in zip(numbers, records, strict=True) if record is None]
+        bad = sorted({number for number, record in zip(numbers, records, strict=True) if record is None})
         if self._keep:
             tested = self._values(records, {name for condition in self._keep for name in condition})
             met = (_holds(condition, tested, len(records)) for condition in self._keep)
@@ -78,7 +78,8 @@ class JsonLines:
         """How many lines there are, and each record with its line's number. What cannot be read is None."""
         if chunk.kind is Kind.OVERSIZED:
             return 1, [first_line], [None]
-        data, view, hits = chunk.data, memoryview(chunk.data), self._search(chunk.data)[::-1]
+        data = b"\0" + chunk.data if chunk.size > len(chunk.data) else chunk.data  # it follows a run of NULs
+        view, hits = memoryview(data), self._search(data)[::-1]
         numbers: list[int] = []
         records: list[Any] = []
         number, start = first_line, 0
@@ -97,10 +98,11 @@ class JsonLines:
         return number - first_line, numbers, records
 
     def _recover(self, line: bytes) -> list[Any]:
-        texts, whole = repair(line)
+        texts = repair(line)
+        if len(texts) >= MOST_PARTS:
+            texts[MOST_PARTS - 1 :] = [None]
         try:
-            bad = not whole or len(texts) >= MOST_PARTS
-            return [None] * bad + [self._projection.decode(text) for text in texts[: MOST_PARTS - 1]]
+            return [text and self._projection.decode(text) for text in texts]
         except _BAD_JSON:
             return [None]
 

@@ -9,28 +9,38 @@ from sweeper.readers.prefixes import COLOUR, PREFIX
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _PREFIX = re.compile(PREFIX)
 _COLOUR = re.compile(COLOUR)
-_GAP = re.compile(r"[\s\ufeff\x1a\0]*")
+_GAP = re.compile(r"[\s\ufeff\x1a]*")
+_ZEROED = re.compile(rb"\0+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_RESTARTS = 50
 
 
-def repair(line: bytes) -> tuple[list[bytes], bool]:
-    """Each record that the line holds, as valid JSON, and whether nothing else was in it.
+def repair(line: bytes) -> list[bytes | None]:
+    """Each record that the line holds, as valid JSON, with None wherever something is lost.
 
-    Copes with a byte-order mark, a collector's prefix, colour codes, NUL runs between records, invalid UTF-8, lone
-    surrogates, NaN, two records on one line, and a whole record written over the stump of another.
+    Copes with a byte-order mark, a collector's prefix, colour codes, invalid UTF-8, lone surrogates, NaN, two records
+    on one line, and a whole record written over the stump of another. NULs stand where a power cut zeroed records.
     """
-    text = line.strip(b"\0").decode("utf-8-sig", errors="replace")
-    text = _PREFIX.sub("", _COLOUR.sub("", text).lstrip("\0"), count=1).rstrip("\0" + string.whitespace)
-    records: list[bytes] = []
+    found: list[bytes | None] = []
+    for number, piece in enumerate(_ZEROED.split(line)):
+        if number:
+            found.append(None)
+        found += _records_in(piece)
+    return [record for place, record in enumerate(found) if record or not place or found[place - 1]]
+
+
+def _records_in(piece: bytes) -> list[bytes | None]:
+    text = piece.decode("utf-8-sig", errors="replace")
+    text = _PREFIX.sub("", _COLOUR.sub("", text), count=1).rstrip(string.whitespace)
+    records: list[bytes | None] = []
     position = 0
     while (position := _GAP.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         found = _record_at(text, position)
         if found is None:
-            return records + _last_record(text, position), False
+            return [*records, None, *_last_record(text, position)]
         records.append(found[0])
         position = found[1]
-    return records, True
+    return records
 
 
 def _record_at(text: str, position: int) -> tuple[bytes, int] | None:
@@ -38,9 +48,6 @@ def _record_at(text: str, position: int) -> tuple[bytes, int] | None:
         value, end = _DECODER.raw_decode(text, position)
         clean = _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
     except (ValueError, RecursionError):
-        return None
-    # A zeroed block can run from a string in one record to a string in a later one, and what is left still parses.
-    if text.find("\0", position, end) >= 0:
         return None
     return (clean.encode(), end) if isinstance(value, dict) else None
 

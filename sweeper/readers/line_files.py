@@ -72,7 +72,7 @@ class _FileRead:
         if listed_at and not listed.archived:
             file.stop_at = listed.stat[0]
         cursor.path, cursor.present, cursor.archived = str(listed.path), True, listed.archived
-        cursor.stat, cursor.unfinished, cursor.reads = None, False, cursor.reads + 1
+        cursor.stat, cursor.unfinished, cursor.torn, cursor.reads = None, False, False, cursor.reads + 1
         cursor.window = (len(window), zlib.crc32(window))
         self._gathering.include(cursor)
         for chunk in read_chunks(file, self._habits.longest_line, self._habits.block):
@@ -84,6 +84,8 @@ class _FileRead:
             cursor.window = (len(window), zlib.crc32(window))
             yield
         cursor.stat = listed.stat
+        if not cursor.offset and not cursor.unfinished:
+            cursor.torn = True
         if self._reading.live and not cursor.unfinished:
             cursor.read_at = began
         self._gathering.include(cursor)
@@ -106,7 +108,7 @@ class _FileRead:
         cursor.unfinished = True
         if not (self._habits.rotates and self._reading.live and not self._job.file.archived):
             place = self._place(cursor.offset + chunk.size)._replace(provisional=cursor.reads)
-            self._gathering.add(Chunk(Kind.LINES, chunk.data + b"\n", chunk.size), cursor, place)
+            self._gathering.add(Chunk(Kind.LINES, chunk.data + b"\n", chunk.size + 1), cursor, place)
 
     def _place(self, end: int) -> Place:
         cursor, listed, now = self._job.cursor, self._job.file, self._reading.clock()

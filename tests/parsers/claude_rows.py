@@ -27,8 +27,8 @@ def says(t, text="Done.", stop="end_turn", **more):
     return assistant(t, {"type": "text", "text": text}, stop, **more)
 
 
-def calls(t, tool="Bash", stop="tool_use", **more):
-    return assistant(t, {"type": "tool_use", "id": "call-1", "name": tool, "input": {}}, stop, **more)
+def calls(t, tool="Bash", stop="tool_use", command="make", **more):
+    return assistant(t, {"type": "tool_use", "id": "call-1", "name": tool, "input": {"command": command}}, stop, **more)
 
 
 def returns(t, content="ok"):
@@ -52,6 +52,20 @@ def queue(t, operation, content=None):
     return {"type": "queue-operation", "operation": operation, "timestamp": iso(t)} | (
         {"content": content} if content else {}
     )
+
+
+def aside(t, text, **more):
+    return user(t, text, isMeta=True, **more)
+
+
+def fires(t, text):
+    queued = [queue(t, "enqueue", text), queue(t, "dequeue"), system(t, "scheduled_task_fire")]
+    return [*queued, aside(t, text, promptSource="system", scheduledTaskId="0a1b2c3d")]
+
+
+def command(t, name, arguments=""):
+    tags = {"message": name, "name": f"/{name}", "args": arguments}
+    return user(t, "\n".join(f"<command-{tag}>{text}</command-{tag}>" for tag, text in tags.items()))
 
 
 def absorbed(t, text):

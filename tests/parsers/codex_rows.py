@@ -11,8 +11,8 @@ def row(t, kind, **payload):
     return {"timestamp": iso(t), "type": kind, "payload": payload}
 
 
-def header(t, thread="main", source="cli"):
-    return row(t, "session_meta", id=f"AGENT-{thread}", cwd="/work/AGENT", timestamp=iso(t), source=source)
+def header(t, thread="main", source="cli", **more):
+    return row(t, "session_meta", id=f"AGENT-{thread}", cwd="/work/AGENT", timestamp=iso(t), source=source, **more)
 
 
 def event(t, kind, turn=None, **more):
@@ -32,8 +32,8 @@ def message(t, role, text):
 
 
 def prompt(t, text, turn="a"):
-    item = {"type": "UserMessage", "id": f"item-{t}", "content": [{"type": "text", "text": text}]}
-    return [message(t, "user", text), event(t, "item_completed", turn, item=item)]
+    typed = {"type": "UserMessage", "id": f"item-{t}", "content": [{"type": "text", "text": text}]}
+    return [message(t, "user", text), event(t, "item_completed", turn, item=typed)]
 
 
 def legacy_prompt(t, text):
@@ -44,8 +44,16 @@ def says(t):
     return message(t, "assistant", "Done.")
 
 
-def calls(t, tool="shell", kind="function_call"):
-    return row(t, "response_item", type=kind, name=tool, call_id="call-1", arguments="{}")
+def answers(t, phase="final_answer"):
+    return row(t, "response_item", type="message", role="assistant", content=[{"text": "Done."}], phase=phase)
+
+
+def item(t, kind, turn="a"):
+    return event(t, "item_completed", turn, item={"type": kind})
+
+
+def calls(t, tool="shell", kind="function_call", **arguments):
+    return row(t, "response_item", type=kind, name=tool, call_id="call-1", arguments=json.dumps(arguments))
 
 
 def returns(t, output="ok", kind="function_call_output"):

@@ -22,6 +22,7 @@ ORDER = {
     "agents": "agent",
     "claims": "claimed_at",
     "deliveries": "delivered_at",
+    "facts.intakes": "taken_at, intake_id",
     "log_events": "position",
     "messages": "sent_at, body",
     "restarts": "position, earliest",
@@ -72,6 +73,11 @@ class Model:
     @property
     def problems(self):
         return [one["problem"] for source in self.tables["sources"] for one in source["problems"]]
+
+    def intakes(self, agent):
+        """The author and text of all that the agent's sessions took in."""
+        sessions = self.of(agent, "sessions", "session_id")
+        return [(row["author"], row["text"]) for row in self.tables["facts.intakes"] if row["session_id"] in sessions]
 
     def of(self, agent, table, *columns):
         """One agent's rows: a value each for one column, and a tuple each for several."""

@@ -3,13 +3,18 @@
 # ruff: noqa: E501
 
 import json
+import re
 
 import pytest
 
+from sweeper.parsing.catalog import load_parsers
 from tests.parsers.claude_rows import (
     absorbed,
     api_error,
+    aside,
     calls,
+    command,
+    fires,
     prompt,
     queue,
     resumed,
@@ -30,6 +35,10 @@ DONE, DIED, RUNNING = [("done", 1)], [("died", 1)], [("running", 1)]
 KILLED = "Exit code 137\n[Request interrupted by user for tool use]"
 TAKEN_UP = [("taken_up", 1)]
 FETCH = [calls(1, "mcp__pinky-self__check_inbox"), returns(2, INBOX)]
+PEER = {"origin": {"kind": "peer", "name": "lead"}, "promptSource": "system"}
+BROKE = api_error(70, "server_error", 500)
+LISTING = "1 new message(s):\n  [2026-05-04T09:00:02Z] finch: Tag the release"
+SCRIPTS = "~/.agents/skills/agmsg/scripts"
 
 STORIES = {
     "whole_turn": ([WHOLE], "completed", DONE),
@@ -81,7 +90,52 @@ STORIES = {
     "unreadable_line": ([[*CUT, '{"type": "assistant", "mess', *NEXT]], "died completed", DIED),
     "lone_surrogate_in_the_answer": ([[prompt(0, WORK), says(1, "cut \ud83d"), *NEXT]], "completed completed", DONE),
     "blocks_of_one_response": ([[prompt(0, WORK), says(1, stop="tool_use", response="r"), calls(2, response="r"), returns(3), says(4)]], "completed", DONE),
+    "timer_fails": ([[*WHOLE, *fires(60, "Tick"), BROKE]], "completed failed", DONE),
+    "timer_dies_before_any_output": ([[*WHOLE, *fires(60, "Tick"), resumed(599), *NEXT]], "completed died completed", DONE),
+    "timer_does_not_finish_a_dead_turn": ([[*CUT, resumed(59), *fires(60, "Tick"), says(61)]], "died completed", DIED),
+    "timer_with_a_command": ([[*WHOLE, system(60, "scheduled_task_fire"), command(60, "tidy"), aside(60.1, "Tidy up"), BROKE]], "completed failed", DONE),
+    "peer_dies": ([[*WHOLE, aside(60, "Help me", **PEER), calls(61), resumed(599), *NEXT]], "completed died completed", DONE),
+    "unmarked_wake": ([[*WHOLE, aside(60, "Tick"), BROKE]], "completed failed", DONE),
+    "unmarked_wake_with_no_end_row": ([[prompt(0, WORK), says(1), aside(60, "Tick"), BROKE]], "completed failed", DONE),
+    "skill_text": ([[*CUT, returns(2), aside(30, "How to tidy"), BROKE]], "failed", DIED),
+    "slash_command": ([[*WHOLE, command(60, "tidy", "the shed"), aside(60.1, "How to tidy"), says(61)]], "completed completed", DONE),
+    "caveat": ([[*WHOLE, aside(60, "Caveat: local commands"), command(61, "cost"), *NEXT]], "completed completed", DONE),
+    "told_to_go_on": ([[prompt(0, WORK), says(1, stop="refusal"), aside(1.01, "Try once more"), says(2), system(3)]], "completed", DONE),
+    "stop_hook_goes_on_and_dies": ([[prompt(0, WORK), says(1), aside(9, "Stop hook feedback:\nRun the tests"), calls(10), resumed(599), *NEXT]], "died completed", DIED),
+    "stop_hook_brings_work": ([[prompt(0, WORK), says(1), aside(3, f"Stop hook feedback:\n{LISTING}"), system(3, "stop_hook_summary"), resumed(599), *NEXT]], "completed died completed", DONE + DIED),
+    "refused_by_a_hook": ([[prompt(0, WORK), aside(0.1, "Operation stopped by hook: no"), *NEXT]], "stopped completed", [("stopped", 1)]),
+    "resume_answers_the_open_call": ([[*CUT, returns(599, "[Tool call interrupted]"), resumed(599), *NEXT]], "died completed", DIED),
+    "enqueue_before_the_earlier_prompt": ([[queue(5, "enqueue", MORE), *CUT, queue(9, "remove"), returns(9), says(10)]], "completed", DONE * 2),
+    "enqueue_behind_a_queued_prompt": ([[queue(0, "enqueue", WORK), queue(5, "enqueue", MORE), queue(6, "dequeue"), prompt(6, WORK), calls(7), queue(9, "remove"), returns(9), says(10)]], "completed", DONE * 2),
+    "enqueue_first_and_lost": ([[queue(5, "enqueue", MORE), *CUT, resumed(599), *NEXT]], "died completed", [*DIED, ("unseen", 0)]),
+    "a_later_remove_is_anothers": ([[*CUT, queue(5, "enqueue", MORE), prompt(600, "Carry on"), calls(601), queue(602, "enqueue", "Hurry"), queue(603, "remove"), returns(603), says(604)]], "died completed", [*DIED, ("unseen", 0)]),
+    "no_stop_reason_and_no_end_row": ([[prompt(-9, "Hello"), says(-8), system(-7), *CUT, returns(2), says(3, stop=None)]], "completed completed", DONE),
+    "no_stop_reason_just_now": ([[*CUT, returns(2), says(10_790, stop=None)]], "open", RUNNING),
+    "unknown_stop_reason": ([[prompt(0, WORK), says(1, stop="handed_off"), *NEXT]], "died completed", DIED),
+    "unknown_stop_reason_with_an_end_row": ([[prompt(0, WORK), says(1, stop="handed_off"), system(2)]], "completed", DONE),
+    "unknown_last_row": ([[*CUT, returns(2), system(3, "turn_parked"), *NEXT]], "died completed", DIED),
+    "unknown_row_in_mid_turn": ([[prompt(0, WORK), system(0.5, "weather"), calls(1), *NEXT]], "died completed", DIED),
+    "unknown_word_of_the_clis": ([[*CUT, returns(2), says(3, "Moved elsewhere.", model="<synthetic>")]], "failed", DIED),
+    "retries_and_then_an_end_row": ([[*CUT, returns(2), system(9, "api_error"), system(60)]], "failed", DIED),
+    "zeroed_answer": ([[*CUT, returns(2), "\0" * 500 + json.dumps(NEXT[0]), *NEXT[1:]]], "died completed", DIED),
+    "fork_after_a_compaction": ([WHOLE, [system(60, "compact_boundary"), user(61, WORK, isCompactSummary=True), *WHOLE[3:], *NEXT]], "completed completed", DONE),
+    "compaction_under_a_new_id": ([WHOLE, [system(60, "compact_boundary", logicalParentUuid="compaction_under_a_new_id-system-4"), *NEXT]], "completed completed", DONE),
+    "original_goes_on_after_its_fork": ([[*WHOLE, prompt(900, "More"), says(901)], [*(one | {"session_id": "original"} for one in WHOLE), *NEXT]], "completed completed completed", DONE),
+    "monitor": ([[user(0, "<task-notification>\n<event>a &lt; b</event>\n</task-notification>", origin={"kind": "task-notification"}), says(1)]], "completed", []),
+    "reads_an_inbox": ([[prompt(0, "Wake"), calls(1, "ToolSearch"), calls(2, "ToolSearch"), calls(3, "Monitor", command=f"{SCRIPTS}/watch.sh 7"), calls(4, command=f'{SCRIPTS}/inbox.sh "a;b" wren 2>&1'), returns(5, "2 new message(s)"), says(6)]], "completed", []),
+    "reads_an_inbox_and_works": ([[prompt(0, "Wake"), calls(1, command=f"{SCRIPTS}/inbox.sh crew wren && make"), calls(2, "Monitor", command="tail -f deploy.log"), calls(3, "Read"), returns(5, f"[sweeper-0-1] {'long ' * 9000}"), says(6)]], "completed", []),
 }  # fmt: skip
+IN_DOUBT = {
+    "last_word_while_exiting",
+    "no_stop_reason_just_now",
+    "retries_and_then_an_end_row",
+    "stop_hook_goes_on_and_dies",
+    "unknown_last_row",
+    "unknown_stop_reason",
+    "unknown_word_of_the_clis",
+    "unreadable_line",
+    "zeroed_answer",
+}
 
 
 @pytest.fixture(scope="module")
@@ -103,10 +157,52 @@ def test_story(model, agent):
     _, outcomes, messages = STORIES[agent]
     assert model.of(agent, "turns", "outcome") == outcomes.split()
     assert model.of(agent, "messages", "fate", "deliveries") == messages
+    first, *later = model.of(agent, "turns", "in_doubt")
+    assert (first, any(later)) == (agent in IN_DOUBT, False)
 
 
-def test_a_turn_that_ended_while_its_cli_exited_is_in_doubt(model):
-    assert model.of("last_word_while_exiting", "turns", "in_doubt") == [True, False]
+@pytest.mark.parametrize(
+    ("agent", "author", "text"),
+    [
+        ("headless", "user", WORK),
+        ("slash_command", "user", "/tidy the shed"),
+        ("timer_fails", "timer", "Tick"),
+        ("timer_with_a_command", "timer", "/tidy"),
+        ("peer_dies", "session", "Help me"),
+        ("monitor", "monitor", "a < b"),
+        ("background_job", "cli", None),
+        ("compaction_in_mid_turn", "cli", None),
+        ("reads_an_inbox", None, "2 new message(s)"),
+        ("reads_an_inbox_and_works", None, f"[sweeper-0-1] {'long ' * 9000}"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_an_intake_names_its_author(model, agent, author, text):
+    assert model.intakes(agent).count((author, text)) == 1
+
+
+def test_only_tools_that_do_no_work_are_reading_tools(model):
+    reading = re.compile("|".join(load_parsers()["claude-code"].spec.reading_tools))
+    (reads,), (works,) = (model.of(agent, "turns", "tools") for agent in ("reads_an_inbox", "reads_an_inbox_and_works"))
+    assert reads == [f'Bash {SCRIPTS}/inbox.sh "a;b" wren 2>&1', f"Monitor {SCRIPTS}/watch.sh 7", "ToolSearch"]
+    assert works == ["Bash", "Monitor", "Read"]
+    assert list(filter(reading.search, reads + works)) == reads[1:]
+
+
+@pytest.mark.parametrize(
+    "agent",
+    ["fork", "fork_in_2_0", "fork_after_a_compaction", "compaction_under_a_new_id", "original_goes_on_after_its_fork"],
+)
+def test_a_session_names_the_one_that_it_continues(model, agent):
+    assert dict(model.of(agent, "sessions", "session_id", "continues")) == {
+        f"{agent}-0": None,
+        f"{agent}-1": f"{agent}-0",
+    }
+    assert model.of(agent, "turns", "session_id")[0] == f"{agent}-0"
+
+
+def test_a_fresh_session_continues_none(model):
+    assert model.of("fresh_session_proves_nothing", "sessions", "continues") == [None, None]
 
 
 def test_no_story_is_taken_for_a_damaged_source(model):
@@ -128,13 +224,9 @@ def test_an_api_error_is_named(model):
     assert model.of("error_with_an_end_row", "turns", "error") == ["server_error", None]
 
 
-def test_a_dead_turns_last_sign_of_life_is_not_the_resume(model):
-    assert model.of("resumed_after_a_crash", "turns", "last_at", "ended_at")[0] == (moment(1), moment(599))
-
-
-def test_an_unreadable_line_puts_only_its_own_turn_in_doubt(model):
-    assert model.of("unreadable_line", "turns", "in_doubt") == [True, False]
-    assert model.of("lone_surrogate_in_the_answer", "turns", "in_doubt") == [False, False]
+@pytest.mark.parametrize("agent", ["resumed_after_a_crash", "resume_answers_the_open_call"])
+def test_a_dead_turns_last_sign_of_life_is_not_the_resume(model, agent):
+    assert model.of(agent, "turns", "last_at", "ended_at")[0] == (moment(1), moment(599))
 
 
 def test_a_response_is_billed_once_however_many_rows_it_has(model):

@@ -7,10 +7,12 @@ import json
 import pytest
 
 from tests.parsers.codex_rows import (
+    answers,
     calls,
     ends,
     event,
     header,
+    item,
     legacy_prompt,
     message,
     numbered,
@@ -37,6 +39,9 @@ OLD_NEXT = [starts(600, "b"), *legacy_prompt(600, "Carry on"), says(601), ends(6
 UNMARKED = [header(0), message(0, "user", CONTEXT), *legacy_prompt(1, WORK)]
 BARE = [message(0, "user", CONTEXT), message(0, "user", WORK), calls(0), returns(0), says(0)]
 DONE, DIED, RUNNING = [("done", 1)], [("died", 1)], [("running", 1)]
+HOOK = '<hook_prompt hook_run_id="stop:1">1 new message(s):\n  [2026-05-04T09:00:02Z] finch: Tag it</hook_prompt>'
+INBOX_SCRIPT = "~/.agents/skills/agmsg/scripts/inbox.sh crew wren"
+REVIEWED = [*legacy_prompt(61, "Review"), event(62, "exited_review_mode"), says(62), ends(63, "r", None)]
 
 STORIES = {
     "whole_turn": ([numbered(*WHOLE)], "completed", DONE),
@@ -51,7 +56,7 @@ STORIES = {
     "replayed": ([numbered(*WHOLE, starts(610, "b"), *prompt(610, WORK, "b"), says(611), ends(612, "b"))], "completed completed", [("done", 2)]),
     "replayed_into_its_own_turn": ([numbered(*ASKED, calls(1), returns(9), *prompt(9, WORK), says(10), ends(11))], "completed", [("done", 2)]),
     "compaction": ([numbered(*WHOLE, starts(60, "c"), row(61, "compacted", replacement_history=[message(0, "user", WORK)["payload"]]), ends(62, "c", None))], "completed completed", DONE),
-    "fork": ([numbered(*WHOLE), numbered(header(300, "fork"), *NEXT)], "completed completed", DONE),
+    "fork": ([numbered(*WHOLE), numbered(header(300, "fork", forked_from_id="AGENT-main"), *NEXT)], "completed completed", DONE),
     "rewind": ([numbered(*WHOLE), numbered(header(300), *NEXT)], "completed completed", DONE),
     "subagent": ([numbered(*WHOLE), numbered(header(2, "sub", {"subagent": {"thread_spawn": {"depth": 1}}}), *restamped(2, ASKED), *NEXT)], "completed", DONE),
     "subagent_reports_back": ([numbered(*ASKED, message(2, "user", f"<subagent_notification>\n{MORE}"), says(3), ends(4))], "completed", DONE),
@@ -72,7 +77,30 @@ STORIES = {
     "v0_47_error_leaves_no_row": ([[*UNMARKED, *legacy_prompt(600, "Carry on"), says(601)]], "died completed", DIED),
     "v0_47_interrupt": ([[*UNMARKED, event(2, "turn_aborted", reason="interrupted")]], "stopped", [("stopped", 1)]),
     "v0_25": ([[{"id": "AGENT", "timestamp": iso(0), "instructions": None}, {"record_type": "state"}, *(one["payload"] for one in BARE)]], "completed", DONE),
+    "answer_with_no_end": ([numbered(*ASKED, calls(1), returns(2), answers(3), *NEXT)], "completed completed", DONE),
+    "answer_with_no_end_and_no_sequel": ([[*OLD_ASKED, answers(3)]], "completed", DONE),
+    "remark_with_no_end": ([numbered(*ASKED, answers(3, "commentary"), *NEXT)], "died completed", DIED),
+    "unmarked_text_with_no_end": ([[*OLD_ASKED, says(3), *OLD_NEXT]], "died completed", DIED),
+    "summary_is_no_answer": ([numbered(*ASKED, calls(1), returns(2), answers(3), item(3, "ContextCompaction"), *NEXT)], "died completed", DIED),
+    "stop_hook_brings_work": ([numbered(*ASKED, answers(1), message(3, "user", HOOK), *NEXT)], "died completed", DIED * 2),
+    "plan": ([[*OLD_ASKED, calls(1), returns(2), item(3, "Plan"), says(3), ends(4, answer=None)]], "completed", DONE),
+    "review": ([numbered(*WHOLE, item(60, "EnteredReviewMode", "r"), starts(60, "inner"), *prompt(60, "Review", "inner"), item(62, "ExitedReviewMode", "r"), says(62), ends(63, "r", None))], "completed completed", DONE),
+    "review_is_no_life_in_a_dead_turn": ([numbered(*ASKED, calls(1), item(60, "EnteredReviewMode", "r"), starts(60, "inner"), *NEXT)], "died died completed", DIED),
+    "review_with_no_start": ([[*OLD_WHOLE, event(60, "entered_review_mode"), *REVIEWED]], "completed completed", DONE),
+    "review_with_two_starts": ([[*OLD_WHOLE, starts(60, "r"), event(60, "entered_review_mode"), starts(60, "inner"), *REVIEWED, *OLD_NEXT]], "completed completed completed", DONE),
+    "unknown_last_event": ([numbered(*ASKED, calls(1), returns(2), event(3, "turn_parked", "a"), *NEXT)], "died completed", DIED),
+    "unknown_event_in_mid_turn": ([numbered(*ASKED, event(0, "weather"), calls(1), event(599, "thread_settings_applied"), *NEXT)], "died completed", DIED),
+    "unknown_abort": ([numbered(*ASKED, calls(1), event(2, "turn_aborted", "a", reason="evicted"))], "failed", DIED),
+    "automation": ([numbered(header(0), starts(0), *prompt(0, "Automation: Digest\nAutomation ID: digest"), answers(1), ends(2))], "completed", []),
+    "tools": ([numbered(*WOKEN, calls(1, "exec_command", cmd=INBOX_SCRIPT), returns(2, "1 new message(s)"), calls(3, command=["bash", "-lc", INBOX_SCRIPT]), calls(4, cmd=f"{INBOX_SCRIPT}; make"), calls(5), calls(6, None, "web_search_call"), answers(7), ends(8))], "completed", []),
 }  # fmt: skip
+IN_DOUBT = {
+    "stop_hook_brings_work",
+    "unknown_abort",
+    "unknown_last_event",
+    "unmarked_text_with_no_end",
+    "unreadable_line",
+}
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +122,8 @@ def test_story(model, agent):
     _, outcomes, messages = STORIES[agent]
     assert model.of(agent, "turns", "outcome") == outcomes.split()
     assert model.of(agent, "messages", "fate", "deliveries") == messages
+    first, *later = model.of(agent, "turns", "in_doubt")
+    assert (first, any(later)) == (agent in IN_DOUBT, False)
 
 
 def test_no_story_is_taken_for_a_damaged_source(model):
@@ -119,8 +149,20 @@ def test_work_from_an_inbox_keeps_the_fleets_id(model, agent):
     assert model.of(agent, "messages", "ref", "sender", "body") == [("41", "finch", "Review it")]
 
 
-def test_an_unreadable_line_puts_only_its_own_turn_in_doubt(model):
-    assert model.of("unreadable_line", "turns", "in_doubt") == [True, False]
+def test_an_intake_names_its_author(model):
+    assert set(model.intakes("whole_turn")) == {("cli", None), ("user", WORK)}
+    assert model.intakes("automation") == [("timer", "Automation: Digest\nAutomation ID: digest")]
+    assert model.intakes("tools") == [("user", "Wake"), (None, "1 new message(s)")]
+
+
+def test_a_turn_lists_each_tool_once_and_an_inbox_script_with_its_command(model):
+    tools = [f"exec_command {INBOX_SCRIPT}", "shell", f"shell {INBOX_SCRIPT}", "web_search"]
+    assert model.of("tools", "turns", "tools") == [tools]
+
+
+def test_only_a_fork_continues_another_thread(model):
+    assert model.of("fork", "sessions", "continues") == [None, "fork-main"]
+    assert model.of("new_thread_proves_nothing", "sessions", "continues") == [None, None]
 
 
 def test_a_file_with_no_prompt_is_no_session(model):

@@ -29,7 +29,6 @@ def values(transcripts, field, *objects):
         CLEAN.replace(b"record 2", rb"half a pair \ud83d"),
         CLEAN.replace(b"record 2", b"a raw\ttab"),
         CLEAN.replace(b'"n": 2', b'"cost": NaN, "n": 2'),
-        CLEAN.replace(b"\n", b"\n" + b"\0" * 900, 1),
         CLEAN.replace(b"\n", b"", 1),
         CLEAN.replace(b"{", b"2026-07-10T13:00:01.25Z {"),
         CLEAN.replace(b"{", b"Jul 10 13:00:01 pi node[812]: {"),
@@ -43,7 +42,6 @@ def values(transcripts, field, *objects):
         "surrogate",
         "tab",
         "nan",
-        "nuls",
         "joined",
         "docker",
         "journal",
@@ -67,9 +65,20 @@ def test_a_zeroed_block_that_joins_two_records_is_counted_and_makes_no_record(tr
     assert (transcripts.column("bad")[0], transcripts.column("n")) == (True, [None, 1, 2, 3])
 
 
-def test_nuls_around_whole_records_are_no_damage(transcripts):
-    assert read(transcripts, CLEAN.replace(b"\n", b"\0" * 9, 1).replace(b"\n", b"\0\0\r\n")).bad_lines == 0
-    assert transcripts.column("n") == [1, 2, 3]
+@pytest.mark.parametrize(
+    ("data", "numbers"),
+    [
+        (b"\0" * 900 + CLEAN, [None, 1, 2, 3]),
+        (CLEAN.replace(b"\n", b"\n" + b"\0" * 900, 1), [1, None, 2, 3]),
+        (CLEAN.replace(b"\n", b"\n" + b"\0" * 900 + b"\n", 1), [1, None, 2, 3]),
+        (CLEAN.replace(b"\n", b"\0" * 900, 1), [1, None, 2, 3]),
+        (CLEAN.replace(b"\n", b"\n" + b"\0" * (3 << 20), 1), [1, None, 2, 3]),
+    ],
+    ids=["head", "between records", "a line of its own", "with the newline", "many blocks"],
+)
+def test_zeroed_records_leave_a_bad_row_in_their_place(transcripts, data, numbers):
+    assert read(transcripts, data).bad_lines == 1
+    assert (transcripts.column("n"), transcripts.column("bad")) == (numbers, [n is None for n in numbers])
 
 
 @pytest.mark.parametrize("line", [b"not json", b"[1]", b"7", b'{"n": ', b'{"a":' * 100_000 + b"1" + b"}" * 100_000])

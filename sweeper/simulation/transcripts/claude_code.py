@@ -30,12 +30,18 @@ class ClaudeTranscript(Transcript):
         self._began = self.clock.now
         self._unanswered = False
         self._enqueued: dict[str, datetime] = {}
+        self._open_calls: list[str] = []
 
     def resume(self) -> None:
         self._enqueued.clear()
         if not self._unanswered:
             return
-        if not self._recent:
+        calls, self._open_calls = self._open_calls, []
+        if self._recent:
+            for call_id in calls:
+                block = {"type": "tool_result", "tool_use_id": call_id, "content": "[Tool call interrupted]"}
+                self._user([block | {"is_error": True}], toolDenialKind="interrupted")
+        else:
             self._user([{"type": "text", "text": "Continue from where you left off."}], isMeta=True)
         self._synthetic("No response requested.", isApiErrorMessage=False)
         self._unanswered = False
@@ -58,7 +64,7 @@ class ClaudeTranscript(Transcript):
         self._prompt_id, self._began, self._unanswered = self.ids.uuid(), self.clock.now, True
         head = f'<task-id>{self.ids.hex(8)}</task-id>\n<summary>Monitor event: "inbox"</summary>'
         notice = f"<task-notification>\n{head}\n<event>{escape(text, quote=False)}</event>\n</task-notification>"
-        self._user(notice, origin={"kind": "task-notification"})
+        self._user(notice, origin={"kind": "task-notification"}, promptSource="system")
 
     def enqueue(self, text: str) -> None:
         self._queue("enqueue", content=self._pasted(text))
@@ -79,6 +85,7 @@ class ClaudeTranscript(Transcript):
         return self._call(f"mcp__pinky-self__{tool}", arguments)
 
     def result(self, call_id: str, output: str) -> None:
+        self._open_calls = [other for other in self._open_calls if other != call_id]
         self._user([{"tool_use_id": call_id, "type": "tool_result", "content": output}], toolUseResult=output)
 
     def answer(self, text: str) -> None:
@@ -99,6 +106,7 @@ class ClaudeTranscript(Transcript):
 
     def interrupt(self) -> None:
         self._user([{"type": "text", "text": "[Request interrupted by user]"}])
+        self._open_calls = []
         self._unanswered = False
 
     def _pasted(self, text: str) -> str:
@@ -110,6 +118,7 @@ class ClaudeTranscript(Transcript):
     def _call(self, name: str, arguments: Json) -> str:
         call_id = f"toolu_{self.ids.hex(24)}"
         self._assistant({"type": "tool_use", "id": call_id, "name": name, "input": arguments}, "tool_use")
+        self._open_calls.append(call_id)
         return call_id
 
     def _duration(self) -> None:
