@@ -16,8 +16,8 @@ CREATE MACRO unpasted(text) AS trim(
          ELSE text END, e'\n');
 
 CREATE TABLE every_row AS
-SELECT file_id, n, ts, written_before, key_of(uuid) AS id, key_of(parent) AS parent, key_of(coalesce(response_id, uuid)) AS response,
-       key_of(unpasted(text)) AS text_key, version, pending_jobs, key_of(written_in) AS written_in,
+SELECT file_id, n, ts, written_before, key_of(uuid) AS id, key_of(parent) AS parent, key_of(written_in) AS written_in,
+       key_of(coalesce(response_id, uuid)) AS response, key_of(unpasted(text)) AS text_key, version, pending_jobs,
        tool, CASE WHEN command IS NOT NULL THEN tool_call(tool, command) END AS script,
        prompt_source = 'queued' AS queued,
        result IS NOT NULL AS has_result,
@@ -89,8 +89,8 @@ CREATE TABLE woken AS
 WITH neighbours AS (
     SELECT n, kind, lag(kind) OVER in_file AS before, ts - lag(ts) OVER in_file AS pause, lead(kind) OVER in_file AS after
     FROM every_row SEMI JOIN (FROM every_row WHERE kind IN ('aside', 'fire')) USING (file_id)
-    WHERE kind IN ('prompt', 'trigger', 'aside', 'fire', 'dequeue', 'end', 'resumed', 'interrupt', 'error', 'call', 'result',
-                   'answer', 'text', 'output')
+    WHERE kind IN ('prompt', 'trigger', 'aside', 'fire', 'dequeue', 'end', 'resumed', 'interrupt', 'error', 'call',
+                   'result', 'answer', 'text', 'output')
     WINDOW in_file AS (PARTITION BY file_id ORDER BY n)
 )
 SELECT n, before = 'fire' AS fired FROM neighbours
@@ -140,5 +140,6 @@ SEMI JOIN (SELECT id FROM steps WHERE id IS NOT NULL GROUP BY id HAVING count(*)
 -- to be the first to have a row of its own.
 CREATE TABLE seniority AS
 SELECT file_id, row_number() OVER (
-           ORDER BY count(DISTINCT written_in), min(ts) FILTER (c.n IS NULL AND kind = 'prompt') NULLS FIRST, file_id) AS rank
+           ORDER BY count(DISTINCT written_in), min(ts) FILTER (c.n IS NULL AND kind = 'prompt') NULLS FIRST, file_id
+       ) AS rank
 FROM steps SEMI JOIN copies USING (file_id) LEFT JOIN copies c USING (file_id, n) GROUP BY file_id;

@@ -60,7 +60,7 @@ WITH each_copy AS (
                WHEN outputs = 0 AND lead(parent) OVER in_file = parent THEN 'stopped'
                ELSE 'open'
            END AS outcome,
-           -- It would count as lost, but may have ended: it has given an answer, or its last row is one that no parser knows.
+           -- It would count as lost, but it has given an answer, or its last rows can be read two ways.
            outcome IN ('open', 'died', 'failed')
                AND (answered OR gave_up OR strange OR (last_kind = 'text' AND NOT call_open)
                     OR (last_kind <> 'error' AND unknown_n > last_n)) AS may_have_ended

@@ -36,7 +36,8 @@ FROM judged j JOIN quoted q ON q.n = j.turn JOIN session_files f ON f.file_id = 
 CREATE TABLE forks AS
 WITH links AS (
     SELECT own.file_id, own.n, other.file_id AS elder, o.rank
-    FROM copies own JOIN seniority s USING (file_id) JOIN copies other USING (id) JOIN seniority o ON o.file_id = other.file_id
+    FROM copies own JOIN seniority s USING (file_id)
+    JOIN copies other USING (id) JOIN seniority o ON o.file_id = other.file_id
     WHERE o.rank < s.rank
     UNION ALL
     SELECT f.file_id, 0, other.file_id, 0
@@ -64,7 +65,7 @@ SELECT session_id, arg_min(f.cwd, first_n) AS working_dir, arg_max(version, last
        cite(arg_min(place, first_n), min(f.started_at), 'session ' || session_id) AS evidence
 FROM session_files f LEFT JOIN bounds b USING (file_id) LEFT JOIN forks USING (file_id)
 LEFT JOIN nameless ON nameless.folder = parse_dirpath(place.file)
-GROUP BY session_id HAVING sum(in_turns) > 0 OR bool_or(unreadable_n IS NOT NULL AND f.started_at IS NOT NULL AND f.cwd IS NOT NULL);
+GROUP BY session_id HAVING sum(in_turns) > 0 OR bool_or(b.cwd IS NOT NULL AND f.started_at IS NOT NULL);
 
 CREATE TABLE turns AS
 SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
@@ -75,7 +76,8 @@ SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
             WHEN last.error = 'rate_limit' OR last.status = 429
                 OR regexp_matches(last.said, '\b429\b|(?i)limit reached|hit your .*limit') THEN 'rate_limit'
             ELSE coalesce(nullif(last.error, 'unknown'), 'api_error') END AS error,
-       unreadable OR coalesce(may_have_ended, false) AS in_doubt, last_tool, coalesce(tools, []) AS tools, pending_jobs, tokens,
+       unreadable OR coalesce(may_have_ended, false) AS in_doubt,
+       last_tool, coalesce(tools, []) AS tools, pending_jobs, tokens,
        cite(first.place, first.ts, first.text) AS evidence,
        cite(last.place, last.ts, coalesce(last.said, 'calls ' || last.tool, '(' || last_kind || ')')) AS end_evidence,
        CASE WHEN outcome = 'died' THEN cite(resumed.place, resumed.ts, resumed.said) END AS sequel_evidence

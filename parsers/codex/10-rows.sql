@@ -32,8 +32,9 @@ SELECT file_id, line, n, ts, key_of(turn_id) AS turn_key, version, tool, tokens,
            WHEN type <> 'event_msg' AND what LIKE '%_call' THEN 'call'
            WHEN type <> 'event_msg' AND what LIKE '%_output' THEN 'result'
            WHEN what IN ('reasoning', 'token_count', 'item_completed') THEN 'sign'
-           WHEN type = 'event_msg' AND what NOT IN ('thread_settings_applied', 'thread_name_updated', 'thread_goal_updated',
-                                                    'thread_rolled_back', 'item_started')
+           WHEN type = 'event_msg' AND what NOT IN (
+                   'thread_settings_applied', 'thread_name_updated', 'thread_goal_updated', 'thread_rolled_back',
+                   'item_started')
                AND NOT regexp_matches(what, '^agent_reasoning|^(exec|patch|mcp|web|collab|image)_.*(begin|end)$|^view_image') THEN 'unknown'
            ELSE 'context'
        END AS kind,
@@ -46,7 +47,8 @@ FROM timed WHERE by_now(ts) AND in_view(ts);
 UPDATE classified SET kind = CASE WHEN second THEN 'sign' ELSE 'start' END
 FROM (
     SELECT n, kind AS was, lag(kind) OVER in_file AS before,
-           before || ' ' || kind IN ('start review', 'review start') AND ts - lag(ts) OVER in_file < INTERVAL 2 SECONDS AS second
+           before || ' ' || kind IN ('start review', 'review start')
+               AND ts - lag(ts) OVER in_file < INTERVAL 2 SECONDS AS second
     FROM classified SEMI JOIN (FROM classified WHERE kind = 'review') USING (file_id)
     WHERE kind IN ('start', 'review', 'end', 'abort', 'call', 'answer')
     WINDOW in_file AS (PARTITION BY file_id ORDER BY n)

@@ -9,7 +9,8 @@ CREATE TABLE quoted AS
 SELECT n, file_id, place, ts, turn_id, ordinal, answer, error, error_kind, reason, tool, call_id, said, result,
        from_iso(created) AS created_at, from_epoch(started_at) AS started_at, thread,
        coalesce(cwd, nullif(regexp_extract(user_text, '(?s)^<environment_context>.*?<cwd>(.*?)</cwd>', 1), '')) AS cwd,
-       coalesce(message, item_text, regexp_replace(user_text, '(?s)^<hook_prompt [^>]*>(.*)</hook_prompt>\s*$', '\1')) AS text
+       coalesce(message, item_text,
+                regexp_replace(user_text, '(?s)^<hook_prompt [^>]*>(.*)</hook_prompt>\s*$', '\1')) AS text
 FROM timed SEMI JOIN (
     SELECT n FROM taken_in
     UNION ALL SELECT unnest([first_n, prompt_n, coalesce(end_n, last_n)]) FROM spans
@@ -35,7 +36,7 @@ SELECT session_id, arg_min(f.cwd, first_n) AS working_dir, arg_max(version, last
        greatest(max(by_then), (SELECT max(by_then) FROM bounds WHERE cwd IS NULL)) AS unreadable_at,
        cite(arg_min(place, first_n), min(f.started_at), 'thread ' || session_id) AS evidence
 FROM session_files f LEFT JOIN bounds USING (file_id)
-GROUP BY session_id HAVING sum(in_turns) > 0 OR bool_or(unreadable_n IS NOT NULL AND f.started_at IS NOT NULL AND f.cwd IS NOT NULL);
+GROUP BY session_id HAVING sum(in_turns) > 0 OR bool_or(bounds.cwd IS NOT NULL AND f.started_at IS NOT NULL);
 
 CREATE TABLE judged AS
 SELECT s.*, session_id, ending.error, ending.error_kind, ending.ordinal,
@@ -65,7 +66,8 @@ SELECT s.*, session_id, ending.error, ending.error_kind, ending.ordinal,
        -- It would count as lost, but may have ended: it gave an answer before it took more text in, or its last row is
        -- an event that no parser knows, or a text that is not marked as an answer or as a remark.
        outcome IN ('open', 'failed') AND (
-           unknown_reason IS NOT NULL OR answer_n BETWEEN prompt_n AND last_prompt_n OR (end_n IS NULL AND unclear_n >= last_n)
+           unknown_reason IS NOT NULL OR answer_n BETWEEN prompt_n AND last_prompt_n
+           OR (end_n IS NULL AND unclear_n >= last_n)
        ) AS may_have_ended
 FROM spans s JOIN (SELECT file_id, session_id FROM session_files) USING (file_id)
 JOIN quoted first ON first.n = first_n LEFT JOIN quoted ending ON ending.n = end_n

@@ -54,9 +54,8 @@ def _stored(segments: Sequence[Segment], columns: Mapping[str, Kind], gaps: Sequ
     if gaps:
         shape = json.dumps([{name: _SQL_TYPES[kind] for name, kind in columns.items()}])
         found = f"unnest(from_json({quoted(json.dumps(gaps, default=str))}, {quoted(shape)}), recursive := true)"
-        timed = (
-            "* REPLACE (CASE WHEN is_live() THEN written_before END AS written_before)"  # a copy's mtimes say nothing
-        )
+        # A copy's mtimes say nothing.
+        timed = "* REPLACE (CASE WHEN is_live() THEN written_before END AS written_before)"
         rows += f" UNION ALL BY NAME SELECT {timed} FROM (SELECT {found})"
     return f"({rows}) r"
 
