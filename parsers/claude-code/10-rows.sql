@@ -62,12 +62,14 @@ SELECT file_id, n, ts, written_before, key_of(uuid) AS id, key_of(parent) AS par
            WHEN model = '<synthetic>' THEN NOT regexp_matches(said, '^API Error|(?i)limit')
            ELSE stop_reason NOT IN ('end_turn', 'stop_sequence', 'refusal', 'tool_use') END AS strange,
        CASE
+           WHEN type IN ('assistant', 'system') OR contains(blocks, 'tool_result') THEN NULL
            WHEN origin = 'monitor' THEN 'monitor'
            WHEN origin IN ('peer', 'coordinator') OR starts_with(text, '<teammate-message ')
                OR starts_with(text, '<cross-session-message ') THEN 'session'
            WHEN origin IN ('human', 'channel') THEN 'user'
            WHEN meta AND origin IS NULL AND (prompt_source = 'system' OR type = 'attachment') THEN 'timer'
-           WHEN meta OR kind = 'context' OR origin IS NOT NULL OR starts_with(text, '<task-notification>') THEN 'cli'
+           WHEN meta OR summary OR origin IS NOT NULL OR starts_with(text, '<task-notification>')
+               OR starts_with(text, '<local-command-') THEN 'cli'
            ELSE 'user'
        END AS author
 FROM unwrapped WHERE by_now(ts) AND in_view(ts);

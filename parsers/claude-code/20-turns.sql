@@ -12,13 +12,15 @@ bills AS (
           GROUP BY file_id, response)
     GROUP BY turn
 ),
+called AS (
+    SELECT turn, list_sort(list_distinct(flatten(list(string_split(tool, e'\n'))))) AS tools
+    FROM (SELECT DISTINCT turn, coalesce(script, tool) AS tool FROM steps WHERE kind = 'call') GROUP BY turn
+),
 grouped AS (
     SELECT file_id, turn,
            max(n) FILTER (work) AS last_n,
            max(n) FILTER (kind = 'resumed') AS resumed_n,
            arg_max(tool, n) FILTER (kind = 'call') AS last_tool,
-           list_sort(list_distinct(flatten(
-               list(DISTINCT string_split(coalesce(script, tool), e'\n')) FILTER (kind = 'call')))) AS tools,
            max(n) FILTER (kind = 'end') AS end_n,
            max(n) FILTER (kind = 'retry') AS retry_n,
            max(n) FILTER (kind = 'unknown') AS unknown_n,
@@ -33,8 +35,9 @@ grouped AS (
     FROM marked GROUP BY file_id, turn
     HAVING outputs > 0 OR prompts > 0  -- /exit and /compact are no turns
 )
-SELECT g.*, b.tokens, f.id, f.parent, l.kind AS last_kind, l.ts AS last_ts, l.strange
-FROM grouped g JOIN steps f ON f.n = g.turn LEFT JOIN steps l ON l.n = g.last_n LEFT JOIN bills b ON b.turn = g.turn;
+SELECT g.*, b.tokens, c.tools, f.id, f.parent, l.kind AS last_kind, l.ts AS last_ts, l.strange
+FROM grouped g JOIN steps f ON f.n = g.turn LEFT JOIN steps l ON l.n = g.last_n LEFT JOIN bills b ON b.turn = g.turn
+LEFT JOIN called c ON c.turn = g.turn;
 
 CREATE TABLE judged AS
 WITH each_copy AS (

@@ -39,7 +39,7 @@ SELECT file_id, line, n, ts, key_of(turn_id) AS turn_key, version, tool, tokens,
            ELSE 'context'
        END AS kind,
        -- A built-in tool, such as web_search, has a type of row and no name.
-       CASE WHEN kind = 'call' THEN tool_call(coalesce(tool, what[:-6]), command_in(arguments)) END AS called,
+       CASE WHEN what LIKE '%_call' THEN tool_call(coalesce(tool, what[:-6]), command_in(arguments)) END AS called,
        role = 'user' AS from_user, phase = 'commentary' AS commentary, forked_from
 FROM timed WHERE by_now(ts) AND in_view(ts);
 
@@ -95,7 +95,7 @@ SELECT file_id, turn, min(n) AS first_n, arg_min(kind, n) AS first_kind,
        count(*) FILTER (kind = 'prompt') AS prompts,
        count(*) FILTER (kind IN ('text', 'answer', 'call')) AS outputs,
        arg_max(tool, n) FILTER (kind = 'call') AS last_tool,
-       list_sort(list(DISTINCT called) FILTER (kind = 'call')) AS tools,
+       list_sort(list_distinct(list(called) FILTER (kind = 'call'))) AS tools,
        sum(tokens) AS tokens,
        bool_or(kind = 'unreadable') AS unreadable
 FROM steps WHERE turn IS NOT NULL GROUP BY file_id, turn;
