@@ -89,7 +89,8 @@ WHERE r.kind = 'result' AND resume.kind = 'resumed' AND resume.file_id = r.file_
 -- One that comes straight after an answer only tells the model to go on.
 CREATE TABLE woken AS
 WITH neighbours AS (
-    SELECT n, kind, lag(kind) OVER in_file AS before, ts - lag(ts) OVER in_file AS pause, lead(kind) OVER in_file AS after
+    SELECT n, kind, author, lag(kind) OVER in_file AS before, ts - lag(ts) OVER in_file AS pause,
+           lead(kind) OVER in_file AS after, lead(ts) OVER in_file - ts AS pause_after
     FROM every_row SEMI JOIN (FROM every_row WHERE kind IN ('aside', 'fire')) USING (file_id)
     WHERE kind IN ('prompt', 'trigger', 'aside', 'fire', 'dequeue', 'end', 'resumed', 'interrupt', 'error', 'call',
                    'result', 'answer', 'text', 'output')
@@ -97,12 +98,13 @@ WITH neighbours AS (
 )
 SELECT n, before = 'fire' AS fired FROM neighbours
 WHERE (before = 'fire' AND kind IN ('prompt', 'trigger', 'aside'))
+   -- A skill's command is a prompt even if the model never answers. /exit is followed by no text of a skill.
+   OR (kind = 'trigger' AND author = 'user' AND after = 'aside' AND pause_after < INTERVAL 200 MILLISECONDS)
    OR (kind = 'aside' AND after IN ('call', 'answer', 'text', 'output', 'error')
        AND (before IN ('end', 'dequeue')
             OR (before IN ('answer', 'text', 'error', 'interrupt', 'resumed') AND pause > INTERVAL 2 SECONDS)));
 
-UPDATE every_row SET kind = CASE kind WHEN 'aside' THEN 'prompt' ELSE kind END,
-                     author = CASE WHEN fired AND author <> 'session' THEN 'timer' ELSE author END
+UPDATE every_row SET kind = 'prompt', author = CASE WHEN fired AND author <> 'session' THEN 'timer' ELSE author END
 FROM woken WHERE woken.n = every_row.n;
 
 -- Prompts that leave the queue together get one answer, so they share a turn.

@@ -99,6 +99,8 @@ STORIES = {
     "unmarked_wake_with_no_end_row": ([[prompt(0, WORK), says(1), aside(60, "Tick"), BROKE]], "completed failed", DONE),
     "skill_text": ([[*CUT, returns(2), aside(30, "How to tidy"), BROKE]], "failed", DIED),
     "slash_command": ([[*WHOLE, command(60, "tidy", "the shed"), aside(60.1, "How to tidy"), says(61)]], "completed completed", DONE),
+    "slash_command_dies_before_any_output": ([[*WHOLE, command(60, "tidy"), aside(60.1, "How to tidy"), resumed(599), *NEXT]], "completed died completed", DONE),
+    "exit_and_resume": ([[*WHOLE, command(60, "exit"), aside(599, "Continue from where you left off."), resumed(599), *NEXT]], "completed completed", DONE),
     "caveat": ([[*WHOLE, aside(60, "Caveat: local commands"), command(61, "cost"), *NEXT]], "completed completed", DONE),
     "told_to_go_on": ([[prompt(0, WORK), says(1, stop="refusal"), aside(1.01, "Try once more"), says(2), system(3)]], "completed", DONE),
     "stop_hook_goes_on_and_dies": ([[prompt(0, WORK), says(1), aside(9, "Stop hook feedback:\nRun the tests"), calls(10), resumed(599), *NEXT]], "died completed", DIED),
