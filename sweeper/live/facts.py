@@ -1,23 +1,22 @@
-"""Writes what is seen of each agent's CLI into `facts.presence`."""
+"""Writes what is seen of each agent's CLI into `facts.presence`, and what still runs a turn into `facts.survivors`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
-
-import msgspec
 
 from sweeper.config import Config
 from sweeper.live.clis import cli_named
 from sweeper.live.observer import Observer
 from sweeper.live.presence import Presence
 from sweeper.live.processes import ProcessTable, SystemProcesses
+from sweeper.live.survivors import Survivor, Unended
 from sweeper.live.verdicts import is_ready, judge_turn
-from sweeper.live.watched import Agent
+from sweeper.live.watched import Agent, live_sql
 from sweeper.model.engine import Engine, Row
-from sweeper.recovery.facts import AgentFacts
+from sweeper.recovery.facts import AgentFacts, read_facts
 from sweeper.recovery.routing import settings_for
-from sweeper.times import as_utc, naive
+from sweeper.times import naive
 
 
 def record_presence(
@@ -31,7 +30,7 @@ def record_presence(
     if not homes:
         return
     observer, rows = Observer(homes, processes or SystemProcesses(), environment, engine.now), []
-    for agent in _agents(engine):
+    for agent in read_facts(engine, Agent, live_sql("watched.sql")):
         try:
             seen = observer.observe(agent, settings_for(config, AgentFacts(agent.agent_id, agent.agent)))
         except (OSError, ValueError):  # such as a folder with a NUL in its name; the transcripts alone decide
@@ -39,22 +38,25 @@ def record_presence(
         ready = is_ready(agent, seen, engine.now)
         rows += [_row(agent, presence, ready, engine.now) for presence in seen]
     engine.insert("facts.presence", rows)
+    engine.insert("facts.survivors", list(_survivors(engine, observer)))
 
 
-def _agents(engine: Engine) -> list[Agent]:
-    rows = engine.rows(Path(__file__).with_name("watched.sql").read_text(encoding="utf-8"))
-    for row in rows:
-        row["sessions"] = [
-            {key: as_utc(value) if isinstance(value, datetime) else value for key, value in session.items()}
-            for session in row["sessions"] or ()
-        ]
-    return msgspec.convert(rows, list[Agent])
+def _survivors(engine: Engine, observer: Observer) -> Iterator[Row]:
+    for turn in read_facts(engine, Unended, live_sql("unended.sql")):
+        if found := observer.survivor(turn):
+            evidence = _citation(found, engine.now)
+            yield {"session_id": turn.session_id, "turn_id": turn.turn_id, "at_work": found.at_work, "evidence": evidence}
+
+
+def _citation(seen: Presence | Survivor, now: datetime) -> Row:
+    detail, path = (text.encode(errors="replace").decode() for text in (seen.detail, seen.path))
+    cited = {"source": path, "locator": seen.locator, "time": naive(now), "excerpt": detail}
+    return cited | {"earliest": None, "latest": None}
 
 
 def _row(agent: Agent, presence: Presence, ready: bool, now: datetime) -> Row:
     session = next((session for session in agent.sessions if session.session_id == presence.session_id), None)
-    detail, path = (text.encode(errors="replace").decode() for text in (presence.detail, presence.path))
-    evidence = {"source": path, "locator": presence.locator, "time": naive(now), "excerpt": detail}
+    evidence = _citation(presence, now)
     return {
         "agent_id": agent.agent_id,
         "session_id": presence.session_id,
@@ -63,6 +65,6 @@ def _row(agent: Agent, presence: Presence, ready: bool, now: datetime) -> Row:
         "started_at": presence.started_at and naive(presence.started_at),
         "open_turn": session and judge_turn(session, presence, now),
         "ready": ready,
-        "detail": detail,
-        "evidence": evidence | {"earliest": None, "latest": None},
+        "detail": evidence["excerpt"],
+        "evidence": evidence,
     }

@@ -10,11 +10,12 @@ from pathlib import Path
 from sweeper.config.recovery import AgentRecovery
 from sweeper.live.claude_code import read_status_files, status_of
 from sweeper.live.clis import Cli, cli_of, working_dir
-from sweeper.live.codex import find_writers
+from sweeper.live.codex import Writers, find_writers
 from sweeper.live.guard import Sight, read_screen
 from sweeper.live.panes import Address, NotFound, Occupied, locate
 from sweeper.live.presence import Activity, Presence
 from sweeper.live.processes import Process, ProcessTable
+from sweeper.live.survivors import Survivor, Tools, Unended, surviving_cli
 from sweeper.live.tmux import Pane, Tmux, TmuxError
 from sweeper.live.watched import Agent, Session
 from sweeper.times import show_time
@@ -43,6 +44,7 @@ class Observer:
         self._everything = cache(processes.everything)
         self._writers = cache(lambda source: find_writers(self._homes[source], processes, self._everything()))
         self._panes = cache(self._list_panes)
+        self._tools = Tools(processes, self._everything)
 
     def observe(self, agent: Agent, settings: AgentRecovery) -> list[Presence]:
         """At most one row for each session."""
@@ -55,6 +57,15 @@ class Observer:
                 else:
                     others.append(presence)
         return [*seen.values(), *others]
+
+    def survivor(self, turn: Unended) -> Survivor | None:
+        """What keeps a turn from being over."""
+        clis = [p for files in self._statuses.values() for p in files.seen if p.session_id == turn.session_id]
+        for source in self._homes.keys() - self._statuses.keys():
+            writers = self._writers(source)
+            if (holder := writers.holders.get(turn.session_id)) and not turn.next_at:
+                clis.append(_holding(writers, turn.session_id, holder, Activity.ALIVE))
+        return self._tools.surviving(turn) or surviving_cli(turn, clis)
 
     def _of_session(self, session: Session) -> Presence | None:
         if session.cli is Cli.CODEX:
@@ -72,9 +83,7 @@ class Observer:
         writers, thread = self._writers(session.source), session.session_id
         if holder := writers.holders.get(thread):
             at_rest = session.outcome != "open" or session.ended_before(holder.started)
-            state = Activity.IDLE if at_rest and not holder.stopped else Activity.ALIVE
-            detail = f"Codex (pid {holder.pid}), started at {show_time(holder.started)}, has the thread open"
-            return Presence(thread, state, detail, str(writers.lock(thread)), "its holder", started_at=holder.started)
+            return _holding(writers, thread, holder, Activity.IDLE if at_rest and not holder.stopped else Activity.ALIVE)
         if session.outcome == "open" and writers.was_cut_off(thread, session.version):
             detail = "the Codex that ran the thread is gone, and no other has it open"
             return Presence(thread, Activity.DEAD, detail, str(writers.lock(thread)), "its holder", session.last_at)
@@ -144,6 +153,11 @@ class Observer:
         if isinstance(found, Occupied):
             return f"the {found.cli.label} in the pane, started at {show_time(found.process.started)}, does not have it"
         return f"no {session.cli.label} is running in the pane"
+
+
+def _holding(writers: Writers, thread: str, holder: Process, state: Activity) -> Presence:
+    detail = f"Codex (pid {holder.pid}), started at {show_time(holder.started)}, has the thread open"
+    return Presence(thread, state, detail, str(writers.lock(thread)), "its holder", started_at=holder.started)
 
 
 def _could_run(process: Process, session: Session) -> bool:

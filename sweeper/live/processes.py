@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ _GROUP, _TERMINAL_GROUP, _START_TICKS = 2, 5, 19  # in /proc/PID/stat, counted f
 @dataclass(frozen=True)
 class Process:
     pid: int
-    started: datetime  # good to about a second, and moved by a change of the system clock
+    started: datetime  # moved by a change of the system clock
     command: tuple[str, ...] = ()  # empty if the system does not show it
     parent: int | None = None
     name: str = ""
@@ -44,6 +45,9 @@ class ProcessTable(Protocol):
 
     def open_files(self, pid: int) -> Sequence[str] | None:
         """The real paths of the files that it has open, or None if the system will not say."""
+
+    def variable(self, pid: int, name: str) -> str | None:
+        """One variable of the environment that it was started with, if that can be seen."""
 
     def in_foreground(self, pid: int) -> bool:
         """Whether it is surely in the job that gets what is typed at its terminal."""
@@ -84,6 +88,12 @@ class SystemProcesses:
         except (psutil.Error, OSError):
             return None
 
+    def variable(self, pid: int, name: str) -> str | None:
+        try:
+            return psutil.Process(pid).environ().get(name)
+        except (psutil.Error, OSError):
+            return None
+
     def in_foreground(self, pid: int) -> bool:
         if fields := _stat(pid):
             return fields[_GROUP] == fields[_TERMINAL_GROUP]
@@ -115,16 +125,22 @@ def _describe(process: psutil.Process) -> Process | Missing:
         with suppress(psutil.AccessDenied):
             command = tuple(process.cmdline())
             working_dir = process.cwd() or None
+        ticks = int(fields[_START_TICKS]) if fields else None
         return Process(
             pid=process.pid,
-            started=datetime.fromtimestamp(process.create_time(), UTC),
+            started=datetime.fromtimestamp(process.create_time() if ticks is None else _time_of(ticks), UTC),
             command=command,
             parent=process.ppid() or None,
             name=process.name(),
-            start_ticks=int(fields[_START_TICKS]) if fields else None,
+            start_ticks=ticks,
             stopped=status == psutil.STATUS_STOPPED,
             working_dir=working_dir,
         )
+
+
+def _time_of(ticks: int) -> float:
+    """psutil counts from a boot time in whole seconds, which is too rough to say which turn started a process."""
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK")
 
 
 def _stat(pid: int) -> list[bytes]:

@@ -9,6 +9,10 @@ from sweeper.live.clis import Cli
 CLOCK_ERROR = timedelta(seconds=2)  # of a process's start time
 
 
+def live_sql(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
 @dataclass(frozen=True)
 class Session:
     source: str

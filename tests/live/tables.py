@@ -14,6 +14,7 @@ class Table:
     files: dict[int, list[str] | None] = field(default_factory=dict)
     hidden: tuple[int, ...] = ()
     place: str | None = HERE
+    variables: dict[int, dict[str, str]] = field(default_factory=dict)
 
     def find(self, pid):
         return next(
@@ -28,6 +29,9 @@ class Table:
 
     def open_files(self, pid):
         return self.files.get(pid, [])
+
+    def variable(self, pid, name):
+        return self.variables.get(pid, {}).get(name)
 
     def in_foreground(self, pid):
         return True

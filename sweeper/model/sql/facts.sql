@@ -246,6 +246,13 @@ CREATE TABLE facts.presence (
     detail VARCHAR,
     evidence citation
 );
+-- The CLI that began a turn with no end, or a tool that the turn started, which is still alive.
+CREATE TABLE facts.survivors (
+    session_id VARCHAR,
+    turn_id VARCHAR,
+    at_work BOOLEAN,          -- else it is only known to be alive
+    evidence citation
+);
 CREATE TABLE facts.real_dirs (working_dir VARCHAR, real_dir VARCHAR);
 CREATE TABLE facts.leaving_tools (pattern VARCHAR);
 CREATE TABLE facts.reading_tools (pattern VARCHAR);
