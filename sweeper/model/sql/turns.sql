@@ -46,9 +46,16 @@ followed AS (
 SELECT t.*, sequel.evidence AS sequel_evidence,
        -- An agent that restarts itself leaves its turn open on purpose.
        EXISTS (FROM facts.leaving_tools WHERE regexp_matches(own.last_tool, pattern)) AS left_by_tool,
-       p.open_turn AS seen_as, p.evidence AS seen_evidence
+       -- While its CLI or one of its tools is alive, no restart, resume or newer session ends it.
+       alive.turn_id IS NOT NULL AND coalesce(p.open_turn, 'died') = 'died' AND (
+           alive.at_work OR t.outcome = 'died' OR coalesce(t.resumed_at, t.superseded_at) IS NOT NULL
+           OR restarted_at >= t.started_at) AS runs_on,
+       CASE WHEN runs_on THEN 'working' ELSE p.open_turn END AS seen_as,
+       CASE WHEN runs_on THEN alive.evidence ELSE p.evidence END AS seen_evidence
 FROM followed t JOIN facts.turns own ON own.rowid = t.turn
 LEFT JOIN facts.turns sequel ON sequel.rowid = coalesce(t.resumed_in, t.successor)
+LEFT JOIN (SELECT agent_id, max(earliest) AS restarted_at FROM main.restarts GROUP BY ALL) r ON r.agent_id = t.agent_id
+LEFT JOIN facts.survivors alive ON alive.session_id = t.session_id AND alive.turn_id = t.turn_id
 LEFT JOIN facts.presence p
        ON p.agent_id = t.agent_id AND p.session_id = t.session_id AND p.open_turn IS NOT NULL AND t.outcome = 'open'
            AND t.resumed_at IS NULL;
