@@ -140,7 +140,7 @@ def _describe(process: psutil.Process) -> Process | Missing:
 
 def _time_of(ticks: int) -> float:
     """psutil counts from a boot time in whole seconds, which is too rough to say which turn started a process."""
-    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK")
+    return round(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME), 2) + ticks / os.sysconf("SC_CLK_TCK")
 
 
 def _stat(pid: int) -> list[bytes]:

@@ -1,5 +1,6 @@
 -- The turns of Claude Code and Codex that a process may still be running.
-SELECT session_id, turn_id, outcome, started_at, coalesce(last_at, started_at) AS last_at,
+SELECT DISTINCT ON (session_id, turn_id)  -- the same transcript may be in two of the folders given
+       session_id, turn_id, outcome, started_at, coalesce(last_at, started_at) AS last_at,
        last_tool IS NOT NULL AS ran_tools, lead(started_at) OVER in_session AS next_at,
        max(started_at) FILTER (outcome = 'died') OVER (in_session ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
            AS earlier_death_at
