@@ -20,7 +20,7 @@ SELECT file_id, n, ts, key_of(uuid) AS id, key_of(parent) AS parent, key_of(coal
        key_of(unpasted(text)) AS text_key, version, pending_jobs, key_of(written_in) AS written_in,
        tool, CASE WHEN command IS NOT NULL THEN tool_call(tool, command) END AS script,
        prompt_source = 'queued' AS queued,
-       result IS NOT NULL AS has_result,
+       result IS NOT NULL AS has_result, key_of(tool_id) AS call_key,
        regexp_matches(result, '^Exit code (137|143)\n\[Request interrupted by user') AS killed,
        coalesce(input_tokens, 0) + coalesce(cache_write_tokens, 0) + coalesce(cache_read_tokens, 0) + output_tokens
            AS tokens,
@@ -98,11 +98,38 @@ QUALIFY (
         false)
 ) OR lag(kind) OVER in_file IS NULL;  -- the turn's first rows may have expired
 
+CREATE TABLE by_position AS
+SELECT n, max(turn) OVER (PARTITION BY r.file_id ORDER BY n ROWS UNBOUNDED PRECEDING) AS turn
+FROM every_row r LEFT JOIN openings ON turn = n;
+
+-- A CLI that lives on after its session was resumed writes among the new process's rows. Its rows still hang on each
+-- other. One that hangs on a row that is not kept follows the row before it, unless that ended a turn.
+CREATE TABLE late_rows AS
+WITH RECURSIVE linked AS (
+    SELECT file_id, n, id, parent, call_key, turn, kind, lag(n) OVER in_file AS before,
+           CASE WHEN lag(kind) OVER in_file IN ('answer', 'end') AND lag(response) OVER in_file <> response
+                    THEN max(turn) FILTER (kind = 'resumed') OVER in_file END AS left_behind
+    FROM every_row SEMI JOIN (FROM every_row WHERE kind = 'resumed') USING (file_id) JOIN by_position USING (n)
+    WHERE id IS NOT NULL
+    WINDOW in_file AS (PARTITION BY file_id ORDER BY n)
+),
+hung AS (
+    SELECT r.n, r.turn, r.kind, coalesce(c.n, p.n, r.before) AS above, coalesce(c.turn, p.turn, r.left_behind) AS from_turn
+    FROM linked r LEFT JOIN linked p ON p.file_id = r.file_id AND p.id = r.parent
+    ASOF LEFT JOIN (FROM linked WHERE kind = 'call') c
+        ON c.file_id = r.file_id AND c.call_key = CASE r.kind WHEN 'result' THEN r.call_key END AND c.n < r.n
+    WHERE r.kind NOT IN ('resumed', 'prompt', 'trigger')
+),
+late(n, turn) AS (
+    SELECT n, from_turn FROM hung
+    WHERE from_turn < turn AND kind IN ('call', 'answer', 'text', 'output', 'result')
+      AND from_turn IN (SELECT turn FROM linked WHERE kind = 'resumed')
+    UNION SELECT h.n, late.turn FROM late JOIN hung h ON h.above = late.n
+)
+SELECT n, max(turn) AS turn FROM late GROUP BY n;
+
 CREATE TABLE steps AS
-FROM every_row JOIN (
-    SELECT n, max(turn) OVER (PARTITION BY r.file_id ORDER BY n ROWS UNBOUNDED PRECEDING) AS turn
-    FROM every_row r LEFT JOIN openings ON turn = n
-) USING (n);
+SELECT r.*, coalesce(l.turn, p.turn) AS turn FROM every_row r JOIN by_position p USING (n) LEFT JOIN late_rows l USING (n);
 DROP TABLE every_row;
 
 CREATE TABLE file_spans AS
