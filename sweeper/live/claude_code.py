@@ -1,5 +1,6 @@
 """Claude Code's status files, `sessions/PID.json`. One outlives a kill with its last status, so its pid is checked."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -27,6 +28,22 @@ class _Status(msgspec.Struct, rename="camel", frozen=True):
     waiting_for: str | None = None
     status_updated_at: float = 0
     updated_at: float = 0
+    session_since: float = 0  # given after a /clear
+    tmux: str | None = None
+
+
+@dataclass(frozen=True)
+class Registration:
+    """What a process says of itself, whether it still runs or not."""
+
+    session_id: str
+    working_dir: str | None
+    pid: int
+    began: datetime
+    updated_at: datetime
+    cleared_at: datetime | None
+    tmux: str  # as `session:@window.%pane`, or empty
+    process: Process | None  # if it is seen to run
 
 
 @dataclass(frozen=True)
@@ -54,6 +71,24 @@ def read_status_files(home: Path, processes: ProcessTable) -> StatusFiles:
     return found
 
 
+def registrations(home: Path, processes: ProcessTable) -> Iterator[Registration]:
+    domain = processes.domain()
+    for status in filter(None, map(_read, sorted((home / "sessions").glob("[0-9]*.json")))):
+        if not (began := _time(status.started_at)):
+            continue
+        found = processes.find(status.pid) if not domain or status.pid_domain in (None, domain) else None
+        yield Registration(
+            session_id=status.session_id,
+            working_dir=status.cwd,
+            pid=status.pid,
+            began=began,
+            updated_at=_time(max(status.status_updated_at, status.updated_at)) or began,
+            cleared_at=_time(status.session_since),
+            tmux=status.tmux or "",
+            process=found if isinstance(found, Process) and _wrote(found, status) else None,
+        )
+
+
 def status_of(home: Path, process: Process) -> Activity | None:
     """What a running Claude Code says that it is doing."""
     status = _read(home / "sessions" / f"{process.pid}.json")
@@ -79,7 +114,7 @@ def _judge(path: Path, status: _Status, processes: ProcessTable, *, local: bool)
         since = _time(max(status.status_updated_at, status.updated_at))
     else:
         return None
-    return Presence(status.session_id, state, f"{name} {detail}", str(path), "status", since, started, status.cwd)
+    return Presence(status.session_id, state, f"{name} {detail}", str(path), "status", since, started)
 
 
 def _activity(process: Process, status: _Status) -> tuple[Activity, str]:

@@ -5,7 +5,7 @@ import re
 from enum import StrEnum
 from pathlib import Path, PurePath
 
-from sweeper.live.processes import Process
+from sweeper.live.processes import Process, ProcessTable
 
 _INTERPRETER = re.compile(r"node|nodejs|bun|python[\d.]*", re.IGNORECASE)
 _SHELLS = {"sh", "ash", "bash", "dash", "zsh", "fish", "ksh", "csh", "tcsh"}
@@ -38,6 +38,19 @@ def cli_of(process: Process) -> Cli | None:
     if _INTERPRETER.fullmatch(PurePath(program).name):
         program = next((argument for argument in arguments if not argument.startswith("-")), "")
     return next((cli for cli, pattern in _PROGRAMS.items() if pattern.search(program)), None)
+
+
+def launcher(process: Process, processes: ProcessTable) -> Process:
+    """The script that started the real program, or the program itself if none did."""
+    parent = processes.find(process.parent or 0)
+    if isinstance(parent, Process) and cli_of(parent) and cli_of(parent) is cli_of(process) and not is_server(parent):
+        return launcher(parent, processes)
+    return process
+
+
+def is_server(process: Process) -> bool:
+    """It runs the threads of any folder, and has no terminal."""
+    return "app-server" in process.command
 
 
 def is_shell(process: Process) -> bool:

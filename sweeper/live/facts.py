@@ -45,7 +45,12 @@ def _survivors(engine: Engine, observer: Observer) -> Iterator[Row]:
     for turn in read_facts(engine, Unended, live_sql("unended.sql")):
         if found := observer.survivor(turn):
             evidence = _citation(found, engine.now)
-            yield {"session_id": turn.session_id, "turn_id": turn.turn_id, "at_work": found.at_work, "evidence": evidence}
+            yield {
+                "session_id": turn.session_id,
+                "turn_id": turn.turn_id,
+                "at_work": found.at_work,
+                "evidence": evidence,
+            }
 
 
 def _citation(seen: Presence | Survivor, now: datetime) -> Row:

@@ -1,6 +1,5 @@
 """Puts the status files, the locks and the panes together, for one agent at a time. What is unsure is left out."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from sweeper.config.recovery import AgentRecovery
 from sweeper.live.claude_code import read_status_files, status_of
-from sweeper.live.clis import Cli, cli_of, working_dir
+from sweeper.live.clis import Cli, cli_of, is_server, working_dir
 from sweeper.live.codex import Writers, find_writers
 from sweeper.live.guard import Sight, read_screen
 from sweeper.live.panes import Address, NotFound, Occupied, locate
@@ -83,19 +82,19 @@ class Observer:
         writers, thread = self._writers(session.source), session.session_id
         if holder := writers.holders.get(thread):
             at_rest = session.outcome != "open" or session.ended_before(holder.started)
-            return _holding(writers, thread, holder, Activity.IDLE if at_rest and not holder.stopped else Activity.ALIVE)
+            return _holding(
+                writers, thread, holder, Activity.IDLE if at_rest and not holder.stopped else Activity.ALIVE
+            )
         if session.outcome == "open" and writers.was_cut_off(thread, session.version):
             detail = "the Codex that ran the thread is gone, and no other has it open"
             return Presence(thread, Activity.DEAD, detail, str(writers.lock(thread)), "its holder", session.last_at)
         return None
 
     def _unprompted(self, agent: Agent) -> Iterator[Presence]:
-        """A Claude Code that has had no prompt yet has no transcript, and is known only by its folder."""
-        known = {session.session_id for session in agent.sessions}
-        folder = agent.folder and os.path.realpath(agent.folder)
+        """A Claude Code that has taken the agent's place, and has no transcript of the agent's yet."""
+        new = {cli.session_id for cli in agent.clis} - {session.session_id for session in agent.sessions}
         for presence in (presence for files in self._statuses.values() for presence in files.seen):
-            is_new = presence.session_id not in known and presence.state is not Activity.DEAD
-            if is_new and folder and presence.working_dir == folder:
+            if presence.session_id in new and presence.state is not Activity.DEAD:
                 yield replace(presence, session_id=None)
 
     def _list_panes(self, socket: str | None) -> list[Pane]:
@@ -105,7 +104,7 @@ class Observer:
             return []
 
     def _in_pane(self, agent: Agent, settings: AgentRecovery, seen: Mapping[str, Presence]) -> Iterator[Presence]:
-        address = Address(agent.agent, agent.cli, agent.folder, settings.tmux_target)
+        address = Address(agent.agent_id, agent.agent, agent.cli, agent.folder, settings.tmux_target, agent.clis)
         found = locate(address, self._panes(settings.tmux_socket), self._processes)
         if isinstance(found, Occupied) and (presence := self._on_screen(agent, found, settings.tmux_socket, seen)):
             yield presence
@@ -164,5 +163,4 @@ def _could_run(process: Process, session: Session) -> bool:
     if cli_of(process) is not session.cli or session.ended_before(process.started):
         return False
     folder = working_dir(process)
-    is_server = "app-server" in process.command  # it runs the threads of any folder
-    return is_server or not folder or not session.working_dir or folder.is_relative_to(session.working_dir)
+    return is_server(process) or not folder or not session.working_dir or folder.is_relative_to(session.working_dir)

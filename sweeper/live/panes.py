@@ -8,18 +8,21 @@ from pathlib import Path
 from sweeper.live.clis import Cli, cli_of, is_shell, working_dir
 from sweeper.live.processes import Process, ProcessTable
 from sweeper.live.tmux import Pane
+from sweeper.live.watched import OwnCli, directory_name
 
 
 @dataclass(frozen=True)
 class Address:
+    agent_id: str
     agent: str
     cli: Cli | None
     working_dir: str | None
     tmux_target: str | None  # without one, the pane is found by the working directory
+    clis: Sequence[OwnCli]
 
     @property
     def target(self) -> str | None:
-        return self.tmux_target and self.tmux_target.replace("{agent}", self.agent)
+        return self.tmux_target and self.tmux_target.replace("{agent}", directory_name(self.agent_id, self.agent))
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,20 @@ def locate(address: Address, panes: Sequence[Pane], processes: ProcessTable) -> 
         return NotFound("the processes of that tmux server cannot be seen; run sweeper beside it, as the same user")
     trees = {pane: _tree(pane, processes) for pane in named}
     running = [occupied for pane, tree in trees.items() for occupied in _outermost_clis(pane, tree)]
-    own = [occupied for occupied in running if _is_agents(occupied, address)]
+    alike = [occupied for occupied in running if _is_alike(occupied, address)]
+    sure = {cli.pid: cli.sure for cli in address.clis}
+    own = [occupied for occupied in alike if occupied.process.pid in sure]
+    if len(own) == 1 and not (target or sure[own[0].process.pid]):
+        where = f"pane {own[0].pane.name} may be another session's in the same directory"
+        return NotFound(f"{where}; if it is {address.agent}'s, name it with tmux_target")
     if len(own) == 1:
         return own[0]
     if own:
         names = ", ".join(occupied.pane.name for occupied in own)
         return NotFound(f"{address.agent} could be in any of the panes {names}; name one with tmux_target")
+    if alike:
+        whose = f"pane {alike[0].pane.name} has a session that is not {address.agent}'s and did not replace it"
+        return NotFound(f"{whose}; start the agent again where it ran, or resume its session")
     if not target:
         return NotFound(f"no pane runs {label} in {address.working_dir}; start the agent, or set tmux_target")
     if running:
@@ -80,7 +91,7 @@ def _outermost_clis(pane: Pane, tree: Sequence[Process]) -> list[Occupied]:
     return [Occupied(pane, cli, p) for p in tree if (cli := cli_of(p)) and not is_inside_a_cli(p)]
 
 
-def _is_agents(occupied: Occupied, address: Address) -> bool:
+def _is_alike(occupied: Occupied, address: Address) -> bool:
     """A target is not taken on trust: pane ids are used again, and a person may start anything in a pane."""
     if address.cli and occupied.cli is not address.cli:
         return False

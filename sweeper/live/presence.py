@@ -22,4 +22,3 @@ class Presence:
     locator: str
     since: datetime | None = None  # when the state began; of a dead CLI, the last time that it is known to have run
     started_at: datetime | None = None  # of the live process
-    working_dir: str | None = None

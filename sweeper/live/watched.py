@@ -13,6 +13,11 @@ def live_sql(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
+def directory_name(agent_id: str, agent: str) -> str:
+    """The name by which the config knows an agent. Those that share a directory with another have it in common."""
+    return agent.removesuffix(f"-{agent_id[-6:]}") if agent_id.startswith("dir:") and "#" in agent_id else agent
+
+
 @dataclass(frozen=True)
 class Session:
     source: str
@@ -42,11 +47,21 @@ class Session:
 
 
 @dataclass(frozen=True)
+class OwnCli:
+    """A running CLI that may be given an agent's work."""
+
+    session_id: str | None = None
+    pid: int | None = None
+    sure: bool = True  # else it may be a neighbour's, and only `tmux_target` can say
+
+
+@dataclass(frozen=True)
 class Agent:
     agent_id: str
     agent: str
     working_dir: str | None = None
     sessions: tuple[Session, ...] = ()  # the newest first
+    clis: tuple[OwnCli, ...] = ()
 
     @property
     def cli(self) -> Cli | None:

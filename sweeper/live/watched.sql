@@ -17,5 +17,8 @@ cli_sessions AS (
     WHERE system IN ('claude-code', 'codex') AND t.started_at IS NOT NULL
     GROUP BY ALL
 )
-SELECT agent_id, agent, working_dir, sessions FROM roster LEFT JOIN cli_sessions USING (agent_id)
+SELECT agent_id, agent, working_dir, sessions,
+       (SELECT list({session_id: session_id, pid: pid, sure: sure}) FROM facts.own_clis c
+        WHERE c.agent_id = roster.agent_id) AS clis
+FROM roster LEFT JOIN cli_sessions USING (agent_id)
 WHERE sessions IS NOT NULL OR working_dir IS NOT NULL;

@@ -10,7 +10,7 @@ from sweeper.live.clis import Cli, cli_of
 from sweeper.live.observer import Observer
 from sweeper.live.processes import Process
 from sweeper.live.verdicts import is_ready, judge_turn
-from sweeper.live.watched import Agent, Session
+from sweeper.live.watched import Agent, OwnCli, Session
 from tests.live.tables import Table, write_status
 
 
@@ -28,13 +28,13 @@ CODEX = Process(51, at(0), ("/opt/codex", "app-server"))
 def look(tmp_path):
     """The turn began at minute 10 and was last heard of at 11. Gives its verdict, and whether the agent is ready."""
 
-    def look(table, cli=Cli.CLAUDE_CODE, grown=False, **changes):
+    def look(table, cli=Cli.CLAUDE_CODE, grown=False, clis=(), **changes):
         file = tmp_path / "transcript"
         file.touch()
         read = at(0) if grown else datetime.fromtimestamp(file.stat().st_mtime, UTC)
         session = Session("src", cli, "s1", "open", at(10), at(11), version="0.177.3", file=str(file), modified_at=read)
         session = replace(session, **changes)
-        agent = Agent("teal", "teal", "/crew/teal", (session,))
+        agent = Agent("teal", "teal", "/crew/teal", (session,), clis)
         seen = Observer({"src": (cli, tmp_path)}, table, {}, NOW).observe(agent, AgentRecovery())
         turn = next((judge_turn(session, presence, NOW) for presence in seen if presence.session_id), None)
         return turn, is_ready(agent, seen, NOW)
@@ -116,16 +116,14 @@ def test_a_resume_elsewhere_outweighs_a_death_here(look, tmp_path):
     assert look(Table())[0] is None
 
 
-@pytest.mark.parametrize(
-    ("started", "folder", "ready"), [(20, "/crew/teal", True), (59, "/crew/teal", False), (20, "/crew", False)]
-)
-def test_a_fresh_cli_in_the_agents_folder_is_ready_once_the_fleet_has_had_its_chance(
-    look, tmp_path, started, folder, ready
+@pytest.mark.parametrize(("started", "own", "ready"), [(20, "s2", True), (59, "s2", False), (20, "s3", False)])
+def test_a_fresh_cli_in_the_agents_place_is_ready_once_the_fleet_has_had_its_chance(
+    look, tmp_path, started, own, ready
 ):
-    fresh = replace(SUCCESSOR, started=at(started), working_dir=folder)
+    fresh = replace(SUCCESSOR, started=at(started))
     write_status(tmp_path, CLAUDE, at=at(10))
     write_status(tmp_path, fresh, sessionId="s2", status="idle")
-    assert look(Table([fresh])) == ("died", ready)
+    assert look(Table([fresh]), clis=(OwnCli(own),)) == ("died", ready)
 
 
 @pytest.mark.parametrize("content", [b"", b'{"pid": 42, "sess', b"[]", b"\xff", b'{"pid": "42"}'])

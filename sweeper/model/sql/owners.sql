@@ -1,65 +1,14 @@
--- Who the agents are, and whose each session is.
-
-CREATE TABLE fleet_agents AS
-WITH mentioned AS (
-    SELECT source, agent FROM facts.agents
-    UNION SELECT source, agent FROM facts.messages
-    UNION SELECT source, agent FROM facts.wakes
-    UNION SELECT source, agent FROM facts.claims
-    UNION SELECT source, agent FROM facts.restarts
-    UNION SELECT source, agent FROM facts.sessions
-    UNION SELECT source, agent FROM facts.waits
-    UNION SELECT source, agent FROM facts.bridges
-)
-SELECT source || '/' || agent AS agent_id, source, agent, s.kind AS system, s.path AS root,
-       a.agent IS NOT NULL AS registered, a.* EXCLUDE (source, agent)
-FROM mentioned
-JOIN facts.sources s USING (source)
-LEFT JOIN facts.agents a USING (source, agent)
-WHERE agent IS NOT NULL
-QUALIFY row_number() OVER (PARTITION BY source, agent) = 1;
-
--- A directory that a labelled session ran in is its agent's too, however the fleet spells it.
-CREATE TABLE agent_dirs AS
-WITH housed AS (FROM fleet_agents WHERE shares_dir IS NOT TRUE)
-SELECT agent_id, root, rtrim(working_dir, '/') AS working_dir FROM housed
-UNION SELECT agent_id, root, real_dir FROM housed JOIN facts.real_dirs USING (working_dir)
-UNION SELECT a.agent_id, a.root, s.working_dir
-      FROM facts.session_owners o JOIN facts.sessions s USING (session_id)
-      JOIN housed a ON a.source = o.source AND a.agent = o.agent;
-
--- The surest claim wins, and then the fleet that holds the transcript inside its own folder. A session that two agents
--- claim equally is neither's: to guess would put one agent's silence against the other's messages.
-CREATE TABLE session_claims AS
-WITH claims AS (
-    SELECT source, session_id, source || '/' || agent AS agent_id, NULL AS root, 0 AS doubt
-    FROM facts.sessions WHERE agent IS NOT NULL
-    UNION SELECT s.source, s.session_id, a.agent_id, a.root, 1
-    FROM facts.sessions s JOIN facts.session_owners o USING (session_id)
-    JOIN fleet_agents a ON a.source = o.source AND a.agent = o.agent
-    UNION SELECT source, session_id, agent_id, root, 2 FROM facts.sessions JOIN agent_dirs USING (working_dir)
-),
-best AS (
-    SELECT source, session_id, agent_id
-    FROM claims JOIN facts.sources t USING (source)
-    QUALIFY rank() OVER (
-        PARTITION BY source, session_id
-        ORDER BY doubt, starts_with(t.path, root || '/') DESC, starts_with(t.path, parse_dirpath(root) || '/') DESC
-    ) = 1
-)
-SELECT source, session_id, list(DISTINCT agent_id) AS agent_ids FROM best GROUP BY ALL;
+-- Whose each session is. One that ran beside its claimant's own is another agent, as `facts.seats` says.
 
 CREATE TABLE owned_sessions AS
-SELECT s.* EXCLUDE (agent), t.kind AS system,
-       CASE WHEN len(agent_ids) = 1 THEN agent_ids[1] ELSE 'dir:' || coalesce(working_dir, session_id) END AS agent_id,
-       agent_ids
-FROM facts.sessions s JOIN facts.sources t USING (source) LEFT JOIN session_claims USING (source, session_id)
-WHERE by_now(started_at);
+SELECT s.* EXCLUDE (claimant, named), CASE WHEN beside THEN agent_id ELSE claimant END AS agent_id, beside
+FROM claimed_sessions s JOIN facts.seats USING (session_id);
 
 CREATE TABLE roster AS
 SELECT * EXCLUDE (source, root), source AS fleet FROM fleet_agents
 UNION ALL BY NAME
-SELECT agent_id, coalesce(nullif(parse_filename(any_value(working_dir)), ''), min(session_id)) AS agent,
+SELECT agent_id, coalesce(nullif(parse_filename(any_value(working_dir)), ''), min(session_id))
+                     || CASE WHEN bool_or(beside) THEN '-' || right(agent_id, 6) ELSE '' END AS agent,
        arg_max(system, last_at) AS system, true AS registered, any_value(working_dir) AS working_dir,
        arg_max(evidence, last_at) AS evidence
 FROM owned_sessions WHERE agent_id LIKE 'dir:%' GROUP BY agent_id;

@@ -32,6 +32,10 @@ class CodexQueueRoute(Route):
         writers = find_writers(Path(agent.cli_home), self._processes, self._processes.everything())
         if not (holder := writers.holders.get(agent.session_id)):
             return Readiness(Condition.DOWN, f"no Codex on this machine has thread {agent.session_id} open; resume it")
+        if all(cli.session_id != agent.session_id for cli in agent.clis):
+            return Readiness(
+                Condition.DOWN, f"thread {agent.session_id} ran beside {agent.agent}'s own; resume that one"
+            )
         if holder.stopped:
             return Readiness(Condition.DOWN, f"Codex (pid {holder.pid}) is suspended; continue it")
         if not find_program(self._program[0], self.setup.environment):

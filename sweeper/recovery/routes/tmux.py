@@ -46,7 +46,8 @@ class TmuxRoute(Route):
         agent = setup.agent
         self._processes, self._clock, self._pause = processes or SystemProcesses(), clock, pause
         self._tmux = Tmux(setup.settings.tmux_socket, setup.environment)
-        self._address = Address(agent.agent, cli_named(agent.cli), agent.working_dir, setup.settings.tmux_target)
+        cli, target = cli_named(agent.cli), setup.settings.tmux_target
+        self._address = Address(agent.agent_id, agent.agent, cli, agent.working_dir, target, agent.clis)
 
     def check(self) -> Readiness:
         try:

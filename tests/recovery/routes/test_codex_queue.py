@@ -5,6 +5,7 @@ import pytest
 from sweeper.config.recovery import AgentRecovery
 from sweeper.incidents import SendStatus
 from sweeper.live.processes import Process
+from sweeper.live.watched import OwnCli
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.routes.base import Condition, Setup
@@ -17,13 +18,13 @@ LETTER = Letter("teal", "--resume $(date)\n\0second line", ("sweeper-1",))
 
 @pytest.fixture
 def route(tmp_path):
-    def make(ending="", held="t1", cli="codex", program=None):
+    def make(ending="", held="t1", cli="codex", program=None, own="t1"):
         stand_in = tmp_path / "codex"
         stand_in.write_text(f'#!/bin/sh\nprintf "%s|" "$CODEX_HOME" "$@" > {tmp_path}/called\n{ending}\n')
         stand_in.chmod(0o755)
         server = Process(7, system_clock(), ("/opt/codex", "app-server"))
         table = Table([server], {7: [str(tmp_path / "thread-writer-locks" / f"{held}.lock")]})
-        agent = AgentFacts("teal", "teal", session_id="t1", cli=cli, cli_home=str(tmp_path))
+        agent = AgentFacts("teal", "teal", session_id="t1", cli=cli, cli_home=str(tmp_path), clis=(OwnCli(own),))
         environment = {"PATH": f"{tmp_path}{os.pathsep}{os.defpath}", "CODEX_HOME": "/another"}
         return CodexQueueRoute(
             Setup(agent, settings=AgentRecovery(codex_program=program), environment=environment), table
@@ -43,6 +44,7 @@ def test_the_letter_is_one_argument_for_the_agents_thread_in_its_own_home(route,
     ("change", "condition"),
     [
         ({"held": "another-thread"}, Condition.DOWN),
+        ({"own": "another-thread"}, Condition.DOWN),
         ({"cli": "claude-code"}, Condition.UNFIT),
         ({"program": ("no-such-codex",)}, Condition.UNSET),
     ],

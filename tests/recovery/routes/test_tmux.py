@@ -11,6 +11,7 @@ import pytest
 from sweeper.config.recovery import AgentRecovery
 from sweeper.incidents import SendStatus
 from sweeper.live.tmux import Tmux
+from sweeper.live.watched import OwnCli
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.routes.base import Condition, Setup
@@ -36,14 +37,15 @@ def folder(tmp_path):
 
 @pytest.fixture
 def route(tmux, folder):
-    def make(target="{agent}", cli="claude-code", age=timedelta(hours=1), meanwhile=None):
+    def make(target="{agent}", cli="claude-code", age=timedelta(hours=1), meanwhile=None, own=True, sure=True):
         def pause(_):
             until(lambda: tmux.received("teal"))
             if meanwhile:
                 meanwhile()
             time.sleep(0.05)
 
-        agent = AgentFacts("teal", "teal", working_dir=str(folder), cli=cli, cli_home=str(folder.parent / "home"))
+        home, clis = str(folder.parent / "home"), tuple(OwnCli(pid=pid, sure=sure) for pid in psutil.pids() if own)
+        agent = AgentFacts("teal", "teal", working_dir=str(folder), cli=cli, cli_home=home, clis=clis)
         settings = AgentRecovery(tmux_target=target, tmux_socket=tmux.socket)
         setup = Setup(agent, settings=settings, environment=tmux.environment)
         return TmuxRoute(setup, clock=lambda: system_clock() + age, pause=pause)
@@ -159,6 +161,18 @@ def test_a_session_whose_name_only_begins_the_same_is_not_the_target(tmux, route
 def test_another_cli_in_the_target_is_not_the_agent(tmux, route, folder, program, place):
     tmux.start("teal", folder.parent / place, program)
     assert_refuses(route(), tmux, Condition.DOWN, "which is not teal")
+
+
+@pytest.mark.parametrize("target", ["{agent}", None])
+def test_another_session_in_the_agents_folder_gets_nothing(tmux, route, folder, target):
+    tmux.start("teal", folder)
+    assert_refuses(route(target, own=False), tmux, Condition.DOWN, "is not teal's and did not replace it")
+
+
+def test_a_cli_that_may_be_a_neighbours_is_used_only_if_the_target_names_it(tmux, route, folder):
+    tmux.start("teal", folder)
+    assert_refuses(route(None, sure=False), tmux, Condition.DOWN, "may be another session's")
+    assert route(sure=False).check().condition is Condition.READY
 
 
 def test_a_target_is_a_session_a_window_or_a_pane(tmux, route, folder):

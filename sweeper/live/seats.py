@@ -1,0 +1,196 @@
+"""Says whose each session is, in `seats`, and which running CLIs may be given an agent's work, in `facts.own_clis`."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from sweeper.live.clis import Cli, working_dir
+from sweeper.live.processes import Process, ProcessTable
+from sweeper.live.runs import Lookout, Sighting, Thread
+from sweeper.live.seat_book import Entry, SeatBook
+from sweeper.live.succession import FIRST, Stay, can_replace, intrudes, take_seats
+from sweeper.live.watched import CLOCK_ERROR, live_sql
+from sweeper.model.engine import Engine, Row
+from sweeper.recovery.facts import read_facts
+from sweeper.times import system_clock
+
+_DIRECTORY = "dir:"  # opens the id of an agent that no fleet has
+_KEPT = timedelta(days=30)  # a session that never had a transcript is remembered for so long
+
+
+@dataclass(frozen=True)
+class _Session:
+    session_id: str
+    claimant: str  # the agent whose it is, unless it ran beside that agent's own
+    first_at: datetime
+    last_at: datetime
+    named: bool = False
+    working_dir: str | None = None
+    continues: str | None = None
+    outcome: str | None = None
+    source: str | None = None
+    version: str | None = None
+    prompted: bool = True
+
+
+@dataclass(frozen=True)
+class _Seated:
+    agent_id: str
+    folder: str | None
+    stay: Stay
+    sighting: Sighting | None
+
+
+def record_seats(engine: Engine, book: SeatBook | None = None, processes: ProcessTable | None = None) -> None:
+    """Needs the model's step `claimed_sessions`. Without `processes`, or in a copy, it goes by transcripts alone."""
+    book = book or SeatBook({})
+    sessions = {s.session_id: s for s in read_facts(engine, _Session, live_sql("stays.sql"))}
+    # Processes keep the real time, whatever time the sweep is held at.
+    lookout = Lookout(processes, min(engine.now, system_clock())) if processes and engine.live else None
+    sightings = _sightings(engine, lookout, sessions, book) if lookout else {}
+    sessions |= {s.session_id: s for s in _unprompted(engine, sightings, sessions)}
+    entries = _updated(engine, book, sessions, sightings)
+    groups: dict[str, list[Stay]] = defaultdict(list)
+    for name, session in sessions.items():
+        groups[session.claimant].append(_stay(session, entries[name], sightings.get(name)))
+    taken, seated = {name: entry.seat for name, entry in entries.items() if entry.seat is not None}, []
+    for claimant, stays in groups.items():
+        seats = take_seats(stays, taken)
+        for stay in stays:
+            session, seat = sessions[stay.session_id], seats[stay.session_id]
+            agent_id = claimant if seat == FIRST else f"{_DIRECTORY}{session.working_dir}#{seat}"
+            seated.append(_Seated(agent_id, session.working_dir, stay, sightings.get(stay.session_id)))
+            # A glance sees too few sessions to decide for good.
+            if session.prompted and not session.named and not engine.since:
+                entries[stay.session_id] = replace(entries[stay.session_id], seat=seat)
+    engine.insert("facts.seats", [_row(one, sessions) for one in seated])
+    if lookout:
+        engine.insert("facts.own_clis", list(_own_clis(engine, seated, lookout)))
+    book.save({name: entry for name, entry in entries.items() if _is_worth_keeping(entry, engine.now)})
+
+
+def is_agents_session(engine: Engine, agent_id: str, session_id: str) -> bool:
+    """Whether a session that is starting in an agent's directory is that agent's, or has replaced it."""
+    return bool(engine.rows(live_sql("is_agents.sql"), agent_id, session_id)[0]["is_agents"])
+
+
+def _sightings(
+    engine: Engine, lookout: Lookout, sessions: Mapping[str, _Session], book: SeatBook
+) -> dict[str, Sighting]:
+    found: list[Sighting] = []
+    for source in engine.rows("SELECT source, kind, path FROM facts.sources"):
+        if source["kind"] == Cli.CLAUDE_CODE:
+            found += lookout.claude_code(Path(source["path"]))
+        elif source["kind"] == Cli.CODEX:
+            threads = {
+                name: Thread(s.working_dir, s.version, s.first_at, s.last_at, book.entries.get(name, Entry()).run)
+                for name, s in sessions.items()
+                if s.source == source["source"]
+            }
+            found += lookout.codex(Path(source["path"]), threads)
+    # A session that was resumed has a status file for each process. The newest that is alive has it now.
+    return {s.session_id: s for s in sorted(found, key=lambda s: (s.held, s.run.began.timestamp() if s.run else 0))}
+
+
+def _unprompted(
+    engine: Engine, sightings: Mapping[str, Sighting], sessions: Mapping[str, _Session]
+) -> Iterator[_Session]:
+    """A Claude Code has no transcript until its first prompt."""
+    for name, seen in sightings.items():
+        if name not in sessions and seen.held and seen.run and seen.working_dir:
+            (claim,) = engine.rows(live_sql("claimant.sql"), name, seen.working_dir)
+            began = seen.run.began
+            yield _Session(name, claim["claimant"], began, began, claim["named"], seen.working_dir, prompted=False)
+
+
+def _updated(
+    engine: Engine, book: SeatBook, sessions: Mapping[str, _Session], sightings: Mapping[str, Sighting]
+) -> dict[str, Entry]:
+    entries = dict.fromkeys(sessions, Entry()) | dict(book.entries)
+    for name, seen in sightings.items():
+        known = entries.get(name, Entry())
+        if seen.run and (seen.held or not known.run or seen.run.until > known.run.until):
+            entries[name] = replace(known, run=seen.run)
+    housed = [s for s in sessions.values() if s.prompted and not s.named]
+    for session in housed:
+        if book.one_seat_until and session.first_at <= book.one_seat_until:
+            entries[session.session_id] = replace(entries[session.session_id], seat=FIRST)
+    unsure = [s.session_id for s in housed if not s.claimant.startswith(_DIRECTORY) and not entries[s.session_id].given]
+    for row in engine.rows(live_sql("given.sql"), unsure) if unsure else ():
+        entries[row["session_id"]] = replace(entries[row["session_id"]], given=True)
+    return entries
+
+
+def _stay(session: _Session, entry: Entry, seen: Sighting | None) -> Stay:
+    return Stay(
+        session_id=session.session_id,
+        first_at=session.first_at,
+        last_at=session.last_at,
+        prompted=session.prompted,
+        outcome=session.outcome,
+        continues=session.continues,
+        given=session.named or entry.given,
+        run=entry.run,
+        running=bool(seen and seen.pid),
+        open_panes=seen.open_panes if seen else {},
+    )
+
+
+def _row(one: _Seated, sessions: Mapping[str, _Session]) -> Row:
+    beside = one.agent_id != sessions[one.stay.session_id].claimant
+    return {"session_id": one.stay.session_id, "agent_id": one.agent_id, "beside": beside, "running": one.stay.running}
+
+
+def _is_worth_keeping(entry: Entry, now: datetime) -> bool:
+    return entry.seat is not None or bool(entry.run and now - entry.run.until < _KEPT)
+
+
+def _own_clis(engine: Engine, seated: Sequence[_Seated], lookout: Lookout) -> Iterator[Row]:
+    by_agent: dict[str, list[_Seated]] = defaultdict(list)
+    by_folder: dict[str | None, list[_Seated]] = defaultdict(list)
+    for one in seated:
+        by_agent[one.agent_id].append(one)
+        by_folder[one.folder].append(one)
+    known = {one.sighting.pid for one in seated if one.sighting}
+    unknown = [(process, working_dir(process)) for process in lookout.clis if process.pid not in known]
+    fleet = {row["agent_id"]: row for row in engine.rows("SELECT agent_id, working_dir, shares_dir FROM fleet_agents")}
+    for agent_id in by_agent.keys() | fleet.keys():
+        own, registered = by_agent[agent_id], fleet.get(agent_id, {})
+        stays = [one.stay for one in own]
+        folder = _real(registered.get("working_dir")) or next((one.folder for one in own), None)
+        neighbours = [one for one in by_folder[folder] if one.agent_id != agent_id]
+        held = [one for one in own if one.sighting and one.sighting.held and not intrudes(one.stay, stays)]
+        if registered.get("shares_dir"):  # its fleet names its sessions, but not at once
+            unnamed = (one for one in neighbours if one.agent_id.startswith(_DIRECTORY) and one.stay.running)
+            held += [one for one in unnamed if (stays or not one.stay.prompted) and can_replace(one.stay, stays)]
+        for one in held:
+            pid = one.sighting and one.sighting.pid
+            yield {"agent_id": agent_id, "session_id": one.stay.session_id, "pid": pid, "sure": True}
+        for process, place in unknown:
+            if (not folder or place == Path(_real(folder) or "")) and _may_be_own(process, own, lookout.released):
+                since = min([process.started, *(stay.began for stay in _newest(stays))])
+                sure = all(one.stay.until < since for one in neighbours)
+                yield {"agent_id": agent_id, "pid": process.pid, "sure": sure}
+
+
+def _may_be_own(process: Process, own: Sequence[_Seated], released: Collection[str]) -> bool:
+    """Of a CLI that does not say which session it has: it began after the agent had gone, or may be the agent's."""
+    if any(one.stay.running for one in own):
+        return False
+    if all(one.stay.until <= process.started + CLOCK_ERROR for one in own):
+        return True
+    last = max(own, key=lambda one: one.stay.until)
+    if last.stay.session_id in released:
+        return False
+    return not last.stay.run or "resume" in process.command
+
+
+def _newest(stays: Sequence[Stay]) -> Sequence[Stay]:
+    return sorted(stays, key=lambda stay: stay.until)[-1:]
+
+
+def _real(folder: str | None) -> str | None:
+    return os.path.realpath(folder) if folder and "\0" not in folder else None
