@@ -10,6 +10,7 @@ from sweeper.documents import suggest
 from sweeper.errors import UsageError
 from sweeper.incidents import Attempt, Certainty, Incident, Item, SendStatus, Severity
 from sweeper.judge import Judge, Verdict
+from sweeper.live.seats import is_agents_session
 from sweeper.model.build import is_large
 from sweeper.model.engine import Engine
 from sweeper.recovery.courier import Trip, intents_for
@@ -66,12 +67,12 @@ def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str 
     here = Path(os.path.realpath(folder))
     # A session that starts below an agent's folder may be a person's own, and must not be handed its work.
     places = [here, *here.parents] if starting is None else [here]
-    if starting is not None and is_large(judge.state) and not _may_owe_lately(judge, name, places):
+    if starting is not None and is_large(judge.state) and not _may_owe_lately(judge, name, places, starting):
         return None
     with judge.model() as (engine, reports):
         agents = agent_facts(engine)
-        agent = _named(agents.values(), name) if name else _working_in(engine, agents, places)
-        if not agent:
+        agent = _named(agents.values(), name) if name else _working_in(engine, agents, places, starting)
+        if not agent or (starting and not is_agents_session(engine, agent.agent_id, starting)):
             return None
         if starting is not None and not engine.rows(own_sql("may_owe.sql"), agent.agent_id):
             return Account(agent, [], [], [])  # as for most sessions, which so do not wait for the rules
@@ -99,12 +100,12 @@ def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[s
     save_attempts(judge.state, [replace(a, status=SendStatus.SENT, detail="the hook printed it") for a in intents])
 
 
-def _may_owe_lately(judge: Judge, name: str | None, places: Sequence[Path]) -> bool:
+def _may_owe_lately(judge: Judge, name: str | None, places: Sequence[Path], starting: str) -> bool:
     """A session waits for its hook, and a large fleet's whole history takes long. Old work is not handed over."""
     with judge.model(judge.clock() - judge.config.recovery.max_age - _MARGIN) as (engine, _):
         agents = agent_facts(engine)
         named = [agent for agent in agents.values() if name in (agent.agent, agent.agent_id)]
-        found = named if name else filter(None, [_working_in(engine, agents, places)])
+        found = named if name else filter(None, [_working_in(engine, agents, places, starting)])
         return any(engine.rows(own_sql("may_owe.sql"), agent.agent_id) for agent in found)
 
 
@@ -184,13 +185,16 @@ def _named(agents: Iterable[AgentFacts], name: str) -> AgentFacts:
     return _only(found, f"are named {name!r}")
 
 
-def _working_in(engine: Engine, agents: Mapping[str, AgentFacts], places: Sequence[Path]) -> AgentFacts | None:
+def _working_in(
+    engine: Engine, agents: Mapping[str, AgentFacts], places: Sequence[Path], starting: str | None
+) -> AgentFacts | None:
     sql = "SELECT agent_id, working_dir FROM agents UNION SELECT agent_id, working_dir FROM sessions"
     homes = [
         (Path(os.path.realpath(row["working_dir"])), row["agent_id"]) for row in engine.rows(sql) if row["working_dir"]
     ]
     for place in places:
-        if ids := {agent_id for home, agent_id in homes if home == place}:
+        ids = {agent_id for home, agent_id in homes if home == place}
+        if ids := {agent_id for agent_id in ids if not starting or is_agents_session(engine, agent_id, starting)}:
             found = [agents[agent_id] for agent_id in sorted(ids)]
             return _only([agent for agent in found if agent.fleet] or found, f"work in {place}")
     return None
