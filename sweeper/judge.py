@@ -19,6 +19,9 @@ from sweeper.detect.tracking import View, track
 from sweeper.incidents import Incident, Status
 from sweeper.ingest import ingest
 from sweeper.live.facts import record_presence
+from sweeper.live.processes import SystemProcesses
+from sweeper.live.seat_book import open_seat_book
+from sweeper.live.seats import record_seats
 from sweeper.masking import Masker
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
@@ -92,7 +95,9 @@ class Judge:
             if engine.live:
                 engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(self.config)])
             look_at_clis = partial(record_presence, config=self.config, environment=self.environment)
-            link(engine, self.parsers.values(), self.config.recovery.sender, look_at_clis)
+            book = open_seat_book(self.state, writes=self.records)
+            seat_sessions = partial(record_seats, book=book, processes=SystemProcesses())
+            link(engine, self.parsers.values(), self.config.recovery.sender, look_at_clis, seat_sessions)
             yield engine, reports
 
     def verdict(self, engine: Engine, reports: list[SourceReport]) -> Verdict:

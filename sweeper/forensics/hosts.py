@@ -22,6 +22,8 @@ from sweeper.incidents import DecisionKind
 from sweeper.judge import open_judge
 from sweeper.live.facts import record_presence
 from sweeper.live.processes import Missing, Process, SystemProcesses
+from sweeper.live.seat_book import open_seat_book
+from sweeper.live.seats import record_seats
 from sweeper.masking import Masker
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
@@ -135,7 +137,9 @@ def _build(
     if host.live and host.local:
         engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(host.config)])
     look_at_clis = partial(record_presence, config=host.config) if clock else None
-    link(engine, parsers.values(), host.config.recovery.sender, look_at_clis)
+    book = open_seat_book(state, writes=False)
+    seat_sessions = partial(record_seats, book=book, processes=SystemProcesses() if clock else None)
+    link(engine, parsers.values(), host.config.recovery.sender, look_at_clis, seat_sessions)
 
 
 def _usable_look(state: State, recipe: str, config: Config, scope: Scope, present: datetime | None) -> Kept | None:

@@ -10,6 +10,7 @@ import duckdb
 
 from sweeper.errors import first_line
 from sweeper.live.processes import ProcessTable, SystemProcesses
+from sweeper.live.seats import record_seats
 from sweeper.model.engine import SQL_FOLDER, Engine, Row, builtin_sql, quoted
 from sweeper.model.lanes import run_script, run_scripts
 from sweeper.model.probes import answer_questions, silent_daemons
@@ -89,7 +90,11 @@ def load_facts(
 
 
 def link(
-    engine: Engine, parsers: Iterable[Parser], own_name: str, look_at_clis: Callable[[Engine], None] | None = None
+    engine: Engine,
+    parsers: Iterable[Parser],
+    own_name: str,
+    look_at_clis: Callable[[Engine], None] | None = None,
+    seat_sessions: Callable[[Engine], None] = record_seats,
 ) -> None:
     """Every parser's envelopes apply, since transcripts may be given without their fleet."""
     specs = [parser.spec for parser in parsers]
@@ -97,6 +102,8 @@ def link(
     for key in ("leaving_tools", "reading_tools", "own_prompts"):
         engine.insert(f"facts.{key}", [{"pattern": pattern} for spec in specs for pattern in getattr(spec, key)])
     script = Script()
+    script.add_file(SQL_FOLDER / "claimants.sql")
+    script.add_call(seat_sessions, reads=["claimed_sessions"], writes="seats")
     script.add_file(SQL_FOLDER / "owners.sql")
     if look_at_clis:
         script.add_call(look_at_clis, reads=["roster", "owned_sessions", "turns"], writes="presence")

@@ -10,6 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from sweeper.incidents import Attempt
+from sweeper.live.watched import OwnCli
 from sweeper.model.engine import Engine
 from sweeper.times import as_utc
 
@@ -38,6 +39,7 @@ class AgentFacts:
     seen_working: bool = False  # its CLI says so, whatever the transcript shows
     transcript: str | None = None  # the file of its newest session
     read_up_to: datetime | None = None  # what was written to that after this time has not been judged
+    clis: tuple[OwnCli, ...] = ()
 
 
 @dataclass(frozen=True)

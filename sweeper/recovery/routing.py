@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sweeper.config import Config
 from sweeper.config.recovery import AgentRecovery
 from sweeper.errors import UsageError, first_line
+from sweeper.live.watched import directory_name
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.routes import ROUTES
 from sweeper.recovery.routes.base import Condition, Readiness, Route, Setup
@@ -23,7 +24,7 @@ class RouteReport:
 def settings_for(config: Config, agent: AgentFacts) -> AgentRecovery:
     """An agent's table is named by its name, or by its id where two fleets share that."""
     settings = AgentRecovery().over(config.recovery)
-    for name in (agent.agent, agent.agent_id):
+    for name in (directory_name(agent.agent_id, agent.agent), agent.agent, agent.agent_id):
         if name in config.agents:
             settings = config.agents[name].over(settings)
     return settings

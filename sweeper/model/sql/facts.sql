@@ -234,6 +234,15 @@ CREATE TABLE facts.files (
 CREATE TABLE facts.peers (
     host VARCHAR, path VARCHAR, max_silence_s DOUBLE, last_sweep_at TIMESTAMP, exit_status INTEGER, problem VARCHAR
 );
+-- Whose each session is, with or without a transcript.
+CREATE TABLE facts.seats (
+    session_id VARCHAR,
+    agent_id VARCHAR,
+    beside BOOLEAN,           -- it is not the first agent of its directory
+    running BOOLEAN           -- its CLI is seen alive
+);
+-- The running CLIs that may be given an agent's work. Unless one is sure, it may be a neighbour's.
+CREATE TABLE facts.own_clis (agent_id VARCHAR, session_id VARCHAR, pid BIGINT, sure BOOLEAN);
 -- What a live sweep sees of each CLI. One that cannot be seen has no row.
 CREATE TABLE facts.presence (
     agent_id VARCHAR,
