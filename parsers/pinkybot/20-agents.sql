@@ -116,7 +116,8 @@ SELECT agent, cause, ts AS earliest, ts AS latest, evidence FROM noted_restarts 
 ANTI JOIN logged_restarts r ON r.agent = n.agent AND r.cause = n.cause AND r.first.earliest = n.ts
 QUALIFY coalesce(ts - lag(ts) OVER (PARTITION BY agent, cause ORDER BY ts) > INTERVAL 2 SECONDS, true)
 UNION ALL BY NAME
--- A start with no shutdown before it follows a crash of the daemon. SDK sessions are its children and die with it.
+-- A start with no shutdown before it follows a crash of the daemon. It loses its SDK sessions, though a
+-- CLI may live on to finish its turn: a live sweep looks for that.
 SELECT a.name AS agent, 'crash' AS cause, d.earliest, d.latest, d.position, d.evidence
 FROM (
     FROM log WHERE event IN ('daemon_started', 'daemon_stopping')
