@@ -72,8 +72,10 @@ def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str 
     with judge.model() as (engine, reports):
         agents = agent_facts(engine)
         agent = _named(agents.values(), name) if name else _working_in(engine, agents, places, starting)
-        if not agent or (starting and not is_agents_session(engine, agent.agent_id, starting)):
+        if not agent:
             return None
+        if starting and not is_agents_session(engine, agent.agent_id, starting):
+            return Account(agent, [], [], [], hushed=True)
         if starting is not None and not engine.rows(own_sql("may_owe.sql"), agent.agent_id):
             return Account(agent, [], [], [])  # as for most sessions, which so do not wait for the rules
         return _account(judge, judge.verdict(engine, reports), agent, starting or "")
