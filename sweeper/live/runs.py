@@ -11,7 +11,7 @@ from sweeper.live.claude_code import registrations
 from sweeper.live.clis import Cli, cli_of, is_server, launcher, working_dir
 from sweeper.live.codex import find_writers
 from sweeper.live.processes import Process, ProcessTable
-from sweeper.live.succession import Run
+from sweeper.live.succession import Run, Stay
 
 _START_UP = timedelta(minutes=1)  # within which a Codex makes its first thread
 _TOGETHER = timedelta(seconds=10)  # two that start as close as this may make their threads in either order
@@ -61,14 +61,15 @@ class Lookout:
     def codex(self, home: Path, threads: Mapping[str, Thread]) -> Iterator[Sighting]:
         writers = find_writers(home, self._processes, self._everything)
         self.released.update(name for name, thread in threads.items() if writers.is_released(name, thread.version))
-        holders = writers.holders
-        held = sorted((_created(name, threads[name]), name) for name in holders if name in threads)
+        terminals = {_key(process) for process in self.clis}  # one outlives a kill of the shared server
+        shown = {name for name, thread in threads.items() if thread.run and thread.run.process in terminals}
+        names = shown | (writers.holders.keys() & threads.keys())
         latest: dict[int, Thread] = {}  # by terminal
-        for created, name in held:
-            thread, holder = threads[name], holders[name]
-            terminal = (
-                self._terminal(thread, created, latest) if is_server(holder) else launcher(holder, self._processes)
-            )
+        for created, name in sorted((_created(name, threads[name]), name) for name in names):
+            thread, holder = threads[name], writers.holders.get(name)
+            terminal = self._terminal(thread, created, latest)
+            if holder and not is_server(holder):
+                terminal = launcher(holder, self._processes)
             if not terminal:
                 yield Sighting(name, thread.working_dir, None, held=True)
                 continue
@@ -76,6 +77,13 @@ class Lookout:
             run = Run(_key(terminal), terminal.started, self._now, cleared_at, self._pane(terminal))
             latest[terminal.pid] = thread
             yield self._sighting(name, thread.working_dir, run, terminal)
+
+    def stranger(self, process: Process) -> Stay:
+        """Stands for the session of a CLI that does not say which it has."""
+        run = Run(_key(process), process.started, self._now, pane=self._pane(process))
+        return Stay(
+            run.process, run.began, run.began, False, run=run, running=True, open_panes=self._open_panes(process)
+        )
 
     def _terminal(self, thread: Thread, created: datetime, latest: Mapping[int, Thread]) -> Process | None:
         """The shared server does not say whose thread it runs, so that is told from when each of them began."""

@@ -11,8 +11,8 @@ from sweeper.live.clis import Cli, working_dir
 from sweeper.live.processes import Process, ProcessTable
 from sweeper.live.runs import Lookout, Sighting, Thread
 from sweeper.live.seat_book import Entry, SeatBook
-from sweeper.live.succession import FIRST, Stay, can_replace, intrudes, take_seats
-from sweeper.live.watched import CLOCK_ERROR, live_sql
+from sweeper.live.succession import FIRST, Stay, can_replace, intrudes, is_unrivalled, take_seats
+from sweeper.live.watched import live_sql
 from sweeper.model.engine import Engine, Row
 from sweeper.recovery.facts import read_facts
 from sweeper.times import system_clock
@@ -170,26 +170,19 @@ def _own_clis(engine: Engine, seated: Sequence[_Seated], lookout: Lookout) -> It
             pid = one.sighting and one.sighting.pid
             yield {"agent_id": agent_id, "session_id": one.stay.session_id, "pid": pid, "sure": True}
         for process, place in unknown:
-            if (not folder or place == Path(_real(folder) or "")) and _may_be_own(process, own, lookout.released):
-                since = min([process.started, *(stay.began for stay in _newest(stays))])
-                sure = all(one.stay.until < since for one in neighbours)
-                yield {"agent_id": agent_id, "pid": process.pid, "sure": sure}
+            if not folder or place == Path(_real(folder) or ""):
+                stranger = lookout.stranger(process)
+                if can_replace(stranger, stays) or _may_run_last(process, stays, lookout.released):
+                    sure = is_unrivalled(stranger, stays, [one.stay for one in neighbours])
+                    yield {"agent_id": agent_id, "pid": process.pid, "sure": sure}
 
 
-def _may_be_own(process: Process, own: Sequence[_Seated], released: Collection[str]) -> bool:
-    """Of a CLI that does not say which session it has: it began after the agent had gone, or may be the agent's."""
-    if any(one.stay.running for one in own):
+def _may_run_last(process: Process, stays: Sequence[Stay], released: Collection[str]) -> bool:
+    """Whether a CLI that does not say which session it has may have the agent's last."""
+    last = max(stays, key=lambda stay: stay.until)
+    if any(stay.running for stay in stays) or last.session_id in released:
         return False
-    if all(one.stay.until <= process.started + CLOCK_ERROR for one in own):
-        return True
-    last = max(own, key=lambda one: one.stay.until)
-    if last.stay.session_id in released:
-        return False
-    return not last.stay.run or "resume" in process.command
-
-
-def _newest(stays: Sequence[Stay]) -> Sequence[Stay]:
-    return sorted(stays, key=lambda stay: stay.until)[-1:]
+    return not last.run or "resume" in process.command
 
 
 def _real(folder: str | None) -> str | None:

@@ -73,6 +73,14 @@ def can_replace(stay: Stay, sitters: Sequence[Stay]) -> bool:
     return not (last and _is_owed(last, stay) and _is_elsewhere(stay, last))
 
 
+def is_unrivalled(stranger: Stay, own: Sequence[Stay], neighbours: Sequence[Stay]) -> bool:
+    """Whether a CLI that does not say which session it has can only be this agent's."""
+    last = max(own, key=lambda stay: stay.until, default=stranger)
+    if last is not stranger and _same_pane(stranger, last):
+        return True
+    return all(other.running or other.until < min(stranger.began, last.began) for other in neighbours)
+
+
 def intrudes(stay: Stay, sitters: Iterable[Stay]) -> bool:
     """Whether it has turned out to run beside the session whose work is at stake. It keeps its seat even so."""
     others = (other for other in sitters if other.session_id != stay.session_id and (other.given or other.unfinished))
@@ -98,10 +106,9 @@ def _choose(stay: Stay, seats: Mapping[str, Sequence[Stay]]) -> str:
         last = lasts[seat]
         if not last:
             return False, False, seat == FIRST, stay.began
-        same_pane = bool(stay.run and last.run and stay.run.pane and stay.run.pane == last.run.pane)
         left_last = all(last.until >= other.until for other in lasts.values() if other)
         owed = any(other and _is_owed(other, stay) for other in lasts.values())
-        return same_pane, left_last and owed, seat == FIRST, last.until
+        return _same_pane(stay, last), left_last and owed, seat == FIRST, last.until
 
     lasts = {seat: _last_before(stay, sitters) for seat, sitters in seats.items() if can_replace(stay, sitters)}
     return max(lasts, key=preference, default=stay.session_id)
@@ -109,6 +116,10 @@ def _choose(stay: Stay, seats: Mapping[str, Sequence[Stay]]) -> str:
 
 def _same_process(one: Stay, other: Stay) -> bool:
     return bool(one.run and other.run and one.run.process == other.run.process)
+
+
+def _same_pane(one: Stay, other: Stay) -> bool:
+    return bool(one.run and other.run and one.run.pane and one.run.pane == other.run.pane)
 
 
 def _outlasts(stay: Stay, moment: datetime) -> bool:

@@ -119,6 +119,17 @@ def test_a_cli_that_names_no_session_is_the_agents_only_if_it_began_after_the_de
     assert look(machine, 400)[1] == pids
 
 
+@pytest.mark.parametrize(("chat_runs", "sure"), [(True, True), (False, False)])
+def test_such_a_cli_is_surely_the_agents_only_if_no_neighbour_has_gone_too(machine, chat_runs, sure):
+    machine.write("worker", *JOB)
+    machine.write("a-chat", *chat(10, 200))
+    if chat_runs:
+        machine.start_claude(2, 5, "a-chat")
+    machine.start(7, 300, "codex")
+    with machine.model(400) as engine:
+        assert engine.rows("SELECT sure FROM facts.own_clis WHERE agent_id LIKE '%#worker'") == [{"sure": sure}]
+
+
 def thread(machine, made, *rows):
     """Its id holds the time at which it was made."""
     name = "{:08x}-{:04x}-7000-8000-000000{:06}".format(*divmod(int(epoch(made) * 1000), 1 << 16), made)
