@@ -72,7 +72,7 @@ STORIES = {
     "v0_142_escape": ([[*OLD_ASKED, event(1, "turn_aborted", "a"), event(1, "thread_rolled_back"), *OLD_NEXT]], "stopped completed", [("stopped", 1)]),
     "v0_142_fork": ([OLD_WHOLE, [header(300, "fork"), *restamped(300, OLD_WHOLE), *OLD_NEXT]], "completed completed", DONE),
     "v0_142_fork_alone": ([[header(300, "fork"), *restamped(300, OLD_WHOLE), *OLD_NEXT]], "completed completed", DONE),
-    "v0_142_fork_of_a_running_turn": ([[*OLD_ASKED, calls(1), returns(700), says(701), ends(702)], [header(300, "fork"), *restamped(300, [*OLD_ASKED, calls(1)]), *OLD_NEXT]], "completed completed", DONE),
+    "v0_142_fork_of_a_running_turn": ([[*OLD_ASKED, calls(1), returns(700), says(701), ends(702)], [header(300, "fork", forked_from_id="AGENT-main"), *restamped(300, [*OLD_ASKED, calls(1)]), *OLD_NEXT]], "completed completed", DONE),
     "v0_47": ([[*UNMARKED, calls(2), returns(2), says(3), *legacy_prompt(600, "Carry on"), says(601)]], "completed completed", DONE),
     "v0_47_error_leaves_no_row": ([[*UNMARKED, *legacy_prompt(600, "Carry on"), says(601)]], "died completed", DIED),
     "v0_47_interrupt": ([[*UNMARKED, event(2, "turn_aborted", reason="interrupted")]], "stopped", [("stopped", 1)]),
