@@ -32,7 +32,8 @@ FROM cuts c JOIN texts USING (intake);
 
 CREATE TABLE sightings AS
 SELECT * EXCLUDE (ends, next_starts, body, rest, squashed), key_of(squashed) AS body_key,
-       key_of(left(squashed, 40)) AS start_key, left(md5(concat_ws('|', sender, stamp, ref, squashed)), 12) AS digest
+       key_of(left(squashed, 40)) AS start_key, says_cut(squashed) AS says_cut,
+       left(md5(concat_ws('|', sender, stamp, ref, squashed)), 12) AS digest
 FROM (SELECT *, squash(body) AS squashed FROM sighted_bodies);
 
 -- The stamp is the time of the hand-over, which trails the row by however long a session took to start.
@@ -44,22 +45,26 @@ WITH near AS (
     FROM stored WHERE agent_id IN (SELECT agent_id FROM sightings)
 )
 SELECT s.sighting, s.stamp, s.via, m.stored_row, m.message_id, m.sent_at, m.size,
-       CASE WHEN s.body_key = m.body_key THEN 0 WHEN s.start_key = m.start_key THEN 2 END AS misfit
+       CASE WHEN s.body_key = m.body_key THEN 0 WHEN s.start_key = m.start_key THEN 3 END AS misfit
 FROM sightings s JOIN near m ON m.agent_id = s.agent_id AND m.bare_sender = s.sender
     AND m.hour = date_trunc('hour', s.stamp)
 WHERE s.stamp BETWEEN m.sent_at - INTERVAL 2 SECONDS AND m.sent_at + INTERVAL 5 MINUTES;
 
+-- The misfit is 0 for an equal text, 1 if more follows it, 2 for a copy cut short, and 3 if only the starts agree.
 CREATE TABLE candidates AS
 WITH begun_with AS (
-    SELECT sighting, stored_row, 1 AS misfit
+    SELECT sighting, stored_row,
+           CASE WHEN starts_with(squash(s.rest), squash(m.body)) THEN 1
+                WHEN starts_with(squash(m.body), before_cut(squash(s.body))) AND squash(s.body) <> '' THEN 2
+           END AS misfit
     FROM (FROM nearby ANTI JOIN (FROM nearby WHERE misfit = 0) USING (sighting))
     JOIN sighted_bodies s USING (sighting) JOIN facts.messages m ON m.rowid = stored_row
-    WHERE starts_with(squash(s.rest), squash(m.body))
 ),
 best AS (
     SELECT n.* REPLACE (least(n.misfit, b.misfit) AS misfit)
     FROM nearby n LEFT JOIN begun_with b USING (sighting, stored_row) WHERE least(n.misfit, b.misfit) IS NOT NULL
-    QUALIFY rank() OVER (PARTITION BY sighting ORDER BY least(n.misfit, b.misfit), size DESC) = 1
+    QUALIFY rank() OVER (PARTITION BY sighting ORDER BY least(n.misfit, b.misfit),
+                         CASE WHEN least(n.misfit, b.misfit) <> 2 THEN size END DESC) = 1
 )
 -- A replay repeats the stamp and a new send has a new one, so each message has one: the first after it.
 FROM best
@@ -69,7 +74,7 @@ QUALIFY rank() OVER (PARTITION BY message_id ORDER BY stamp < date_trunc('second
 -- Equal texts sent in one second share a stamp. Their sightings are dealt out among them in turn. If there are too
 -- few, the newest get them, since of equal texts only the newest is owed.
 CREATE TABLE matched AS
-SELECT sighting, message_id FROM (
+SELECT sighting, message_id, misfit FROM (
     SELECT *, count(*) OVER (PARTITION BY sighting) AS twins,
            row_number() OVER (PARTITION BY sighting ORDER BY sent_at, message_id) - 1 AS twin,
            count(*) OVER (PARTITION BY message_id, via = 'queue') AS seen,
@@ -77,11 +82,13 @@ SELECT sighting, message_id FROM (
     FROM candidates
 ) WHERE (nth + greatest(twins - seen, 0)) % twins = twin
 UNION ALL
-SELECT sighting, message_id FROM sightings JOIN stored USING (agent_id, ref, sender);
+SELECT sighting, message_id, CASE WHEN s.body_key = m.body_key THEN 0 ELSE 3 END
+FROM sightings s JOIN stored m USING (agent_id, ref, sender);
 
--- With no stored row, one message is one sender, stamp and body.
+-- With no stored row, one message is one sender, stamp and body. A copy that merely differs is not taken for cut.
 CREATE TABLE identified AS
-SELECT s.* EXCLUDE (digest), m.message_id IS NOT NULL AS in_store,
+SELECT s.* EXCLUDE (digest, says_cut), m.message_id IS NOT NULL AS in_store,
+       CASE WHEN misfit <= 2 THEN misfit < 2 ELSE NOT says_cut END AS whole,
        coalesce(m.message_id, agent_id || '/seen/' || digest) AS message_id
 FROM sightings s LEFT JOIN matched m USING (sighting) JOIN roster a USING (agent_id)
 WHERE m.message_id IS NOT NULL OR plain OR via = 'tool' OR (a.fleet IS NULL AND NOT quoted);
@@ -90,9 +97,22 @@ DROP TABLE nearby;
 
 -- Only a plain prompt delivers a message again. Listing an inbox twice, or quoting a header, does not.
 CREATE TABLE by_header AS
-SELECT agent_id, message_id, intake, turn_id, taken_at, via
+SELECT agent_id, message_id, intake, turn_id, taken_at, via, whole
 FROM identified WHERE via <> 'queue'
-QUALIFY (plain AND via = 'prompt') OR row_number() OVER (PARTITION BY message_id ORDER BY sighting) = 1;
+QUALIFY (plain AND via = 'prompt') OR row_number() OVER (PARTITION BY message_id, whole ORDER BY sighting) = 1;
+
+-- A session that got only the start of a message may look up the rest, as in its fleet's history.
+CREATE TABLE looked_up AS
+WITH cut_only AS (
+    SELECT d.agent_id, message_id, d.taken_at, i.session_id, squash(m.body) AS squashed
+    FROM (FROM by_header WHERE NOT whole) d ANTI JOIN (FROM by_header WHERE whole) USING (message_id)
+    JOIN stored USING (message_id) JOIN facts.messages m ON m.rowid = stored_row JOIN facts.intakes i ON i.rowid = intake
+)
+SELECT c.agent_id, message_id, i.intake, i.turn_id, i.taken_at, i.via
+FROM cut_only c JOIN intakes i ON i.agent_id = c.agent_id AND i.via = 'tool' AND i.taken_at >= c.taken_at
+JOIN facts.intakes f ON f.rowid = i.intake AND f.session_id = c.session_id
+WHERE contains(squash(unwrap_once(unwrap_once(f.text))), squashed)
+QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY i.taken_at) = 1;
 
 CREATE TABLE intake_lines AS
 SELECT agent_id, intake, i.turn_id, i.taken_at, i.via, as_lines(text) AS lines
@@ -122,8 +142,10 @@ WHERE by_now(d.delivered_at);
 
 CREATE TABLE numbered AS
 SELECT agent_id, a.agent, message_id, d.turn_id, d.taken_at AS delivered_at, d.via,
-       row_number() OVER (PARTITION BY message_id ORDER BY d.taken_at, intake_id) AS number, intake, receipt
-FROM (FROM by_header UNION ALL BY NAME FROM by_body UNION ALL BY NAME FROM by_receipt) d
+       row_number() OVER (PARTITION BY message_id, d.whole IS NOT FALSE ORDER BY d.taken_at, intake_id) AS number,
+       d.whole IS NOT FALSE AS whole, intake, receipt
+FROM (FROM by_header UNION ALL BY NAME FROM looked_up UNION ALL BY NAME FROM by_body
+      UNION ALL BY NAME FROM by_receipt) d
 JOIN roster a USING (agent_id) LEFT JOIN (SELECT intake, intake_id FROM intakes) USING (intake);
 
 CREATE TABLE main.deliveries AS

@@ -53,9 +53,13 @@ CREATE MACRO cite_between(place, earliest, latest, excerpt) AS
 -- Text
 
 -- Terminals alter white space and drop control characters, so texts are compared without either. Some fleets spell a
--- line break as \n.
+-- line break as \n, and a tab as \t.
 -- Each match of a pattern is slow, so plain spaces go first.
-CREATE MACRO squash(text) AS regexp_replace(replace(text, ' ', ''), '(?:[\x00-\x1f\x7f\x{a0}]|\\n)+', '', 'g');
+CREATE MACRO squash(text) AS regexp_replace(replace(text, ' ', ''), '(?:[\x00-\x1f\x7f\x{a0}]|\\[nt])+', '', 'g');
+-- A CLI may say where it has cut a text. These take a squashed one.
+CREATE MACRO before_cut(text) AS
+    regexp_replace(text, '(?:\.\.\.\(truncated\)|(?:…|\.\.\.)\[?\d+(?:tokens|chars|characters|lines)truncated).*', '');
+CREATE MACRO says_cut(text) AS contains(text, 'truncated') AND before_cut(text) <> text;
 -- Stands for a text where it is only compared. Sorting and joining numbers is far quicker.
 -- DuckDB hashes eight bytes at a time and hardly mixes the last of each, so 'Run job0 on box0.' and 'Run job7 on box5.'
 -- have one hash. In the shifted copy those bytes are mixed well.
