@@ -36,6 +36,7 @@ class AgentFacts:
     last_turn_started_at: datetime | None = None
     blocked_since: datetime | None = None  # a dialog or a question waits for a person
     seen_working: bool = False  # its CLI says so, whatever the transcript shows
+    refuses_turns: bool = False  # the last turn that its bridge tried to start was refused
     transcript: str | None = None  # the file of its newest session
     read_up_to: datetime | None = None  # what was written to that after this time has not been judged
 

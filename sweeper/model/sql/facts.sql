@@ -120,6 +120,7 @@ CREATE TABLE facts.bridges (
     fault VARCHAR,            -- NULL while it works; else lock, refused, server_gone, thread_taken, doubled or failing
     cause VARCHAR,            -- the fault, as a clause
     stops INTEGER,            -- since it last worked
+    refuses_turns BOOLEAN,    -- the last turn that it tried to start was refused
     since TIMESTAMP,
     failed_at TIMESTAMP,      -- its newest failure, where that is known
     fix VARCHAR,
@@ -251,3 +252,6 @@ CREATE TABLE facts.leaving_tools (pattern VARCHAR);
 CREATE TABLE facts.reading_tools (pattern VARCHAR);
 CREATE TABLE facts.own_prompts (pattern VARCHAR);
 CREATE TABLE facts.own_names (name VARCHAR);
+CREATE TABLE facts.sends (
+    send_id VARCHAR, item_id VARCHAR, agent_id VARCHAR, marker VARCHAR, route VARCHAR, status VARCHAR, created_at TIMESTAMP
+);

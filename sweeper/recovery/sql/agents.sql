@@ -7,6 +7,7 @@ WITH newest AS (
 folders AS (SELECT parse_dirpath(path) AS folder, max(modified_at) AS modified_at FROM facts.files GROUP BY ALL)
 SELECT a.*, n.* EXCLUDE (agent_id), last_turn_started_at,
        agent_id IN (SELECT agent_id FROM presence WHERE state = 'working') AS seen_working,
+       agent_id IN (SELECT agent_id FROM bridges WHERE refuses_turns) AS refuses_turns,
        -- Never before this look began, so that a file which no reader takes cannot hold up sends for good.
        greatest(f.modified_at, sweep_now()) AS read_up_to
 FROM agents a
