@@ -111,7 +111,8 @@ class Scene:
     def _resend(self, work: Row, since: datetime, turns: Any, name: str) -> None:
         ref = hashlib.md5(f"{work['source']}/{work['agent']}/{name}".encode(), usedforsecurity=False).hexdigest()[:12]
         for number, turn in enumerate(_turns(turns), 1):
-            self._deliver(work, since, turn, f"[sweeper-{ref}-{number}] This was lost, and is sent again.")
+            head = f"[sweeper-{ref}-{number}] sweeper is re-sending work that was lost.\n--- The original message ---"
+            self._deliver(work, since, turn, f"{head}\n{work.get('prompt') or work['body']}")
 
     def _deliver(self, work: Row, since: datetime, turns: Any, text: str) -> None:
         for written in _turns(turns):

@@ -3,8 +3,8 @@
 -- Those that only a transcript shows.
 CREATE TABLE unstored AS
 SELECT agent_id, message_id, s.ref, s.sender, body, body_key,
-       coalesce(s.stamp, s.taken_at) AS sent_at, starts_with(body, '[sweeper-') AS is_own,
-       CASE WHEN contains(body, '[sweeper-') THEN markers_in(body) END AS markers, evidence
+       coalesce(s.stamp, s.taken_at) AS sent_at,
+       CASE WHEN starts_with(body, '[sweeper-') THEN markers_of(items_in(body)) END AS markers, evidence
 FROM (SELECT min(sighting) AS sighting, message_id, any_value(body_key) AS body_key FROM identified WHERE NOT in_store
       GROUP BY message_id)
 JOIN sighted_bodies s USING (sighting) JOIN facts.intakes i ON i.rowid = intake;
@@ -75,7 +75,7 @@ WITH turns_of AS (
     UNION
     SELECT m.message_id, m.agent_id, d.turn_id
     FROM undone m JOIN repeats r USING (message_id) JOIN main.deliveries d ON d.message_id = r.repeat_id
-    WHERE d.delivered_at >= coalesce(m.delivered_at, m.sent_at)
+    WHERE d.whole AND d.delivered_at >= coalesce(m.delivered_at, m.sent_at)
     UNION
     SELECT m.message_id, m.agent_id, k.turn_id
     FROM undone m JOIN main.markers k ON k.agent_id = m.agent_id AND ref_in(k.marker) = marker_ref(m.message_id)
