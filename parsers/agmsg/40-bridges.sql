@@ -85,7 +85,9 @@ QUALIFY row_number() OVER (PARTITION BY agent ORDER BY b.last DESC) = 1;
 CREATE TABLE bridge_states AS
 WITH tails AS (
     SELECT agent, arg_max(event, position) AS last_event, max(written_before) AS written_at,
-           arg_max(evidence, position) AS evidence
+           arg_max(evidence, position) AS evidence,
+           arg_max(event = 'woke', position)
+               FILTER (event = 'turn_started' OR (event = 'woke' AND next_event = 'handler_failed')) AS last_was_refused
     FROM steps GROUP BY agent
 ),
 pids AS (SELECT agent, bool_or(is_alive(p, b.modified_at)) AS alive
@@ -97,6 +99,7 @@ FROM tails t LEFT JOIN pids USING (agent) LEFT JOIN armed USING (agent);
 CREATE TABLE bridges AS
 WITH judged AS (
     SELECT s.agent, t.* EXCLUDE (agent), s.armed_at, d.one, d.other, o.place AS lock, o.pid_reused,
+           coalesce(s.running AND s.last_was_refused, false) AS refuses_turns,
            o.modified_at AS locked_at,
            coalesce(o.token, regexp_extract(t.cause.detail, '\(([^()]*)\)', 1)) AS token,
            coalesce(t.evidence, d.evidence, s.evidence) AS last_evidence, d.first_evidence AS twin_evidence,
@@ -116,7 +119,8 @@ WITH judged AS (
     LEFT JOIN owners o USING (agent)
     QUALIFY row_number() OVER (PARTITION BY s.agent ORDER BY o.gone NULLS FIRST) = 1
 )
-SELECT agent, fault, stops, coalesce(began_after, CASE WHEN fault = 'lock' THEN locked_at END) AS since,
+SELECT agent, fault, stops, refuses_turns,
+       coalesce(began_after, CASE WHEN fault = 'lock' THEN locked_at END) AS since,
        -- A copy has no mtimes. But each new bridge rewrites the role's record once it has armed.
        CASE WHEN fault <> 'doubled' THEN coalesce(failed_at,
            CASE WHEN stops > 1 AND fault <> 'server_gone' THEN armed_at END) END AS failed_at,

@@ -12,6 +12,11 @@ _BY_OUTCOME = {
     "failed": (SendStatus.DIED, "the turn that took it in ended in an API error"),
     "stopped": (SendStatus.CONFIRMED, "the agent took it in, and someone stopped that turn"),
 }
+_CUT_SHORT = {
+    "cut": (SendStatus.SENT, "only its start has reached the agent, which has yet to read the rest"),
+    "cut_and_lost": (SendStatus.FAILED, "only its start reached the agent, and the turn ended without the rest"),
+    "cut_and_worked": (SendStatus.UNKNOWN, "only its start reached the agent, which ran tools without the rest"),
+}
 
 
 def confirm(attempts: Sequence[Attempt], seen: Mapping[tuple[str, str], Sighting]) -> list[Attempt]:
@@ -31,6 +36,9 @@ def _judge(attempt: Attempt, sighting: Sighting | None) -> Attempt:
         if attempt.status is SendStatus.INTENDED:
             return replace(attempt, status=SendStatus.UNKNOWN, detail="sweeper was stopped while sending it")
         return attempt
+    if sighting.outcome in _CUT_SHORT:
+        status, detail = _CUT_SHORT[sighting.outcome]
+        return replace(attempt, status=status, detail=detail, confirmed_at=None, ended_at=None)
     status, detail = _BY_OUTCOME.get(sighting.outcome or "", (SendStatus.CONFIRMED, "the agent took it in"))
     return replace(
         attempt, status=status, detail=detail, confirmed_at=sighting.delivered_at, ended_at=sighting.ended_at

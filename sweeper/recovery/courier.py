@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
+from typing import TypeVar
 
 from sweeper.errors import SweeperError, first_line
 from sweeper.incidents import Action, Attempt, Decision, Incident, Remedy, SendStatus
 from sweeper.masking import Masker
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.last_check import has_stirred
-from sweeper.recovery.letter import Enclosure, Notice, write_letter, write_notice
+from sweeper.recovery.letter import Enclosure, Letter, Notice, write_letter, write_notice
 from sweeper.recovery.originals import original_text
 from sweeper.recovery.pause import is_paused
 from sweeper.recovery.plan import Order
@@ -23,6 +24,8 @@ from sweeper.store.actions import save_attempts, save_decisions
 from sweeper.store.holds import Hold, drop_hold, load_holds, save_hold
 from sweeper.store.state import State
 from sweeper.times import Clock
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -83,9 +86,10 @@ class Courier:
         return enclosures
 
     def tell(self, agent: AgentFacts, notices: Sequence[Notice], incidents: Sequence[Incident]) -> Trip:
-        trip, now, letter = Trip(), self.clock(), write_notice(agent.agent, notices, incidents)
+        trip, now = Trip(), self.clock()
 
         def post(route: Route) -> Receipt:
+            letter = _fullest(route, notices, lambda some: write_notice(agent.agent, some, incidents))
             intents = [
                 Decision(
                     n.key,
@@ -98,7 +102,7 @@ class Courier:
                     agent.agent_id,
                     route.name,
                 )
-                for n in notices
+                for n in notices[: len(letter.markers)]
             ]
             return self._decide(intents, partial(route.send, letter), trip)
 
@@ -123,7 +127,8 @@ class Courier:
         for route in routes:
             found = readiness(route)
             detail = self.masker.text(found.detail)
-            if held := self._called_off(orders):
+            if called_off := self._called_off(orders):
+                held = called_off
                 break
             if found.condition is Condition.BUSY:
                 held = Remedy(Action.WAIT, f"It is not a good moment ({route.name}: {detail}).")
@@ -135,6 +140,8 @@ class Courier:
                 tried = True
                 if use(route).status is not SendStatus.FAILED:
                     return
+            elif found.condition is Condition.LATER:
+                held = Remedy(Action.WAIT, f"It cannot be sent yet ({route.name}: {detail}).")
             elif found.condition is not Condition.UNFIT:
                 excuses.append(f"{route.name}: {detail}")
                 unset += [detail] * (found.condition is Condition.UNSET)
@@ -158,7 +165,7 @@ class Courier:
     def _post(
         self, route: Route, enclosures: Sequence[Enclosure], incidents: Sequence[Incident], now: datetime, trip: Trip
     ) -> Receipt:
-        letter = write_letter(enclosures[: route.most_items], incidents)
+        letter = _fullest(route, enclosures, lambda some: write_letter(some, incidents))
         intents = intents_for([enclosure.order for enclosure in letter.enclosures], route.name, now)
         return self._try(intents, partial(route.send, letter), trip)
 
@@ -212,6 +219,14 @@ class Courier:
         except Exception as error:  # it may have left before the route broke
             receipt = Receipt(SendStatus.UNKNOWN, f"the route broke: {first_line(error)}")
         return replace(receipt, detail=self.masker.text(receipt.detail))
+
+
+def _fullest(route: Route, items: Sequence[T], write: Callable[[Sequence[T]], Letter]) -> Letter:
+    """The letter with as many of the first items as the route can carry."""
+    for count in range(min(len(items), route.most_items), 1, -1):
+        if len((letter := write(items[:count])).text.encode(errors="replace")) <= route.most_bytes:
+            return letter
+    return write(items[:1])
 
 
 def intents_for(orders: Sequence[Order], route: str, now: datetime) -> list[Attempt]:

@@ -1,4 +1,4 @@
-"""Writes the messages that agents get."""
+"""Writes the messages that agents get. The macros in model/sql/macros.sql know them by their wording."""
 
 import functools
 import hashlib
@@ -34,6 +34,11 @@ class Notice:
     item_id: str = ""
     kind: DecisionKind = DecisionKind.NOTICE
 
+    @property
+    def marker(self) -> str:
+        """The model's `marker_ref(key)` gives the same digits."""
+        return f"sweeper-{hashlib.md5(self.key.encode(), usedforsecurity=False).hexdigest()[:12]}-1"
+
 
 @dataclass(frozen=True)
 class Letter:
@@ -59,14 +64,17 @@ def write_letter(enclosures: Sequence[Enclosure], incidents: Sequence[Incident] 
 
 
 def write_notice(agent: str, notices: Sequence[Notice], incidents: Sequence[Incident] = ()) -> Letter:
-    """Its marker stands for no work, and only shows that the message is sweeper's own."""
-    marker = f"sweeper-{hashlib.sha256(notices[0].key.encode()).hexdigest()[:12]}-1"
     lines = [
-        f"[{marker}] A notice from sweeper, which looks for lost work. Do not answer it: nobody reads that.",
-        *(notice.text for notice in notices),
+        *(f"[{notice.marker}] {notice.text}" for notice in notices),
+        "(From sweeper, which looks for lost work. Do not answer sweeper: nobody reads that.)",
     ]
     about = tuple(incident for incident in incidents if any(incident.id == n.incident_id for n in notices))
-    return Letter(agent, "\n".join(lines), (marker,), incidents=about)
+    return Letter(agent, "\n".join(lines), tuple(notice.marker for notice in notices), incidents=about)
+
+
+def write_pointer(letter: Letter, command: str) -> str:
+    """The line that goes in front of a letter which may be cut on its way. `command` prints the letter whole."""
+    return f"[{letter.markers[0]}] This message may reach you cut short. Before you act, read it whole: `{command}`"
 
 
 @functools.cache

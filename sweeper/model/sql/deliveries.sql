@@ -1,12 +1,31 @@
 -- Joins the fleet's store to the recipient's transcript. A transcript shows no message id, so a header is matched to
 -- a stored message by sender, time and body.
 
+-- The messages that sweeper sent. An agent may quote or forward one, and that is its own message. So one that is not
+-- under sweeper's name must read as a letter and be the first to carry its marker, and can be under an agent's name only
+-- in a fleet that re-sends a message with its first sender and options.
+CREATE TABLE own_messages AS
+WITH marked AS (
+    SELECT rowid AS stored_row, *, markers_in(body)[1] AS marker FROM facts.messages
+    WHERE contains(body, '[sweeper-') AND by_now(sent_at)
+)
+SELECT stored_row, items_in(body) AS items
+FROM marked m
+WINDOW carriers AS (PARTITION BY marker ORDER BY sent_at, position, stored_row)
+QUALIFY starts_with(body, '[' || marker || ']') AND (
+    regexp_replace(sender, '^.*/', '') IN (FROM facts.own_names)
+    OR (is_letter(body) AND sender IS DISTINCT FROM agent
+        AND agent = first_value(agent) OVER carriers AND sender IS NOT DISTINCT FROM first_value(sender) OVER carriers
+        AND (send_options IS NOT NULL
+             OR NOT EXISTS (FROM facts.agents a WHERE a.source = m.source AND a.agent = m.sender))));
+
 CREATE TABLE stored AS
-SELECT rowid AS stored_row, source || '/' || agent AS agent_id, source || '/' || agent || '/message/' || ref AS message_id,
+SELECT stored_row, source || '/' || agent AS agent_id, source || '/' || agent || '/message/' || ref AS message_id,
        ref, other_refs, parent_ref, sender, sent_at, purpose, handover, handed_at, unread, untraced, withdrawn, waits_for,
        due_at, key_of(squashed) AS body_key, key_of(left(squashed, 40)) AS start_key, length(squashed) AS size,
-       starts_with(body, '[sweeper-') AS is_own, CASE WHEN contains(body, '[sweeper-') THEN markers_in(body) END AS markers
-FROM (SELECT rowid, *, squash(body) AS squashed FROM facts.messages WHERE by_now(sent_at));
+       items IS NOT NULL AS is_own, markers_of(items) AS markers
+FROM (SELECT rowid AS stored_row, *, squash(body) AS squashed FROM facts.messages WHERE by_now(sent_at))
+LEFT JOIN own_messages USING (stored_row);
 
 -- Prompts that were queued together are merged, oldest first. A header older than the one before it is a quotation.
 CREATE TABLE cuts AS
@@ -117,7 +136,7 @@ QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY i.taken_at) = 1;
 CREATE TABLE intake_lines AS
 SELECT agent_id, intake, i.turn_id, i.taken_at, i.via, as_lines(text) AS lines
 FROM intakes i JOIN facts.intakes f ON f.rowid = intake
-WHERE i.via = 'prompt' AND CASE WHEN may_be_marked THEN len(markers_in(text)) = 0 ELSE true END;
+WHERE i.via = 'prompt' AND CASE WHEN may_be_marked THEN NOT is_letter(from_marker(text)) ELSE true END;
 
 -- A message can also arrive with no header that a parser knows: folded into a session's first prompt, or after the
 -- fleet changed its wording. To miss that would be to send it twice.

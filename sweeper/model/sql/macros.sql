@@ -87,6 +87,24 @@ CREATE MACRO unwrap_once(text) AS coalesce(
 CREATE MACRO marker_ref(id) AS left(md5(id), 12);
 CREATE MACRO markers_in(text) AS regexp_extract_all(text, '\[(sweeper-[0-9a-f]{12}-[0-9]+)\]', 1);
 CREATE MACRO ref_in(marker) AS substr(marker, 9, 12);
+CREATE MACRO from_marker(text) AS regexp_extract(text, '(?s)\[sweeper-[0-9a-f]{12}-[0-9]+\] .*');
+-- These know the wording of recovery/letter.py, and that of earlier releases. A letter holds re-sends or notices, and
+-- may have a pointer to its whole text in front.
+CREATE MACRO past_pointer(text) AS
+    regexp_replace(text, '(?s)^\[sweeper-\S+\] This message may reach you cut short\..*?(\[sweeper-)', '\1');
+CREATE MACRO is_resend(text) AS regexp_matches(text, '^\[sweeper-\S+\] (Item \d+ of \d+\. )?sweeper is re-sending ');
+CREATE MACRO is_notice(text) AS regexp_matches(text, '(?s)^\[sweeper-\S+\] .*sweeper, which looks for lost work\.');
+CREATE MACRO is_letter(text) AS is_resend(past_pointer(text)) OR is_notice(text);
+-- Each re-send or notice of a letter, from its marker on. A marker that one of them quotes opens no item.
+CREATE MACRO items_in(text) AS string_split(
+    regexp_replace(
+        replace(past_pointer(text), chr(1), ''),
+        CASE WHEN is_resend(past_pointer(text))
+             THEN '(?:\n|\\n)(\[sweeper-[0-9a-f]{12}-[0-9]+\] Item \d+ of \d+\. sweeper is re-sending )'
+             ELSE '(?:\n|\\n)(\[sweeper-[0-9a-f]{12}-1\] )' END,
+        chr(1) || '\1', 'g'),
+    chr(1));
+CREATE MACRO markers_of(items) AS list_transform(items, lambda item: markers_in(item)[1]);
 
 -- Wording
 

@@ -1,7 +1,9 @@
 """agmsg's own send.sh. It is for work that was read and then lost: a copy of unread work would arrive twice."""
 
+import html
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -9,13 +11,16 @@ from pathlib import Path
 
 from sweeper.errors import SourceError, first_line
 from sweeper.incidents import SendStatus
+from sweeper.live.clis import Cli
 from sweeper.readers.sqlite_open import ChangedError, open_database
 from sweeper.recovery.facts import WorkFacts
-from sweeper.recovery.letter import Letter
+from sweeper.recovery.letter import Letter, write_pointer
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route
 
 # Once a recipient's unread bodies total about 128 KiB, agmsg silently delivers none of them.
 _LARGEST_BODY = 64 * 1024
+_LONGEST_LINE = 500  # Claude Code cuts each line of a Monitor there, and the watcher prints a message as one line
+_LOOK_BACK = 5  # messages. history.sh fails if those that it lists total 128 KiB.
 _INHERITED = ("HOME", "LANG", "LC_", "LOGNAME", "PATH", "TMPDIR", "USER", "AGMSG_")
 _STORE_LOCKED = 13
 
@@ -23,6 +28,7 @@ _STORE_LOCKED = 13
 class AgmsgRoute(Route):
     name = "agmsg"
     shares = "the store, and the recipient's watcher or bridge"
+    most_bytes = 25_000  # Claude Code shows 30,000 characters of a command's output
 
     @property
     def _root(self) -> Path:
@@ -51,12 +57,20 @@ class AgmsgRoute(Route):
             return Readiness(Condition.DOWN, f"{agent.agent} is not on its team's roster; have it join again")
         if agent.hindrance == "unreachable":
             return Readiness(Condition.DOWN, f"{agent.error or 'nothing is listening for it'}; start it again")
+        if agent.refuses_turns:
+            why = "its bridge's last turn was refused, and it would lose a copy too; it must first start a turn"
+            return Readiness(Condition.LATER, why)
         if self._awaits_upgrade():
             return Readiness(Condition.DOWN, "a send would upgrade the store, which marks all unread messages read")
         return Readiness(Condition.READY, f"send.sh is there, and {agent.agent} is on its team's roster")
 
     def send(self, letter: Letter) -> Receipt:
-        body = letter.text.encode(errors="replace").replace(b"\0", b"")
+        text = letter.text
+        if self._may_be_cut(text):
+            if self._may_be_cut(pointer := write_pointer(letter, self._look_up(letter))):
+                return Receipt(SendStatus.FAILED, "even a pointer to it would be cut; give the install a shorter path")
+            text = f"{pointer}\n{text}"
+        body = text.encode(errors="replace").replace(b"\0", b"")
         if len(body) > _LARGEST_BODY:
             return Receipt(SendStatus.FAILED, f"at {len(body) // 1024} KiB it could jam the inbox; send it by hand")
         team, name = self._role
@@ -86,6 +100,21 @@ class AgmsgRoute(Route):
         """send.sh takes the team and the name apart."""
         team, _, name = (work.sender or "").partition("/")
         return f"Send your answer to {name} in team {team}" if name else super().how_to_answer(work)
+
+    def _may_be_cut(self, text: str) -> bool:
+        """Only Codex is known to take in a whole message. The line is measured at its longest: escaped, in UTF-16."""
+        team, name = self._role
+        line = f"2000-01-01T00:00:00Z | {team} | {self.setup.recovery.sender} → {name} | {text}"
+        shown = html.escape(line, quote=False).replace("\n", "\\n").replace("\t", "\\t")
+        return self.setup.agent.cli != Cli.CODEX and len(shown.encode("utf-16-le", "replace")) // 2 > _LONGEST_LINE
+
+    def _look_up(self, letter: Letter) -> str:
+        """The store has the whole text, and an agent that may run send.sh may run history.sh.
+
+        A file elsewhere would be one more copy of any secret, and reading it would stop the agent at a permission prompt.
+        """
+        history = [str(self._script.with_name("history.sh")), *self._role, str(_LOOK_BACK)]
+        return f"{shlex.join(history)} | grep -F {letter.markers[0]}"
 
     def _bash(self) -> str | None:
         return shutil.which("bash", path=self.setup.environment.get("PATH", os.defpath))

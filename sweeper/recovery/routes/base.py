@@ -25,6 +25,7 @@ class Setup:
 class Condition(StrEnum):
     READY = "ready"
     BUSY = "busy"  # it sees a turn, a dialog or a draft, so no other route is tried either
+    LATER = "later"  # it should work again by itself; the next route is tried, and failing that the send waits
     DOWN = "down"  # it does not work now; the next route is tried
     UNSET = "unset"  # the config lacks something that it needs; the next route is tried
     UNFIT = "unfit"  # it is not for this kind of agent, which is no fault
@@ -48,6 +49,7 @@ class Route(ABC):
     name: ClassVar[str]
     shares: ClassVar[str]  # with the fleet's own delivery, as in "the daemon, not the scheduler"
     most_items: ClassVar[int] = 10  # in one letter; the rest wait for a later sweep
+    most_bytes: ClassVar[int] = 100_000  # likewise, though a longer item is still tried, alone
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup

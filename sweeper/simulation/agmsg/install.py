@@ -18,7 +18,7 @@ _CONFIG = "delivery:\n  monitor:\n    poll_interval: 5\n  turn:\n    check_inter
 class Agmsg(Install):
     """The install is `<folder>/agmsg`.
 
-    A `live` one has real processes, a `send.sh`, and its agents' projects in `<folder>/projects`. Any other is like a
+    A `live` one has real processes, `send.sh` and `history.sh`, and its agents' projects in `<folder>/projects`. Any other is like a
     copy from another machine. A live one starts at the real time, unless it is told otherwise.
     """
 
@@ -47,7 +47,7 @@ class Agmsg(Install):
 
     def at(self, moment: datetime) -> None:
         super().at(moment)
-        self._write_send_script()
+        self._write_scripts()
 
     def store(self, team: str = "") -> Store:
         return open_store(self.root, self.generation, team, self.clock, self.ids, self._journal)
@@ -70,12 +70,14 @@ class Agmsg(Install):
         (self.root / ".agmsg").touch()
         (self.root / "VERSION").write_text("1.1.13\n" if self.generation is Generation.LEGACY else "1.2.1\n")
         (self.root / "db" / "config.yaml").write_text(_CONFIG)
-        self._write_send_script()
+        self._write_scripts()
 
-    def _write_send_script(self) -> None:
-        """It carries the simulated time, so it is written again whenever that moves."""
-        if self.live:
-            (self.root / "scripts").mkdir(exist_ok=True)
-            program = (sys.executable, "-m", "sweeper.simulation.agmsg.send")
+    def _write_scripts(self) -> None:
+        """They carry the simulated time, so they are written again whenever that moves."""
+        for name in ("send", "history") if self.live else ():
+            program = (sys.executable, "-m", f"sweeper.simulation.agmsg.{name}")
             command = shlex.join([*program, str(self.root), self.generation.name, self.now.isoformat()])
-            (self.root / "scripts" / "send.sh").write_text(f'exec {command} "$@"\n', encoding="utf-8")
+            script = self.root / "scripts" / f"{name}.sh"
+            script.parent.mkdir(exist_ok=True)
+            script.write_text(f'#!/bin/sh\nexec {command} "$@"\n', encoding="utf-8")
+            script.chmod(0o755)

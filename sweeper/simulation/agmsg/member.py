@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from sweeper.simulation.agmsg.bridge import Bridge
-from sweeper.simulation.agmsg.stores import Generation, Message, stamp
+from sweeper.simulation.agmsg.stores import Generation, Message, on_one_line, stamp
 from sweeper.simulation.transcripts.base import Transcript
 from sweeper.simulation.transcripts.claude_code import ClaudeTranscript
 from sweeper.simulation.transcripts.codex import CodexTranscript
 
 if TYPE_CHECKING:
     from sweeper.simulation.agmsg.team import Team
+
+_LONGEST_LINE = 500
+_LONGEST_EVENT = 3000
 
 
 class Mode(Enum):
@@ -68,9 +71,15 @@ class Member:
         return messages
 
     def watch(self) -> str:
-        """One poll, as the watcher prints it."""
+        """One poll, as the watcher prints it and Claude Code's Monitor passes it on: each line cut, and then all."""
         lines = (f"{m.sent_at} | {m.team} | {m.sender} → {m.recipient} | {m.body}" for m in self.read())
-        return "\n".join(line.replace("\n", "\\n") for line in lines)
+        event = "\n".join(_cut(on_one_line(line), _LONGEST_LINE, "") for line in lines)
+        return _cut(event, _LONGEST_EVENT, "\n")
+
+    def inbox(self) -> str:
+        """What inbox.sh prints."""
+        lines = [on_one_line(f"  [{m.sent_at}] {m.sender}: {m.body}") for m in self.read()]
+        return "\n".join([f"{len(lines)} new message(s):", "", *lines, ""]) if lines else "No new messages."
 
     # Sessions
 
@@ -144,6 +153,10 @@ class Member:
         path = self.project / (".codex/hooks.json" if self.kind == "codex" else ".claude/settings.local.json")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps({"hooks": hooks}), encoding="utf-8")
+
+
+def _cut(text: str, length: int, gap: str) -> str:
+    return text if len(text) <= length else f"{text[:length]}{gap}...(truncated)"
 
 
 def _encode(name: str) -> str:

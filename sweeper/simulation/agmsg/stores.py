@@ -33,6 +33,11 @@ def stamp(clock: Clock) -> str:
     return f"{clock.tick():%Y-%m-%dT%H:%M:%SZ}"
 
 
+def on_one_line(text: str) -> str:
+    """As the scripts print a body."""
+    return text.replace("\n", "\\n").replace("\t", "\\t")
+
+
 class Store(ABC):
     _parts: tuple[str, ...] = ("legacy",)
 
@@ -55,6 +60,14 @@ class Store(ABC):
 
     @abstractmethod
     def mark_read(self, team: str, agent: str, messages: list[Message]) -> None: ...
+
+    def history(self, team: str) -> list[Message]:
+        sql = """
+            SELECT CAST(id AS TEXT), team, from_agent, to_agent, body, created_at FROM messages
+            WHERE team = ? ORDER BY id
+        """
+        with self.open() as db:
+            return [Message(*row) for row in db.execute(sql, team)]
 
     def move_cursor(self, team: str, agent: str) -> None:  # noqa: B027 (the legacy table has no cursors)
         """To the newest event, whoever it was for."""
@@ -147,6 +160,10 @@ class JsonlStore(Store):
         cursors = self._cursors() | {f"{team}\t{agent}": str(len(self._events("message_sent")))}
         text = "".join(f"{role}\t{count}\n" for role, count in cursors.items())
         (self.folder / "read-cursors.tsv").write_text(text, encoding="utf-8")
+
+    def history(self, team: str) -> list[Message]:
+        sent = (event for event in self._events("message_sent") if event["team"] == team)
+        return [Message(e["id"], team, e["from"], e["to"], e["body"], e["at"]) for e in sent]
 
     def _cursors(self) -> dict[str, str]:
         return dict(line.rsplit("\t", 1) for line in self._lines("read-cursors.tsv"))
