@@ -29,7 +29,14 @@ def texts(incident):
     return [item.text for item in incident.items]
 
 
-def test_a_refused_turn_is_resent_once_and_only_when_the_bridge_is_back(agmsg, team):
+def start_a_turn(team, codex):
+    team.agmsg.wait(10)
+    team.join("другой").send(codex, "Something else.")
+    codex.bridge.deliver()
+    team.agmsg.wait(minutes=3)
+
+
+def test_a_refused_turn_is_resent_once_and_only_when_the_bridge_has_started_another(agmsg, team):
     lead, codex = team.join("глава"), team.join("査読", "codex")
     lead.send(codex, WORK)
     codex.bridge.refuse_turn()
@@ -39,6 +46,10 @@ def test_a_refused_turn_is_resent_once_and_only_when_the_bridge_is_back(agmsg, t
 
     codex.bridge.start()
     agmsg.wait(minutes=1)
+    [lost] = alarms(look(agmsg, act=True))
+    assert (lost.remedy.action, list(lost.actions), codex.unread) == ("wait", [], [])
+
+    start_a_turn(team, codex)
     look(agmsg, act=True)
     [message] = codex.unread
     assert message.sender == "sweeper" and message.body.endswith(WORK)
@@ -57,7 +68,7 @@ def test_the_original_is_fetched_whole_from_every_other_store(agmsg, team):
     lead.send(codex, text)
     codex.bridge.refuse_turn()
     codex.bridge.start()
-    agmsg.wait(minutes=3)
+    start_a_turn(team, codex)
     look(agmsg, act=True)
     assert [message.body.endswith(text) for message in codex.unread] == [True]
 
@@ -182,9 +193,18 @@ def test_a_transcript_shows_whether_a_dead_reader_lost_the_work(agmsg, team):
 
     transcript = cut_off.transcript(home)
     transcript.monitor_event(cut_off.watch())
+    transcript.answer("I do not read long messages.")
+    agmsg.wait(minutes=20)
+    [stall] = alarms(look(agmsg, act=True, also=[home]))
+    assert [attempt.status for attempt in stall.actions] == ["failed", "sent"]
+
+    transcript.monitor_event(event := cut_off.watch())
+    command = event.split("`")[1]
+    shown = subprocess.run(command, shell=True, capture_output=True, text=True, check=True).stdout
+    transcript.result(transcript.shell_call(command), shown)
     transcript.answer("Rebuilt.")
     result = look(agmsg, also=[home])
-    assert (alarms(result), [attempt.status for attempt in result.closed[0].actions]) == ([], ["completed"])
+    assert (alarms(result), [attempt.status for attempt in result.closed[0].actions]) == ([], ["failed", "completed"])
 
 
 def test_a_rollout_shows_that_the_turn_which_the_bridge_began_failed(agmsg, team):

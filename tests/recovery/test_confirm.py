@@ -37,6 +37,15 @@ def test_a_sighting_outranks_whatever_the_route_said(status):
     assert confirm([attempt(status)], seen(attempt()))[0].status is SendStatus.COMPLETED
 
 
+@pytest.mark.parametrize(
+    ("outcome", "status"), [("cut", "sent"), ("cut_and_lost", "failed"), ("cut_and_worked", "unknown")]
+)
+def test_a_cut_copy_confirms_nothing_even_if_an_earlier_release_said_so(outcome, status):
+    sent = attempt(SendStatus.COMPLETED, confirmed_at=ago(0.5), ended_at=NOW)
+    (judged,) = confirm([sent], seen(sent, outcome=outcome))
+    assert (judged.status, judged.confirmed_at, judged.ended_at) == (status, None, None)
+
+
 def test_an_intent_with_no_outcome_may_have_left():
     assert confirm([attempt(SendStatus.INTENDED)], {})[0].status is SendStatus.UNKNOWN
 

@@ -59,6 +59,22 @@ def test_a_route_that_is_down_is_passed_over(scene, carry):
     assert steps(carry(url=gone.url)[0]) == [("command", SendStatus.SENT)]
 
 
+def test_a_route_that_will_work_later_gives_way_or_else_makes_the_send_wait(carry, monkeypatch):
+    monkeypatch.setattr(PinkyBotRoute, "check", lambda _: Readiness(Condition.LATER, "not yet"))
+    trip, _ = carry('routes = ["fleet"]')
+    assert (trip.held.action, trip.attempts) == (Action.WAIT, [])
+    trip, _ = carry()
+    assert (trip.held, steps(trip)) == (None, [("command", SendStatus.SENT)])
+
+
+@pytest.mark.parametrize(("size", "carried"), [(30_000, 3), (40_000, 2), (110_000, 1)])
+def test_a_letter_takes_only_the_items_that_its_route_can_carry(scene, size, carried):
+    scene.configure('routes = ["command"]\ncommand = ["true"]')
+    with scene.judge() as judge:
+        trip = judge.courier.resend([order(id=str(n), body="x" * size) for n in range(3)], [])
+    assert [attempt.item_id for attempt in trip.attempts] == ["0", "1", "2"][:carried]
+
+
 def test_an_agents_own_order_stands(scene, carry):
     assert steps(carry('[agents.reviewer]\nroutes = ["command", "fleet"]')[0]) == [("command", SendStatus.SENT)]
     assert not scene.server.requests

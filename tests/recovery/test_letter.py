@@ -54,9 +54,10 @@ def test_several_items_share_one_letter_and_keep_their_markers():
     assert len(letter.markers) == 2
 
 
-def test_a_notice_is_marked_as_sweepers_own_and_encloses_nothing():
+def test_each_notice_follows_its_own_marker_and_encloses_nothing():
     letter = write_notice(
         "alder", [Notice("a", "fleet/alder", "First.", ""), Notice("b", "fleet/alder", "Second.", "")]
     )
-    assert letter.text.startswith(f"[{letter.markers[0]}] ") and letter.text.endswith("First.\nSecond.")
+    assert letter.markers == ("sweeper-0cc175b9c0f1-1", "sweeper-92eb5ffee6ae-1")
+    assert letter.text.splitlines()[:2] == [f"[{letter.markers[0]}] First.", f"[{letter.markers[1]}] Second."]
     assert not letter.enclosures

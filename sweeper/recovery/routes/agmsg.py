@@ -111,7 +111,7 @@ class AgmsgRoute(Route):
     def _look_up(self, letter: Letter) -> str:
         """The store has the whole text, and an agent that may run send.sh may run history.sh.
 
-        A file elsewhere would be one more copy of any secret, and reading it would stop the agent at a permission prompt.
+        A file elsewhere would be another copy of any secret, and could stop the agent at a permission prompt.
         """
         history = [str(self._script.with_name("history.sh")), *self._role, str(_LOOK_BACK)]
         return f"{shlex.join(history)} | grep -F {letter.markers[0]}"

@@ -18,8 +18,8 @@ _CONFIG = "delivery:\n  monitor:\n    poll_interval: 5\n  turn:\n    check_inter
 class Agmsg(Install):
     """The install is `<folder>/agmsg`.
 
-    A `live` one has real processes, `send.sh` and `history.sh`, and its agents' projects in `<folder>/projects`. Any other is like a
-    copy from another machine. A live one starts at the real time, unless it is told otherwise.
+    A `live` one has real processes, `send.sh` and `history.sh`, and its agents' projects in `<folder>/projects`.
+    Any other is like a copy from another machine. A live one starts at the real time, unless it is told otherwise.
     """
 
     def __init__(

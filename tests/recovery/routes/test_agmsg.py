@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from datetime import UTC, datetime
 
 import pytest
@@ -39,7 +40,8 @@ def route(member, environment=None, seconds=60, **facts):
 
 def letter(text="Rebuild the index.", file="db/messages.db"):
     work = WorkFacts("work", "ref", datetime.now(UTC), origin=Origin("events", file, "1", "body"))
-    return Letter("", text, (), enclosures=(Enclosure(Order("i", Item("w", text), AgentFacts("", ""), work, 1), text),))
+    enclosure = Enclosure(Order("i", Item("w", text), AgentFacts("", ""), work, 1), text)
+    return Letter("", text, ("sweeper-0123456789ab-1",), enclosures=(enclosure,))
 
 
 def replace_script(agmsg, text):
@@ -53,6 +55,29 @@ def test_the_text_arrives_as_text(agmsg, wren):
     assert route(wren).send(letter(text)).status == "sent"
     assert [(message.sender, message.body) for message in wren.unread] == [("sweeper", text)]
     assert not list(agmsg.folder.rglob("made"))
+
+
+@pytest.mark.parametrize("agmsg", Generation, indirect=True, ids=lambda generation: generation.name)
+def test_a_text_that_a_monitor_would_cut_is_printed_whole_by_the_command_in_its_start(agmsg):
+    member, text = agmsg.team("it's $(touch made)").join("a b"), "Go on.\n" * 300
+    member.send(member, "Other mail.")
+    member.read()
+    assert route(member, cli="claude-code").send(letter(text + "End.")).status == "sent"
+    event = member.watch()
+    shown = subprocess.run(event.split("`")[1], shell=True, cwd=agmsg.folder, capture_output=True, text=True).stdout
+    assert event.endswith("...(truncated)") and shown.replace("\\n", "\n").endswith(f"{text}End.\n")
+    assert "Other mail" not in shown and not list(agmsg.folder.rglob("made"))
+
+
+@pytest.mark.parametrize(("cli", "text"), [("codex", "x" * 2000), ("claude-code", "x" * 450)])
+def test_a_text_that_arrives_whole_has_no_pointer(wren, cli, text):
+    route(wren, cli=cli).send(letter(text))
+    assert [message.body for message in wren.unread] == [text]
+
+
+def test_a_pointer_that_would_itself_be_cut_is_not_sent(agmsg):
+    member = agmsg.team("t" * 180).join("wren", start=False)
+    assert (route(member).send(letter("x" * 600)).status, member.unread) == ("failed", [])
 
 
 @pytest.mark.parametrize(("file", "driver"), [("db/events.jsonl", "jsonl"), ("db/teams/a/messages.db", "sqlite")])
