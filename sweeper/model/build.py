@@ -103,7 +103,8 @@ def link(
     envelopes = [envelope for spec in specs for envelope in spec.envelopes.values()]
     for envelope in envelopes if engine.rows("SELECT 1 FROM facts.intakes LIMIT 1") else ():
         groups = {name: re.compile(envelope.header).groupindex.get(name, 0) for name in ("sender", "stamp", "ref")}
-        script.add_sql(builtin_sql("envelope.sql"), {"header": envelope.header, "tool": envelope.tool, **groups})
+        where = {"header": envelope.header, "tool": envelope.tool, "containing": envelope.containing}
+        script.add_sql(builtin_sql("envelope.sql"), where | groups)
     for step in ("turns", "deliveries", "markers", "messages", "wakes", "fixtures", "agents", "sources"):
         script.add_file(SQL_FOLDER / f"{step}.sql")
     run_script(engine, script)

@@ -82,6 +82,7 @@ class EnvelopeSpec(Table, kw_only=True, frozen=True):
     header: str  # a regex with the named group sender, and stamp or ref
     example: str
     tool: str | None = None  # a regex for the tool whose result holds them; without it, they are in prompts
+    containing: str = ""  # only a text that holds this is searched
 
 
 class NestedSpec(Table, kw_only=True, frozen=True):

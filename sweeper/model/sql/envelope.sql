@@ -7,7 +7,7 @@ WITH found AS (
            CASE WHEN $stamp > 0 THEN regexp_extract_all(text, $header, $stamp) END AS stamps,
            CASE WHEN $ref > 0 THEN regexp_extract_all(text, $header, $ref) END AS refs
     FROM (FROM texts WHERE CASE WHEN $tool IS NULL THEN via <> 'tool' ELSE via = 'tool' AND regexp_matches(tool, $tool) END)
-    WHERE regexp_matches(text, $header)
+    WHERE contains(text, $containing) AND regexp_matches(text, $header)
 ),
 each_header AS (
     SELECT intake, unnest(range(1, len(heads) + 1)) AS n, length(unnest(heads)) AS head,
