@@ -236,6 +236,12 @@ def a_message_that_inbox_sh_shows(agent):
     agent.run(f"1 new message(s):\n\n  [{agent.now:%FT%TZ}] lead: {on_one_line(JOB)}\n")
 
 
+@story(work=[], deliveries=[])
+def a_log_with_lines_like_an_inbox(agent):
+    agent.take("Run the tests.")
+    agent.run(f"Started.\n  [{agent.now:%FT%TZ}] ERROR: no such file\n")
+
+
 @pytest.fixture(scope="module")
 def engine():
     facts = defaultdict(list, sources=[{"source": "fleet", "kind": "test", "path": "/fleet"}])
