@@ -41,6 +41,7 @@ class AgentFacts:
     ready: bool = False  # seen alive and able to take work
     blocked_since: datetime | None = None  # a dialog or a question waits for a person
     seen_working: bool = False  # its CLI says so, whatever the transcript shows
+    refuses_turns: bool = False  # the last turn that its bridge tried to start was refused
     transcript: str | None = None  # the file of its newest session
     read_up_to: datetime | None = None  # what was written to that after this time has not been judged
     clis: tuple[OwnCli, ...] = ()

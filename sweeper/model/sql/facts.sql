@@ -122,6 +122,7 @@ CREATE TABLE facts.bridges (
     fault VARCHAR,            -- NULL while it works; else lock, refused, server_gone, thread_taken, doubled or failing
     cause VARCHAR,            -- the fault, as a clause
     stops INTEGER,            -- since it last worked
+    refuses_turns BOOLEAN,    -- the last turn that it tried to start was refused
     since TIMESTAMP,
     failed_at TIMESTAMP,      -- its newest failure, where that is known
     fix VARCHAR,

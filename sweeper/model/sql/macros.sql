@@ -53,9 +53,13 @@ CREATE MACRO cite_between(place, earliest, latest, excerpt) AS
 -- Text
 
 -- Terminals alter white space and drop control characters, so texts are compared without either. Some fleets spell a
--- line break as \n.
+-- line break as \n, and a tab as \t.
 -- Each match of a pattern is slow, so plain spaces go first.
-CREATE MACRO squash(text) AS regexp_replace(replace(text, ' ', ''), '(?:[\x00-\x1f\x7f\x{a0}]|\\n)+', '', 'g');
+CREATE MACRO squash(text) AS regexp_replace(replace(text, ' ', ''), '(?:[\x00-\x1f\x7f\x{a0}]|\\[nt])+', '', 'g');
+-- A CLI may say where it has cut a text. These take a squashed one.
+CREATE MACRO before_cut(text) AS
+    regexp_replace(text, '(?:\.\.\.\(truncated\)|(?:…|\.\.\.)\[?\d+(?:tokens|chars|characters|lines)truncated).*', '');
+CREATE MACRO says_cut(text) AS contains(text, 'truncated') AND before_cut(text) <> text;
 -- Stands for a text where it is only compared. Sorting and joining numbers is far quicker.
 -- DuckDB hashes eight bytes at a time and hardly mixes the last of each, so 'Run job0 on box0.' and 'Run job7 on box5.'
 -- have one hash. In the shifted copy those bytes are mixed well.
@@ -91,6 +95,24 @@ CREATE MACRO tool_call(tool, command) AS CASE
 CREATE MACRO marker_ref(id) AS left(md5(id), 12);
 CREATE MACRO markers_in(text) AS regexp_extract_all(text, '\[(sweeper-[0-9a-f]{12}-[0-9]+)\]', 1);
 CREATE MACRO ref_in(marker) AS substr(marker, 9, 12);
+CREATE MACRO from_marker(text) AS regexp_extract(text, '(?s)\[sweeper-[0-9a-f]{12}-[0-9]+\] .*');
+-- These know the wording of recovery/letter.py, and that of earlier releases. A letter holds re-sends or notices, and
+-- may have a pointer to its whole text in front.
+CREATE MACRO past_pointer(text) AS
+    regexp_replace(text, '(?s)^\[sweeper-\S+\] This message may reach you cut short\..*?(\[sweeper-)', '\1');
+CREATE MACRO is_resend(text) AS regexp_matches(text, '^\[sweeper-\S+\] (Item \d+ of \d+\. )?sweeper is re-sending ');
+CREATE MACRO is_notice(text) AS regexp_matches(text, '(?s)^\[sweeper-\S+\] .*sweeper, which looks for lost work\.');
+CREATE MACRO is_letter(text) AS is_resend(past_pointer(text)) OR is_notice(text);
+-- Each re-send or notice of a letter, from its marker on. A marker that one of them quotes opens no item.
+CREATE MACRO items_in(text) AS string_split(
+    regexp_replace(
+        replace(past_pointer(text), chr(1), ''),
+        CASE WHEN is_resend(past_pointer(text))
+             THEN '(?:\n|\\n)(\[sweeper-[0-9a-f]{12}-[0-9]+\] Item \d+ of \d+\. sweeper is re-sending )'
+             ELSE '(?:\n|\\n)(\[sweeper-[0-9a-f]{12}-1\] )' END,
+        chr(1) || '\1', 'g'),
+    chr(1));
+CREATE MACRO markers_of(items) AS list_transform(items, lambda item: markers_in(item)[1]);
 
 -- Wording
 
