@@ -1,6 +1,5 @@
 """Turns the paths that a person gave into sources, each with the parser that recognises it."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from sweeper.config import SourceConfig
 from sweeper.documents import suggest
 from sweeper.errors import ConfigError
 from sweeper.parsing.catalog import Parser
+from sweeper.store.renaming import default_name
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,13 @@ def _identify(config: SourceConfig, parsers: Mapping[str, Parser], known: Mappin
     problem = _unreadable(path)
     if (shown := os.fsencode(path).decode(errors="backslashreplace")) != str(path):
         path, problem = Path(shown), f"{shown}: its name is not UTF-8; rename it"
-    fitting = [] if problem else [parser for parser in parsers.values() if _recognises(parser, path)]
+    fitting = [] if problem else [parser for parser in parsers.values() if is_recognised(parser, path)]
     expected = parsers.get(config.kind or known.get(str(path), ""))
     parser = expected if expected and (config.kind or expected in fitting or not fitting) else next(iter(fitting), None)
     if not problem and parser not in fitting and (fitting or not parser or not _has(path, parser.spec.unused)):
         problem = _unrecognised(path, parser, fitting, parsers)
-    digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:6]
-    return Source(config.name or f"{parser.kind if parser else 'unknown'}-{digest}", path, parser, config, problem)
+    name = config.name or default_name(parser.kind if parser else "unknown", str(path))
+    return Source(name, path, parser, config, problem)
 
 
 def _unreadable(path: Path) -> str | None:
@@ -70,7 +70,7 @@ def _unreadable(path: Path) -> str | None:
         return f"{path}: cannot be read ({error.strerror}); run sweeper as the fleet's user"
 
 
-def _recognises(parser: Parser, path: Path) -> bool:
+def is_recognised(parser: Parser, path: Path) -> bool:
     return _has(path, parser.spec.recognise)
 
 
@@ -91,5 +91,5 @@ def _nested(source: Source, parsers: Mapping[str, Parser]) -> Iterator[Source]:
     """Transcript folders that a fleet keeps inside its own."""
     for nested in source.parser.spec.nested if source.parser and not source.problem else ():
         for path in sorted(source.path.glob(nested.path)):
-            if nested.kind in parsers and _recognises(parsers[nested.kind], path):
+            if nested.kind in parsers and is_recognised(parsers[nested.kind], path):
                 yield _identify(SourceConfig(path=str(path), kind=nested.kind), parsers, {})

@@ -21,6 +21,8 @@ from sweeper.recovery.review import Outlook
 from sweeper.reporting.pages.after_sweep import with_reports
 from sweeper.result import Progress, SourceReport, SweepResult, add_reads
 from sweeper.store import records, upkeep
+from sweeper.store.shared_record import RecordError
+from sweeper.store.sharing import share
 from sweeper.store.sweeps import save_sweep
 from sweeper.times import Clock, system_clock
 
@@ -85,6 +87,10 @@ def _round(judge: Judge, cap: int | None) -> tuple[SweepResult, Dispatch]:
 
     if cap is not None:
         done = Dispatcher(config, judge.courier, look_again, verdicts[0].outlook, cap).run()
+        try:
+            share(state)
+        except RecordError as error:
+            done.errors.append(str(error))
     else:
         done = Dispatch() if judge.as_of else rehearse(judge.courier, verdicts[0].outlook)
     if done.held:

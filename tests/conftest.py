@@ -1,7 +1,11 @@
 """What holds for every test: a private home, and property tests that are the same in each run."""
 
+import shutil
+
 import pytest
 from hypothesis import settings
+
+from sweeper.store.shared_record import record_path
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -17,3 +21,10 @@ def private_home(tmp_path_factory):
         for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "TMUX", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"):
             patch.delenv(name, raising=False)
         yield home
+
+
+@pytest.fixture(autouse=True)
+def own_shared_record(private_home):
+    """Simulated fleets are alike, so one that a test has deleted would pass for the next test's, moved."""
+    yield
+    shutil.rmtree(record_path({"HOME": str(private_home)}).parent, ignore_errors=True)

@@ -7,6 +7,9 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.reporting.screen import Screen
+from sweeper.store.shared_record import RecordError
+from sweeper.store.sharing import share
+from sweeper.store.state import State
 
 
 def done(
@@ -26,7 +29,18 @@ def done(
 
     with open_judge(configure(config_file, state)) as judge:
         decisions = close(judge, wanted)
+        share_closing(judge.state)
     screen = Screen(Console())
     for decision in decisions:
         screen.whole("", f"For {decision.agent}: {decision.detail}.")
     screen.show()
+
+
+def share_closing(state: State) -> None:
+    """The work is closed in this state whether or not the others can be told."""
+    try:
+        share(state)
+    except RecordError as error:
+        screen = Screen(Console(stderr=True))
+        screen.whole("", f"warning: it is closed, but so far only this state knows. {error}")
+        screen.show()

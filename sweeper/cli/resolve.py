@@ -6,6 +6,7 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.ack import ByOption
+from sweeper.cli.done import share_closing
 from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.incidents import Status
 from sweeper.store.state import edit_state
@@ -33,6 +34,7 @@ def resolve(
         found = desk.find_incidents(opened, ids)
         over = [tracked.incident for tracked in found if tracked.incident.status is not Status.OPEN]
         closed = desk.resolve(opened, [t for t in found if t.incident not in over], by, reason, around.clock())
+        share_closing(opened)
         lines = [f"Resolved: {display.subject(incident)}" for incident in closed]
         lines += [f"Already {incident.status}: {display.subject(incident)}. {incident.resolution}" for incident in over]
         display.print_lines(lines, Console())

@@ -1,5 +1,6 @@
 """The demo, step by step."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -34,6 +35,7 @@ class _Tour:
         self._stage, self._config, self._narrator, self._clock = stage, config, narrator, clock
         self._requests = stage.pinkybot.requests
         self._calls, self._thread = stage.bb_server.calls, stage.orphan.id
+        self._environment = {**os.environ, "HOME": str(stage.config_path.parent)}  # for the shared record of sends
 
     def introduce(self) -> None:
         self._narrator.step(
@@ -156,7 +158,7 @@ class _Tour:
 
     def _sweep(self, *, act: bool) -> SweepResult:
         self._stage.bb_server.bb.at(self._clock())  # its host's heartbeat
-        result = sweep(self._config, act=act, clock=self._clock)
+        result = sweep(self._config, act=act, clock=self._clock, environment=self._environment)
         for problem in (*result.errors, *(problem for source in result.sources for problem in source.problems)):
             self._narrator.check(False, f"The sweep was incomplete: {problem}")
         return result

@@ -1,12 +1,18 @@
-"""The ledger's record of each try at a re-send, and of every other decision of recovery."""
+"""The ledger's record of each try at a re-send, and of every other decision of recovery.
+
+An intent is stored only if the shared record takes it too, so no way of sending can go round that.
+"""
 
 from collections.abc import Iterable
+from contextlib import nullcontext, suppress
 from dataclasses import fields
 from typing import TypeVar
 
 import msgspec
 
 from sweeper.incidents import Attempt, Decision, DecisionKind
+from sweeper.store.shared_record import RecordError
+from sweeper.store.sharing import Row, claiming, share
 from sweeper.store.state import State
 
 T = TypeVar("T", Attempt, Decision)
@@ -55,5 +61,24 @@ def _save(state: State, table: str, records: Iterable[T], *changing: str) -> Non
     if rows := [msgspec.to_builtins(record) for record in records]:
         insert = f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES ({', '.join(f':{name}' for name in rows[0])})"
         update = f"UPDATE SET {', '.join(f'{name} = :{name}' for name in changing)}" if changing else "NOTHING"
-        with state.transaction() as ledger:
+        intents = [_shared(state, table, row) for row in rows if row["status"] and _is_new(state, table, row)]
+        ids = {row[name] for row in intents for name in ("item_id", "agent_id")}
+        with claiming(state, ids, intents) if intents else nullcontext(), state.transaction() as ledger:
             ledger.executemany(f"{insert} ON CONFLICT DO {update}", rows)
+        state.claimed.update(ids)
+        if not intents and any(row["status"] and row["agent_id"] in state.claimed for row in rows):
+            with suppress(RecordError):  # other states then take the outcome for unknown, which is safe
+                share(state)
+
+
+def _is_new(state: State, table: str, row: Row) -> bool:
+    """A decision that is taken again has a new time."""
+    same = (
+        "send_id = :send_id AND item_id = :item_id" if table == "actions" else "key = :key AND created_at = :created_at"
+    )
+    return not state.ledger.execute(f"SELECT 1 FROM {table} WHERE {same}", row).fetchone()
+
+
+def _shared(state: State, table: str, row: Row) -> Row:
+    session = {"session_id": hook_sessions(state).get(row["send_id"])} if table == "actions" else {}
+    return row | session | {"table": table}

@@ -34,10 +34,7 @@ class DamagedError(StateError):
     """Its cause may quote a row, and so the fleet."""
 
     def __init__(self, folder: Path, cause: str) -> None:
-        advice = (
-            "so nothing is re-sent; restore it from a backup, or move the folder away. "
-            "Neither knows all that was sent, so then run sweeper pause, and check a sweep before you resume"
-        )
+        advice = "so nothing is re-sent; restore it from a backup, or move the folder away"
         super().__init__(f"{folder / 'ledger.db'}: is damaged ({cause}), {advice}")
         self.without_cause = f"{folder / 'ledger.db'}: is damaged, {advice}"
 

@@ -1,5 +1,6 @@
 """The ledger's copies of messages that were taken out of a fleet's queue."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -7,6 +8,7 @@ import msgspec
 
 from sweeper.incidents import Incident, Item
 from sweeper.recovery.facts import WorkFacts
+from sweeper.store.sharing import claiming
 from sweeper.store.state import State
 
 
@@ -27,7 +29,11 @@ def load_holds(state: State) -> dict[str, Hold]:
 
 
 def save_hold(state: State, hold: Hold) -> None:
-    _change(state, "REPLACE INTO holds VALUES (?, ?)", hold.work.id, msgspec.json.encode(hold).decode())
+    """A new hold comes before its row is deleted, which must not happen if the send could not follow."""
+    known = load_holds(state).get(hold.work.id)
+    is_new = not known or hold.held_at > known.held_at
+    with claiming(state, [hold.work.id, hold.work.agent_id]) if is_new else nullcontext():
+        _change(state, "REPLACE INTO holds VALUES (?, ?)", hold.work.id, msgspec.json.encode(hold).decode())
 
 
 def drop_hold(state: State, item_id: str) -> None:

@@ -2,9 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweeper.errors import StateError
@@ -12,6 +12,7 @@ from sweeper.store import versions
 from sweeper.store.faults import DamagedError, explained, has_no_room
 from sweeper.store.heartbeat import written_here
 from sweeper.store.lock import sweep_lock
+from sweeper.store.shared_record import record_path
 from sweeper.store.snapshot import private_copy
 
 LEDGER = "ledger.db"
@@ -22,6 +23,8 @@ LOCK_PATIENCE = 120.0  # seconds
 class State:
     folder: Path
     ledger: sqlite3.Connection
+    record: Path = field(default_factory=lambda: record_path(os.environ))  # the one that all states share
+    claimed: set[str] = field(default_factory=set)  # the items and agents that this process has set out to act on
 
     @property
     def evidence(self) -> Path:
@@ -43,7 +46,7 @@ class State:
     def again(self) -> Iterator["State"]:
         """For another thread of the same sweep."""
         with _connect(self.folder / LEDGER) as ledger:
-            yield State(self.folder, ledger)
+            yield State(self.folder, ledger, self.record)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -53,7 +56,9 @@ class State:
 
 
 @contextmanager
-def open_state(folder: Path, patience: float = LOCK_PATIENCE) -> Iterator[State]:
+def open_state(
+    folder: Path, patience: float = LOCK_PATIENCE, environment: Mapping[str, str] = os.environ
+) -> Iterator[State]:
     """For a sweep: creates the directory if need be, and holds its lock."""
     folder = folder.absolute()
     _check_name(folder)
@@ -66,7 +71,7 @@ def open_state(folder: Path, patience: float = LOCK_PATIENCE) -> Iterator[State]
             with _connect(folder / LEDGER) as ledger:
                 _check_whole(folder, ledger)
                 versions.upgrade(ledger, folder)
-                state = State(folder, ledger)
+                state = State(folder, ledger, record_path(environment))
                 for part in (state.evidence, state.reports, state.scratch):
                     part.mkdir(mode=0o700, exist_ok=True)
                 yield state

@@ -1,11 +1,12 @@
 """The ledger's record of each sweep, and of the sources that were swept."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from sweeper.result import SweepResult
 from sweeper.store.heartbeat import write_heartbeat
+from sweeper.store.renaming import follow_sources
 from sweeper.store.state import State
 
 _MOST_SWEEPS = 10_000  # over a year of hourly ones; a watch on a busy fleet makes as many in a day
@@ -58,7 +59,17 @@ def load_sources(state: State) -> list[tuple[str, str, str]]:
     return state.ledger.execute("SELECT name, kind, path FROM sources ORDER BY name").fetchall()
 
 
-def save_sources(state: State, sources: Iterable[tuple[str, str, str]]) -> None:
-    if new := set(sources) - set(load_sources(state)):
+def save_sources(state: State, sources: Sequence[tuple[str, str, str]]) -> None:
+    """One that has a new name or a new folder keeps its evidence, and all else that the ledger says of it."""
+    known, folders = load_sources(state), {source[1:] for source in sources}
+    if set(sources) != {source for source in known if source[1:] in folders}:
         with state.transaction() as ledger:
-            ledger.executemany("REPLACE INTO sources VALUES (?, ?, ?)", new)
+            follow_sources(ledger, sources)
+
+
+def load_marks(state: State) -> dict[str, str]:
+    return dict(state.ledger.execute("SELECT name, marks FROM sources"))
+
+
+def save_marks(state: State, name: str, marks: str) -> None:
+    state.ledger.execute("UPDATE sources SET marks = ? WHERE name = ?", (marks, name))

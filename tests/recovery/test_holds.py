@@ -1,14 +1,17 @@
 """Work that is in a bb queue, through whole sweeps."""
 
+import os
 from dataclasses import dataclass
 
 import pytest
+from msgspec.structs import replace
 
 from sweeper.config import Config, SourceConfig
 from sweeper.incidents import Action, SendStatus
 from sweeper.judge import open_judge
 from sweeper.recovery.by_hand import resend
 from sweeper.simulation.bb import Bb, Era, Execution, Fault, Server, Thread
+from sweeper.store.shared_record import record_path
 from sweeper.sweep import sweep
 from tests.recovery.scene import only
 
@@ -74,6 +77,24 @@ def test_a_refusal_after_the_delete_loses_nothing_and_the_text_is_kept_only_unti
     assert (sent.body["model"], sent.body["permissionMode"]) == ("careful-model", "accept-edits")
     assert [closed.id for closed in result.closed] == [incident.id] and not result.incidents
     assert not install.holds_the_text
+
+
+def test_a_hold_outlives_a_new_name_and_folder(install, tmp_path):
+    install.orphan()
+    install.server.faults["send"] = Fault.REFUSE
+    install.sweep()
+    install.server.faults.clear()
+    install.bb.root.symlink_to(install.bb.root.rename(tmp_path / "moved"))
+    install.config = replace(install.config, source=(replace(install.config.source[0], name="desk"),))
+    result = install.sweep()
+    assert install.calls == ["delete", "send", "send"] and install.server.calls[-1].text.endswith(TEXT)
+    assert [attempt.number for attempt in result.sent] == [2] and not result.incidents and not install.holds_the_text
+
+
+def test_no_row_is_deleted_while_the_shared_record_cannot_be_written(install):
+    install.orphan()
+    record_path(os.environ).mkdir(parents=True)
+    assert not install.sweep().complete and not install.calls and not install.holds_the_text
 
 
 def test_nothing_is_sent_when_the_fleet_wins_the_race_for_the_row(install):

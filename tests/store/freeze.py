@@ -56,7 +56,7 @@ def _sweep() -> None:
             ),
             alert=(AlertConfig(kind="webhook", url=server.url),),
         )
-        sweep(config, act=True, deliver=False, clock=fleet.clock, environment={"KEY": server.key})
+        sweep(config, act=True, deliver=False, clock=fleet.clock, environment={"KEY": server.key, "HOME": str(_STAGE)})
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 -- What has been read, and which Parquet files hold it.
 
 CREATE TABLE sources (
-    name TEXT PRIMARY KEY,
-    kind TEXT NOT NULL,
-    path TEXT NOT NULL
+    name  TEXT PRIMARY KEY,
+    kind  TEXT NOT NULL,
+    path  TEXT NOT NULL,
+    marks TEXT NOT NULL DEFAULT ''  -- digests of its newest work, by which it is known after a move
 );
 
 CREATE TABLE cursors (

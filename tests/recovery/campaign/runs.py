@@ -77,7 +77,8 @@ def _sweep(trouble, state, kill, outcome, whole):
     config = Config(
         state=str(state), source=trouble.sources, recovery=RecoveryConfig(routes=("fleet",), timeout=timeout)
     )
-    arguments = (config, trouble.environment, trouble.install.now, kill, None if whole else trouble.truth)
+    environment = trouble.environment | {"HOME": str(state.parent)}
+    arguments = (config, environment, trouble.install.now, kill, None if whole else trouble.truth)
     process = _CONTEXT.Process(target=victim.run, args=arguments)
     process.start()
     process.join()

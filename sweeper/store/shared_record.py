@@ -1,0 +1,146 @@
+"""The one file that all of a user's states share: what was sent to each fleet, and what people closed.
+
+It is found by HOME alone. cron sets no XDG variable, and a sweep from cron must find what one from a shell wrote.
+"""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import msgspec
+
+from sweeper.errors import StateError, first_line
+from sweeper.incidents import Action
+
+MOST_ENTRIES = 5000  # for each fleet
+MOST_FLEETS = 100
+_PATIENCE = 10.0  # seconds; nobody holds it for longer than it takes to store an intent
+_SCHEMA = (
+    """CREATE TABLE IF NOT EXISTS fleets (
+        path  TEXT PRIMARY KEY,
+        kind  TEXT NOT NULL,
+        marks TEXT NOT NULL
+    )""",
+    """CREATE TABLE IF NOT EXISTS entries (
+        path     TEXT NOT NULL,
+        key      TEXT NOT NULL,
+        at       REAL NOT NULL,
+        progress INTEGER NOT NULL,
+        body     TEXT NOT NULL,
+        PRIMARY KEY (path, key)
+    )""",
+)
+
+
+class RecordError(StateError):
+    """The shared record cannot be used."""
+
+    remedy = Action.NOTIFY  # for the work that it holds up
+
+
+class OvertakenError(RecordError):
+    """Another state has acted on the same work or agent since this one last looked."""
+
+    remedy = Action.WAIT
+
+
+@dataclass(frozen=True)
+class Fleet:
+    path: str
+    kind: str
+    marks: str  # digests of its newest work, with spaces between, by which it is known after a move
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    at: float  # Unix seconds
+    progress: int  # of two accounts of one send, the one that got further stands
+    body: str  # JSON
+
+    def is_ahead_of(self, other: "Entry | None") -> bool:
+        return other is None or (self.at, self.progress) > (other.at, other.progress)
+
+
+@dataclass(frozen=True)
+class SharedRecord:
+    db: sqlite3.Connection
+
+    def fleets(self) -> list[Fleet]:
+        return [Fleet(*row) for row in self.db.execute("SELECT path, kind, marks FROM fleets")]
+
+    def entries(self, path: str) -> list[Entry]:
+        rows = self.db.execute("SELECT key, at, progress, body FROM entries WHERE path = ? ORDER BY at, rowid", (path,))
+        return [Entry(*row) for row in rows]
+
+    def add(self, fleet: Fleet, entries: Iterable[Entry]) -> None:
+        """The oldest entries make room, and so does the fleet that has gone longest without a write."""
+        known = {entry.key: entry for entry in self.entries(fleet.path)}
+        newest = sorted(entries, key=lambda entry: entry.at)[-MOST_ENTRIES:]
+        news = [(fleet.path, *astuple(entry)) for entry in newest if entry.is_ahead_of(known.get(entry.key))]
+        if not (known or news):
+            return
+        self.db.execute("REPLACE INTO fleets VALUES (?, ?, ?)", astuple(fleet))
+        self.db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", news)
+        oldest = "SELECT rowid FROM entries WHERE path = ? ORDER BY at DESC, rowid DESC LIMIT -1 OFFSET ?"
+        self.db.execute(f"DELETE FROM entries WHERE rowid IN ({oldest})", (fleet.path, MOST_ENTRIES))
+        idlest = "SELECT path FROM fleets ORDER BY rowid DESC LIMIT -1 OFFSET ?"
+        for table in ("entries", "fleets"):
+            self.db.execute(f"DELETE FROM {table} WHERE path IN ({idlest})", (MOST_FLEETS,))
+
+
+def record_path(environment: Mapping[str, str]) -> Path:
+    """Beside the default state and not in it, since that may be deleted or restored."""
+    return Path(environment.get("HOME") or Path.home(), ".local/state/sweeper-shared/record.db").absolute()
+
+
+@contextmanager
+def read_record(path: Path) -> Iterator[SharedRecord]:
+    """Creates nothing."""
+    with _explained(path), _transaction(path, "BEGIN") as db:
+        yield SharedRecord(db)
+
+
+@contextmanager
+def write_record(path: Path, sources: Collection[str]) -> Iterator[SharedRecord]:
+    """Holds its lock, and keeps the changes only if the block ends well. `sources` are folders to stay out of."""
+    if source := next((source for source in sources if path.resolve().is_relative_to(source)), None):
+        raise RecordError(
+            f"{path}: the shared record of sends would lie inside the source {source}, so nothing is sent; "
+            "make its folder a symlink to one outside that source"
+        )
+    with _explained(path):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(mode=0o600)
+        with _transaction(path, "BEGIN IMMEDIATE") as db:
+            for statement in _SCHEMA:
+                db.execute(statement)
+            db.execute("PRAGMA user_version = 1")  # a write, so a file that takes none fails before anything is done
+            yield SharedRecord(db)
+
+
+@contextmanager
+def _transaction(path: Path, begin: str) -> Iterator[sqlite3.Connection]:
+    uri = f"{path.as_uri()}?mode=rw"
+    with closing(sqlite3.connect(uri, uri=True, timeout=_PATIENCE, isolation_level=None)) as db, db:
+        db.execute(begin)
+        yield db
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        raise RecordError(
+            f"{path}: the shared record of sends cannot be written ({first_line(error)}), so nothing is sent; "
+            "check its owner, its permissions and its disk"
+        ) from None
+    except (sqlite3.DatabaseError, msgspec.DecodeError):
+        raise RecordError(
+            f"{path}: the shared record of sends is damaged, so nothing is sent; "
+            "delete it, and the next sweep with --act writes it anew from its state"
+        ) from None
