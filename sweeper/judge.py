@@ -25,6 +25,7 @@ from sweeper.model.engine import Engine
 from sweeper.parsing.catalog import Parser, load_parsers
 from sweeper.peers import look_at_peers
 from sweeper.readers.batches import Reading
+from sweeper.recognition import recognise
 from sweeper.recovery.blocking import blocked_agents
 from sweeper.recovery.courier import Courier
 from sweeper.recovery.review import Outlook, Review
@@ -89,6 +90,7 @@ class Judge:
                 reports = self.read()
             engine = starting.result()
             load_facts(engine, self.state, self.sources, {report.name: report.problems for report in reports})
+            recognise(engine, self.state, self.sources)
             if engine.live:
                 engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(self.config)])
             look_at_clis = partial(record_presence, config=self.config, environment=self.environment)
@@ -137,7 +139,7 @@ def open_judge(
     """Holds the state's lock, so nothing else sends meanwhile."""
     parsers, book = load_parsers(config.parsers_path), load_rules(config.rules_path)
     check_settings(config, book)
-    with open_state(config.state_path, patience) as state, ExitStack() as models:
+    with open_state(config.state_path, patience, environment) as state, ExitStack() as models:
         sources = find_sources(config.source, parsers, {path: kind for _, kind, path in load_sources(state)})
         # A look into the past must not open or close the incidents of a live fleet.
         keeps = not (as_of and has_live_sweep(state))

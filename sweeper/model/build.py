@@ -12,6 +12,7 @@ from sweeper.errors import first_line
 from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.model.engine import SQL_FOLDER, Engine, Row, builtin_sql, quoted
 from sweeper.model.lanes import run_script, run_scripts
+from sweeper.model.markers import follow_markers
 from sweeper.model.probes import answer_questions, silent_daemons
 from sweeper.model.raw import raw_views
 from sweeper.model.scripts import Script
@@ -79,6 +80,7 @@ def load_facts(
             problem = f"{source.path}: its evidence cannot be understood ({first_line(error)}); mend the file named"
             troubles.append({"source": source.name, "problem": problem})
     engine.insert("facts.problems", troubles)
+    follow_markers(engine, state)
     if engine.live:
         engine.insert("facts.daemons", list(silent_daemons(sources)))
         # A CLI records its directory with symlinks resolved; a fleet records it as it was typed.

@@ -21,6 +21,7 @@ from sweeper.recovery.routes.base import Condition, ContainingRoute, QueueRoute,
 from sweeper.recovery.routing import Router, readiness
 from sweeper.store.actions import save_attempts, save_decisions
 from sweeper.store.holds import Hold, drop_hold, load_holds, save_hold
+from sweeper.store.shared_record import RecordError
 from sweeper.store.state import State
 from sweeper.times import Clock
 
@@ -132,9 +133,13 @@ class Courier:
                 if to and has_stirred(to):
                     held = Remedy(Action.WAIT, f"{to.agent}'s transcript has just grown, so a turn may have begun.")
                     break
+                try:
+                    if use(route).status is not SendStatus.FAILED:
+                        return
+                except RecordError as error:  # the intent was refused, so nothing has left
+                    held = Remedy(error.remedy, f"It was not sent: {error}.")
+                    break
                 tried = True
-                if use(route).status is not SendStatus.FAILED:
-                    return
             elif found.condition is not Condition.UNFIT:
                 excuses.append(f"{route.name}: {detail}")
                 unset += [detail] * (found.condition is Condition.UNSET)
