@@ -34,7 +34,10 @@ class DamagedError(StateError):
     """Its cause may quote a row, and so the fleet."""
 
     def __init__(self, folder: Path, cause: str) -> None:
-        advice = "so nothing is re-sent; restore it from a backup, or move the folder away"
+        advice = (
+            "so nothing is re-sent; restore it from a backup, or move the folder away. "
+            "To see what the next sweep would send, run sweeper pause before it"
+        )
         super().__init__(f"{folder / 'ledger.db'}: is damaged ({cause}), {advice}")
         self.without_cause = f"{folder / 'ledger.db'}: is damaged, {advice}"
 
