@@ -38,7 +38,7 @@ def recognise(engine: Engine, state: State, sources: Sequence[Source]) -> None:
     # A record that is there but cannot be read is reported by whatever would send, which must write it first.
     with suppress(RecordError), read_record(state.record) as record:
         news = {source.name: _entries(engine, record, source) for source in readable}
-        news[""] = _of_sessions(engine, record.entries(NO_FLEET.path))
+        news[""] = _of_sessions(engine, record.entries(NO_FLEET))
     for name, entries in news.items():
         if entries:
             adopt(state, name, entries)
@@ -70,16 +70,15 @@ def _marks_of_incidents(state: State, name: str) -> list[str]:
 
 
 def _entries(engine: Engine, record: SharedRecord, source: Source) -> list[Entry]:
-    paths = [fleet.path for fleet in record.fleets() if _is_same(engine, source, fleet)]
-    return [entry for path in paths for entry in record.entries(path)]
+    return [entry for fleet in record.fleets() if _is_same(engine, source, fleet) for entry in record.entries(fleet)]
 
 
 def _is_same(engine: Engine, source: Source, fleet: Fleet) -> bool:
     """A copy whose original is still in its place is another fleet, with agents of its own."""
-    if fleet.path == str(source.path):
-        return True
     if fleet.kind != source.kind:
         return False
+    if fleet.path == str(source.path):
+        return True
     with suppress(OSError):
         if source.parser and is_recognised(source.parser, Path(fleet.path)):
             return source.path.samefile(fleet.path)

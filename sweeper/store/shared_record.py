@@ -19,17 +19,18 @@ MOST_FLEETS = 100
 _PATIENCE = 10.0  # seconds; nobody holds it for longer than it takes to store an intent
 _SCHEMA = (
     """CREATE TABLE IF NOT EXISTS fleets (
-        path  TEXT PRIMARY KEY,
+        place TEXT PRIMARY KEY,
+        path  TEXT NOT NULL,
         kind  TEXT NOT NULL,
         marks TEXT NOT NULL
     )""",
     """CREATE TABLE IF NOT EXISTS entries (
-        path     TEXT NOT NULL,
+        place    TEXT NOT NULL,
         key      TEXT NOT NULL,
         at       REAL NOT NULL,
         progress INTEGER NOT NULL,
         body     TEXT NOT NULL,
-        PRIMARY KEY (path, key)
+        PRIMARY KEY (place, key)
     )""",
 )
 
@@ -52,6 +53,11 @@ class Fleet:
     kind: str
     marks: str  # digests of its newest work, with spaces between, by which it is known after a move
 
+    @property
+    def place(self) -> str:
+        """One folder can hold fleets of two kinds."""
+        return f"{self.kind} {self.path}"
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -71,24 +77,24 @@ class SharedRecord:
     def fleets(self) -> list[Fleet]:
         return [Fleet(*row) for row in self.db.execute("SELECT path, kind, marks FROM fleets")]
 
-    def entries(self, path: str) -> list[Entry]:
-        rows = self.db.execute("SELECT key, at, progress, body FROM entries WHERE path = ? ORDER BY at, rowid", (path,))
-        return [Entry(*row) for row in rows]
+    def entries(self, fleet: Fleet) -> list[Entry]:
+        sql = "SELECT key, at, progress, body FROM entries WHERE place = ? ORDER BY at, rowid"
+        return [Entry(*row) for row in self.db.execute(sql, (fleet.place,))]
 
     def add(self, fleet: Fleet, entries: Iterable[Entry]) -> None:
         """The oldest entries make room, and so does the fleet that has gone longest without a write."""
-        known = {entry.key: entry for entry in self.entries(fleet.path)}
+        known = {entry.key: entry for entry in self.entries(fleet)}
         newest = sorted(entries, key=lambda entry: entry.at)[-MOST_ENTRIES:]
-        news = [(fleet.path, *astuple(entry)) for entry in newest if entry.is_ahead_of(known.get(entry.key))]
+        news = [(fleet.place, *astuple(entry)) for entry in newest if entry.is_ahead_of(known.get(entry.key))]
         if not (known or news):
             return
-        self.db.execute("REPLACE INTO fleets VALUES (?, ?, ?)", astuple(fleet))
+        self.db.execute("REPLACE INTO fleets VALUES (?, ?, ?, ?)", (fleet.place, *astuple(fleet)))
         self.db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", news)
-        oldest = "SELECT rowid FROM entries WHERE path = ? ORDER BY at DESC, rowid DESC LIMIT -1 OFFSET ?"
-        self.db.execute(f"DELETE FROM entries WHERE rowid IN ({oldest})", (fleet.path, MOST_ENTRIES))
-        idlest = "SELECT path FROM fleets ORDER BY rowid DESC LIMIT -1 OFFSET ?"
+        oldest = "SELECT rowid FROM entries WHERE place = ? ORDER BY at DESC, rowid DESC LIMIT -1 OFFSET ?"
+        self.db.execute(f"DELETE FROM entries WHERE rowid IN ({oldest})", (fleet.place, MOST_ENTRIES))
+        idlest = "SELECT place FROM fleets ORDER BY rowid DESC LIMIT -1 OFFSET ?"
         for table in ("entries", "fleets"):
-            self.db.execute(f"DELETE FROM {table} WHERE path IN ({idlest})", (MOST_FLEETS,))
+            self.db.execute(f"DELETE FROM {table} WHERE place IN ({idlest})", (MOST_FLEETS,))
 
 
 def record_path(environment: Mapping[str, str]) -> Path:

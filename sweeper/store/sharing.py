@@ -15,7 +15,7 @@ import msgspec
 
 from sweeper.incidents import DecisionKind, SendStatus
 from sweeper.store.renaming import renamed
-from sweeper.store.shared_record import MOST_ENTRIES, Entry, Fleet, OvertakenError, SharedRecord, write_record
+from sweeper.store.shared_record import Entry, Fleet, OvertakenError, SharedRecord, write_record
 from sweeper.store.state import State
 
 Row = dict[str, Any]  # of the ledger; "table" says which
@@ -34,8 +34,8 @@ _PROGRESS = (
     SendStatus.COMPLETED,
 )
 _SHARED = {
-    "actions": "SELECT * FROM actions LEFT JOIN hook_sessions USING (send_id) ORDER BY actions.rowid DESC",
-    "decisions": f"SELECT * FROM decisions WHERE status NOT NULL OR kind = '{DecisionKind.DONE}' ORDER BY rowid DESC",
+    "actions": "SELECT * FROM actions LEFT JOIN hook_sessions USING (send_id) ORDER BY actions.rowid",
+    "decisions": f"SELECT * FROM decisions WHERE status NOT NULL OR kind = '{DecisionKind.DONE}' ORDER BY rowid",
 }
 
 
@@ -59,7 +59,7 @@ def claiming(state: State, ids: Collection[str], intents: Sequence[Row] = ()) ->
     with _locked(state) as record:
         for name in {_source_of(one, fleets) for one in ids if one}:
             fleet, concerned = fleets[name], set(renamed(list(ids), name, _ANY_NAME, "id") if name else ids) - {""}
-            for entry in record.entries(fleet.path):
+            for entry in record.entries(fleet):
                 known = own[fleet].get(entry.key)
                 if (not known or entry.at > known.at) and concerned.intersection(_ids(msgspec.json.decode(entry.body))):
                     raise OvertakenError("another sweeper has just acted on it or its agent; the next sweep goes on")
@@ -135,15 +135,14 @@ def _ids(row: Row) -> list[str]:
 
 
 def _own_entries(state: State) -> dict[Fleet, dict[str, Entry]]:
-    fleets = _fleets(state)
-    return _by_fleet(_ledger_rows(state.ledger, MOST_ENTRIES * len(fleets)), fleets)
+    return _by_fleet(_ledger_rows(state.ledger), _fleets(state))
 
 
-def _ledger_rows(ledger: sqlite3.Connection, most: int) -> Iterator[Row]:
+def _ledger_rows(ledger: sqlite3.Connection) -> Iterator[Row]:
     for table, sql in _SHARED.items():
-        rows = ledger.execute(f"{sql} LIMIT ?", (most,))
+        rows = ledger.execute(sql)
         names = [column[0] for column in rows.description]
-        yield from (dict(zip(names, row, strict=True), table=table) for row in reversed(rows.fetchall()))
+        yield from (dict(zip(names, row, strict=True), table=table) for row in rows.fetchall())
     for (body,) in ledger.execute("SELECT body FROM resolutions").fetchall():
         yield msgspec.json.decode(body) | {"table": "resolutions"}
 

@@ -297,7 +297,7 @@ def test_the_record_is_bounded(tmp_path, monkeypatch):
         with write_record(tmp_path / "record.db", []) as writing:
             writing.add(Fleet(path, "bb", ""), [Entry(f"key {time}", time, 0, "{}")])
     with read_record(tmp_path / "record.db") as reading:
-        assert {fleet.path: [e.at for e in reading.entries(fleet.path)] for fleet in reading.fleets()} == {
+        assert {fleet.path: [e.at for e in reading.entries(fleet)] for fleet in reading.fleets()} == {
             "a": [2, 4],
             "c": [3],
         }
