@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+CLAUDE_CODE := 2.1.358
+CODEX := 0.177.3
+CLIS := .real-clis/.ready-$(CLAUDE_CODE)-$(CODEX)
 
-.PHONY: help setup demo test lint docs bench bench-watch faults campaign fuzz pin clean
+.PHONY: help setup demo test test-real lint docs bench bench-watch faults campaign fuzz pin clean
 
 help:  ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile
@@ -21,6 +24,16 @@ demo: $(READY)  ## Break a simulated fleet and recover its work
 
 test: $(READY)  ## Run the tests
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
+
+# The stories mostly wait, so they all run at once.
+test-real: $(READY) $(CLIS)  ## Recover work on the real Claude Code and Codex, against a scripted model (needs npm and tmux)
+	$(BIN)/python -m pytest -q -ra -n 7 tests/real
+
+$(CLIS):
+	rm -rf .real-clis
+	npm install --prefix .real-clis --no-save --no-package-lock --no-audit --no-fund --loglevel error \
+		@anthropic-ai/claude-code@$(CLAUDE_CODE) @openai/codex@$(CODEX)
+	@touch $@
 
 lint: $(READY)  ## Run ruff on all code, and strict mypy on the source
 	$(BIN)/ruff check .
@@ -53,5 +66,5 @@ pin:  ## Write constraints.txt afresh from the newest releases
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
 
-clean:  ## Remove .venv and the tools' caches
-	rm -rf .venv .hypothesis .mypy_cache .pytest_cache .ruff_cache
+clean:  ## Remove .venv, the real CLIs and the tools' caches
+	rm -rf .venv .real-clis .hypothesis .mypy_cache .pytest_cache .ruff_cache

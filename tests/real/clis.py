@@ -25,7 +25,7 @@ import pytest
 
 PROGRAMS = Path(os.environ.get("REAL_CLIS") or Path(__file__).parents[2] / ".real-clis/node_modules/.bin")
 KEY = "not-a-real-key"
-PATIENCE = 120  # seconds; only a failing test waits this long
+PATIENCE = 240  # seconds; only a failing test waits this long
 
 
 def until(condition, what, seen=lambda: ""):
@@ -102,6 +102,7 @@ class Cli:
     PROGRAM: str
     READY: str  # on the screen once it takes a prompt
     RESUME: tuple[str, ...]  # the arguments that resume its last session
+    TRANSCRIPTS: str
 
     def __init__(self, box, name, working_dir=None):
         if not (PROGRAMS / self.PROGRAM).exists():
@@ -119,24 +120,24 @@ class Cli:
 
     def start(self, *arguments):
         self.box.tmux("send-keys", "-t", self.pane, "C-u", "printf '\\033c'", "Enter")
-        self._until(lambda: self.READY not in self.screen(), "its screen is cleared")
+        self.until(lambda: self.READY not in self.screen(), "its screen is cleared")
         self.box.tmux("send-keys", "-t", self.pane, shlex.join([*self._prepare(), *arguments]), "Enter")
-        self._until(lambda: self.READY in self.screen(), "it has started")
+        self.until(lambda: self.READY in self.screen(), "it has started")
 
-    def prompt(self, text):
+    def prompt(self, text, arrives_as=None):
         """Pastes the text and submits it, and returns once the model has been sent it."""
         heard = len(self.heard())
         blank = self.screen()
         self.box.tmux("load-buffer", "-b", self.name, "-", input=text)
         self.box.tmux("paste-buffer", "-p", "-d", "-b", self.name, "-t", self.pane)
-        self._until(lambda: self.screen() != blank, "it shows the paste")
+        self.until(lambda: self.screen() != blank, "it shows the paste")
 
         def submitted():
             self.box.tmux("send-keys", "-t", self.pane, "Enter")  # a CLI that has just started drops some
             time.sleep(0.4)
-            return any(text.strip() in request.news for request in self.heard()[heard:])
+            return any((arrives_as or text).strip() in request.news for request in self.heard()[heard:])
 
-        self._until(submitted, "its model has the prompt")
+        self.until(submitted, "its model has the prompt")
 
     def kill(self):
         """Like `kill -9`, of the CLI and all that it has started."""
@@ -151,7 +152,11 @@ class Cli:
     def heard(self):
         return self.box.model.heard(self.name)
 
-    def _until(self, condition, what):
+    def transcripts(self):
+        """All that its kind of CLI has written down in this HOME."""
+        return "".join(path.read_text(errors="replace") for path in self.home.glob(self.TRANSCRIPTS))
+
+    def until(self, condition, what):
         return until(condition, f"{self.name}: {what}", self.screen)
 
     def _prepare(self):
@@ -161,6 +166,12 @@ class Cli:
 
 class ClaudeCode(Cli):
     PROGRAM, READY, RESUME = "claude", "for shortcuts", ("--continue",)
+    TRANSCRIPTS = "projects/*/*.jsonl"
+
+    def status(self):
+        """Its status file, which has `pid`, `sessionId` and `status`."""
+        paths = [self.home / "sessions" / f"{process.pid}.json" for process in self.processes()]
+        return json.loads(self.until(lambda: "".join(p.read_text() for p in paths if p.exists()), "it has a status"))
 
     def _prepare(self):
         path = self.box.home / ".claude.json"
@@ -185,6 +196,7 @@ class Codex(Cli):
     """One to a sandbox: its settings, and the server that runs its threads, belong to the HOME."""
 
     PROGRAM, READY, RESUME = "codex", "for shortcuts", ("resume", "--last")
+    TRANSCRIPTS = "sessions/**/rollout-*.jsonl"
 
     def _prepare(self):
         (self.home / "config.toml").write_text(f"""

@@ -1,0 +1,189 @@
+"""sweeper acts on the real Claude Code and Codex. Each story is judged by what their model was sent."""
+
+import re
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+from tests.real.clis import ClaudeCode, Codex, sandbox
+from tests.real.fleets import Crew, paste_from
+from tests.real.model import Call, Fail, Hang, Say, ScriptedModel, Shell
+from tests.real.supervisor import Sweeper
+
+JOB = "Deploy release 4.2 to staging.\nThen run the smoke tests, and tell me which of them fail."
+LONG_JOB = "\n".join(
+    f"Step {n:02}: migrate the table orders_{n:02}, and then compare its row count." for n in range(30)
+)
+
+
+def works(request):
+    """It starts a Monitor or reads a file when it is told to, and runs a tool for a job."""
+    if request.follows_a_tool:
+        return Say("Done.")
+    if asked := re.search(r"Monitor this: (.+)", request.news):
+        return Call("Monitor", {"command": asked[1], "description": "agmsg inbox stream", "timeout_ms": 1_800_000})
+    events = " ".join(re.findall(r"<event>(.*?)</event>", request.news, re.DOTALL))
+    if files := [path for path in re.findall(r"/[\w./-]*\w", events) if Path(path).is_file()]:
+        return Shell(f"cat {' '.join(files)}")
+    if "continue" in [entry.text.strip() for entry in request.new] or "Deploy release" in request.news:
+        return Shell("echo deployed >> deploys.log")
+    return Say("Noted.")
+
+
+@pytest.fixture
+def box():
+    with ScriptedModel(works) as model, sandbox(model) as box:
+        yield box
+        for request in model.requests:  # shown if the story fails
+            print(request.agent, [(entry.role, entry.text[-700:]) for entry in request.new[-2:]])
+
+
+@pytest.fixture
+def crew(box):
+    return Crew(box)
+
+
+def start_crew(box, crew):
+    """sweeper is already on the job, as it must be to learn which session has which role."""
+    lead, worker = crew.join("lead"), crew.join("worker")
+    sweeper = Sweeper(box, crew.root, worker.home)
+    assert sweeper.sweep() == []
+    return lead, worker, sweeper
+
+
+def kill_mid_turn(cli, hand_over):
+    """The model takes the job in and runs one tool, and the CLI is killed as it waits for the next step."""
+    mark = uuid.uuid4().hex
+    cli.box.model.script = lambda request: Hang() if request.follows_a_tool else Shell(f"echo {mark} | tr a-f A-F")
+    hand_over()
+    cli.until(lambda: mark.upper() in cli.heard()[-1].news, "its model has the tool's output")
+    cli.until(lambda: mark.upper() in cli.transcripts(), "its transcript has the tool's output")
+    time.sleep(4)  # sweeper trusts a start time to 2 s, so a CLI that came back any sooner could be running the turn
+    cli.kill()
+    cli.box.model.script = works
+
+
+def copies(cli, text):
+    """How often the whole text is in what the model was last sent. A resumed session's includes the first hand-over."""
+    history = cli.heard()[-1].history if cli.heard() else ()
+    return sum(entry.text.replace("\\n", "\n").count(text) for entry in history if entry.role != "assistant")
+
+
+def drain(cli, crew=None, sender=None):
+    """Sends a last word the way that a re-send goes. Once the model has that, it has whatever went before."""
+    if crew:
+        crew.send(sender, cli, "That is all for today.")
+        cli.until(lambda: copies(cli, "That is all for today."), "its model has the last word")
+    else:
+        cli.prompt("That is all for today.")
+
+
+def test_watch_gives_a_restarted_claude_code_its_job_once(box):
+    worker = ClaudeCode(box, "worker")
+    worker.start()
+    worker.prompt("Good morning.")
+    sweeper = Sweeper(box, worker.home, routes=["tmux"])
+    with sweeper.watching():
+        kill_mid_turn(worker, lambda: paste_from("lead", worker, JOB))
+        before = len(worker.heard())
+        worker.start()
+        sweeper.until(lambda: worker.heard()[before:], "the new session is sent something")
+        sweeper.until(lambda: time.sleep(3) or sweeper.statuses() == ["completed"], "watch sees the job finished")
+    assert sweeper.sweep() == []
+    drain(worker)
+    assert (copies(worker, "Good morning."), copies(worker, JOB)) == (0, 1)
+
+
+def test_a_resumed_codex_gets_its_job_once_more(box):
+    worker = Codex(box, "worker")
+    worker.start()
+    kill_mid_turn(worker, lambda: paste_from("lead", worker, JOB))
+    worker.start(*worker.RESUME)
+    sweeper = Sweeper(box, worker.home)
+    sweeper.sweep_until(lambda: copies(worker, JOB) > 1, "the job is re-sent")
+    sweeper.sweep_until(lambda: sweeper.statuses() == ["completed"], "the job is seen finished")
+    assert sweeper.sweep() == []
+    drain(worker)
+    assert copies(worker, JOB) == 2
+
+
+def test_a_job_that_a_person_continued_is_not_re_sent(box, crew):
+    lead, worker, sweeper = start_crew(box, crew)
+    kill_mid_turn(worker, lambda: crew.send(lead, worker, JOB))
+    worker.start(*worker.RESUME)
+    crew.listen(worker)
+    worker.prompt("continue")
+    worker.until((worker.working_dir / "deploys.log").exists, "it has deployed")
+    sweeper.sweep_past_every_wait(worker)
+    drain(worker, crew, lead)
+    drain(lead, crew, worker)
+    assert (copies(worker, JOB), copies(worker, "sweeper →")) == (1, 0)
+    assert copies(lead, "sweeper →") <= 1
+
+
+def test_a_job_that_was_cancelled_is_not_re_sent_and_its_sender_is_asked_once(box, crew):
+    lead, worker, sweeper = start_crew(box, crew)
+    kill_mid_turn(worker, lambda: crew.send(lead, worker, JOB))
+    worker.start()
+    crew.listen(worker)
+    crew.send(lead, worker, "Hold off: 4.2 is withdrawn.")
+    worker.until(lambda: copies(worker, "Hold off"), "its model has the cancellation")
+    sweeper.sweep_past_every_wait(worker)
+    drain(worker, crew, lead)
+    drain(lead, crew, worker)
+    assert (copies(worker, JOB), copies(worker, "sweeper →")) == (0, 0)
+    assert (copies(lead, JOB), copies(lead, "sweeper →")) == (1, 1)
+
+
+def test_a_job_that_hit_a_rate_limit_is_re_sent_once_the_limit_is_over(box):
+    worker = ClaudeCode(box, "worker")
+    worker.start()
+    box.model.script = lambda _: Fail(429, "rate_limit_error", "Too many requests. Please try again in 30 seconds.")
+    paste_from("lead", worker, JOB)
+    worker.until(lambda: "Too many requests" in worker.transcripts(), "its transcript has the error")
+    sweeper, refused = Sweeper(box, worker.home, routes=["tmux"]), len(worker.heard())
+    over = time.monotonic() + 30
+    sweeper.sweep_until(lambda: time.monotonic() > over, "the limit is over")
+    assert len(worker.heard()) == refused
+    box.model.script = works
+    sweeper.sweep_until(lambda: copies(worker, JOB) > 1, "the job is re-sent")
+    sweeper.sweep_until(lambda: sweeper.statuses() == ["completed"], "the job is seen finished")
+    assert sweeper.sweep() == []
+    drain(worker)
+    assert copies(worker, JOB) == 2
+
+
+def test_a_dead_workers_job_is_not_pasted_into_another_session_in_its_directory(box):
+    operator, worker = (ClaudeCode(box, name, box.home / "repo") for name in ("operator", "worker"))
+    operator.start()
+    operator.prompt("What changed in this repository today?")
+    worker.start()
+    session = worker.status()["sessionId"]
+    kill_mid_turn(worker, lambda: paste_from("lead", worker, JOB))
+    operator.prompt("And yesterday?")
+    sweeper = Sweeper(box, worker.home, routes=["tmux"])
+    sweeper.sweep_past_every_wait(operator)
+    drain(operator)
+    assert (copies(operator, JOB), copies(operator, "[sweeper")) == (0, 0)
+    # It was held back, not overlooked: the worker's own session gets it.
+    worker.start("--resume", session)
+    sweeper.sweep_until(lambda: copies(worker, JOB) > 1, "the job is re-sent to the worker")
+    drain(worker)
+    drain(operator)
+    assert (copies(worker, JOB), copies(operator, JOB)) == (2, 0)
+
+
+def test_a_long_job_gets_through_a_monitor_whole_and_once(box, crew):
+    lead, worker, sweeper = start_crew(box, crew)
+    kill_mid_turn(worker, lambda: crew.send(lead, worker, LONG_JOB))
+    assert len(LONG_JOB) >= 2000
+    assert copies(worker, "...(truncated)") == 1, "a Monitor no longer cuts long lines"
+    worker.start()
+    crew.listen(worker)
+    sweeper.sweep_until(lambda: copies(worker, "sweeper →"), "the job is re-sent")
+    sweeper.sweep_until(lambda: sweeper.statuses() == ["completed"], "the job is seen finished")
+    assert sweeper.sweep() == []
+    drain(worker, crew, lead)
+    assert copies(worker, LONG_JOB) == 1
