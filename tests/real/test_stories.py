@@ -1,12 +1,13 @@
 """sweeper acts on the real Claude Code and Codex. Each story is judged by what their model was sent."""
 
+import html
 import re
 import time
 import uuid
-from pathlib import Path
 
 import pytest
 
+from sweeper.live.processes import SystemProcesses
 from tests.real.clis import ClaudeCode, Codex, sandbox
 from tests.real.fleets import Crew, paste_from
 from tests.real.model import Call, Fail, Hang, Say, ScriptedModel, Shell
@@ -19,14 +20,13 @@ LONG_JOB = "\n".join(
 
 
 def works(request):
-    """It starts a Monitor or reads a file when it is told to, and runs a tool for a job."""
+    """It starts a Monitor or follows a pointer when it is told to, and runs a tool for a job."""
     if request.follows_a_tool:
         return Say("Done.")
     if asked := re.search(r"Monitor this: (.+)", request.news):
         return Call("Monitor", {"command": asked[1], "description": "agmsg inbox stream", "timeout_ms": 1_800_000})
-    events = " ".join(re.findall(r"<event>(.*?)</event>", request.news, re.DOTALL))
-    if files := [path for path in re.findall(r"/[\w./-]*\w", events) if Path(path).is_file()]:
-        return Shell(f"cat {' '.join(files)}")
+    if pointer := re.search(r"<event>[^`\n]*`([^`\n]+)`", request.news):
+        return Shell(html.unescape(pointer[1]))
     if "continue" in [entry.text.strip() for entry in request.new] or "Deploy release" in request.news:
         return Shell("echo deployed >> deploys.log")
     return Say("Noted.")
@@ -34,23 +34,21 @@ def works(request):
 
 @pytest.fixture
 def box():
+    if not SystemProcesses().domain():
+        pytest.skip("sweeper proves a CLI dead only on Linux, with an /etc/machine-id")
     with ScriptedModel(works) as model, sandbox(model) as box:
         yield box
         for request in model.requests:  # shown if the story fails
             print(request.agent, [(entry.role, entry.text[-700:]) for entry in request.new[-2:]])
 
 
-@pytest.fixture
-def crew(box):
-    return Crew(box)
-
-
-def start_crew(box, crew):
+def start_crew(box):
     """sweeper is already on the job, as it must be to learn which session has which role."""
+    crew = Crew(box)
     lead, worker = crew.join("lead"), crew.join("worker")
     sweeper = Sweeper(box, crew.root, worker.home)
     assert sweeper.sweep() == []
-    return lead, worker, sweeper
+    return crew, lead, worker, sweeper
 
 
 def kill_mid_turn(cli, hand_over):
@@ -69,6 +67,11 @@ def copies(cli, text):
     """How often the whole text is in what the model was last sent. A resumed session's includes the first hand-over."""
     history = cli.heard()[-1].history if cli.heard() else ()
     return sum(entry.text.replace("\\n", "\n").count(text) for entry in history if entry.role != "assistant")
+
+
+def from_sweeper(cli):
+    """How many messages its Monitor has passed on from sweeper."""
+    return sum(entry.text.count("| sweeper →") for entry in cli.heard()[-1].history if entry.role == "user")
 
 
 def drain(cli, crew=None, sender=None):
@@ -109,8 +112,8 @@ def test_a_resumed_codex_gets_its_job_once_more(box):
     assert copies(worker, JOB) == 2
 
 
-def test_a_job_that_a_person_continued_is_not_re_sent(box, crew):
-    lead, worker, sweeper = start_crew(box, crew)
+def test_a_job_that_a_person_continued_is_not_re_sent(box):
+    crew, lead, worker, sweeper = start_crew(box)
     kill_mid_turn(worker, lambda: crew.send(lead, worker, JOB))
     worker.start(*worker.RESUME)
     crew.listen(worker)
@@ -119,12 +122,12 @@ def test_a_job_that_a_person_continued_is_not_re_sent(box, crew):
     sweeper.sweep_past_every_wait(worker)
     drain(worker, crew, lead)
     drain(lead, crew, worker)
-    assert (copies(worker, JOB), copies(worker, "sweeper →")) == (1, 0)
-    assert copies(lead, "sweeper →") <= 1
+    assert (copies(worker, JOB), from_sweeper(worker)) == (1, 0)
+    assert from_sweeper(lead) <= 1
 
 
-def test_a_job_that_was_cancelled_is_not_re_sent_and_its_sender_is_asked_once(box, crew):
-    lead, worker, sweeper = start_crew(box, crew)
+def test_a_job_that_was_cancelled_is_not_re_sent_and_its_sender_is_asked_once(box):
+    crew, lead, worker, sweeper = start_crew(box)
     kill_mid_turn(worker, lambda: crew.send(lead, worker, JOB))
     worker.start()
     crew.listen(worker)
@@ -133,8 +136,8 @@ def test_a_job_that_was_cancelled_is_not_re_sent_and_its_sender_is_asked_once(bo
     sweeper.sweep_past_every_wait(worker)
     drain(worker, crew, lead)
     drain(lead, crew, worker)
-    assert (copies(worker, JOB), copies(worker, "sweeper →")) == (0, 0)
-    assert (copies(lead, JOB), copies(lead, "sweeper →")) == (1, 1)
+    assert (copies(worker, JOB), from_sweeper(worker)) == (0, 0)
+    assert (copies(lead, JOB), from_sweeper(lead)) == (1, 1)
 
 
 def test_a_job_that_hit_a_rate_limit_is_re_sent_once_the_limit_is_over(box):
@@ -175,15 +178,15 @@ def test_a_dead_workers_job_is_not_pasted_into_another_session_in_its_directory(
     assert (copies(worker, JOB), copies(operator, JOB)) == (2, 0)
 
 
-def test_a_long_job_gets_through_a_monitor_whole_and_once(box, crew):
-    lead, worker, sweeper = start_crew(box, crew)
+def test_a_long_job_gets_through_a_monitor_whole_and_once(box):
+    crew, lead, worker, sweeper = start_crew(box)
     kill_mid_turn(worker, lambda: crew.send(lead, worker, LONG_JOB))
     assert len(LONG_JOB) >= 2000
     assert copies(worker, "...(truncated)") == 1, "a Monitor no longer cuts long lines"
     worker.start()
     crew.listen(worker)
-    sweeper.sweep_until(lambda: copies(worker, "sweeper →"), "the job is re-sent")
+    sweeper.sweep_until(lambda: from_sweeper(worker), "the job is re-sent")
     sweeper.sweep_until(lambda: sweeper.statuses() == ["completed"], "the job is seen finished")
     assert sweeper.sweep() == []
     drain(worker, crew, lead)
-    assert copies(worker, LONG_JOB) == 1
+    assert (copies(worker, LONG_JOB), from_sweeper(worker)) == (1, 1)
