@@ -23,6 +23,7 @@ follows_work = true
 
 [settings]
 grace = { default = "2m", about = "How long the agent has to take the work up again by itself" }
+prompt_grace = { default = "30m", about = "The same for a prompt that was put to the session itself, whose sender may be at the keyboard" }
 silence = { default = "30m", about = "How long an open turn may be silent before it is suspected" }
 working_silence = { default = "4h", about = "The same for a turn whose CLI is seen to be working, as on a slow tool" }
 instant_reply = { default = "1m", about = "A reply this soon may be only an acknowledgement" }
@@ -33,13 +34,13 @@ limit_window = { default = "30m", about = "Rate-limit failures this close togeth
 -- Work that a turn lost. Once reported it stays so while a repeat runs, and for the grace after that repeat dies.
 CREATE TABLE cut_off AS
 SELECT w.*, t.error, t.outcome, t.ended_at, coalesce(first.last_at, w.lost_at) AS last_life_at,
-       state <> 'lost' AS recovering
+       state <> 'lost' AS recovering, kind = 'prompt' AND w.source IS NULL AS typed
 FROM work w JOIN settings s USING (agent_id)
 LEFT JOIN turns t ON t.agent_id = w.agent_id AND t.turn_id = w.last_turn_id
 LEFT JOIN turns first ON first.agent_id = w.agent_id AND first.turn_id = w.first_turn_id
 WHERE awaited AND kind <> 'wake' AND loss IN ('died', 'silent', 'forgotten', 'empty') AND stage <> 'blocked'
-  AND work_id IN (SELECT message_id FROM messages)
-  AND ((state <> 'running' AND since <= sweep_now() - s.grace) OR lost_at <= t.started_at - s.grace);
+  AND ((state <> 'running' AND since <= sweep_now() - CASE WHEN typed THEN s.prompt_grace ELSE s.grace END)
+       OR lost_at <= t.started_at - s.grace);
 
 -- One cause, one incident: a dead turn, a run of failed turns, a restart, or a rate limit that hit several agents.
 CREATE TABLE failure_runs AS
@@ -80,7 +81,7 @@ GROUP BY ALL;
 
 CREATE TABLE items AS
 SELECT key, work_id AS id, agent_id, text, sender, given_at AS "time", concat_ws('; ', note, doubt_note) AS note,
-       state = 'lost' OR stage = 'resent' AS owed
+       (state = 'lost' OR stage = 'resent') AND NOT typed AS owed
 FROM stalls
 UNION ALL
 SELECT key, work_id, agent_id, q.text, q.sender, q.given_at,
@@ -90,15 +91,17 @@ FROM queued_behind q JOIN work USING (work_id, agent_id);
 
 CREATE TABLE findings AS
 SELECT key, arg_min(agent_id, last_life_at) AS agent_id, bool_and(proven) AS proven, min(last_life_at) AS since,
-       max(last_life_at) AS last_at,
+       max(last_life_at) AS last_at, CASE WHEN bool_and(typed) THEN 'warning' END AS severity,
        CASE WHEN count(DISTINCT agent_id) > 1
                 THEN 'A rate limit cost ' || say_names(list(agent)) || ' ' || counted(count(*), 'message')
             ELSE any_value(agent) || CASE WHEN bool_and(proven) THEN ' lost ' ELSE ' may have lost ' END
-                 || CASE WHEN count(*) = 1 THEN 'a message' ELSE count(*) || ' messages' END
+                 || CASE WHEN count(*) > 1 THEN count(*) || ' messages' WHEN bool_and(typed) THEN 'a prompt'
+                         ELSE 'a message' END
                  || ' from ' || say_names(list(sender)) || ': '
                  || arg_max(concat(note, ' at ' || say_time(until)), last_life_at) END AS title,
        CASE WHEN bool_and(recovering) THEN 'wait' ELSE 'notify' END AS action,
        CASE WHEN bool_and(recovering) THEN 'The work is being delivered again. This resolves when that turn completes.'
+            WHEN bool_and(typed) THEN 'It came through no fleet, so it is for whoever gave it to give it again.'
             ELSE 'Nothing proves that the work is lost, and only proven loss is re-sent.' END AS reason,
        [{label: 'Waiting', value: (SELECT say_names(list(sender)) FROM items i WHERE i.key = stalls.key)},
         {label: 'Asked', value: say_time(min(given_at))},

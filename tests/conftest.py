@@ -5,7 +5,9 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from sweeper.judge import Judge
 from sweeper.store.shared_record import record_path
+from tests.agreement import check_rules_and_policy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -28,3 +30,20 @@ def own_shared_record(private_home):
     """Simulated fleets are alike, so one that a test has deleted would pass for the next test's, moved."""
     yield
     shutil.rmtree(record_path({"HOME": str(private_home)}).parent, ignore_errors=True)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def agreement():
+    """Whatever story a test tells, the rules and the policy must agree with `work` about it."""
+    verdict = Judge.verdict
+
+    def checked(judge, engine, reports):
+        found = verdict(judge, engine, reports)
+        if not (judge.config.rules_path or found.errors or any(report.problems for report in found.sources)):
+            incidents = [tracked.incident for tracked in found.open]
+            check_rules_and_policy(engine, incidents, found.outlook.plan.orders, judge.config)
+        return found
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Judge, "verdict", checked)
+        yield

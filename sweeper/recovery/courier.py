@@ -133,16 +133,10 @@ class Courier:
         for route in routes:
             found = readiness(route)
             detail = self.masker.text(found.detail)
-            if called_off := self._called_off(orders):
-                held = called_off
-                break
-            if found.condition is Condition.BUSY:
-                held = Remedy(Action.WAIT, f"It is not a good moment ({route.name}: {detail}).")
+            if bad_moment := self._called_off(orders) or _bad_moment(route, found.condition, detail, to):
+                held = bad_moment
                 break
             if found.condition is Condition.READY:
-                if to and has_stirred(to):
-                    held = Remedy(Action.WAIT, f"{to.agent}'s transcript has just grown, so a turn may have begun.")
-                    break
                 try:
                     if use(route).status is not SendStatus.FAILED:
                         return
@@ -229,6 +223,14 @@ class Courier:
         except Exception as error:  # it may have left before the route broke
             receipt = Receipt(SendStatus.UNKNOWN, f"the route broke: {first_line(error)}")
         return replace(receipt, detail=self.masker.text(receipt.detail))
+
+
+def _bad_moment(route: Route, condition: Condition, detail: str, to: AgentFacts | None) -> Remedy | None:
+    if condition is Condition.BUSY:
+        return Remedy(Action.WAIT, f"It is not a good moment ({route.name}: {detail}).")
+    if condition is Condition.READY and to and has_stirred(to):
+        return Remedy(Action.WAIT, f"{to.agent}'s transcript has just grown, so a turn may have begun.")
+    return None
 
 
 def _fullest(route: Route, items: Sequence[T], write: Callable[[Sequence[T]], Letter]) -> Letter:

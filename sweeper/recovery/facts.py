@@ -1,7 +1,7 @@
 """What the policy needs to know of an agent and of a piece of work, read from the model."""
 
 import functools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -10,7 +10,6 @@ from typing import TypeVar
 
 import msgspec
 
-from sweeper.incidents import Attempt
 from sweeper.live.watched import OwnCli
 from sweeper.model.engine import Engine
 from sweeper.times import as_utc
@@ -141,20 +140,8 @@ def work_facts(engine: Engine, ids: Collection[str]) -> dict[str, WorkFacts]:
     return {work.id: work for work in read_facts(engine, WorkFacts, sql, list(ids))} if ids else {}
 
 
-def sightings(
-    engine: Engine, attempts: Sequence[Attempt], sessions: Mapping[str, str]
-) -> dict[tuple[str, str], Sighting]:
-    """By send and item. `sessions` gives, for each hand-over by the start-up hook, the session that got it."""
-    if not attempts:
-        return {}
-    engine.db.execute("""
-        CREATE OR REPLACE TEMP TABLE sends (
-            send_id VARCHAR, item_id VARCHAR, agent_id VARCHAR, marker VARCHAR, created_at TIMESTAMP, session_id VARCHAR
-        )
-    """)
-    names = ("send_id", "item_id", "agent_id", "marker", "created_at")
-    rows = [{name: getattr(a, name) for name in names} | {"session_id": sessions.get(a.send_id)} for a in attempts]
-    engine.insert("sends", rows)
+def sightings(engine: Engine) -> dict[tuple[str, str], Sighting]:
+    """By send and item."""
     return {(seen.send_id, seen.item_id): seen for seen in read_facts(engine, Sighting, own_sql("sightings.sql"))}
 
 

@@ -62,7 +62,7 @@ class Review:
         self._holds: list[Hold] = []
         if state:
             stored = actions.load_attempts(state)
-            self._attempts = confirm(stored, sightings(engine, stored, actions.hook_sessions(state)))
+            self._attempts = confirm(stored, sightings(engine) if stored else {})
             actions.save_attempts(state, [new for new, old in zip(self._attempts, stored, strict=True) if new != old])
             holds = load_holds(state)
             closed = {closing["item_id"] for closing in closings(state)} if holds else set()

@@ -5,10 +5,17 @@ import pytest
 
 from sweeper.detect.tracking import View, track
 from sweeper.incidents import Action, Evidence, Severity, Status
+from sweeper.recovery.facts import WorkFacts, WorkState
 
 NOW = datetime(2026, 5, 4, 12, tzinfo=UTC)
 HOUR, WEEK = timedelta(hours=1), timedelta(days=7)
-CLEAR = View(NOW, WEEK, {"fleet", "transcripts"}, (), ())
+
+
+def work(state, stage, note="it is so", **more):
+    return {name: WorkFacts(name, name, NOW, state=WorkState(state), stage=stage, note=note, **more) for name in "ab"}
+
+
+CLEAR = View(NOW, WEEK, {"fleet", "transcripts"}, (), (), work=work("done", "done", "a turn completed it"))
 
 
 class Ledger:
@@ -29,7 +36,7 @@ def ledger(book):
     return Ledger(book)
 
 
-def test_an_incident_keeps_its_id_and_its_start_until_it_resolves(ledger, finding, book):
+def test_an_incident_keeps_its_id_and_its_start_until_it_resolves(ledger, finding):
     [opened], _ = ledger.sweep(finding("a!"))
     [later], closed = ledger.sweep(finding("a!", "b", opened_at=NOW + HOUR, since=NOW + HOUR), now=NOW + HOUR)
     assert (later.id, later.opened_at, later.since, len(later.items), closed) == (opened.id, NOW, NOW, 2, [])
@@ -37,7 +44,7 @@ def test_an_incident_keeps_its_id_and_its_start_until_it_resolves(ledger, findin
     still_open, [resolved] = ledger.sweep(now=NOW + 2 * HOUR)
     assert (still_open, resolved.id, resolved.status) == ([], opened.id, Status.RESOLVED)
     assert resolved.closed_at == NOW + 2 * HOUR
-    assert resolved.resolution == book.rules["stalled_assignment"].header.resolution
+    assert resolved.resolution == "A turn completed it."
     assert resolved.remedy.action is Action.NONE
     assert not any(item.owed for item in resolved.items)
 
@@ -124,14 +131,51 @@ def test_a_sweep_of_other_folders_neither_shows_nor_closes_it(ledger, finding):
 
 def test_one_whose_sources_are_no_longer_given_expires_in_the_end(ledger, finding):
     ledger.sweep(finding("a"))
-    _, [closed] = ledger.sweep(sources={"other"}, now=NOW + 2 * WEEK)
+    _, [closed] = ledger.sweep(sources={"other"}, now=NOW + 2 * WEEK, work={})
     assert closed.status is Status.EXPIRED
 
 
 def test_leaving_the_look_back_is_no_resolution(ledger, finding):
     ledger.sweep(finding("a"))
-    _, [closed] = ledger.sweep(now=NOW + WEEK + HOUR)
+    _, [closed] = ledger.sweep(now=NOW + WEEK + HOUR, work=work("lost", "died"))
     assert closed.status is Status.EXPIRED
+
+
+@pytest.mark.parametrize(
+    ("state", "stage", "action"),
+    [("waiting", "queued", Action.WAIT), ("running", "running", Action.WAIT), ("lost", "died", Action.NOTIFY)],
+)
+def test_it_stays_open_while_its_work_is_unsettled_though_its_rule_no_longer_matches(
+    ledger, finding, state, stage, action
+):
+    [opened], _ = ledger.sweep(finding("a!"))
+    [still], closed = ledger.sweep(work=work(state, stage))
+    assert (still.id, still.remedy.action, still.items[0].owed, closed) == (opened.id, action, False, [])
+
+
+def test_it_says_that_its_work_was_withdrawn(ledger, finding):
+    ledger.sweep(finding("a"))
+    _, [closed] = ledger.sweep(work=work("withdrawn", "withdrawn", "it was cancelled"))
+    assert (closed.status, closed.resolution) == (Status.RESOLVED, "It was cancelled.")
+
+
+@pytest.mark.parametrize("known", [{}, work("waiting", "unseen")])
+def test_losing_sight_of_its_work_is_no_resolution(ledger, finding, known):
+    ledger.sweep(finding("a"))
+    _, [closed] = ledger.sweep(work=known)
+    assert closed.status is Status.EXPIRED
+
+
+def test_a_newer_copy_that_is_lost_too_takes_it_in(ledger, finding):
+    ledger.sweep(finding("a"))
+    _, [closed] = ledger.sweep(finding("c", key="next"), work=work("waiting", "repeated", newer_copy="c"))
+    assert closed.status is Status.MERGED
+
+
+def test_switching_its_rule_off_is_no_resolution(ledger, finding):
+    [opened], _ = ledger.sweep(finding("a"))
+    _, [closed] = ledger.sweep(work=work("lost", "died"), switched_off={opened.id})
+    assert (closed.status, closed.resolution) == (Status.EXPIRED, "Its rule was switched off.")
 
 
 def test_removing_its_rule_is_no_resolution(ledger, finding):

@@ -6,9 +6,10 @@ import pytest
 from sweeper.model import build
 from sweeper.simulation.agmsg import Agmsg, Generation
 from sweeper.simulation.timeline import minutes, play
+from tests.agreement import check_views
 
 from .agmsg_situations import GALLERY, SWEEP
-from .harness import alarms, check_beside_a_full_look, look, some_that_fire
+from .harness import alarms, check_beside_a_full_look, config_for, look, some_that_fire
 
 # The generation, how it is swept, and whether locks are named by id.
 SETTINGS = {
@@ -45,6 +46,7 @@ def swept(tmp_path_factory):
     for setting in SETTINGS:
         with staged(tmp_path_factory.mktemp(setting), setting, fitting(setting)) as (agmsg, agents):
             sweeps[setting] = look(agmsg, copy=not agmsg.live), agents
+            check_views(config_for(agmsg), agmsg.clock)
     return sweeps
 
 

@@ -5,9 +5,10 @@ import pytest
 from sweeper.model import build
 from sweeper.simulation.bb import Bb, Era, Server
 from sweeper.simulation.timeline import minutes, play
+from tests.agreement import check_views
 
 from .bb_situations import HOST_RESTART, SERVER_RESTART, SWEEP, afterwards, queue, turns
-from .harness import alarms, check_beside_a_full_look, look, some_that_fire
+from .harness import alarms, check_beside_a_full_look, config_for, look, some_that_fire
 
 
 def restarts(bb):
@@ -45,6 +46,7 @@ def swept(tmp_path_factory):
         with staged(tmp_path_factory.mktemp(era.name), era, fitting(era)) as (server, threads):
             sweeps[era] = look(server.bb, server.url), threads
             assert server.calls == []
+            check_views(config_for(server.bb, server.url), server.bb.clock)
     return sweeps
 
 

@@ -45,23 +45,21 @@ def test_the_hook_gives_a_fresh_session_its_work_before_any_sweep_has_run(tmp_pa
         assert [(entry.route, entry.status) for entry in scene.history()] == [("hook", SendStatus.SENT)]
 
 
-def test_what_the_hook_handed_over_is_not_sent_again_and_resolves_with_the_next_turn(scene):
+def test_what_the_hook_handed_over_is_not_sent_again_and_a_route_starts_its_turn(scene):
     scene.lose()
     assert WORK in start_up(scene, scene.reviewer.transcript.session_id)
     scene.fleet.wait(minutes=20)
-    assert "Give reviewer any prompt" in only(scene.sweep()).remedy.reason
-    scene.reviewer.begin()
-    scene.reviewer.finish()
+    assert "Give reviewer any prompt" in only(scene.sweep(act=False)).remedy.reason
     result = scene.sweep()
     assert not result.incidents and [a.status for a in result.closed[0].actions] == [SendStatus.COMPLETED]
-    assert not scene.server.requests
+    (nudge,) = scene.texts_to("reviewer")
+    assert WORK not in nudge and "do that work now" in nudge
 
 
 def test_a_session_that_ended_with_no_turn_does_not_use_the_work_up(scene):
     scene.lose()
     assert "-1]" in start_up(scene, "first")
-    scene.reviewer.begin()  # a turn of another session, which never saw it
-    scene.reviewer.finish()
+    scene.fleet.agent("other").send(scene.reviewer, "Hello.", answer="Hello.")  # in a session that never saw it
     assert "-2]" in start_up(scene, "second")
 
 
@@ -70,8 +68,7 @@ def test_work_that_a_live_session_has_in_hand_is_not_given_to_another(tmp_path):
         scene.begin()
         session = scene.reviewer.transcript.session_id
         write_status(scene.fleet.claude_home, os.getpid(), at=scene.fleet.now, sessionId=session)
-        assert WORK not in start_up(scene, "another")
-        assert WORK in start_up(scene, session)  # it has been resumed, so this process is a new one
+        assert start_up(scene, "another") == ""
 
 
 def test_a_second_session_is_told_nothing_while_the_agents_own_is_at_work(tmp_path):
@@ -99,14 +96,16 @@ def test_in_a_large_fleet_the_hook_looks_further_back_only_if_recent_work_is_ope
     assert WORK in start_up(scene)
 
 
-def test_the_hook_only_mentions_what_is_too_old_or_too_long_and_leaves_it_to_the_routes(scene):
+def test_the_hook_says_nothing_of_what_is_too_old_or_too_long_and_leaves_it_to_the_routes(scene):
     scene.lose("Old work.")
     scene.fleet.wait(hours=7)
     scene.lose("Long work. " * 1000)
-    assert (
-        start_up(scene) == "sweeper knows of 2 items that you may not have finished. `sweeper owed` lists what is open."
-    )
-    assert not scene.history()
+    assert start_up(scene) == "" and not scene.history()
+
+
+def test_the_hook_does_not_hand_over_an_open_turn_that_nothing_proves_dead(scene):
+    scene.begin()
+    assert start_up(scene) == ""
 
 
 def test_the_hook_is_silent_for_an_agent_that_owes_nothing(scene):

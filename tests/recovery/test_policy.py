@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import RecoveryConfig
-from sweeper.incidents import Action, SendStatus
-from sweeper.recovery.facts import Later
+from sweeper.incidents import Action, Decision, DecisionKind, SendStatus
+from sweeper.recovery.facts import WorkState
 from sweeper.recovery.policy import (
     HOOK,
     Case,
@@ -20,12 +20,21 @@ LIMITS = RecoveryConfig()
 NOTIFY, WAIT = Action.NOTIFY, Action.WAIT
 FAILED, DIED, COMPLETED = SendStatus.FAILED, SendStatus.DIED, SendStatus.COMPLETED
 OLD = {"time": ago(80)}
-PRIMED = attempt(SendStatus.CONFIRMED, 40, route=HOOK)
-LATER = (Later("later", ago(5), "Never mind."),)
+DOUBT = {"doubt": "sender_spoke", "doubt_note": "its sender has written since"}
+RUNNING = {"state": WorkState.RUNNING}
+REPLAYS = {"will_replay": True}
 
 
-def case(agent=None, work=None, **to):
-    return Case(Recipient(NOW, replace(AGENT, **agent or {}), **to), replace(WORK, **work or {}))
+def case(agent=None, work=None, sender=None, **to):
+    return Case(Recipient(NOW, replace(AGENT, **agent or {}), **to), replace(WORK, **work or {}), sender)
+
+
+def said(minutes, kind=DecisionKind.NOTICE, status=SendStatus.SENT):
+    return Decision("key", kind, ago(minutes), "why", item_id=WORK.id, status=status)
+
+
+def alder(*notices, **agent):
+    return Recipient(NOW, replace(AGENT, agent="alder", **agent), notices=notices)
 
 
 def tried(*attempts, **changes):
@@ -41,7 +50,16 @@ PAIRS = {
     "a later sweep confirms": (WAIT, tried(attempt()), case(attempts=[attempt(minutes=16)])),
     "has not shown in the transcript": (NOTIFY, tried(attempt(SendStatus.UNKNOWN, 16)), tried(attempt(FAILED, 16))),
     "Give birch any prompt": (NOTIFY, tried(attempt(minutes=16, route=HOOK)), tried(attempt(DIED, 16, route=HOOK))),
-    "has taken it in": (WAIT, tried(attempt(SendStatus.CONFIRMED, 20)), tried(attempt(DIED, 20))),
+    "has taken it in": (WAIT, case(work=RUNNING, attempts=[attempt(SendStatus.CONFIRMED)]), tried(attempt(DIED, 20))),
+    "finished all of it": (NOTIFY, tried(attempt(COMPLETED, 20)), tried(attempt(DIED, 20))),
+    "It is not sent again": (NOTIFY, case(work={"state": WorkState.WITHDRAWN}), case()),
+    "through no fleet": (NOTIFY, case(work={"typed": True}), case()),
+    "completed no turn since": (NOTIFY, case(work={"tried_at": ago(9)}), case({"ready": True}, {"tried_at": ago(9)})),
+    "may replay the wake": (
+        WAIT,
+        case({"idle_since": ago(1)}, REPLAYS, notices=[said(5, DecisionKind.NUDGE)]),
+        case({"idle_since": ago(3)}, REPLAYS, notices=[said(5, DecisionKind.NUDGE)]),
+    ),
     "Another would double it": (NOTIFY, tried(attempt(SendStatus.STRANDED, 20)), tried(attempt(FAILED, 20))),
     "given up after 3 tries. The last: why": (NOTIFY, tried(attempt(DIED, 20, 3)), tried(attempt(DIED, 20, 2))),
     "given up after 3 tries": (NOTIFY, case(work={"copies": 3}), case(work={"copies": 2})),
@@ -58,15 +76,10 @@ PAIRS = {
     "sources cannot be read": (NOTIFY, case(blind=True), case()),
     "No transcript of birch": (NOTIFY, case({"witnessed": False}), case()),
     "It loops": (NOTIFY, case(blocked="It loops."), case()),
-    "an unreadable line": (NOTIFY, case({"unreadable_at": ago(9)}), case({"unreadable_at": ago(11)})),
     "killed this work twice": (NOTIFY, case(work={"watchdog_kills": 2}), case(work={"watchdog_kills": 1})),
     "still unread": (NOTIFY, case(work={"unread": True}), case(work={"unread": True, "held": "claimed"})),
     "over 6 h old": (NOTIFY, case(work={"time": ago(361)}), case(work={"time": ago(359)})),
-    "has written since": (
-        NOTIFY,
-        case(work={"time": ago(91), "later": LATER}),
-        case(work={"time": ago(89), "later": LATER}),
-    ),
+    "has written since": (NOTIFY, case(work=DOUBT), case()),
     "is paused": (NOTIFY, case(paused=True), case()),
     "silent for 31 min": (NOTIFY, case({"busy_at": ago(31)}), case()),
     "in the middle of a turn": (WAIT, case({"busy_at": ago(29)}), case()),
@@ -74,9 +87,6 @@ PAIRS = {
     "answer it first": (WAIT, case({"busy_at": ago(2), "blocked_since": ago(2)}), case()),
     "birch is in the middle": (WAIT, case({"seen_working": True}), case()),
     "silent for 45 min": (NOTIFY, case({"busy_at": ago(45), "seen_working": True}), case()),
-    "that had it was stopped": (NOTIFY, tried(replace(PRIMED, ended_at=ago(9))), tried(replace(PRIMED, status=DIED))),
-    "has gone silent": (NOTIFY, tried(PRIMED, agent={"busy_at": ago(31)}), case()),
-    "birch has taken it in": (WAIT, tried(PRIMED, agent={"busy_at": ago(1)}), case()),
     "The watchdog restarted": (WAIT, case({"watchdog_restart_at": ago(20)}), case({"watchdog_restart_at": ago(21)})),
     "Nothing is sent before 2026-07-10 13:01:00": (
         WAIT,
@@ -97,7 +107,7 @@ PAIRS = {
         others(1, status=SendStatus.SENT, route=HOOK),
     ),
     "3 sends within the hour": (WAIT, others(59, 30, 10), others(61, 30, 10)),
-    "which is the limit": (WAIT, case(notices=[ago(9), ago(8), ago(7)]), others(10, 10, 10)),
+    "which is the limit": (WAIT, case(notices=[said(9), said(8), said(7)]), others(10, 10, 10)),
 }
 
 
@@ -111,6 +121,40 @@ def test_objects(words):
 @pytest.mark.parametrize("words", PAIRS)
 def test_sends_the_look_alike(words):
     assert decide(PAIRS[words][2], LIMITS).action is Action.RESEND
+
+
+ASK = DecisionKind.ASK
+
+
+@pytest.mark.parametrize(
+    ("doubted", "action", "words"),
+    [
+        (case(work=DOUBT, sender=alder()), Action.ASK, "alder is to be asked"),
+        (case(work={"time": ago(400)}, sender=alder()), Action.ASK, "over 6 h old"),
+        (case(work=DOUBT, sender=alder(busy_at=ago(1))), Action.ASK, "is to be asked"),
+        (case({"hindrance": "failing"}, DOUBT, alder()), Action.ASK, "is to be asked"),
+        (case(work=DOUBT, sender=alder(said(6, ASK, FAILED))), Action.ASK, "is to be asked"),
+        (case(work=DOUBT, sender=alder(said(5, ASK, SendStatus.UNKNOWN))), WAIT, "in an hour"),
+        (case({"busy_at": ago(1)}, DOUBT | {"doubt": "continued"}, alder()), WAIT, "may finish it"),
+        (case(work=DOUBT | {"time": ago(90)}, sender=alder(said(61, ASK))), NOTIFY, "nothing has changed"),
+        (case(work=DOUBT, sender=alder(*[said(6, ASK, FAILED)] * 3)), NOTIFY, "given up asking"),
+        (case(work=DOUBT, sender=alder(hindrance="stopped")), NOTIFY, "alder cannot be asked"),
+        (case(work=DOUBT | {"failed": False}, sender=alder()), NOTIFY, "not re-sent"),
+        (case(work=DOUBT | {"unread": True}, sender=alder()), NOTIFY, "may yet deliver it"),
+        (case({"hindrance": "disabled"}, DOUBT, alder()), NOTIFY, "disabled birch"),
+        (case(work=DOUBT, sender=alder(), blocked="It loops."), NOTIFY, "It loops"),
+    ],
+)
+def test_work_in_doubt(doubted, action, words):
+    remedy = decide(doubted, LIMITS)
+    assert remedy.action is action and words in remedy.reason
+    assert any(objections_to_hook(doubted, LIMITS))
+
+
+def test_a_wake_that_the_fleet_may_replay_gets_one_nudge_while_the_same_rows_are_pending():
+    nudged = [said(70, DecisionKind.NUDGE)]
+    assert case(work=REPLAYS, notices=nudged).needs_nudge and not case().needs_nudge
+    assert not case(work=REPLAYS | {"pending_since": ago(80)}, notices=nudged).needs_nudge
 
 
 def test_what_time_will_not_cure_is_said_before_what_it_will():

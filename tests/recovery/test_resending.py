@@ -50,7 +50,7 @@ def test_an_outage_uses_up_no_try_and_a_resend_is_followed_through_its_turn(scen
     with Server(scene.fleet) as gone:
         scene.configure(url=gone.url)
     for act in (False, True):
-        assert "no route works now (pinkybot: the daemon does not answer" in only(scene.sweep(act=act)).remedy.reason
+        assert "No route works now (pinkybot: the daemon does not answer" in only(scene.sweep(act=act)).remedy.reason
     scene.configure()
     result = scene.sweep()
     assert [(attempt.number, attempt.status) for attempt in result.sent] == [(1, SendStatus.CONFIRMED)]

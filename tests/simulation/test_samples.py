@@ -8,6 +8,7 @@ from sweeper.config import Config, SourceConfig
 from sweeper.simulation.samples import SAMPLES, write_samples
 from sweeper.sweep import sweep
 from sweeper.times import parse_time
+from tests.agreement import check_views
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = [line for line in (ROOT / "samples/README.md").read_text().splitlines() if line.startswith("sweeper ")]
@@ -17,7 +18,9 @@ def sweep_as_the_readme_says(name, state, later=timedelta()):
     [command] = [command for command in COMMANDS if f"/{name}/" in command]
     _, _, *paths, _, now = shlex.split(command)
     sources = tuple(SourceConfig(path=str(ROOT / path)) for path in paths)
-    result = sweep(Config(state=str(state), source=sources), as_of=parse_time(now) + later)
+    config = Config(state=str(state), source=sources)
+    result = sweep(config, as_of=parse_time(now) + later)
+    check_views(config, lambda: result.now)
     assert result.exit_status == 1
     return [incident for incident in result.incidents if incident.severity != "info"]
 

@@ -24,14 +24,14 @@ DROP TABLE stored;
 CREATE TABLE delivered AS
 SELECT message_id, count(*) AS deliveries, min(d.delivered_at) AS delivered_at,
        min(t.ended_at) FILTER (t.outcome = 'completed') AS done_at, arg_max(t.outcome, t.started_at) AS outcome
-FROM main.deliveries d LEFT JOIN main.turns t USING (agent_id, turn_id)
+FROM main.deliveries d LEFT JOIN main.turns t USING (agent_id, turn_id) WHERE d.whole
 GROUP BY ALL;
 
 -- Few messages are left here, which keeps the joins below small.
 CREATE TABLE undone AS
 SELECT m.*, d.delivered_at FROM addressed m LEFT JOIN delivered d USING (message_id)
 WHERE d.done_at IS NULL AND purpose NOT IN ('sweeper', 'automatic')
-  AND (d.delivered_at IS NOT NULL
+  AND (message_id IN (SELECT message_id FROM main.deliveries)
        OR CASE WHEN m.untraced THEN m.handover IS DISTINCT FROM 'finished'
                ELSE agent_id IN (SELECT agent_id FROM main.sessions)
                     AND m.sent_at + INTERVAL 1 DAY >= (SELECT min(started_at) FROM main.sessions) END);
@@ -61,7 +61,7 @@ cut_off AS (
 ),
 headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE plain) USING (intake))
 SELECT message_id, agent_id, s.turn_id FROM cut_off m JOIN identified s USING (message_id, agent_id)
-WHERE s.via <> 'queue' AND NOT s.quoted AND s.taken_at > m.delivered_at
+WHERE s.via <> 'queue' AND s.whole AND NOT s.quoted AND s.taken_at > m.delivered_at
 UNION
 SELECT message_id, agent_id, i.turn_id FROM cut_off m JOIN headerless i USING (agent_id)
 WHERE i.taken_at > m.delivered_at AND holds_lines(i.lines, m.lines);
@@ -69,7 +69,7 @@ WHERE i.taken_at > m.delivered_at AND holds_lines(i.lines, m.lines);
 -- Each turn that had the work in hand, in any form.
 CREATE TABLE tries AS
 WITH turns_of AS (
-    SELECT message_id, agent_id, turn_id FROM undone JOIN main.deliveries USING (message_id, agent_id)
+    SELECT message_id, agent_id, turn_id FROM undone JOIN main.deliveries USING (message_id, agent_id) WHERE whole
     UNION
     FROM shown_again
     UNION
@@ -107,7 +107,7 @@ GROUP BY ALL;
 CREATE TABLE handed_again AS
 SELECT p.message_id, min(coalesce(r.handed_at, r.sent_at)) AS handed_again_at
 FROM repeats p JOIN undone m USING (message_id) JOIN addressed r ON r.message_id = p.repeat_id
-WHERE r.untraced AND r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM delivered)
+WHERE r.untraced AND r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM main.deliveries)
   AND (r.handover = 'finished' OR (r.handover = 'handed' AND m.handover = 'dropped'))
 GROUP BY ALL;
 
@@ -119,7 +119,7 @@ QUALIFY row_number() OVER (PARTITION BY agent_id, sender, body_key ORDER BY sent
 CREATE TABLE on_their_way AS
 SELECT p.message_id, count(*) AS pending_copies, min(r.due_at) FILTER (r.waits_for IS NOT NULL) AS retry_at
 FROM repeats p JOIN undone m USING (message_id) JOIN addressed r ON r.message_id = p.repeat_id
-WHERE r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM delivered)
+WHERE r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM main.deliveries)
   AND r.withdrawn IS NOT TRUE
   AND (r.unread OR (r.handover IS DISTINCT FROM 'failed'
                     AND NOT coalesce(r.untraced AND r.handover = 'dropped', false)))

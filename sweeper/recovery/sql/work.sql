@@ -1,7 +1,7 @@
 -- The work whose ids are in $1, with what has been done about each piece.
 WITH chosen AS (
     SELECT w.* EXCLUDE (ref), work_id AS id, given_at AS "time", text AS body, t.started_at AS tried_at,
-           t.error = 'rate_limit' AS rate_limited, w.kind = 'prompt' AND m.message_id IS NULL AS typed,
+           t.error = 'rate_limit' AS rate_limited, w.kind = 'prompt' AND w.source IS NULL AS typed,
            m.ref, m.unread, m.fate = 'withdrawn' AS vanished, m.held, m.held_ref, m.send_options,
            m.watchdog_kills, m.pending_copies, coalesce(m.origin, f.origin) AS origin,
            f.replay_row IS NOT NULL AS will_replay,
@@ -12,7 +12,8 @@ WITH chosen AS (
 ),
 own AS (
     SELECT w.id, count(DISTINCT marker) AS copies, max(m.sent_at) AS last_copy_at,
-           count(*) FILTER (m.deliveries = 0 AND (m.unread OR m.handover IS DISTINCT FROM 'failed')) AS pending
+           count(*) FILTER (m.message_id NOT IN (SELECT message_id FROM deliveries)
+                            AND (m.unread OR m.handover IS DISTINCT FROM 'failed')) AS pending
     FROM chosen w JOIN (SELECT *, unnest(markers_in(body)) AS marker FROM messages WHERE purpose = 'sweeper') m
       ON m.agent_id = w.agent_id AND ref_in(m.marker) = marker_ref(w.id) AND m.sent_at >= w."time"
     GROUP BY ALL

@@ -40,7 +40,7 @@ def only_the_queue_went_on_after_a_host_restart(bb, thread):
         thread.finish()
 
 
-@quiet()
+@fires("undelivered_message", certainty="suspected", action="notify", says=("sender_spoke",))
 def a_person_reworded_a_refused_request(bb, thread):
     yield CALM
     thread.send(WORK, fate=Fate.REFUSED)
@@ -49,7 +49,7 @@ def a_person_reworded_a_refused_request(bb, thread):
     thread.finish()
 
 
-@fires("stalled_assignment", certainty="suspected", action="notify", says=("someone who knew",))
+@fires("stalled_assignment", certainty="suspected", says=("person_spoke",))
 def a_person_went_on_with_another_threads_work(bb, thread):
     yield CALM
     thread.send(WORK, bb.thread("asker").id)
@@ -59,7 +59,7 @@ def a_person_went_on_with_another_threads_work(bb, thread):
     thread.finish()
 
 
-@fires("stalled_assignment", certainty="proven", action="resend")
+@fires("stalled_assignment", certainty="suspected", action="ask")
 def a_thread_that_knows_nothing_of_the_failure_wrote_again(bb, thread):
     yield CALM
     asker = bb.thread("asker")
@@ -81,7 +81,7 @@ def _failed_child(bb, thread):
     return parent
 
 
-@quiet()
+@fires("stalled_assignment", certainty="suspected", action="ask", says=("sender_spoke",))
 def a_parent_had_its_failed_child_try_again(bb, thread):
     yield CALM
     parent = _failed_child(bb, thread)
@@ -90,7 +90,7 @@ def a_parent_had_its_failed_child_try_again(bb, thread):
     parent.finish()
 
 
-@fires("stalled_assignment", certainty="suspected", action="notify")
+@fires("stalled_assignment", certainty="suspected", action="ask", says=("reassigned",))
 def a_parent_turned_to_another_child(bb, thread):
     yield CALM
     parent = _failed_child(bb, thread)

@@ -12,8 +12,10 @@ from sweeper import judge, sweep
 from sweeper.detect.runner import Findings
 from sweeper.incidents import Action, Certainty, Incident, Item, Remedy, Severity
 from sweeper.recovery import review
-from sweeper.recovery.facts import AgentFacts, Sighting, WorkFacts
+from sweeper.recovery.facts import AgentFacts, Sighting, WorkFacts, WorkState
 from sweeper.result import SourceReport
+from sweeper.store.actions import load_attempts
+from sweeper.store.holds import load_holds
 from sweeper.store.records import Tracked
 from tests.recovery.campaign.troubles import WORK
 
@@ -21,7 +23,8 @@ _RULES = {None: "stalled_assignment", "queued": "undelivered_message", "claimed"
 
 
 class _Truth:
-    def __init__(self, path, now):
+    def __init__(self, path, now, state):
+        self._state = state
         self.now, self.live, self._known = now, True, json.loads(path.read_text())
         self._arrivals = self._known["arrivals"]
         self._agents = [AgentFacts(f"fleet/{name}", name, "fleet") for name in (self._known["agent"], "lead")]
@@ -34,7 +37,9 @@ class _Truth:
 
     def work(self):
         known, row = self._known, self._known["row"]
-        fate = "unseen" if row else "withdrawn" if "row_id" in known else "died"
+        vanished = not row and "row_id" in known and not self._arrivals
+        held_by_sweeper = "fleet/work" in load_holds(self._state)
+        state = "done" if self._arrivals else "withdrawn" if vanished and not held_by_sweeper else "lost"
         return WorkFacts(
             "fleet/work",
             "0123456789ab",
@@ -43,23 +48,24 @@ class _Truth:
             known["sender"],
             "fleet/lead" if known["sender"] == "lead" else None,
             WORK,
-            "taken_up" if self._arrivals else fate,
+            state=WorkState(state),
+            vanished=vanished,
             unread=bool(row),
             held=row,
             held_ref=known.get("row_id"),
         )
 
-    def sightings(self, attempts, _sessions):
+    def sightings(self):
         return {
             (a.send_id, a.item_id): Sighting(a.send_id, a.item_id, at, "completed", at)
-            for a in attempts
+            for a in load_attempts(self._state)
             for arrival in self._arrivals
             if (at := datetime.fromisoformat(arrival["at"])) and a.marker in arrival["text"]
         }
 
     def findings(self, *_):
         work, agent = self.work(), self._agents[0]
-        if work.fate not in ("unseen", "died"):
+        if work.is_settled or work.vanished:
             return Findings([], {})
         item = Item(work.id, WORK, "message", agent.agent, agent.agent_id, work.sender, work.time, "it was lost", True)
         grave = (_RULES[work.held], Severity.CRITICAL, Certainty.PROVEN, "fleet", agent.agent, "Work was lost")
@@ -71,7 +77,7 @@ class _Truth:
 def stand_in(path):
     @contextmanager
     def model(self):
-        yield _Truth(path, self.clock()), [SourceReport(s.name, s.kind, str(s.path)) for s in self.sources]
+        yield _Truth(path, self.clock(), self.state), [SourceReport(s.name, s.kind, str(s.path)) for s in self.sources]
 
     judge.Judge.model = model
     sweep.with_reports = lambda result, *_, **__: result

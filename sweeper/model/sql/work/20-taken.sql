@@ -47,7 +47,7 @@ WITH staged AS (
     LEFT JOIN (SELECT agent_id, max(until) AS until FROM main.transcript_gaps GROUP BY ALL) g ON g.agent_id = p.agent_id
     WHERE p.fate IN ('died', 'running') AND p.held IS NULL
 )
-SELECT work_id, session_id, p.failed_at, p.unreadable, p.state_evidence, true AS taken,
+SELECT work_id, session_id, p.started_at + INTERVAL 1 MICROSECOND AS known_from, p.failed_at, p.unreadable, p.state_evidence, true AS taken,
        turn_stage IN ('died', 'silent') AS cut_off,
        CASE WHEN NOT cut_off THEN turn_stage
             WHEN p.withdrawn THEN 'withdrawn'
@@ -92,6 +92,7 @@ SELECT m.message_id AS work_id, r.evidence AS state_evidence, coalesce(r.earlies
 FROM main.messages m JOIN main.agents a USING (agent_id) JOIN thresholds s USING (agent_id)
 ASOF JOIN (FROM main.restarts WHERE mishap) r ON r.agent_id = m.agent_id AND r.position > m.position
 WHERE (a.transcripts_since IS NULL OR m.untraced) AND m.fate = 'unseen' AND m.purpose = 'work' AND NOT m.unread
+  AND m.message_id NOT IN (SELECT message_id FROM main.deliveries)
   AND m.handover IS DISTINCT FROM 'finished'
   AND m.handover IS DISTINCT FROM 'dropped' AND (m.handover IS DISTINCT FROM 'failed' OR EXISTS (
       FROM replies p WHERE p.agent_id = m.agent_id AND p.sender = m.sender

@@ -1,5 +1,18 @@
 -- Work that no turn has taken in.
 
+-- A copy cut short is no delivery. The turn that got it may still look up the rest, or may have managed without.
+CREATE TABLE cut_short AS
+SELECT work_id, t.session_id, t.started_at AS known_from, coalesce(t.ended_at, t.last_at) AS since, since AS failed_at,
+       d.evidence AS state_evidence, t.outcome <> 'open' OR t.last_at <= sweep_now() - s.silence AS cut_off,
+       t.outcome <> 'open' AS failed, t.in_doubt AS unreadable, CASE WHEN cut_off THEN 'undelivered' END AS loss,
+       coalesce(loss, 'handed') AS stage, CASE WHEN cut_off THEN since END AS lost_at,
+       CASE WHEN NOT cut_off THEN 'the agent to read the rest' END AS waits_on,
+       'it was too long for the way that it came, and only its start reached the agent' AS note
+FROM pieces p JOIN main.deliveries d ON d.message_id = work_id JOIN thresholds s ON s.agent_id = p.agent_id
+JOIN main.turns t ON t.agent_id = d.agent_id AND t.turn_id = d.turn_id
+WHERE p.fate = 'unseen' AND t.outcome <> 'stopped'
+QUALIFY row_number() OVER (PARTITION BY work_id ORDER BY d.delivered_at DESC) = 1;
+
 CREATE TABLE missing AS
 SELECT p.work_id, p.withdrawn, m.* EXCLUDE (withdrawn, body, evidence, origin, send_options), s.message_grace AS grace,
        a.registered, a.passive, a.busy, a.hindrance, a.blocked_since, a.transcripts_since, a.last_active_at,
@@ -13,7 +26,7 @@ SELECT p.work_id, p.withdrawn, m.* EXCLUDE (withdrawn, body, evidence, origin, s
        in_gap OR (NOT (m.untraced AND m.unread) AND coalesce(a.unreadable_at >= m.sent_at, false)) AS unreadable,
        c.owner_gone, c.frees_at, coalesce(c.claimed_at <= sweep_now() - s.take_over_after, false) AS claim_overdue,
        h.sure AS taken_over
-FROM pieces p JOIN main.messages m ON m.message_id = p.work_id
+FROM (FROM pieces ANTI JOIN cut_short USING (work_id)) p JOIN main.messages m ON m.message_id = p.work_id
 JOIN main.agents a ON a.agent_id = m.agent_id JOIN thresholds s ON s.agent_id = m.agent_id
 JOIN idleness i ON i.agent_id = m.agent_id AND i.grace = s.message_grace
 LEFT JOIN main.transcript_gaps g ON g.agent_id = m.agent_id AND m.sent_at > g.since AND m.sent_at <= g.until

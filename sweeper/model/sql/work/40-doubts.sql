@@ -8,7 +8,7 @@ FROM (
     SELECT *, true AS cut_off FROM suspicions
     UNION ALL BY NAME
     FROM (FROM finished UNION ALL BY NAME FROM in_turns UNION ALL BY NAME FROM undelivered
-          UNION ALL BY NAME FROM missed_wakes)
+          UNION ALL BY NAME FROM cut_short UNION ALL BY NAME FROM missed_wakes)
     ANTI JOIN suspicions USING (work_id)
 );
 
@@ -32,7 +32,7 @@ WHERE m.sent_at >= l.given_at AND m.message_id <> l.work_id AND l.held IS NULL
                 OR (m.handover IN ('handed', 'dropped', 'finished') AND m.sent_at <= l.since)) END
 GROUP BY ALL;
 
--- The later turns that had the dead one in their context: the same session, resumed, compacted or forked.
+-- The turns that had the work in their context since: the same session, resumed, compacted or forked.
 CREATE TABLE sequels AS
 WITH RECURSIVE contexts AS (
     SELECT work_id, session_id FROM losses WHERE session_id IS NOT NULL
@@ -41,8 +41,7 @@ WITH RECURSIVE contexts AS (
 )
 SELECT work_id, t.agent_id, t.turn_id, t.started_at, t.evidence, coalesce(t.tools, [t.last_tool]) AS tools
 FROM contexts c JOIN losses l USING (work_id)
-JOIN main.turns own ON own.agent_id = l.agent_id AND own.turn_id = l.last_turn_id
-JOIN main.turns t ON t.session_id = c.session_id AND t.started_at > own.started_at;
+JOIN main.turns t ON t.session_id = c.session_id AND t.started_at >= l.known_from;
 
 CREATE TABLE continued AS
 SELECT work_id, 'continued' AS doubt, 'the agent has since worked on in the same context' AS doubt_note,
