@@ -6,7 +6,7 @@ from pathlib import Path
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.forensics.status import fleet_status
-from sweeper.forensics.trace import Search, trace
+from sweeper.forensics.verdicts import Piece, verdicts_on
 from sweeper.judge import open_judge
 from sweeper.recovery.owed import take_account
 from sweeper.times import naive
@@ -52,11 +52,11 @@ def check_views(config, clock, agents=()):
             row["work_id"]: row for row in model.rows("FROM work JOIN agents USING (host, agent_id) WHERE registered")
         }
         waits = {wait.id: wait.verdict for wait in fleet_status(model).waits if wait.kind != "task"}
-        letters = {text[0] for row in work.values() if (text := (row["text"] or "").strip())}
-        stories = (trace(model, Search(letter, phrase_only=True, most=10_000)).stories for letter in sorted(letters))
-        traced = {story.id: story.verdict for found in stories for story in found if story.verdict.work_state}
+        columns = 'host, work_id AS id, kind, ref, agent, agent_id, NULL AS title, sender, given_at AS "time", text'
+        told = verdicts_on(model, model.load(Piece, f"SELECT {columns} FROM work"))
+        traced = {work_id: verdict for (_, work_id), verdict in told.items()}
     assert waits.keys() == {work_id for work_id, row in work.items() if row["awaited"]}
-    assert traced.keys() >= {work_id for work_id, row in work.items() if row["text"]}
+    assert traced.keys() >= work.keys()
     for work_id, verdict in [*waits.items(), *traced.items()]:
         row = work.get(work_id)
         if row:

@@ -61,7 +61,7 @@ def test_a_question_waits_for_an_idle_sender_and_one_that_was_refused_is_tried_a
     scene.lead.finish()
     scene.server.behaviour = Behaviour.REFUSE
     scene.sweep()
-    scene.server.behaviour = Behaviour.ACCEPT
+    scene.server.behaviour = Behaviour.COMPLETE
     scene.fleet.wait(minutes=6)
     scene.sweep()
     assert [entry.status for entry in scene.history("ask")] == [SendStatus.FAILED, SendStatus.SENT]
