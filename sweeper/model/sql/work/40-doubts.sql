@@ -37,7 +37,9 @@ CREATE TABLE sequels AS
 WITH RECURSIVE contexts AS (
     SELECT work_id, session_id FROM losses WHERE session_id IS NOT NULL
     UNION
-    SELECT work_id, s.session_id FROM contexts c JOIN facts.sessions s ON s.continues = c.session_id
+    -- Either way round, since some releases do not say which of two sessions is the fork.
+    SELECT work_id, unnest([s.session_id, s.continues])
+    FROM contexts c JOIN facts.sessions s ON s.continues IS NOT NULL AND c.session_id IN (s.session_id, s.continues)
 )
 SELECT work_id, t.agent_id, t.turn_id, t.started_at, t.evidence, coalesce(t.tools, [t.last_tool]) AS tools
 FROM contexts c JOIN losses l USING (work_id)
