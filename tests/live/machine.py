@@ -6,6 +6,8 @@ from datetime import timedelta
 from functools import partial
 
 from sweeper.config import Config, SourceConfig
+from sweeper.detect.rules import load_rules
+from sweeper.detect.settings import thresholds
 from sweeper.ingest import ingest
 from sweeper.live.facts import record_presence
 from sweeper.live.processes import Process
@@ -67,5 +69,5 @@ class Machine:
             load_facts(engine, state, sources, {}, self.table)
             look_at_clis = partial(record_presence, config=Config(), processes=self.table)
             seat_sessions = partial(record_seats, book=open_seat_book(state, writes=True), processes=self.table)
-            link(engine, parsers.values(), "sweeper", look_at_clis, seat_sessions)
+            link(engine, parsers.values(), "sweeper", thresholds(Config(), load_rules()), look_at_clis, seat_sessions)
             yield engine
