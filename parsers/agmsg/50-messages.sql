@@ -65,7 +65,7 @@ WHERE NOT m.unread AND NOT (m.adopted AND r.sent_at >= m.read_at) AND NOT m.hidd
 CREATE TABLE cut_short AS
 SELECT agent, ref FROM stored m JOIN carried c USING (agent, ref)
 WHERE next_event = 'turn_started' AND third_event IN ('turn_failed', 'server_closed') AND sure
-  AND len(markers_in(body)) = 0  -- a re-send that a turn took in has arrived
+  AND NOT is_letter(body)  -- a re-send that a turn took in has arrived
   AND NOT EXISTS (
       FROM stored r WHERE r.sender = m.agent AND r.agent = m.sender AND r.sent_at > m.read_at + INTERVAL 1 MINUTE);
 

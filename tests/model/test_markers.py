@@ -224,6 +224,12 @@ def a_cut_message_that_is_looked_up(agent):
     agent.run(on_one_line(f"  ○ [{agent.now:%FT%TZ}] lead → {agent.name}: {JOB}"))
 
 
+@story(deliveries=[False, True])
+def a_cut_message_that_a_person_pastes(agent):
+    agent.take(agent.store(JOB)[:500] + CUT)
+    agent.take(f"Here is all of it:\n{JOB}")
+
+
 @story(deliveries=[True])
 def a_message_that_differs_and_is_not_cut(agent):
     agent.take(agent.store(JOB).replace("That is all", "That"))

@@ -143,7 +143,8 @@ WHERE i.via = 'prompt' AND CASE WHEN may_be_marked THEN NOT is_letter(from_marke
 CREATE TABLE by_body AS
 WITH unseen AS (
     SELECT agent_id, message_id, s.sent_at, as_lines(body) AS lines
-    FROM (FROM stored ANTI JOIN by_header USING (message_id) SEMI JOIN intakes USING (agent_id)) s
+    FROM (FROM stored ANTI JOIN (FROM by_header WHERE whole) USING (message_id) ANTI JOIN looked_up USING (message_id)
+          SEMI JOIN intakes USING (agent_id)) s
     JOIN facts.messages m ON m.rowid = stored_row
     WHERE s.purpose IS DISTINCT FROM 'automatic' AND size > 0
       AND s.sent_at + INTERVAL 1 DAY >= (SELECT min(taken_at) FROM intakes)
