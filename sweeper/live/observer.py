@@ -1,6 +1,5 @@
 """Puts the status files, the locks and the panes together, for one agent at a time. What is unsure is left out."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -9,12 +8,13 @@ from pathlib import Path
 
 from sweeper.config.recovery import AgentRecovery
 from sweeper.live.claude_code import read_status_files, status_of
-from sweeper.live.clis import Cli, cli_of, working_dir
-from sweeper.live.codex import find_writers
+from sweeper.live.clis import Cli, cli_of, is_server, working_dir
+from sweeper.live.codex import Writers, find_writers
 from sweeper.live.guard import Sight, read_screen
 from sweeper.live.panes import Address, NotFound, Occupied, locate
 from sweeper.live.presence import Activity, Presence
 from sweeper.live.processes import Process, ProcessTable
+from sweeper.live.survivors import Survivor, Tools, Unended, surviving_cli
 from sweeper.live.tmux import Pane, Tmux, TmuxError
 from sweeper.live.watched import Agent, Session
 from sweeper.times import show_time
@@ -43,6 +43,7 @@ class Observer:
         self._everything = cache(processes.everything)
         self._writers = cache(lambda source: find_writers(self._homes[source], processes, self._everything()))
         self._panes = cache(self._list_panes)
+        self._tools = Tools(processes, self._everything)
 
     def observe(self, agent: Agent, settings: AgentRecovery) -> list[Presence]:
         """At most one row for each session."""
@@ -55,6 +56,15 @@ class Observer:
                 else:
                     others.append(presence)
         return [*seen.values(), *others]
+
+    def survivor(self, turn: Unended) -> Survivor | None:
+        """What keeps a turn from being over."""
+        clis = [p for files in self._statuses.values() for p in files.seen if p.session_id == turn.session_id]
+        for source in self._homes.keys() - self._statuses.keys():
+            writers = self._writers(source)
+            if (holder := writers.holders.get(turn.session_id)) and not turn.next_at:
+                clis.append(_holding(writers, turn.session_id, holder, Activity.ALIVE))
+        return self._tools.surviving(turn) or surviving_cli(turn, clis)
 
     def _of_session(self, session: Session) -> Presence | None:
         if session.cli is Cli.CODEX:
@@ -72,21 +82,19 @@ class Observer:
         writers, thread = self._writers(session.source), session.session_id
         if holder := writers.holders.get(thread):
             at_rest = session.outcome != "open" or session.ended_before(holder.started)
-            state = Activity.IDLE if at_rest and not holder.stopped else Activity.ALIVE
-            detail = f"Codex (pid {holder.pid}), started at {show_time(holder.started)}, has the thread open"
-            return Presence(thread, state, detail, str(writers.lock(thread)), "its holder", started_at=holder.started)
+            return _holding(
+                writers, thread, holder, Activity.IDLE if at_rest and not holder.stopped else Activity.ALIVE
+            )
         if session.outcome == "open" and writers.was_cut_off(thread, session.version):
             detail = "the Codex that ran the thread is gone, and no other has it open"
             return Presence(thread, Activity.DEAD, detail, str(writers.lock(thread)), "its holder", session.last_at)
         return None
 
     def _unprompted(self, agent: Agent) -> Iterator[Presence]:
-        """A Claude Code that has had no prompt yet has no transcript, and is known only by its folder."""
-        known = {session.session_id for session in agent.sessions}
-        folder = agent.folder and os.path.realpath(agent.folder)
+        """A Claude Code that has taken the agent's place, and has no transcript of the agent's yet."""
+        new = {cli.session_id for cli in agent.clis} - {session.session_id for session in agent.sessions}
         for presence in (presence for files in self._statuses.values() for presence in files.seen):
-            is_new = presence.session_id not in known and presence.state is not Activity.DEAD
-            if is_new and folder and presence.working_dir == folder:
+            if presence.session_id in new and presence.state is not Activity.DEAD:
                 yield replace(presence, session_id=None)
 
     def _list_panes(self, socket: str | None) -> list[Pane]:
@@ -96,7 +104,7 @@ class Observer:
             return []
 
     def _in_pane(self, agent: Agent, settings: AgentRecovery, seen: Mapping[str, Presence]) -> Iterator[Presence]:
-        address = Address(agent.agent, agent.cli, agent.folder, settings.tmux_target)
+        address = Address(agent.agent_id, agent.agent, agent.cli, agent.folder, settings.tmux_target, agent.clis)
         found = locate(address, self._panes(settings.tmux_socket), self._processes)
         if isinstance(found, Occupied) and (presence := self._on_screen(agent, found, settings.tmux_socket, seen)):
             yield presence
@@ -146,9 +154,13 @@ class Observer:
         return f"no {session.cli.label} is running in the pane"
 
 
+def _holding(writers: Writers, thread: str, holder: Process, state: Activity) -> Presence:
+    detail = f"Codex (pid {holder.pid}), started at {show_time(holder.started)}, has the thread open"
+    return Presence(thread, state, detail, str(writers.lock(thread)), "its holder", started_at=holder.started)
+
+
 def _could_run(process: Process, session: Session) -> bool:
     if cli_of(process) is not session.cli or session.ended_before(process.started):
         return False
     folder = working_dir(process)
-    is_server = "app-server" in process.command  # it runs the threads of any folder
-    return is_server or not folder or not session.working_dir or folder.is_relative_to(session.working_dir)
+    return is_server(process) or not folder or not session.working_dir or folder.is_relative_to(session.working_dir)

@@ -10,6 +10,7 @@ import duckdb
 
 from sweeper.errors import first_line
 from sweeper.live.processes import ProcessTable, SystemProcesses
+from sweeper.live.seats import record_seats
 from sweeper.model.engine import SQL_FOLDER, Engine, Row, builtin_sql, quoted
 from sweeper.model.lanes import run_script, run_scripts
 from sweeper.model.probes import answer_questions, silent_daemons
@@ -89,14 +90,24 @@ def load_facts(
 
 
 def link(
-    engine: Engine, parsers: Iterable[Parser], own_name: str, look_at_clis: Callable[[Engine], None] | None = None
+    engine: Engine,
+    parsers: Iterable[Parser],
+    own_name: str,
+    thresholds: str,
+    look_at_clis: Callable[[Engine], None] | None = None,
+    seat_sessions: Callable[[Engine], None] = record_seats,
 ) -> None:
-    """Every parser's envelopes apply, since transcripts may be given without their fleet."""
+    """Joins the facts up into the model. `thresholds` is a query that gives each agent's settings for judging work.
+
+    Every parser's envelopes apply, since transcripts may be given without their fleet.
+    """
     specs = [parser.spec for parser in parsers]
     engine.insert("facts.own_names", [{"name": own_name}])
     for key in ("leaving_tools", "reading_tools", "own_prompts"):
         engine.insert(f"facts.{key}", [{"pattern": pattern} for spec in specs for pattern in getattr(spec, key)])
     script = Script()
+    script.add_file(SQL_FOLDER / "claimants.sql")
+    script.add_call(seat_sessions, reads=["claimed_sessions"], writes="seats")
     script.add_file(SQL_FOLDER / "owners.sql")
     if look_at_clis:
         script.add_call(look_at_clis, reads=["roster", "owned_sessions", "turns"], writes="presence")
@@ -105,8 +116,11 @@ def link(
         groups = {name: re.compile(envelope.header).groupindex.get(name, 0) for name in ("sender", "stamp", "ref")}
         where = {"header": envelope.header, "tool": envelope.tool, "containing": envelope.containing}
         script.add_sql(builtin_sql("envelope.sql"), where | groups)
-    for step in ("turns", "deliveries", "markers", "messages", "wakes", "fixtures", "agents", "sources"):
+    for step in ("turns", "deliveries", "markers", "primed", "messages", "wakes", "fixtures", "agents", "sources"):
         script.add_file(SQL_FOLDER / f"{step}.sql")
+    script.add_sql(f"CREATE TABLE thresholds AS {thresholds}")
+    for path in sorted((SQL_FOLDER / "work").glob("*.sql")):
+        script.add_file(path)
     run_script(engine, script)
 
 

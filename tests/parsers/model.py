@@ -5,7 +5,9 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from sweeper.config import SourceConfig
+from sweeper.config import Config, SourceConfig
+from sweeper.detect.rules import load_rules
+from sweeper.detect.settings import thresholds
 from sweeper.ingest import ingest
 from sweeper.masking import Masker
 from sweeper.model.build import link, load_facts
@@ -22,6 +24,7 @@ ORDER = {
     "agents": "agent",
     "claims": "claimed_at",
     "deliveries": "delivered_at",
+    "facts.intakes": "taken_at, intake_id",
     "log_events": "position",
     "messages": "sent_at, body",
     "restarts": "position, earliest",
@@ -67,12 +70,17 @@ class Model:
             reports = [ingest(source, state, reading) for source, reading in zip(sources, readings, strict=True)]
             load_facts(engine, state, sources, {report.name: report.problems for report in reports})
             self.facts = {table: engine.rows(f"FROM facts.{table}") for table in facts}
-            link(engine, parsers.values(), "sweeper")
+            link(engine, parsers.values(), "sweeper", thresholds(Config(), load_rules()))
             self.tables = {table: engine.rows(f"FROM {table} ORDER BY {order}") for table, order in ORDER.items()}
 
     @property
     def problems(self):
         return [one["problem"] for source in self.tables["sources"] for one in source["problems"]]
+
+    def intakes(self, agent):
+        """The author and text of all that the agent's sessions took in."""
+        sessions = self.of(agent, "sessions", "session_id")
+        return [(row["author"], row["text"]) for row in self.tables["facts.intakes"] if row["session_id"] in sessions]
 
     def of(self, agent, table, *columns):
         """One agent's rows: a value each for one column, and a tuple each for several."""
