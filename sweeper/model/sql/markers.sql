@@ -15,7 +15,8 @@ CREATE TABLE marked_messages AS
 SELECT intake, message_id, i.whole, b.body, d.intake IS NOT NULL AS delivers,
        coalesce(is_own, i.sender IN (FROM facts.own_names)) AS is_own
 FROM (FROM identified SEMI JOIN marked_intakes USING (intake)) i JOIN sighted_bodies b USING (sighting, intake)
-LEFT JOIN stored USING (message_id) LEFT JOIN (SELECT DISTINCT intake, message_id FROM by_header) d USING (intake, message_id);
+LEFT JOIN stored USING (message_id)
+LEFT JOIN (SELECT DISTINCT intake, message_id FROM by_header) d USING (intake, message_id);
 
 -- What a send brought to a turn, whole or not: a message of sweeper's, or a prompt that is a letter and nothing else.
 CREATE TABLE brought AS
