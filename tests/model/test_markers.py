@@ -8,6 +8,9 @@ from datetime import timedelta
 
 import pytest
 
+from sweeper.config import Config
+from sweeper.detect.rules import load_rules
+from sweeper.detect.settings import thresholds
 from sweeper.model.build import link
 from sweeper.model.engine import Engine
 from sweeper.parsing.catalog import load_parsers
@@ -258,7 +261,7 @@ def engine():
         for table, rows in facts.items():
             blank = dict.fromkeys(name for row in rows for name in row)
             engine.insert(f"facts.{table}", [blank | row for row in rows])
-        link(engine, load_parsers().values(), "sweeper")
+        link(engine, load_parsers().values(), "sweeper", thresholds(Config(), load_rules()))
         yield engine
 
 
