@@ -8,6 +8,9 @@ from datetime import timedelta
 
 import pytest
 
+from sweeper.config import Config
+from sweeper.detect.rules import load_rules
+from sweeper.detect.settings import thresholds
 from sweeper.model.build import link
 from sweeper.model.engine import Engine
 from sweeper.parsing.catalog import load_parsers
@@ -224,6 +227,12 @@ def a_cut_message_that_is_looked_up(agent):
     agent.run(on_one_line(f"  ○ [{agent.now:%FT%TZ}] lead → {agent.name}: {JOB}"))
 
 
+@story(deliveries=[False, True])
+def a_cut_message_that_a_person_pastes(agent):
+    agent.take(agent.store(JOB)[:500] + CUT)
+    agent.take(f"Here is all of it:\n{JOB}")
+
+
 @story(deliveries=[True])
 def a_message_that_differs_and_is_not_cut(agent):
     agent.take(agent.store(JOB).replace("That is all", "That"))
@@ -252,7 +261,7 @@ def engine():
         for table, rows in facts.items():
             blank = dict.fromkeys(name for row in rows for name in row)
             engine.insert(f"facts.{table}", [blank | row for row in rows])
-        link(engine, load_parsers().values(), "sweeper")
+        link(engine, load_parsers().values(), "sweeper", thresholds(Config(), load_rules()))
         yield engine
 
 
