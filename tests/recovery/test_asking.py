@@ -59,7 +59,7 @@ def test_a_question_waits_for_an_idle_sender_and_one_that_was_refused_is_tried_a
     scene.lead.begin()
     assert only(scene.sweep()).remedy.action is Action.ASK and not scene.server.requests
     scene.lead.finish()
-    scene.server.behaviour = Behaviour.REFUSE
+    scene.server.behaviour, scene.server.status = Behaviour.REFUSE, 403
     scene.sweep()
     scene.server.behaviour = Behaviour.COMPLETE
     scene.fleet.wait(minutes=6)
@@ -98,7 +98,9 @@ def test_work_that_is_too_old_to_re_send_is_put_to_its_sender(scene):
 
 def test_a_follow_up_casts_no_doubt_on_young_work_if_the_config_says_so(scene):
     scene.configure('tell_assigner = false\nmax_age_if_followed_up = "90m"')
-    cancel(scene)
+    scene.lose()
+    scene.lead.send(scene.reviewer, "Any news?")
+    scene.reviewer.finish("")
     assert only(scene.sweep(act=False)).remedy.action is Action.RESEND
 
 

@@ -34,9 +34,10 @@ def start_up(scene, session_id=""):
 
 
 def test_the_hook_gives_a_fresh_session_its_work_before_any_sweep_has_run(tmp_path):
-    with staged(tmp_path, start=datetime.now(UTC) - timedelta(minutes=5)) as scene:
+    with staged(tmp_path, start=datetime.now(UTC) - timedelta(minutes=3)) as scene:
         scene.begin()
         scene.reviewer.crash()
+        scene.reviewer.respawn()
         start = {"session_id": "new", "cwd": str(folder_of(scene.reviewer)), "source": "startup"}
         command = [sys.executable, "-m", "sweeper", "owed", "--hook", "--config", scene.config_path]
         run = subprocess.run(command, input=json.dumps(start), capture_output=True, text=True, check=True)

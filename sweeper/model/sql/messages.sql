@@ -21,11 +21,15 @@ JOIN roster a USING (agent_id)
 LEFT JOIN names s ON s.agent = m.sender AND s.fleet IS NOT DISTINCT FROM a.fleet;
 DROP TABLE stored;
 
+-- A copy cut short is no delivery. But a turn that died with one did lose the work, whatever it had read of it.
+CREATE VIEW taken_deliveries AS
+SELECT d.*, t.outcome, t.started_at, t.ended_at FROM main.deliveries d LEFT JOIN main.turns t USING (agent_id, turn_id)
+WHERE d.whole OR t.outcome IN ('died', 'failed');
+
 CREATE TABLE delivered AS
-SELECT message_id, count(*) AS deliveries, min(d.delivered_at) AS delivered_at,
-       min(t.ended_at) FILTER (t.outcome = 'completed') AS done_at, arg_max(t.outcome, t.started_at) AS outcome
-FROM main.deliveries d LEFT JOIN main.turns t USING (agent_id, turn_id) WHERE d.whole
-GROUP BY ALL;
+SELECT message_id, greatest(count(*) FILTER (whole), 1) AS deliveries, min(delivered_at) AS delivered_at,
+       min(ended_at) FILTER (outcome = 'completed') AS done_at, arg_max(outcome, started_at) AS outcome
+FROM taken_deliveries GROUP BY ALL;
 
 -- Few messages are left here, which keeps the joins below small.
 CREATE TABLE undone AS
@@ -69,7 +73,7 @@ WHERE i.taken_at > m.delivered_at AND holds_lines(i.lines, m.lines);
 -- Each turn that had the work in hand, in any form.
 CREATE TABLE tries AS
 WITH turns_of AS (
-    SELECT message_id, agent_id, turn_id FROM undone JOIN main.deliveries USING (message_id, agent_id) WHERE whole
+    SELECT message_id, agent_id, turn_id FROM undone JOIN taken_deliveries USING (message_id, agent_id)
     UNION
     FROM shown_again
     UNION
