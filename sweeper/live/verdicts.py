@@ -8,7 +8,7 @@ from sweeper.live.limits import limit_ends
 from sweeper.live.presence import Activity, Presence
 from sweeper.live.watched import Agent, Session
 
-_HEAD_START = timedelta(minutes=2)  # in which a fleet that has restarted a CLI may hand it the work again by itself
+HEAD_START = timedelta(minutes=2)  # in which a fleet that has restarted a CLI may hand it the work again by itself
 _LAG = timedelta(seconds=5)  # between a status file and the transcript
 
 
@@ -43,7 +43,7 @@ def is_ready(agent: Agent, seen: Sequence[Presence], now: datetime) -> bool:
     alive = [presence for presence in seen if presence.state is not Activity.DEAD]
     if not alive or any(presence.state is not Activity.IDLE for presence in alive):
         return False
-    if any(presence.started_at and now - presence.started_at < _HEAD_START for presence in alive):
+    if any(presence.started_at and now - presence.started_at < HEAD_START for presence in alive):
         return False
     last = next(iter(agent.sessions), None)
     if not last or last.outcome != "failed":

@@ -3,12 +3,13 @@
 import re
 import time
 from contextlib import suppress
+from datetime import timedelta
 
 import psutil
 
 _FLEET = re.compile(r"claude|codex|pinky|agmsg|\bbb\b", re.IGNORECASE)
 _WORDS = 3  # enough for `python -m package`, or `node script`
-_YOUNG = 60.0  # seconds; hooks and polling scripts come and go, and mean nothing by it
+YOUNG = timedelta(minutes=1)  # hooks and polling scripts come and go, and mean nothing by it
 
 
 def fleet_processes() -> frozenset[int]:
@@ -17,6 +18,6 @@ def fleet_processes() -> frozenset[int]:
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             named = _FLEET.search(" ".join(process.cmdline()[:_WORDS]))
-            if named and time.time() - process.create_time() > _YOUNG:
+            if named and time.time() - process.create_time() > YOUNG.total_seconds():
                 found.add(process.pid)
     return frozenset(found)

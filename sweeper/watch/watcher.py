@@ -12,6 +12,7 @@ from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings
 from sweeper.errors import StateError
 from sweeper.incidents import Action, SendStatus
+from sweeper.live.verdicts import HEAD_START
 from sweeper.parsing.catalog import load_parsers
 from sweeper.peers import look_at_peers
 from sweeper.recovery.pause import is_paused
@@ -20,7 +21,7 @@ from sweeper.store.state import read_state
 from sweeper.sweep import read_new, sweep
 from sweeper.times import Clock, system_clock
 from sweeper.watch.pacing import Deadlines, waits_of
-from sweeper.watch.processes import fleet_processes
+from sweeper.watch.processes import YOUNG, fleet_processes
 from sweeper.watch.survey import Survey, take_survey
 
 _CLOCK_JUMP = 5.0  # seconds
@@ -57,6 +58,7 @@ class Watcher:
         self.survey = take_survey(config, self._parsers)
         self._deadlines = Deadlines()
         self._processes = around.processes()
+        self._newcomers = Deadlines()
         self._silent_peers: list[bool] = []
         self._restraints: set[str] = set()
         self._last: _Swept | None = None
@@ -84,11 +86,15 @@ class Watcher:
             or elapsed * _IDLE_SHARE >= last.cost
             or abs((now - last.began).total_seconds() - elapsed) > _CLOCK_JUMP
             or self._deadlines.passed(self._waits, last.began, now)
+            # A CLI that was restarted writes nothing, and can be given work once the fleet's head start is over.
+            or self._newcomers.passed([HEAD_START - YOUNG], last.began, now)
             or _recovering(last.result, now - self.config.recovery.confirm_within)
         )
 
     def _process_ended(self, now: datetime) -> bool:
         before, self._processes = self._processes, self._around.processes()
+        if self._processes - before:
+            self._newcomers.note(now)
         if ended := before - self._processes:
             self._deadlines.note(now)
         return bool(ended)

@@ -81,7 +81,7 @@ def test_a_source_that_vanishes_and_returns(rig, fleet, tmp_path):
     assert rig.next_pass().complete
 
 
-def test_an_ended_process_or_a_clock_jump_calls_for_a_sweep_and_a_new_process_does_not(rig, fleet):
+def test_an_ended_process_or_a_clock_jump_calls_for_a_sweep_and_a_new_process_does_not_at_once(rig, fleet):
     rig.processes.add(103)
     assert rig.next_pass() is None
     rig.processes.remove(101)
@@ -89,6 +89,11 @@ def test_an_ended_process_or_a_clock_jump_calls_for_a_sweep_and_a_new_process_do
     fleet.wait(days=1)
     assert rig.next_pass()
     assert rig.next_pass() is None
+
+
+def test_a_new_process_calls_for_one_sweep_once_it_can_be_given_work(rig):
+    rig.processes.add(103)  # it is listed from the age of a minute
+    assert [bool(rig.next_pass()) for _ in range(6)] == [False, False, False, True, False, False]
 
 
 def test_a_peer_that_falls_silent_is_an_incident_in_the_next_pass(fleet, config, tmp_path):
