@@ -93,7 +93,8 @@ def side_by_side(one: Stay, other: Stay) -> bool:
     for fork, parent in ((one, other), (other, one)):
         if fork.continues == parent.session_id:  # its rows are partly the parent's, so only processes tell
             return bool(fork.run and parent.run and _outlasts(parent, fork.run.began))
-    return _outlasts(one, _began_for(other, one)) and _outlasts(other, _began_for(one, other))
+    first, second = _began_for(one, other), _began_for(other, one)
+    return _outlasts(one, second) if first <= second else _outlasts(other, first)
 
 
 def _choose(stay: Stay, seats: Mapping[str, Sequence[Stay]]) -> str:

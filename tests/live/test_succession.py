@@ -31,6 +31,7 @@ STORIES = {
     "a_last_line_while_dying": ([stay("w", 0, 21), stay("n", 20, 30)], ""),
     "rows_that_overlap": ([stay("w", 0, 50), stay("n", 20, 30)], "n"),
     "the_first_is_idle_but_alive": ([stay("w", 0, 10, running=True), stay("n", 20, 30)], "n"),
+    "opened_a_moment_later": ([stay("w", 0, 1, running=True), stay("n", 1, 2)], "n"),
     "the_first_was_seen_alive": ([stay("w", 0, 10, run=run("1", 0, 25)), stay("n", 20, 30)], "n"),
     "opened_early_and_prompted_late": ([DEAD, stay("n", 200, 210, run=run("3", 50, 210))], "n"),
     "cleared": ([DEAD, stay("n", 200, 210, run=run("1", 90, 210, cleared=150))], ""),
