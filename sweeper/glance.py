@@ -104,7 +104,8 @@ def _is_recovering(judge: Judge, result: SweepResult, now: datetime) -> bool:
     tells = any(keys.tell_correspondents for keys in (config.recovery, *config.agents.values()))
     return (
         (result.acting and tells)
-        or any(i.remedy.action in (Action.RESEND, Action.ASK, Action.WAIT, Action.CONTAIN) for i in result.incidents)
+        or any(i.remedy.action in (Action.RESEND, Action.WAIT, Action.CONTAIN) for i in result.incidents)
+        or (result.acting and any(i.remedy.action is Action.ASK for i in result.incidents))
         or any(_may_be_sent(i, item) and (item.time or now) >= oldest for i in result.incidents for item in i.items)
         or any(attempt.created_at >= oldest for attempt in load_attempts(judge.state))
         or bool(load_holds(judge.state))

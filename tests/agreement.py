@@ -29,7 +29,8 @@ def check_rules_and_policy(engine, incidents, orders, config):
     )
     unsettled = {row["work_id"]: row for row in rows}
     loud = [incident for incident in incidents if incident.severity != "info"]
-    for order in orders:
+    held = {row["item_id"] for row in engine.rows("FROM facts.holds")}  # the fleet may have no trace of these
+    for order in (order for order in orders if order.work.id in unsettled or order.work.id not in held):
         row = unsettled[order.work.id]
         assert (row["state"], row["proven"]) == ("lost", True), row
     for incident in (incident for incident in loud if incident.rule in FOLLOWING):

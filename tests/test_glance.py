@@ -162,7 +162,7 @@ def test_work_is_re_sent_as_soon_as_a_long_rate_limit_is_over(tmp_path):
         scene.reviewer.api_error(rate_limit=True)
         scene.fleet.wait(hours=2)
         assert not scene.sweep().sent
-        scene.reviewer.begin()
+        scene.occupy()
         scene.reviewer.finish()
         scene.fleet.wait(minutes=5)
         assert len(scene.sweep().sent) == 1

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from sweeper.alerts.acknowledgements import Gravity
 from sweeper.alerts.messages import Event, Shape
-from sweeper.incidents import Action, Incident, Status
+from sweeper.incidents import Action, Certainty, Incident, Status
 
 _REFRESH = timedelta(minutes=1)
 _SLACK = 0.98  # an hourly sweep that starts a second early must not put a reminder off by an hour
@@ -54,8 +54,10 @@ class Case:
     @property
     def gave_up(self) -> bool:
         tried = self.asked or (bool(self.incident.actions) and _is_owed(self.incident))
-        began = tried or (self.acting and self.told is not None and self.told.promised)
-        return began and not self.paused and self.incident.remedy.action is Action.NOTIFY
+        # Proven loss that is no longer owed is only out of sight, as when its source cannot be read.
+        at_stake = _is_owed(self.incident) or self.incident.certainty is Certainty.SUSPECTED
+        promised = self.acting and self.told is not None and self.told.promised and at_stake
+        return (tried or promised) and not self.paused and self.incident.remedy.action is Action.NOTIFY
 
 
 def mends_itself(incident: Incident) -> bool:

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from rich.console import Console
@@ -20,8 +22,9 @@ from sweeper.times import Clock, system_clock
 def run_demo(folder: Path, console: Console, clock: Clock = system_clock) -> bool:
     """Works inside `folder`, which should be empty. True when everything went as told."""
     narrator = Narrator(console)
-    with broken_fleets(folder.absolute(), clock) as stage:
-        tour = _Tour(stage, load_config(stage.config_path), narrator, clock)
+    lagging = _LaggingClock(clock)
+    with broken_fleets(folder.absolute(), lagging) as stage:
+        tour = _Tour(stage, load_config(stage.config_path), narrator, lagging)
         tour.introduce()
         found = tour.look()
         if narrator.all_held:  # the rest would tell of work that was not found
@@ -30,8 +33,19 @@ def run_demo(folder: Path, console: Console, clock: Clock = system_clock) -> boo
     return narrator.all_held
 
 
+@dataclass
+class _LaggingClock:
+    """Lets the demo skip a wait, and still end in the present."""
+
+    real: Clock
+    lag: timedelta = timedelta(minutes=3)
+
+    def __call__(self) -> datetime:
+        return self.real() - self.lag
+
+
 class _Tour:
-    def __init__(self, stage: Stage, config: Config, narrator: Narrator, clock: Clock) -> None:
+    def __init__(self, stage: Stage, config: Config, narrator: Narrator, clock: _LaggingClock) -> None:
         self._stage, self._config, self._narrator, self._clock = stage, config, narrator, clock
         self._requests = stage.pinkybot.requests
         self._calls, self._thread = stage.bb_server.calls, stage.orphan.id
@@ -100,7 +114,10 @@ class _Tour:
         self._narrator.check(signed == ["ferris", "quill"], "quill and ferris each got one signed message.")
         owed = sorted(attempt.agent for attempt in result.sent)
         self._narrator.check(owed.count("quill") == 2, "quill's holds both of the requests that it lost.")
-        self._narrator.check(owed.count("ferris") == 2, "ferris's holds the newest fire of each schedule, not all 96.")
+        self._narrator.check(
+            "ferris" not in owed,
+            "ferris's is a bare nudge: any message can make PinkyBot replay a pending wake, which would double it.",
+        )
         self._narrator.check(
             [call.kind for call in self._calls] == ["delete", "send"],
             "bb's claimed row was deleted before its text was sent, so bb cannot deliver it as well.",
@@ -113,10 +130,16 @@ class _Tour:
 
     def confirm(self, acted: SweepResult) -> None:
         self._narrator.step(
-            "sweeper sweep --act, later",
-            "Each fleet answered 'delivered', which proves nothing. A re-send counts once a transcript shows it.",
+            "sweeper sweep --act, three minutes later",
+            "PinkyBot has replayed nothing, so ferris's wakes go now. Each fleet answered 'delivered', which proves "
+            "nothing. A re-send counts once a transcript shows it.",
         )
+        self._clock.lag = timedelta()
         result = self._sweep(act=True)
+        self._narrator.check(
+            [attempt.agent for attempt in result.sent] == ["ferris"] * 2,
+            "ferris got the newest fire of each schedule, not all 96.",
+        )
         incidents = [*acted.closed, *result.closed, *result.incidents]
         attempts = [attempt for incident in incidents for attempt in incident.actions]
         for agent in ("quill", "ferris", self._thread):
@@ -130,8 +153,8 @@ class _Tour:
             "ferris's stays open until the scheduler itself delivers again.",
         )
         recipients = [request.agent for request in self._requests]
-        once = len(recipients) == len(set(recipients)) and len(self._calls) == 2
-        self._narrator.check(once, "This sweep sent nothing, so sweeping every minute piles no work up.")
+        once = sorted(recipients) == ["ferris", "ferris", "quill"] and len(self._calls) == 2
+        self._narrator.check(once, "Nothing went twice, so sweeping every minute piles no work up.")
         self._narrator.check(
             "bastian" not in recipients,
             "Nothing was sent to bastian: a re-send would feed the loop. It needs a person.",

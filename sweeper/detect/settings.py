@@ -13,7 +13,7 @@ from sweeper.model.scripts import Script
 from sweeper.times import parse_duration
 
 # The settings that say when work counts as lost, under the names that the model's SQL gives them.
-_THRESHOLDS = {
+THRESHOLDS = {
     "silence": ("stalled_assignment", "silence"),
     "working_silence": ("stalled_assignment", "working_silence"),
     "instant_reply": ("stalled_assignment", "instant_reply"),
@@ -61,7 +61,7 @@ def thresholds(config: Config, book: RuleBook) -> str:
         "followed_up": f"to_seconds({config.recovery.max_age_if_followed_up.total_seconds()})",
         "confirm_within": f"to_seconds({config.recovery.confirm_within.total_seconds()})",
     }
-    for column, (rule_id, name) in _THRESHOLDS.items():
+    for column, (rule_id, name) in THRESHOLDS.items():
         own = _defaults(book.rules[rule_id]).get(name) if rule_id in book.rules else None
         default = own if isinstance(own, str) else _defaults(builtin_rule(rule_id))[name]
         columns[column] = _values(config, rule_id, name, default)[1]

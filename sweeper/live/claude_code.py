@@ -14,7 +14,8 @@ from sweeper.live.processes import Missing, Process, ProcessTable
 _LARGEST_FILE = 1 << 20
 _START_UP = timedelta(minutes=2)  # between the start of the process and the time that it notes
 _CLOCK_ERROR = timedelta(seconds=2)
-_STATES = {"busy": Activity.WORKING, "idle": Activity.IDLE, "waiting": Activity.WAITING}
+# `shell` is idle, with a Monitor or a command running in the background.
+_STATES = {"busy": Activity.WORKING, "idle": Activity.IDLE, "shell": Activity.IDLE, "waiting": Activity.WAITING}
 
 
 class _Status(msgspec.Struct, rename="camel", frozen=True):

@@ -38,6 +38,7 @@ class AgentFacts:
     last_completed_started_at: datetime | None = None
     idle_since: datetime | None = None
     ready: bool = False  # seen alive and able to take work
+    cli_started_at: datetime | None = None
     blocked_since: datetime | None = None  # a dialog or a question waits for a person
     seen_working: bool = False  # its CLI says so, whatever the transcript shows
     refuses_turns: bool = False  # the last turn that its bridge tried to start was refused

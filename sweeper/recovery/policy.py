@@ -10,6 +10,7 @@ from itertools import chain
 
 from sweeper.config import RecoveryConfig
 from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Remedy, SendStatus, as_sentence
+from sweeper.live.verdicts import HEAD_START
 from sweeper.recovery.facts import AgentFacts, WorkFacts, WorkState
 from sweeper.times import show_duration, show_time
 
@@ -277,6 +278,10 @@ def _not_back(case: Case) -> Iterator[Remedy]:
     agent = case.to.agent
     if case.work.tried_at and not (agent.ready or _has_worked_since(case)):
         yield from _mid_turn(case.to)
+        if agent.cli_started_at and case.to.now < (due := agent.cli_started_at + HEAD_START):
+            yield _wait(
+                f"{agent.agent} has only just started. Its fleet has until {show_time(due)} to hand it the work."
+            )
         yield _notify("The agent has completed no turn since, so it may not be able to work.")
 
 

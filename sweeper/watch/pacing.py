@@ -4,10 +4,13 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from sweeper.config import Config
 from sweeper.detect.rules import RuleBook
+from sweeper.detect.settings import THRESHOLDS
 from sweeper.documents import read_text
+from sweeper.model.engine import SQL_FOLDER
 from sweeper.times import parse_duration
 
 _LONGEST_WAIT = timedelta(hours=1)  # beside a longer one, being late by max_skip does not matter
@@ -18,14 +21,19 @@ def waits_of(book: RuleBook, config: Config) -> frozenset[timedelta]:
     """How long the rules wait for something that does not come: the durations that they hold against the clock."""
     waits = set()
     overrides = [config.rules, *(agent.rules for agent in config.agents.values())]
+    in_work = {THRESHOLDS.get(word) for path in (SQL_FOLDER / "work").glob("*.sql") for word in _timed_words(path)}
     for rule_id, rule in book.rules.items():
-        clauses = re.split(r"(?i)\n|\b(?:and|or)\b", read_text(rule.path))
-        timed = {word for clause in clauses if "sweep_now()" in clause for word in re.findall(r"\w+", clause)}
+        timed = _timed_words(rule.path)
         for name, setting in rule.header.settings.items():
-            if name in timed and isinstance(setting.default, str):
+            if (name in timed or (rule_id, name) in in_work) and isinstance(setting.default, str):
                 values = [setting.default, *(table.get(rule_id, {}).get(name) for table in overrides)]
                 waits |= {parse_duration(value) for value in values if isinstance(value, str)}
     return frozenset(wait for wait in waits if wait <= _LONGEST_WAIT)
+
+
+def _timed_words(sql_file: Path) -> set[str]:
+    clauses = re.split(r"(?i)\n|\b(?:and|or)\b", read_text(sql_file))
+    return {word for clause in clauses if "sweep_now()" in clause for word in re.findall(r"\w+", clause)}
 
 
 class Deadlines:

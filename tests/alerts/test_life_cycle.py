@@ -26,8 +26,15 @@ def test_each_step_is_told_once_however_many_sweeps_see_it(rig, hook):
 
 def test_more_items_or_a_wavering_severity_is_not_news(rig, hook):
     for step in (incident(), incident(items=(ITEM, replace(ITEM, id="m:8"))), suspected(), incident()):
-        rig.sweep(step)
+        rig.sweep(step, acting=False)
     assert hook.types() == ["opened"]
+
+
+@pytest.mark.parametrize("promise", [Action.RESEND, Action.ASK])
+def test_work_that_sweeper_was_seeing_to_and_is_now_in_doubt_was_given_up(rig, hook, promise):
+    rig.sweep(incident(action=promise))
+    rig.sweep(suspected())
+    assert hook.types() == ["opened", "gave_up"]
 
 
 @pytest.mark.parametrize(("acting", "expected"), [(True, ["opened", "gave_up"]), (False, ["opened"])])

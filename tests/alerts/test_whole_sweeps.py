@@ -32,7 +32,7 @@ def test_what_a_person_resolved_stays_so_and_is_not_sent_while_the_rest_is(fleet
 
     result = sweep(config, act=True)
     assert result.complete
-    assert {attempt.agent for attempt in result.sent} == {"ferris"}
+    assert [send.agent for send in (*result.sent, *result.notices)] == ["ferris"]
     assert {incident.id for incident in result.incidents} <= set(ids.values()) - resolved
     told = [one["id"] for body in service.bodies[1:] for one in body["data"]["incidents"] if one["event"] == "resolved"]
     assert resolved <= set(told)

@@ -100,7 +100,7 @@ def test_work_whose_prompt_lies_under_a_zeroed_block_is_not_proven_lost(tmp_path
     now = fleet.now.isoformat()
     run = sweeper("sweep", fleet.root, fleet.claude_home, "--state", tmp_path / "state", "--now", now, "--json")
     found = json.loads(run.out)
-    assert {(i["certainty"], i["remedy"]["action"]) for i in found["incidents"]} == {("suspected", "notify")}
+    assert {(i["certainty"], i["remedy"]["action"]) for i in found["incidents"]} == {("suspected", "ask")}
     assert [source["bad_lines"] for source in found["sources"]] == [0, 1]
 
 

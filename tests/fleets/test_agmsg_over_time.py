@@ -225,7 +225,7 @@ def test_a_read_by_the_watcher_is_no_sign_of_a_missing_transcript(agmsg, team, t
     lead.send(reviewer, WORK)
     reviewer.transcript(tmp_path / "claude").prompt(reviewer.watch())
     agmsg.wait(minutes=5)
-    lead.send(reviewer, "One more thing.")
+    team.join("other").send(reviewer, "One more thing.")
     reviewer.watch()
     reviewer.crash()
     agmsg.wait(minutes=45)

@@ -131,7 +131,7 @@ def test_a_server_that_does_not_answer_takes_in_what_waits_for_it(bb):
 def test_time_alone_ends_an_overload_but_not_a_limit(bb):
     overloaded, limited = bb.thread("overloaded"), bb.thread("limited")
     for thread, category in ((overloaded, "overloaded"), (limited, "rate-limit")):
-        thread.send(WORK)
+        thread.send(f"{WORK} {category}")
         thread.fail(category)
     bb.wait(minutes=6)
     remedies = {incident.agent: incident.remedy.action for incident in alarms(look(bb, copy=True))}

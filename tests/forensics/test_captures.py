@@ -63,8 +63,9 @@ def messages(model):
 def test_bb_with_two_orphaned_claims(capture):
     with capture("bb-2026-05", "2026-12-25T10:06:21.839Z") as model:
         found = labelled(model)
-        # M23 is 37 s old here, and nothing yet tells it from a turn that is slow to start.
-        young = {"M23": ("waiting handed", "no turn has taken it in")}
+        # These are still in their grace: nothing yet tells them from a turn that is slow to start.
+        young = dict.fromkeys(("M22", "M23"), ("waiting handed", "no turn has taken it in"))
+        young |= dict.fromkeys(("M16", "M26"), ("waiting queued", "waits for the fleet"))
         check(found, BB | young | {"M11-try": ("waiting orphaned", "frees it by itself at 2026-12-25 10:10:26")})
         row, by_hand = found("M09-try")
         assert (fate_of(row), fate_of(by_hand)) == ("waiting orphaned", DONE) and "twice" in row.verdict.reason
@@ -82,9 +83,9 @@ def test_bb_four_minutes_later(capture):
 
 
 def test_pinkybot_in_april(capture):
-    with capture("pinkybot-2026-04", "2026-12-25T10:04:00Z") as model:
+    with capture("pinkybot-2026-04", "2026-12-25T10:04:30Z") as model:
         found = messages(model)
-        unusual = {"4": "lost undelivered", "5": "waiting queued", "6": "delivered recovered"}
+        unusual = {"4": "lost undelivered", "5": "lost stranded", "6": "delivered recovered"}
         assert {ref: fate_of(s) for ref, s in found.items()} == {
             str(n): unusual.get(str(n), DONE) for n in range(1, 11)
         }
@@ -104,7 +105,7 @@ def test_pinkybot_ack_then_crash(capture):
     with capture("pinkybot-2026-04-ack-then-crash", "2026-12-25T10:12:37Z") as model:
         found = messages(model)
         assert {ref: fate_of(story) for ref, story in found.items()} == dict.fromkeys("1235", DONE) | {"4": "lost died"}
-        assert steps_of(found["4"])[-2:] == ["acknowledged", "died"] and "replied" in steps_of(found["1"])
+        assert steps_of(found["4"])[-3:] == ["acknowledged", "died", "doubt"] and "replied" in steps_of(found["1"])
 
 
 def test_pinkybot_inbox_crash(capture):

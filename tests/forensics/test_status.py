@@ -14,7 +14,7 @@ def test_each_agent_has_its_state_and_only_unfinished_work_is_awaited(pinkybot):
     assert unusual == {"slow": "busy", "off": "disabled"}
     assert [(wait.sender, wait.agent, wait.verdict.state) for wait in status.waits] == [
         ("lead", "frail", "died"),
-        ("lead", "off", "queued"),
+        ("lead", "off", "stranded"),
         ("lead", "deaf", "stranded"),
         ("digest", "calm", "undelivered"),
         ("lead", "slow", "running"),
@@ -39,5 +39,5 @@ def test_a_wait_on_a_person_and_a_dead_listener_show(others):
 
 def test_the_screen_puts_what_is_lost_first(pinkybot):
     text = printed(print_status, fleet_status(pinkybot.model), pinkybot.model)
-    assert text.startswith("7 agents: 1 busy, 5 idle, 1 disabled.\nLost: 3 pieces of work (1 only suspected), at 3")
+    assert text.startswith("7 agents: 1 busy, 5 idle, 1 disabled.\nLost: 4 pieces of work (1 only suspected), at 4")
     assert "Who waits on whom LOST lead -> frail" in prose(text) and "\x1b" not in text

@@ -20,7 +20,7 @@ from tests.forensics.looking import SECRET, fate_of, printed, prose, steps_of, s
         ("refund branch", "lost died", "accepted handed delivered acknowledged died"),
         ("soak suite", "delivered running", "accepted handed delivered running"),
         ("tidy the fixtures", "waiting queued", "accepted queued handed"),
-        ("the backups", "waiting queued", "accepted queued failed"),
+        ("the backups", "lost stranded", "accepted queued failed"),
         ("the certificate", "lost stranded", "accepted queued handed"),
         ("at the keyboard", "delivered done", "delivered done"),
     ],
@@ -115,7 +115,7 @@ def test_the_screen_ends_in_the_verdict_names_its_zone_and_obeys_no_fleet_text(p
     found = trace(pinkybot.model, Search("refund branch"), zone)
     text = printed(print_trace, found, pinkybot.model, zone)
     assert "Times are Asia/Tokyo" in prose(text) and " 18:02:" in text and "~ marks a time" in text
-    assert text.split("\n\n")[-1].startswith("LOST       A turn took it in and was cut off")
+    assert text.split("\n\n")[-1].startswith("LOST       The session died in the turn that had it.")
     assert "\x1b" not in text and "\u202e" not in text and "\nLOST forged" not in text and "[bold red]" in prose(text)
 
 

@@ -10,7 +10,7 @@ STORIES = {}
 
 def story(**expected):
     def add(script):
-        STORIES[script.__name__] = script, {"doubt": None, "withdrawn": False} | expected
+        STORIES[script.__name__] = script, {"doubt": "none", "withdrawn": False} | expected
         return script
 
     return add
@@ -40,10 +40,10 @@ def a_person_went_on(bb, thread, work):
 
 
 @story(doubt="sender_spoke", cites="Never mind.")
-def a_person_spoke_just_after_a_host_restart(bb, thread, work):
+def a_person_spoke_after_a_host_restart(bb, thread, work):
     thread.send(work)
     thread.interrupt("host-daemon-restarted")
-    bb.wait(5)
+    bb.wait(20)
     thread.send("Never mind.")
 
 

@@ -1,6 +1,7 @@
 """sweeper as its user runs it: the installed command, with a config file, beside the CLIs."""
 
 import json
+import shlex
 import subprocess
 import sys
 import time
@@ -24,6 +25,11 @@ class Sweeper:
             lines.append(f"routes = {json.dumps(routes)}")
         self._config.write_text("\n".join(lines) + "\n")
         self._said.touch()
+
+    @property
+    def hook(self):
+        """The command of a start-up hook."""
+        return shlex.join(map(str, self._command("owed", "--hook")[0]))
 
     def sweep(self):
         """One acting sweep. Returns its open incidents."""

@@ -1,6 +1,7 @@
 """sweeper acts on the real Claude Code and Codex. Each story is judged by what their model was sent."""
 
 import html
+import json
 import re
 import time
 import uuid
@@ -97,6 +98,22 @@ def test_watch_gives_a_restarted_claude_code_its_job_once(box):
     assert sweeper.sweep() == []
     drain(worker)
     assert (copies(worker, "Good morning."), copies(worker, JOB)) == (0, 1)
+
+
+def test_the_start_up_hook_hands_over_a_job_that_no_sweep_has_seen(box):
+    worker = ClaudeCode(box, "worker")
+    sweeper = Sweeper(box, worker.home, routes=["tmux"])
+    hook = {"hooks": [{"type": "command", "command": sweeper.hook}]}
+    (worker.home / "settings.json").write_text(json.dumps({"hooks": {"SessionStart": [hook]}}))
+    worker.start()
+    kill_mid_turn(worker, lambda: paste_from("lead", worker, JOB))
+    worker.start()
+    worker.until(sweeper.statuses, "the hook has run")
+    worker.prompt("Good morning.")
+    sweeper.sweep_until(lambda: sweeper.statuses() == ["completed"], "the job is seen finished")
+    assert sweeper.sweep() == []
+    drain(worker)
+    assert copies(worker, JOB) == 1
 
 
 def test_a_resumed_codex_gets_its_job_once_more(box):

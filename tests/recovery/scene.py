@@ -61,6 +61,11 @@ class Scene:
         self.fleet.wait(minutes=3)
         return message
 
+    def occupy(self, agent=None):
+        """Opens a turn for someone who knows nothing of the lost work."""
+        agent = agent or self.reviewer
+        (self.fleet.agents.get("other") or self.fleet.agent("other")).send(agent, f"Count the tickets of {agent.name}.")
+
     def sweep(self, *, act=True, **options):
         return sweep(self.config, act=act, clock=self.fleet.clock, environment={}, **options)
 

@@ -5,7 +5,7 @@ import pytest
 from sweeper.alerts.resolutions import resolve
 from sweeper.incidents import Action, SendStatus, Status
 from sweeper.recovery.by_hand import close, resend
-from sweeper.simulation import Behaviour
+from sweeper.simulation import Behaviour, Delivery
 from sweeper.store.records import load_incidents
 from sweeper.store.state import edit_state
 from tests.agreement import check_views
@@ -99,8 +99,7 @@ def test_work_that_is_too_old_to_re_send_is_put_to_its_sender(scene):
 def test_a_follow_up_casts_no_doubt_on_young_work_if_the_config_says_so(scene):
     scene.configure('tell_assigner = false\nmax_age_if_followed_up = "90m"')
     scene.lose()
-    scene.lead.send(scene.reviewer, "Any news?")
-    scene.reviewer.finish("")
+    scene.lead.send(scene.reviewer, "Any news?", Delivery.VANISHED)
     assert only(scene.sweep(act=False)).remedy.action is Action.RESEND
 
 

@@ -20,6 +20,7 @@ def test_a_person_previews_and_sends_what_a_sweep_will_not(tmp_path):
             return sweeper(*arguments, "--config", scene.config_path)
 
         scene.lose(f"{WORK} password=hunter2hunter2")
+        scene.lead.disable()  # so that it cannot be asked
         scene.fleet.at(datetime.now(UTC))
         incident = only(scene.sweep())
 
@@ -44,8 +45,10 @@ def test_a_person_previews_and_sends_what_a_sweep_will_not(tmp_path):
 
 
 def test_a_person_cannot_send_into_a_dialog_however_long_it_has_waited(tmp_path):
-    with staged(tmp_path, start=SystemProcesses().find(os.getpid()).started) as scene:
+    started = SystemProcesses().find(os.getpid()).started
+    with staged(tmp_path, start=started - timedelta(minutes=10)) as scene:
         scene.lose()
+        scene.fleet.at(started)
         scene.reviewer.begin()
         status = {"sessionId": scene.reviewer.transcript.session_id, "status": "waiting"}
         write_status(scene.fleet.claude_home, os.getpid(), at=scene.fleet.now, **status)

@@ -137,7 +137,7 @@ def test_a_pause_holds_work_back_and_resuming_sends_it(scene):
 
 def test_waiting_outlasts_a_busy_turn_and_sees_its_own_confirmation(scene):
     scene.lose()
-    scene.reviewer.begin()
+    scene.occupy()
     naps = []
 
     def sleep(seconds):
@@ -152,7 +152,7 @@ def test_waiting_outlasts_a_busy_turn_and_sees_its_own_confirmation(scene):
 
 def test_waiting_ends_on_time(scene):
     scene.lose()
-    scene.reviewer.begin()
+    scene.occupy()
     naps = []
     result = scene.sweep(wait=timedelta(seconds=4), sleep=naps.append)
     assert naps == [4] and only(result).remedy.action is Action.WAIT
@@ -172,7 +172,7 @@ def test_work_that_a_rate_limit_cost_waits_for_its_agent_and_is_staggered(scene)
     scene.fleet.wait(minutes=5)
     assert not scene.sweep().sent
     for agent in agents:
-        agent.begin()
+        scene.occupy(agent)
         agent.finish()
     first, second = scene.sweep(wait=timedelta(minutes=5), sleep=lambda seconds: scene.fleet.wait(31)).sent
     assert second.created_at - first.created_at >= timedelta(seconds=30)
@@ -181,7 +181,7 @@ def test_work_that_a_rate_limit_cost_waits_for_its_agent_and_is_staggered(scene)
 def test_one_sweep_makes_no_more_than_its_cap(scene):
     scene.configure("max_sends_per_sweep = 1")
     scene.lose()
-    scene.lose(agent=scene.fleet.agent("tester"))
+    scene.lose("Test the branch.", scene.fleet.agent("tester"))
     result = scene.sweep()
     assert [request.agent for request in scene.server.requests] == ["reviewer"]
     assert "has made its 1 sends" in only(result).remedy.reason
@@ -190,9 +190,9 @@ def test_one_sweep_makes_no_more_than_its_cap(scene):
 def test_each_send_is_checked_again_just_before_it_leaves(scene):
     tester = scene.fleet.agent("tester")
     scene.lose()
-    scene.lose(agent=tester)
+    scene.lose("Test the branch.", tester)
     post = scene.server.post
-    scene.server.post = lambda *request: (tester.begin(), post(*request))[1]
+    scene.server.post = lambda *request: (scene.occupy(tester), post(*request))[1]
     assert "middle of a turn" in only(scene.sweep()).remedy.reason
     assert not scene.texts_to("tester")
 

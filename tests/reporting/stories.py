@@ -34,7 +34,7 @@ def activity(build, text="text"):
     )
     hours = tuple(Hour("s", text, text, ago(60 * n), "lost" if n < 9 else "delivered", 1) for n in range(30, 0, -1))
     lanes = (Lane("a2", f"heron {text}"), Lane("a1", f"wren {text}", subject=True))
-    return Activity(lanes, marks, (Work("message:7", "died", None, 2),), claims, hours, 1200, 300)
+    return Activity(lanes, marks, (Work("message:7", None, 2),), claims, hours, 1200, 300)
 
 
 def dossier(build, text="text", **changes):

@@ -81,8 +81,9 @@ def test_the_policy_admits_its_own_style_and_script_and_nothing_else(page):
 
 
 @pytest.mark.parametrize("action", Action)
-def test_act_is_suggested_only_for_a_re_send(page, action):
-    assert ("--act" in page(remedy=Remedy(action, "A reason.")).sections["remedy"]) == (action is Action.RESEND)
+def test_act_is_suggested_only_where_it_would_send(page, action):
+    suggested = "--act" in page(remedy=Remedy(action, "A reason.")).sections["remedy"]
+    assert suggested == (action in (Action.RESEND, Action.ASK))
 
 
 @pytest.mark.parametrize("severity", Severity)

@@ -89,7 +89,7 @@ def test_a_copy_says_that_a_live_sweep_would_re_send(build):
 
 def test_act_is_not_suggested_when_it_is_on_or_would_not_help(build):
     assert "--act" not in shown(build.result(build.incident(), acting=True))
-    for action in set(Action) - {Action.RESEND}:
+    for action in set(Action) - {Action.RESEND, Action.ASK}:
         assert "--act" not in shown(build.result(build.incident(remedy=Remedy(action, "It loops."))))
 
 

@@ -15,7 +15,7 @@ UNION ALL
 SELECT m.host, m.message_id, r.message_id, r.sent_at, r.sender, r.deliveries, r.evidence, false
 FROM (SELECT *, unnest([ref] || other_refs) AS any_ref FROM asked WHERE fate <> 'done') m
 JOIN others r ON r.host = m.host AND r.agent_id = m.agent_id AND r.parent_ref = m.any_ref
-WHERE r.body_key <> squash(m.body) AND len(markers_in(r.body)) = 0;  -- one with a marker is told as a re-send
+WHERE r.body_key <> squash(m.body) AND r.purpose <> 'sweeper';  -- that is told as a re-send
 
 CREATE OR REPLACE TEMP TABLE arrivals AS
 WITH marked AS (SELECT *, ref_in(marker) AS ref FROM markers),

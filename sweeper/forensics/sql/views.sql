@@ -48,6 +48,6 @@ FROM decisions;
 
 -- What reached a session in no envelope that a parser knows, such as a prompt that a person typed.
 CREATE OR REPLACE TEMP VIEW bare_prompts AS
-FROM (FROM intakes WHERE via = 'prompt' AND turn_id IS NOT NULL AND len(markers_in(text)) = 0)
+FROM (FROM intakes WHERE via = 'prompt' AND turn_id IS NOT NULL AND NOT is_letter(from_marker(text)))
 ANTI JOIN (SELECT host, evidence FROM deliveries UNION SELECT host, delivery_evidence FROM wakes)
     USING (host, evidence);

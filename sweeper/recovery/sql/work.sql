@@ -14,7 +14,8 @@ own AS (
     SELECT w.id, count(DISTINCT marker) AS copies, max(m.sent_at) AS last_copy_at,
            count(*) FILTER (m.message_id NOT IN (SELECT message_id FROM deliveries)
                             AND (m.unread OR m.handover IS DISTINCT FROM 'failed')) AS pending
-    FROM chosen w JOIN (SELECT *, unnest(markers_in(body)) AS marker FROM messages WHERE purpose = 'sweeper') m
+    FROM chosen w
+    JOIN (SELECT *, unnest(markers_of(items_in(body))) AS marker FROM messages WHERE purpose = 'sweeper') m
       ON m.agent_id = w.agent_id AND ref_in(m.marker) = marker_ref(w.id) AND m.sent_at >= w."time"
     GROUP BY ALL
 ),

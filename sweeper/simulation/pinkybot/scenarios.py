@@ -44,7 +44,7 @@ def ack_then_crash(fleet: Fleet, start: datetime) -> Script:
     release = tamsin.send(quill, "Release 2.8 is waiting on 304. Tell me whether its migration is safe.", delivery)
     yield seconds(50)
     if by_inbox:
-        quill.begin("See what is waiting for you.")
+        quill.begin("Heartbeat — your autonomy loop. See what is waiting for you.")
     fetch()
     yield seconds(9)
     quill.ack(review, "On it. You will have my verdict on 304 within the half hour.")

@@ -1,6 +1,6 @@
 """Messages that have been passed to a provider."""
 
-from sweeper.simulation.bb import Era, Fate
+from sweeper.simulation.bb import Fate
 
 from ..harness import WORK, Gallery
 from . import CALM, FROM_AUG, HOST_RESTART, JUST_NOW, NEW, SWEEP
@@ -45,8 +45,7 @@ def a_dropped_request_that_was_repeated(bb, thread):
     thread.finish()
 
 
-@fires("undelivered_message", certainty="proven", action="resend", only=FROM_AUG)
-@fires("undelivered_message", certainty="suspected", action="notify", only=(Era.MAY,))
+@fires("undelivered_message", certainty="suspected", action="notify")
 def a_dropped_request_that_another_followed(bb, thread):
     yield CALM
     thread.send(WORK, fate=Fate.SILENT)
@@ -102,8 +101,19 @@ def a_turn_cut_off_by_a_host_restart(bb, thread):
 @fires("stalled_assignment", certainty="proven", action="resend")
 def a_request_steered_into_such_a_turn(bb, thread):
     yield HOST_RESTART - 2
-    thread.send("Something long.")
+    thread.send("Something that is under way.")
     thread.send(WORK)
+
+
+@fires("stalled_assignment", certainty="suspected", action="notify", says=("reassigned",))
+def a_request_steered_into_work_that_has_gone_to_another_thread(bb, thread):
+    yield HOST_RESTART - 2
+    thread.send("Something that is moved.")
+    thread.send(WORK)
+    yield CALM
+    spare = bb.thread("spare")
+    spare.send("Something that is moved.")
+    spare.finish()
 
 
 @quiet()

@@ -69,7 +69,7 @@ def test_each_rule_gets_its_own_picture(build, rule, pictures):
 
 def test_nobody_waits_for_work_that_was_done(build):
     dossier = stories.dossier(build, actions=())
-    done = replace(dossier.activity, work=(Work("message:7", "done", build.ago(35), 3),))
+    done = replace(dossier.activity, work=(Work("message:7", build.ago(35), 3),))
     assert "Waiting heron Longest wait 40 min and counting" in sections(dossier)["impact"]
     over = sections(replace(dossier, activity=done))["impact"]
     assert "Who waited heron Longest wait 5 min" in over

@@ -26,6 +26,8 @@ FROM pieces p LEFT JOIN resent USING (work_id)
 LEFT JOIN main.turns t ON t.agent_id = p.agent_id AND t.turn_id = p.last_turn_id
 WHERE fate IN ('done', 'delivered') OR (fate IN ('taken_up', 'stopped', 'repeated') AND held IS NULL);
 
+CREATE VIEW open_waits AS SELECT agent_id, arg_min(kind, since) AS kind FROM main.waits WHERE ended_at IS NULL GROUP BY ALL;
+
 CREATE TABLE in_turns AS
 WITH staged AS (
     SELECT p.*, t.outcome, t.error, t.restart_cause, t.started_at, t.last_at, t.session_id, t.next_started_at,
@@ -47,19 +49,23 @@ WITH staged AS (
     LEFT JOIN (SELECT agent_id, max(until) AS until FROM main.transcript_gaps GROUP BY ALL) g ON g.agent_id = p.agent_id
     WHERE p.fate IN ('died', 'running') AND p.held IS NULL
 )
-SELECT work_id, session_id, p.started_at + INTERVAL 1 MICROSECOND AS known_from, p.failed_at, p.unreadable, p.state_evidence, true AS taken,
+SELECT work_id, session_id, p.started_at + INTERVAL 1 MICROSECOND AS known_from, p.failed_at, p.unreadable,
+       p.state_evidence, true AS taken,
        turn_stage IN ('died', 'silent') AS cut_off,
-       CASE WHEN NOT cut_off THEN turn_stage
+       CASE WHEN p.withdrawn AND NOT p.delivered THEN 'withdrawn'  -- the turn has the same words, sent anew
+            WHEN NOT cut_off THEN turn_stage
             WHEN p.withdrawn THEN 'withdrawn'
             WHEN p.retry_at IS NOT NULL THEN 'retrying'
             ELSE turn_stage END AS stage,
-       CASE WHEN cut_off THEN turn_stage WHEN p.deaths > 0 THEN 'died' WHEN NOT p.delivered THEN miss END AS loss,
+       CASE WHEN cut_off THEN turn_stage WHEN p.deaths > 0 THEN 'died'
+            WHEN NOT (p.delivered OR p.withdrawn) THEN miss END AS loss,
        CASE WHEN cut_off THEN p.outcome <> 'open' AND NOT coalesce(m.in_doubt AND NOT m.untraced, false)
             ELSE loss IS NOT NULL END AS failed,
        CASE WHEN NOT cut_off THEN p.started_at WHEN p.outcome = 'open' AND quiet THEN p.last_at ELSE over_at END AS since,
        CASE WHEN loss = miss THEN given_at
             WHEN loss IS NOT NULL THEN least(first.ended_at, first.superseded_at, since) END AS lost_at,
-       CASE WHEN stage = 'withdrawn' THEN 'its turn did not finish, and it has since been called off'
+       CASE WHEN stage = 'withdrawn' AND NOT p.delivered THEN 'it was cancelled before a turn took it'
+            WHEN stage = 'withdrawn' THEN 'its turn did not finish, and it has since been called off'
             WHEN stage = 'retrying' THEN 'its turn died, and the fleet will try again'
             WHEN stage = 'blocked' THEN 'a turn took it in, and is waiting on a person''s ' || coalesce(w.kind, 'answer')
             WHEN stage = 'running' AND loss = 'died' THEN 'a turn died with the work, and it was delivered again'
@@ -78,8 +84,7 @@ FROM staged p
 JOIN (SELECT agent_id, turn_id, ended_at, superseded_at FROM main.turns) first
     ON first.agent_id = p.agent_id AND first.turn_id = p.first_turn_id
 LEFT JOIN (SELECT message_id, in_doubt, untraced FROM main.messages) m ON m.message_id = work_id
-LEFT JOIN (SELECT agent_id, arg_min(kind, since) AS kind FROM main.waits WHERE ended_at IS NULL GROUP BY ALL) w
-    ON w.agent_id = p.agent_id;
+LEFT JOIN open_waits w ON w.agent_id = p.agent_id;
 
 -- The rest are suspicions about messages, which overrule what the other tables say.
 
@@ -137,14 +142,24 @@ HAVING count(*) FILTER (
             FROM main.turns n
             WHERE n.agent_id = w.agent_id AND n.session_id = w.session_id AND n.started_at > w.ended_at)));
 
--- Done needs an answer. A turn in which the agent did and said nothing is none, unless it only ran a command.
+-- Done needs an answer. A turn in which the agent did and said nothing is none, unless it only ran a command, or the
+-- answer came in a turn of its own.
 CREATE TABLE unanswered AS
+WITH followed AS (
+    SELECT *, lead(turn_id) OVER in_order AS next_id, lead(steps) OVER in_order AS next_steps
+    FROM main.turns WHERE agent_id IN (SELECT agent_id FROM main.turns WHERE steps = 0)
+    WINDOW in_order AS (PARTITION BY agent_id ORDER BY started_at)
+)
 SELECT message_id AS work_id, arg_max(t.last_evidence, t.ended_at) AS state_evidence, max(t.ended_at) AS since,
        'empty' AS stage, 'the turn that had it ended with no work and no reply' AS note
-FROM main.deliveries JOIN main.turns t USING (agent_id, turn_id)
-WHERE t.outcome = 'completed' AND agent_id IN (SELECT agent_id FROM main.turns WHERE steps = 0)
-  AND message_id NOT IN (SELECT message_id FROM main.messages WHERE starts_with(body, '/') OR purpose <> 'work' OR kind = 'result')
-GROUP BY message_id HAVING bool_and(t.steps IS NOT DISTINCT FROM 0);
+FROM main.deliveries JOIN followed t USING (agent_id, turn_id)
+WHERE t.outcome = 'completed'
+  AND message_id NOT IN (
+      SELECT message_id FROM main.messages WHERE starts_with(body, '/') OR purpose <> 'work' OR kind = 'result')
+GROUP BY message_id
+HAVING bool_and(t.steps IS NOT DISTINCT FROM 0)
+   AND NOT bool_or(coalesce(next_steps > 0, false)
+                   AND NOT EXISTS (FROM main.deliveries n WHERE n.agent_id = t.agent_id AND n.turn_id = next_id));
 
 -- A re-send or a repeat that has since completed answers a suspicion, though the message's own fate was already done.
 CREATE TABLE suspicions AS

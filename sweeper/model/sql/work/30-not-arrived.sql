@@ -25,13 +25,14 @@ SELECT p.work_id, p.withdrawn, m.* EXCLUDE (withdrawn, body, evidence, origin, s
        NOT m.untraced AND g.since IS NOT NULL AS in_gap,
        in_gap OR (NOT (m.untraced AND m.unread) AND coalesce(a.unreadable_at >= m.sent_at, false)) AS unreadable,
        c.owner_gone, c.frees_at, coalesce(c.claimed_at <= sweep_now() - s.take_over_after, false) AS claim_overdue,
-       h.sure AS taken_over
+       h.sure AS taken_over, w.kind AS awaits
 FROM (FROM pieces ANTI JOIN cut_short USING (work_id)) p JOIN main.messages m ON m.message_id = p.work_id
 JOIN main.agents a ON a.agent_id = m.agent_id JOIN thresholds s ON s.agent_id = m.agent_id
 JOIN idleness i ON i.agent_id = m.agent_id AND i.grace = s.message_grace
 LEFT JOIN main.transcript_gaps g ON g.agent_id = m.agent_id AND m.sent_at > g.since AND m.sent_at <= g.until
 LEFT JOIN main.claims c ON c.message_id = m.message_id AND c.released_at IS NULL
 LEFT JOIN facts.holds h ON h.item_id = m.message_id AND m.withdrawn
+LEFT JOIN open_waits w ON w.agent_id = m.agent_id
 WHERE p.fate IN ('unseen', 'withdrawn') OR (p.held IS NOT NULL AND p.fate NOT IN ('done', 'delivered'))
 QUALIFY row_number() OVER (PARTITION BY p.work_id ORDER BY c.claimed_at DESC) = 1;
 
@@ -125,7 +126,8 @@ SELECT work_id, stage, loss, loss IS NOT NULL AS cut_off, unreadable, coalesce(d
             WHEN stage = 'unseen'
                 THEN CASE WHEN handover = 'handed' THEN 'the fleet says that it handed it over, but '
                           ELSE 'the fleet stored it, but ' END || blind_spot
-            WHEN waits_on = 'a person' THEN 'it is queued behind a turn that is waiting on a person'
+            WHEN waits_on = 'a person'
+                THEN 'it is queued behind a turn that is waiting on a person''s ' || coalesce(awaits, 'answer')
             WHEN waits_on = 'the running turn' THEN 'it is queued behind a turn that is still running'
             WHEN stage = 'queued' THEN 'it is unread, and waits for ' || waits_on
             WHEN stage = 'handed' THEN 'no turn has taken it in yet'

@@ -101,6 +101,7 @@ FROM bounded l JOIN replies r USING (agent_id, sender)
 WHERE r.sent_at >= back_at AND (l.taken OR r.purpose <> 'automatic')
 GROUP BY ALL;
 
+-- A text that its sender had given to others by about then is one that it gives to many.
 CREATE TABLE reassigned AS
 SELECT l.work_id, 'reassigned' AS doubt, 'its sender has since given the same work to another agent' AS doubt_note,
        arg_min(r.evidence, r.sent_at) AS doubt_evidence
@@ -108,8 +109,8 @@ FROM losses l JOIN addressed m ON m.message_id = l.work_id
 JOIN addressed o ON o.sender = l.sender AND o.body_key = m.body_key AND o.agent_id <> l.agent_id
     AND o.sender_id IS NOT DISTINCT FROM l.sender_id
 JOIN main.messages r ON r.message_id = o.message_id
-WHERE o.sent_at > l.failed_at AND o.purpose = 'work' AND NOT l.unread
-GROUP BY ALL;
+WHERE o.purpose = 'work' AND NOT l.unread
+GROUP BY ALL HAVING bool_and(o.sent_at > l.failed_at + INTERVAL 1 MINUTE);
 
 CREATE TABLE doubts AS
 WITH own AS (
@@ -126,10 +127,11 @@ WITH own AS (
 ),
 -- A follow-up makes sense only after the work that it follows.
 inherited AS (
-    SELECT q.work_id, own.* EXCLUDE (work_id)
-    FROM queued_behind q JOIN losses l USING (work_id)
-    JOIN losses ahead ON ahead.work_id = q.behind AND ahead.sender = l.sender JOIN own ON own.work_id = q.behind
+    SELECT l.work_id, own.* EXCLUDE (work_id)
+    FROM losses l LEFT JOIN queued_behind q USING (work_id)
+    JOIN losses ahead ON ahead.agent_id = l.agent_id AND ahead.sender = l.sender JOIN own ON own.work_id = ahead.work_id
     WHERE l.held IS NULL
+      AND (ahead.work_id = q.behind OR (ahead.last_turn_id = l.last_turn_id AND ahead.given_at < l.given_at))
 )
 FROM (FROM own UNION ALL FROM inherited)
 QUALIFY row_number() OVER (PARTITION BY work_id ORDER BY
