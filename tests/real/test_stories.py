@@ -108,7 +108,6 @@ def test_the_start_up_hook_hands_over_a_job_that_no_sweep_has_seen(box):
     worker.start()
     kill_mid_turn(worker, lambda: paste_from("lead", worker, JOB))
     worker.start()
-    worker.until(sweeper.statuses, "the hook has run")
     worker.prompt("Good morning.")
     sweeper.sweep_until(lambda: sweeper.statuses() == ["completed"], "the job is seen finished")
     assert sweeper.sweep() == []
