@@ -1,6 +1,15 @@
 -- Says what each row is, and which turn it belongs to. There are many rows, so the tables here hold no text: an id is
 -- compared by its hash, and a later step fetches the few rows that are quoted.
 
+CREATE MACRO stem(file) AS regexp_replace(parse_filename(file), '\.(jsonl.*|meta\.json)$', '');
+
+-- A subagent's file only shows how long it lived. An in-process teammate's is read as a session's is.
+CREATE TABLE child_files AS
+SELECT file_id, stem(any_value(file)) AS name, arg_min(written_in, position) AS parent_session,
+       coalesce(starts_with(arg_min(text, position), '<teammate-message '), false) AS teammate,
+       max(from_iso(timestamp)) AS last_at, arg_max(place, position) AS place
+FROM raw_rows WHERE starts_with(parse_filename(file), 'agent-') AND by_now(from_iso(timestamp)) GROUP BY file_id;
+
 -- What a watched command prints starts a turn as a prompt does. That is how agmsg's watcher reaches a session.
 CREATE VIEW unwrapped AS
 SELECT * EXCLUDE (printed) REPLACE (
@@ -9,11 +18,15 @@ SELECT * EXCLUDE (printed) REPLACE (
        position AS n, from_iso(timestamp) AS ts
 FROM (SELECT *, CASE WHEN text LIKE '<task-notification>%'
                          THEN nullif(regexp_extract(text, '(?s)^.*?<event>(.*)</event>', 1), '') END AS printed
-      FROM raw_rows WHERE NOT coalesce(sidechain, false));
+      FROM raw_rows LEFT JOIN (SELECT file_id, teammate FROM child_files) USING (file_id)
+      WHERE coalesce(teammate, NOT sidechain, true));
 
 CREATE MACRO unpasted(text) AS trim(
     CASE WHEN contains(text, 'pasted_content') THEN regexp_replace(text, '</?pasted_content id="[^"]*">', '', 'g')
          ELSE text END, e'\n');
+
+CREATE MACRO is_mail(text) AS
+    regexp_matches(text, '^(Another Claude session[^\n]*\n)?<(teammate|cross-session)-message ');
 
 CREATE TABLE every_row AS
 SELECT file_id, n, ts, written_before, key_of(uuid) AS id, key_of(parent) AS parent, key_of(written_in) AS written_in,
@@ -64,8 +77,7 @@ SELECT file_id, n, ts, written_before, key_of(uuid) AS id, key_of(parent) AS par
        CASE
            WHEN type IN ('assistant', 'system') OR contains(blocks, 'tool_result') THEN NULL
            WHEN origin = 'monitor' THEN 'monitor'
-           WHEN origin IN ('peer', 'coordinator') OR starts_with(text, '<teammate-message ')
-               OR starts_with(text, '<cross-session-message ') THEN 'session'
+           WHEN origin IN ('peer', 'coordinator') OR is_mail(text) THEN 'session'
            WHEN origin IN ('human', 'channel') THEN 'user'
            WHEN meta AND origin IS NULL AND (prompt_source = 'system' OR type = 'attachment') THEN 'timer'
            WHEN meta OR summary OR origin IS NOT NULL OR starts_with(text, '<task-notification>')

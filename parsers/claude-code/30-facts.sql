@@ -25,7 +25,7 @@ FROM unwrapped SEMI JOIN (
 
 CREATE TABLE session_files AS
 SELECT f.*, l.cwd, s.place,
-       regexp_replace(parse_filename(s.place.file), '\.jsonl.*$', '') AS session_id  -- a fork's rows may name the old one
+       stem(s.place.file) AS session_id  -- a fork's rows may name the old one
 FROM file_spans f JOIN quoted s ON s.n = f.first_n JOIN quoted l ON l.n = f.last_n;
 
 CREATE TABLE named_turns AS
@@ -62,7 +62,9 @@ SELECT session_id, arg_min(f.cwd, first_n) AS working_dir, arg_max(version, last
        max(continues) AS continues, min(f.started_at) AS started_at, max(f.last_at) AS last_at,
        (SELECT max(from_iso(timestamp)) FROM raw_rows WHERE NOT is_live()) AS goes_on_until,
        max(greatest(b.by_then, nameless.by_then)) AS unreadable_at,
-       cite(arg_min(place, first_n), min(f.started_at), 'session ' || session_id) AS evidence
+       cite(arg_min(place, first_n), min(f.started_at), 'session ' || session_id) AS evidence,
+       -- Later files fill these in.
+       NULL::TIMESTAMP AS exited_at, NULL::VARCHAR AS agent, NULL::VARCHAR AS role, NULL::VARCHAR AS runs_in
 FROM session_files f LEFT JOIN bounds b USING (file_id) LEFT JOIN forks USING (file_id)
 LEFT JOIN nameless ON nameless.folder = parse_dirpath(place.file)
 GROUP BY session_id HAVING sum(in_turns) > 0 OR bool_or(b.cwd IS NOT NULL AND f.started_at IS NOT NULL);
@@ -78,6 +80,9 @@ SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
             ELSE coalesce(nullif(last.error, 'unknown'), 'api_error') END AS error,
        unreadable OR coalesce(may_have_ended, false) AS in_doubt,
        last_tool, coalesce(tools, []) AS tools, pending_jobs, tokens,
+       -- Some tools end a turn by design.
+       outcome = 'completed' AND last_kind = 'result' AND NOT regexp_matches(
+           last_tool, '(ExitPlanMode|ScheduleWakeup|StructuredOutput|SendMessage|Monitor)$') AS unanswered,
        cite(first.place, first.ts, first.text) AS evidence,
        cite(last.place, last.ts, coalesce(last.said, 'calls ' || last.tool, '(' || last_kind || ')')) AS end_evidence,
        CASE WHEN outcome = 'died' THEN cite(resumed.place, resumed.ts, resumed.said) END AS sequel_evidence
@@ -150,3 +155,7 @@ CREATE TABLE problems AS
 SELECT place.file || ': holds ' || row_count
            || ' rows and no turn that sweeper understands; the claude-code parser needs mending' AS problem
 FROM session_files WHERE outputs >= 20 AND inputs = 0;
+
+CREATE TABLE signs_of_mail AS
+SELECT 1 FROM raw_teams_history WHERE NOT starts_with(name, 'tasks/')
+UNION SELECT 1 FROM raw_rows WHERE team IS NOT NULL OR is_mail(text);

@@ -1,5 +1,5 @@
--- Says what each row is, and which turn it belongs to. A subagent's file copies its parent's prompts, so it is left
--- out. There are many rows, so the tables here hold no text: a later step fetches the few rows that are quoted.
+-- Says what each row is, and which turn it belongs to. A subagent's file copies its parent's prompts, so it is no
+-- session. There are many rows, so the tables here hold no text: a later step fetches the few rows that are quoted.
 
 CREATE VIEW timed AS
 SELECT *, position AS n, from_iso(timestamp) AS ts, coalesce("inner", type) AS what FROM raw_rows WHERE subagent IS NULL;

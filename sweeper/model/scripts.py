@@ -24,8 +24,10 @@ _QUOTED = r"""\b[eE]'(?:[^'\\]|\\.|'')*+'|'[^']*'|"[^"]*"|\$(?P<tag>\w*)\$.*?\$(
 # DuckDB could split a file too, but only by parsing all of it on one core.
 _STATEMENT = re.compile(rf"(?:[\s;]|{_COMMENT})*+(?P<sql>(?:[^-/'\"$;eE]+|{_COMMENT}|{_QUOTED}|[^;])*+)", re.DOTALL)
 _QUOTED_OR_COMMENT = re.compile(f"({_QUOTED})|{_COMMENT}", re.DOTALL)
+_ONLY_IF = re.compile(r"^-- only if: (?P<query>.+)", re.MULTILINE)
 _TARGET = re.compile(
-    r"\s*(?:create\s+(?:or\s+replace\s+)?(?:table|(?P<lazy>view|macro))|insert\s+into|delete\s+from|drop\s+table)"
+    r"\s*(?:create\s+(?:or\s+replace\s+)?(?:table|(?P<lazy>view|macro))|insert\s+into|delete\s+from|drop\s+table"
+    r"|update)"
     r'\s+(?:if\s+(?:not\s+)?exists\s+)?(?:\w+\.)?(?P<quote>"?)(?P<name>\w+)(?P=quote)(?![\w.])'
 )
 
@@ -41,6 +43,21 @@ class Step:
         within = re.search(r"(?m)^LINE (\d+):", str(error)) if isinstance(error, duckdb.ParserException) else None
         line = self.line + (int(within[1]) - 1 if within else 0)
         return SqlError(f"{self.path}, line {line}: {first_line(error).rstrip('.')}") if self.path else error
+
+
+@dataclass
+class _Gate:
+    """Spares a sweep the planning of a file that has nothing to work on."""
+
+    query: str
+    is_open: bool = False
+
+    def test(self, engine: Engine) -> None:
+        self.is_open = bool(engine.rows(f"{self.query} LIMIT 1"))
+
+    def execute(self, sql: str, engine: Engine) -> None:
+        if self.is_open:
+            engine.db.execute(sql)
 
 
 class Script:
@@ -65,12 +82,19 @@ class Script:
     def add_file(self, path: Path) -> None:
         """A fault in it becomes the script's, and names its line."""
         try:
-            statements = _statements(read_text(path))
+            text = read_text(path)
         except SweeperError as error:
             self.fault = self.fault or error
             return
-        for line, sql in statements:
-            self._add_statement(Step(partial(_execute, sql, None), path=path, line=line), sql)
+        found = _ONLY_IF.search(text)
+        gate = _Gate(found["query"]) if found else None
+        if gate:
+            self._add(test := Step(gate.test, path=path), _names_in(gate.query)[0], str(path))
+        for line, sql in _statements(text):
+            step = Step(partial(gate.execute, sql) if gate else partial(_execute, sql, None), path=path, line=line)
+            self._add_statement(step, sql)
+            if gate:
+                step.after.add(test)
 
     def add_call(self, run: Callable[[Engine], object], *, reads: Iterable[str], writes: str) -> None:
         self._add(Step(run), frozenset(reads), writes)

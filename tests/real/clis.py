@@ -175,9 +175,8 @@ class ClaudeCode(Cli):
 
     def _prepare(self):
         path = self.box.home / ".claude.json"
-        state = json.loads(path.read_text()) if path.exists() else {}
-        if str(self.working_dir) not in state.setdefault("projects", {}):
-            state["projects"][str(self.working_dir)] = {"hasTrustDialogAccepted": True}
+        if not path.exists():  # once for all: a CLI that is running would write over a later change
+            state = {"projects": {str(self.box.home): {"hasTrustDialogAccepted": True}}}
             state |= {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": [KEY], "rejected": []}}
             path.write_text(json.dumps(state))
         return [

@@ -27,6 +27,8 @@ CREATE TABLE facts.session_owners (source VARCHAR, session_id VARCHAR, agent VAR
 CREATE TABLE facts.messages (
     source VARCHAR,
     agent VARCHAR,            -- the recipient; a message to several has a row for each
+    session_id VARCHAR,       -- in its place, where the source knows only which session it is for
+    sender_session VARCHAR,   -- the session that sent it, where `sender` is no agent's name
     ref VARCHAR,              -- the fleet's id for it
     other_refs VARCHAR[],     -- ids that it had at other stages
     parent_ref VARCHAR,
@@ -65,6 +67,7 @@ CREATE TABLE facts.deliveries (
 CREATE TABLE facts.wakes (
     source VARCHAR,
     agent VARCHAR,
+    session_id VARCHAR,       -- in its place, for a session's own timer
     schedule_id VARCHAR,
     schedule VARCHAR,
     prompt VARCHAR,
@@ -177,6 +180,9 @@ CREATE TABLE facts.sessions (
     agent VARCHAR,            -- if the source knows; else it is found by session_owners or the working directory
     working_dir VARCHAR,
     version VARCHAR,
+    role VARCHAR,             -- its name as an agent by itself, unless a fleet has it
+    runs_in VARCHAR,          -- the session in whose process it runs, if it has none of its own
+    exited_at TIMESTAMP,      -- when a person last ended it on purpose
     continues VARCHAR,        -- the session whose context it began with, as a fork does
     started_at TIMESTAMP,
     last_at TIMESTAMP,
@@ -201,6 +207,7 @@ CREATE TABLE facts.turns (
     pending_jobs INTEGER,     -- background jobs still running when it ended
     tokens BIGINT,
     steps INTEGER,            -- the things that the agent did or said in it, where they are counted
+    unanswered BOOLEAN,       -- it completed on a tool's result, with no word after that
     evidence citation,
     end_evidence citation,    -- its last row
     sequel_evidence citation  -- a later row that shows that it died
@@ -218,6 +225,23 @@ CREATE TABLE facts.intakes (
     author VARCHAR,           -- of a prompt: user (typed, pasted or piped in), timer, session, monitor or cli
     text VARCHAR,
     evidence citation
+);
+
+-- A child or a background command that a turn started, and whose result it waits for.
+CREATE TABLE facts.jobs (
+    source VARCHAR,
+    session_id VARCHAR,
+    turn_id VARCHAR,
+    job_id VARCHAR,
+    kind VARCHAR,             -- subagent or command
+    text VARCHAR,
+    started_at TIMESTAMP,
+    last_at TIMESTAMP,        -- its last sign of life, where it gives any
+    ended_at TIMESTAMP,
+    outcome VARCHAR,          -- NULL until it is known to be over; then ended, died, or stopped (on purpose)
+    taken_in VARCHAR,         -- the turn that had its result, or the news of its death
+    evidence citation,
+    end_evidence citation
 );
 
 -- From any source
@@ -269,6 +293,7 @@ CREATE TABLE facts.real_dirs (working_dir VARCHAR, real_dir VARCHAR);
 CREATE TABLE facts.leaving_tools (pattern VARCHAR);
 CREATE TABLE facts.reading_tools (pattern VARCHAR);
 CREATE TABLE facts.own_prompts (pattern VARCHAR);
+CREATE TABLE facts.side_prompts (pattern VARCHAR);
 CREATE TABLE facts.own_names (name VARCHAR);
 
 -- From the ledger

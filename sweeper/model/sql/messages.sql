@@ -15,9 +15,11 @@ SELECT m.* EXCLUDE (is_own, start_key) REPLACE (
            CASE WHEN m.sender IN (FROM facts.own_names) OR a.agent IN (FROM facts.own_names) OR is_own THEN 'sweeper'
                 ELSE coalesce(purpose, 'work') END AS purpose
        ),
-       a.agent, s.agent_id AS sender_id
+       a.agent, coalesce(o.agent_id, s.agent_id) AS sender_id
 FROM (FROM stored UNION ALL BY NAME SELECT * EXCLUDE (body, evidence), rowid AS unstored_row FROM unstored) m
 JOIN roster a USING (agent_id)
+LEFT JOIN (SELECT session_id, any_value(agent_id) AS agent_id FROM owned_sessions GROUP BY ALL) o
+    ON o.session_id = m.sender_session
 LEFT JOIN names s ON s.agent = m.sender AND s.fleet IS NOT DISTINCT FROM a.fleet;
 DROP TABLE stored;
 

@@ -1,7 +1,7 @@
 -- Restarts, turns and sessions: which turns ended, and what proves it.
 
 CREATE TABLE recorded_turns AS
-SELECT t.rowid AS turn, s.agent_id, session_id, turn_id, position, t.started_at, ended_at, outcome,
+SELECT t.rowid AS turn, s.agent_id, session_id, runs_in, turn_id, position, t.started_at, ended_at, outcome,
        coalesce(t.last_at, t.ended_at, t.started_at) AS last_at
 FROM facts.turns t JOIN owned_sessions s USING (source, session_id)
 WHERE by_now(t.started_at)
@@ -50,12 +50,17 @@ SELECT t.*, sequel.evidence AS sequel_evidence,
        alive.turn_id IS NOT NULL AND coalesce(p.open_turn, 'died') = 'died' AND (
            alive.at_work OR t.outcome = 'died' OR coalesce(t.resumed_at, t.superseded_at) IS NOT NULL
            OR restarted_at >= t.started_at) AS runs_on,
-       CASE WHEN runs_on THEN 'working' ELSE p.open_turn END AS seen_as,
-       CASE WHEN runs_on THEN alive.evidence ELSE p.evidence END AS seen_evidence
+       CASE WHEN runs_on THEN 'working'
+            WHEN host.state = 'dead' OR host.started_at > t.last_at THEN 'died'
+            WHEN host.state = 'working' THEN 'working'
+            ELSE p.open_turn END AS seen_as,
+       CASE WHEN runs_on THEN alive.evidence ELSE coalesce(host.evidence, p.evidence) END AS seen_evidence
 FROM followed t JOIN facts.turns own ON own.rowid = t.turn
 LEFT JOIN facts.turns sequel ON sequel.rowid = coalesce(t.resumed_in, t.successor)
 LEFT JOIN (SELECT agent_id, max(earliest) AS restarted_at FROM main.restarts GROUP BY ALL) r ON r.agent_id = t.agent_id
 LEFT JOIN facts.survivors alive ON alive.session_id = t.session_id AND alive.turn_id = t.turn_id
+LEFT JOIN (FROM facts.presence QUALIFY row_number() OVER (PARTITION BY session_id ORDER BY started_at DESC) = 1) host
+       ON host.session_id = t.runs_in AND t.outcome = 'open' AND t.resumed_at IS NULL
 LEFT JOIN facts.presence p
        ON p.agent_id = t.agent_id AND p.session_id = t.session_id AND p.open_turn IS NOT NULL AND t.outcome = 'open'
            AND t.resumed_at IS NULL;
@@ -110,7 +115,7 @@ SELECT agent_id, a.agent, t.source, t.session_id, t.turn_id, t.started_at, o.las
        CASE WHEN v.verdict IS NULL THEN coalesce(t.ended_at, o.last_at) ELSE v.ended_at END AS ended_at,
        coalesce(v.verdict, t.outcome) AS outcome, t.error, v.restart_cause, v.next_started_at, v.superseded_at,
        coalesce(t.in_doubt, false) AS in_doubt, t.last_tool, coalesce(t.pending_jobs, 0) AS pending_jobs, t.tokens,
-       t.steps, coalesce(t.tools, []) AS tools,
+       t.steps, coalesce(t.unanswered, false) AS unanswered, coalesce(t.tools, []) AS tools,
        t.evidence, t.end_evidence AS last_evidence,
        coalesce(t.sequel_evidence, v.proof) AS sequel_evidence, v.restart_evidence,
        v.seen_as, v.seen_evidence

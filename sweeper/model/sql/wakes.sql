@@ -1,11 +1,15 @@
 -- Every fire of a schedule, and whether its prompt reached the agent.
 
+-- A session's own timer belongs to no fleet. If the session has shown no life since a fire was due, that fire counts only
+-- where its process is seen, alive or killed: a timer ends with a CLI that is closed.
 CREATE TABLE fires AS
-SELECT source || '/' || agent AS agent_id,
-       concat_ws('/', source, agent, 'wake', coalesce(schedule_id, schedule), strftime(fired_at, '%Y%m%dT%H%M'))
-           AS wake_id,
-       agent_id || '/' || coalesce(schedule_id, schedule) AS series, *
-FROM facts.wakes WHERE by_now(fired_at)
+SELECT r.agent_id, r.agent, CASE WHEN session_id IS NULL THEN source END AS source,
+       concat_ws('/', r.agent_id, 'wake', coalesce(schedule_id, schedule), strftime(fired_at, '%Y%m%dT%H%M')) AS wake_id,
+       r.agent_id || '/' || coalesce(schedule_id, schedule) AS series, w.* EXCLUDE (source, agent)
+FROM facts.wakes w LEFT JOIN session_agents USING (source, session_id)
+JOIN roster r ON r.agent_id = coalesce(session_agent, source || '/' || w.agent)
+WHERE by_now(fired_at)
+  AND (session_id IS NULL OR in_doubt IS NOT TRUE OR session_id IN (SELECT session_id FROM facts.presence))
 QUALIFY row_number() OVER (PARTITION BY wake_id ORDER BY outcome = 'missed', fired_at) = 1;
 
 -- A wake arrives as its bare prompt, perhaps merged with other prompts. A message that quotes the prompt is no wake.

@@ -86,9 +86,10 @@ JOIN (SELECT agent_id, turn_id, ended_at, superseded_at FROM main.turns) first
 LEFT JOIN (SELECT message_id, in_doubt, untraced FROM main.messages) m ON m.message_id = work_id
 LEFT JOIN open_waits w ON w.agent_id = p.agent_id;
 
--- The rest are suspicions about messages, which overrule what the other tables say.
+-- The rest are suspicions, which overrule what the other tables say.
 
-CREATE VIEW replies AS SELECT sender_id AS agent_id, agent AS sender, sent_at, purpose, evidence FROM main.messages;
+CREATE VIEW replies AS
+SELECT sender_id AS agent_id, agent AS sender, agent_id AS sender_id, sent_at, purpose, evidence FROM main.messages;
 
 -- With no transcript all that shows is a mishap soon after the hand-over, and no word to the sender but an instant one.
 CREATE TABLE unwitnessed AS
@@ -142,31 +143,34 @@ HAVING count(*) FILTER (
             FROM main.turns n
             WHERE n.agent_id = w.agent_id AND n.session_id = w.session_id AND n.started_at > w.ended_at)));
 
--- Done needs an answer. A turn in which the agent did and said nothing is none, unless it only ran a command, or the
--- answer came in a turn of its own.
+-- Done needs an answer. A turn in which the agent did and said nothing is none, unless it only ran a command. Nor is one
+-- that stopped at a tool's result. But the answer may come in the next turn, if that has no other work.
 CREATE TABLE unanswered AS
 WITH followed AS (
-    SELECT *, lead(turn_id) OVER in_order AS next_id, lead(steps) OVER in_order AS next_steps
-    FROM main.turns WHERE agent_id IN (SELECT agent_id FROM main.turns WHERE steps = 0)
-    WINDOW in_order AS (PARTITION BY agent_id ORDER BY started_at)
+    SELECT *, coalesce(steps = 0 OR unanswered, false) AS mute, lead(turn_id) OVER in_order AS next_id,
+           lead(outcome = 'completed' AND NOT coalesce(steps = 0 OR unanswered, false)) OVER in_order AS next_spoke
+    FROM main.turns WHERE agent_id IN (SELECT agent_id FROM main.turns WHERE steps = 0 OR unanswered)
+    WINDOW in_order AS (PARTITION BY agent_id, session_id ORDER BY started_at)
 )
-SELECT message_id AS work_id, arg_max(t.last_evidence, t.ended_at) AS state_evidence, max(t.ended_at) AS since,
-       'empty' AS stage, 'the turn that had it ended with no work and no reply' AS note
-FROM main.deliveries JOIN followed t USING (agent_id, turn_id)
-WHERE t.outcome = 'completed'
-  AND message_id NOT IN (
-      SELECT message_id FROM main.messages WHERE starts_with(body, '/') OR purpose <> 'work' OR kind = 'result')
-GROUP BY message_id
-HAVING bool_and(t.steps IS NOT DISTINCT FROM 0)
-   AND NOT bool_or(coalesce(next_steps > 0, false)
+SELECT work_id, arg_max(t.last_evidence, t.ended_at) AS state_evidence, max(t.ended_at) AS since, 'empty' AS stage,
+       CASE WHEN bool_or(unanswered) THEN 'the turn that had it stopped after a tool''s result, with no answer'
+            ELSE 'the turn that had it ended with no work and no reply' END AS note
+FROM finishing_turns JOIN followed t USING (agent_id, turn_id)
+WHERE t.outcome = 'completed' AND work_id NOT IN (SELECT message_id FROM main.messages WHERE starts_with(body, '/'))
+GROUP BY work_id
+HAVING bool_and(mute)
+   AND NOT bool_or(coalesce(next_spoke, false)
                    AND NOT EXISTS (FROM main.deliveries n WHERE n.agent_id = t.agent_id AND n.turn_id = next_id));
 
 -- A re-send or a repeat that has since completed answers a suspicion, though the message's own fate was already done.
 CREATE TABLE suspicions AS
-SELECT s.*, stage AS loss, since AS lost_at, true AS taken
-FROM (FROM unwitnessed UNION ALL BY NAME FROM forgotten UNION ALL BY NAME FROM unanswered) s
-JOIN main.messages m ON m.message_id = work_id
-WHERE NOT m.withdrawn
+WITH suspected AS (
+    SELECT *, stage AS loss, since AS lost_at, true AS cut_off
+    FROM (FROM unwitnessed UNION ALL BY NAME FROM forgotten UNION ALL BY NAME FROM unanswered)
+)
+SELECT s.*, true AS taken
+FROM (FROM suspected UNION ALL BY NAME FROM delegated) s LEFT JOIN main.messages m ON m.message_id = work_id
+WHERE m.withdrawn IS NOT TRUE
   AND marker_ref(work_id) NOT IN (SELECT ref_in(marker) FROM main.markers WHERE outcome = 'completed')
   AND NOT EXISTS (FROM main.messages r WHERE r.agent_id = m.agent_id AND r.sender = m.sender AND r.body = m.body
                     AND r.sent_at > s.since)

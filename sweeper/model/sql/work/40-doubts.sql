@@ -5,7 +5,7 @@ CREATE TABLE standings AS
 SELECT * REPLACE (coalesce(cut_off, false) AND stage NOT IN ('withdrawn', 'retrying') AS cut_off,
                   coalesce(failed, false) AS failed, coalesce(taken, false) AS taken)
 FROM (
-    SELECT *, true AS cut_off FROM suspicions
+    FROM suspicions
     UNION ALL BY NAME
     FROM (FROM finished UNION ALL BY NAME FROM in_turns UNION ALL BY NAME FROM undelivered
           UNION ALL BY NAME FROM cut_short UNION ALL BY NAME FROM missed_wakes)
@@ -55,7 +55,8 @@ GROUP BY ALL;
 CREATE VIEW giving AS
 SELECT message_id AS work_id, source, ref, body AS text, evidence FROM main.messages
 UNION ALL SELECT wake_id, source, schedule_id, prompt, evidence FROM main.wakes
-UNION ALL SELECT work_id, NULL, NULL, f.text, f.evidence FROM typed_prompts JOIN facts.intakes f ON f.rowid = intake;
+UNION ALL SELECT work_id, NULL, NULL, f.text, f.evidence FROM typed_prompts JOIN facts.intakes f ON f.rowid = intake
+UNION ALL SELECT work_id, NULL, job_id, text, evidence FROM jobs;
 
 -- A later message may call the work off, or only ask for news. It casts no doubt if it was written before the failure
 -- and has not reached the agent either, since it then follows the work as it would have.
@@ -67,7 +68,7 @@ WITH words AS (
                 ELSE 'a person has prompted the agent since' END AS doubt_note
     FROM losses l JOIN pieces p USING (agent_id)
     JOIN standings w ON w.work_id = p.work_id
-    WHERE l.fleet_doubt IS NULL AND p.given_at > l.given_at AND p.kind <> 'wake' AND p.fate <> 'withdrawn'
+    WHERE l.fleet_doubt IS NULL AND p.given_at > l.given_at AND p.kind <> 'wake' AND p.fate NOT IN ('withdrawn', 'job')
       AND CASE WHEN p.sender <> l.sender OR l.kind IN ('wake', 'result')
                    THEN p.kind = 'prompt' AND l.taken AND p.given_at > l.failed_at
                -- What the fleet still holds arrives whatever sweeper does.
@@ -94,11 +95,11 @@ WITH bounded AS (
     ASOF LEFT JOIN main.turns n ON n.agent_id = l.agent_id AND n.started_at > l.struck_at
     WHERE NOT coalesce(l.unread, false) AND l.stage <> 'orphaned' AND l.kind <> 'wake'
 )
-SELECT work_id, 'replied' AS doubt, 'the agent has written to ' || sender || ' since, which may have been the result'
+SELECT work_id, 'replied' AS doubt, 'the agent has written to ' || l.sender || ' since, which may have been the result'
            AS doubt_note,
        arg_min(r.evidence, r.sent_at) AS doubt_evidence
-FROM bounded l JOIN replies r USING (agent_id, sender)
-WHERE r.sent_at >= back_at AND (l.taken OR r.purpose <> 'automatic')
+FROM bounded l JOIN replies r USING (agent_id)
+WHERE (r.sender = l.sender OR r.sender_id = l.sender_id) AND r.sent_at >= back_at AND (l.taken OR r.purpose <> 'automatic')
 GROUP BY ALL;
 
 -- A text that its sender had given to others by about then is one that it gives to many.

@@ -2,7 +2,8 @@
 
 -- What has been done about a loss, by people and by sweeper.
 CREATE TABLE responses AS
-WITH closed AS (
+WITH own_work AS (SELECT work_id FROM typed_prompts UNION ALL SELECT wake_id FROM main.wakes WHERE source IS NULL),
+closed AS (
     SELECT work_id, 1 AS rank, 'closed' AS stage, c.closed_at AS since, c.note
     FROM facts.closings c JOIN pieces p ON work_id = c.item_id AND p.given_at <= c.up_to
     JOIN standings s USING (work_id) LEFT JOIN doubts USING (work_id)
@@ -25,8 +26,15 @@ went_on AS (
           UNION ALL SELECT message_id, agent_id, turn_id FROM main.deliveries) d
         ON d.agent_id = s.agent_id AND d.turn_id = s.turn_id
     JOIN pieces p ON p.work_id = d.work_id
-    WHERE l.kind = 'prompt' AND p.kind = 'prompt' AND p.given_at > l.failed_at
+    WHERE (l.kind = 'prompt' OR l.work_id IN (FROM own_work)) AND p.kind = 'prompt' AND p.given_at > l.failed_at
       AND l.fleet_doubt IS DISTINCT FROM 'none'
+),
+exited AS (
+    SELECT work_id, 2, 'withdrawn', exited_at, 'its turn did not finish, and a person ended the session'
+    FROM standings JOIN pieces p USING (work_id) SEMI JOIN own_work USING (work_id)
+    JOIN main.turns t ON t.agent_id = p.agent_id AND t.turn_id = p.first_turn_id
+    JOIN owned_sessions s ON s.agent_id = t.agent_id AND s.session_id = t.session_id
+    WHERE stage IN ('died', 'silent', 'running', 'empty') AND exited_at >= t.started_at
 ),
 replaced AS (
     SELECT work_id, 3, 'replaced', replaced_at, note || '; a later fire was delivered'
@@ -39,7 +47,8 @@ resent AS (
     WHERE cut_off AND s.status IN ('intended', 'sent', 'unknown') AND s.created_at >= greatest(p.given_at, l.since)
       AND s.created_at >= sweep_now() - t.confirm_within
 )
-FROM (FROM closed UNION ALL FROM decided UNION ALL FROM went_on UNION ALL FROM replaced UNION ALL FROM resent)
+FROM (FROM closed UNION ALL FROM decided UNION ALL FROM went_on UNION ALL FROM exited UNION ALL FROM replaced
+      UNION ALL FROM resent)
 QUALIFY row_number() OVER (PARTITION BY work_id ORDER BY rank, since, note) = 1;
 
 CREATE TABLE main.work AS
@@ -50,7 +59,7 @@ WITH judged AS (
            CASE WHEN coalesce(r.stage, s.stage) IN ('done', 'recovered', 'closed') OR answered THEN 'done'
                 WHEN coalesce(r.stage, s.stage) IN ('withdrawn', 'stopped') THEN 'withdrawn'
                 WHEN cut_off AND r.stage IS DISTINCT FROM 'resent' THEN 'lost'
-                WHEN coalesce(r.stage, s.stage) IN ('running', 'received') THEN 'running'
+                WHEN coalesce(r.stage, s.stage) IN ('running', 'received', 'delegated') THEN 'running'
                 ELSE 'waiting' END AS state
     FROM standings s LEFT JOIN responses r USING (work_id)
 )

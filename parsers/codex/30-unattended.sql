@@ -1,0 +1,35 @@
+-- Children and automations.
+-- only if: SELECT 1 FROM intakes WHERE author = 'timer' UNION ALL SELECT 1 FROM raw_rows WHERE parent IS NOT NULL
+
+-- A child's report is put into its parent's context when it ends, and starts no turn. So the parent has had it once
+-- the model has spoken again.
+CREATE TABLE jobs AS
+WITH children AS (
+    SELECT thread AS job_id, any_value(parent) AS session_id, min(from_iso(created)) AS started_at, max(ts) AS last_at,
+           arg_max(what, position) FILTER (regexp_matches(what, '^(task|turn)_(started|complete|aborted)$')) AS last_event,
+           -- One that was forked begins with its parent's prompts.
+           arg_max(coalesce(message, item_text), position) AS text, arg_min(place, position) AS place,
+           arg_max(place, position) AS last_place
+    FROM (SELECT *, from_iso(timestamp) AS ts, "inner" AS what FROM raw_rows WHERE parent IS NOT NULL)
+    WHERE by_now(ts) AND what IS DISTINCT FROM 'thread_settings_applied' GROUP BY thread
+),
+judged_children AS (
+    SELECT *, CASE WHEN last_event = 'turn_aborted' THEN 'died' WHEN last_event LIKE '%complete' THEN 'ended' END AS outcome,
+           CASE WHEN outcome IS NOT NULL THEN last_at END AS ended_at
+    FROM children
+),
+outputs AS (
+    SELECT session_id, ts, id AS turn_id FROM steps JOIN judged USING (turn)
+    WHERE kind IN ('call', 'text', 'answer') AND session_id IN (SELECT session_id FROM children)
+)
+SELECT c.session_id, t.turn_id, job_id, 'subagent' AS kind, coalesce(text, 'the child thread ' || job_id) AS text,
+       c.started_at, c.last_at, c.ended_at, c.outcome, o.turn_id AS taken_in, cite(place, c.started_at, text) AS evidence,
+       cite(last_place, c.last_at, last_event) AS end_evidence
+FROM judged_children c ASOF JOIN turns t ON t.session_id = c.session_id AND t.started_at <= c.started_at
+ASOF LEFT JOIN outputs o ON o.session_id = c.session_id AND o.ts >= c.ended_at;
+
+CREATE TABLE wakes AS
+SELECT session_id, regexp_extract(text, '\nAutomation ID: (.*)', 1) AS schedule_id,
+       regexp_extract(text, '^Automation: (.*)', 1) AS schedule, text AS prompt, taken_at AS fired_at,
+       'delivered' AS outcome, evidence
+FROM intakes WHERE author = 'timer';
