@@ -15,7 +15,7 @@ CREATE VIEW unwrapped AS
 SELECT * EXCLUDE (printed) REPLACE (
            coalesce(replace(replace(replace(printed, '&lt;', '<'), '&gt;', '>'), '&amp;', '&'), text) AS text,
            CASE WHEN printed IS NULL THEN origin ELSE 'monitor' END AS origin),
-       position AS n, from_iso(timestamp) AS ts
+       position AS n, coalesce(from_iso(timestamp), from_epoch_ms(began + lasted)) AS ts
 FROM (SELECT *, CASE WHEN text LIKE '<task-notification>%'
                          THEN nullif(regexp_extract(text, '(?s)^.*?<event>(.*)</event>', 1), '') END AS printed
       FROM raw_rows LEFT JOIN (SELECT file_id, teammate FROM child_files) USING (file_id)
@@ -39,6 +39,7 @@ SELECT file_id, n, ts, written_before, key_of(uuid) AS id, key_of(parent) AS par
            AS tokens,
        CASE
            WHEN bad OR (ts IS NULL AND type IN ('user', 'assistant')) THEN 'unreadable'
+           WHEN type = 'cost-state' THEN CASE WHEN ts IS NOT NULL THEN 'shutdown' END
            WHEN type = 'queue-operation' THEN subtype  -- enqueue, dequeue, remove or popAll
            WHEN type = 'attachment' THEN CASE WHEN text LIKE '<task-notification>%' THEN 'sign' ELSE 'absorbed' END
            WHEN type = 'system' AND subtype IN ('turn_duration', 'stop_hook_summary') THEN 'end'

@@ -19,7 +19,9 @@ called AS (
 grouped AS (
     SELECT file_id, turn,
            max(n) FILTER (work) AS last_n,
-           max(n) FILTER (kind = 'resumed') AS resumed_n,
+           -- A signal or a hang-up leaves the CLI time to write that it shuts down, and then to kill its tool.
+           coalesce(max(n) FILTER (kind = 'resumed'), max(n) FILTER (kind = 'shutdown')) AS resumed_n,
+           max(n) FILTER (kind = 'shutdown') > max(n) FILTER (work AND kind <> 'result') AS shut_down,
            arg_max(tool, n) FILTER (kind = 'call') AS last_tool,
            max(n) FILTER (kind = 'end') AS end_n,
            max(n) FILTER (kind = 'retry') AS retry_n,
@@ -29,7 +31,7 @@ grouped AS (
            max(ts) FILTER (work OR kind IN ('sign', 'retry')) AS last_at,
            count(*) FILTER (work AND kind NOT IN ('prompt', 'trigger')) AS outputs,
            count(*) FILTER (kind = 'prompt') AS prompts,
-           count(*) FILTER (kind = 'call') > count(*) FILTER (kind = 'result') AS call_open,
+           coalesce(max(n) FILTER (kind = 'call') > coalesce(max(n) FILTER (kind = 'result'), 0), false) AS call_open,
            arg_max(pending_jobs, n) FILTER (kind = 'end') AS pending_jobs,
            bool_or(kind = 'unreadable') AS unreadable
     FROM marked GROUP BY file_id, turn
@@ -58,7 +60,7 @@ WITH each_copy AS (
                -- quiet, is the end.
                WHEN last_kind = 'text' AND NOT call_open AND (followed OR last_at < sweep_now() - INTERVAL 2 MINUTES)
                    THEN 'completed'
-               WHEN resumed_n > last_n THEN 'died'
+               WHEN resumed_n > last_n OR shut_down THEN 'died'
                -- Esc before any output writes nothing, and the next prompt takes this one's place in the tree.
                WHEN outputs = 0 AND lead(parent) OVER in_file = parent THEN 'stopped'
                ELSE 'open'

@@ -71,7 +71,7 @@ GROUP BY session_id HAVING sum(in_turns) > 0 OR bool_or(b.cwd IS NOT NULL AND f.
 
 CREATE TABLE turns AS
 SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
-       CASE WHEN outcome = 'died' THEN coalesce(resumed.ts, last_at) WHEN outcome <> 'open' THEN last_at END
+       CASE WHEN outcome = 'died' THEN greatest(resumed.ts, last_at) WHEN outcome <> 'open' THEN last_at END
                 AS ended_at,
        outcome,
        CASE WHEN outcome <> 'failed' THEN NULL
@@ -85,7 +85,7 @@ SELECT session_id, turn_id, turn AS position, first.ts AS started_at, last_at,
            last_tool, '(ExitPlanMode|ScheduleWakeup|StructuredOutput|SendMessage|Monitor)$') AS unanswered,
        cite(first.place, first.ts, first.text) AS evidence,
        cite(last.place, last.ts, coalesce(last.said, 'calls ' || last.tool, '(' || last_kind || ')')) AS end_evidence,
-       CASE WHEN outcome = 'died' THEN cite(resumed.place, resumed.ts, resumed.said) END AS sequel_evidence
+       CASE WHEN outcome = 'died' THEN cite(resumed.place, resumed.ts, coalesce(resumed.said, 'the CLI shut down')) END AS sequel_evidence
 FROM (FROM named_turns WHERE true_copy) t
 LEFT JOIN quoted resumed ON resumed.n = t.resumed_n
 LEFT JOIN quoted last ON last.n = t.last_n

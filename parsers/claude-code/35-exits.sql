@@ -15,3 +15,7 @@ WHERE t.outcome = 'failed' AND t.position IN (SELECT position FROM raw_rows WHER
 UPDATE sessions SET exited_at = e.exited_at
 FROM (SELECT session_id, max(exited_at) AS exited_at FROM exits WHERE by_now(exited_at) GROUP BY ALL) e
 WHERE e.session_id = sessions.session_id;
+
+UPDATE turns SET outcome = 'stopped' FROM exits e
+WHERE e.session_id = turns.session_id AND outcome = 'died' AND exited_at BETWEEN started_at AND ended_at
+  AND sequel_evidence.excerpt = 'the CLI shut down';

@@ -25,8 +25,8 @@ WITH notices AS (
 news AS (
     SELECT file_id, position, timestamp, place, unnest(regexp_extract_all(notice, '<task-id>([^<]*)<', 1)) AS job_id,
            CASE WHEN type <> 'queue-operation' THEN 'given' ELSE subtype END AS step,
-           regexp_extract(notice, '(?s)<summary>(.*?)</summary>', 1) AS said,
-           CASE WHEN regexp_matches(said, 'previous (session|Claude Code process)') THEN 'died'
+           regexp_extract(notice, '(?s)<summary>(.*?)</summary>', 1) AS gist,
+           CASE WHEN regexp_matches(gist, 'previous (session|Claude Code process)') THEN 'died'
                 WHEN regexp_matches(notice, '<status>(killed|stopped)<') THEN 'stopped' ELSE 'ended' END AS outcome
     FROM notices WHERE contains(notice, '<status>')
     UNION ALL
@@ -36,7 +36,7 @@ news AS (
     FROM raw_rows WHERE target IS NOT NULL OR peek IS NOT NULL
 )
 SELECT job_id,
-       arg_max({outcome: outcome, n: position, ts: ts, evidence: cite(place, ts, said)}, (step = 'enqueue', position))
+       arg_max({outcome: outcome, n: position, ts: ts, evidence: cite(place, ts, gist)}, (step = 'enqueue', position))
            FILTER (step IN ('enqueue', 'given')) AS ending,
        arg_max({n: position, file_id: file_id}, position) FILTER (step = 'given') AS given,
        arg_max({n: position, file_id: file_id}, position) FILTER (step = 'look') AS look,

@@ -130,3 +130,92 @@ def test_after_a_send_by_hand_the_stored_incident_asks_for_nobody(scene):
         resend(judge, incident.id, act=True)
         assert [tracked.incident.remedy.action for tracked in load_incidents(judge.state)] == [Action.WAIT]
     assert only(scene.sweep()).remedy.action is Action.WAIT and not scene.texts_to("lead")
+
+
+def die(agent, fleet):
+    agent.begin_tool()
+    fleet.wait(30)
+    agent.crash()
+    fleet.wait(20)
+    agent.respawn()
+
+
+def a_persons_word_died_in_the_queue(fleet, lead, agent, work):
+    lead.send(agent, work)
+    agent.begin_tool()
+    fleet.wait(5)
+    agent.begin("Stop that.")
+    agent.crash()
+    agent.respawn()
+    return "person_spoke"
+
+
+def a_failed_hand_over_went_to_another(fleet, lead, agent, work):
+    lead.send(agent, work, Delivery.HANDOFF_FAILED)
+    fleet.wait(30)
+    lead.send(fleet.agent("spare"), f"Take this over: {work}", answer="Done.")
+    return "reassigned"
+
+
+def the_work_was_fanned_out(fleet, lead, agent, work):
+    lead.send(agent, work, Delivery.HANDOFF_FAILED)
+    lead.send(fleet.agent("twin"), work, answer="Done.")
+
+
+def the_senders_last_words_were_passed_on(fleet, lead, agent, work):
+    lead.send(agent, work)
+    agent.send(lead, "Shall I start?")
+    die(agent, fleet)
+    lead.finish("No, leave it.")
+    return "sender_spoke"
+
+
+def the_result_was_the_turns_last_act(fleet, lead, agent, work):
+    message = lead.send(agent, work)
+    fleet.wait(minutes=5)
+    agent.ack(message, "All done.")
+    agent.crash()
+    agent.respawn()
+    return "replied"
+
+
+def it_followed_work_that_is_in_doubt(fleet, lead, agent, work):
+    lead.send(agent, "First make a backup.", Delivery.HANDOFF_FAILED)
+    fleet.wait(200)
+    lead.send(agent, work, Delivery.HANDOFF_FAILED)
+    return "sender_spoke"
+
+
+def test_doubt_in_its_less_plain_shapes(scene):
+    stories = (
+        a_persons_word_died_in_the_queue,
+        a_failed_hand_over_went_to_another,
+        the_work_was_fanned_out,
+        the_senders_last_words_were_passed_on,
+        the_result_was_the_turns_last_act,
+        it_followed_work_that_is_in_doubt,
+    )
+    fleet, expected = scene.fleet, {}
+    for number, story in enumerate(stories):
+        lead, agent, work = fleet.agent(f"lead{number}"), fleet.agent(f"agent{number}"), f"Do {story.__name__}."
+        fleet.wait(10)
+        expected[work] = "lost", story(fleet, lead, agent, work)
+    fleet.wait(minutes=4)
+    scene.sweep(act=False)
+    rows = check_views(scene.config, fleet.clock).values()
+    assert {row["text"]: (row["state"], row["doubt"]) for row in rows if row["text"] in expected} == expected
+
+
+def test_repeating_one_job_settles_no_other_and_a_repeat_that_is_stopped_withdraws_its_own(scene):
+    for text in (WORK, "Rotate the keys."):
+        scene.lead.send(scene.reviewer, text)
+    scene.reviewer.absorb()
+    die(scene.reviewer, scene.fleet)
+    scene.lead.send(scene.reviewer, "Any news?", answer="On what?")
+    scene.server.behaviour = Behaviour.LEAVE_OPEN
+    scene.fleet.wait(minutes=4)
+    scene.sweep()
+    scene.lead.send(scene.reviewer, WORK)
+    scene.reviewer.interrupt()
+    assert [item.text for item in only(scene.sweep()).items] == ["Rotate the keys."]
+    assert lost_row(scene)["state"] == "withdrawn"

@@ -18,6 +18,7 @@ class ClaudeTranscript(Transcript):
         self, home: Path, cwd: str, clock: Clock, ids: Ids, *, version: str = "2.1.358", sdk: bool = False
     ) -> None:
         self.version, self.sdk = version, sdk
+        self.labels: Json = {}  # on every row, as of a teammate or a subagent
         self._recent = tuple(map(int, version.split("."))) > (2, 1, 200)
         super().__init__(home, cwd, clock, ids)
 
@@ -153,6 +154,7 @@ class ClaudeTranscript(Transcript):
                 "type": kind,
                 "uuid": row_id,
                 "timestamp": iso(self.clock.tick()),
+                **self.labels,
                 **fields,
                 "entrypoint": "sdk-py" if self.sdk else "cli",
                 "cwd": self.cwd,

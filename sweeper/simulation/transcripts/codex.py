@@ -14,6 +14,7 @@ class CodexTranscript(Transcript):
 
     def __init__(self, home: Path, cwd: str, clock: Clock, ids: Ids, *, legacy: bool = False) -> None:
         self.legacy = legacy
+        self.origin: object = "cli"  # what started the thread
         super().__init__(home, cwd, clock, ids)
 
     def fresh(self) -> None:
@@ -84,7 +85,7 @@ class CodexTranscript(Transcript):
         header = {"id": self.session_id, "timestamp": iso(self._created), "cwd": self.cwd, "originator": "codex-tui"}
         paginated = {"cli_version": "0.177.3", "session_id": self.session_id, "history_mode": "paginated"}
         release = {"cli_version": "0.142.0"} if self.legacy else paginated
-        self._line("session_meta", {**header, **release, "source": "cli", "thread_source": "user"})
+        self._line("session_meta", {**header, **release, "source": self.origin, "thread_source": "user"})
 
     def _input(self, text: str, kind: str) -> None:
         content = [{"type": "input_text", "text": text}]

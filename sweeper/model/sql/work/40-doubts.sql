@@ -14,7 +14,7 @@ FROM (
 
 CREATE TABLE losses AS
 SELECT s.*, p.* EXCLUDE (work_id), m.doubt AS fleet_doubt, m.doubt_evidence AS fleet_evidence,
-       p.given_at > sweep_now() - t.followed_up AS may_be_followed_up
+       p.given_at > sweep_now() - t.followed_up AS may_be_followed_up, t.instant_reply
 FROM standings s JOIN pieces p USING (work_id) JOIN thresholds t USING (agent_id)
 LEFT JOIN (SELECT message_id, stored_row FROM addressed) ON message_id = work_id
 LEFT JOIN facts.messages m ON m.rowid = stored_row
@@ -60,36 +60,59 @@ UNION ALL SELECT work_id, NULL, job_id, text, evidence FROM jobs;
 
 -- A later message may call the work off, or only ask for news. It casts no doubt if it was written before the failure
 -- and has not reached the agent either, since it then follows the work as it would have.
-CREATE TABLE spoken_to AS
+CREATE TABLE sender_spoke AS
 WITH words AS (
-    SELECT l.work_id, p.work_id AS word_id, p.given_at,
-           CASE WHEN p.sender = l.sender THEN 'sender_spoke' ELSE 'person_spoke' END AS doubt,
-           CASE WHEN p.sender = l.sender THEN 'its sender has written to the agent since'
-                ELSE 'a person has prompted the agent since' END AS doubt_note
-    FROM losses l JOIN pieces p USING (agent_id)
-    JOIN standings w ON w.work_id = p.work_id
-    WHERE l.fleet_doubt IS NULL AND p.given_at > l.given_at AND p.kind <> 'wake' AND p.fate NOT IN ('withdrawn', 'job')
-      AND CASE WHEN p.sender <> l.sender OR l.kind IN ('wake', 'result')
-                   THEN p.kind = 'prompt' AND l.taken AND p.given_at > l.failed_at
-               -- What the fleet still holds arrives whatever sweeper does.
-               WHEN l.unread OR l.stage = 'orphaned' OR l.may_be_followed_up THEN false
+    SELECT l.work_id, p.work_id AS word_id, p.given_at
+    FROM losses l JOIN pieces p USING (agent_id, sender) JOIN standings w ON w.work_id = p.work_id
+    WHERE l.fleet_doubt IS NULL AND p.given_at > l.given_at AND 'wake' NOT IN (l.kind, p.kind) AND l.kind <> 'result'
+      AND p.fate <> 'withdrawn'
+      -- What the fleet still holds arrives whatever sweeper does.
+      AND CASE WHEN l.unread OR l.stage = 'orphaned' OR l.may_be_followed_up THEN false
                WHEN p.given_at <= l.failed_at OR p.last_turn_id = l.last_turn_id
                     OR p.work_id IN (SELECT message_id FROM main.messages WHERE queued_turn_id = l.last_turn_id)
                    THEN NOT (p.held IS NOT NULL OR (w.cut_off AND w.failed AND NOT coalesce(p.unread, false))
                              OR (w.stage = 'handed' AND NOT l.taken))
                ELSE true END
+    UNION ALL
+    -- A fleet may pass on the last words of the sender's turn, unasked.
+    SELECT l.work_id, m.message_id, m.sent_at
+    FROM losses l JOIN main.messages m USING (agent_id, sender) JOIN main.deliveries d USING (message_id)
+    WHERE l.fleet_doubt IS NULL AND l.taken AND NOT l.may_be_followed_up AND m.purpose = 'automatic' AND d.via = 'prompt'
+      AND m.sent_at > l.failed_at AND d.turn_id <> l.last_turn_id
 )
-SELECT w.work_id, doubt, doubt_note, arg_min(evidence, given_at) AS doubt_evidence
+SELECT w.work_id, 'sender_spoke' AS doubt, 'its sender has written to the agent since' AS doubt_note,
+       arg_min(evidence, given_at) AS doubt_evidence
 FROM words w JOIN giving g ON g.work_id = word_id GROUP BY ALL
 UNION ALL
 SELECT work_id, 'sender_spoke', 'someone has stopped the agent since', any_value(r.evidence)
 FROM losses l JOIN main.restarts r USING (agent_id)
 WHERE r.cause = 'stop' AND r.earliest >= least(l.since, l.failed_at) AND NOT coalesce(l.unread, false) GROUP BY ALL;
 
+-- From when the agent had the work, a person can see it. Their word counts even if it died in the session's queue.
+CREATE TABLE person_spoke AS
+WITH words AS (
+    SELECT agent_id, sender, given_at, evidence FROM pieces JOIN giving USING (work_id)
+    WHERE kind = 'prompt' AND fate <> 'withdrawn' AND agent_id IN (SELECT agent_id FROM losses)
+    UNION ALL
+    SELECT agent_id, 'user', i.taken_at, evidence
+    FROM (FROM intakes WHERE via = 'queue') i ANTI JOIN headers USING (intake) JOIN facts.intakes f ON f.rowid = intake
+    WHERE author = 'user' AND NOT may_be_marked AND NOT EXISTS (FROM facts.own_prompts WHERE regexp_matches(text, pattern))
+      AND squash(text) NOT IN (SELECT squash(prompt) FROM facts.wakes WHERE prompt IS NOT NULL)
+)
+SELECT work_id, 'person_spoke' AS doubt, 'a person has prompted the agent since' AS doubt_note,
+       arg_min(evidence, w.given_at) AS doubt_evidence
+FROM losses l JOIN words w USING (agent_id)
+WHERE l.taken AND (w.sender <> l.sender OR l.kind IN ('wake', 'result')) AND w.given_at > greatest(l.given_at, l.known_from)
+GROUP BY ALL;
+
 -- A word from a turn that began before the failure is no result: an acknowledgement, or the answer to something else.
+-- Unless it was that turn's last act, and too late to be an acknowledgement.
 CREATE TABLE replied AS
 WITH bounded AS (
-    SELECT l.*, least(n.started_at, greatest(l.since, coalesce(b.ended_at, b.last_at)) + INTERVAL 1 MINUTE) AS back_at
+    SELECT l.*, least(n.started_at, greatest(l.since, coalesce(b.ended_at, b.last_at)) + INTERVAL 1 MINUTE) AS back_at,
+           CASE WHEN b.turn_id = l.last_turn_id
+                THEN greatest(b.last_at - INTERVAL 2 SECONDS, greatest(b.started_at, l.given_at) + l.instant_reply) END
+               AS last_act_at
     FROM (SELECT *, least(since, failed_at) AS struck_at FROM losses) l
     ASOF LEFT JOIN main.turns b ON b.agent_id = l.agent_id AND b.started_at <= l.struck_at
     ASOF LEFT JOIN main.turns n ON n.agent_id = l.agent_id AND n.started_at > l.struck_at
@@ -99,23 +122,30 @@ SELECT work_id, 'replied' AS doubt, 'the agent has written to ' || l.sender || '
            AS doubt_note,
        arg_min(r.evidence, r.sent_at) AS doubt_evidence
 FROM bounded l JOIN replies r USING (agent_id)
-WHERE (r.sender = l.sender OR r.sender_id = l.sender_id) AND r.sent_at >= back_at AND (l.taken OR r.purpose <> 'automatic')
+WHERE (r.sender = l.sender OR r.sender_id = l.sender_id)
+  AND ((r.sent_at >= back_at AND (l.taken OR r.purpose <> 'automatic'))
+       OR (r.sent_at >= last_act_at AND r.purpose <> 'automatic'))
 GROUP BY ALL;
 
--- A text that its sender had given to others by about then is one that it gives to many.
+-- A text that its sender gave to others at about the same time is one that it gives to many.
 CREATE TABLE reassigned AS
-SELECT l.work_id, 'reassigned' AS doubt, 'its sender has since given the same work to another agent' AS doubt_note,
-       arg_min(r.evidence, r.sent_at) AS doubt_evidence
-FROM losses l JOIN addressed m ON m.message_id = l.work_id
-JOIN addressed o ON o.sender = l.sender AND o.body_key = m.body_key AND o.agent_id <> l.agent_id
-    AND o.sender_id IS NOT DISTINCT FROM l.sender_id
-JOIN main.messages r ON r.message_id = o.message_id
-WHERE o.purpose = 'work' AND NOT l.unread
-GROUP BY ALL HAVING bool_and(o.sent_at > l.failed_at + INTERVAL 1 MINUTE);
+WITH given_too AS (
+    SELECT l.work_id, o.sent_at, o.evidence,
+           o.sent_at > greatest(l.given_at + INTERVAL 10 SECONDS, least(l.since, l.failed_at)) AS afterwards
+    FROM losses l JOIN main.messages m ON m.message_id = l.work_id
+    JOIN main.messages o ON o.sender = l.sender AND o.sender_id IS NOT DISTINCT FROM l.sender_id
+        AND o.sent_at > l.given_at - INTERVAL 1 HOUR
+    WHERE o.agent_id <> l.agent_id AND o.purpose = 'work' AND NOT l.unread
+      AND CASE WHEN length(m.body) < 15 THEN o.body = m.body ELSE contains(squash(o.body), squash(m.body)) END
+)
+SELECT work_id, 'reassigned' AS doubt, 'its sender has since given the same work to another agent' AS doubt_note,
+       arg_min(evidence, sent_at) AS doubt_evidence
+FROM given_too GROUP BY ALL HAVING bool_and(afterwards);
 
 CREATE TABLE doubts AS
 WITH own AS (
-    FROM continued UNION ALL FROM spoken_to UNION ALL FROM replied UNION ALL FROM reassigned
+    FROM continued UNION ALL FROM sender_spoke UNION ALL FROM person_spoke UNION ALL FROM replied
+    UNION ALL FROM reassigned
     UNION ALL
     SELECT work_id, fleet_doubt,
            CASE fleet_doubt WHEN 'reassigned' THEN 'its sender was told of the failure, and has briefed another agent'
@@ -132,7 +162,8 @@ inherited AS (
     FROM losses l LEFT JOIN queued_behind q USING (work_id)
     JOIN losses ahead ON ahead.agent_id = l.agent_id AND ahead.sender = l.sender JOIN own ON own.work_id = ahead.work_id
     WHERE l.held IS NULL
-      AND (ahead.work_id = q.behind OR (ahead.last_turn_id = l.last_turn_id AND ahead.given_at < l.given_at))
+      AND (ahead.work_id = q.behind OR (ahead.given_at < l.given_at AND CASE
+          WHEN l.taken THEN ahead.last_turn_id = l.last_turn_id ELSE ahead.given_at > l.given_at - INTERVAL 1 HOUR END))
 )
 FROM (FROM own UNION ALL FROM inherited)
 QUALIFY row_number() OVER (PARTITION BY work_id ORDER BY

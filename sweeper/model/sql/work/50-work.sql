@@ -17,6 +17,18 @@ decided AS (
     JOIN main.markers k ON k.agent_id = l.sender_id AND ref_in(k.marker) = marker_ref(q.key)
     JOIN pieces p ON p.agent_id = l.agent_id AND p.sender_id = l.sender_id
     WHERE p.given_at BETWEEN k.delivered_at - INTERVAL 1 SECOND AND coalesce(k.ended_at, 'infinity')
+      -- To repeat one piece says nothing of the others that it was asked about.
+      AND NOT EXISTS (FROM main.messages m JOIN main.messages o USING (agent_id, sender)
+                      SEMI JOIN facts.questions ON item_id = o.message_id
+                      WHERE m.message_id = p.work_id AND o.message_id <> l.work_id AND squash(m.body) = squash(o.body))
+),
+-- The newest of equal texts stands for the others.
+called_off AS (
+    SELECT s.work_id, 2, 'withdrawn', max(n.sent_at), 'its sender sent it again, and that copy was stopped or cancelled'
+    FROM (FROM standings WHERE stage = 'repeated') s JOIN main.messages m ON m.message_id = s.work_id
+    JOIN main.messages n ON n.agent_id = m.agent_id AND n.sender = m.sender AND squash(n.body) = squash(m.body)
+    JOIN standings newer ON newer.work_id = n.message_id
+    GROUP BY s.work_id HAVING arg_max(newer.stage, n.sent_at) IN ('stopped', 'withdrawn')
 ),
 -- Someone at the keyboard has seen the failure for themselves.
 went_on AS (
@@ -29,12 +41,16 @@ went_on AS (
     WHERE (l.kind = 'prompt' OR l.work_id IN (FROM own_work)) AND p.kind = 'prompt' AND p.given_at > l.failed_at
       AND l.fleet_doubt IS DISTINCT FROM 'none'
 ),
-exited AS (
-    SELECT work_id, 2, 'withdrawn', exited_at, 'its turn did not finish, and a person ended the session'
+left_behind AS (
+    SELECT work_id, 2, 'withdrawn', left_at, 'its turn did not finish, and a person ' || how
     FROM standings JOIN pieces p USING (work_id) SEMI JOIN own_work USING (work_id)
     JOIN main.turns t ON t.agent_id = p.agent_id AND t.turn_id = p.first_turn_id
-    JOIN owned_sessions s ON s.agent_id = t.agent_id AND s.session_id = t.session_id
-    WHERE stage IN ('died', 'silent', 'running', 'empty') AND exited_at >= t.started_at
+    JOIN (SELECT session_id, exited_at AS left_at, 'ended the session' AS how FROM owned_sessions
+          UNION ALL
+          SELECT session_id, max(taken_at), 'went on in the same session'
+          FROM typed_prompts JOIN main.turns USING (agent_id, turn_id) GROUP BY ALL) s ON s.session_id = t.session_id
+    WHERE left_at > CASE stage WHEN 'empty' THEN t.last_at ELSE t.started_at END
+      AND (stage = 'empty' OR (stage IN ('died', 'silent', 'running') AND how = 'ended the session'))
 ),
 replaced AS (
     SELECT work_id, 3, 'replaced', replaced_at, note || '; a later fire was delivered'
@@ -47,8 +63,8 @@ resent AS (
     WHERE cut_off AND s.status IN ('intended', 'sent', 'unknown') AND s.created_at >= greatest(p.given_at, l.since)
       AND s.created_at >= sweep_now() - t.confirm_within
 )
-FROM (FROM closed UNION ALL FROM decided UNION ALL FROM went_on UNION ALL FROM exited UNION ALL FROM replaced
-      UNION ALL FROM resent)
+FROM (FROM closed UNION ALL FROM decided UNION ALL FROM went_on UNION ALL FROM left_behind UNION ALL FROM replaced
+      UNION ALL FROM called_off UNION ALL FROM resent)
 QUALIFY row_number() OVER (PARTITION BY work_id ORDER BY rank, since, note) = 1;
 
 CREATE TABLE main.work AS
