@@ -20,7 +20,7 @@ needs = ["undelivered_wakes"]
 
 [settings]
 instant = { default = "5s", about = "A failure this soon after the fire is instant. A later one is a lost_wake" }
-grace = { default = "5m", about = "How long the prompt has to appear in the transcript" }
+grace = { default = "5m", about = "How long the prompt has to appear in the transcript. If lost_wake's grace is shorter, that rule reports it meanwhile" }
 note_for = { default = "1d", about = "How long harmless failures are shown, as info" }
 */
 
@@ -30,7 +30,8 @@ SELECT f.* REPLACE (coalesce(f.excuse, CASE WHEN stage = 'closed' THEN w.note EN
        w.state, w.stage, w.awaited, w.proven, w.doubt_note,
        agent_id || CASE WHEN f.excuse IS NULL AND stage <> 'closed' THEN '' ELSE ' (harmless)' END AS key
 FROM undelivered_wakes f JOIN settings s USING (agent_id) JOIN (SELECT * EXCLUDE (agent_id) FROM work) w ON work_id = wake_id
-WHERE loss = 'no_receipt' AND (key = agent_id OR fired_at > sweep_now() - s.note_for);
+WHERE loss = 'no_receipt' AND fired_at <= sweep_now() - s.grace
+  AND (key = agent_id OR fired_at > sweep_now() - s.note_for);
 
 -- One item for each schedule: its newest failed fire stands for the whole streak.
 CREATE TABLE streaks AS

@@ -3,7 +3,7 @@ id = "lost_wake"
 severity = "critical"
 meaning = """
 A schedule's prompt was not run: the wake timed out, was skipped, dropped as stale, parked or abandoned, the fire was due
-and never happened, or the turn that took it in died.
+and never happened, or the turn that took it in died or failed.
 """
 look_alikes = [
   "A wake that timed out because its turn took over ten minutes: its prompt is in the transcript.",
@@ -21,7 +21,7 @@ needs = ["wakes"]
 follows_work = true
 
 [settings]
-instant = { default = "5s", about = "A failure with no receipt this soon after the fire is left to instant_no_receipt_wake, if it is instant there too" }
+instant = { default = "5s", about = "A failure with no receipt this soon after the fire is left to instant_no_receipt_wake, if that rule reports it" }
 grace = { default = "5m", about = "How long the prompt has to appear in the transcript, and an agent to be idle without it" }
 note_for = { default = "1d", about = "How long harmless losses are shown, as info" }
 */
@@ -31,7 +31,10 @@ SELECT w.*, f.series, f.outcome, f.delivered, f.next_fired_at, f.replay_row, f.r
        CASE WHEN stage = 'replaced' THEN 'a later fire was delivered'
             WHEN state IN ('done', 'withdrawn') THEN note END AS excuse
 FROM work w JOIN wakes f ON f.wake_id = work_id JOIN settings s ON s.agent_id = w.agent_id
-WHERE (loss <> 'no_receipt' OR f.failed_at > f.fired_at + s.instant)
+JOIN found.thresholds t ON t.agent_id = w.agent_id
+-- A failure is left to the other wake rule only while that one reports it.
+WHERE (loss <> 'no_receipt' OR f.failed_at > f.fired_at + s.instant OR NOT t.instant_enabled
+       OR f.fired_at > sweep_now() - t.instant_rule_grace)
   AND lost_at <= sweep_now() - s.grace AND stage <> 'blocked'
   AND (excuse IS NULL OR (failed AND given_at > sweep_now() - s.note_for));
 

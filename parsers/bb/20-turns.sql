@@ -16,6 +16,7 @@ SELECT thread_id, turn_id, min(sequence) AS first_sequence, min(ts) AS started_a
        max(sequence) FILTER (type = 'turn/completed') AS completed_sequence,
        arg_max(CASE WHEN type = 'turn/completed' THEN data ->> 'status' END, sequence) AS status,
        arg_max(CASE WHEN type = 'provider/error' THEN data ->> '$.errorInfo.category' END, sequence) AS category,
+       arg_max(CASE WHEN type = 'provider/error' THEN data ->> '$.errorInfo.httpStatusCode' END, sequence) AS http_status,
        arg_min(rowid, sequence) AS first_event,
        arg_max(rowid, sequence) AS last_event,
        arg_max(rowid, sequence) FILTER (type = 'provider/error') AS error_event,
@@ -47,8 +48,11 @@ SELECT thread_id AS session_id, turn_id, first_sequence AS position, started_at,
             ELSE 'open' END AS outcome,
        CASE WHEN outcome <> 'open' THEN coalesce(completed_at, interrupted_at, closed_at) END AS ended_at,
        greatest(last_event_at, worked_at) AS last_at,
-       CASE WHEN outcome = 'failed' THEN replace(coalesce(category, 'provider error'), 'rate-limit', 'rate_limit') END
-                AS error,
+       -- Some providers report a limit as a broken stream, with its status.
+       CASE WHEN outcome <> 'failed' THEN NULL
+            WHEN category = 'rate-limit' OR (http_status = '429' AND category IS DISTINCT FROM 'billing') THEN 'rate_limit'
+            WHEN http_status = '529' THEN 'overloaded'
+            ELSE coalesce(category, 'provider error') END AS error,
        -- Some providers answer and never end the turn, so a later turn does not prove that this one died.
        outcome = 'open' OR coalesce(reason NOT IN ('manual-stop', 'host-daemon-restarted', 'provider-turn-idle'), false)
            AS in_doubt,

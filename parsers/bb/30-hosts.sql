@@ -26,8 +26,8 @@ SELECT t.*, v.path, v.host_id, h.opened_at AS connected_at,
            AS setting_up
 FROM threads t LEFT JOIN raw_environments v ON v.id = t.environment_id LEFT JOIN hosts h USING (host_id);
 
--- A limit is the provider's, not the thread's. It has ended once the same provider on that host completes a turn.
-CREATE TABLE limited AS
+-- A failure is the provider's, not the thread's. It is over once the same provider on that host completes a turn.
+CREATE TABLE failed_threads AS
 WITH runs AS (
     SELECT session_id, position, started_at, ended_at, outcome, error, steps, provider_id, host_id
     FROM turns JOIN placed_threads ON thread_id = session_id
@@ -35,15 +35,15 @@ WITH runs AS (
 newest AS (FROM runs QUALIFY row_number() OVER (PARTITION BY session_id ORDER BY position DESC) = 1),
 working AS (SELECT provider_id, host_id, max(started_at) AS worked_at FROM runs
             WHERE outcome = 'completed' AND steps > 0 GROUP BY ALL)
-SELECT session_id AS thread_id FROM newest n
+SELECT session_id AS thread_id, error <> 'context-window-exceeded' AND coalesce(worked_at > ended_at, false) AS is_over
+FROM newest n
 LEFT JOIN working w ON w.provider_id IS NOT DISTINCT FROM n.provider_id AND w.host_id IS NOT DISTINCT FROM n.host_id
-WHERE outcome = 'failed' AND (error = 'context-window-exceeded' OR coalesce(worked_at <= ended_at, true))
-  AND NOT (error = 'overloaded' AND ended_at <= sweep_now() - INTERVAL 5 MINUTES);  -- which is no limit, and passes
+WHERE outcome = 'failed';
 
 CREATE TABLE agents AS
 SELECT thread_id AS agent, coalesce(title, title_fallback) AS title, path AS working_dir, true AS shares_dir,
        closed_at AS disabled_since, unreachable,
-       status IN ('idle', 'error') AND thread_id NOT IN (FROM limited) AS ready,
+       status IN ('idle', 'error') AND is_over IS NOT FALSE AS ready, is_over AS limit_over,
        cite(place, created_at, concat_ws(', ', title, status, CASE WHEN closed_at IS NOT NULL THEN 'archived' END))
            AS evidence
-FROM placed_threads WHERE by_now(created_at);
+FROM placed_threads LEFT JOIN failed_threads USING (thread_id) WHERE by_now(created_at);

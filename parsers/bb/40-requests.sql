@@ -1,10 +1,15 @@
 -- Each request, and the turn that accepted it. Neither {"ok":true} nor the request itself is a receipt.
 
+-- A child's first job is its parent's, which bb tells of the result, though the request may name no sender.
 CREATE TABLE requests AS
-SELECT thread_id, sequence, ts, rowid AS event, data ->> 'requestId' AS request_id,
-       sender_of(data) AS sender,
+SELECT thread_id, sequence, ts, e.rowid AS event, data ->> 'requestId' AS request_id,
+       CASE WHEN (data ->> '$.target.kind') = 'thread-start' AND (data ->> 'senderThreadId') IS NULL
+                 AND (data ->> 'retryOfRequestId') IS NULL AND parent IS NOT NULL THEN parent
+            ELSE sender_of(data) END AS sender,
        lead(sequence) OVER (PARTITION BY thread_id ORDER BY sequence) AS next_sequence
-FROM events WHERE type = 'client/turn/requested' AND request_id IS NOT NULL;
+FROM events e
+LEFT JOIN (SELECT thread_id, parent_thread_id AS parent FROM threads WHERE origin_kind IS NULL) USING (thread_id)
+WHERE type = 'client/turn/requested' AND request_id IS NOT NULL;
 
 CREATE TABLE named_acceptances AS
 SELECT thread_id, sequence, ts, turn_id, data ->> 'clientRequestId' AS request_id, rowid AS event

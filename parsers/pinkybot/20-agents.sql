@@ -76,7 +76,7 @@ SELECT agent,
             WHEN bool_or(event = 'sdk_crashed') THEN 'crash'
             WHEN bool_or(event = 'agent_stopped') THEN 'stop'
             WHEN bool_or(event LIKE '%context_%'
-                OR (spawn AND regexp_matches(detail, 'wake_reason=\S*(context|auto)_restart'))) THEN 'context'
+                OR (spawn AND regexp_matches(detail, 'reason=\S*(context|auto)_restart'))) THEN 'context'
             WHEN bool_or(event LIKE '%sleep') THEN 'sleep'
             WHEN bool_or(event NOT IN ('connected', 'sdk_connected')) THEN 'respawn'
             ELSE 'start' END AS cause,
@@ -85,7 +85,7 @@ SELECT agent,
                 arg_min({earliest: earliest, latest: latest, evidence: evidence}, position)) AS first,
        min(position) AS position,
        bool_or(spawn) AS came_back,
-       bool_or(spawn AND regexp_matches(detail, '^new$|wake_reason=\S*(new_session|_restart)')) AS fresh,
+       bool_or(spawn AND regexp_matches(detail, '^new$|reason=\S*(new_session|_restart)')) AS fresh,
        max(try_cast(regexp_extract(detail, 'aged ([0-9.]+)s', 1) AS DOUBLE)) AS waited_s,
        max(try_cast(count AS INTEGER)) FILTER (event = 'watchdog_restart') AS depth,
        sum(try_cast(count AS INTEGER)) FILTER (event = 'requeued') AS requeued

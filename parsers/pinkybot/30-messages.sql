@@ -51,7 +51,7 @@ WITH said AS (
 )
 SELECT said.*, evidence FROM said LEFT JOIN timed_lines t ON t.position = cited;
 
-CREATE TABLE messages AS
+CREATE VIEW agent_messages AS
 WITH addressed AS (
     SELECT m.*, CASE WHEN coalesce(message_type, 'direct') = 'direct' THEN to_session ELSE r.session_id END AS agent
     FROM stored_messages m
@@ -64,6 +64,7 @@ SELECT m.agent, m.id::VARCHAR AS ref, parent_message_id::VARCHAR AS parent_ref, 
             WHEN message_type <> 'direct' THEN 'announcement'
             WHEN content_type IN ('task_response', 'status') THEN 'reply'
             ELSE 'work' END AS purpose,
+       content_type = 'task_request' AS is_request,
        h.handover, u.id IS NOT NULL AS unread, h.position,
        {stream: 'messages', file: m.file, key: m.id::VARCHAR, "column": 'content'} AS origin,
        cite(m.place, sent_at, content) AS evidence, h.evidence AS handover_evidence

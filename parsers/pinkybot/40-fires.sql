@@ -63,14 +63,31 @@ all_fires AS (
 SELECT row_number() OVER (ORDER BY fired_at, schedule_id) AS fire, * FROM all_fires;
 
 -- Fires that were due since a schedule last ran. PinkyBot's cron is its own: all five fields must match, and a step
--- counts from zero.
-CREATE MACRO number_in(part, sign, n) AS try_cast(replace(split_part(part, sign, n), '*', '0') AS INTEGER);
-CREATE MACRO cron_allows(field, value) AS list_bool_or(list_transform(string_split(field, ','), lambda part: CASE
-    WHEN part = '*' THEN true
-    WHEN contains(part, '/') THEN
-        value >= number_in(part, '/', 1) AND (value - number_in(part, '/', 1)) % nullif(number_in(part, '/', 2), 0) = 0
-    WHEN contains(part, '-') THEN value BETWEEN number_in(part, '-', 1) AND number_in(part, '-', 2)
-    ELSE value = try_cast(part AS INTEGER) END));
+-- counts from the start of its range, or from zero. Any field may name a day or a month.
+CREATE MACRO cron_number(word) AS coalesce(
+    try_cast(word AS INTEGER), list_position(['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'], word) - 1,
+    list_position(['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'], word));
+
+-- The values that each field of a cron line allows.
+CREATE TABLE cron_fields AS
+WITH fields AS (
+    SELECT cron, unnest(f[:5]) AS field, unnest(range(1, 6)) AS number
+    FROM (SELECT DISTINCT cron, regexp_split_to_array(lower(trim(cron)), '\s+') AS f FROM schedules) WHERE len(f) = 5
+),
+parts AS (
+    SELECT cron, number, split_part(part, '/', 1) AS span,
+           CASE WHEN contains(part, '/') THEN try_cast(split_part(part, '/', 2) AS INTEGER) ELSE 1 END AS step,
+           CASE span WHEN '*' THEN 0 ELSE cron_number(split_part(span, '-', 1)) END AS low,
+           CASE WHEN contains(span, '-') THEN cron_number(split_part(span, '-', 2))
+                WHEN span = '*' OR contains(part, '/') THEN 59 ELSE low END AS high
+    FROM (SELECT *, unnest(string_split(field, ',')) AS part FROM fields)
+),
+allowed AS (
+    SELECT cron, number, flatten(list(CASE WHEN step > 0 THEN generate_series(low, least(coalesce(high, -1), 59), step) END))
+               AS allows
+    FROM parts GROUP BY ALL
+)
+SELECT cron, list(allows ORDER BY number) AS f FROM allowed GROUP BY ALL;
 
 CREATE TABLE missed_fires AS
 WITH watched AS (
@@ -83,13 +100,12 @@ WITH watched AS (
     GROUP BY s.id
 ),
 waiting AS (
-    SELECT s.*, unchanged_since, regexp_split_to_array(trim(cron), '\s+') AS f,
-           list_filter(range(60), lambda m: cron_allows(f[1], m)) AS minutes,
+    SELECT s.*, unchanged_since, f,
            greatest(last_run_at, from_epoch(created_at), sweep_now() - INTERVAL 1 DAY,
                     CASE WHEN unchanged_since > (SELECT min(seen_at) FROM raw_schedules_history) + INTERVAL 1 MINUTE
                              THEN unchanged_since END) AS since
-    FROM schedules s JOIN watched USING (id)
-    WHERE enabled AND gone_at IS NULL AND len(f) = 5
+    FROM schedules s JOIN watched USING (id) JOIN cron_fields USING (cron)
+    WHERE enabled AND gone_at IS NULL
 ),
 clock AS (
     SELECT *, coalesce(try(timezone(timezone, due::TIMESTAMPTZ)), timezone('America/Los_Angeles', due::TIMESTAMPTZ))
@@ -100,6 +116,6 @@ clock AS (
 SELECT id AS schedule_id, agent_name AS agent, name AS schedule, due AS fired_at, due < unchanged_since AS in_doubt,
        cite(place, due, name || ' (' || cron || ', ' || timezone || ') was due, and last ran '
             || coalesce(say_time(last_run_at), 'never')) AS evidence
-FROM (FROM clock WHERE list_contains(minutes, minute(here)))
-WHERE cron_allows(f[2], hour(here)) AND cron_allows(f[3], day(here)) AND cron_allows(f[4], month(here))
-  AND cron_allows(f[5], dayofweek(here));
+FROM clock
+WHERE list_contains(f[1], minute(here)) AND list_contains(f[2], hour(here)) AND list_contains(f[3], day(here))
+  AND list_contains(f[4], month(here)) AND list_contains(f[5], dayofweek(here));

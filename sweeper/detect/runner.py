@@ -11,7 +11,7 @@ import duckdb
 
 from sweeper.config import Config
 from sweeper.detect.rules import Rule, RuleBook
-from sweeper.detect.settings import add_settings
+from sweeper.detect.settings import add_settings, thresholds
 from sweeper.documents import suggest
 from sweeper.errors import first_line
 from sweeper.incidents import Action, Certainty, Evidence, Fact, Incident, Item, Remedy, Severity
@@ -34,6 +34,8 @@ class Findings:
 
 def run_rules(engine: Engine, book: RuleBook, config: Config) -> Findings:
     engine.db.execute(Path(__file__).with_name("findings.sql").read_text(encoding="utf-8"))
+    # For a rule that covers for another, and so must know its settings.
+    engine.db.execute(f"CREATE TABLE found.thresholds AS {thresholds(config, book)}")
     reader = _Reader(engine, config)
     rules = [rule for rule in book.rules.values() if _has_input(engine, rule)]
     found: list[Tracked] = []

@@ -23,6 +23,8 @@ THRESHOLDS = {
     "wake_grace": ("lost_wake", "grace"),
     "instant": ("instant_no_receipt_wake", "instant"),
     "instant_grace": ("instant_no_receipt_wake", "grace"),
+    "instant_enabled": ("instant_no_receipt_wake", "enabled"),
+    "answer_within": ("unanswered_request", "answer_within"),
     "take_over_after": ("orphaned_claim", "take_over_after"),
 }
 
@@ -65,6 +67,9 @@ def thresholds(config: Config, book: RuleBook) -> str:
         own = _defaults(book.rules[rule_id]).get(name) if rule_id in book.rules else None
         default = own if isinstance(own, str) else _defaults(builtin_rule(rule_id))[name]
         columns[column] = _values(config, rule_id, name, default)[1]
+    # A wake that failed at once is lost as soon as either wake rule would have it so.
+    columns["instant_rule_grace"] = columns["instant_grace"]
+    columns["instant_grace"] = f"least({columns['instant_grace']}, {columns['wake_grace']})"
     return f"SELECT agent_id, {', '.join(f'{value} AS {column}' for column, value in columns.items())} FROM main.agents"
 
 

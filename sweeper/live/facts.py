@@ -35,7 +35,7 @@ def record_presence(
             seen = observer.observe(agent, settings_for(config, AgentFacts(agent.agent_id, agent.agent)))
         except (OSError, ValueError):  # such as a folder with a NUL in its name; the transcripts alone decide
             continue
-        ready = is_ready(agent, seen, engine.now)
+        ready = is_ready(seen, engine.now)
         rows += [_row(agent, presence, ready, engine.now) for presence in seen]
     engine.insert("facts.presence", rows)
     engine.insert("facts.survivors", list(_survivors(engine, observer)))

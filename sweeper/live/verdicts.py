@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sweeper.live.limits import limit_ends
 from sweeper.live.presence import Activity, Presence
-from sweeper.live.watched import Agent, Session
+from sweeper.live.watched import Session
 
 HEAD_START = timedelta(minutes=2)  # in which a fleet that has restarted a CLI may hand it the work again by itself
 _LAG = timedelta(seconds=5)  # between a status file and the transcript
@@ -38,15 +37,9 @@ def judge_turn(session: Session, presence: Presence, now: datetime) -> OpenTurn 
     return ended if ended and not session.has_moved_on() else None
 
 
-def is_ready(agent: Agent, seen: Sequence[Presence], now: datetime) -> bool:
-    """Alive and idle, with no limit in force."""
+def is_ready(seen: Sequence[Presence], now: datetime) -> bool:
+    """Alive and idle. Whether a limit is in force is for the model to say."""
     alive = [presence for presence in seen if presence.state is not Activity.DEAD]
     if not alive or any(presence.state is not Activity.IDLE for presence in alive):
         return False
-    if any(presence.started_at and now - presence.started_at < HEAD_START for presence in alive):
-        return False
-    last = next(iter(agent.sessions), None)
-    if not last or last.outcome != "failed":
-        return True
-    ends = limit_ends(last.error or "", last.said or "", last.last_at)
-    return bool(ends and ends <= now)
+    return not any(presence.started_at and now - presence.started_at < HEAD_START for presence in alive)

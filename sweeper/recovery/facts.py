@@ -29,6 +29,7 @@ class AgentFacts:
     witnessed: bool = True  # a send to it can be timed and confirmed
     hindrance: str | None = None  # disabled, stopped, unreachable or failing
     error: str | None = None
+    limit_ends_at: datetime | None = None  # of the rate limit or overload that ended its last turn
     busy_at: datetime | None = None  # the last sign of life of its open turn
     unreadable_at: datetime | None = None
     watchdog_restart_at: datetime | None = None
@@ -41,6 +42,7 @@ class AgentFacts:
     cli_started_at: datetime | None = None
     blocked_since: datetime | None = None  # a dialog or a question waits for a person
     seen_working: bool = False  # its CLI says so, whatever the transcript shows
+    seen_dead: bool = False  # the CLI of its newest session is gone, and no other is seen
     refuses_turns: bool = False  # the last turn that its bridge tried to start was refused
     transcript: str | None = None  # the file of its newest session
     read_up_to: datetime | None = None  # what was written to that after this time has not been judged
@@ -87,6 +89,7 @@ class WorkFacts:
     stage: str = ""
     note: str = ""
     since: datetime | None = None  # in this state
+    until: datetime | None = None  # when the fleet will act on it by itself
     failed: bool = True  # a record shows that its turn died, or that its delivery failed
     doubt: str | None = None
     doubt_note: str | None = None
@@ -94,6 +97,7 @@ class WorkFacts:
     newer_copy: str | None = None  # the message that stands for it
     tried_at: datetime | None = None  # when the last turn that had it began
     typed: bool = False  # it was put to the session itself, through no fleet
+    own_timer: bool = False  # a CLI's timer or automation, which only that CLI may fire
     rate_limited: bool = False  # that is what ended the last turn that had it
     ref: str | None = None  # the fleet's id for a message
     origin: Origin | None = None
@@ -105,6 +109,7 @@ class WorkFacts:
     watchdog_kills: int = 0
     pending_copies: int = 0  # sent again by anyone, and not yet delivered
     copies: int = 0  # sweeper's own, as the fleet's store shows them; it knows them even if the ledger is lost
+    limited_tries: int = 0  # the re-sends that a limit turned away before the agent had done anything
     last_copy_at: datetime | None = None
     will_replay: bool = False
     pending_since: datetime | None = None  # of the oldest fire for its agent that the fleet may still replay

@@ -1,10 +1,12 @@
 """Fetches the text to re-send. The evidence has its secrets masked, so the text comes from the source."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from sweeper.errors import SourceError
 from sweeper.masking import MASK
+from sweeper.parsing.spec import ParserSpec
 from sweeper.readers.originals import read_original
 from sweeper.recovery.plan import Order
 from sweeper.sources import Source
@@ -24,7 +26,16 @@ def original_text(order: Order, state: State, sources: Sequence[Source]) -> str:
         )
         if text is None:
             raise SourceError(f"{origin.file}: no longer holds row {origin.key}; send it by hand if it is still wanted")
+        text = _without_header(text, work.body, parser.spec)
         return text or order.item.text  # a fleet may put its own words in place of an empty prompt
     if MASK in work.body or not work.body:
         raise SourceError(f"no store holds the whole text of item {work.marker_ref}; ask its sender to send it again")
     return work.body  # masking changed nothing, so this is the text that the transcript holds
+
+
+def _without_header(text: str, body: str, spec: ParserSpec) -> str:
+    """A store may hold a message as its session got it. `body` is what the parser made of that."""
+    for envelope in spec.envelopes.values():
+        if re.match(envelope.header, text) and text.partition("\n")[0] != body.partition("\n")[0]:
+            return text.partition("\n")[2]
+    return text

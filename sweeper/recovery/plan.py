@@ -104,8 +104,25 @@ def plan(
     for incident, ids in zip(incidents, considered, strict=True):
         remedies = (rulings[item_id].remedy for item_id in ids)
         remedy = min(remedies, key=lambda remedy: _PREFERENCE.index(remedy.action), default=incident.remedy)
-        planned.append(replace(incident, remedy=remedy))
+        due = _next_try([rulings[item_id] for item_id in ids]) if ids else _fleets_next_try(incident, situation)
+        planned.append(replace(incident, remedy=remedy, next_try_at=due))
     return Plan(planned, list(rulings.values()))
+
+
+def _next_try(rulings: Sequence[Ruling]) -> datetime | None:
+    """When the first limit that holds this work up lifts. None if some of it may go before that."""
+    if any(r.remedy.action is Action.ASK for r in rulings):
+        return None
+    if any(r.remedy.action is not Action.NOTIFY and not r.case.to.limited_until for r in rulings):
+        return None
+    agents = (agent for r in rulings for agent in (r.case.to, r.case.sender) if agent)
+    return min((agent.limited_until for agent in agents if agent.limited_until), default=None)
+
+
+def _fleets_next_try(incident: Incident, situation: Situation) -> datetime | None:
+    works = [situation.works.get(item.id) for item in incident.items]
+    due = [work.until for work in works if work and work.stage == "retrying" and work.until]
+    return min(due) if due and situation.now < min(due) else None
 
 
 def _in_order(rulings: Iterable[Ruling]) -> dict[str, Ruling]:

@@ -22,6 +22,7 @@ _USUAL_WATCHDOG_PERIOD = 610.0  # seconds, where the restart does not say
 _STUCK_AFTER = timedelta(minutes=30)
 _HOUR = timedelta(hours=1)
 _ANSWER_WITHIN = timedelta(hours=1)  # how long a sender has to act on a question
+_MOST_LIMITED_TRIES = 8  # that a limit may turn away before they count, however long `max_age` is
 _DRAIN = timedelta(minutes=2)  # how long after a turn's end a fleet may still begin to replay a wake
 
 
@@ -41,6 +42,11 @@ class Recipient:
     @property
     def stuck(self) -> bool:
         return bool(self.agent.busy_at and self.now - self.agent.busy_at > _STUCK_AFTER)
+
+    @property
+    def limited_until(self) -> datetime | None:
+        ends_at = self.agent.limit_ends_at
+        return ends_at if ends_at and self.now < ends_at else None
 
     @property
     def calm_at(self) -> datetime | None:
@@ -103,6 +109,7 @@ def objections(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
         _harmful(case),
         _not_back(case),
         _paused(case.to),
+        _under_limit(case, limits),
         _mid_turn(case.to),
         _after_watchdog(case.to),
         _may_replay(case, limits),
@@ -113,7 +120,10 @@ def objections(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
 
 def objections_to_notice(to: Recipient, limits: RecoveryConfig) -> Iterator[Remedy]:
     """A notice starts a turn as a re-send does, so it takes the same care."""
-    return chain(_unable(to), _in_the_dark(to), _paused(to), _mid_turn(to), _after_watchdog(to), _too_many(to, limits))
+    yield from _unable(to)
+    if to.limited_until:
+        yield _notify(f"{_limit_of(to)} until {show_time(to.limited_until)}.")
+    yield from chain(_in_the_dark(to), _paused(to), _mid_turn(to), _after_watchdog(to), _too_many(to, limits))
 
 
 def objections_to_hook(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
@@ -174,7 +184,7 @@ def earlier_sends(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
         )
     if last and last.status is SendStatus.STRANDED:
         yield _notify(f"The re-send failed ({last.detail}). Another would double it: get {name} running.")
-    if case.tries_made >= limits.max_tries:
+    if case.tries_made - min(case.work.limited_tries, _MOST_LIMITED_TRIES) >= limits.max_tries:
         cause = f" The last: {last.detail}." if last else ""
         yield _notify(f"sweeper has given up after {case.tries_made} tries.{cause}")
     if case.work.pending_copies:
@@ -187,10 +197,27 @@ def _unable(to: Recipient, *, pushing: bool = False) -> Iterator[Remedy]:
         yield _notify(f"Someone has {agent.hindrance} {name}, and a message could undo that.")
     elif agent.hindrance == "failing":
         # A queue that stopped at a failed turn moves again only when a row is pushed.
-        if not pushing or agent.error == "rate_limit":
+        if not to.limited_until and (not pushing or agent.error == "rate_limit"):
             yield _notify(f"{name}'s last turn failed ({agent.error}), so a message would fail too.")
     elif agent.hindrance:
         yield _notify(f"{name} cannot be reached: {agent.error or agent.hindrance}.")
+
+
+def _limit_of(to: Recipient) -> str:
+    cause = "hit a rate limit" if to.agent.error == "rate_limit" else "met an overloaded or failing server"
+    return f"{to.agent.agent}'s last turn {cause}, so nothing goes to it"
+
+
+def _under_limit(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
+    if not (until := case.to.limited_until):
+        return
+    held = f"{_limit_of(case.to)} until {show_time(until)}."
+    if until - case.work.time > limits.max_age:
+        yield _notify(
+            f"{held} By then the work will be over {show_duration(limits.max_age)} old, and is not re-sent. "
+            f"If it is still wanted then, use `sweeper resend {case.work.marker_ref}`."
+        )
+    yield _wait(f"{held} The work is due to be re-sent then.")
 
 
 def _in_the_dark(to: Recipient) -> Iterator[Remedy]:
@@ -264,6 +291,8 @@ def _obstacle_to_asking(case: Case, limits: RecoveryConfig) -> Remedy | None:
 def _harmful(case: Case) -> Iterator[Remedy]:
     if case.work.typed:
         yield _notify("It was put to the session itself, through no fleet, so it is for its sender to repeat.")
+    if case.work.own_timer:
+        yield _notify("It is a timer of the agent's own CLI, which sweeper does not fire.")
     if case.work.watchdog_kills >= 2:
         yield _notify("The watchdog has killed this work twice, and would kill it again.")
     yield from _still_unread(case)
@@ -276,12 +305,13 @@ def _has_worked_since(case: Case) -> bool:
 
 def _not_back(case: Case) -> Iterator[Remedy]:
     agent = case.to.agent
-    if case.work.tried_at and not (agent.ready or _has_worked_since(case)):
-        yield from _mid_turn(case.to)
-        if agent.cli_started_at and case.to.now < (due := agent.cli_started_at + HEAD_START):
-            yield _wait(
-                f"{agent.agent} has only just started. Its fleet has until {show_time(due)} to hand it the work."
-            )
+    if not case.work.tried_at or agent.ready or _has_worked_since(case):
+        return
+    yield from _mid_turn(case.to)
+    if agent.cli_started_at and case.to.now < (due := agent.cli_started_at + HEAD_START):
+        yield _wait(f"{agent.agent} has only just started. Its fleet has until {show_time(due)} to hand it the work.")
+    # A turn that a limit ended leaves its CLI running, though nothing may show that, as with an SDK's session.
+    if not agent.limit_ends_at or agent.seen_dead:
         yield _notify("The agent has completed no turn since, so it may not be able to work.")
 
 

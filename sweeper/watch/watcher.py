@@ -88,6 +88,7 @@ class Watcher:
             or self._deadlines.passed(self._waits, last.began, now)
             # A CLI that was restarted writes nothing, and can be given work once the fleet's head start is over.
             or self._newcomers.passed([HEAD_START - YOUNG], last.began, now)
+            or any(i.next_try_at and last.began < i.next_try_at <= now for i in last.result.incidents)
             or _recovering(last.result, now - self.config.recovery.confirm_within)
         )
 
@@ -156,7 +157,7 @@ class Watcher:
 def _recovering(result: SweepResult, since: datetime) -> bool:
     """A re-send waits on things that no file shows, such as a dialog closing or a server coming back."""
     return result.acting and any(
-        incident.remedy.action in (Action.RESEND, Action.ASK, Action.WAIT)
+        (incident.remedy.action in (Action.RESEND, Action.ASK, Action.WAIT) and not incident.next_try_at)
         or any(attempt.status in _UNCONFIRMED and attempt.created_at > since for attempt in incident.actions)
         for incident in result.incidents
     )

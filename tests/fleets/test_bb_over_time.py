@@ -128,14 +128,30 @@ def test_a_server_that_does_not_answer_takes_in_what_waits_for_it(bb):
         assert rules(look(bb, server.url)) == []
 
 
-def test_time_alone_ends_an_overload_but_not_a_limit(bb):
-    overloaded, limited = bb.thread("overloaded"), bb.thread("limited")
-    for thread, category in ((overloaded, "overloaded"), (limited, "rate-limit")):
+def test_time_alone_ends_an_overload_and_a_rate_limit_but_not_an_empty_account(bb):
+    failures = {"overloaded": None, "stream-disconnected": 429, "billing": 429}
+    threads = [bb.thread(category) for category in failures]
+    for thread, (category, http) in zip(threads, failures.items(), strict=True):
         thread.send(f"{WORK} {category}")
-        thread.fail(category)
-    bb.wait(minutes=6)
-    remedies = {incident.agent: incident.remedy.action for incident in alarms(look(bb, copy=True))}
-    assert remedies == {overloaded.id: "resend", limited.id: "notify"}
+        thread.fail(category, http=http)
+    for minutes, expected in ((6, ["resend", "wait", "notify"]), (5, ["resend", "resend", "notify"])):
+        bb.wait(minutes=minutes)
+        remedies = {incident.agent: incident.remedy.action for incident in alarms(look(bb, copy=True))}
+        assert [remedies[thread.id] for thread in threads] == expected
+
+
+def test_a_childs_parent_waits_for_its_first_job_and_a_person_for_their_own(bb):
+    parent = bb.thread("planner")
+    first, second = bb.thread("first", parent, prompt=WORK), bb.thread("second", parent)
+    second.finish()
+    parent.finish()
+    second.send("Also sort the list.")
+    for child in (first, second):
+        child.fail("billing")
+        parent.finish()
+    bb.wait(minutes=3)
+    items = [item for incident in alarms(look(bb, copy=True)) for item in incident.items]
+    assert {item.agent: item.sender for item in items} == {first.id: parent.id, second.id: "user"}
 
 
 def test_a_host_that_is_away_matters_only_with_work_waiting(bb):

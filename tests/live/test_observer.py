@@ -37,7 +37,7 @@ def look(tmp_path):
         agent = Agent("teal", "teal", "/crew/teal", (session,), clis)
         seen = Observer({"src": (cli, tmp_path)}, table, {}, NOW).observe(agent, AgentRecovery())
         turn = next((judge_turn(session, presence, NOW) for presence in seen if presence.session_id), None)
-        return turn, is_ready(agent, seen, NOW)
+        return turn, is_ready(seen, NOW)
 
     return look
 
@@ -138,15 +138,6 @@ def test_a_byte_order_mark_changes_nothing(look, tmp_path):
     path = write_status(tmp_path, CLAUDE, at=at(10))
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes() + b"\r\n")
     assert look(Table([CLAUDE]))[0] == "working"
-
-
-@pytest.mark.parametrize(
-    ("error", "said", "ready"),
-    [("rate_limit", "429", True), ("rate_limit", "try again in 2 hours", False), ("billing_error", "400", False)],
-)
-def test_an_idle_agent_is_not_ready_while_a_limit_is_in_force(look, tmp_path, error, said, ready):
-    write_status(tmp_path, CLAUDE, status="idle", at=at(11))
-    assert look(Table([CLAUDE]), outcome="failed", error=error, said=said) == (None, ready)
 
 
 @pytest.fixture

@@ -201,9 +201,12 @@ def test_a_live_sweep_knows_which_fires_were_due_in_the_schedules_own_zone(tmp_p
     install.agent("wren")
     install.schedule("wren", -3600, "tokyo", cron="30 19 * * *", timezone="Asia/Tokyo")
     install.schedule("wren", 2 * 3600, "on time", cron="0 11 * * *")
+    install.schedule("wren", -3600, "named", cron="10 7-11/4 * MAY mon-fri")
+    install.schedule("wren", -3600, "weekend", cron="10 * * * sat,sun")
+    install.schedule("wren", -3600, "nonsense", cron="*/0 9-x * * *")
     install.schedule("wren", -3600, "off", cron="0 * * * *", enabled=0)
     wakes = Model(install.write(tmp_path), live=True).of("wren", "wakes", "outcome", "schedule", "fired_at")
-    assert [wake[1:] for wake in wakes if wake[0] == "missed"] == [("tokyo", moment(5400))]
+    assert [wake[1:] for wake in wakes if wake[0] == "missed"] == [("tokyo", moment(5400)), ("named", moment(7800))]
 
 
 def test_fires_of_a_disabled_agent_are_not_owed_once_it_is_enabled_again(tmp_path):

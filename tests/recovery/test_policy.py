@@ -45,6 +45,12 @@ def others(*minutes, status=COMPLETED, **changes):
     return case(attempts=[attempt(status, m, item_id=f"other{n}", **changes) for n, m in enumerate(minutes)])
 
 
+def limited(lifted, agent=None, **work):
+    """Its turn hit a limit that lifted so many minutes ago, and nothing shows its CLI."""
+    failing = {"hindrance": "failing", "error": "rate_limit"} if lifted < 0 else {}
+    return case({"limit_ends_at": ago(lifted), **failing, **(agent or {})}, {"tried_at": ago(10), **work})
+
+
 # Each objection, with the nearest case that must still be sent.
 PAIRS = {
     "a later sweep confirms": (WAIT, tried(attempt()), case(attempts=[attempt(minutes=16)])),
@@ -95,6 +101,11 @@ PAIRS = {
     ),
     "did not work (why)": (WAIT, tried(attempt(FAILED, 4)), tried(attempt(FAILED, 5))),
     "The next is due": (WAIT, case(work={"last_copy_at": ago(4)}), case(work={"last_copy_at": ago(6)})),
+    "until 2026-07-10 13:05:00 UTC. The work is due": (WAIT, limited(-5), limited(0)),
+    "By then the work will be over 6 h old": (NOTIFY, limited(-400), limited(1)),
+    "given up after 11 tries": (NOTIFY, limited(1, copies=11, limited_tries=11), limited(1, copies=7, limited_tries=5)),
+    "may not be able to work": (NOTIFY, limited(1, {"seen_dead": True}), limited(1)),
+    "a timer of the agent's own CLI": (NOTIFY, case(work={"own_timer": True}), case(work={"kind": "wake"})),
     "After a rate limit": (WAIT, case(work={"rate_limited": True}, last_send_at=ago(0.4)), case(last_send_at=ago(0.4))),
     "30 s apart": (
         WAIT,

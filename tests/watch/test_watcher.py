@@ -123,3 +123,22 @@ def test_after_a_failure_the_next_pass_sweeps(rig, fleet, config):
         rig.watcher.on_files()
     ledger.write_bytes(whole)
     assert rig.next_pass().agents == rig.first.agents + 1
+
+
+def test_it_rests_while_a_limit_holds_and_sweeps_when_that_lifts(fleet, config):
+    fleet.wait(hours=2)
+    for _ in range(2):  # so that the wait is 20 minutes, which is no rule's
+        fleet.agents["wren"].chat("Please review the parser.")
+        fleet.agents["wren"].api_error(rate_limit=True)
+        fleet.wait(minutes=16)
+    began = fleet.now
+    costly = count(step=60).__next__
+    around = Surroundings(fleet.clock, lambda: (fleet.now - began).total_seconds(), costly, frozenset)
+    watcher = Watcher(config, True, around)
+    [incident] = watcher.on_pass().incidents
+    assert incident.remedy.action == "wait"
+    swept_at = []
+    for _ in range(9):
+        fleet.wait(30)
+        swept_at += [fleet.now] if watcher.on_pass() else []
+    assert timedelta() <= swept_at[0] - incident.next_try_at <= timedelta(seconds=30)

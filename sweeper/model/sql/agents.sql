@@ -8,6 +8,7 @@ SELECT agent_id,
        max(ended_at) AS last_ended_at,
        arg_max(outcome, started_at) FILTER (outcome <> 'open') AS last_outcome,
        arg_max(error, started_at) FILTER (outcome = 'failed') AS last_error,
+       arg_max_null(l.ends_at, started_at) FILTER (outcome <> 'open') AS last_limit_ends_at,
        -- An open turn that a newer session left behind half an hour ago would otherwise keep its agent busy for ever.
        max(last_at) FILTER (
            outcome = 'open' AND (superseded_at IS NULL OR last_at > sweep_now() - INTERVAL 30 MINUTES
@@ -17,7 +18,7 @@ SELECT agent_id,
        max(superseded_at) FILTER (seen_as = 'died' AND superseded_at > sweep_now() - INTERVAL 2 MINUTES)
            AS respawned_at,
        max(next_started_at) FILTER (restart_cause = 'watchdog') AS back_from_watchdog_at
-FROM main.turns GROUP BY ALL;
+FROM main.turns LEFT JOIN facts.limits l USING (agent_id, turn_id) GROUP BY ALL;
 
 CREATE TABLE restart_summary AS
 SELECT agent_id,
@@ -35,7 +36,13 @@ FROM main.sessions GROUP BY ALL;
 CREATE TABLE main.agents AS
 WITH sent AS (SELECT sender_id AS agent_id, max(sent_at) AS last_sent_at FROM main.messages GROUP BY ALL),
 blocked AS (SELECT agent_id, min(since) AS blocked_since FROM main.waits WHERE ended_at IS NULL GROUP BY ALL),
-shared AS (SELECT DISTINCT unnest(agent_ids) AS agent_id FROM owned_sessions WHERE len(agent_ids) > 1)
+shared AS (SELECT DISTINCT unnest(agent_ids) AS agent_id FROM owned_sessions WHERE len(agent_ids) > 1),
+-- An idle CLI, or a fleet that is listening, looks the same under a limit.
+failing AS (
+    SELECT agent_id, true AS is_failing FROM roster JOIN turn_summary USING (agent_id)
+    WHERE last_outcome = 'failed' AND limit_over IS NOT TRUE
+      AND coalesce(last_limit_ends_at > sweep_now(), ready IS NOT TRUE)
+)
 SELECT agent_id, agent, title, system, fleet, list_sort(list_distinct(coalesce(s.sources, []) || [fleet])) AS sources,
        registered, working_dir, disabled_since, watchdog_off_since,
        -- Sessions that may be another agent's leave holes in this one's story.
@@ -48,14 +55,16 @@ SELECT agent_id, agent, title, system, fleet, list_sort(list_distinct(coalesce(s
        greatest(open_turn_at, respawned_at, r.busy_at, blocked_since) AS busy_at,
        blocked_since,
        coalesce(passive, false) AS passive,
-       coalesce(r.ready OR seen.ready, false) AND unreachable IS NULL AND disabled_since IS NULL AS ready,
+       coalesce(r.ready OR seen.ready, false) AND unreachable IS NULL AND disabled_since IS NULL
+           AND is_failing IS NULL AS ready,
        CASE WHEN NOT busy THEN last_ended_at END AS idle_since,
        last_completed_started_at,
        CASE WHEN disabled_since IS NOT NULL THEN 'disabled'
             WHEN stopped_at >= coalesce(last_started_at, '-infinity') THEN 'stopped'
             WHEN unreachable IS NOT NULL THEN 'unreachable'
-            WHEN last_outcome = 'failed' AND (r.ready OR seen.ready) IS NOT TRUE THEN 'failing' END AS hindrance,
+            WHEN is_failing THEN 'failing' END AS hindrance,
        CASE hindrance WHEN 'failing' THEN last_error WHEN 'unreachable' THEN unreachable END AS error,
+       CASE WHEN limit_over IS NOT TRUE THEN last_limit_ends_at END AS limit_ends_at,
        CASE WHEN watchdog IS NOT NULL THEN
            least(coalesce(watchdog.latest, sweep_now()),
                  CASE WHEN back_from_watchdog_at >= watchdog.earliest AND unbounded_watchdogs <= 1
@@ -68,6 +77,7 @@ LEFT JOIN turn_summary USING (agent_id)
 LEFT JOIN restart_summary USING (agent_id)
 LEFT JOIN session_summary s USING (agent_id)
 LEFT JOIN sent USING (agent_id)
+LEFT JOIN failing USING (agent_id)
 LEFT JOIN (SELECT agent_id, bool_and(ready) AS ready FROM facts.presence GROUP BY ALL) seen USING (agent_id)
 LEFT JOIN blocked USING (agent_id);
 

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import hmac
+import json
 import time
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -72,6 +73,11 @@ class PinkyBotRoute(ContainingRoute):
         return Receipt(SendStatus.FAILED, "the daemon could not deliver it")
 
     def how_to_answer(self, work: WorkFacts) -> str:
+        if work.kind == "prompt":
+            chat = json.loads(work.send_options or "{}")
+            if chat.get("platform", "web") == "web":
+                return "Answer in plain text, which the web chat shows"
+            return f"Answer with your `send` tool, on {chat['platform']} in the chat {chat['chat_id']}"
         return super().how_to_answer(work) + (f", as a reply to #{work.ref}" if work.ref else "")
 
     def contain(self) -> Receipt:

@@ -7,6 +7,8 @@ WITH newest AS (
 folders AS (SELECT parse_dirpath(path) AS folder, max(modified_at) AS modified_at FROM facts.files GROUP BY ALL)
 SELECT a.*, n.* EXCLUDE (agent_id), last_turn_started_at,
        agent_id IN (SELECT agent_id FROM presence WHERE state = 'working') AS seen_working,
+       (SELECT bool_and(state = 'dead') AND bool_or(p.session_id = n.session_id) FROM facts.presence p
+        WHERE p.agent_id = a.agent_id) AS seen_dead,
        (SELECT max(started_at) FROM facts.presence p WHERE p.agent_id = a.agent_id AND state <> 'dead') AS cli_started_at,
        (SELECT list({session_id: c.session_id, pid: pid, sure: sure}) FROM facts.own_clis c
         WHERE c.agent_id = a.agent_id) AS clis,

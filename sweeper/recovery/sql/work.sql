@@ -2,6 +2,8 @@
 WITH chosen AS (
     SELECT w.* EXCLUDE (ref), work_id AS id, given_at AS "time", text AS body, t.started_at AS tried_at,
            t.error = 'rate_limit' AS rate_limited, w.kind = 'prompt' AND w.source IS NULL AS typed,
+           w.kind = 'wake' AND w.source IN (SELECT source FROM facts.sources WHERE kind IN ('claude-code', 'codex'))
+               AS own_timer,
            m.ref, m.unread, m.fate = 'withdrawn' AS vanished, m.held, m.held_ref, m.send_options,
            m.watchdog_kills, m.pending_copies, coalesce(m.origin, f.origin) AS origin,
            f.replay_row IS NOT NULL AS will_replay,
@@ -19,6 +21,14 @@ own AS (
       ON m.agent_id = w.agent_id AND ref_in(m.marker) = marker_ref(w.id) AND m.sent_at >= w."time"
     GROUP BY ALL
 ),
+limited AS (
+    SELECT w.id, count(DISTINCT marker) AS limited_tries
+    FROM chosen w JOIN markers k ON k.agent_id = w.agent_id AND ref_in(k.marker) = marker_ref(w.id)
+    JOIN facts.limits l ON l.agent_id = k.agent_id AND l.turn_id = k.turn_id
+    JOIN turns t ON t.agent_id = k.agent_id AND t.turn_id = k.turn_id
+    WHERE k.delivered_at >= w."time" AND len(t.tools) = 0
+    GROUP BY ALL
+),
 followed AS (
     SELECT w.id, list({id: m.work_id, sent_at: m.given_at, body: m.text} ORDER BY m.given_at) AS later,
            arg_max(m.work_id, m.given_at) FILTER (w.stage = 'repeated' AND squash(m.text) = squash(w.text)) AS newer_copy
@@ -26,5 +36,5 @@ followed AS (
     GROUP BY ALL
 )
 SELECT chosen.* REPLACE (greatest(pending_copies, own.pending) AS pending_copies), marker_ref(id) AS marker_ref,
-       copies, last_copy_at, later, newer_copy
-FROM chosen LEFT JOIN own USING (id) LEFT JOIN followed USING (id);
+       copies, last_copy_at, limited_tries, later, newer_copy
+FROM chosen LEFT JOIN own USING (id) LEFT JOIN limited USING (id) LEFT JOIN followed USING (id);

@@ -108,8 +108,10 @@ class Thread:
             self.events.write("thread/tokenUsage/updated", self.turn, tokenUsage={"total": usage, "last": usage})
         self._end("completed", tell_parent)
 
-    def fail(self, category: str = "overloaded", detail: str = "the model is unavailable") -> None:
-        info = {"category": category, "providerCode": None, "httpStatusCode": None}
+    def fail(
+        self, category: str = "overloaded", detail: str = "the model is unavailable", http: int | None = None
+    ) -> None:
+        info = {"category": category, "providerCode": None, "httpStatusCode": http}
         failure = {"message": "Provider error", "detail": detail, "willRetry": False, "errorInfo": info}
         self.events.write("provider/error", self.turn, **failure)
         self._end("failed", True)

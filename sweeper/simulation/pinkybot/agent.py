@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
 from sweeper.simulation.pinkybot.daemon import Daemon
 from sweeper.simulation.pinkybot.session import SessionRecords
@@ -11,6 +12,8 @@ from sweeper.simulation.transcripts.base import Transcript
 
 if TYPE_CHECKING:
     from sweeper.simulation.pinkybot.broker import Broker
+
+_OWNERS_ZONE = "America/Los_Angeles"
 
 
 class Agent:
@@ -57,6 +60,17 @@ class Agent:
         if not self.connected:
             self.start()
         self.take(Prompt(text))
+
+    def chat(self, text: str, name: str = "Admin", platform: str = "web", *, lost: bool = False) -> None:
+        """A person writes to the agent through the daemon. If it is `lost`, the session never shows it."""
+        if not self.connected:
+            self.start()
+        chat_id, extra = ("web", "") if platform == "web" else ("5150", " | msg_id:77")
+        stamp = f"{self._daemon.clock.now.astimezone(ZoneInfo(_OWNERS_ZONE)):%Y-%m-%d %H:%M:%S} {_OWNERS_ZONE}"
+        prompt = f"[{platform} | dm | {name} | {chat_id} | {stamp}{extra}]\n{text}"
+        self.records.handed_over(prompt, chat_id)
+        if not lost:
+            self.offer(Prompt(prompt))
 
     def absorb(self) -> None:
         """What was pasted during the turn joins it, as happens at a tool boundary."""

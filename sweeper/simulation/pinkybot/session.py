@@ -90,7 +90,8 @@ class SessionRecords:
             self.say(f"connected, session={self._pane}, worker started, wake_reason={reason}")
             self._oriented(reason)
         else:
-            self.say("connected, reader loop started", f"sent wake prompt ({'new' if fresh else 'resume'})")
+            new, old = ("reason=new_session", "reason=resume") if self._daemon.era is Era.LATE else ("new", "resume")
+            self.say("connected, reader loop started", f"sent wake prompt ({new if fresh else old})")
         label = {"agent_name": self._agent, "session_id": self._pane if self._tmux else session_id}
         self._daemon.store.agents.insert("streaming_session_labels", **label, updated_at=self._daemon.clock.epoch())
 
