@@ -2,8 +2,7 @@
 WITH chosen AS (
     SELECT w.* EXCLUDE (ref), work_id AS id, given_at AS "time", text AS body, t.started_at AS tried_at,
            t.error = 'rate_limit' AS rate_limited, w.kind = 'prompt' AND w.source IS NULL AS typed,
-           w.kind = 'wake' AND w.source IN (SELECT source FROM facts.sources WHERE kind IN ('claude-code', 'codex'))
-               AS own_timer,
+           w.kind = 'wake' AND w.source IS NULL AS own_timer,
            m.ref, m.unread, m.fate = 'withdrawn' AS vanished, m.held, m.held_ref, m.send_options,
            m.watchdog_kills, m.pending_copies, coalesce(m.origin, f.origin) AS origin,
            f.replay_row IS NOT NULL AS will_replay,
