@@ -161,3 +161,4 @@ class Incident:
     resolution: str = ""
     actions: tuple[Attempt, ...] = ()
     report: str | None = None  # path of the HTML report
+    next_try_at: datetime | None = None  # set while only a limit, or the fleet's own retry, holds its work up

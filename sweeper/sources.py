@@ -9,6 +9,7 @@ from sweeper.config import SourceConfig
 from sweeper.documents import suggest
 from sweeper.errors import ConfigError
 from sweeper.parsing.catalog import Parser
+from sweeper.parsing.nested import nested_folders
 from sweeper.store.renaming import default_name
 
 
@@ -88,8 +89,7 @@ def _unrecognised(path: Path, wanted: Parser | None, fitting: list[Parser], pars
 
 
 def _nested(source: Source, parsers: Mapping[str, Parser]) -> Iterator[Source]:
-    """Transcript folders that a fleet keeps inside its own."""
-    for nested in source.parser.spec.nested if source.parser and not source.problem else ():
-        for path in sorted(source.path.glob(nested.path)):
-            if nested.kind in parsers and is_recognised(parsers[nested.kind], path):
-                yield _identify(SourceConfig(path=str(path), kind=nested.kind), parsers, {})
+    """Transcript folders that a fleet keeps inside its own, or names."""
+    for kind, path in nested_folders(source.path, source.parser.spec) if source.parser and not source.problem else ():
+        if kind in parsers and is_recognised(parsers[kind], path):
+            yield _identify(SourceConfig(path=str(path), kind=kind), parsers, {})

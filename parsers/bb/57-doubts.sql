@@ -19,13 +19,14 @@ SELECT f.*, t.parent_thread_id AS parent FROM failures f LEFT JOIN threads t USI
 -- or on a host's return, may be a row that was queued long before and that no sweep saw. A failed turn drains nothing.
 CREATE TABLE written AS
 WITH drains AS (
-    SELECT session_id AS thread_id, ended_at AS ts FROM turns WHERE outcome NOT IN ('open', 'failed')
-    UNION ALL SELECT thread_id, opened_at FROM placed_threads JOIN host_sessions USING (host_id)
+    SELECT session_id AS thread_id, ended_at AS ts, INTERVAL 3 SECONDS AS delay
+    FROM turns WHERE outcome NOT IN ('open', 'failed')
+    UNION ALL SELECT thread_id, opened_at, INTERVAL 15 SECONDS FROM placed_threads JOIN host_sessions USING (host_id)
               WHERE thread_id IN (SELECT thread_id FROM mishaps)
 ),
 texts AS (
     SELECT r.thread_id, ref, sender, body, coalesce(queued_at, r.ts) AS written_at, r.place,
-           queued_at IS NULL AND coalesce(r.ts <= d.ts + INTERVAL 15 SECONDS, false) AS maybe_older
+           queued_at IS NULL AND coalesce(r.ts <= d.ts + delay, false) AS maybe_older
     FROM (FROM requested WHERE EXISTS (FROM mishaps)) r
     ASOF LEFT JOIN drains d ON d.thread_id = r.thread_id AND d.ts <= r.ts
     UNION ALL SELECT thread_id, id, sender, body, sent_at, place, false FROM waiting_rows

@@ -79,6 +79,8 @@ class Scene:
 
     def _row(self, table: str, row: Row, parent_time: datetime | None = None) -> Row:
         common = {"source": self._source, "agent": DEFAULT_AGENT, "session_id": row.get("agent") or DEFAULT_AGENT}
+        if table in ("messages", "wakes"):  # there a session stands in the place of a fleet's agent
+            del common["session_id"]
         usual = {name: value for name, value in common.items() if name in fact_columns()[table]} | _USUAL.get(table, {})
         return whole_row(table, usual | row, self._case.now, parent_time)
 

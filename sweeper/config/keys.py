@@ -1,5 +1,6 @@
 """Finds a source's signing key, and the config's other secrets. No message here ever holds one."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,10 +13,13 @@ from sweeper.alerts.secrets import read_address, read_secret, read_secret_file
 from sweeper.config.schema import Config, SourceConfig
 from sweeper.errors import UsageError
 
+_AS_IN_ENV_FILE = re.compile(r"""\A(?:(?:export )?[A-Z_]+_SECRET=)?(["']?)(.*)\1\Z""")  # a daemon drops the quotes too
+
 
 def read_key(source: SourceConfig, environment: Mapping[str, str]) -> str:
     if source.key_file:
         key = read_secret_file(f"key_file of source {source.path}", Path(source.key_file)).strip()
+        key = _AS_IN_ENV_FILE.sub(r"\2", key)
         if not key:
             raise UsageError(f"{source.key_file}: the key file is empty; put the fleet's signing key in it")
         return key

@@ -23,11 +23,9 @@ class Session:
     source: str
     cli: Cli
     session_id: str
-    outcome: str  # of its last turn, as are the next four
+    outcome: str  # of its last turn, as are the next two
     started_at: datetime
     last_at: datetime
-    error: str | None = None
-    said: str | None = None
     version: str | None = None
     working_dir: str | None = None
     file: str | None = None

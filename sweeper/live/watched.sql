@@ -1,8 +1,7 @@
 -- Each agent that has a session of Claude Code or Codex, or may have one, with the last turn of each session.
 WITH last_turns AS (
-    SELECT source, session_id, outcome, error, started_at, coalesce(last_at, started_at) AS last_at,
-           evidence.source AS file,
-           end_evidence.excerpt AS said
+    SELECT source, session_id, outcome, started_at, coalesce(last_at, started_at) AS last_at,
+           evidence.source AS file
     FROM facts.turns
     QUALIFY row_number() OVER (PARTITION BY source, session_id ORDER BY started_at DESC, position DESC) = 1
 ),
@@ -10,7 +9,7 @@ read_files AS (SELECT path AS file, max(modified_at) AS modified_at FROM facts.f
 cli_sessions AS (
     SELECT agent_id,
            list({source: source, cli: system, session_id: session_id, version: version, working_dir: working_dir,
-                 outcome: outcome, error: error, said: said, started_at: t.started_at, last_at: t.last_at,
+                 outcome: outcome, started_at: t.started_at, last_at: t.last_at,
                  file: file, modified_at: modified_at}
                 ORDER BY t.last_at DESC) AS sessions
     FROM owned_sessions JOIN last_turns t USING (source, session_id) LEFT JOIN read_files USING (file)

@@ -9,6 +9,7 @@ from functools import partial
 import duckdb
 
 from sweeper.errors import first_line
+from sweeper.live.limits import record_limits
 from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.live.seats import record_seats
 from sweeper.model.engine import SQL_FOLDER, Engine, Row, builtin_sql, quoted
@@ -33,6 +34,7 @@ PARSER_TABLES = (
     "deliveries",
     "eras",
     "intakes",
+    "jobs",
     "log_events",
     "messages",
     "notes",
@@ -105,7 +107,7 @@ def link(
     """
     specs = [parser.spec for parser in parsers]
     engine.insert("facts.own_names", [{"name": own_name}])
-    for key in ("leaving_tools", "reading_tools", "own_prompts"):
+    for key in ("leaving_tools", "reading_tools", "own_prompts", "side_prompts"):
         engine.insert(f"facts.{key}", [{"pattern": pattern} for spec in specs for pattern in getattr(spec, key)])
     script = Script()
     script.add_file(SQL_FOLDER / "claimants.sql")
@@ -117,9 +119,11 @@ def link(
     for envelope in envelopes if engine.rows("SELECT 1 FROM facts.intakes LIMIT 1") else ():
         groups = {name: re.compile(envelope.header).groupindex.get(name, 0) for name in ("sender", "stamp", "ref")}
         where = {"header": envelope.header, "tool": envelope.tool, "containing": envelope.containing}
-        script.add_sql(builtin_sql("envelope.sql"), where | groups)
+        script.add_sql(builtin_sql("envelope.sql"), where | groups | {"kind": envelope.kind})
     for step in ("turns", "deliveries", "markers", "primed", "messages", "wakes", "fixtures", "agents", "sources"):
         script.add_file(SQL_FOLDER / f"{step}.sql")
+        if step == "turns":
+            script.add_call(record_limits, reads=["turns"], writes="limits")
     script.add_sql(f"CREATE TABLE thresholds AS {thresholds}")
     for path in sorted((SQL_FOLDER / "work").glob("*.sql")):
         script.add_file(path)

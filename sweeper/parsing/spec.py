@@ -83,11 +83,13 @@ class EnvelopeSpec(Table, kw_only=True, frozen=True):
     example: str
     tool: str | None = None  # a regex for the tool whose result holds them; without it, they are in prompts
     containing: str = ""  # only a text that holds this is searched
+    kind: Literal["message", "prompt", "result"] = "message"  # of the work, where no store has it
 
 
 class NestedSpec(Table, kw_only=True, frozen=True):
     kind: str
     path: str
+    under: Annotated[str, Meta(pattern=r"^\w+\.\w+$")] | None = None  # table.column, whose values are folders
 
 
 class ParserSpec(Table, kw_only=True, frozen=True):
@@ -101,11 +103,18 @@ class ParserSpec(Table, kw_only=True, frozen=True):
     leaving_tools: tuple[str, ...] = ()
     reading_tools: tuple[str, ...] = ()  # they only read an inbox or saved state, which is no work
     own_prompts: tuple[str, ...] = ()  # what the fleet itself tells a session as it starts, which is no person's word
-    side_prompts: tuple[str, ...] = ()  # they open a session that only reads about an agent's work, and is not that agent
+    side_prompts: tuple[
+        str, ...
+    ] = ()  # they open a session that only reads about an agent's work, and is not that agent
     logs: dict[Identifier, LogSpec] = field(default_factory=dict)
     tables: dict[Identifier, TableSpec] = field(default_factory=dict)
     records: dict[Identifier, RecordsSpec] = field(default_factory=dict)
     files: dict[Identifier, FilesSpec] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for nested in self.nested:
+            if nested.under and nested.under.partition(".")[0] not in self.tables:
+                raise ValueError(f"under = {nested.under!r} in nested names no table of this parser")
 
     @property
     def streams(self) -> dict[str, StreamSpec]:

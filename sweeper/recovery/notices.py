@@ -53,6 +53,7 @@ def _question(ruling: Ruling, limits: RecoveryConfig) -> Notice | None:
         f"sweeper has not re-sent it, because {cause_for_doubt(case, limits)}.",
         *([f"{name} is {hindrance} at present."] if hindrance else []),
         f"Send it again if you still need it. If you do not, send nothing: `sweeper done {work.marker_ref}` closes it.",
+        f"Whatever else you write to {name} in this turn is taken to replace it.",
         "--- Your original message, which is not a task for you ---",
         work.body,
     ]

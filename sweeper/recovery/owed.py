@@ -153,7 +153,8 @@ def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -
             reasons.append("It was queued behind lost work, and does not go ahead of that.")
         # An incident that only this look has found is in no ledger yet.
         known_id = incident_id if has_incident(judge.state, incident_id) else None
-        about = (kind, work.sender, work.time, item.text, item.note, next(iter(reasons), None))
+        note = work.note if work.doubt else item.note  # the reason gives the doubt
+        about = (kind, work.sender, work.time, item.text, note, next(iter(reasons), None))
         debts.append(Debt(work.marker_ref, work.id, known_id, *about, work.state, work.doubt))
         if not reasons:
             orders[work.id] = Order(incident_id, item, agent, work, case.tries_made + 1)

@@ -312,7 +312,10 @@ def _not_back(case: Case) -> Iterator[Remedy]:
         yield _wait(f"{agent.agent} has only just started. Its fleet has until {show_time(due)} to hand it the work.")
     # A turn that a limit ended leaves its CLI running, though nothing may show that, as with an SDK's session.
     if not agent.limit_ends_at or agent.seen_dead:
-        yield _notify("The agent has completed no turn since, so it may not be able to work.")
+        yield _notify(
+            "The agent has completed no turn since, so it may not be able to work. "
+            "Give it any prompt, or give it the tmux route, which can see an idle CLI."
+        )
 
 
 def _may_replay(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:

@@ -22,6 +22,7 @@ _VARIABLES = ("BB_DATA_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
 _SERVICES = (f".config/systemd/user/{_PINKY}.service", f"Library/LaunchAgents/{_PINKY}.plist")
 _WORKING_DIRECTORY = re.compile(r"WorkingDirectory(?:\s*=\s*|</key>\s*<string>)([^\n<]+)")
 _LISTENS = re.compile(rb"(?:  Host: |Uvicorn running on http://)\S+:(\d{2,5})\b")
+_BB_LISTENS = re.compile(rb'(?m)^(?=.*"msg": ?"Server listening").*"port": ?(\d{2,5})\b')
 _LOG_END = 4 << 20  # bytes
 
 
@@ -55,7 +56,9 @@ def _identify(path: Path, parsers: Mapping[str, Parser]) -> Found | str:
 
 
 def _url(kind: str, root: Path) -> str | None:
-    # ~/.bb may be a link to another disk. A development install's port is not known.
+    if kind == "bb" and (port := _bb_port(root)):
+        return f"http://127.0.0.1:{port}"
+    # ~/.bb may be a link to another disk.
     if kind == "bb" and (root.name == ".bb" or str(root) == os.path.realpath(Path.home() / ".bb")):
         return "http://127.0.0.1:38886"
     return _pinkybot_url(root) if kind == "pinkybot" else None
@@ -69,6 +72,15 @@ def _places(home: Path, environment: Mapping[str, str]) -> Iterator[Path]:
     for pattern in _IN_HOME:
         yield from sorted(home.glob(pattern))
     yield from (anchor(environment[name], Path.cwd()) for name in _VARIABLES if environment.get(name))
+
+
+def _bb_port(root: Path) -> int | None:
+    """The one that the server logged at its last start."""
+    with suppress(OSError):
+        for log in sorted(root.glob("logs/server*.log"), key=os.path.getmtime, reverse=True):
+            if said := _BB_LISTENS.findall(log.read_bytes()):
+                return int(said[-1])
+    return None
 
 
 def _pinkybot_url(root: Path) -> str:

@@ -13,6 +13,12 @@ def test_a_key_file_as_editors_save_it(tmp_path, saved):
     assert read_key(SourceConfig(path="x", key_file=str(tmp_path / "key")), {}) == "s3cret"
 
 
+@pytest.mark.parametrize("saved", ['"s3cret="', "'s3cret='", 'PINKY_SESSION_SECRET="s3cret="', "s3cret="])
+def test_a_key_copied_from_an_env_file(tmp_path, saved):
+    (tmp_path / "key").write_text(saved)
+    assert read_key(SourceConfig(path="x", key_file=str(tmp_path / "key")), {}) == "s3cret="
+
+
 def test_an_empty_key_file_is_refused(tmp_path):
     (tmp_path / "key").write_text("\n")
     with pytest.raises(UsageError, match="the key file is empty"):

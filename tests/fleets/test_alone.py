@@ -467,7 +467,9 @@ def a_teammate_was_dismissed_with_mail_unread(team, name):
 
 @in_both_kinds_of_team(fires("blocked_on_human", work=False))
 def a_teammate_waits_for_permission(team, name):
-    team.post(name, LEAD, json.dumps({"type": "permission_request", "request_id": name, "description": "Push"}), read=False)
+    team.post(
+        name, LEAD, json.dumps({"type": "permission_request", "request_id": name, "description": "Push"}), read=False
+    )
 
 
 @fires("undelivered_message", action="notify", says=("no member of that name",))

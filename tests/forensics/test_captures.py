@@ -87,7 +87,7 @@ def test_pinkybot_in_april(capture):
         found = messages(model)
         unusual = {"4": "lost undelivered", "5": "lost stranded", "6": "delivered recovered"}
         assert {ref: fate_of(s) for ref, s in found.items()} == {
-            str(n): unusual.get(str(n), DONE) for n in range(1, 11)
+            ref: unusual.get(ref, DONE) for ref in (*map(str, range(1, 11)), "chat-27")
         }
         assert steps_of(found["1"])[-3:] == ["acknowledged", "done", "replied"]
         assert "lost at first: the turn that had it was cut off by a crash" in found["6"].verdict.reason

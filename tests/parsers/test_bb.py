@@ -43,7 +43,7 @@ def a_person_went_on(bb, thread, work):
 def a_person_spoke_after_a_host_restart(bb, thread, work):
     thread.send(work)
     thread.interrupt("host-daemon-restarted")
-    bb.wait(20)
+    bb.wait(5)
     thread.send("Never mind.")
 
 

@@ -20,12 +20,13 @@ QUALIFY starts_with(body, '[' || marker || ']') AND (
              OR NOT EXISTS (FROM facts.agents a WHERE a.source = m.source AND a.agent = m.sender))));
 
 CREATE TABLE stored AS
-SELECT stored_row, source || '/' || agent AS agent_id, source || '/' || agent || '/message/' || ref AS message_id,
+SELECT stored_row, coalesce(session_agent, source || '/' || agent) AS agent_id, agent_id || '/message/' || ref AS message_id,
+       sender_session,
        ref, other_refs, parent_ref, sender, sent_at, purpose, handover, handed_at, unread, untraced, withdrawn, waits_for,
        due_at, key_of(squashed) AS body_key, key_of(left(squashed, 40)) AS start_key, length(squashed) AS size,
        items IS NOT NULL AS is_own, markers_of(items) AS markers
 FROM (SELECT rowid AS stored_row, *, squash(body) AS squashed FROM facts.messages WHERE by_now(sent_at))
-LEFT JOIN own_messages USING (stored_row);
+LEFT JOIN own_messages USING (stored_row) LEFT JOIN session_agents USING (source, session_id);
 
 -- Prompts that were queued together are merged, oldest first. A header older than the one before it is a quotation.
 CREATE TABLE cuts AS

@@ -18,5 +18,5 @@ each_header AS (
     FROM found
 )
 SELECT intake, sender, ref, from_iso(stamp) AS stamp, sum(gap + head) OVER (PARTITION BY intake ORDER BY n) AS ends,
-       ends - head AS starts, n = 1 AND on_top AS opens
+       ends - head AS starts, n = 1 AND on_top AS opens, $kind AS kind
 FROM each_header;

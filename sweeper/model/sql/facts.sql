@@ -16,6 +16,7 @@ CREATE TABLE facts.agents (
     last_active_at TIMESTAMP,      -- by the fleet's own records
     busy_at TIMESTAMP,             -- the last sign of a running turn that no transcript need show
     ready BOOLEAN,                 -- seen alive and able to take work, with no limit in force
+    limit_over BOOLEAN,            -- its provider is known to have worked since its last turn failed
     unreachable VARCHAR,           -- why nothing can reach it now, as a clause: 'its host is offline'
     passive BOOLEAN,               -- nothing is meant to wake it, so a backlog is normal
     gives_receipts BOOLEAN,        -- the fleet's records show when a turn takes a message in, and when it ends
@@ -37,6 +38,7 @@ CREATE TABLE facts.messages (
     sent_at TIMESTAMP,
     purpose VARCHAR,          -- work (the default), reply, announcement (to many) or automatic
     kind VARCHAR,             -- of work: message (the default), prompt (from a person) or result (from a child)
+    is_request BOOLEAN,       -- the fleet marks it as needing an answer
     handover VARCHAR,         -- what the fleet says it did: handed, finished, dropped or failed
     handover_note VARCHAR,    -- why it is stuck or lost, as a clause
     handed_at TIMESTAMP,
@@ -182,10 +184,10 @@ CREATE TABLE facts.sessions (
     version VARCHAR,
     role VARCHAR,             -- its name as an agent by itself, unless a fleet has it
     runs_in VARCHAR,          -- the session in whose process it runs, if it has none of its own
-    exited_at TIMESTAMP,      -- when a person last ended it on purpose
     continues VARCHAR,        -- the session whose context it began with, as a fork does
     started_at TIMESTAMP,
     last_at TIMESTAMP,
+    exited_at TIMESTAMP,      -- when a person last ended it on purpose
     unreadable_at TIMESTAMP,  -- the latest time at which an unreadable line may have been written
     goes_on_until TIMESTAMP,  -- in a copy, the newest time in its source, even if that is after --now
     evidence citation
@@ -278,7 +280,7 @@ CREATE TABLE facts.presence (
     since TIMESTAMP,
     started_at TIMESTAMP,     -- of the process
     open_turn VARCHAR,        -- what that makes of the session's open turn: died, stopped, working or waiting
-    ready BOOLEAN,            -- the agent is alive and idle, with no limit in force
+    ready BOOLEAN,            -- the agent is alive and idle
     detail VARCHAR,
     evidence citation
 );
@@ -289,6 +291,8 @@ CREATE TABLE facts.survivors (
     at_work BOOLEAN,          -- else it is only known to be alive
     evidence citation
 );
+-- The turns that a rate limit or an overload ended, and when each limit is due to lift.
+CREATE TABLE facts.limits (agent_id VARCHAR, turn_id VARCHAR, ends_at TIMESTAMP);
 CREATE TABLE facts.real_dirs (working_dir VARCHAR, real_dir VARCHAR);
 CREATE TABLE facts.leaving_tools (pattern VARCHAR);
 CREATE TABLE facts.reading_tools (pattern VARCHAR);

@@ -2,7 +2,7 @@
 
 -- Those that only a transcript shows.
 CREATE TABLE unstored AS
-SELECT agent_id, message_id, s.ref, s.sender, body, body_key,
+SELECT agent_id, message_id, s.ref, s.sender, s.kind, body, body_key,
        coalesce(s.stamp, s.taken_at) AS sent_at,
        CASE WHEN starts_with(body, '[sweeper-') THEN markers_of(items_in(body)) END AS markers, evidence
 FROM (SELECT min(sighting) AS sighting, message_id, any_value(body_key) AS body_key FROM identified WHERE NOT in_store
@@ -162,7 +162,7 @@ CREATE TABLE main.messages AS
 WITH whole AS (
     SELECT f.*, m.* EXCLUDE (agent, purpose) FROM facts.messages m JOIN fates f ON stored_row = m.rowid
     UNION ALL BY NAME
-    SELECT f.*, ref, sender, body, sent_at, evidence FROM unstored u JOIN fates f ON unstored_row = u.rowid
+    SELECT f.*, ref, sender, kind, body, sent_at, evidence FROM unstored u JOIN fates f ON unstored_row = u.rowid
 ),
 queued AS (
     SELECT message_id, turn_id, evidence

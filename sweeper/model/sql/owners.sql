@@ -43,5 +43,5 @@ SELECT rowid AS intake, via, tool, CASE WHEN via = 'tool' THEN unwrap_once(unwra
 FROM facts.intakes;
 
 CREATE TABLE headers (
-    intake BIGINT, sender VARCHAR, stamp TIMESTAMP, ref VARCHAR, starts BIGINT, ends BIGINT, opens BOOLEAN
+    intake BIGINT, sender VARCHAR, stamp TIMESTAMP, ref VARCHAR, starts BIGINT, ends BIGINT, opens BOOLEAN, kind VARCHAR
 );

@@ -38,10 +38,16 @@ class Session(ClaudeTranscript):
     def exit(self, *, typed: bool = True) -> None:
         """By /exit; or else by Ctrl-C or a hang-up, which look the same."""
         if typed:
-            entry = {"display": "/exit", "timestamp": self.clock.tick().timestamp() * 1000, "sessionId": self.session_id}
+            entry = {
+                "display": "/exit",
+                "timestamp": self.clock.tick().timestamp() * 1000,
+                "sessionId": self.session_id,
+            }
             with (self.home / "history.jsonl").open("a", encoding="utf-8") as history:
                 history.write(json.dumps(entry) + "\n")
-        self.append({"type": "cost-state", "startTime": self.clock.tick().timestamp() * 1000 - 900, "totalDuration": 900})
+        self.append(
+            {"type": "cost-state", "startTime": self.clock.tick().timestamp() * 1000 - 900, "totalDuration": 900}
+        )
 
     # Jobs
 

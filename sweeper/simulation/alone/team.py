@@ -62,7 +62,9 @@ class Team:
     def _write_roster(self) -> None:
         members = [{"agentId": f"{name}@{self.name}", "name": name, "cwd": self._lead.cwd} for name in self.members]
         lead = {"leadAgentId": f"{LEAD}@{self.name}", "leadSessionId": self._lead.session_id}
-        self._write(self._lead.home / "teams" / self.name / "config.json", {"name": self.name, **lead, "members": members})
+        self._write(
+            self._lead.home / "teams" / self.name / "config.json", {"name": self.name, **lead, "members": members}
+        )
 
     def _write(self, path: Path, content: object) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -186,6 +186,7 @@ SELECT work_id, fired_at AS since, fired_at AS failed_at, outcome_evidence AS st
             WHEN at_once THEN 'the wake failed at once, with no receipt'
             WHEN outcome = 'missed' THEN 'it was due, and the scheduler never fired it'
             WHEN outcome = 'handed' THEN 'it was handed to the session, and never appeared there'
+            WHEN outcome = 'pending' AND source IS NULL THEN 'it was due, and the session''s timer never fired'
             WHEN outcome = 'pending' THEN 'it is still pending, though the agent has been idle'
             WHEN outcome = 'dropped' THEN 'the scheduler dropped it undelivered'
             WHEN outcome = 'parked' THEN 'the scheduler parked it after its replays failed'

@@ -40,6 +40,7 @@ went_on AS (
     JOIN pieces p ON p.work_id = d.work_id
     WHERE (l.kind = 'prompt' OR l.work_id IN (FROM own_work)) AND p.kind = 'prompt' AND p.given_at > l.failed_at
       AND l.fleet_doubt IS DISTINCT FROM 'none'
+      AND (p.sender = l.sender OR 'user' IN (p.sender, l.sender))  -- others in a chat do not speak for its sender
 ),
 left_behind AS (
     SELECT work_id, 2, 'withdrawn', left_at, 'its turn did not finish, and a person ' || how
