@@ -12,7 +12,7 @@ look_alikes = [
   "A schedule that was switched on or edited after the time at which it now seems to have been due.",
 ]
 advice = """
-If fires do not happen at all, check that the daemon is running and that its scheduler ticks.
+If fires do not happen at all, check that the daemon is running and that its scheduler ticks. For a session's own timer, check that its CLI is running, and set the timer again.
 
 If the wake is still wanted and sweeper may not send it, give the agent the prompt yourself. That also resolves this.
 """

@@ -120,7 +120,8 @@ SELECT key, arg_min(agent_id, last_life_at) AS agent_id, bool_and(proven) AS pro
                                     AND i.id NOT IN (SELECT work_id FROM cut_off WHERE is_job))},
         {label: 'Given', value: say_time(min(given_at))},
         {label: 'Last sign of the work', value: say_time(max(last_life_at))},
-        {label: 'Doubt', value: arg_min(doubt || coalesce(': "' || left(doubt_evidence.excerpt, 200) || '"', ''), given_at)},
+        {label: 'Doubt', value: say_names(list(doubt))},
+        {label: 'Cause for doubt', value: arg_min(left(doubt_evidence.excerpt, 200), given_at)},
         {label: 'Queued behind it', value: (SELECT counted(nullif(count(*), 0), 'message') FROM queued_behind q
                                             WHERE q.key = stalls.key)}] AS facts
 FROM stalls GROUP BY key;

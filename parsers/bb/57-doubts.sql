@@ -19,7 +19,8 @@ SELECT f.*, t.parent_thread_id AS parent FROM failures f LEFT JOIN threads t USI
 -- or on a host's return, may be a row that was queued long before and that no sweep saw. A failed turn drains nothing.
 CREATE TABLE written AS
 WITH drains AS (
-    SELECT session_id AS thread_id, ended_at AS ts, INTERVAL 3 SECONDS AS delay
+    SELECT session_id AS thread_id, ended_at AS ts,
+           CASE outcome WHEN 'died' THEN INTERVAL 15 SECONDS ELSE INTERVAL 3 SECONDS END AS delay
     FROM turns WHERE outcome NOT IN ('open', 'failed')
     UNION ALL SELECT thread_id, opened_at, INTERVAL 15 SECONDS FROM placed_threads JOIN host_sessions USING (host_id)
               WHERE thread_id IN (SELECT thread_id FROM mishaps)

@@ -46,8 +46,9 @@ sent AS (
     SELECT * EXCLUDE (type) FROM inboxed WHERE team IN (SELECT team FROM names) AND in_view(ts)
     UNION ALL BY NAME
     FROM calls c WHERE NOT EXISTS (
-        FROM inboxed i WHERE (i.team, i.recipient, i.sender, i.start_key) = (c.team, c.recipient, c.sender, c.start_key)
-                         AND i.ts BETWEEN c.ts - INTERVAL 2 SECONDS AND c.ts + INTERVAL 10 MINUTES)
+        FROM inboxed i
+        WHERE i.team = c.team AND i.recipient = c.recipient AND i.sender = c.sender AND i.start_key = c.start_key
+          AND i.ts BETWEEN c.ts - INTERVAL 2 SECONDS AND c.ts + INTERVAL 10 MINUTES)
 ),
 seen AS (
     SELECT a.* EXCLUDE (ref, queued, from_peer), coalesce(team, own_team(session_id)) AS team,
@@ -61,8 +62,9 @@ FROM sent m ASOF LEFT JOIN seen s ON s.team = m.team AND s.recipient = m.recipie
     AND s.start_key = m.start_key AND s.ts >= m.ts - INTERVAL 2 SECONDS
 UNION ALL BY NAME
 SELECT *, false AS unread FROM seen s WHERE NOT EXISTS (
-    FROM sent m WHERE (s.team, s.recipient, s.sender, s.start_key) = (m.team, m.recipient, m.sender, m.start_key)
-                  AND s.ts >= m.ts - INTERVAL 2 SECONDS);
+    FROM sent m
+    WHERE s.team = m.team AND s.recipient = m.recipient AND s.sender = m.sender AND s.start_key = m.start_key
+      AND s.ts >= m.ts - INTERVAL 2 SECONDS);
 
 CREATE TABLE teammates AS
 WITH known AS (
@@ -73,7 +75,7 @@ WITH known AS (
 mentioned AS (
     SELECT team, name, bool_or(listed) AS listed, count(listed) = 0 AS unknown
     FROM (FROM known UNION ALL SELECT team, recipient, NULL FROM team_mail)
-    WHERE name <> 'team-lead' AND (team, name) NOT IN (SELECT (team, name) FROM rostered WHERE leads) GROUP BY ALL
+    ANTI JOIN (FROM rostered WHERE leads) USING (team, name) WHERE name <> 'team-lead' GROUP BY ALL
 )
 SELECT *, team || '/' || name AS agent,
        greatest((SELECT max(ts) FROM inboxed i WHERE i.team = m.team AND i.sender = m.name AND type = 'shutdown_approved'),
@@ -103,7 +105,7 @@ SELECT t.agent, CASE WHEN t.agent IS NULL THEN coalesce(m.session_id, l.session_
 FROM typed m LEFT JOIN teammates t ON t.team = m.team AND t.name = recipient
 ASOF LEFT JOIN leads l ON l.team = m.team AND l.name = recipient AND l.started_at <= ts
 ASOF LEFT JOIN leads from_lead ON from_lead.team = m.team AND from_lead.name = sender AND from_lead.started_at <= ts
-WHERE coalesce(type = 'task_assignment' AND sender <> recipient, true) AND (type IS NULL OR type = 'task_assignment')
+WHERE (type IS NULL OR (type = 'task_assignment' AND sender <> recipient))
   AND coalesce(t.agent, m.session_id, l.session_id) IS NOT NULL
 UNION ALL BY NAME
 SELECT a.session_id, ref, sender, a.body, a.ts AS sent_at, 'handed' AS handover, cite(a.place, a.ts, a.body) AS evidence,

@@ -80,7 +80,8 @@ class Situation:
         [incident] = found
         seen = {"action": incident.remedy.action, "certainty": incident.certainty, "severity": incident.severity}
         assert seen == {name: getattr(self, name) or value for name, value in seen.items()}, wording(incident)
-        assert not self.work or [item.text for item in incident.items].count(WORK) == 1, incident.items
+        own = [item.text for item in incident.items if item.agent in (agent, None)]
+        assert not self.work or own.count(WORK) == 1, incident.items
         assert [text for text in self.says if text.format(subject) not in wording(incident)] == [], wording(incident)
         assert incident.evidence
 

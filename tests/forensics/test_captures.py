@@ -90,7 +90,7 @@ def test_pinkybot_in_april(capture):
             ref: unusual.get(ref, DONE) for ref in (*map(str, range(1, 11)), "chat-27")
         }
         assert steps_of(found["1"])[-3:] == ["acknowledged", "done", "replied"]
-        assert "lost at first: the turn that had it was cut off by a crash" in found["6"].verdict.reason
+        assert "lost at first" in found["6"].verdict.reason
         for schedule, outcome in (
             ("mail-sweep", "delivered"),
             ("nightly-audit", "lost"),

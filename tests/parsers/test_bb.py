@@ -43,7 +43,17 @@ def a_person_went_on(bb, thread, work):
 def a_person_spoke_after_a_host_restart(bb, thread, work):
     thread.send(work)
     thread.interrupt("host-daemon-restarted")
-    bb.wait(5)
+    bb.wait(20)
+    thread.send("Never mind.")
+
+
+@story(doubt="sender_spoke", cites="Never mind.")
+def the_sender_spoke_soon_after_a_refusal_and_a_turns_end(bb, thread, work):
+    thread.send("Something long.")
+    thread.send(work, fate=Fate.REFUSED)
+    bb.wait(minutes=1)
+    thread.finish()
+    bb.wait(8)
     thread.send("Never mind.")
 
 
