@@ -2,11 +2,12 @@
 id = "blind_source"
 severity = "warning"
 meaning = """
-sweeper cannot see all of a source: it is missing, unreadable, damaged, or in a format that its parser does not know.
+sweeper cannot see all of a source: it is missing, unreadable, emptied, damaged, or in a format that its parser does not know.
 Lost work there would go unnoticed, so no incident that rests on it is resolved, and nothing is re-sent on its word.
 """
 look_alikes = [
   "Old transcripts that the CLI deletes, and log archives that expire.",
+  "A transcript that its CLI compacts, packs or rewrites.",
   "A last line that is still being written.",
   "A stray unreadable line. It is counted, and puts only its own turn in doubt.",
 ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
+from sweeper.live.clis import cli_named
 from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.batches import Batch, Outcome, Problem, Reading
 from sweeper.readers.cursors import Cursor, FileCursor, TableCursor
@@ -14,6 +15,7 @@ from sweeper.readers.frames import pl
 from sweeper.readers.json_lines import JsonLines
 from sweeper.readers.line_files import read_line_files
 from sweeper.readers.listing import Listed, list_files
+from sweeper.readers.losses import lost_content
 from sweeper.readers.small_files import read_small_files
 from sweeper.readers.sqlite_rows import read_tables
 from sweeper.readers.text_log import TextLog
@@ -56,6 +58,9 @@ def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
         tally = _Tally()
         for name, other in others.items():
             _store(Stream(own, source.name, name), partial(_read, other, reading=reading), reading, tally)
+        if cli_named(source.kind):  # a fleet may empty a journal of its own, but a CLI only adds to a transcript
+            files = (cursor for cursor in tally.cursors if isinstance(cursor, FileCursor))
+            tally.problems |= {lost.path: lost.text for lost in lost_content(files, reading)}
         return tally
 
     def aside() -> _Tally:

@@ -1,9 +1,9 @@
 """The outcome of one sweep: what `--json` prints and the terminal shows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 
 from sweeper.incidents import Attempt, Decision, Incident, Severity
 
@@ -49,6 +49,45 @@ def add_reads(looks: Sequence[Sequence[SourceReport]]) -> tuple[SourceReport, ..
 
 
 @dataclass(frozen=True)
+class WorkTally:
+    """How the work of one kind stands."""
+
+    kind: str
+    total: int
+    done: int = 0
+    withdrawn: int = 0
+    lost: int = 0
+    under_way: int = 0
+    unknown: int = 0  # nothing shows whether it arrived, or how its turn ended
+
+
+class GapKind(StrEnum):
+    NOT_A_SOURCE = "not_a_source"
+    NO_TRANSCRIPT = "no_transcript"
+    RULE_OFF = "rule_off"
+    NO_OUTCOME = "no_outcome"
+    BAD_LINES = "bad_lines"
+    COPY = "copy"
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that a sweep did not cover, though nothing failed."""
+
+    kind: GapKind
+    count: int
+    names: tuple[str, ...] = ()  # of the folders, agents, rules or files
+
+
+@dataclass(frozen=True)
+class Coverage:
+    since: datetime | None = None  # when the oldest work within the look-back was given; None if there is none
+    agents: tuple[str, ...] = ()  # those that were active within it, and whose turns can be seen
+    work: tuple[WorkTally, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+
+
+@dataclass(frozen=True)
 class SweepResult:
     now: datetime
     live: bool  # False under --now
@@ -65,6 +104,8 @@ class SweepResult:
     notices: tuple[Decision, ...] = ()  # the questions, nudges and news that this sweep sent
     contained: tuple[Decision, ...] = ()  # its tries at stopping an agent in a replay loop
     full_look_at: datetime | None = None  # set if a glance found nothing new, and so that look's incidents stand
+    coverage: Coverage = Coverage()
+    titles: dict[str, str] = field(default_factory=dict)  # by name, for the agents whose names are ids
 
     def after(self, earlier: "SweepResult") -> "SweepResult":
         """One result for two rounds of a sweep that waits: how things stand now, and all that either did."""

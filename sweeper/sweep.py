@@ -19,8 +19,11 @@ from sweeper.model import kept
 from sweeper.model.engine import Engine
 from sweeper.recovery.dispatch import Dispatch, Dispatcher, rehearse
 from sweeper.recovery.review import Outlook
+from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.pages.after_sweep import with_reports
+from sweeper.reporting.titles import TITLES_SQL, save_titles, titles_of
 from sweeper.result import Progress, SourceReport, SweepResult, add_reads
+from sweeper.setup.discover import unswept
 from sweeper.store import records, upkeep
 from sweeper.store.shared_record import RecordError
 from sweeper.store.sharing import share
@@ -100,6 +103,8 @@ def _round(judge: Judge, cap: int | None) -> tuple[SweepResult, Dispatch]:
         verdicts[-1] = replace(verdicts[-1], open=amended)
     result = _result(judge, verdicts, done, acting=cap is not None)
     engine = verdicts[-1].engine
+    if judge.records:
+        save_titles(state.folder, result.titles)
     with judge.models, _keeping(judge, engine):  # frees the model's memory before the upkeep
         result = with_reports(result, config, state, engine, recorded=judge.records)
     return after_full_look(judge, glanced, result, verdicts[-1].outlook.situation.agents), done
@@ -139,6 +144,7 @@ def _result(judge: Judge, verdicts: Sequence[Verdict], done: Dispatch, *, acting
         return replace(incident, actions=tuple(a for a in attempts if a.item_id in ids))
 
     incidents = sorted((finish(t.incident) for t in last.open), key=lambda i: (-i.severity.rank, i.since, i.id))
+    elsewhere = [] if judge.as_of else unswept((s.path for s in judge.sources), judge.environment, judge.parsers)
     return SweepResult(
         now=last.now,
         live=not judge.as_of,
@@ -154,4 +160,6 @@ def _result(judge: Judge, verdicts: Sequence[Verdict], done: Dispatch, *, acting
         paused=last.outlook.situation.paused,
         notices=tuple(done.notices),
         contained=tuple(done.contained),
+        coverage=find_coverage(last.engine, judge.config, elsewhere),
+        titles=titles_of(last.engine.rows(TITLES_SQL)),
     )

@@ -11,6 +11,7 @@ from sweeper.alerts.silences import Silence
 from sweeper.incidents import Incident, Severity, Status
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
+from sweeper.reporting.titles import Titles, label
 from sweeper.times import show_duration, show_time
 
 _RED, _YELLOW, _GREEN = "bold red", "bold yellow", "bold green"
@@ -49,8 +50,8 @@ def _incident(screen: Screen, entry: Listed, now: datetime) -> None:
         screen.wrapped(_INDENT, f"Silenced for {show_duration(silence.until - now)} more: {silence.reason}")
 
 
-def subject(incident: Incident) -> str:
-    return f"{incident.id} {incident.rule}{f' on {incident.agent}' if incident.agent else ''}"
+def subject(incident: Incident, titles: Titles | None = None) -> str:
+    return f"{incident.id} {incident.rule}{f' on {label(incident.agent, titles or {})}' if incident.agent else ''}"
 
 
 def scope(silence: Silence) -> str:

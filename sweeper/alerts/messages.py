@@ -1,10 +1,11 @@
 """What passes through the outbox."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, StrEnum, auto
 
 from sweeper.incidents import Incident, Severity
+from sweeper.reporting.titles import with_titles
 
 
 class Event(StrEnum):
@@ -37,6 +38,12 @@ class Notice:
     history: bool = False  # it was there before the channel's first sweep
     note: str = ""  # who acknowledged it, and what they said
     in_ledger: bool = True  # if not, no command knows the incident's id
+    titles: dict[str, str] = field(default_factory=dict)  # of its agents, by name
+
+    @property
+    def shown(self) -> Incident:
+        """As people read it. Labels and JSON fields take `incident`."""
+        return with_titles(self.incident, self.titles)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from sweeper.config.alerts import AlertConfig, named_alerts
 from sweeper.incidents import DecisionKind, Incident, SendStatus, Status
 from sweeper.recovery.pause import is_paused
 from sweeper.reporting.markdown import without_text
+from sweeper.reporting.titles import load_titles, titles_in
 from sweeper.store.actions import load_decisions
 from sweeper.store.state import State
 
@@ -69,6 +70,7 @@ def _news(
     tries = load_decisions(outbox.state, DecisionKind.CONTAINMENT)
     contained = {made.incident_id: made.status in (SendStatus.SENT, SendStatus.CONFIRMED) for made in tries}
     asked = {question.item_id for question in load_decisions(outbox.state, DecisionKind.ASK)}
+    titles = load_titles(outbox.state.folder) if alert.include_text else {}  # a title may be the start of a prompt
     notices = []
     for incident in incidents:
         acknowledgement = acknowledgement_of(outbox.state, incident)
@@ -91,7 +93,8 @@ def _news(
         if told and told != case.told:
             outbox.save_told(incident.id, told)
         if event:
-            notice = Notice(event, _snapshot(incident, alert), now, len(incident.items), acting)
+            brief = _snapshot(incident, alert)
+            notice = Notice(event, brief, now, len(incident.items), acting, titles=titles_in(brief, titles))
             if acknowledgement and event is Event.ACKNOWLEDGED:
                 notice = replace(notice, note=": ".join(filter(None, (acknowledgement.by, acknowledgement.note))))
             notices.append(notice)

@@ -1,7 +1,7 @@
 """Puts a message into words. The words themselves are in the templates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,6 +37,7 @@ class Wording:
 
 
 def word(message: Message) -> Wording:
+    message = replace(message, notices=tuple(replace(notice, incident=notice.shown) for notice in message.notices))
     name = "test" if message.test else "digest" if message.is_digest else "notice"
     template = _environment().get_template(f"{name}.txt.j2")
     context = template.new_context({"message": message, "notice": message.notices[0], "host": message.host})

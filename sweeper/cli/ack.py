@@ -8,6 +8,7 @@ from rich.console import Console
 from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.errors import UsageError
 from sweeper.incidents import Status
+from sweeper.reporting.titles import load_titles
 from sweeper.store.state import edit_state
 
 ByOption = Annotated[str | None, typer.Option(metavar="NAME", help="Who says so. Default: your user name.")]
@@ -46,8 +47,9 @@ def ack(
         else:
             desk.acknowledge(opened, chosen, by, note, around.clock())
         done = "No longer acknowledged" if undo else "Acknowledged"
+        titles = load_titles(opened.folder)
         lines = [
-            f"{done if t.incident in chosen else f'Already {t.incident.status}'}: {display.subject(t.incident)}"
+            f"{done if t.incident in chosen else f'Already {t.incident.status}'}: {display.subject(t.incident, titles)}"
             for t in found
         ]
         display.print_lines(lines or ["No incident is open."], Console())

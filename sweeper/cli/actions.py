@@ -10,6 +10,7 @@ from sweeper.recovery.display import print_history
 from sweeper.recovery.history import history
 from sweeper.recovery.pause import is_paused
 from sweeper.reporting.as_json import to_json
+from sweeper.reporting.titles import load_titles, with_titles
 from sweeper.store.state import read_state
 
 
@@ -35,4 +36,5 @@ def actions(
     if as_json:
         print(to_json({"paused": is_paused(folder), "actions": shown}))
     else:
+        shown = with_titles(shown, load_titles(folder))
         print_history(shown, Console(), left_out=len(entries) - len(shown), paused=is_paused(folder))

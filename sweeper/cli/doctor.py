@@ -20,7 +20,9 @@ def doctor(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Check the config, sources, routes, alerts and schedule, as cron would see them. It sends nothing.
+    """Check the config, sources, routes, alerts and schedule, as cron would see them, and say what is unguarded.
+
+    It sends nothing.
 
     Exit status: 0 no check failed; 1 one did; 2 bad usage or config.
 

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.cli.options import ConfigOption, StateOption, configure_as_swept
 from sweeper.reporting.screen import Screen
+from sweeper.reporting.titles import load_titles, with_titles
 from sweeper.store.shared_record import RecordError
 from sweeper.store.sharing import share
 from sweeper.store.state import State
@@ -27,11 +28,11 @@ def done(
     from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
     from sweeper.recovery.by_hand import close
 
-    with open_judge(configure(config_file, state)) as judge:
+    with open_judge(configure_as_swept(config_file, state)) as judge:
         decisions = close(judge, wanted)
         share_closing(judge.state)
     screen = Screen(Console())
-    for decision in decisions:
+    for decision in with_titles(decisions, load_titles(judge.state.folder)):
         screen.whole("", f"For {decision.agent}: {decision.detail}.")
     screen.show()
 

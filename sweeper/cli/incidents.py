@@ -9,6 +9,7 @@ from rich.console import Console
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_each
 from sweeper.incidents import Severity, Status
 from sweeper.reporting.as_json import to_json
+from sweeper.reporting.titles import load_titles, with_titles
 from sweeper.store.state import read_state
 from sweeper.store.sweeps import last_sweep
 from sweeper.times import system_clock
@@ -51,4 +52,4 @@ def incidents(
         ]
         print(to_json({"host": config.host, "now": now, "swept_at": swept_at, "incidents": rows}))
     else:
-        print_incidents(listed, swept_at, now, Console())
+        print_incidents(with_titles(listed, load_titles(config.state_path)), swept_at, now, Console())

@@ -23,6 +23,9 @@ def init(
     config_file: ConfigOption = None,
     state: StateOption = None,
     act: Annotated[bool | None, typer.Option("--act/--no-act", help="Whether sweeps re-send proven loss.")] = None,
+    tmux: Annotated[
+        bool | None, typer.Option("--tmux/--no-tmux", help="Whether re-sends may be pasted into a CLI's tmux pane.")
+    ] = None,
     alerts: Annotated[
         list[str] | None,
         typer.Option("--alert", metavar="[KIND=]URL", help="Where to alert. It may be repeated."),
@@ -35,7 +38,7 @@ def init(
 ) -> None:
     """Find the fleets on this machine, and write a config for them.
 
-    It asks whether to re-send and where to alert, unless flags answer.
+    It asks whether to re-send and where to alert, unless flags answer. It ends with what is still unguarded.
 
     \b
     sweeper init
@@ -43,7 +46,7 @@ def init(
     """
     from sweeper.parsing.catalog import load_parsers
     from sweeper.setup import interview
-    from sweeper.setup.discover import discover, recognise
+    from sweeper.setup.discover import discover, recognise, unswept
     from sweeper.setup.draft import Draft, parse_channel, write_draft
 
     path = require_config(config_file, exists=False).absolute()
@@ -57,14 +60,16 @@ def init(
 
     sources = [recognise(expand(p), parsers) for p in paths] if paths else discover(Path.home(), os.environ, parsers)
     sources = [replace(source, url=url) if url and source.kind == "pinkybot" else source for source in sources]
-    interview.show_found(sources, parsers, console)
+    interview.show_found(sources, console)
     sources += interview.ask_sources(parsers, console) if asks and not paths else []
     if not sources:
         raise UsageError("there is nothing to sweep; name the folders, as in `sweeper init /srv/PinkyBot ~/.claude`")
+    alone = all(source.cli for source in sources)  # a fleet has a route of its own
     draft = Draft(
         path,
         list(dict.fromkeys(sources)),
         act=asks and interview.ask_to_act() if act is None else act,
+        tmux=asks and alone and interview.ask_to_paste() if tmux is None else tmux,
         channels=channels or (interview.ask_channels(console) if asks else []),
         ping_url=ping_url,
         # Written out, since the default follows a variable that cron does not set.
@@ -72,4 +77,4 @@ def init(
         key_file=key_file and expand(key_file).absolute(),
     )
     write_draft(draft)
-    interview.show_next_steps(draft, console)
+    interview.show_next_steps(draft, unswept((source.path for source in sources), os.environ, parsers), console)

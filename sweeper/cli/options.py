@@ -12,7 +12,9 @@ from msgspec.structs import replace
 
 from sweeper.config import Config, SourceConfig, default_config_path, default_state_path, load_config
 from sweeper.errors import ConfigError, StateError, UsageError
-from sweeper.store.heartbeat import read_heartbeat
+from sweeper.store.heartbeat import read_heartbeat, written_here
+from sweeper.store.state import is_unswept, read_state
+from sweeper.store.sweeps import has_live_sweep, load_sources
 
 T = TypeVar("T")
 
@@ -72,6 +74,16 @@ def configure(config_file: Path | None, state: Path | None, *, use_default: bool
     path = find_config(config_file) if config_file or use_default else None
     config = load_config(path) if path else Config()
     return replace(config, state=str(expand(state))) if state else config
+
+
+def configure_as_swept(config_file: Path | None, state: Path | None) -> Config:
+    """With no config to list the sources, they are the folders that live sweeps into the state were given."""
+    config = configure(config_file, state)
+    if config.source or is_unswept(config.state_path):
+        return config
+    with read_state(config.state_path) as opened:
+        swept = load_sources(opened) if has_live_sweep(opened) and written_here(opened.folder) else []
+    return replace(config, source=tuple(SourceConfig(path=path, kind=kind, name=name) for name, kind, path in swept))
 
 
 def configure_sources(

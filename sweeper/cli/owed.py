@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_as_swept
 from sweeper.config import Config
 from sweeper.errors import UsageError, first_line
 from sweeper.recovery import hook as start_up
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.terminal import print_problem
+from sweeper.reporting.titles import load_titles, with_titles
 from sweeper.result import ExitStatus
 
 
@@ -37,7 +38,7 @@ def owed(
     """
     if hook:
         try:
-            _hand_over(configure(config_file, state), agent)
+            _hand_over(configure_as_swept(config_file, state), agent)
         except Exception as error:  # a session must start whatever is wrong here
             print_problem(first_line(error), Console(stderr=True))
         return
@@ -45,7 +46,7 @@ def owed(
     from sweeper.recovery.display import print_account
     from sweeper.recovery.owed import take_account
 
-    with open_judge(configure(config_file, state)) as judge:
+    with open_judge(configure_as_swept(config_file, state)) as judge:
         account, now = take_account(judge, agent, Path.cwd()), judge.clock()
     if not account:
         raise UsageError(f"no agent works in {Path.cwd()}; name one, as in `sweeper owed reviewer`")
@@ -53,7 +54,7 @@ def owed(
         names = {"agent": account.agent.agent, "agent_id": account.agent.agent_id}
         print(to_json({"now": now, **names, "items": account.debts, "problems": account.problems}))
     else:
-        print_account(account, now, Console())
+        print_account(with_titles(account, load_titles(judge.state.folder)), now, Console())
     for problem in account.problems:
         print_problem(problem, Console(stderr=True))
     raise typer.Exit(ExitStatus.INCOMPLETE if account.problems else ExitStatus.CLEAR)

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_as_swept
 from sweeper.incidents import SendStatus
 from sweeper.reporting.as_json import to_json
+from sweeper.reporting.titles import load_titles, with_titles
 
 
 def resend(
@@ -29,12 +30,12 @@ def resend(
     from sweeper.recovery import by_hand
     from sweeper.recovery.display import print_resend
 
-    with open_judge(configure(config_file, state)) as judge:
+    with open_judge(configure_as_swept(config_file, state)) as judge:
         resends = by_hand.resend(judge, wanted, act=act)
     if as_json:
         print(to_json({"acting": act, "resends": resends}))
     else:
-        for each in resends:
+        for each in with_titles(resends, load_titles(judge.state.folder)):
             print_resend(each, Console(), act=act)
     failed = any(each.refused or (each.sent and each.sent[-1].status is not SendStatus.SENT) for each in resends)
     raise typer.Exit(int(failed))

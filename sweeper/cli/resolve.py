@@ -9,6 +9,7 @@ from sweeper.cli.ack import ByOption
 from sweeper.cli.done import share_closing
 from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.incidents import Status
+from sweeper.reporting.titles import load_titles
 from sweeper.store.state import edit_state
 
 
@@ -35,7 +36,8 @@ def resolve(
         over = [tracked.incident for tracked in found if tracked.incident.status is not Status.OPEN]
         closed = desk.resolve(opened, [t for t in found if t.incident not in over], by, reason, around.clock())
         share_closing(opened)
-        lines = [f"Resolved: {display.subject(incident)}" for incident in closed]
-        lines += [f"Already {incident.status}: {display.subject(incident)}. {incident.resolution}" for incident in over]
+        titles = load_titles(opened.folder)
+        lines = [f"Resolved: {display.subject(incident, titles)}" for incident in closed]
+        lines += [f"Already {i.status}: {display.subject(i, titles)}. {i.resolution}" for i in over]
         display.print_lines(lines, Console())
         display.print_lines(desk.pass_on(config, opened, closed, around), Console(stderr=True), "warning: ")

@@ -1,5 +1,6 @@
 """All the checks, in the order that they are shown."""
 
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -32,6 +33,7 @@ def examine(
     environment: Mapping[str, str],
     clock: Clock = system_clock,
     progress: Progress | None = None,
+    shell: Mapping[str, str] = os.environ,
 ) -> list[Check]:
     """What is new in the sources is read into the state, so the next sweep need not read it again."""
     checks = list(_config(config, path))
@@ -39,7 +41,8 @@ def examine(
         with open_judge(config, clock, environment, progress=progress, patience=_PATIENCE) as judge:
             last = last_live_sweep(judge.state)
             acts = config.recovery.enabled or bool(last and last.acting)
-            checks += [_space(config.state_path), *check_fleet(judge, acts=acts), _acting(config, acts)]
+            fleet, unguarded = check_fleet(judge, shell, acts=acts)
+            checks += [_space(config.state_path), *fleet, _acting(config, acts), *unguarded]
             sweeps = [check_last_sweep(last, clock())]
     except StateError as error:
         outcome = Outcome.WARN if isinstance(error, BusyError) else Outcome.FAIL

@@ -1,31 +1,38 @@
-"""The checks that need the model: each source, the rules, and each agent's routes."""
+"""The checks that need the model: each source, the rules, each agent's routes, and what is unguarded."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 
 from sweeper.doctor.checks import Check, Outcome
+from sweeper.doctor.unguarded import WORKING, check_unguarded, is_reached
 from sweeper.judge import Judge
 from sweeper.model.engine import Engine
 from sweeper.recovery.routes.base import Condition
 from sweeper.recovery.survey import Reach, reachable_agents
+from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.quantities import count
+from sweeper.reporting.titles import TITLES_SQL, titles_of, with_titles
 from sweeper.result import SourceReport
+from sweeper.setup.discover import unswept
 from sweeper.times import as_utc, show_duration
 
-_WORKING = (Condition.READY, Condition.BUSY)
 
-
-def check_fleet(judge: Judge, *, acts: bool) -> list[Check]:
+def check_fleet(judge: Judge, shell: Mapping[str, str], *, acts: bool) -> tuple[list[Check], list[Check]]:
+    """The checks, and apart from them what is unguarded. The variables of `shell` may name more CLI homes."""
     with judge.model() as (engine, reports):
         verdict = judge.verdict(engine, reports)
         checks = [check for report in verdict.sources for check in _source(engine, report, judge.config.lookback)]
         agents = reachable_agents(engine, judge.config)
+        coverage = find_coverage(engine, judge.config, unswept((s.path for s in judge.sources), shell, judge.parsers))
+        titles = titles_of(engine.rows(TITLES_SQL))
     checks += [Check("rules", Outcome.FAIL, error) for error in verdict.errors]
     if not verdict.errors:
         checks.append(Check("rules", Outcome.OK, f"{count(len(judge.book.rules), 'rule')} ran"))
     router = judge.courier.router
-    return [*checks, *check_routes([Reach(agent, router.survey(agent)) for agent in agents], acts=acts)]
+    reaches = [Reach(agent, router.survey(agent)) for agent in agents]
+    checks += check_routes(with_titles(reaches, titles), acts=acts)
+    return checks, check_unguarded(coverage, reaches, titles, acts=acts)
 
 
 def _source(engine: Engine, report: SourceReport, lookback: timedelta) -> Iterator[Check]:
@@ -54,19 +61,24 @@ def _source(engine: Engine, report: SourceReport, lookback: timedelta) -> Iterat
 
 
 def check_routes(reaches: Sequence[Reach], *, acts: bool) -> list[Check]:
-    """Agents that stand alike share a line. A route that is not needed, since another works, is only a note."""
+    """Agents that stand alike share a line. A route that is not needed, since another works, is only a note.
+
+    So is one that is down for an agent of no fleet: nothing keeps such a CLI running, and its owner may have ended it.
+    """
     agents: dict[tuple[Outcome, str, str], list[str]] = defaultdict(list)
     for reach in reaches:
-        name, reached = reach.agent.agent, any(route.condition in _WORKING for route in reach.routes)
-        trouble = Outcome.NOTE if reached else Outcome.FAIL if acts else Outcome.WARN
         for route in reach.routes:
-            detail = f"{route.detail} (shared with the fleet's own delivery: {route.shares})"
-            agents[Outcome.OK if route.condition in _WORKING else trouble, route.name, detail].append(name)
-        if not reach.routes:
-            fix = "their lost work waits for `sweeper owed` or a person; docs/routes.md shows how to add one"
-            agents[Outcome.NOTE, "no route", fix].append(name)
+            excused = is_reached(reach) or (route.condition is Condition.DOWN and not reach.agent.fleet)
+            trouble = Outcome.NOTE if excused else Outcome.FAIL if acts else Outcome.WARN
+            shared = f" (shared with the fleet's own delivery: {route.shares})" if reach.agent.fleet else ""
+            outcome = Outcome.OK if route.condition in WORKING else trouble
+            agents[outcome, route.name, route.detail + shared].append(reach.agent.agent)
     checks = [
         Check("routes", outcome, f"{route} to {', '.join(names)}: {detail}")
         for (outcome, route, detail), names in agents.items()
     ]
-    return checks or [Check("routes", Outcome.NOTE, "no agent has been active lately, so there is none to check")]
+    return (
+        checks
+        if reaches
+        else [Check("routes", Outcome.NOTE, "no agent has been active lately, so there is none to check")]
+    )

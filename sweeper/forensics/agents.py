@@ -20,11 +20,6 @@ class Named:
         return f"{self.host}/{self.agent_id}"
 
 
-def label(agent: str, title: str | None) -> str:
-    """Where a name is an id, people know the agent by its title."""
-    return f"{agent} ({title[:30]})" if title and title.casefold() != agent.casefold() else agent
-
-
 def find_agents(model: Model, given: str) -> list[Named]:
     """By name or id; failing that by title, or by a name without its team; failing that as a pattern with * and ?."""
     agents = model.load(Named, "SELECT host, agent_id, agent, title FROM agents ORDER BY agent, host, agent_id")

@@ -14,6 +14,7 @@ import msgspec
 from sweeper.forensics.hosts import KEPT, Host, from_sources, from_state
 from sweeper.forensics.scope import Scope
 from sweeper.model.engine import Engine, Row, quoted
+from sweeper.reporting.titles import TITLES_SQL, Titles, titles_of
 from sweeper.result import Progress
 from sweeper.times import Clock, naive, system_clock
 
@@ -35,6 +36,10 @@ class Model:
     @property
     def is_behind(self) -> bool:
         return any(host.behind for host in self.hosts)
+
+    @functools.cached_property
+    def titles(self) -> Titles:
+        return titles_of(self.rows(TITLES_SQL))
 
     @property
     def kept_copy(self) -> Path:

@@ -11,6 +11,15 @@ RECENT_LINES = 200
 _READERS_VERSION = 1  # raise it when the same parser would now get other rows out of the same file
 
 
+class Loss(msgspec.Struct, frozen=True):
+    """Lines that were read, and that the file no longer has."""
+
+    had: int
+    left: int
+    tail: list[Mark]  # of the lines that it had, by which it is known to be restored
+    mtime_ns: int  # the file's, when that was found
+
+
 class FileCursor(msgspec.Struct, tag="file", kw_only=True):
     """One run of content. It follows that content from file to file."""
 
@@ -27,6 +36,7 @@ class FileCursor(msgspec.Struct, tag="file", kw_only=True):
     unfinished: bool = False  # the last line has no newline yet
     torn: bool = False  # the file is empty, or ends in a piece of a record
     cut_at: int | None = None  # how many lines it was left with, when it was found to have lost some
+    loss: Loss | None = None  # set unless those lines went in a rewrite
     reads: int = 0  # a row from such a line is provisional: it counts only until the file is read again
     read_at: datetime | None = None  # every line past the offset was written after this
     known_lines: int = 0
@@ -38,6 +48,11 @@ class FileCursor(msgspec.Struct, tag="file", kw_only=True):
     @property
     def modified_at(self) -> datetime | None:
         return self.stat and datetime.fromtimestamp(self.stat[1] / 1e9, UTC)
+
+    @property
+    def is_emptied(self) -> bool:
+        """Its file holds nothing now, and what it held still stands."""
+        return self.loss is not None and self.stat is None
 
 
 class TableCursor(msgspec.Struct, tag="table", kw_only=True):

@@ -11,6 +11,7 @@ from sweeper.readers.batches import Batch, Outcome, Problem, Superseded, next_id
 from sweeper.readers.cursors import FileCursor
 from sweeper.readers.identity import HEAD_LINES, Habits, Mark, agree, trace
 from sweeper.readers.listing import Listed, plain_name
+from sweeper.readers.losses import find_loss, is_restored, loss_of
 from sweeper.readers.opening import OpenFile, open_file
 
 
@@ -88,18 +89,23 @@ class Follower:
             rewritten = [self._loose.pop(old.id) for old in namesakes if old.id in self._loose]
             if rewritten and not head:  # emptied, perhaps in the middle of being rewritten: what it held still stands
                 for old in rewritten:
-                    if old.stat or not old.torn:
+                    if old.stat or not old.torn or (old.trail.lines and not old.loss):
                         old.torn, old.stat = True, None
+                        old.loss = loss_of(old, file, 0) if old.trail.lines else None
                         yield Batch(old)
                 return
-            if had := max((old.trail.lines for old in rewritten), default=0):
-                left = trace(file.path, self._habits, had)[0].lines
-                fresh.cut_at = left if left < had else None
+            longest = max(rewritten, key=lambda old: old.trail.lines, default=None)
+            if longest and (had := longest.trail.lines):
+                left = trace(file.path, self._habits, had)[0]
+                fresh.cut_at = left.lines if left.lines < had else None
+                fresh.loss = find_loss(longest, file, left, self._habits)
             yield from (Superseded(old.id, fresh) for old in rewritten)
         self._jobs[file] = Job(file, fresh)
 
     def _adopt(self, job: Job) -> Iterator[Outcome]:
         old = self._loose.pop(job.cursor.id)
+        if old.loss and old.stat != job.file.stat and is_restored(old.loss, job.file, self._habits):
+            old.loss, old.cut_at = None, None
         if old.recipe != self._recipe:
             fresh = FileCursor(
                 id=next(self._ids),
@@ -108,6 +114,7 @@ class Follower:
                 rank=old.rank,
                 archived=job.file.archived,
                 cut_at=old.cut_at,
+                loss=old.loss,
             )
             yield Superseded(old.id, fresh)
             job = Job(job.file, fresh)

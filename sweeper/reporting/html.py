@@ -12,7 +12,16 @@ from typing import TYPE_CHECKING
 from sweeper.incidents import Incident
 from sweeper.reporting.pages.dossier import Dossier, Origin
 from sweeper.reporting.pages.files import Stamp, page_name, write_file
-from sweeper.reporting.pages.fleet import HostView, cell_of, rates_of, responses, rows_of, strips_of, troubled
+from sweeper.reporting.pages.fleet import (
+    HostView,
+    agents_of,
+    cell_of,
+    rates_of,
+    responses,
+    rows_of,
+    strips_of,
+    troubled,
+)
 from sweeper.reporting.pages.health import CELLS
 from sweeper.reporting.pages.lanes import LANE_HEIGHT, lay_out_lanes
 from sweeper.reporting.pages.pictures import pictures_for
@@ -21,6 +30,7 @@ from sweeper.reporting.quantities import count, rounded, share
 from sweeper.reporting.safe_text import visible
 from sweeper.reporting.sends import group_sends
 from sweeper.reporting.timeline import build_timeline
+from sweeper.reporting.titles import load_titles
 from sweeper.resources import builtin_folder
 from sweeper.times import as_utc, show_duration, show_time
 
@@ -36,12 +46,15 @@ _COMMAND = re.compile(r"`([^`]+)`")
 
 def write_report(incident: Incident, now: datetime, folder: Path) -> Path:
     """A page with no pictures, for a command that has no model. The next sweep draws them."""
-    dossier = Dossier(incident, now, Origin(arguments=("--state", str(folder.parent))))
+    dossier = Dossier(
+        incident, now, Origin(arguments=("--state", str(folder.parent))), titles=load_titles(folder.parent)
+    )
     return write_file(folder / page_name(incident.id), render_incident(dossier))
 
 
 def render_incident(dossier: Dossier, stamp: Stamp | None = None, *, linked: bool = True) -> str:
     """`linked` says that a fleet page lies beside it."""
+    dossier = dossier.shown
     return _render(
         "incident.html",
         stamp=stamp or Stamp("", dossier.now),
@@ -71,6 +84,7 @@ def render_fleet(hosts: Sequence[HostView], stamp: Stamp | None = None) -> str:
         responses=responses(hosts),
         rates=rates_of(hosts),
         troubled=troubled(current),
+        agents=agents_of([*current, *closed]),
         strips_of=strips_of,
         cell_of=cell_of,
     )

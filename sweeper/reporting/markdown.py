@@ -37,6 +37,7 @@ def render_markdown(
 
 def render_dossier(dossier: Dossier, limit: int | None = None, item_count: int | None = None) -> str:
     """With a model behind it, it also gives the tokens burnt and the query."""
+    dossier = dossier.shown
     incident, timeline = dossier.incident, build_timeline(dossier.incident)
     for most_items, most_entries, longest in _ECONOMIES:
         head = most_entries // 2

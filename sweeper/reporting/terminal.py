@@ -8,10 +8,12 @@ from datetime import datetime
 from rich.console import Console
 
 from sweeper.incidents import Action, Decision, Incident, Item, SendStatus, Severity
+from sweeper.reporting.coverage import say_covered, say_gap
 from sweeper.reporting.quantities import count, size
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.sends import Send, group_sends
-from sweeper.result import SourceReport, SweepResult
+from sweeper.reporting.titles import with_titles
+from sweeper.result import ExitStatus, SourceReport, SweepResult
 from sweeper.times import as_utc, show_duration, show_time
 
 _MOST_BLOCKS = 10
@@ -45,7 +47,7 @@ _OUTCOMES = {
 
 
 def print_sweep(result: SweepResult, console: Console) -> None:
-    screen = Screen(console)
+    screen, result = Screen(console), with_titles(result, result.titles)
     problems = problems_of(result)
     _verdict(screen, result, problems)
     _scope(screen, result)
@@ -62,7 +64,7 @@ def print_sweep(result: SweepResult, console: Console) -> None:
 
 def print_changes(result: SweepResult, news: Sequence[Incident], console: Console) -> None:
     """The verdict on the whole fleet, and then only the incidents in `news`, and what this sweep did."""
-    screen = Screen(console)
+    screen, (result, news) = Screen(console), with_titles((result, news), result.titles)
     problems = problems_of(result)
     _verdict(screen, result, problems)
     _scope(screen, result)
@@ -109,6 +111,20 @@ def _scope(screen: Screen, result: SweepResult) -> None:
         screen.wrapped("", f"The last few hours held nothing new; {judged}.")
     if result.paused:
         screen.wrapped("Paused: ", "nothing is sent until `sweeper resume`.", _YELLOW)
+    if result.exit_status is ExitStatus.CLEAR:
+        _coverage(screen, result)
+
+
+def _coverage(screen: Screen, result: SweepResult) -> None:
+    _heading(screen, "Covered")
+    for sentence in say_covered(result.coverage, result.titles):
+        screen.wrapped("  ", sentence, hang=2)
+    if any(tally.lost for tally in result.coverage.work):
+        screen.wrapped("  ", "No rule reports what is lost, as when it is new or a later fire replaced it.", hang=2)
+    if result.coverage.gaps:
+        screen.whole("Not covered", style=_YELLOW)
+    for gap in result.coverage.gaps:
+        screen.wrapped("  ", say_gap(gap, result.titles), hang=2)
 
 
 def _incidents(screen: Screen, result: SweepResult, problems: Sequence[str]) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +10,9 @@ from pathlib import Path
 from sweeper.config import SourceConfig
 from sweeper.documents import anchor
 from sweeper.errors import UsageError
+from sweeper.live.clis import Cli, cli_named
 from sweeper.parsing.catalog import Parser
-from sweeper.sources import find_sources
+from sweeper.sources import find_sources, is_recognised
 
 _PINKY = "*[Pp][Ii][Nn][Kk][Yy]*"
 _IN_HOME = (
@@ -31,10 +32,26 @@ class Found:
     path: Path
     url: str | None = None
 
+    @property
+    def cli(self) -> Cli | None:
+        """None for a fleet."""
+        return cli_named(self.kind)
+
 
 def discover(home: Path, environment: Mapping[str, str], parsers: Mapping[str, Parser]) -> list[Found]:
     found = (_identify(path, parsers) for path in _places(home, environment))
     return list(dict.fromkeys(one for one in found if isinstance(one, Found)))
+
+
+def unswept(swept: Iterable[Path], environment: Mapping[str, str], parsers: Mapping[str, Parser]) -> list[Path]:
+    """The fleets and CLI homes in the usual places that are not among `swept`. It reads no file of theirs."""
+    places = _places(Path(environment["HOME"]), environment) if environment.get("HOME") else ()
+    known, found = set(swept), []
+    with suppress(OSError):  # a home that may not be read is another user's
+        for path in dict.fromkeys(Path(os.path.realpath(place)) for place in places):
+            if path not in known and any(is_recognised(parser, path) for parser in parsers.values()):
+                found.append(path)
+    return found
 
 
 def recognise(path: Path, parsers: Mapping[str, Parser]) -> Found:

@@ -33,7 +33,7 @@ class Draft:
     act: bool = False
     channels: Sequence[Channel] = ()
     ping_url: str | None = None
-
+    tmux: bool = False  # whether re-sends may be pasted into a CLI's pane
     key_file: Path | None = None  # one that the person already has
 
     def secret(self, name: str) -> Path:

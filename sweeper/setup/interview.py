@@ -1,8 +1,9 @@
 """What `sweeper init` says and asks."""
 
 import shlex
+import shutil
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,23 +13,22 @@ from rich.console import Console
 from sweeper.config import default_config_path
 from sweeper.documents import anchor
 from sweeper.errors import UsageError
+from sweeper.live.clis import Cli
 from sweeper.parsing.catalog import Parser
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.terminal import print_problem
 from sweeper.setup.discover import Found, recognise
 from sweeper.setup.draft import URL_KINDS, Channel, Draft, parse_channel
+from sweeper.setup.hooks import has_hook, hook_file, hook_json
 
 T = TypeVar("T")
 
 
-def show_found(sources: Sequence[Found], parsers: Mapping[str, Parser], console: Console) -> None:
+def show_found(sources: Sequence[Found], console: Console) -> None:
     screen = Screen(console)
     screen.whole("Found" if sources else "No fleet and no transcripts were found in the usual places.", style="bold")
     for source in sources:
         screen.whole("  ", f"{source.kind:<12} {source.path}{f' ({source.url})' if source.url else ''}")
-    fleets = [bool(parsers[source.kind].spec.tables) for source in sources]
-    if fleets and all(fleets):
-        screen.wrapped("  ", "No transcripts: without ~/.claude or ~/.codex, most loss cannot be proven or re-sent.")
     screen.blank()
     screen.show()
 
@@ -42,6 +42,10 @@ def ask_sources(parsers: Mapping[str, Parser], console: Console) -> list[Found]:
 
 def ask_to_act() -> bool:
     return typer.confirm("Re-send work that is proven lost? If not, sweeper only reports it", default=False)
+
+
+def ask_to_paste() -> bool:
+    return typer.confirm("May a re-send be pasted into the tmux pane of an idle Claude Code or Codex?", default=False)
 
 
 def ask_channels(console: Console) -> list[Channel]:
@@ -59,14 +63,21 @@ def _ask_each(question: str, read: Callable[[str], T], console: Console) -> list
     return answers
 
 
-def show_next_steps(draft: Draft, console: Console) -> None:
+def show_next_steps(draft: Draft, unswept: Sequence[Path], console: Console) -> None:
+    """`unswept` are the fleets and CLI homes on this machine that the draft leaves out."""
     screen = Screen(console)
     screen.whole("Wrote ", str(draft.path), "bold green")
     screen.wrapped("  ", "Proven loss is re-sent." if draft.act else "Nothing is re-sent without --act.")
     kinds = ", ".join(channel.kind for channel in draft.channels)
-    screen.wrapped("  ", f"Alerts go to: {kinds}." if kinds else "No alerts are set up; the config shows how.")
+    if kinds:
+        screen.wrapped("  ", f"Alerts go to: {kinds}.")
     for fleet, key_file in draft.keys().items():
         _registration(screen, fleet.url, key_file)
+    _routes(screen, draft)
+    screen.blank()
+    screen.whole("Unguarded", style="bold yellow")
+    for text in _unguarded(draft, unswept):
+        screen.wrapped("  - ", text)
     config = "" if draft.path == default_config_path() else f" --config {shlex.quote(str(draft.path))}"
     scheduler = "launchd" if sys.platform == "darwin" else "cron"
     screen.blank()
@@ -74,6 +85,44 @@ def show_next_steps(draft: Draft, console: Console) -> None:
     for command in ("sweep", "doctor", *["alert test"] * bool(kinds), f"schedule {scheduler} --install"):
         screen.whole("  ", f"sweeper {command}{config}")
     screen.show()
+
+
+def _routes(screen: Screen, draft: Draft) -> None:
+    """Those that reach a CLI with no fleet on top."""
+    homes = {source.path: source.cli for source in draft.sources if source.cli}
+    if not homes:
+        return
+    screen.blank()
+    screen.whole("Routes that need no fleet", style="bold")
+    tmux = "On." if draft.tmux else "Off; to turn it on, uncomment `routes` in the config."
+    screen.wrapped("  tmux         ", f"{tmux} It pastes the work into the pane of an idle CLI.")
+    if Cli.CODEX in homes.values():
+        queue = "On." if shutil.which("codex") else "On, but `codex` is not on PATH; set codex_program in the config."
+        screen.wrapped("  codex queue  ", f"{queue} It reaches a Codex thread that is open.")
+    lacking = [hook_file(cli, home) for home, cli in homes.items() if not has_hook(cli, home)]
+    state = "Off." if len(lacking) == len(homes) else "On in part." if lacking else "On."
+    screen.wrapped("  hook         ", f"{state} It hands a new or resumed session its lost work as it starts.")
+    if lacking:
+        screen.wrapped(" " * 15, f"To turn it on, merge this into {' and '.join(map(str, lacking))}:")
+        screen.whole(" " * 15, hook_json(draft.path))
+    if any(cli is Cli.CODEX and not has_hook(cli, home) for home, cli in homes.items()):
+        screen.wrapped(" " * 15, "Then start Codex once by hand, to trust the hook.")
+
+
+def _unguarded(draft: Draft, unswept: Sequence[Path]) -> Iterator[str]:
+    """What can be told without reading the sources."""
+    for path in unswept:
+        yield f"{path} is on this machine, but is not a source."
+    if not any(source.cli for source in draft.sources):
+        yield "No transcripts: without ~/.claude or ~/.codex, most loss cannot be proven or re-sent."
+    for source in draft.sources:
+        if source.kind == "bb" and not source.url:
+            yield f"No route reaches the threads of {source.path} until its [[source]] has a url."
+        elif source.cli is Cli.CLAUDE_CODE and not draft.tmux and not has_hook(source.cli, source.path):
+            yield f"No route reaches a Claude Code of {source.path} that runs outside a fleet."
+    if not draft.channels:
+        yield "Nobody is told of an incident until the config has an [[alert]]."
+    yield "`sweeper doctor` reads the sources, and names any agent that has no transcript or no route."
 
 
 def _registration(screen: Screen, url: str | None, key_file: Path) -> None:

@@ -8,6 +8,7 @@ import pytest
 
 from sweeper.config import default_config_path, default_state_path
 from tests.command import SAMPLE, SAMPLE_NOW, sweeper
+from tests.parsers import claude_rows
 
 FLEET = (SAMPLE / "PinkyBot", SAMPLE / "claude")
 
@@ -141,3 +142,11 @@ def test_it_will_not_act_on_only_some_folders_of_the_default_config(tmp_path, mo
     run = sweeper("sweep", SAMPLE / "claude", "--act")
     assert (run.status, run.err.count("\n")) == (2, 1) and str(SAMPLE / "PinkyBot") in run.err
     assert not default_state_path().exists()
+
+
+def test_with_no_config_owed_looks_at_the_folders_that_were_swept(tmp_path):
+    claude_rows.write(tmp_path / "claude", "wren", "one", [claude_rows.prompt(0, "Go"), claude_rows.says(1)])
+    state = ("--state", tmp_path / "state")
+    assert sweeper("owed", "wren", *state).status == 2
+    assert sweeper("sweep", tmp_path / "claude", *state).status == 0
+    assert sweeper("owed", "wren", *state).out == "wren owes nothing.\n"

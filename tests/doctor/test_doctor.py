@@ -1,15 +1,19 @@
 import json
+import shutil
 from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
 
 import pytest
 
 from sweeper.doctor.checks import Outcome
 from sweeper.doctor.examine import check_last_sweep
 from sweeper.doctor.fleet import check_routes
+from sweeper.doctor.unguarded import check_unguarded
+from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.routes.base import Condition
 from sweeper.recovery.routing import RouteReport
 from sweeper.recovery.survey import Reach
+from sweeper.result import Coverage
+from sweeper.setup.hooks import hook_json
 from sweeper.simulation import Era, Fleet, Server, scenarios
 from sweeper.simulation.timeline import play
 from sweeper.store.heartbeat import write_heartbeat
@@ -58,7 +62,7 @@ def test_a_sound_set_up_is_ready_and_nothing_is_sent_or_opened(doctor, tmp_path)
     assert run.status == 0 and "Ready: no failures" in run.out
     assert "pinkybot to marlow, quill, tamsin" in run.prose
     assert "version 2.1.200" in run.prose and "last active" in run.prose
-    assert "none has run yet" in run.prose
+    assert "none has run yet" in run.prose and "Unguarded ok nothing" in run.prose
     with read_state(tmp_path / "state") as state:
         assert not state.ledger.execute("SELECT 1 FROM incidents").fetchall()
 
@@ -121,6 +125,28 @@ def test_a_route_that_is_down_fails_only_if_it_is_needed(second, acts, outcome):
         RouteReport("pinkybot", "the daemon", Condition.DOWN, "start it"),
         RouteReport("tmux", "", second, "a pane"),
     ]
-    first, _ = check_routes([Reach(SimpleNamespace(agent=name), routes) for name in "abcdef"], acts=acts)
+    first, _ = check_routes([Reach(AgentFacts(name, name, fleet="pinkybot"), routes) for name in "abcdef"], acts=acts)
     assert first.outcome is outcome
     assert first.text == "pinkybot to a, b, c, d, e, f: start it (shared with the fleet's own delivery: the daemon)"
+
+
+def test_it_names_a_home_that_is_no_source_and_an_agent_with_no_transcript(doctor, tmp_path, monkeypatch):
+    (tmp_path / "codex/sessions/2026").mkdir(parents=True)
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
+    shutil.rmtree(next(tmp_path.glob("claude/projects/*tamsin")))
+    found = texts(doctor('key_file = "key"', "--json"), "unguarded", "warn")
+    assert f"{tmp_path}/codex: on this machine, but not swept" in found and "tamsin: no transcript" in found
+
+
+def test_an_agent_of_no_fleet_that_no_route_reaches_is_unguarded_and_no_failure(tmp_path):
+    (tmp_path / "settings.json").write_text(hook_json(tmp_path / "config.toml"))
+    down, ready = (RouteReport("tmux", "", condition, "a pane") for condition in (Condition.DOWN, Condition.READY))
+    reaches = [
+        Reach(AgentFacts("a", "bare"), []),
+        Reach(AgentFacts("b", "closed", cli="codex", cli_home=str(tmp_path)), [down]),
+        Reach(AgentFacts("c", "hooked", cli="claude-code", cli_home=str(tmp_path)), [down]),
+        Reach(AgentFacts("d", "reached"), [ready]),
+    ]
+    assert [check.outcome for check in check_routes(reaches, acts=True)] == [Outcome.NOTE, Outcome.OK]
+    found = [(c.outcome, c.text.partition(":")[0]) for c in check_unguarded(Coverage(), reaches, {}, acts=True)]
+    assert found == [(Outcome.WARN, "bare and closed"), (Outcome.NOTE, "hooked")]

@@ -31,6 +31,9 @@ def test_a_healthy_sweep_is_a_few_lines(build):
         "All clear: no open incidents.",
         "Swept 3 agents in 1 source at 2026-03-04 12:00:00 UTC.",
         "",
+        "Covered",
+        "  No work was found to check.",
+        "",
         "Sources",
         "  pinkybot /fleet (4 files, read 48.2 kB, 120 new rows)",
     ]

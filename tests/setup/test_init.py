@@ -1,4 +1,6 @@
+import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -127,3 +129,28 @@ def test_a_bb_that_is_found_under_two_names_is_one_source(home, monkeypatch):
     monkeypatch.setenv("BB_DATA_DIR", str(home / "big-disk/bb"))
     sweeper("init")
     assert [source.url for source in written().source if source.kind == "bb"] == ["http://127.0.0.1:38886"]
+
+
+@pytest.mark.parametrize(("answer", "pastes"), [("y", True), ("", False)])
+def test_with_no_fleet_it_offers_tmux(home, answer, pastes):
+    shutil.rmtree(home / "PinkyBot")
+    run = sweeper("init", typed=["", "", answer, ""])
+    assert ("tmux" in written().recovery.route_names) == pastes
+    assert ("No route reaches a Claude Code" in run.prose) != pastes
+
+
+def test_it_shows_a_hook_that_runs_and_writes_nothing_in_the_clis_home(home):
+    settings = home / ".claude/settings.json"
+    (line,) = (line for line in sweeper("init").out.splitlines() if "SessionStart" in line)
+    assert not settings.exists()
+    command = shlex.split(json.loads(line)["hooks"]["SessionStart"][0]["hooks"][0]["command"])
+    run = sweeper(*command[command.index("owed") :], typed=[])
+    assert (run.status, run.err) == (0, "")
+    settings.write_text(line)
+    again = sweeper("init", "--force").prose
+    assert "hook On." in again and "SessionStart" not in again and "No route reaches" not in again
+
+
+def test_it_names_what_the_folders_given_leave_out(home):
+    assert ".claude is on this machine, but is not a source" in sweeper("init", home / "PinkyBot").prose
+    assert "is not a source" not in sweeper("init", "--force").prose

@@ -26,7 +26,7 @@ class Alertmanager(Channel):
     def _alerts(self, notice: Notice, message: Message) -> Iterator[dict[str, object]]:
         now, incident = self.clock(), notice.incident
         wording = word(Message(message.id, message.host, (notice,), test=message.test))
-        annotations = {"summary": clip(incident.title, 400), "description": wording.text()}
+        annotations = {"summary": clip(notice.shown.title, 400), "description": wording.text()}
         # Alertmanager refuses an alert that ends before it starts, and a fleet's clock may run ahead.
         common = {"annotations": annotations, "startsAt": min(incident.since, now).isoformat()}
         labels = self._labels(notice, message.host)

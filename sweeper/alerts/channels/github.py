@@ -108,7 +108,7 @@ def _report(message: Message) -> str:
     if message.is_digest or message.test or not message.notices[0].in_ledger:
         return _summary(message)
     notice = message.notices[0]
-    return render_markdown(notice.incident, notice.at, message.host, _LONGEST_BODY, item_count=notice.item_count)
+    return render_markdown(notice.shown, notice.at, message.host, _LONGEST_BODY, item_count=notice.item_count)
 
 
 def _summary(message: Message) -> str:

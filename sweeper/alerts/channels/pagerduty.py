@@ -46,7 +46,8 @@ class PagerDuty(Channel):
 
 def _payload(message: Message) -> dict[str, object]:
     wording, incident = word(message), message.latest[0].incident
-    summary = wording.headline if message.is_digest else f"{wording.headline}. {clip(incident.title, 400)}"
+    title = clip(message.latest[0].shown.title, 400)
+    summary = wording.headline if message.is_digest else f"{wording.headline}. {title}"
     payload: dict[str, object] = {
         "summary": cut(summary, lambda start: len(start.encode()) <= _LONGEST_SUMMARY),
         "source": message.host,

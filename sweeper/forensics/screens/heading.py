@@ -1,5 +1,6 @@
 """What every answer says first: as of when it holds, and in which zone. And how it shows times and files."""
 
+import re
 import shlex
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 from sweeper.forensics.citations import Citation
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.screen import Screen
+from sweeper.reporting.titles import in_prose
 from sweeper.times import as_utc, show_duration, show_time, show_zone
 
 if TYPE_CHECKING:
@@ -48,6 +50,11 @@ class Setting:
             for host in self.model.hosts
         ]
         return to_json({"now": self.model.now, "zone": "UTC", "hosts": hosts, **vars(answer)})
+
+    def titled(self, text: str | None) -> str:
+        """A step's or an event's words, with titles for the ids before any quotation."""
+        own, *quoted = re.split(r'(: |")', text or "", maxsplit=1)
+        return in_prose(own, self.model.titles) + "".join(quoted)
 
     def day(self, moment: datetime) -> str:
         return f"{as_utc(moment).astimezone(self.zone):%a %Y-%m-%d}"

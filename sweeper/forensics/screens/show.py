@@ -10,6 +10,7 @@ from sweeper.forensics.show import Exhibit, Explanation, RawLine
 from sweeper.incidents import Incident, Severity
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
+from sweeper.reporting.titles import with_titles
 from sweeper.times import show_time
 
 _STYLES = {Severity.CRITICAL: RED, Severity.WARNING: YELLOW, Severity.INFO: "cyan"}
@@ -20,6 +21,7 @@ _PROSE = re.compile(r'(?<=")[^"]*\w \w')  # the first value in a line of JSON th
 
 
 def print_explanation(shown: Explanation, setting: Setting, console: Console, *, in_full: bool = False) -> None:
+    shown = with_titles(shown, setting.model.titles)
     screen, files, incident = Screen(console), Files(), shown.incident
     _heading(screen, shown, setting)
     _section(screen, "Why it fired")
@@ -80,7 +82,7 @@ def _items(screen: Screen, incident: Incident, setting: Setting, *, in_full: boo
         screen.wrapped("    ", item.note)
     if len(ranked) < len(incident.items):
         screen.whole("  ", f"And {len(incident.items) - len(ranked):,} more; --all lists them.")
-    if any(item.kind in ("message", "wake") for item in incident.items):
+    if any(item.kind in ("message", "wake", "prompt", "result") for item in incident.items):
         screen.whole("  ", f"The life of each: {setting.command('trace', incident.id)}")
 
 

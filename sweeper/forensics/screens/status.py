@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
-from sweeper.forensics.agents import label
 from sweeper.forensics.screens.heading import GREEN, RED, YELLOW, Setting
 from sweeper.forensics.screens.notes import add_gaps
 from sweeper.forensics.screens.trace import STYLES, headline
@@ -15,18 +14,19 @@ from sweeper.incidents import Certainty, Severity
 from sweeper.reporting.quantities import count
 from sweeper.reporting.safe_text import one_line
 from sweeper.reporting.screen import Screen
+from sweeper.reporting.titles import with_titles
 from sweeper.times import as_utc, show_duration
 
 # In the order of listing.
-_STATES = {"failing": RED, "unreachable": RED, "blocked": YELLOW, "busy": GREEN, "idle": "bold"}
+_STATES = {"dead": RED, "failing": RED, "unreachable": RED, "blocked": YELLOW, "busy": GREEN, "idle": "bold"}
 _STATES |= dict.fromkeys(("unknown", "passive", "stopped", "disabled"), "dim")
 _MOST_PAIRS = 20
 _MOST_INCIDENTS = 10
-_WIDEST_NAME = 34
+_WIDEST_NAME = 50
 
 
 def print_status(status: FleetStatus, setting: Setting, console: Console, *, everyone: bool = False) -> None:
-    screen = Screen(console)
+    screen, status = Screen(console), with_titles(status, setting.model.titles)
     awaited = {(wait.host, wait.agent_id) for wait in status.waits}
     shown = [a for a in status.agents if everyone or a.recent or a.incidents or (a.host, a.agent_id) in awaited]
     states = Counter(agent.state for agent in shown)
@@ -68,7 +68,7 @@ def _sweeps(screen: Screen, status: FleetStatus, setting: Setting) -> None:
 
 
 def _name(agent: AgentStatus | Wait, setting: Setting) -> str:
-    return one_line(f"{f'{agent.host}/' if setting.several_hosts else ''}{label(agent.agent, agent.title)}")
+    return one_line(f"{f'{agent.host}/' if setting.several_hosts else ''}{agent.agent}")
 
 
 def _agents(screen: Screen, agents: list[AgentStatus], lost: dict[Key, Counter[str]], setting: Setting) -> None:
@@ -93,12 +93,11 @@ def _waits(screen: Screen, status: FleetStatus, setting: Setting, *, everyone: b
         screen.whole("Nobody is waiting on an agent.")
         return
     screen.whole("Who waits on whom", style="bold")
-    titles = {(agent.host, agent.agent): agent.title for agent in status.agents}
     groups: dict[object, list[Wait]] = defaultdict(list)
     for wait in sorted(status.waits, key=lambda wait: list(Outcome).index(wait.verdict.outcome)):
         groups[wait.host, wait.agent_id, wait.sender, wait.verdict.outcome, wait.verdict.state].append(wait)
     for oldest, *rest in list(groups.values())[: None if everyone else _MOST_PAIRS]:
-        sender = label(oldest.sender or "someone", titles.get((oldest.host, oldest.sender or "")))
+        sender = oldest.sender or "someone"
         age = f", {setting.ago(oldest.time, oldest.host)}" if oldest.time else ""
         more = f", {len(rest) + 1} {oldest.kind}s" if rest else ""
         lead = "running" if oldest.verdict.state == "running" else headline(oldest.verdict)

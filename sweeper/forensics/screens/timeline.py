@@ -2,13 +2,13 @@
 
 from rich.console import Console
 
-from sweeper.forensics.agents import label
 from sweeper.forensics.screens.heading import BOUND_NOTE, Files, Setting
 from sweeper.forensics.screens.notes import add_gaps
 from sweeper.forensics.screens.trace import STEP_STYLES
 from sweeper.forensics.timeline import Event, Timeline
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
+from sweeper.reporting.titles import in_prose, with_titles
 from sweeper.times import show_time
 
 _STYLES = STEP_STYLES | {"restart": "red", "bridge": "red", "incident": "bold yellow", "log": "dim", "turn": "dim"}
@@ -17,6 +17,7 @@ _MOST_NAMES = 6
 
 def print_timeline(timeline: Timeline, setting: Setting, console: Console, *, cited: bool = False) -> None:
     screen, files, day = Screen(console), Files(), None
+    timeline = with_titles(timeline, setting.model.titles)
     screen.wrapped("", f"{_scope(timeline, setting)} {setting.as_of()}")
     for event in timeline.events:
         if (moment := event.earliest or event.latest) and setting.day(moment) != day:
@@ -24,7 +25,7 @@ def print_timeline(timeline: Timeline, setting: Setting, console: Console, *, ci
             screen.whole(day := setting.day(moment), style="bold")
         column, bound = setting.when(event.earliest, event.latest)
         lead = f"{column} {event.event.replace('_', ' '):<10} "
-        text = f"{bound}{_whose(event, timeline, setting)}{event.text or ''}"
+        text = f"{bound}{_whose(event, timeline, setting)}{_text(event, setting)}"
         (screen.wrapped if cited else screen.clipped)(lead, text, _STYLES.get(event.event, "cyan"))
         if cited and event.evidence:
             screen.whole(f"{'':<{len(lead)}}[", f"{files.cite(event.evidence)}]")
@@ -39,13 +40,19 @@ def print_timeline(timeline: Timeline, setting: Setting, console: Console, *, ci
 
 
 def _scope(timeline: Timeline, setting: Setting) -> str:
-    names = list(dict.fromkeys(label(agent.agent, agent.title) for agent in timeline.agents))
+    names = list(dict.fromkeys(agent.agent for agent in timeline.agents))
     who = ", ".join(names) if len(names) <= _MOST_NAMES else count(len(timeline.agents), "agent")
     ends = (("since", timeline.since), ("until", timeline.until))
     period = "".join(f" {word} {show_time(moment, setting.zone)}" for word, moment in ends if moment)
     if timeline.total > len(timeline.events):
         return f"{who}: the last {len(timeline.events):,} of {timeline.total:,} events{period}; --limit shows more."
     return f"{who}: {count(timeline.total, 'event')}{period}."
+
+
+def _text(event: Event, setting: Setting) -> str:
+    if event.event == "incident":
+        return in_prose(event.text or "", setting.model.titles)
+    return (event.text or "") if event.event in ("log", "prompt") else setting.titled(event.text)
 
 
 def _whose(event: Event, timeline: Timeline, setting: Setting) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
-from sweeper.forensics.agents import label
 from sweeper.forensics.screens.heading import BOUND_NOTE, GREEN, RED, YELLOW, Files, Setting, quotation
 from sweeper.forensics.screens.notes import add_gaps
 from sweeper.forensics.trace import Story, Trace
@@ -13,6 +12,7 @@ from sweeper.forensics.verdicts import Outcome, Verdict
 from sweeper.incidents import Certainty, Status
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
+from sweeper.reporting.titles import with_titles
 from sweeper.times import show_time
 
 STYLES = {Outcome.LOST: RED, Outcome.UNKNOWN: YELLOW, Outcome.WAITING: YELLOW, Outcome.DELIVERED: GREEN}
@@ -24,7 +24,7 @@ _UNDER = " " * 25
 
 
 def print_trace(trace: Trace, setting: Setting, console: Console, *, in_full: bool = False) -> None:
-    screen, files = Screen(console), Files()
+    screen, files, trace = Screen(console), Files(), with_titles(trace, setting.model.titles)
     if not trace.stories:
         _nothing(screen, trace, setting)
         screen.show()
@@ -60,7 +60,7 @@ def _tally(trace: Trace) -> str:
 
 
 def _subject(story: Story, setting: Setting) -> str:
-    agent = label(story.agent, story.title) + (f" on {story.host}" if setting.several_hosts else "")
+    agent = story.agent + (f" on {story.host}" if setting.several_hosts else "")
     if story.kind == "wake":
         return f"wake {story.sender} for {agent}"
     name = f"{story.kind} {story.ref}" if story.ref else story.kind
@@ -92,7 +92,7 @@ def _story(screen: Screen, story: Story, setting: Setting, files: Files) -> None
             screen.whole(f"   {(day := setting.day(moment))}", style="dim")
         column, bound = setting.when(step.earliest, step.latest)
         lead = f"  {column} {step.step.replace('_', ' '):<12} "
-        screen.wrapped(lead, f"{bound}{step.text or ''}", STEP_STYLES.get(step.step, ""))
+        screen.wrapped(lead, f"{bound}{setting.titled(step.text)}", STEP_STYLES.get(step.step, ""))
         if step.evidence:
             screen.whole(f"{_UNDER}[", f"{files.cite(step.evidence)}]")
 

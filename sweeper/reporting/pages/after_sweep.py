@@ -18,6 +18,7 @@ from sweeper.reporting.pages.dossier import Dossier, Origin, index_decisions
 from sweeper.reporting.pages.files import INDEX, Stamp, digest_of, page_name, read_stamp, write_file
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import find_health
+from sweeper.reporting.titles import titles_in
 from sweeper.result import SweepResult
 from sweeper.store.actions import load_decisions
 from sweeper.store.state import State
@@ -85,7 +86,9 @@ def _update(
     origin = Origin(result.host, result.live, result.acting, result.paused, ("--state", str(state.folder), *moment))
     decisions = index_decisions(load_decisions(state) if recorded else ())
     dossiers = [
-        Dossier(e.incident, now, origin, None, decisions(e.incident), e.acknowledged, e.silenced) for e in listed
+        Dossier(i, now, origin, None, decisions(i), e.acknowledged, e.silenced, titles_in(i, result.titles))
+        for e in listed
+        for i in [e.incident]
     ]
     with writer.guarded():
         _update_incidents(writer, engine, dossiers)
@@ -93,8 +96,10 @@ def _update(
     problems = (*result.errors, *(problem for source in result.sources for problem in source.problems))
     shown = [(_lasting(d.incident, now, brief=True), d.acknowledged, d.silenced) for d in dossiers]
     # The strip's first cell moves with the clock alone.
-    digest = digest_of(origin, shown, problems, replace(health, start=health.wakes_since), None if result.live else now)
-    writer.write(INDEX, digest, partial(render_fleet, [HostView(origin, now, listed, health, problems)]))
+    steady = replace(health, start=health.wakes_since)
+    digest = digest_of(origin, shown, problems, steady, result.coverage, None if result.live else now)
+    view = HostView(origin, now, listed, health, problems, coverage=result.coverage, titles=result.titles)
+    writer.write(INDEX, digest, partial(render_fleet, [view]))
     if result.live:
         _remove_old(state.reports, gone, oldest)
 
@@ -123,7 +128,7 @@ def _digest(dossier: Dossier) -> str:
     if incident.closed_at:
         return digest_of(incident.status, incident.closed_at, incident.resolution, incident.actions, dossier.decisions)
     copied_at = None if dossier.origin.live else dossier.now
-    parts = (dossier.origin, dossier.decisions, dossier.acknowledged, dossier.silenced, copied_at)
+    parts = (dossier.origin, dossier.decisions, dossier.acknowledged, dossier.silenced, dossier.titles, copied_at)
     return digest_of(_lasting(incident, dossier.now), *parts)
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from sweeper.alerts.silences import Silence
 from sweeper.incidents import Decision, Incident
 from sweeper.reporting.pages.activity import Activity
 from sweeper.reporting.pages.impact import Impact, impact_of
+from sweeper.reporting.titles import Titles, with_titles
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,12 @@ class Dossier:
     decisions: tuple[Decision, ...] = ()
     acknowledged: Acknowledgement | None = None
     silenced: Silence | None = None
+    titles: Titles = field(default_factory=dict)
+
+    @property
+    def shown(self) -> "Dossier":
+        """As people read it."""
+        return with_titles(replace(self, titles={}), self.titles)
 
     @property
     def end(self) -> datetime:

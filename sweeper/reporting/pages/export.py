@@ -29,6 +29,7 @@ def as_json(reports: Sequence[HostReport]) -> str:
             "paused": view.origin.paused,
             "blind_spots": view.blind_spots,
             "health": view.health,
+            "coverage": view.coverage,
         }
         for view in views
     ]

@@ -2,15 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from statistics import median
 
 from sweeper.alerts.listing import Listed
 from sweeper.incidents import Incident, Severity, Status
+from sweeper.reporting.coverage import say_covered, say_gap
 from sweeper.reporting.pages.dossier import Origin
 from sweeper.reporting.pages.files import page_name
 from sweeper.reporting.pages.health import CELLS, AgentHealth, Health, Rate
+from sweeper.reporting.titles import Titles, in_prose, label, with_titles
+from sweeper.result import Coverage, GapKind
 
 _MOST_AGENTS = 60
 
@@ -23,6 +26,16 @@ class HostView:
     health: Health
     problems: tuple[str, ...] = ()  # beside those of its sources: a broken rule, or sweeps that have stopped
     prefix: str = ""  # of its pages' names, where there are several hosts
+    coverage: Coverage = Coverage()  # noqa: RUF009
+    titles: Titles = field(default_factory=dict)
+
+    @property
+    def covered(self) -> list[str]:
+        return say_covered(self.coverage, self.titles)
+
+    @property
+    def not_covered(self) -> list[str]:
+        return [say_gap(gap, self.titles) for gap in self.coverage.gaps]
 
     @property
     def blind_spots(self) -> list[str]:
@@ -34,13 +47,17 @@ class HostView:
 
     @property
     def unwitnessed(self) -> list[str]:
-        return [agent.name for agent in self.health.agents if not agent.witnessed and agent.state != "disabled"]
+        return [name for gap in self.coverage.gaps if gap.kind is GapKind.NO_TRANSCRIPT for name in gap.names]
 
 
 @dataclass(frozen=True)
 class Row:
     entry: Listed
     host: HostView
+
+    @property
+    def title(self) -> str:
+        return in_prose(self.entry.incident.title, self.host.titles)
 
     @property
     def page(self) -> str:
@@ -87,6 +104,12 @@ def rows_of(hosts: Iterable[HostView]) -> tuple[list[Row], list[Row]]:
     return current, [row for row in rows if row.entry.incident.status is not Status.OPEN]
 
 
+def agents_of(rows: Iterable[Row]) -> dict[str, str]:
+    """The name of each agent that has an incident, and how it is shown."""
+    named = ((name, row.host.titles) for row in rows for name in (row.entry.incident.agent or "").split(", ") if name)
+    return dict(sorted({name: label(name, titles) for name, titles in named}.items()))
+
+
 def troubled(current: Iterable[Row]) -> int:
     """How many agents have an open incident at warning or above."""
     loud = (row for row in current if row.entry.incident.severity is not Severity.INFO)
@@ -95,7 +118,7 @@ def troubled(current: Iterable[Row]) -> int:
 
 def rates_of(hosts: Iterable[HostView]) -> list[tuple[str, Rate]]:
     """Each schedule with its host, worst first."""
-    rates = [(host.origin.host, rate) for host in hosts for rate in host.health.schedules]
+    rates = [(host.origin.host, rate) for host in hosts for rate in with_titles(host.health.schedules, host.titles)]
     return sorted(
         rates, key=lambda pair: (pair[1].delivered / pair[1].judged if pair[1].judged else 1, -pair[1].judged)
     )
@@ -137,7 +160,7 @@ def _strip(host: HostView, agent: AgentHealth, incidents: list[Incident]) -> Str
         first = max(cell_of(host.health, incident.since), 0)
         last = min(cell_of(host.health, incident.closed_at or host.now), CELLS - 1)
         if first <= last:
-            bands[first, last] = Band(first, last, incident.severity, incident.title)
+            bands[first, last] = Band(first, last, incident.severity, in_prose(incident.title, host.titles))
     current = (incident.severity for incident in incidents if incident.status is Status.OPEN)
     ordered = sorted(bands.values(), key=lambda band: band.severity.rank)
     return Strip(agent, ordered, max(current, key=lambda severity: severity.rank, default=None))

@@ -1,5 +1,6 @@
 """Gathers each host's part of `sweeper report`, from its state or straight from its sources."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -12,11 +13,14 @@ from sweeper.forensics.hosts import Host
 from sweeper.forensics.model import Model, open_model
 from sweeper.forensics.scope import Scope
 from sweeper.incidents import Decision
+from sweeper.parsing.catalog import load_parsers
+from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.pages.activity import find_activity, read_activity
 from sweeper.reporting.pages.dossier import Dossier, Origin, index_decisions
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import find_health
 from sweeper.result import Progress
+from sweeper.setup.discover import unswept
 from sweeper.times import Clock, as_utc, show_duration, system_clock
 
 _LONG_SILENCE = timedelta(hours=2, minutes=30)  # two hourly sweeps, and time to copy them
@@ -65,11 +69,11 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
         host.name, host.live, bool(last and last[0]["acting"]), host.paused, _arguments(host, scope, choice)
     )
     activities = find_activity(model.engine, [entry.incident for entry in chosen])
-    decisions = index_decisions(_decisions(model))
+    decisions, titles = index_decisions(_decisions(model)), model.titles
     dossiers = tuple(
-        Dossier(i, host.now, origin, read_activity(activities[i.id]), decisions(i), entry.acknowledged, entry.silenced)
-        for entry in chosen
-        for i in [entry.incident]
+        Dossier(i, host.now, origin, read_activity(activities[i.id]), decisions(i), e.acknowledged, e.silenced, titles)
+        for e in chosen
+        for i in [e.incident]
     )
     silence = today - host.now
     problems = [f"No sweep has finished for {show_duration(silence)}."] * (host.live and silence > _LONG_SILENCE)
@@ -77,7 +81,15 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
     prefix = host.name if len(scope.configs) > 1 else ""
     sources = [("a source", source.path) for source in host.sources if host.local]
     untouchable = (("the state", host.state or host.config.state_path), *sources)
-    return HostReport(HostView(origin, host.now, chosen, health, tuple(problems), prefix), dossiers, untouchable)
+    coverage = find_coverage(model.engine, host.config, _unswept(host))
+    view = HostView(origin, host.now, chosen, health, tuple(problems), prefix, coverage, titles)
+    return HostReport(view, dossiers, untouchable)
+
+
+def _unswept(host: Host) -> list[Path]:
+    if not (host.live and host.local):
+        return []
+    return unswept((source.path for source in host.sources), os.environ, load_parsers(host.config.parsers_path))
 
 
 def _arguments(host: Host, scope: Scope, choice: Choice) -> tuple[str, ...]:

@@ -52,7 +52,7 @@ class Rate:
 
     @property
     def judged(self) -> int:
-        """A fire that sweeper had to re-send is one that the scheduler lost."""
+        """A fire that sweeper had to re-send is one that the fleet lost."""
         return self.delivered + self.resent + self.lost
 
 

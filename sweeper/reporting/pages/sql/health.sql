@@ -20,8 +20,10 @@ SELECT to_json({
     agents: (
         SELECT coalesce(list({
             id: agent_id, name: agent, title: title, system: system, witnessed: witnessed OR passive,
-            state: coalesce(hindrance, CASE WHEN blocked_since IS NOT NULL THEN 'waiting for a person'
-                                            WHEN busy THEN 'busy' WHEN witnessed THEN 'idle' ELSE 'unknown' END),
+            state: CASE WHEN agent_id IN (SELECT agent_id FROM dead_agents) THEN 'dead'
+                        WHEN hindrance IS NOT NULL THEN hindrance
+                        WHEN blocked_since IS NOT NULL THEN 'waiting for a person'
+                        WHEN busy THEN 'busy' WHEN witnessed THEN 'idle' ELSE 'unknown' END,
             cells: coalesce(cells, [])} ORDER BY agent, agent_id), [])
         FROM agents LEFT JOIN (
             SELECT agent_id, list(cell ORDER BY cell.start) AS cells FROM (
