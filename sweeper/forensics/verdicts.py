@@ -1,7 +1,7 @@
 """Puts what the model's `work` says of a piece of work into words. It decides nothing itself."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
 
@@ -33,7 +33,7 @@ _BY_STATE = {
 
 @dataclass(frozen=True)
 class Piece:
-    """A message, a fire of a schedule, a task, or a prompt that came in no envelope."""
+    """A message, a fire of a schedule, a task, or a prompt or a result that came in no envelope."""
 
     host: str
     id: str
@@ -45,6 +45,7 @@ class Piece:
     sender: str | None  # for a wake, its schedule
     time: datetime | None
     text: str | None
+    work_kind: str | None = field(default=None, kw_only=True)  # as in `work`: a message may be a prompt or a result
 
 
 @dataclass(frozen=True)

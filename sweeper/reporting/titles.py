@@ -62,7 +62,7 @@ def in_prose(text: str, titles: Titles) -> str:
 
 def with_titles(value: T, titles: Titles) -> T:
     """A copy to show, of any tree of dataclasses, lists and tuples. It must not be stored, or matched by name."""
-    return _titled(value, "", titles) if titles else value  # type: ignore[no-any-return]
+    return _titled(value, "", titles) if titles else value
 
 
 def save_titles(state: Path, titles: Titles) -> None:

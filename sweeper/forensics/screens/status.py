@@ -95,19 +95,25 @@ def _waits(screen: Screen, status: FleetStatus, setting: Setting, *, everyone: b
     screen.whole("Who waits on whom", style="bold")
     groups: dict[object, list[Wait]] = defaultdict(list)
     for wait in sorted(status.waits, key=lambda wait: list(Outcome).index(wait.verdict.outcome)):
-        groups[wait.host, wait.agent_id, wait.sender, wait.verdict.outcome, wait.verdict.state].append(wait)
+        groups[wait.host, wait.agent_id, wait.sender, wait.work_kind, wait.verdict.state].append(wait)
     for oldest, *rest in list(groups.values())[: None if everyone else _MOST_PAIRS]:
-        sender = oldest.sender or "someone"
         age = f", {setting.ago(oldest.time, oldest.host)}" if oldest.time else ""
-        more = f", {len(rest) + 1} {oldest.kind}s" if rest else ""
+        more = f", {len(rest) + 1} {oldest.work_kind or oldest.kind}s" if rest else ""
         lead = "running" if oldest.verdict.state == "running" else headline(oldest.verdict)
-        pair = f"{'the schedule ' * (oldest.kind == 'wake')}{sender} -> {_name(oldest, setting)}{age}{more}"
-        screen.wrapped(f"{lead:<9}", pair, STYLES[oldest.verdict.outcome])
+        screen.wrapped(f"{lead:<9}", f"{_pair(oldest, setting)}{age}{more}", STYLES[oldest.verdict.outcome])
         screen.clipped(" " * 9, f'"{oldest.text or ""}"')
         if oldest.verdict.state != "running":
             screen.wrapped(" " * 9, oldest.verdict.reason)
     if not everyone and len(groups) > _MOST_PAIRS:
         screen.whole("", f"And {len(groups) - _MOST_PAIRS:,} more; --all lists them.")
+
+
+def _pair(wait: Wait, setting: Setting) -> str:
+    """The one who waits comes first. For a result that is the parent, to whom it is to be sent."""
+    agent, sender = _name(wait, setting), wait.sender or "someone"
+    if wait.work_kind == "result":
+        return f"{agent} -> the result of {sender}"
+    return f"the schedule {sender} -> {agent}" if wait.kind == "wake" else f"{sender} -> {agent}"
 
 
 def _incidents(screen: Screen, status: FleetStatus, setting: Setting) -> None:

@@ -63,8 +63,9 @@ def _subject(story: Story, setting: Setting) -> str:
     agent = story.agent + (f" on {story.host}" if setting.several_hosts else "")
     if story.kind == "wake":
         return f"wake {story.sender} for {agent}"
-    name = f"{story.kind} {story.ref}" if story.ref else story.kind
-    return f"{name}{f' from {story.sender}' if story.sender else ''} to {agent}"
+    kind = story.work_kind or story.kind
+    name = f"{kind} {story.ref}" if story.ref else kind
+    return f"{name}{f' from {story.sender}' if story.sender else ''} {'for' if kind == 'result' else 'to'} {agent}"
 
 
 def _others(screen: Screen, stories: Sequence[Story], setting: Setting) -> None:

@@ -11,12 +11,15 @@ WITH pieces AS NOT MATERIALIZED (
     SELECT host, agent_id, 'task', claim_id, ref, requester, claimed_at, title, [claim_id, 'task ' || ref]
     FROM claims WHERE kind = 'task'
     UNION ALL
-    SELECT host, agent_id, 'prompt', concat_ws('/', agent_id, 'turn', turn_id), NULL, NULL, taken_at, text, []
-    FROM bare_prompts
+    SELECT host, agent_id, kind, work_id, ref, sender, given_at, text, [ref] FROM bare_work
+    UNION ALL
+    SELECT host, agent_id, 'prompt', concat_ws('/', agent_id, 'turn', turn_id) AS id, NULL, NULL, taken_at, text, []
+    FROM bare_prompts p WHERE NOT EXISTS (FROM work w WHERE w.host = p.host AND w.work_id = id)
 ),
 carried AS (
     SELECT host, agent_id, turn_id, message_id AS id FROM deliveries
     UNION SELECT host, agent_id, turn_id, wake_id FROM wakes
+    UNION SELECT host, agent_id, last_turn_id, work_id FROM bare_work
     UNION SELECT host, agent_id, turn_id, concat_ws('/', agent_id, 'turn', turn_id) FROM turns
 ),
 named AS (
@@ -32,11 +35,12 @@ named AS (
             AND w.since BETWEEN t.started_at AND coalesce(t.ended_at, 'infinity')
 ),
 matches AS (
-    SELECT p.* EXCLUDE (ids), a.agent,
+    SELECT p.* EXCLUDE (ids), a.agent, work_kind,
            id IN (SELECT work_id FROM work WHERE state IN ('waiting', 'running', 'lost'))
                OR id IN (SELECT claim_id FROM claims WHERE released_at IS NULL) AS unfinished,
            a.title, n.id IS NOT NULL AND NOT $phrase_only AS by_id
     FROM pieces p JOIN agents a USING (host, agent_id) LEFT JOIN named n USING (host, id)
+    LEFT JOIN (SELECT host, work_id AS id, kind AS work_kind FROM work) USING (host, id)
     WHERE (by_id OR contains(lower(squash(p.text)), lower(squash($text))))
       AND ($agents IS NULL OR list_contains($agents, host || '/' || agent_id))
       AND coalesce(p."time" BETWEEN $since AND $until, true)

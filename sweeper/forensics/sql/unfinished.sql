@@ -5,10 +5,10 @@ WITH newest AS (
 ),
 pieces AS (
     SELECT host, agent_id, CASE WHEN work_id IN (SELECT message_id FROM messages) THEN 'message' ELSE kind END AS kind,
-           work_id AS id, ref, sender, given_at AS "time", text
+           work_id AS id, ref, sender, given_at AS "time", text, kind AS work_kind
     FROM work WHERE awaited
     UNION ALL
-    SELECT host, agent_id, 'task', claim_id, ref, requester, claimed_at, title
+    SELECT host, agent_id, 'task', claim_id, ref, requester, claimed_at, title, NULL
     FROM claims WHERE kind = 'task' AND released_at IS NULL
 )
 SELECT p.*, agent, title

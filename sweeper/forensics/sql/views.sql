@@ -46,6 +46,11 @@ SELECT host, agent_id, item_id, created_at,
        cite({file: 'ledger', locator: 'decisions'}, created_at, detail)
 FROM decisions;
 
+-- The work that only transcripts tell of, such as a typed prompt or what a background job owes.
+CREATE OR REPLACE TEMP VIEW bare_work AS
+FROM work w ANTI JOIN (SELECT host, message_id AS id FROM messages UNION ALL SELECT host, wake_id FROM wakes) s
+    ON s.host = w.host AND s.id = w.work_id;
+
 -- What reached a session in no envelope that a parser knows, such as a prompt that a person typed.
 CREATE OR REPLACE TEMP VIEW bare_prompts AS
 FROM (FROM intakes WHERE via = 'prompt' AND turn_id IS NOT NULL AND NOT is_letter(from_marker(text)))

@@ -45,6 +45,8 @@ class Work:
     id: str
     done_at: datetime | None
     deliveries: int
+    kind: str | None = None  # None for a message that is not work
+    stored: bool = True  # it is among the model's messages
 
 
 @dataclass(frozen=True)

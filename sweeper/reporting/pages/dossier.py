@@ -46,6 +46,11 @@ class Dossier:
         return self.incident.closed_at or self.now
 
     @cached_property
+    def kinds(self) -> dict[str, str | None]:
+        """By item. An incident may list a prompt or a result as a message."""
+        return {work.id: work.kind for work in self.activity.work} if self.activity else {}
+
+    @cached_property
     def impact(self) -> Impact:
         return impact_of(self.incident, self.activity or Activity(), self.now)
 

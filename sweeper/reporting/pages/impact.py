@@ -37,11 +37,12 @@ class Impact:
 def impact_of(incident: Incident, activity: Activity, now: datetime) -> Impact:
     arrivals = {a.item_id: a.confirmed_at for a in reversed(incident.actions) if a.status in _ARRIVED}
     done = {work.id: work.done_at for work in activity.work}
+    kinds = {work.id: work.kind for work in activity.work}
 
     def wait(item: Item, since: datetime) -> Wait:
         ends = {"resend": arrivals.get(item.id), "done": done.get(item.id), "closing": incident.closed_at}
         until, ended_by = min(((time, why) for why, time in ends.items() if time), default=(now, None))
-        who = {"wake": None, "wait": item.agent}.get(item.kind, item.sender)
+        who = {"wake": None, "wait": item.agent, "result": item.agent}.get(kinds.get(item.id) or item.kind, item.sender)
         return Wait(item.id, who, since, until, ended_by)
 
     # Nobody waits on a source, or on work that is only of interest, such as a duplicate.

@@ -99,8 +99,10 @@ class _Pen:
             yield from self._draw({"wait": "question"}.get(mark.kind, mark.kind), mark, mark.start, mark.end)
 
     def waits(self, marks: list[Mark]) -> Iterator[Shape]:
-        """One span for each sender, or several if it was answered in between."""
+        """One span for each sender, or several if it was answered in between. A result's recipient waits for it."""
         senders = {mark.id: mark.origin for mark in marks if mark.kind == "message" and mark.origin}
+        results = {item_id for item_id, kind in self._dossier.kinds.items() if kind == "result"}
+        senders |= {mark.id: mark.lane for mark in marks if mark.kind == "message" and mark.id in results}
         spans: dict[str, list[list[datetime]]] = {}
         for wait in sorted(self._dossier.impact.waits, key=lambda wait: wait.since):
             if lane := senders.get(wait.item_id):

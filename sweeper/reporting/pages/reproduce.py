@@ -49,6 +49,7 @@ def _choose(dossier: Dossier, activity: Activity) -> str:
         "bridges": rule == "bridge_down" and subjects and not dossier.incident.closed_at,
         "restarts": rule in ("replay_amplification", "ignored_setting") and restarted,
         "waits": "wait" in kinds,
+        "work": not all(work.stored for work in activity.work),
         "messages": activity.work,
         "wakes": activity.hours,
     }

@@ -6,11 +6,22 @@ CREATE MACRO most_marks() AS 120;  -- of one kind, in one lane
 
 CREATE TABLE items AS SELECT incident, unnest(item_ids) AS id FROM asked;
 
+-- An incident's prompts and results that are in no store are drawn as messages are.
+CREATE TABLE drawn_work AS
+SELECT agent_id, work_id AS message_id, sender_id, sender, given_at AS sent_at, text AS body, last_turn_id,
+       (first_turn_id IS NOT NULL)::BIGINT AS deliveries, 'work' AS purpose, stage AS fate
+FROM work WHERE kind <> 'wake' AND work_id IN (SELECT id FROM items) AND work_id NOT IN (SELECT message_id FROM messages);
+
+CREATE VIEW drawn AS
+SELECT agent_id, message_id, sender_id, sender, sent_at, body, last_turn_id, deliveries, purpose, fate FROM messages
+UNION ALL FROM drawn_work;
+
 CREATE TABLE own_messages AS
 SELECT incident, m.agent_id, message_id, coalesce(sender_id, 'outside/' || sender) AS sender_id, sender, sent_at,
-       CASE WHEN w.state IN ('done', 'withdrawn') THEN w.since END AS done_at, deliveries, left(body, 100) AS text
-FROM items JOIN messages m ON m.message_id = id
-LEFT JOIN (SELECT work_id, state, since FROM work) w ON work_id = id;
+       CASE WHEN w.state IN ('done', 'withdrawn') THEN w.since END AS done_at, deliveries, left(body, 100) AS text,
+       w.kind
+FROM items JOIN drawn m ON m.message_id = id
+LEFT JOIN (SELECT work_id, kind, state, since FROM work) w ON work_id = id;
 
 CREATE TABLE own_turns AS
 SELECT incident, agent_id, turn_id, bool_or(replay) AS replay FROM (
@@ -19,7 +30,9 @@ SELECT incident, agent_id, turn_id, bool_or(replay) AS replay FROM (
     UNION ALL
     SELECT incident, agent_id, turn_id, false FROM items JOIN markers ON ref_in(marker) = marker_ref(id)
     UNION ALL
-    SELECT incident, agent_id, last_turn_id, false FROM own_messages JOIN messages USING (agent_id, message_id)
+    SELECT incident, agent_id, last_turn_id, false FROM own_messages JOIN drawn USING (agent_id, message_id)
+    UNION ALL
+    SELECT incident, agent_id, last_turn_id, false FROM items JOIN work ON work_id = id WHERE kind = 'wake'
 ) GROUP BY ALL;
 
 CREATE TABLE own_series AS SELECT DISTINCT incident, series FROM items JOIN wakes ON wake_id = id;
@@ -52,7 +65,7 @@ FROM (
     UNION ALL BY NAME
     SELECT 'message' AS kind, agent_id AS lane, coalesce(sender_id, 'outside/' || sender) AS origin, message_id AS id,
            sent_at AS start, fate AS state, left(body, 100) AS text, sent_at AS over_at
-    FROM messages
+    FROM drawn
     WHERE (purpose NOT IN ('sweeper', 'automatic') OR message_id IN (SELECT id FROM items)) AND sent_at IS NOT NULL
     UNION ALL BY NAME
     SELECT 'fire' AS kind, agent_id AS lane, series AS origin, wake_id AS id, fired_at AS start, state,
@@ -127,7 +140,8 @@ m AS (
 ),
 w AS (
     SELECT incident,
-           list({id: message_id, done_at: zulu(done_at), deliveries: deliveries} ORDER BY message_id)
+           list({id: message_id, done_at: zulu(done_at), deliveries: deliveries, kind: kind,
+                 stored: message_id NOT IN (SELECT message_id FROM drawn_work)} ORDER BY message_id)
                AS work
     FROM own_messages GROUP BY ALL
 ),
