@@ -26,6 +26,7 @@ from sweeper.store.repair import repair
 from sweeper.store.state import State
 
 _LONG_LOG = 32 << 20  # bytes still to read
+_TRANSCRIPTS = "rows"  # a CLI's stream of them. Other files, such as a history or a journal, may be emptied on purpose.
 
 
 @dataclass
@@ -57,10 +58,10 @@ def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
     def read_others(own: State, reading: Reading) -> _Tally:
         tally = _Tally()
         for name, other in others.items():
-            _store(Stream(own, source.name, name), partial(_read, other, reading=reading), reading, tally)
-        if cli_named(source.kind):  # a fleet may empty a journal of its own, but a CLI only adds to a transcript
-            files = (cursor for cursor in tally.cursors if isinstance(cursor, FileCursor))
-            tally.problems |= {lost.path: lost.text for lost in lost_content(files, reading)}
+            cursors = _store(Stream(own, source.name, name), partial(_read, other, reading=reading), reading, tally)
+            if cli_named(source.kind) and name == _TRANSCRIPTS:
+                files = (cursor for cursor in cursors if isinstance(cursor, FileCursor))
+                tally.problems |= {lost.path: lost.text for lost in lost_content(files, reading)}
         return tally
 
     def aside() -> _Tally:

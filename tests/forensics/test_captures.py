@@ -64,7 +64,7 @@ def test_bb_with_two_orphaned_claims(capture):
     with capture("bb-2026-05", "2026-12-25T10:06:21.839Z") as model:
         found = labelled(model)
         # These are still in their grace: nothing yet tells them from a turn that is slow to start.
-        young = dict.fromkeys(("M22", "M23"), ("waiting handed", "no turn has taken it in"))
+        young = dict.fromkeys(("M22", "M23"), ("waiting handed", "No turn has taken it in"))
         young |= dict.fromkeys(("M16", "M26"), ("waiting queued", "waits for the fleet"))
         check(found, BB | young | {"M11-try": ("waiting orphaned", "frees it by itself at 2026-12-25 10:10:26")})
         row, by_hand = found("M09-try")
@@ -90,7 +90,7 @@ def test_pinkybot_in_april(capture):
             str(n): unusual.get(str(n), DONE) for n in range(1, 11)
         }
         assert steps_of(found["1"])[-3:] == ["acknowledged", "done", "replied"]
-        assert "lost at first: the turn that had it was cut off by a crash" in found["6"].verdict.reason
+        assert "lost at first" in found["6"].verdict.reason and "died" in steps_of(found["6"])
         for schedule, outcome in (
             ("mail-sweep", "delivered"),
             ("nightly-audit", "lost"),

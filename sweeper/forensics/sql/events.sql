@@ -14,10 +14,10 @@ timed AS (
                || 'from ' || coalesce(sender, 'nobody named') || ': ' || coalesce(body, '')
     FROM deliveries d JOIN messages USING (host, message_id)
     UNION ALL
-    SELECT host, agent_id, 2, CASE outcome WHEN 'missed' THEN 'missed' ELSE 'fired' END, fired_at, evidence, wake_id,
-           concat(schedule, CASE WHEN NOT delivered AND outcome <> 'missed' THEN ', not delivered: ' || outcome END,
+    SELECT host, agent_id, 2, CASE WHEN unfired THEN 'missed' ELSE 'fired' END, fired_at, evidence, wake_id,
+           concat(schedule, CASE WHEN NOT delivered AND NOT unfired THEN ', not delivered: ' || outcome END,
                   CASE WHEN NOT delivered THEN ' (' || replace(failure, '_', ' ') || ')' END)
-    FROM wakes JOIN hosts USING (host) WHERE live OR outcome IS DISTINCT FROM 'missed'
+    FROM told_wakes JOIN hosts USING (host) WHERE live OR outcome IS DISTINCT FROM 'missed'
     UNION ALL
     SELECT host, agent_id, 5, 'delivered', delivered_at, delivery_evidence, wake_id, 'the wake ' || schedule
     FROM wakes WHERE delivered_at IS NOT NULL
@@ -25,6 +25,13 @@ timed AS (
     SELECT host, agent_id, 5, 'delivered', delivered_at, evidence, marker, 'sweeper''s re-send' FROM markers
     UNION ALL
     SELECT host, agent_id, 5, 'prompt', taken_at, evidence, turn_id, text FROM bare_prompts
+    UNION ALL
+    SELECT host, agent_id, 6, 'started', given_at, evidence, work_id, concat_ws(': ', sender, text)
+    FROM bare_work WHERE kind = 'result'
+    UNION ALL
+    SELECT host, agent_id, 8, CASE stage WHEN 'done' THEN 'result' ELSE stage END, coalesce(state_evidence.time, since),
+           state_evidence, work_id, concat_ws(': ', note, text)
+    FROM bare_work WHERE kind = 'result' AND state <> 'running'
     UNION ALL
     SELECT host, agent_id, 1, 'session', started_at, evidence, session_id,
            concat_ws(' ', system, version, session_id, 'began')

@@ -19,7 +19,7 @@ WITH pieces AS NOT MATERIALIZED (
 carried AS (
     SELECT host, agent_id, turn_id, message_id AS id FROM deliveries
     UNION SELECT host, agent_id, turn_id, wake_id FROM wakes
-    UNION SELECT host, agent_id, last_turn_id, work_id FROM bare_work
+    UNION SELECT host, agent_id, first_turn_id, work_id FROM bare_work
     UNION SELECT host, agent_id, turn_id, concat_ws('/', agent_id, 'turn', turn_id) FROM turns
 ),
 named AS (

@@ -1,6 +1,9 @@
 -- Each step in the life of the work in `chosen`. `place` orders the steps that have the same time, or none.
 
-WITH fires AS (SELECT w.* FROM wakes w SEMI JOIN chosen c ON c.host = w.host AND c.id = w.wake_id),
+WITH fires AS (SELECT w.* FROM told_wakes w SEMI JOIN chosen c ON c.host = w.host AND c.id = w.wake_id),
+own_work AS (
+    SELECT w.*, c.id, c.kind = 'result' AS is_job FROM work w JOIN chosen c ON c.host = w.host AND c.id = w.work_id
+),
 holds AS (
     SELECT k.*, c.id FROM claims k JOIN chosen c ON c.host = k.host AND c.id IN (k.message_id, k.claim_id)
 ),
@@ -33,13 +36,21 @@ timed AS (
     FROM asked WHERE queue_evidence IS NOT NULL
         AND coalesce(delivered_at > queue_evidence.time + INTERVAL 1 SECOND, true)
     UNION ALL
-    SELECT host, wake_id, 1, CASE outcome WHEN 'missed' THEN 'missed' ELSE 'fired' END, fired_at, evidence,
-           CASE outcome WHEN 'missed' THEN 'it was due, and the scheduler never fired it'
-               ELSE 'the scheduler fired it' END
+    SELECT host, wake_id, 1, CASE WHEN unfired THEN 'missed' ELSE 'fired' END, fired_at, evidence,
+           concat(CASE WHEN unfired THEN 'it was due, and ' END,
+                  CASE WHEN source IS NULL THEN 'the session''s timer' ELSE 'the scheduler' END,
+                  CASE WHEN unfired THEN ' never' END, ' fired it')
     FROM fires
     UNION ALL
     SELECT host, wake_id, 12, 'replaced', replaced_at, NULL, 'a later fire was delivered' FROM fires
     WHERE NOT delivered AND replaced_at IS NOT NULL
+    UNION ALL
+    SELECT host, id, 1, 'started', given_at, evidence, 'a turn started ' || sender || ', and ended while it was out'
+    FROM own_work WHERE is_job
+    UNION ALL
+    -- How a job stands, and work that rests on one. The end of its own turn does not show that.
+    SELECT host, id, 10, stage, coalesce(state_evidence.time, since), state_evidence, note
+    FROM own_work WHERE is_job OR stage IN ('delegated', 'abandoned')
     UNION ALL
     SELECT host, id, 3, 'claimed', claimed_at, evidence,
            'by ' || coalesce(owner, agent) || CASE kind WHEN 'queue' THEN ', to send it' ELSE '' END FROM holds
@@ -70,8 +81,8 @@ timed AS (
                || CASE WHEN c.sent_at < m.sent_at THEN ' before it' ELSE '' END
     FROM copies c JOIN asked m ON m.host = c.host AND m.message_id = c.id
     UNION ALL
-    SELECT w.host, id, 10, 'doubt', coalesce(doubt_evidence.time, doubt_evidence.earliest), doubt_evidence, doubt_note
-    FROM work w JOIN chosen c ON c.host = w.host AND c.id = w.work_id WHERE doubt_evidence IS NOT NULL
+    SELECT host, id, 10, 'doubt', coalesce(doubt_evidence.time, doubt_evidence.earliest), doubt_evidence, doubt_note
+    FROM own_work WHERE doubt_evidence IS NOT NULL
     UNION ALL
     SELECT c.host, id, 11, step, created_at, evidence, text
     FROM own_doings o JOIN chosen c ON c.host = o.host AND c.id = o.item_id AND o.created_at >= c."time"
@@ -104,7 +115,7 @@ steps AS (
            CASE WHEN (outcome = 'failed' AND failed_at IS NOT NULL) OR outcome_evidence.time IS NOT NULL
                      OR outcome_evidence.latest < earliest THEN earliest ELSE outcome_evidence.latest END AS latest,
            outcome_evidence AS evidence
-    FROM fires WHERE outcome <> 'missed'
+    FROM fires WHERE NOT unfired AND source IS NOT NULL
 )
 SELECT host, id, step, CASE WHEN earliest = latest THEN earliest END AS "time", earliest, latest, text, evidence
 FROM steps JOIN (SELECT host, id, "time" AS began_at FROM chosen) USING (host, id) JOIN hosts h USING (host)

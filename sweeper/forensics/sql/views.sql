@@ -51,6 +51,10 @@ CREATE OR REPLACE TEMP VIEW bare_work AS
 FROM work w ANTI JOIN (SELECT host, message_id AS id FROM messages UNION ALL SELECT host, wake_id FROM wakes) s
     ON s.host = w.host AND s.id = w.work_id;
 
+-- A session's own timer has no scheduler whose word could be told: it fired, or it did not.
+CREATE OR REPLACE TEMP VIEW told_wakes AS
+SELECT *, outcome = 'missed' OR (source IS NULL AND NOT delivered) AS unfired FROM wakes;
+
 -- What reached a session in no envelope that a parser knows, such as a prompt that a person typed.
 CREATE OR REPLACE TEMP VIEW bare_prompts AS
 FROM (FROM intakes WHERE via = 'prompt' AND turn_id IS NOT NULL AND NOT is_letter(from_marker(text)))

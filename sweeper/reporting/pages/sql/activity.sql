@@ -8,8 +8,9 @@ CREATE TABLE items AS SELECT incident, unnest(item_ids) AS id FROM asked;
 
 -- An incident's prompts and results that are in no store are drawn as messages are.
 CREATE TABLE drawn_work AS
-SELECT agent_id, work_id AS message_id, sender_id, sender, given_at AS sent_at, text AS body, last_turn_id,
-       (first_turn_id IS NOT NULL)::BIGINT AS deliveries, 'work' AS purpose, stage AS fate
+SELECT agent_id, work_id AS message_id, sender_id, sender, given_at AS sent_at, text AS body,
+       coalesce(last_turn_id, first_turn_id) AS last_turn_id, (last_turn_id IS NOT NULL)::BIGINT AS deliveries,
+       'work' AS purpose, stage AS fate
 FROM work WHERE kind <> 'wake' AND work_id IN (SELECT id FROM items) AND work_id NOT IN (SELECT message_id FROM messages);
 
 CREATE VIEW drawn AS
