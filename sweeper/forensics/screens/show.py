@@ -72,12 +72,14 @@ def _items(screen: Screen, incident: Incident, setting: Setting, *, in_full: boo
     if not incident.items:
         return
     _section(screen, f"The work ({count(len(incident.items), 'item')})")
+    sql = "SELECT work_id, kind FROM work WHERE work_id IN (SELECT unnest($ids))"
+    kinds = {row["work_id"]: row["kind"] for row in setting.model.rows(sql, ids=[item.id for item in incident.items])}
     # What is owed matters most, and then the newest.
     ranked = sorted(incident.items, key=lambda item: item.owed)[0 if in_full else -_MOST_ITEMS :]
     for item in (item for item in incident.items if item in ranked):
         sender = f" from {item.sender}" if item.sender else ""
         when = f" at {show_time(item.time, setting.zone)}" if item.time else ""
-        screen.wrapped("  owed " if item.owed else "  - ", f"{item.kind}{sender}{when}", YELLOW)
+        screen.wrapped("  owed " if item.owed else "  - ", f"{kinds.get(item.id, item.kind)}{sender}{when}", YELLOW)
         (screen.whole if in_full else screen.wrapped)("    ", quotation(item.text, None if in_full else 140))
         screen.wrapped("    ", item.note)
     if len(ranked) < len(incident.items):

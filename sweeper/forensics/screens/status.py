@@ -99,7 +99,7 @@ def _waits(screen: Screen, status: FleetStatus, setting: Setting, *, everyone: b
     for oldest, *rest in list(groups.values())[: None if everyone else _MOST_PAIRS]:
         age = f", {setting.ago(oldest.time, oldest.host)}" if oldest.time else ""
         more = f", {len(rest) + 1} {oldest.work_kind or oldest.kind}s" if rest else ""
-        lead = "running" if oldest.verdict.state == "running" else headline(oldest.verdict)
+        lead = "running" if oldest.verdict.state in ("running", "delegated") else headline(oldest.verdict)
         screen.wrapped(f"{lead:<9}", f"{_pair(oldest, setting)}{age}{more}", STYLES[oldest.verdict.outcome])
         screen.clipped(" " * 9, f'"{oldest.text or ""}"')
         if oldest.verdict.state != "running":

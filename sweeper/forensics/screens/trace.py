@@ -47,6 +47,8 @@ def print_trace(trace: Trace, setting: Setting, console: Console, *, in_full: bo
 
 
 def headline(verdict: Verdict) -> str:
+    if verdict.state == "delegated":  # what is awaited has yet to be delivered
+        return "RUNNING"
     return f"{verdict.outcome.upper()}{'?' if verdict.certainty is Certainty.SUSPECTED else ''}"
 
 

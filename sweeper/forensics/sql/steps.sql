@@ -49,8 +49,11 @@ timed AS (
     FROM own_work WHERE is_job
     UNION ALL
     -- How a job stands, and work that rests on one. The end of its own turn does not show that.
-    SELECT host, id, 10, stage, coalesce(state_evidence.time, since), state_evidence, note
-    FROM own_work WHERE is_job OR stage IN ('delegated', 'abandoned')
+    SELECT host, id, 10, stage,
+           greatest(coalesce(state_evidence.time, since),
+                    (SELECT max(ended_at) FROM tries t WHERE t.host = w.host AND t.id = w.id)),
+           state_evidence, note
+    FROM own_work w WHERE is_job OR stage IN ('delegated', 'abandoned')
     UNION ALL
     SELECT host, id, 3, 'claimed', claimed_at, evidence,
            'by ' || coalesce(owner, agent) || CASE kind WHEN 'queue' THEN ', to send it' ELSE '' END FROM holds
@@ -117,8 +120,11 @@ steps AS (
            outcome_evidence AS evidence
     FROM fires WHERE NOT unfired AND source IS NOT NULL
 )
-SELECT host, id, step, CASE WHEN earliest = latest THEN earliest END AS "time", earliest, latest, text, evidence
-FROM steps JOIN (SELECT host, id, "time" AS began_at FROM chosen) USING (host, id) JOIN hosts h USING (host)
+SELECT host, id, step, CASE WHEN earliest = latest THEN earliest END AS "time", earliest, latest, evidence,
+       -- With no fleet on top, it is the CLI that carries a message.
+       CASE WHEN fleet IS NULL THEN regexp_replace(text, '^the fleet ', 'the CLI ') ELSE text END AS text
+FROM steps JOIN (SELECT host, id, agent_id, "time" AS began_at FROM chosen) USING (host, id) JOIN hosts h USING (host)
+LEFT JOIN (SELECT host, agent_id, fleet FROM agents) USING (host, agent_id)
 WHERE h.live OR coalesce(earliest <= h.now, true)
 -- Two clocks can disagree by a moment, but nothing arrives before it is sent.
 ORDER BY CASE WHEN earliest < began_at AND step <> 'repeated' THEN began_at ELSE earliest END NULLS LAST,

@@ -39,7 +39,8 @@ class Dossier:
     @property
     def shown(self) -> "Dossier":
         """As people read it."""
-        return with_titles(replace(self, titles={}), self.titles)
+        items = tuple(replace(item, kind=self.kinds.get(item.id) or item.kind) for item in self.incident.items)
+        return with_titles(replace(self, incident=replace(self.incident, items=items), titles={}), self.titles)
 
     @property
     def end(self) -> datetime:

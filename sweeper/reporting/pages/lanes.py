@@ -1,7 +1,7 @@
 """Lays out the swim lanes. Across is in per cent and down is in pixels, so that text keeps its size on a phone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from sweeper.reporting.pages.activity import Activity, Lane, Mark, began
@@ -80,6 +80,8 @@ def _landmarks(dossier: Dossier, marks: list[Mark]) -> list[datetime]:
 class _Pen:
     def __init__(self, lanes: Lanes, dossier: Dossier) -> None:
         self._axis, self._dossier = lanes.axis, dossier
+        work = dossier.activity.work if dossier.activity else ()
+        self._jobs = {piece.id for piece in work if piece.kind == "result" and not piece.stored}
         self._subjects = {lane.id for lane in lanes.lanes if lane.subject}
         self._lanes = {lane.id: (n * LANE_HEIGHT + LANE_HEIGHT // 2, lane.name) for n, lane in enumerate(lanes.lanes)}
 
@@ -88,6 +90,9 @@ class _Pen:
             yield from self._turn(mark)
         elif mark.kind == "restart":
             yield from self._restart(mark)
+        elif mark.kind == "message" and mark.id in self._jobs:  # the agent started it, so the arrow points away
+            job = replace(mark, lane=mark.origin or mark.lane, state="job")
+            yield from self._draw("work", job, mark.start, mark.start, mark.lane)
         elif mark.kind == "message":
             form = "message" if not mark.own else "unseen" if mark.state in ("unseen", "withdrawn") else "work"
             yield from self._draw(form, mark, mark.start, mark.start, mark.origin)
