@@ -12,6 +12,7 @@ from sweeper.simulation import Era, Fleet, Transport
 from tests.forensics.looking import copy_of, printed
 from tests.live.machine import Machine
 from tests.parsers import claude_rows as claude
+from tests.parsers.model import epoch
 
 ENDINGS = {
     "finished": lambda agent: agent.finish(),
@@ -78,10 +79,12 @@ def test_a_cli_that_is_seen_gone_is_dead_until_another_has_its_session(tmp_path,
     assert dead(720) == []
 
 
-def test_a_cli_that_was_ended_is_not_dead(tmp_path):
+@pytest.mark.parametrize(("turn", "dead"), [(claude.says(11), 0), (claude.calls(11), 1)], ids=["idle", "at work"])
+def test_a_cli_that_shut_down_is_dead_only_if_that_cut_off_a_turn(tmp_path, turn, dead):
     machine = Machine(tmp_path)
     machine.start_claude(7, 0, "one", since=10)
-    machine.write("one", claude.prompt(10, "Go"), claude.says(11))
+    shutdown = {"type": "cost-state", "startTime": epoch(0) * 1000, "totalDuration": 60_000}
+    machine.write("one", claude.prompt(10, "Go"), turn, shutdown)
     machine.exit(7)
     with machine.model(600) as engine:
-        assert engine.rows("FROM dead_agents") == []
+        assert len(engine.rows("FROM dead_agents")) == dead

@@ -8,11 +8,13 @@ seen_gone AS (
     SELECT t.agent_id, greatest(p.since, t.last_at) AS since, p.detail AS cause, p.evidence, 1 AS rank
     FROM last_turns t JOIN main.presence p USING (agent_id, session_id) WHERE p.state = 'dead'
 ),
--- A later row of the session, or a newer session, is a new process at work.
+-- A later row of the session, or a newer session, is a new process at work, unless that row only notes a shutdown.
 cut_off AS (
     SELECT agent_id, last_at AS since, 'its last turn died, and nothing has started it again' AS cause,
            coalesce(restart_evidence, last_evidence) AS evidence, 2 AS rank
-    FROM last_turns WHERE outcome = 'died' AND sequel_evidence IS NULL AND superseded_at IS NULL
+    FROM last_turns
+    WHERE outcome = 'died' AND coalesce(sequel_evidence.excerpt = 'the CLI shut down', sequel_evidence IS NULL)
+      AND superseded_at IS NULL
 ),
 -- The fleet's last word on the agent: it has started it again, or was the one to end it.
 explained AS (
