@@ -1,8 +1,8 @@
 -- Children and automations.
 -- only if: SELECT 1 FROM intakes WHERE author = 'timer' UNION ALL SELECT 1 FROM raw_rows WHERE parent IS NOT NULL
 
--- A child's report is put into its parent's context when it ends, and starts no turn. So the parent has had it once
--- the model has spoken again.
+-- Codex starts no turn for a child's report, but writes it into the parent's thread, and that is all that it promises.
+-- Of a child that failed or was aborted, the parent knows once the model has spoken again.
 CREATE TABLE jobs AS
 WITH children AS (
     SELECT thread AS job_id, any_value(parent) AS session_id, min(from_iso(created)) AS started_at, max(ts) AS last_at,
@@ -18,13 +18,18 @@ judged_children AS (
            CASE WHEN outcome IS NOT NULL THEN last_at END AS ended_at
     FROM children
 ),
+reported AS (
+    SELECT regexp_extract(user_text, '"agent_(?:id|path)": ?"([^"]+)"', 1) FROM timed
+    WHERE starts_with(user_text, '<subagent_notification>') AND contains(user_text, '"completed"') AND by_now(ts)
+),
 outputs AS (
     SELECT session_id, ts, id AS turn_id FROM steps JOIN judged USING (turn)
     WHERE kind IN ('call', 'text', 'answer') AND session_id IN (SELECT session_id FROM children)
 )
 SELECT c.session_id, t.turn_id, job_id, 'subagent' AS kind, coalesce(text, 'the child thread ' || job_id) AS text,
-       c.started_at, c.last_at, c.ended_at, c.outcome, o.turn_id AS taken_in, cite(place, c.started_at, text) AS evidence,
-       cite(last_place, c.last_at, last_event) AS end_evidence
+       c.started_at, c.last_at, c.ended_at, c.outcome,
+       coalesce(o.turn_id, CASE WHEN job_id IN (FROM reported) THEN t.turn_id END) AS taken_in,
+       cite(place, c.started_at, text) AS evidence, cite(last_place, c.last_at, last_event) AS end_evidence
 FROM judged_children c ASOF JOIN turns t ON t.session_id = c.session_id AND t.started_at <= c.started_at
 ASOF LEFT JOIN outputs o ON o.session_id = c.session_id AND o.ts >= c.ended_at;
 

@@ -53,9 +53,10 @@ class _Tour:
 
     def introduce(self) -> None:
         self._narrator.step(
-            "Three fleets that have lost work",
-            "A PinkyBot fleet, a bb server and an agmsg team are being simulated on this machine. Their logs, "
-            "databases and transcripts are in the real formats. Five things have gone wrong, and nobody has been told:",
+            "Four fleets that have lost work",
+            "A PinkyBot fleet, a bb server, an agmsg team and some plain Claude Code sessions are being simulated on "
+            "this machine. Their logs, databases and transcripts are in the real formats. Six things have gone wrong, "
+            "and nobody has been told:",
         )
         self._narrator.entries(
             (
@@ -79,6 +80,11 @@ class _Tour:
                 "has an agmsg bridge that a lock shuts out of its own inbox. It is restarted every 12 s, looks alive, "
                 "and delivers nothing.",
             ),
+            (
+                "planner",
+                "is Claude Code by itself. It handed work to the session in orders, to a teammate and to a subagent, "
+                "and then both CLIs were killed.",
+            ),
         )
 
     def look(self) -> SweepResult:
@@ -93,8 +99,10 @@ class _Tour:
             ("instant_no_receipt_wake", "ferris", Action.RESEND),
             ("orphaned_claim", self._thread, Action.RESEND),
             ("bridge_down", "dock/linnet", Action.NOTIFY),
+            ("stalled_assignment", "planner", Action.NOTIFY),
+            ("stalled_assignment", "orders", Action.NOTIFY),
         }
-        self._narrator.check(found >= expected, "All five were found.")
+        self._narrator.check(found >= expected, "All six were found.")
         self._narrator.check(not self._requests and not self._calls, "Nothing was sent, since --act was not given.")
         return result
 
@@ -145,7 +153,7 @@ class _Tour:
         for agent in ("quill", "ferris", self._thread):
             done = {attempt.status for attempt in attempts if attempt.agent == agent} == {SendStatus.COMPLETED}
             self._narrator.check(done, f"{agent}'s transcript shows a turn that took the re-send in and finished.")
-        statuses = {incident.rule: incident.status for incident in incidents}
+        statuses = {incident.rule: incident.status for incident in incidents if incident.actions}
         resolved = statuses.get("stalled_assignment") is statuses.get("orphaned_claim") is Status.RESOLVED
         self._narrator.check(resolved, f"The incidents of quill and {self._thread} are resolved.")
         self._narrator.check(

@@ -124,6 +124,7 @@ def link(
         script.add_file(SQL_FOLDER / f"{step}.sql")
         if step == "turns":
             script.add_call(record_limits, reads=["turns"], writes="limits")
+    script.add_file(SQL_FOLDER / "dead_agents.sql")
     script.add_sql(f"CREATE TABLE thresholds AS {thresholds}")
     for path in sorted((SQL_FOLDER / "work").glob("*.sql")):
         script.add_file(path)

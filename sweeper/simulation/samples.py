@@ -10,7 +10,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from sweeper.simulation import agmsg, bb, scenarios
+from sweeper.simulation import agmsg, alone, bb, scenarios
 from sweeper.simulation.database import Journal
 from sweeper.simulation.install import Install
 from sweeper.simulation.pinkybot.fleet import Fleet
@@ -20,7 +20,7 @@ from sweeper.simulation.timeline import Script, play
 _INTRODUCTION = """\
 # Sample fleets
 
-Five small fleets, each frozen during one incident. They are simulated: the formats are real, and the agents and their
+Six small fleets, each frozen during one incident. They are simulated: the formats are real, and the agents and their
 messages are invented. `PinkyBot/`, `bb/` and `agmsg/` are installs, and `claude/` and `codex/` stand for `~/.claude`
 and `~/.codex`.
 
@@ -32,8 +32,7 @@ command exits with status 1. `python -m sweeper.simulation.samples samples` writ
 @dataclass(frozen=True)
 class Sample:
     name: str
-    kind: Callable[..., Install]
-    era: Enum
+    install: Callable[..., Install]  # given its folder, and `start`
     script: Callable[[Any, datetime], Script]
     now: datetime
     length: timedelta
@@ -47,11 +46,14 @@ class Sample:
         return f"sweeper sweep {paths} --now {self.now:%Y-%m-%dT%H:%M:%SZ}"
 
 
+def _frozen(kind: Callable[..., Install], era: Enum) -> Callable[..., Install]:
+    return lambda folder, start: kind(folder, era, start, journal=Journal.ROLLBACK)
+
+
 SAMPLES = (
     Sample(
         "ack-then-crash",
-        Fleet,
-        Era.JUL,
+        _frozen(Fleet, Era.JUL),
         scenarios.ack_then_crash,
         datetime(2026, 7, 16, 14, 35, tzinfo=UTC),
         scenarios.ACK_THEN_CRASH_LENGTH,
@@ -63,8 +65,7 @@ SAMPLES = (
     ),
     Sample(
         "replay-loop",
-        Fleet,
-        Era.JUL,
+        _frozen(Fleet, Era.JUL),
         scenarios.replay_loop,
         datetime(2026, 7, 21, 6, 45, tzinfo=UTC),
         scenarios.REPLAY_LOOP_LENGTH,
@@ -77,8 +78,7 @@ SAMPLES = (
     ),
     Sample(
         "no-receipt",
-        Fleet,
-        Era.AUG1,
+        _frozen(Fleet, Era.AUG1),
         scenarios.no_receipt,
         datetime(2026, 8, 6, 11, 15, tzinfo=UTC),
         scenarios.NO_RECEIPT_LENGTH,
@@ -91,8 +91,7 @@ SAMPLES = (
     ),
     Sample(
         "orphaned-claim",
-        bb.Bb,
-        bb.Era.AUG,
+        _frozen(bb.Bb, bb.Era.AUG),
         scenarios.orphaned_claim,
         datetime(2026, 8, 19, 10, 12, tzinfo=UTC),
         scenarios.ORPHANED_CLAIM_LENGTH,
@@ -105,8 +104,7 @@ SAMPLES = (
     ),
     Sample(
         "lock-skip",
-        agmsg.Agmsg,
-        agmsg.Generation.EVENTS,
+        _frozen(agmsg.Agmsg, agmsg.Generation.EVENTS),
         scenarios.lock_skip,
         datetime(2026, 8, 26, 16, 40, tzinfo=UTC),
         scenarios.LOCK_SKIP_LENGTH,
@@ -116,6 +114,19 @@ SAMPLES = (
         "messages from `osric` are unread behind it.",
         verdict="`bridge_down` for `dock/linnet`, critical and proven. It names the lock and its owner, the command "
         "that deletes it, and the risk of that. Remedy: `notify`, since both messages arrive once the bridge works.",
+    ),
+    Sample(
+        "no-fleet",
+        alone.Home,
+        scenarios.no_fleet,
+        datetime(2026, 12, 3, 15, 20, tzinfo=UTC),
+        scenarios.NO_FLEET_LENGTH,
+        ("claude",),
+        story="Two sessions of Claude Code, with nothing on top. `planner` gives a job to `orders` by `SendMessage`, "
+        "starts a teammate and a subagent, and promises a report. Then both CLIs are killed. `orders` is resumed, and "
+        "sits at an empty prompt.",
+        verdict="Three `stalled_assignment`s. That of `orders` is critical and proven, and a live sweep that saw its "
+        "CLI idle would re-send it. Those of the teammate and of `planner` are suspected. Remedy: `notify`.",
     ),
 )
 
@@ -133,7 +144,7 @@ def write_samples(folder: Path) -> None:
 def _write(sample: Sample, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     start = sample.now - sample.length
-    with sample.kind(folder, sample.era, start, journal=Journal.ROLLBACK) as fleet:
+    with sample.install(folder, start) as fleet:
         play(fleet, sample.script(fleet, start))
     for journal in folder.rglob("*-journal"):
         journal.unlink()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from sweeper.alerts.silences import Silence
 from sweeper.incidents import Decision, Incident
 from sweeper.reporting.pages.activity import Activity
 from sweeper.reporting.pages.impact import Impact, impact_of
+from sweeper.reporting.titles import Titles, with_titles
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,22 @@ class Dossier:
     decisions: tuple[Decision, ...] = ()
     acknowledged: Acknowledgement | None = None
     silenced: Silence | None = None
+    titles: Titles = field(default_factory=dict)
+
+    @property
+    def shown(self) -> "Dossier":
+        """As people read it."""
+        items = tuple(replace(item, kind=self.kinds.get(item.id) or item.kind) for item in self.incident.items)
+        return with_titles(replace(self, incident=replace(self.incident, items=items), titles={}), self.titles)
 
     @property
     def end(self) -> datetime:
         return self.incident.closed_at or self.now
+
+    @cached_property
+    def kinds(self) -> dict[str, str | None]:
+        """By item. An incident may list a prompt or a result as a message."""
+        return {work.id: work.kind for work in self.activity.work} if self.activity else {}
 
     @cached_property
     def impact(self) -> Impact:
