@@ -27,7 +27,7 @@ test: $(READY)  ## Run the tests
 
 # The stories mostly wait, so they all run at once.
 test-real: $(READY) $(CLIS)  ## Recover work on the real Claude Code and Codex, against a scripted model (needs npm and tmux)
-	$(BIN)/python -m pytest -q -ra -n 8 tests/real
+	$(BIN)/python -m pytest -q -ra -n 8 --dist worksteal tests/real
 
 $(CLIS):
 	rm -rf .real-clis

@@ -25,6 +25,7 @@ class Say:
 class Call:
     tool: str
     arguments: dict
+    namespace: str | None = None  # of one of Codex's tools
 
 
 @dataclass(frozen=True)
@@ -196,7 +197,7 @@ def _responses_stream(body, reply):
         reply = Call("exec_command", {"cmd": reply.command})
     if isinstance(reply, Call):
         item = {"type": "function_call", "id": _new_id("fc"), "call_id": _new_id("call"), "name": reply.tool}
-        item["arguments"] = json.dumps(reply.arguments)
+        item |= {"arguments": json.dumps(reply.arguments), "namespace": reply.namespace}
     else:
         item = {"type": "message", "id": _new_id("msg"), "role": "assistant", "phase": "final_answer"}
         item["content"] = [{"type": "output_text", "text": reply.text}]

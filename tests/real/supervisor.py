@@ -6,8 +6,13 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from sweeper.config import load_config
+from sweeper.sweep import sweep
 from tests.real.clis import until
 
 _PROGRAM = Path(sys.executable).with_name("sweeper")
@@ -16,10 +21,14 @@ _HEAD_START = 125  # seconds for which sweeper leaves a new CLI to its fleet, an
 
 
 class Sweeper:
-    def __init__(self, box, *sources, routes=None):
+    def __init__(self, box, *sources, routes=None, **stalls):
+        """`stalls` are settings of stalled_assignment."""
         self._box, self._config, self._said = box, box.home / "sweeper.toml", box.home / "sweeper.out"
         lines = [f'[[source]]\npath = "{source}"' for source in sources]
-        lines += ['[rules.stalled_assignment]\ngrace = "1s"', '[rules.undelivered_message]\ngrace = "1s"']
+        lines += [
+            f'[rules.{rule}]\ngrace = "1s"' for rule in ("lost_wake", "undelivered_message", "stalled_assignment")
+        ]
+        lines += [f'{name} = "{value}"' for name, value in stalls.items()]
         lines += [f'[watch]\ninterval = "{_PAUSE}s"', f'[recovery]\ntmux_socket = "{box.socket}"']
         if routes:
             lines.append(f"routes = {json.dumps(routes)}")
@@ -63,6 +72,19 @@ class Sweeper:
         finally:
             watch.terminate()
             watch.wait()
+
+    def work(self, kind):
+        """The text and the state of each piece, as of the last sweep."""
+        return {(row["text"], row["state"]) for row in self._run("query", "FROM work", "--json") if row["kind"] == kind}
+
+    def agents(self):
+        return {agent["agent"]: agent["state"] for agent in self._run("status", "--json")["agents"]}
+
+    def later(self, **delay):
+        """The open incidents, by a clock that is ahead."""
+        config, now = load_config(self._config), datetime.now(UTC) + timedelta(**delay)
+        config = replace(config, state=str(self._box.home / "later"))
+        return sweep(config, act=False, clock=lambda: now, environment=self._box.environment).incidents
 
     def statuses(self):
         """Of each re-send, from the ledger."""

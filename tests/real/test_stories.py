@@ -1,46 +1,17 @@
 """sweeper acts on the real Claude Code and Codex. Each story is judged by what their model was sent."""
 
-import html
 import json
-import re
 import time
-import uuid
 
-import pytest
-
-from sweeper.live.processes import SystemProcesses
-from tests.real.clis import ClaudeCode, Codex, sandbox
+from tests.real.clis import ClaudeCode, Codex
 from tests.real.fleets import Crew, paste_from
-from tests.real.model import Call, Fail, Hang, Say, ScriptedModel, Shell
+from tests.real.model import Fail
+from tests.real.steps import JOB, copies, drain, from_sweeper, kill_mid_turn, works
 from tests.real.supervisor import Sweeper
 
-JOB = "Deploy release 4.2 to staging.\nThen run the smoke tests, and tell me which of them fail."
 LONG_JOB = "\n".join(
     f"Step {n:02}: migrate the table orders_{n:02}, and then compare its row count." for n in range(30)
 )
-
-
-def works(request):
-    """It starts a Monitor or follows a pointer when it is told to, and runs a tool for a job."""
-    if request.follows_a_tool:
-        return Say("Done.")
-    if asked := re.search(r"Monitor this: (.+)", request.news):
-        return Call("Monitor", {"command": asked[1], "description": "agmsg inbox stream", "timeout_ms": 1_800_000})
-    if pointer := re.search(r"<event>[^`\n]*`([^`\n]+)`", request.news):
-        return Shell(html.unescape(pointer[1]))
-    if "continue" in [entry.text.strip() for entry in request.new] or "Deploy release" in request.news:
-        return Shell("echo deployed >> deploys.log")
-    return Say("Noted.")
-
-
-@pytest.fixture
-def box():
-    if not SystemProcesses().domain():
-        pytest.skip("sweeper proves a CLI dead only on Linux, with an /etc/machine-id")
-    with ScriptedModel(works) as model, sandbox(model) as box:
-        yield box
-        for request in model.requests:  # shown if the story fails
-            print(request.agent, [(entry.role, entry.text[-700:]) for entry in request.new[-2:]])
 
 
 def start_crew(box):
@@ -50,38 +21,6 @@ def start_crew(box):
     sweeper = Sweeper(box, crew.root, worker.home)
     assert sweeper.sweep() == []
     return crew, lead, worker, sweeper
-
-
-def kill_mid_turn(cli, hand_over):
-    """The model takes the job in and runs one tool, and the CLI is killed as it waits for the next step."""
-    mark = uuid.uuid4().hex
-    cli.box.model.script = lambda request: Hang() if request.follows_a_tool else Shell(f"echo {mark} | tr a-f A-F")
-    hand_over()
-    cli.until(lambda: mark.upper() in cli.heard()[-1].news, "its model has the tool's output")
-    cli.until(lambda: mark.upper() in cli.transcripts(), "its transcript has the tool's output")
-    time.sleep(4)  # sweeper trusts a start time to 2 s, so a CLI that came back any sooner could be running the turn
-    cli.kill()
-    cli.box.model.script = works
-
-
-def copies(cli, text):
-    """How often the whole text is in what the model was last sent. A resumed session's includes the first hand-over."""
-    history = cli.heard()[-1].history if cli.heard() else ()
-    return sum(entry.text.replace("\\n", "\n").count(text) for entry in history if entry.role != "assistant")
-
-
-def from_sweeper(cli):
-    """How many messages its Monitor has passed on from sweeper."""
-    return sum(entry.text.count("| sweeper →") for entry in cli.heard()[-1].history if entry.role == "user")
-
-
-def drain(cli, crew=None, sender=None):
-    """Sends a last word the way that a re-send goes. Once the model has that, it has whatever went before."""
-    if crew:
-        crew.send(sender, cli, "That is all for today.")
-        cli.until(lambda: copies(cli, "That is all for today."), "its model has the last word")
-    else:
-        cli.prompt("That is all for today.")
 
 
 def test_watch_gives_a_restarted_claude_code_its_job_once(box):

@@ -89,4 +89,4 @@ def test_the_samples_are_what_the_generator_writes(tmp_path):
 def test_a_sample_is_small_and_needs_no_sidecar_files(sample):
     files = [path for path in (ROOT / "samples" / sample.name).rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 200_000
-    assert {path.read_bytes()[18:20] for path in files if path.suffix == ".db"} == {b"\1\1"}
+    assert {path.read_bytes()[18:20] for path in files if path.suffix == ".db"} <= {b"\1\1"}

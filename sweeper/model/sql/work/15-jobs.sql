@@ -59,15 +59,20 @@ SELECT work_id, agent_id, turn_id, taken_in, job_id, sender, text, started_at, s
                  ELSE sender || ' has gone silent, and has given no result' END AS note
 FROM staged;
 
--- The turns that did each piece of work which seems to be done, with those that went on from a job's result.
+-- The turns that did each piece of work which seems to be done, with those that went on from a job's result
+-- and had no other work.
 CREATE TABLE finishing_turns AS
-WITH RECURSIVE chain AS (
+WITH RECURSIVE own AS (
     SELECT work_id, agent_id, first_turn_id AS turn_id FROM unstored_pieces WHERE fate = 'done'
     UNION
     SELECT message_id, d.agent_id, d.turn_id FROM main.deliveries d JOIN main.messages m USING (message_id)
     WHERE m.fate = 'done' AND m.purpose = 'work' AND m.kind <> 'result' AND NOT m.withdrawn
-    UNION
-    SELECT c.work_id, agent_id, taken_in FROM chain c JOIN jobs USING (agent_id, turn_id) WHERE stage = 'done'
+),
+onward AS (
+    FROM jobs j ANTI JOIN own o ON o.agent_id = j.agent_id AND o.turn_id = j.taken_in WHERE stage = 'done'
+),
+chain AS (
+    FROM own UNION SELECT c.work_id, agent_id, taken_in FROM chain c JOIN onward USING (agent_id, turn_id)
 )
 FROM chain;
 
