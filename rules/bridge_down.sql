@@ -10,6 +10,7 @@ look_alikes = [
   "The same words in the agent's own text, which goes to the same log.",
   "An idle bridge, which only arms itself again and again.",
   "A session that someone closed, with nothing waiting for it. That is only noted.",
+  "The log of a bridge whose work a daemon has taken over.",
   "A lock that is weeks old, or whose owner is dead: neither stops a bridge.",
 ]
 advice = """

@@ -9,12 +9,13 @@ look_alikes = [
   "An automatic reply or an announcement, which the fleet leaves in the inbox on purpose.",
   "A message that arrived in another form: from an inbox tool, merged with others, or in a session's first prompt.",
   "A queue row that waits on purpose: scheduled, held by a plugin, paused by a stop, or on an archived thread.",
-  "Unread messages for a person, or for an agent that no delivery mode is meant to wake.",
+  "Unread messages for a person, for a member that has left, or for an agent that no delivery mode is meant to wake.",
+  "A message that the agent fetched in a way that its transcript does not keep. That is only suspected, until it answers.",
   "A message from before the oldest transcript that is still there.",
   "A message from a time when the agent was at work, and whose transcript is gone (info).",
 ]
 advice = """
-A message that is still unread arrives when the agent next starts or checks its inbox, so get the agent running rather than sending it again. If the agent is disabled on purpose, tell the sender.
+A message that is still unread arrives when the agent next starts or checks its inbox, so get the agent running rather than sending it again. If the agent is disabled on purpose, or there is none of that name, tell the sender.
 """
 resolution = "The message, or a repeat of it, was done or withdrawn."
 follows_work = true

@@ -10,7 +10,8 @@ CREATE MACRO role_of(team, name) AS nfc_normalize(team || '/' || name);
 -- Very old members have a type and a project, and no list of registrations.
 CREATE TABLE registrations AS
 WITH members AS (
-    SELECT team, config ->> 'team_id' AS team_id, place, entry.key AS name, entry.value AS member
+    SELECT team, config ->> 'team_id' AS team_id, from_iso(config ->> 'created_at') AS founded_at, place,
+           entry.key AS name, entry.value AS member
     FROM (SELECT *, unnest(map_entries(try_cast(config -> 'agents' AS MAP(VARCHAR, JSON)))) AS entry FROM teams)
 ),
 listed AS (
@@ -19,7 +20,7 @@ listed AS (
     FROM members
 )
 SELECT role_of(team, name) AS agent, team, name, team_id, member ->> 'member_id' AS member_id,
-       registration ->> 'type' AS type, registration ->> 'project' AS project, place
+       registration ->> 'type' AS type, registration ->> 'project' AS project, founded_at, place
 FROM listed;
 
 -- The __ in a file's name is not escaped, so names are encoded and compared; a file's name is never split.
@@ -77,9 +78,10 @@ unnamed AS (
 SELECT agent, token, true AS by_name FROM named
 UNION SELECT agent, token, false FROM unnamed JOIN registrations USING (project) WHERE type <> 'codex';
 
-CREATE TABLE session_owners AS
-SELECT session_id, agent FROM role_sessions WHERE session_id IS NOT NULL UNION SELECT session_in(token), agent
-FROM locks;
+-- A session that agmsg does not name is tied to a member by the mail that it was shown, or else by these.
+CREATE TABLE homes AS
+SELECT DISTINCT agent, project AS working_dir, type AS system, founded_at AS since FROM registrations
+WHERE type IN ('claude-code', 'codex') AND project IS NOT NULL;
 
 CREATE TABLE bridge_pids AS
 SELECT agent, try_cast(first_line AS BIGINT) AS pid, modified_at
@@ -89,7 +91,7 @@ WHERE current;
 
 CREATE TABLE ask_processes AS
 SELECT pid_in(token) AS pid FROM served UNION SELECT pid FROM instances UNION SELECT pid FROM watchers
-UNION SELECT pid FROM bridge_pids
+UNION SELECT pid FROM bridge_pids UNION SELECT executor_pid FROM raw_daemon_owner WHERE gone_at IS NULL
 UNION (SELECT try_cast(regexp_extract(before, '^\[([0-9]+)\] $', 1) AS BIGINT) FROM raw_bridge
        QUALIFY row_number() OVER (PARTITION BY file_id ORDER BY line DESC) <= 20);
 
@@ -98,4 +100,5 @@ CREATE TABLE hook_files AS
 SELECT agent, project || CASE type WHEN 'codex' THEN '/.codex/hooks.json' ELSE '/.claude/settings.local.json' END
            AS path
 FROM registrations WHERE type IN ('claude-code', 'codex') AND starts_with(project, '/');
-CREATE TABLE ask_mentions AS SELECT path, 'session-start.sh' AS text FROM hook_files;
+CREATE TABLE ask_mentions AS
+SELECT path, unnest(['session-start.sh', 'check-inbox.sh', 'PostToolUse']) AS text FROM hook_files;

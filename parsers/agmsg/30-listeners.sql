@@ -33,6 +33,15 @@ LEFT JOIN attached a ON a.token = l.token
 LEFT JOIN last_words d ON d.token = l.token
 WHERE l.current;
 
+-- After a /clear the process has a new session, and the lock still names the old one.
+CREATE TABLE session_owners AS
+SELECT session_id, agent, updated_at AS since FROM role_sessions WHERE session_id IS NOT NULL
+UNION SELECT session_in(token), agent, modified_at FROM locks
+UNION SELECT session_in(token), agent, NULL FROM served
+      WHERE by_name AND session_in(token) NOT IN (SELECT session_in(token) FROM locks)
+UNION SELECT session_in(i.token), agent, NULL FROM owners JOIN instances i USING (pid)
+      WHERE pid_reused IS NOT TRUE AND i.token NOT IN (SELECT token FROM served WHERE by_name);
+
 CREATE TABLE claims AS
 SELECT agent, 'lock' AS kind, name AS ref, modified_at AS claimed_at, token AS owner, gone AS owner_gone,
        'the lock on ' || agent AS title, died_at AS owner_gone_at,
@@ -72,6 +81,11 @@ FROM bounded QUALIFY row_number() OVER (PARTITION BY agent, token ORDER BY by_ti
 -- A live lock makes every other watcher skip the role.
 CREATE TABLE listeners AS
 SELECT s.agent, bool_or(w.alive AND coalesce(o.token = s.token, true)) AS listening,
+       -- A copy has only the pid files to go by.
+       bool_or(coalesce(w.alive, true) AND coalesce(o.token = s.token, true)) AS may_be_listening,
+       CASE WHEN bool_or(coalesce(w.alive, true)) AND NOT may_be_listening
+            THEN any_value({session: session_in(o.token), evidence: cite(o.place, o.modified_at, o.token)})
+       END AS shut_out_by,
        arg_min(cite(w.place, w.modified_at, 'the watcher, pid ' || w.pid || ', is gone'), w.modified_at)
            FILTER (NOT w.alive)
            AS dead_watcher
@@ -79,10 +93,24 @@ FROM served s JOIN listening_watchers w USING (token)
 LEFT JOIN (FROM owners WHERE gone IS NULL OR pid_reused) o USING (agent)
 GROUP BY s.agent;
 
+CREATE TABLE hooks AS
+SELECT agent, bool_or(found) FILTER (text = 'session-start.sh') AS monitor,
+       bool_or(found) FILTER (text = 'check-inbox.sh') AS turn,
+       turn AND bool_or(found) FILTER (text = 'PostToolUse' AND ends_with(path, '/hooks.json')) AS between_tools
+FROM hook_files JOIN mentions USING (path) GROUP BY agent;
+
+-- The Stop hook is a project's. In a copy, the stamp that it leaves for any member there shows it.
+CREATE TABLE polling AS
+WITH stamped AS (
+    SELECT project, type
+    FROM registrations r JOIN run_files f ON f.current AND f.name = nfc_normalize('.lastcheck-' || r.name)
+)
+SELECT DISTINCT agent FROM registrations LEFT JOIN hooks USING (agent)
+WHERE coalesce(turn, (project, type) IN (FROM stamped));
+
 -- Only in monitor mode is an idle agent woken. The hook file says so; failing that, a watcher or bridge that once ran.
 CREATE TABLE monitored AS
-WITH hooked AS (SELECT agent, bool_or(found) AS monitor FROM hook_files JOIN mentions USING (path) GROUP BY ALL),
-watched AS (
+WITH watched AS (
     SELECT agent FROM served s
     WHERE EXISTS (FROM run_files f WHERE starts_with(f.name, 'watch.' || s.token || '.')
                   OR (f.name LIKE 'ready.%' AND f.first_line = s.token))
@@ -90,9 +118,8 @@ watched AS (
     UNION SELECT agent FROM registrations r JOIN (SELECT DISTINCT file FROM raw_bridge WHERE present) b
           ON ends_with(nfc_normalize(b.file), nfc_normalize('/codex-bridge.' || r.team || '.' || r.name || '.log'))
     -- With no watcher's trace left, a lock still shows a session that was meant to listen, unless it polled by turn.
-    UNION SELECT agent FROM locks JOIN registrations r USING (agent)
-          WHERE NOT EXISTS (FROM run_files f WHERE f.name = nfc_normalize('.lastcheck-' || r.name))
+    UNION SELECT agent FROM locks WHERE agent NOT IN (FROM polling)
 )
-SELECT DISTINCT agent FROM registrations LEFT JOIN hooked USING (agent)
+SELECT DISTINCT agent FROM registrations LEFT JOIN hooks USING (agent)
 WHERE type IN ('claude-code', 'codex', 'opencode', 'grok-build')
   AND (coalesce(monitor, agent IN (FROM watched)) OR agent IN (SELECT agent FROM listeners WHERE listening));

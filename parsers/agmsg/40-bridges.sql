@@ -94,7 +94,8 @@ pids AS (SELECT agent, bool_or(is_alive(p, b.modified_at)) AS alive
          FROM bridge_pids b LEFT JOIN processes p USING (pid) GROUP BY ALL),
 armed AS (SELECT agent, max(if_by_now(updated_at)) AS armed_at FROM role_sessions WHERE current GROUP BY ALL)
 SELECT t.*, armed_at, CASE WHEN is_live() THEN coalesce(alive, false) ELSE pids.agent IS NOT NULL END AS running
-FROM tails t LEFT JOIN pids USING (agent) LEFT JOIN armed USING (agent);
+FROM tails t LEFT JOIN pids USING (agent) LEFT JOIN armed USING (agent)
+ANTI JOIN noticed USING (agent);  -- the log stays when agmsgd takes over
 
 CREATE TABLE bridges AS
 WITH judged AS (

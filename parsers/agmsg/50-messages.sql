@@ -39,6 +39,7 @@ by_order AS (
     ANTI JOIN by_time USING (agent, position) ANTI JOIN by_time USING (agent, batch)
     -- Only this way round: a folder that is synced from elsewhere grows long after its lines were written.
     WHERE coalesce(b.read_at <= latest + INTERVAL 1 MINUTE, true)
+      AND (sure OR agent NOT IN (SELECT agent FROM noticed))
 )
 SELECT agent, ref, next_event, next_detail, next_evidence, third_event, sure
 FROM (FROM by_time UNION ALL FROM by_order) JOIN wakeups USING (agent, position) JOIN batched USING (agent, batch);
@@ -69,6 +70,41 @@ WHERE next_event = 'turn_started' AND third_event IN ('turn_failed', 'server_clo
   AND NOT EXISTS (
       FROM stored r WHERE r.sender = m.agent AND r.agent = m.sender AND r.sent_at > m.read_at + INTERVAL 1 MINUTE);
 
+-- Mail that was forced through to a name that is on no roster. A name that has ever sent or read anything, or been
+-- a member, is a person's or a departed member's.
+CREATE TABLE strangers AS
+WITH rosters AS (
+    SELECT coalesce(config ->> 'name', split_part(name, '/', 2)) AS team, config
+    FROM (SELECT name, CASE WHEN json_valid(text) THEN text END::JSON AS config FROM raw_rosters_history)
+),
+known AS (
+    SELECT role_of(team, unnest(list_concat(json_keys(config, 'agents'), json_keys(config, 'retired_members'),
+                                            json_extract_string(config, '$.renamed[*].from')))) AS agent
+    FROM rosters
+    UNION SELECT sender FROM stored
+    UNION SELECT agent FROM stored WHERE NOT unread AND NOT adopted
+),
+names AS (
+    SELECT agent, nfc_normalize(any_value(team)) AS team, any_value(to_agent) AS name, arg_min(place, seq) AS place
+    FROM stored ANTI JOIN known USING (agent) WHERE unread GROUP BY agent
+)
+SELECT agent, coalesce(t.place, n.place) AS place,
+       (SELECT arg_min(r.agent, (damerau_levenshtein(lower(r.agent), lower(n.agent)), r.agent)) FROM registrations r
+        WHERE damerau_levenshtein(lower(r.agent), lower(n.agent)) <= 2) AS meant,
+       CASE WHEN t.team IS NULL THEN 'there is no team ' || n.team ELSE 'team ' || n.team || ' has no member ' || n.name END
+           AS why
+FROM names n LEFT JOIN teams t USING (team)
+WHERE NOT EXISTS (FROM run_files f WHERE f.name = 'role-session.' || encoded(n.team) || '__' || encoded(n.name))
+  AND CASE WHEN t.team IS NOT NULL THEN json_type(t.config, 'agents') = 'OBJECT'
+           -- The last member to leave takes the roster away.
+           ELSE EXISTS (FROM teams) AND n.team NOT IN (SELECT nfc_normalize(team) FROM stored WHERE NOT unread) END;
+
+-- Its sender saw the slip, and sent the text again. A moment later, it may only be going to each member in turn.
+CREATE TABLE corrected AS
+SELECT DISTINCT m.agent, m.ref FROM stored m JOIN strangers s USING (agent)
+JOIN stored r ON r.body = m.body AND r.from_agent = m.from_agent AND r.agent IN (SELECT agent FROM registrations)
+WHERE r.sent_at > m.sent_at + INTERVAL 10 SECONDS OR (r.agent = s.meant AND r.sent_at >= m.sent_at);
+
 CREATE TABLE agents AS
 WITH roles AS (SELECT agent, min(project) AS project, any_value(place) AS place,
                string_agg(DISTINCT type, ', ') AS types FROM registrations GROUP BY ALL),
@@ -77,26 +113,33 @@ activity AS (
 ),
 judged AS (
     SELECT r.*, a.read_at, b.last_event, b.written_at, b.agent IS NOT NULL AS bridged,
-           agent NOT IN (FROM monitored) AS passive,
+           agent NOT IN (FROM monitored) AND n.agent IS NULL AS passive, n.obstacle,
            coalesce(l.listening, false) OR (coalesce(b.running, false) AND f.fault IS NULL)
-               -- In a copy, a watcher's pid file is all there is to go by.
-               OR (NOT is_live() AND l.agent IS NOT NULL AND o.gone IS NULL) AS listening
+               OR (o.gone IS NULL AND (coalesce(l.may_be_listening AND NOT is_live(), false)
+                                       OR (n.agent IS NOT NULL AND obstacle IS NULL))) AS listening
     FROM roles r LEFT JOIN activity a USING (agent) LEFT JOIN listeners l USING (agent)
     LEFT JOIN bridge_states b USING (agent)
-    LEFT JOIN bridges f USING (agent)
+    LEFT JOIN bridges f USING (agent) LEFT JOIN noticed n USING (agent)
     LEFT JOIN (SELECT agent, min(gone) AS gone FROM owners GROUP BY ALL) o USING (agent)
 )
 SELECT agent, project AS working_dir, true AS shares_dir, read_at AS last_active_at, passive, listening AS ready,
-       bridged AS gives_receipts,
+       bridged AS gives_receipts, agent IN (FROM polling) AS polls,
        CASE WHEN last_event = 'turn_started' AND listening THEN coalesce(written_at, read_at) END AS busy_at,
        CASE WHEN passive THEN 'no delivery mode would wake it'
-            WHEN NOT listening THEN 'nothing is listening for it' END AS unreachable,
+            WHEN NOT listening THEN coalesce(obstacle, 'nothing is listening for it') END AS unreachable,
        cite(place, NULL, agent || ' is registered as ' || types) AS evidence
-FROM judged;
+FROM judged
+UNION ALL BY NAME
+SELECT agent, why AS unreachable, cite(place, NULL, why) AS evidence FROM strangers s
+WHERE EXISTS (FROM stored m ANTI JOIN corrected USING (agent, ref) WHERE m.agent = s.agent AND m.unread);
 
 CREATE TABLE messages AS
 WITH judged AS (
-    SELECT m.*, c.next_event, c.next_detail, c.next_evidence, c.sure, l.dead_watcher, a.ready,
+    SELECT m.*, c.next_event, c.next_detail, c.next_evidence, c.sure, l.dead_watcher, l.shut_out_by, a.ready, a.passive,
+           s.why, s.meant, d.obstacle, d.evidence AS daemon_evidence, d.agent IS NOT NULL AS noticed,
+           (m.agent, m.ref) IN (FROM corrected) AS withdrawn,
+           -- A bridge's own log is the receipt. What a hook adds between two tools is not read from a transcript.
+           a.gives_receipts OR h.between_tools IS TRUE AS untraceable,
            n.ref IS NOT NULL AS answered,
            c.next_event IN ('handler_failed', 'server_closed') AS refused,
            c.third_event IN ('turn_completed', 'turn_quiet') AS turn_ended,
@@ -106,9 +149,10 @@ WITH judged AS (
                OVER (PARTITION BY m.agent ORDER BY m.sent_at, m.seq) > 0 AS reads_were_marked
     FROM talk m LEFT JOIN carried c USING (agent, ref) LEFT JOIN answered n USING (agent, ref)
     LEFT JOIN agents a USING (agent) LEFT JOIN listeners l USING (agent) LEFT JOIN cut_short x USING (agent, ref)
+    LEFT JOIN strangers s USING (agent) LEFT JOIN noticed d USING (agent) LEFT JOIN hooks h USING (agent)
 )
 SELECT agent, ref, list_filter(other_refs, lambda other: other IS NOT NULL) AS other_refs, sender, body, sent_at,
-       unread,
+       unread, withdrawn,
        CASE WHEN body = 'ctrl:despawn' THEN 'automatic' WHEN is_reply THEN 'reply' END AS purpose,
        true AS untraced,
        CASE WHEN unread THEN NULL
@@ -117,7 +161,16 @@ SELECT agent, ref, list_filter(other_refs, lambda other: other IS NOT NULL) AS o
             WHEN answered OR turn_ended THEN 'finished'
             ELSE 'handed' END AS handover,
        CASE WHEN handover <> 'dropped' THEN read_at END AS handed_at,
-       CASE WHEN unread AND dead_watcher IS NOT NULL AND NOT ready THEN 'it is unread behind a dead watcher'
+       handover <> 'dropped' AND next_event IS NULL AND NOT untraceable AS printed,
+       CASE WHEN unread AND why IS NOT NULL
+                THEN 'nobody will read it, since ' || why || coalesce('; is ' || meant || ' meant?', '')
+            WHEN unread AND passive THEN 'it is unread, and the Stop hook has not handed it over'
+            WHEN unread AND NOT ready AND shut_out_by IS NOT NULL THEN 'it is unread, since session ' || shut_out_by.session
+                || ' holds the lock and has no watcher, and the lock shuts out the session that has one'
+            WHEN unread AND NOT ready AND obstacle IS NOT NULL THEN 'it is unread, and ' || obstacle
+            WHEN unread AND ready AND noticed
+                THEN 'it is unread, though agmsgd is running; it gives notice of a message once'
+            WHEN unread AND dead_watcher IS NOT NULL AND NOT ready THEN 'it is unread behind a dead watcher'
             WHEN unread AND NOT ready THEN 'it is unread, and nothing is listening for it'
             WHEN unread THEN 'it is unread, though something is listening for it'
             WHEN handover <> 'dropped' THEN NULL
@@ -128,12 +181,12 @@ SELECT agent, ref, list_filter(other_refs, lambda other: other IS NOT NULL) AS o
             WHEN cut_short THEN 'the app-server went away during the turn that took it'
             WHEN hidden THEN 'a read cursor that is ahead of the store hides it'
             ELSE 'the upgrade to 1.2 marked it read while it was unread' END AS handover_note,
-       CASE WHEN unread THEN coalesce(ready, true) OR dead_watcher IS NULL
+       CASE WHEN unread THEN coalesce(ready OR passive, true) OR dead_watcher IS NULL
             WHEN refused THEN NOT sure
             WHEN adopted THEN NOT reads_were_marked
             ELSE hidden OR cut_short END AS in_doubt,
        epoch_ms(coalesce(read_at, sent_at)) AS position, origin, cite(place, sent_at, body) AS evidence,
-       CASE WHEN unread THEN CASE WHEN NOT ready THEN dead_watcher END
+       CASE WHEN unread THEN CASE WHEN NOT ready THEN coalesce(shut_out_by.evidence, daemon_evidence, dead_watcher) END
             WHEN refused OR cut_short THEN next_evidence
             ELSE cite(read_place, read_at, 'marked read' || CASE WHEN adopted THEN ' by the upgrade' ELSE '' END) END
                 AS handover_evidence

@@ -21,6 +21,7 @@ class Entry:
     seat: str | None = None
     given: bool = False
     run: Run | None = None
+    claimant: str | None = None  # among whose sessions it took that seat
 
 
 @dataclass(frozen=True)

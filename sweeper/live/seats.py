@@ -28,6 +28,7 @@ class _Session:
     first_at: datetime
     last_at: datetime
     named: bool = False
+    guessed: bool = False  # its fleet's agents share directories, and nothing names it
     working_dir: str | None = None
     continues: str | None = None
     outcome: str | None = None
@@ -65,7 +66,7 @@ def record_seats(engine: Engine, book: SeatBook | None = None, processes: Proces
             seated.append(_Seated(agent_id, session.working_dir, stay, sightings.get(stay.session_id)))
             # A glance sees too few sessions to decide for good.
             if session.prompted and not session.named and not engine.since:
-                entries[stay.session_id] = replace(entries[stay.session_id], seat=seat)
+                entries[stay.session_id] = replace(entries[stay.session_id], seat=seat, claimant=claimant)
     engine.insert("facts.seats", [_row(one, sessions) for one in seated])
     if lookout:
         engine.insert("facts.own_clis", list(_own_clis(engine, seated, lookout)))
@@ -103,7 +104,15 @@ def _unprompted(
         if name not in sessions and seen.held and seen.run and seen.working_dir:
             (claim,) = engine.rows(live_sql("claimant.sql"), name, seen.working_dir)
             began = seen.run.began
-            yield _Session(name, claim["claimant"], began, began, claim["named"], seen.working_dir, prompted=False)
+            yield _Session(
+                name,
+                claim["claimant"],
+                began,
+                began,
+                named=claim["named"],
+                working_dir=seen.working_dir,
+                prompted=False,
+            )
 
 
 def _updated(
@@ -114,7 +123,11 @@ def _updated(
         known = entries.get(name, Entry())
         if seen.run and (seen.held or not known.run or seen.run.until > known.run.until):
             entries[name] = replace(known, run=seen.run)
-    housed = [s for s in sessions.values() if s.prompted and not s.named]
+    for name, session in sessions.items():
+        # To have been the first in its directory does not make it the fleet's agent there.
+        if session.guessed and entries[name].seat == FIRST and entries[name].claimant != session.claimant:
+            entries[name] = replace(entries[name], seat=None)
+    housed = [s for s in sessions.values() if s.prompted and not s.named and not s.guessed]
     for session in housed:
         if book.one_seat_until and session.first_at <= book.one_seat_until:
             entries[session.session_id] = replace(entries[session.session_id], seat=FIRST)

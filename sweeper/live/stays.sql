@@ -4,7 +4,7 @@ WITH spans AS (
     FROM facts.turns WHERE by_now(started_at) GROUP BY ALL
 )
 SELECT DISTINCT ON (session_id)  -- the same transcript may be in two of the folders given
-       session_id, source, version, claimant, named, working_dir, continues, outcome,
+       session_id, source, version, claimant, named, guessed, working_dir, continues, outcome,
        -- A fork's first rows are copies.
        coalesce(CASE WHEN continues IS NOT NULL THEN first_turn_at END, started_at, last_at, sweep_now()) AS first_at,
        coalesce(last_at, first_at) AS last_at

@@ -32,6 +32,7 @@ PARSER_TABLES = (
     "daemons",
     "deliveries",
     "eras",
+    "homes",
     "intakes",
     "log_events",
     "messages",
@@ -85,9 +86,8 @@ def load_facts(
     if engine.live:
         engine.insert("facts.daemons", list(silent_daemons(sources)))
         # A CLI records its directory with symlinks resolved; a fleet records it as it was typed.
-        folders = [
-            row["working_dir"] for row in engine.rows("SELECT working_dir FROM facts.agents WHERE working_dir <> ''")
-        ]
+        typed = "SELECT working_dir FROM facts.agents UNION SELECT working_dir FROM facts.homes"
+        folders = [row["working_dir"] for row in engine.rows(typed) if row["working_dir"]]
         engine.insert("facts.real_dirs", [{"working_dir": d, "real_dir": os.path.realpath(d)} for d in folders])
 
 
@@ -105,19 +105,21 @@ def link(
     """
     specs = [parser.spec for parser in parsers]
     engine.insert("facts.own_names", [{"name": own_name}])
-    for key in ("leaving_tools", "reading_tools", "own_prompts"):
+    for key in ("leaving_tools", "reading_tools", "own_prompts", "listener_endings"):
         engine.insert(f"facts.{key}", [{"pattern": pattern} for spec in specs for pattern in getattr(spec, key)])
     script = Script()
+    script.add_file(SQL_FOLDER / "headers.sql")
+    envelopes = [envelope for spec in specs for envelope in spec.envelopes.values()]
+    for envelope in envelopes if engine.rows("SELECT 1 FROM facts.intakes LIMIT 1") else ():
+        named = re.compile(envelope.header).groupindex
+        groups = {name: named.get(name, 0) for name in ("sender", "recipient", "stamp", "ref")}
+        where = {"header": envelope.header, "tool": envelope.tool, "containing": envelope.containing}
+        script.add_sql(builtin_sql("envelope.sql"), where | groups)
     script.add_file(SQL_FOLDER / "claimants.sql")
     script.add_call(seat_sessions, reads=["claimed_sessions"], writes="seats")
     script.add_file(SQL_FOLDER / "owners.sql")
     if look_at_clis:
         script.add_call(look_at_clis, reads=["roster", "owned_sessions", "turns"], writes="presence")
-    envelopes = [envelope for spec in specs for envelope in spec.envelopes.values()]
-    for envelope in envelopes if engine.rows("SELECT 1 FROM facts.intakes LIMIT 1") else ():
-        groups = {name: re.compile(envelope.header).groupindex.get(name, 0) for name in ("sender", "stamp", "ref")}
-        where = {"header": envelope.header, "tool": envelope.tool, "containing": envelope.containing}
-        script.add_sql(builtin_sql("envelope.sql"), where | groups)
     for step in ("turns", "deliveries", "markers", "primed", "messages", "wakes", "fixtures", "agents", "sources"):
         script.add_file(SQL_FOLDER / f"{step}.sql")
     script.add_sql(f"CREATE TABLE thresholds AS {thresholds}")

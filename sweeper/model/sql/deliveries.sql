@@ -19,9 +19,25 @@ QUALIFY starts_with(body, '[' || marker || ']') AND (
         AND (send_options IS NOT NULL
              OR NOT EXISTS (FROM facts.agents a WHERE a.source = m.source AND a.agent = m.sender))));
 
+-- A printed message can be traced if the agent's latest session at the time has a transcript.
+CREATE TABLE traceable AS
+WITH beginnings AS (
+    SELECT agent_id, started_at, true AS written FROM owned_sessions
+    UNION ALL
+    SELECT source || '/' || agent, min(since), false
+    FROM facts.session_owners ANTI JOIN facts.sessions USING (session_id) GROUP BY source, agent, session_id
+)
+SELECT stored_row
+FROM (SELECT rowid AS stored_row, source || '/' || agent AS agent_id, coalesce(handed_at, sent_at) AS read_at
+      FROM facts.messages WHERE printed) m
+ASOF JOIN (FROM beginnings WHERE started_at IS NOT NULL) b
+    ON b.agent_id = m.agent_id AND b.started_at <= read_at + INTERVAL 1 SECOND  -- a fleet may keep whole seconds
+WHERE written AND m.agent_id NOT IN (SELECT unnest(agent_ids) FROM owned_sessions WHERE len(agent_ids) > 1);
+
 CREATE TABLE stored AS
 SELECT stored_row, source || '/' || agent AS agent_id, source || '/' || agent || '/message/' || ref AS message_id,
-       ref, other_refs, parent_ref, sender, sent_at, purpose, handover, handed_at, unread, untraced, withdrawn, waits_for,
+       ref, other_refs, parent_ref, sender, sent_at, purpose, handover, handed_at, unread, withdrawn, waits_for, printed,
+       untraced AND stored_row NOT IN (FROM traceable) AS untraced,
        due_at, key_of(squashed) AS body_key, key_of(left(squashed, 40)) AS start_key, length(squashed) AS size,
        items IS NOT NULL AS is_own, markers_of(items) AS markers
 FROM (SELECT rowid AS stored_row, *, squash(body) AS squashed FROM facts.messages WHERE by_now(sent_at))
@@ -131,6 +147,21 @@ SELECT c.agent_id, message_id, i.intake, i.turn_id, i.taken_at, i.via
 FROM cut_only c JOIN intakes i ON i.agent_id = c.agent_id AND i.via = 'tool' AND i.taken_at >= c.taken_at
 JOIN facts.intakes f ON f.rowid = i.intake AND f.session_id = c.session_id
 WHERE contains(squash(unwrap_once(unwrap_once(f.text))), squashed)
+QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY i.taken_at) = 1;
+
+-- So may one that was shown nothing of it. Its time must stand with it, or the text may be a quotation.
+INSERT INTO looked_up
+WITH unshown AS (
+    SELECT agent_id, message_id, s.sent_at, coalesce(s.handed_at, s.sent_at) AS read_at, squash(m.body) AS squashed
+    FROM (FROM stored ANTI JOIN by_header USING (message_id) WHERE printed AND NOT untraced) s
+    JOIN facts.messages m ON m.rowid = stored_row
+)
+SELECT agent_id, message_id, i.intake, i.turn_id, i.taken_at, i.via
+FROM unshown m JOIN (FROM intakes ANTI JOIN (FROM identified WHERE in_store) USING (intake)) i USING (agent_id)
+JOIN facts.intakes f ON f.rowid = i.intake
+SEMI JOIN owned_sessions s ON s.session_id = f.session_id AND s.started_at <= read_at + INTERVAL 1 SECOND
+WHERE i.via <> 'queue' AND i.taken_at >= m.sent_at AND contains(f.text, strftime(m.sent_at, '%Y-%m-%dT%H:%M:%S'))
+  AND contains(squash(unwrap_once(unwrap_once(f.text))), squashed)
 QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY i.taken_at) = 1;
 
 CREATE TABLE intake_lines AS

@@ -10,9 +10,10 @@ with Agmsg(folder, Generation.EVENTS) as agmsg:
 """
 
 from sweeper.simulation.agmsg.bridge import Bridge
+from sweeper.simulation.agmsg.daemon import Daemon
 from sweeper.simulation.agmsg.install import Agmsg
 from sweeper.simulation.agmsg.member import Member, Mode
 from sweeper.simulation.agmsg.stores import Generation, Message
 from sweeper.simulation.agmsg.team import Team
 
-__all__ = ["Agmsg", "Bridge", "Generation", "Member", "Message", "Mode", "Team"]
+__all__ = ["Agmsg", "Bridge", "Daemon", "Generation", "Member", "Message", "Mode", "Team"]

@@ -26,11 +26,11 @@ class Mode(Enum):
 
 
 class Member:
-    def __init__(self, team: "Team", name: str, kind: str, mode: Mode) -> None:
+    def __init__(self, team: "Team", name: str, kind: str, mode: Mode, project: Path | None = None) -> None:
         self.team, self.name, self.kind = team, name, kind
         self._agmsg, self._run = team.agmsg, team.agmsg.run
         self.id = self._agmsg.ids.uuid()
-        self.project = self._agmsg.projects / f"checkout-{self.id[:4]}"
+        self.project = project or self._agmsg.projects / f"checkout-{self.id[:4]}"
         self.session, self.pid = "", 0
         self.watcher: int | None = None
         self.bridge = Bridge(self)  # used only by Codex
@@ -54,8 +54,10 @@ class Member:
 
     # Messages
 
-    def send(self, recipient: "Member", body: str) -> None:
-        self.team.store.add(self.team.name, self.name, recipient.name, body)
+    def send(self, recipient: "Member | str", body: str) -> None:
+        """A bare name is sent to as with `--force`, whether or not it is on the roster."""
+        name = recipient if isinstance(recipient, str) else recipient.name
+        self.team.store.add(self.team.name, self.name, name, body)
 
     @property
     def unread(self) -> list[Message]:
@@ -81,6 +83,11 @@ class Member:
         lines = [on_one_line(f"  [{m.sent_at}] {m.sender}: {m.body}") for m in self.read()]
         return "\n".join([f"{len(lines)} new message(s):", "", *lines, ""]) if lines else "No new messages."
 
+    def stop_hook(self) -> str:
+        """What check-inbox.sh gives as its reason for going on, when a turn ends."""
+        self._run.write(f".lastcheck-{self.name}", end="")
+        return self.inbox().replace("message(s):\n\n", f"message(s) in {self.team.name}:\n", 1)
+
     # Sessions
 
     def transcript(self, home: Path) -> Transcript:
@@ -104,6 +111,19 @@ class Member:
         self.take_lock()
         self.start_watcher()
 
+    def start_unnamed(self) -> None:
+        """A new session that never runs `actas`. It has no lock, no record, and as yet no watcher."""
+        self.session, self.pid, self.watcher = self._agmsg.ids.uuid(), self._run.spawn("claude"), None
+        self._run.write(f"cc-instance.{self.pid}", self.token)
+        self._run.write(f"proj.{self.pid}.project", self.project)
+
+    def clear(self) -> None:
+        """/clear: the process goes on with a new session, which has not taken the role."""
+        self.stop_watcher()
+        self.drop_lock()
+        self.session = self._agmsg.ids.uuid()
+        self._run.write(f"cc-instance.{self.pid}", self.token)
+
     def record_role(self) -> None:
         team = self.team.name
         fields = {"session": self.session, "name": f"{team}-{self.name}", "team": team, "agent": self.name}
@@ -117,12 +137,16 @@ class Member:
     def drop_lock(self) -> None:
         self._run.remove(self.lock)
 
-    def start_watcher(self) -> None:
+    def start_watcher(self, *, named: bool = True) -> None:
+        """One that is not `named` serves whichever roles of its project no other session holds."""
         self.watcher = self._run.spawn(str(self._agmsg.root / "scripts" / "watch.sh"), self.token)
         self._run.write(f"watch.{self.token}.pid", self.watcher)
-        self._run.write(f"ready.{self._lock_key}", self.token)
+        if named:
+            self._run.write(f"ready.{self._lock_key}", self.token)
         if self._agmsg.generation is not Generation.LEGACY:
-            self._run.write(f"watch.{self.token}.filter", self.name, self.project, self.watcher)
+            self._run.write(
+                f"watch.{self.token}.filter", self.name if named else "unfiltered", self.project, self.watcher
+            )
 
     def stop_watcher(self) -> None:
         """The lock outlives it."""

@@ -1,6 +1,7 @@
 """A team and its roster."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweeper.simulation.agmsg.member import Member, Mode
@@ -17,6 +18,7 @@ class Team:
         if id_keyed and not self.id:
             raise ValueError("a team from before 1.2 has no ids to name its locks by")
         self.members: dict[str, Member] = {}
+        self._retired: dict[str, dict[str, str]] = {}
         self._created_at = stamp(agmsg.clock)
         self._folder = agmsg.root / "teams" / name
         self._folder.mkdir(parents=True)
@@ -25,9 +27,17 @@ class Team:
     def store(self) -> Store:
         return self.agmsg.store(self.name)
 
-    def join(self, name: str, kind: str = "claude-code", mode: Mode = Mode.MONITOR, *, start: bool = True) -> Member:
+    def join(
+        self,
+        name: str,
+        kind: str = "claude-code",
+        mode: Mode = Mode.MONITOR,
+        *,
+        start: bool = True,
+        project: Path | None = None,
+    ) -> Member:
         """`kind` is agmsg's type, such as `codex`, `gemini`, or `agmsg-app` for a person."""
-        member = self.members[name] = Member(self, name, kind, mode)
+        member = self.members[name] = Member(self, name, kind, mode, project)
         self._write_config()
         if self.id:
             joined = {"type": "member_joined", "id": self.agmsg.ids.uuid(), "member_id": member.id, "name": name}
@@ -36,6 +46,11 @@ class Team:
         if start and mode is Mode.MONITOR:
             member.start()
         return member
+
+    def leave(self, member: Member) -> None:
+        del self.members[member.name]
+        self._retired[member.name] = {"member_id": member.id}
+        self._write_config()
 
     def _write_config(self) -> None:
         agents = {
@@ -47,7 +62,7 @@ class Team:
         }
         config: dict[str, object] = {"name": self.name, "agents": agents, "created_at": self._created_at, "renamed": []}
         if self.id:
-            config |= {"team_id": self.id, "retired_members": {}}
+            config |= {"team_id": self.id, "retired_members": self._retired}
         if self.agmsg.generation is Generation.PER_TEAM:
             config["drivers"] = {"partition": "per-team"}
         (self._folder / "config.json").write_text(_line(config), encoding="utf-8")

@@ -13,10 +13,20 @@ JOIN main.turns t ON t.agent_id = d.agent_id AND t.turn_id = d.turn_id
 WHERE p.fate = 'unseen' AND t.outcome <> 'stopped'
 QUALIFY row_number() OVER (PARTITION BY work_id ORDER BY d.delivered_at DESC) = 1;
 
+CREATE TABLE last_turn_but_one AS
+SELECT agent_id, max(ended_at, 2)[2] AS ended_at
+FROM main.turns JOIN roster USING (agent_id) WHERE polls AND outcome = 'completed' GROUP BY ALL;
+
 CREATE TABLE missing AS
 SELECT p.work_id, p.withdrawn, m.* EXCLUDE (withdrawn, body, evidence, origin, send_options), s.message_grace AS grace,
        a.registered, a.passive, a.busy, a.hindrance, a.blocked_since, a.transcripts_since, a.last_active_at,
-       greatest(m.sent_at, m.due_at) AS ready_at, coalesce(m.handover IN ('failed', 'dropped'), false) AS refused,
+       r.* EXCLUDE (message_id), coalesce(r.read_at, m.sent_at) AS reached_at,
+       greatest(reached_at, m.due_at) AS ready_at,
+       -- One turn may end within the pause that a fleet leaves between two looks.
+       m.unread AND coalesce(l.ended_at > ready_at + grace, false) AS left_by_turns,
+       d.deaf_since, d.deaf_evidence,
+       d.deaf_since IS NOT NULL AND ((m.unread AND NOT (a.ready AND is_live())) OR r.read_at >= d.deaf_since) AS deaf,
+       coalesce(m.handover IN ('failed', 'dropped'), false) AS refused,
        -- A queue may hold a row through an idle spell on purpose, and drain it when the running turn ends.
        i.idle OR (m.held IS NULL AND coalesce(ready_at <= i.passed_by, false)) AS overlooked,
        -- A silent turn that does have a message in hand is a stall, or waits on a person.
@@ -29,7 +39,10 @@ SELECT p.work_id, p.withdrawn, m.* EXCLUDE (withdrawn, body, evidence, origin, s
 FROM (FROM pieces ANTI JOIN cut_short USING (work_id)) p JOIN main.messages m ON m.message_id = p.work_id
 JOIN main.agents a ON a.agent_id = m.agent_id JOIN thresholds s ON s.agent_id = m.agent_id
 JOIN idleness i ON i.agent_id = m.agent_id AND i.grace = s.message_grace
-LEFT JOIN main.transcript_gaps g ON g.agent_id = m.agent_id AND m.sent_at > g.since AND m.sent_at <= g.until
+LEFT JOIN printings r ON r.message_id = m.message_id LEFT JOIN deafness d ON d.agent_id = m.agent_id
+LEFT JOIN last_turn_but_one l ON l.agent_id = m.agent_id
+LEFT JOIN main.transcript_gaps g ON g.agent_id = m.agent_id AND coalesce(r.read_at, m.sent_at) > g.since
+    AND coalesce(r.read_at, m.sent_at) <= g.until
 LEFT JOIN main.claims c ON c.message_id = m.message_id AND c.released_at IS NULL
 LEFT JOIN facts.holds h ON h.item_id = m.message_id AND m.withdrawn
 LEFT JOIN open_waits w ON w.agent_id = m.agent_id
@@ -38,14 +51,14 @@ QUALIFY row_number() OVER (PARTITION BY p.work_id ORDER BY c.claimed_at DESC) = 
 
 -- What the turns around each one show.
 CREATE TABLE surroundings AS
-WITH traced AS (FROM missing WHERE NOT untraced AND NOT withdrawn AND sent_at >= transcripts_since - INTERVAL 1 DAY),
+WITH traced AS (FROM missing WHERE NOT untraced AND NOT withdrawn AND reached_at >= transcripts_since - INTERVAL 1 DAY),
 ahead AS (
     SELECT work_id, bool_or(t.outcome = 'stopped') AS behind_a_stop,
            arg_min({turn_id: t.turn_id, ended_at: t.ended_at,
                     evidence: coalesce(t.restart_evidence, t.sequel_evidence, t.last_evidence)}, t.started_at)
                FILTER (t.outcome = 'died') AS dead_turn
     FROM traced m JOIN (FROM main.turns WHERE outcome IN ('died', 'stopped')) t USING (agent_id)
-    WHERE t.turn_id = m.queued_turn_id OR m.sent_at BETWEEN t.started_at AND t.ended_at
+    WHERE t.turn_id = m.queued_turn_id OR m.reached_at BETWEEN t.started_at AND t.ended_at
     GROUP BY ALL
 ),
 -- One session ran on both sides of it, so its transcript has no gap to hide in.
@@ -54,8 +67,9 @@ worked AS (
     FROM main.turns t JOIN main.sessions e USING (agent_id, session_id) WHERE t.outcome = 'completed' GROUP BY ALL
 )
 SELECT work_id, coalesce(behind_a_stop, false) AS behind_a_stop, dead_turn,
-       EXISTS (FROM worked w WHERE w.agent_id = m.agent_id AND w.started_at <= m.sent_at AND w.worked_at > m.sent_at)
-           AS passed_over,
+       coalesce(m.covered, EXISTS (
+           FROM worked w WHERE w.agent_id = m.agent_id AND w.started_at <= m.sent_at AND w.worked_at > m.sent_at
+       )) AS passed_over,
        -- The session's queue died with it, and the fleet has not replayed the work ahead: both go in one re-send.
        NOT m.unread AND EXISTS (FROM pieces p WHERE p.agent_id = m.agent_id AND p.last_turn_id = dead_turn.turn_id
                                   AND p.fate = 'died') AS went_with_it
@@ -68,11 +82,13 @@ WITH known AS (
            CASE WHEN NOT registered THEN agent || ' is not one of the fleet''s agents, so nothing records what it takes in'
                 WHEN transcripts_since IS NULL THEN 'no transcript of ' || agent || ' was found'
                 WHEN untraced THEN 'this fleet''s messages need not show in a transcript, and none does'
-                WHEN sent_at < transcripts_since - INTERVAL 5 MINUTES AND NOT (refused AND unread)
+                WHEN excuse IS NOT NULL THEN excuse
+                WHEN reached_at < transcripts_since - INTERVAL 5 MINUTES AND NOT (refused AND unread)
                     THEN 'the transcripts of ' || agent || ' begin later'
                 WHEN in_gap AND NOT refused AND dead_turn IS NULL
                     THEN 'the agent was at work then, and its transcript is missing' END AS blind_spot,
-           CASE WHEN NOT registered OR fate <> 'unseen' OR (passive AND unread) THEN false
+           CASE WHEN NOT registered OR fate <> 'unseen' THEN false
+                WHEN passive AND unread THEN left_by_turns
                 WHEN blind_spot IS NULL AND went_with_it THEN true
                 WHEN ready_at > sweep_now() - grace THEN false
                 WHEN untraced THEN refused OR (unread AND (overlooked OR jammed))
@@ -99,13 +115,15 @@ staged AS (
 )
 SELECT work_id, stage, loss, loss IS NOT NULL AS cut_off, unreadable, coalesce(dead_turn.ended_at, ready_at) AS since,
        CASE WHEN loss IS NOT NULL THEN since END AS lost_at,
-       coalesce(dead_turn.evidence, handover_evidence) AS state_evidence, stage = 'received' AS answered,
+       coalesce(cause_evidence, dead_turn.evidence, CASE WHEN deaf THEN deaf_evidence END, handover_evidence)
+           AS state_evidence,
+       stage = 'received' AS answered, session_id, known_from,
        -- A sender hears nothing of a failed delivery, so what it writes in the next moments belongs with this.
        greatest(ready_at + grace, dead_turn.ended_at) AS failed_at,
        CASE WHEN loss IS NULL THEN false
             WHEN stage = 'orphaned' THEN coalesce(taken_over, true)
             WHEN untraced THEN NOT in_doubt
-            ELSE NOT in_doubt AND transcripts_since IS NOT NULL AND NOT coalesce(behind_a_stop, false)
+            ELSE NOT in_doubt AND transcripts_since IS NOT NULL AND NOT coalesce(behind_a_stop OR unsure, false)
                  AND coalesce(refused OR dead_turn IS NOT NULL OR (passed_over AND NOT unread), false) END AS failed,
        CASE WHEN stage = 'queued' AND hindrance IN ('disabled', 'stopped') THEN 'a person to start ' || agent
             WHEN stage = 'queued' AND passive THEN 'a look at the inbox'
@@ -131,7 +149,11 @@ SELECT work_id, stage, loss, loss IS NOT NULL AS cut_off, unreadable, coalesce(d
             WHEN waits_on = 'the running turn' THEN 'it is queued behind a turn that is still running'
             WHEN stage = 'queued' THEN 'it is unread, and waits for ' || waits_on
             WHEN stage = 'handed' THEN 'no turn has taken it in yet'
+            WHEN deaf AND cause IS NULL
+                THEN CASE WHEN unread THEN 'it is unread' ELSE 'it was marked as read, and never shown' END
+                     || '; the session''s Monitor expired at ' || say_time(deaf_since) || ', and was not started again'
             WHEN handover_note IS NOT NULL THEN handover_note
+            WHEN cause IS NOT NULL THEN cause
             WHEN unread THEN 'it is still unread in the inbox'
             WHEN handover = 'failed' THEN 'the fleet stored it and failed to hand it over'
             WHEN handover = 'dropped' THEN 'the session dropped it'
