@@ -35,13 +35,14 @@ ASOF JOIN (FROM beginnings WHERE started_at IS NOT NULL) b
 WHERE written AND m.agent_id NOT IN (SELECT unnest(agent_ids) FROM owned_sessions WHERE len(agent_ids) > 1);
 
 CREATE TABLE stored AS
-SELECT stored_row, source || '/' || agent AS agent_id, source || '/' || agent || '/message/' || ref AS message_id,
+SELECT stored_row, coalesce(session_agent, source || '/' || agent) AS agent_id, agent_id || '/message/' || ref AS message_id,
+       sender_session,
        ref, other_refs, parent_ref, sender, sent_at, purpose, handover, handed_at, unread, withdrawn, waits_for, printed,
        untraced AND stored_row NOT IN (FROM traceable) AS untraced,
        due_at, key_of(squashed) AS body_key, key_of(left(squashed, 40)) AS start_key, length(squashed) AS size,
        items IS NOT NULL AS is_own, markers_of(items) AS markers
 FROM (SELECT rowid AS stored_row, *, squash(body) AS squashed FROM facts.messages WHERE by_now(sent_at))
-LEFT JOIN own_messages USING (stored_row);
+LEFT JOIN own_messages USING (stored_row) LEFT JOIN session_agents USING (source, session_id);
 
 -- Prompts that were queued together are merged, oldest first. A header older than the one before it is a quotation.
 CREATE TABLE cuts AS

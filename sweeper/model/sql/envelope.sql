@@ -19,5 +19,6 @@ each_header AS (
     FROM found
 )
 SELECT intake, sender, recipient, ref, from_iso(stamp) AS stamp,
-       sum(gap + head) OVER (PARTITION BY intake ORDER BY n) AS ends, ends - head AS starts, n = 1 AND on_top AS opens
+       sum(gap + head) OVER (PARTITION BY intake ORDER BY n) AS ends, ends - head AS starts,
+       n = 1 AND on_top AS opens, $kind AS kind
 FROM each_header;

@@ -16,6 +16,7 @@ CREATE TABLE facts.agents (
     last_active_at TIMESTAMP,      -- by the fleet's own records
     busy_at TIMESTAMP,             -- the last sign of a running turn that no transcript need show
     ready BOOLEAN,                 -- seen alive and able to take work, with no limit in force
+    limit_over BOOLEAN,            -- its provider is known to have worked since its last turn failed
     unreachable VARCHAR,           -- why nothing can reach it now, as a clause: 'its host is offline'
     passive BOOLEAN,               -- nothing is meant to wake it, so a backlog is normal
     gives_receipts BOOLEAN,        -- the fleet's records show when a turn takes a message in, and when it ends
@@ -27,6 +28,8 @@ CREATE TABLE facts.session_owners (source VARCHAR, session_id VARCHAR, agent VAR
 CREATE TABLE facts.messages (
     source VARCHAR,
     agent VARCHAR,            -- the recipient; a message to several has a row for each
+    session_id VARCHAR,       -- in its place, where the source knows only which session it is for
+    sender_session VARCHAR,   -- the session that sent it, where `sender` is no agent's name
     ref VARCHAR,              -- the fleet's id for it
     other_refs VARCHAR[],     -- ids that it had at other stages
     parent_ref VARCHAR,
@@ -35,6 +38,7 @@ CREATE TABLE facts.messages (
     sent_at TIMESTAMP,
     purpose VARCHAR,          -- work (the default), reply, announcement (to many) or automatic
     kind VARCHAR,             -- of work: message (the default), prompt (from a person) or result (from a child)
+    is_request BOOLEAN,       -- the fleet marks it as needing an answer
     handover VARCHAR,         -- what the fleet says it did: handed, finished, dropped or failed
     handover_note VARCHAR,    -- why it is stuck or lost, as a clause
     handed_at TIMESTAMP,
@@ -65,6 +69,7 @@ CREATE TABLE facts.deliveries (
 CREATE TABLE facts.wakes (
     source VARCHAR,
     agent VARCHAR,
+    session_id VARCHAR,       -- in its place, for a session's own timer
     schedule_id VARCHAR,
     schedule VARCHAR,
     prompt VARCHAR,
@@ -177,9 +182,12 @@ CREATE TABLE facts.sessions (
     agent VARCHAR,            -- if the source knows; else it is found by session_owners or the working directory
     working_dir VARCHAR,
     version VARCHAR,
+    role VARCHAR,             -- its name as an agent by itself, unless a fleet has it
+    runs_in VARCHAR,          -- the session in whose process it runs, if it has none of its own
     continues VARCHAR,        -- the session whose context it began with, as a fork does
     started_at TIMESTAMP,
     last_at TIMESTAMP,
+    exited_at TIMESTAMP,      -- when a person last ended it on purpose
     unreadable_at TIMESTAMP,  -- the latest time at which an unreadable line may have been written
     goes_on_until TIMESTAMP,  -- in a copy, the newest time in its source, even if that is after --now
     evidence citation
@@ -201,6 +209,7 @@ CREATE TABLE facts.turns (
     pending_jobs INTEGER,     -- background jobs still running when it ended
     tokens BIGINT,
     steps INTEGER,            -- the things that the agent did or said in it, where they are counted
+    unanswered BOOLEAN,       -- it completed on a tool's result, with no word after that
     evidence citation,
     end_evidence citation,    -- its last row
     sequel_evidence citation  -- a later row that shows that it died
@@ -218,6 +227,23 @@ CREATE TABLE facts.intakes (
     author VARCHAR,           -- of a prompt: user (typed, pasted or piped in), timer, session, monitor or cli
     text VARCHAR,
     evidence citation
+);
+
+-- A child or a background command that a turn started, and whose result it waits for.
+CREATE TABLE facts.jobs (
+    source VARCHAR,
+    session_id VARCHAR,
+    turn_id VARCHAR,
+    job_id VARCHAR,
+    kind VARCHAR,             -- subagent or command
+    text VARCHAR,
+    started_at TIMESTAMP,
+    last_at TIMESTAMP,        -- its last sign of life, where it gives any
+    ended_at TIMESTAMP,
+    outcome VARCHAR,          -- NULL until it is known to be over; then ended, died, or stopped (on purpose)
+    taken_in VARCHAR,         -- the turn that had its result, or the news of its death
+    evidence citation,
+    end_evidence citation
 );
 
 -- From any source
@@ -254,7 +280,7 @@ CREATE TABLE facts.presence (
     since TIMESTAMP,
     started_at TIMESTAMP,     -- of the process
     open_turn VARCHAR,        -- what that makes of the session's open turn: died, stopped, working or waiting
-    ready BOOLEAN,            -- the agent is alive and idle, with no limit in force
+    ready BOOLEAN,            -- the agent is alive and idle
     detail VARCHAR,
     evidence citation
 );
@@ -265,10 +291,13 @@ CREATE TABLE facts.survivors (
     at_work BOOLEAN,          -- else it is only known to be alive
     evidence citation
 );
+-- The turns that a rate limit or an overload ended, and when each limit is due to lift.
+CREATE TABLE facts.limits (agent_id VARCHAR, turn_id VARCHAR, ends_at TIMESTAMP);
 CREATE TABLE facts.real_dirs (working_dir VARCHAR, real_dir VARCHAR);
 CREATE TABLE facts.leaving_tools (pattern VARCHAR);
 CREATE TABLE facts.reading_tools (pattern VARCHAR);
 CREATE TABLE facts.own_prompts (pattern VARCHAR);
+CREATE TABLE facts.side_prompts (pattern VARCHAR);
 CREATE TABLE facts.own_names (name VARCHAR);
 
 -- From the ledger

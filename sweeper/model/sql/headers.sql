@@ -6,5 +6,5 @@ FROM facts.intakes;
 
 CREATE TABLE headers (
     intake BIGINT, sender VARCHAR, recipient VARCHAR, stamp TIMESTAMP, ref VARCHAR, starts BIGINT, ends BIGINT,
-    opens BOOLEAN
+    opens BOOLEAN, kind VARCHAR
 );

@@ -2,7 +2,7 @@
 
 -- Those that only a transcript shows.
 CREATE TABLE unstored AS
-SELECT agent_id, message_id, s.ref, s.sender, body, body_key,
+SELECT agent_id, message_id, s.ref, s.sender, s.kind, body, body_key,
        coalesce(s.stamp, s.taken_at) AS sent_at,
        CASE WHEN starts_with(body, '[sweeper-') THEN markers_of(items_in(body)) END AS markers, evidence
 FROM (SELECT min(sighting) AS sighting, message_id, any_value(body_key) AS body_key FROM identified WHERE NOT in_store
@@ -15,9 +15,11 @@ SELECT m.* EXCLUDE (is_own, start_key) REPLACE (
            CASE WHEN m.sender IN (FROM facts.own_names) OR a.agent IN (FROM facts.own_names) OR is_own THEN 'sweeper'
                 ELSE coalesce(purpose, 'work') END AS purpose
        ),
-       a.agent, s.agent_id AS sender_id
+       a.agent, coalesce(o.agent_id, s.agent_id) AS sender_id
 FROM (FROM stored UNION ALL BY NAME SELECT * EXCLUDE (body, evidence), rowid AS unstored_row FROM unstored) m
 JOIN roster a USING (agent_id)
+LEFT JOIN (SELECT session_id, any_value(agent_id) AS agent_id FROM owned_sessions GROUP BY ALL) o
+    ON o.session_id = m.sender_session
 LEFT JOIN names s ON s.agent = m.sender AND s.fleet IS NOT DISTINCT FROM a.fleet;
 DROP TABLE stored;
 
@@ -160,7 +162,7 @@ CREATE TABLE main.messages AS
 WITH whole AS (
     SELECT f.*, m.* EXCLUDE (agent, purpose) FROM facts.messages m JOIN fates f ON stored_row = m.rowid
     UNION ALL BY NAME
-    SELECT f.*, ref, sender, body, sent_at, evidence FROM unstored u JOIN fates f ON unstored_row = u.rowid
+    SELECT f.*, ref, sender, kind, body, sent_at, evidence FROM unstored u JOIN fates f ON unstored_row = u.rowid
 ),
 queued AS (
     SELECT message_id, turn_id, evidence
