@@ -496,6 +496,18 @@ def the_agent_ignored_the_daemons_notice(cast):
     chat(rollout, cast.daemon.notice())
 
 
+@fires("stalled_assignment", certainty="proven")
+def a_turn_that_the_daemon_began_failed_with_the_work(cast):
+    member, transcript = under_the_daemon(cast, "claude-code")
+    yield EARLY
+    cast.send()
+    notice = cast.daemon.notice()
+    wrapped = f'<cross-session-message from="agmsgd">\n{notice}\n</cross-session-message>'
+    transcript._user(wrapped, isMeta=True, origin={"kind": "peer", "from": "agmsgd", "body": notice})
+    run(transcript, "inbox.sh", member.inbox())
+    transcript.api_error(rate_limit=False)
+
+
 @fires("undelivered_message", action="notify", says=("peer_held",))
 def the_daemon_cannot_reach_the_session(cast):
     under_the_daemon(cast, "claude-code", "blocked", "peer_held")
@@ -517,7 +529,7 @@ SETTINGS = {
     "legacy-copy": (Generation.LEGACY, "copy", False),
     "daemon": (Generation.EVENTS, "live", True),
 }
-WITH_DAEMON = GALLERY.situations[-4:]
+WITH_DAEMON = GALLERY.situations[-5:]
 
 
 def fitting(setting):
@@ -551,6 +563,7 @@ def test_each_situation(swept):
     for situation, cast in casts.items():
         try:
             situation.check(result, cast.address, cast)
+            assert not [item for i in alarms(result, cast.address) for item in i.items if "[agmsg:" in item.text]
         except AssertionError as error:
             faults.append(f"{situation.name}: {error}")
     assert not faults, "\n\n".join(faults)

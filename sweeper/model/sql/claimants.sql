@@ -49,7 +49,7 @@ WITH shown AS (
     WHERE by_now(i.taken_at) AND s.system IN (SELECT system FROM homes)
 ),
 fitting AS (
-    SELECT s.source, session_id, agent_id, pushed, taken_at, intake, starts,
+    SELECT s.source, s.session_id, agent_id, pushed, taken_at, intake, starts,
            starts_with(s.working_dir || '/', h.working_dir || '/') AS at_home
     FROM shown s
     JOIN facts.messages m ON m.sent_at = s.stamp AND regexp_replace(m.sender, '^.*/', '') = s.sender

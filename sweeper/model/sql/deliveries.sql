@@ -37,7 +37,11 @@ WHERE written AND m.agent_id NOT IN (SELECT unnest(agent_ids) FROM owned_session
 CREATE TABLE stored AS
 SELECT stored_row, coalesce(session_agent, source || '/' || agent) AS agent_id, agent_id || '/message/' || ref AS message_id,
        sender_session,
-       ref, other_refs, parent_ref, sender, sent_at, purpose, handover, handed_at, unread, withdrawn, waits_for, printed,
+       ref, other_refs, parent_ref, sender, sent_at, handover, handed_at, unread, withdrawn, waits_for, printed,
+       -- A fleet's call to read the inbox may come as another session's message.
+       CASE WHEN session_agent IS NOT NULL AND regexp_matches(
+                body, (SELECT string_agg('(?:' || pattern || ')', '|') FROM facts.own_prompts))
+            THEN 'automatic' ELSE purpose END AS purpose,
        untraced AND stored_row NOT IN (FROM traceable) AS untraced,
        due_at, key_of(squashed) AS body_key, key_of(left(squashed, 40)) AS start_key, length(squashed) AS size,
        items IS NOT NULL AS is_own, markers_of(items) AS markers
