@@ -1,6 +1,7 @@
-SELECT agent, schedule, fired_at,
-  outcome, failure, delivered
-FROM wakes
+SELECT f.agent, schedule, fired_at,
+  outcome, failure, delivered, state, note
+FROM wakes f
+JOIN work ON work_id = wake_id
 WHERE series IN (
   $series)
 ORDER BY fired_at DESC

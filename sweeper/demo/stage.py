@@ -1,4 +1,4 @@
-"""Sets the demo up: three fleets whose incidents lead up to the present, their servers, and a config for all."""
+"""Sets the demo up: three fleets and a person's sessions, whose incidents lead up to the present, and a config for all."""
 
 import secrets
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from sweeper.simulation import Era, Fleet, Server, agmsg, bb, scenarios
+from sweeper.simulation import Era, Fleet, Server, agmsg, alone, bb, scenarios
 from sweeper.simulation.timeline import play
 from sweeper.times import Clock
 
@@ -77,6 +77,8 @@ def broken_fleets(folder: Path, clock: Clock) -> Iterator[Stage]:
         play(fleet, *(script(fleet, end - length) for script, length in _INCIDENTS))
         play(threads, scenarios.orphaned_claim(threads, bb_start))
         play(teams, scenarios.lock_skip(teams, agmsg_start))
+        alone_start = end - scenarios.NO_FLEET_LENGTH
+        play(desk := alone.Home(home, alone_start), scenarios.no_fleet(desk, alone_start))
         key_file, config_path = folder / "signing.key", folder / "sweeper.toml"
         key_file.touch(mode=0o600)
         key_file.write_text(server.key, encoding="utf-8")

@@ -245,24 +245,34 @@ def spawn(home, name):
     return thread, child
 
 
-@stalls()
-def a_codex_child_ended_after_its_parents_turn(home, name):
+@quiet()
+def a_codex_child_reported_after_its_parents_turn(home, name):
     yield 0
     thread, child = spawn(home, name)
     yield 3
     child.answer("Done.")
     thread.hear_of(child)
+
+
+@stalls(says=("no turn has taken in",))
+def its_report_never_reached_the_parent(home, name):
+    yield 0
+    spawn(home, name)[1].answer("Done.")
+
+
+@stalls(says=("cut off",))
+def a_codex_child_was_aborted(home, name):
+    yield 0
+    spawn(home, name)[1].interrupt()
 
 
 @quiet()
-def and_its_parent_had_another(home, name):
+def and_its_parent_had_another_turn(home, name):
     yield 0
     thread, child = spawn(home, name)
-    yield 3
-    child.answer("Done.")
-    thread.hear_of(child)
+    child.interrupt()
     thread.prompt("Well?")
-    thread.answer("It is done.")
+    thread.answer("I will do it myself.")
 
 
 # Timers

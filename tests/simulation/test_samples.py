@@ -66,6 +66,15 @@ def test_the_lock_skip_names_the_lock_and_owes_nothing(tmp_path):
     assert (len(bridge.items), owed(bridge)) == (2, [])
 
 
+def test_with_no_fleet_the_peer_the_teammate_and_the_parent_are_reported(tmp_path):
+    found = sweep_as_the_readme_says("no-fleet", tmp_path / "state")
+    assert {(i.rule, i.agent.rpartition("/")[2], i.certainty, i.remedy.action) for i in found} == {
+        ("stalled_assignment", "orders", "proven", "notify"),
+        ("stalled_assignment", "auditor", "suspected", "notify"),
+        ("stalled_assignment", "planner", "suspected", "notify"),
+    }
+
+
 def test_the_samples_are_what_the_generator_writes(tmp_path):
     def contents(folder):
         # A database's bytes vary with the SQLite release, so for those the name must do.

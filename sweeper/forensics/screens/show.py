@@ -10,6 +10,7 @@ from sweeper.forensics.show import Exhibit, Explanation, RawLine
 from sweeper.incidents import Incident, Severity
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
+from sweeper.reporting.titles import with_titles
 from sweeper.times import show_time
 
 _STYLES = {Severity.CRITICAL: RED, Severity.WARNING: YELLOW, Severity.INFO: "cyan"}
@@ -20,6 +21,7 @@ _PROSE = re.compile(r'(?<=")[^"]*\w \w')  # the first value in a line of JSON th
 
 
 def print_explanation(shown: Explanation, setting: Setting, console: Console, *, in_full: bool = False) -> None:
+    shown = with_titles(shown, setting.model.titles)
     screen, files, incident = Screen(console), Files(), shown.incident
     _heading(screen, shown, setting)
     _section(screen, "Why it fired")
@@ -70,17 +72,19 @@ def _items(screen: Screen, incident: Incident, setting: Setting, *, in_full: boo
     if not incident.items:
         return
     _section(screen, f"The work ({count(len(incident.items), 'item')})")
+    sql = "SELECT work_id, kind FROM work WHERE work_id IN (SELECT unnest($ids))"
+    kinds = {row["work_id"]: row["kind"] for row in setting.model.rows(sql, ids=[item.id for item in incident.items])}
     # What is owed matters most, and then the newest.
     ranked = sorted(incident.items, key=lambda item: item.owed)[0 if in_full else -_MOST_ITEMS :]
     for item in (item for item in incident.items if item in ranked):
         sender = f" from {item.sender}" if item.sender else ""
         when = f" at {show_time(item.time, setting.zone)}" if item.time else ""
-        screen.wrapped("  owed " if item.owed else "  - ", f"{item.kind}{sender}{when}", YELLOW)
+        screen.wrapped("  owed " if item.owed else "  - ", f"{kinds.get(item.id, item.kind)}{sender}{when}", YELLOW)
         (screen.whole if in_full else screen.wrapped)("    ", quotation(item.text, None if in_full else 140))
         screen.wrapped("    ", item.note)
     if len(ranked) < len(incident.items):
         screen.whole("  ", f"And {len(incident.items) - len(ranked):,} more; --all lists them.")
-    if any(item.kind in ("message", "wake") for item in incident.items):
+    if any(item.kind in ("message", "wake", "prompt", "result") for item in incident.items):
         screen.whole("  ", f"The life of each: {setting.command('trace', incident.id)}")
 
 

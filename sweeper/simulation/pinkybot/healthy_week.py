@@ -3,6 +3,8 @@
 import random
 from datetime import datetime, timedelta
 
+from sweeper.simulation.alone.home import Home
+from sweeper.simulation.alone.scenarios import working_days
 from sweeper.simulation.pinkybot.agent import Agent
 from sweeper.simulation.pinkybot.cron import due_times
 from sweeper.simulation.pinkybot.fleet import Fleet
@@ -55,6 +57,9 @@ class HealthyFleet:
             add(self._sleeper, "sable's reminder", f"7 {soon.hour} {soon.day} * *", "Renew the lease.", one_shot=True),
             add(retired, "price-watch", "45 * * * *", "Compare the suppliers' prices."),
         ]
+        person = Home(fleet.folder, fleet.now)
+        person.clock = fleet.clock
+        self._timeline.add(working_days(person))
         chores = (self._ask_status, self._assign, self._gossip, self._hold_tasks, self._deploy, self._housekeep)
         for script in [*map(self._fire, schedules), *(chore() for chore in chores), self._rotate()]:
             self._timeline.add(script)

@@ -16,9 +16,8 @@ def alarms(server):
     sources = (
         SourceConfig(kind="pinkybot", path=str(fleet.root), url=server.url, key_file=str(key_file)),
         SourceConfig(kind="claude-code", path=str(fleet.claude_home)),
+        SourceConfig(kind="codex", path=str(fleet.codex_home)),
     )
-    if fleet.era > Era.APR:  # which runs no Codex
-        sources += (SourceConfig(kind="codex", path=str(fleet.codex_home)),)
     result = sweep(Config(state=str(fleet.folder / "state"), source=sources), act=True, clock=fleet.clock)
     assert result.agents >= 5
     return [
