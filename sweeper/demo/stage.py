@@ -1,4 +1,4 @@
-"""Sets the demo up: three fleets and a person's sessions, whose incidents lead up to the present, and a config for all."""
+"""Sets the demo up: four fleets whose incidents lead up to the present, their servers, and a config for all."""
 
 import secrets
 from collections.abc import Iterator

@@ -79,7 +79,7 @@ StreamSpec = LogSpec | TableSpec | RecordsSpec | FilesSpec
 class EnvelopeSpec(Table, kw_only=True, frozen=True):
     """How this fleet's messages appear in a transcript."""
 
-    header: str  # a regex with the named group sender, and stamp or ref
+    header: str  # a regex with the named group sender, and stamp or ref; it may have recipient
     example: str
     tool: str | None = None  # a regex for the tool whose result holds them; without it, they are in prompts
     containing: str = ""  # only a text that holds this is searched
@@ -106,6 +106,7 @@ class ParserSpec(Table, kw_only=True, frozen=True):
     side_prompts: tuple[
         str, ...
     ] = ()  # they open a session that only reads about an agent's work, and is not that agent
+    listener_endings: tuple[str, ...] = ()  # what a Monitor tells a session when no more mail will come through it
     logs: dict[Identifier, LogSpec] = field(default_factory=dict)
     tables: dict[Identifier, TableSpec] = field(default_factory=dict)
     records: dict[Identifier, RecordsSpec] = field(default_factory=dict)

@@ -19,11 +19,21 @@ CREATE TABLE facts.agents (
     limit_over BOOLEAN,            -- its provider is known to have worked since its last turn failed
     unreachable VARCHAR,           -- why nothing can reach it now, as a clause: 'its host is offline'
     passive BOOLEAN,               -- nothing is meant to wake it, so a backlog is normal
+    polls BOOLEAN,                 -- though passive, it is meant to get its mail whenever a turn ends
     gives_receipts BOOLEAN,        -- the fleet's records show when a turn takes a message in, and when it ends
     evidence citation
 );
 
-CREATE TABLE facts.session_owners (source VARCHAR, session_id VARCHAR, agent VARCHAR);
+CREATE TABLE facts.session_owners (source VARCHAR, session_id VARCHAR, agent VARCHAR, since TIMESTAMP);
+
+-- Where an agent that shares directories works. A session there may be its own, unless another agent has that home too.
+CREATE TABLE facts.homes (
+    source VARCHAR,
+    agent VARCHAR,
+    working_dir VARCHAR,
+    system VARCHAR,           -- the kind of its transcripts
+    since TIMESTAMP           -- a session that was over by then is not its own
+);
 
 CREATE TABLE facts.messages (
     source VARCHAR,
@@ -49,6 +59,7 @@ CREATE TABLE facts.messages (
     due_at TIMESTAMP,         -- when it is meant to go, if that is later than sent_at
     withdrawn BOOLEAN,        -- someone cancelled it, or put its agent away
     untraced BOOLEAN,         -- only the fleet's word counts: absence from a transcript shows nothing
+    printed BOOLEAN,          -- it was printed for the agent's session, so it is traced where that has a transcript
     in_doubt BOOLEAN,         -- its loss has an innocent explanation that the parser cannot rule out
     -- For a fleet that records better than `sent_at` who has acted since a failure: sender_spoke, person_spoke,
     -- reassigned or none.
@@ -298,6 +309,7 @@ CREATE TABLE facts.leaving_tools (pattern VARCHAR);
 CREATE TABLE facts.reading_tools (pattern VARCHAR);
 CREATE TABLE facts.own_prompts (pattern VARCHAR);
 CREATE TABLE facts.side_prompts (pattern VARCHAR);
+CREATE TABLE facts.listener_endings (pattern VARCHAR);
 CREATE TABLE facts.own_names (name VARCHAR);
 
 -- From the ledger

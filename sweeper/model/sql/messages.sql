@@ -136,7 +136,7 @@ SELECT message_id, min(closed_at) AS closed_at
 FROM addressed JOIN facts.closings ON item_id = message_id AND sent_at <= up_to WHERE command = 'done' GROUP BY ALL;
 
 CREATE TABLE fates AS
-SELECT agent_id, m.agent, message_id, m.sender_id, m.purpose, stored_row, unstored_row,
+SELECT agent_id, m.agent, message_id, m.sender_id, m.purpose, m.untraced, stored_row, unstored_row,
        CASE WHEN d.done_at IS NOT NULL THEN 'done'
             WHEN coalesce(t.completed_at, answered_at, handed_again_at, closed_at) IS NOT NULL THEN 'taken_up'
             WHEN o.message_id IS NOT NULL THEN 'repeated'
@@ -160,7 +160,7 @@ LEFT JOIN on_their_way w USING (message_id);
 
 CREATE TABLE main.messages AS
 WITH whole AS (
-    SELECT f.*, m.* EXCLUDE (agent, purpose) FROM facts.messages m JOIN fates f ON stored_row = m.rowid
+    SELECT f.*, m.* EXCLUDE (agent, purpose, untraced) FROM facts.messages m JOIN fates f ON stored_row = m.rowid
     UNION ALL BY NAME
     SELECT f.*, ref, sender, kind, body, sent_at, evidence FROM unstored u JOIN fates f ON unstored_row = u.rowid
 ),

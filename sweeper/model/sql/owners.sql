@@ -37,11 +37,3 @@ SELECT i.rowid AS intake, s.agent_id, intake_id, turn_id, taken_at, via, contain
 FROM facts.intakes i JOIN owned_sessions s USING (source, session_id)
 WHERE by_now(taken_at) AND text IS NOT NULL
 QUALIFY row_number() OVER (PARTITION BY key_of(agent_id), key_of(intake_id) ORDER BY source) = 1;
-
-CREATE VIEW texts AS
-SELECT rowid AS intake, via, tool, CASE WHEN via = 'tool' THEN unwrap_once(unwrap_once(text)) ELSE text END AS text
-FROM facts.intakes;
-
-CREATE TABLE headers (
-    intake BIGINT, sender VARCHAR, stamp TIMESTAMP, ref VARCHAR, starts BIGINT, ends BIGINT, opens BOOLEAN, kind VARCHAR
-);
