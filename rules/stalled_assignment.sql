@@ -26,6 +26,7 @@ follows_work = true
 [settings]
 grace = { default = "2m", about = "How long the agent has to take the work up again by itself" }
 prompt_grace = { default = "30m", about = "The same for a prompt that was put to the session itself, whose sender may be at the keyboard" }
+resend_prompts = { default = false, about = "Whether such a prompt is re-sent as a message is" }
 silence = { default = "30m", about = "How long an open turn may be silent before it is suspected" }
 working_silence = { default = "4h", about = "The same for a turn whose CLI is seen to be working, as on a slow tool" }
 instant_reply = { default = "1m", about = "A reply this soon may be only an acknowledgement" }
@@ -36,7 +37,8 @@ drop_window = { default = "1m", about = "The same for turns that a restart of th
 
 -- Work that a turn lost. Once reported it stays so while a repeat runs, and for the grace after that repeat dies.
 CREATE TABLE cut_off AS
-SELECT w.*, t.error, t.outcome, t.ended_at, t.restart_cause, coalesce(first.last_at, w.lost_at) AS last_life_at,
+SELECT w.*, t.error, t.outcome, t.ended_at, t.restart_cause, s.resend_prompts,
+       coalesce(first.last_at, w.lost_at) AS last_life_at,
        state <> 'lost' AS recovering, kind = 'result' AND w.source IS NULL AS is_job,
        kind <> 'message' AND w.source IS NULL AS typed
 FROM work w JOIN settings s USING (agent_id)
@@ -90,7 +92,7 @@ GROUP BY ALL;
 
 CREATE TABLE items AS
 SELECT key, work_id AS id, agent_id, text, sender, given_at AS "time", concat_ws('; ', note, doubt_note) AS note,
-       (state = 'lost' OR stage = 'resent') AND NOT typed AS owed
+       (state = 'lost' OR stage = 'resent') AND (NOT typed OR (resend_prompts AND NOT is_job)) AS owed
 FROM stalls
 UNION ALL
 SELECT key, work_id, agent_id, q.text, q.sender, q.given_at,

@@ -62,7 +62,8 @@ SELECT key, agent_id, bool_and(proven) AS proven, min(given_at) AS since, max(gi
             WHEN bool_and(proven) THEN 'The fleet has no text of it to send again, so tell the agent yourself.'
             ELSE 'Nothing proves that it is lost, and only proven loss is re-sent.' END AS reason,
        [{label: 'Waiting', value: say_names(list(sender))}, {label: 'Oldest sent', value: say_time(min(given_at))},
-        {label: 'Doubt', value: say_names(list(doubt))}] AS facts
+        {label: 'Doubt', value: say_names(list(doubt))},
+        {label: 'Cause for doubt', value: arg_min(left(doubt_evidence.excerpt, 200), given_at)}] AS facts
 FROM missing GROUP BY key, agent_id;
 
 CREATE TABLE proofs AS

@@ -4,7 +4,7 @@
 CREATE TABLE team_files AS
 SELECT string_split(name, '/') AS parts, parts[2] AS team, regexp_replace(parts[-1], '\.json$', '') AS item,
        CASE WHEN parts[1] = 'tasks' THEN 'task' WHEN len(parts) = 4 THEN 'inbox' ELSE 'config' END AS kind,
-       try_cast(text AS JSON) AS content, place, modified_at, version, gone,
+       try_cast(text AS JSON) AS content, length(text) AS size, place, modified_at, version, gone,
        version = max(version) OVER (PARTITION BY name) AS current
 FROM raw_teams_history;
 
@@ -54,3 +54,7 @@ FROM (
     FROM seats GROUP BY ALL
 ) p LEFT JOIN sessions h ON h.session_id = p.runs_in
 WHERE p.session_id = sessions.session_id;
+
+INSERT INTO problems
+SELECT place.file || ': is not JSON, so what it holds is not followed; mend it, or move it away'
+FROM team_files WHERE current AND NOT gone AND content IS NULL AND kind <> 'task' AND size > 0;

@@ -68,6 +68,7 @@ class FilesSpec(Table, kw_only=True, frozen=True):
     """Small files that are rewritten or deleted. They are read whole, as the rows of a table that changes."""
 
     files: tuple[str, ...]
+    replace: dict[str, str] = field(default_factory=dict)  # by regex, to leave out what must not be kept
 
     key: ClassVar[tuple[str, ...]] = ("name",)
     changes: ClassVar[bool] = True

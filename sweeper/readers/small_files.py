@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -16,7 +17,7 @@ from sweeper.readers.frames import dtypes, pl
 from sweeper.readers.listing import Listed, list_files
 from sweeper.times import naive
 
-LARGEST_FILE = 1 << 20
+LARGEST_FILE = 16 << 20
 
 
 def read_small_files(spec: FilesSpec, cursors: list[TableCursor], reading: Reading) -> Iterator[Outcome]:
@@ -37,6 +38,8 @@ def read_small_files(spec: FilesSpec, cursors: list[TableCursor], reading: Readi
         modified_at = naive(datetime.fromtimestamp(file.stat[1] / 1e9, UTC)) if reading.live else None
         found[name] = zlib.crc32(f"{modified_at} {text}".encode())
         if cursor.rows.get(name) != found[name]:
+            for pattern, replacement in spec.replace.items():
+                text = re.sub(pattern, replacement, text)
             rows.append({"name": name, "text": text, "modified_at": modified_at, "gone": False})
     yield from problems
     if problems:  # what could not be read is not thereby gone

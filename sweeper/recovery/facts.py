@@ -96,7 +96,6 @@ class WorkFacts:
     behind: str | None = None  # the lost work that it was queued behind
     newer_copy: str | None = None  # the message that stands for it
     tried_at: datetime | None = None  # when the last turn that had it began
-    typed: bool = False  # it was put to the session itself, through no fleet
     own_timer: bool = False  # a CLI's timer or automation, which only that CLI may fire
     rate_limited: bool = False  # that is what ended the last turn that had it
     ref: str | None = None  # the fleet's id for a message

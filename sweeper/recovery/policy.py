@@ -289,8 +289,6 @@ def _obstacle_to_asking(case: Case, limits: RecoveryConfig) -> Remedy | None:
 
 
 def _harmful(case: Case) -> Iterator[Remedy]:
-    if case.work.typed:
-        yield _notify("It was put to the session itself, through no fleet, so it is for its sender to repeat.")
     if case.work.own_timer:
         yield _notify("It is a timer of the agent's own CLI, which sweeper does not fire.")
     if case.work.watchdog_kills >= 2:

@@ -3,9 +3,10 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+import polars as pl
 import pytest
 
-from sweeper.config import Config, SourceConfig
+from sweeper.config import AgentConfig, Config, SourceConfig
 from sweeper.simulation.alone import Home, Team
 from sweeper.simulation.alone.team import LEAD
 from sweeper.simulation.timeline import minutes, play
@@ -43,6 +44,12 @@ def fail(home, name):
 @stalls(certainty="proven", severity="warning")
 def a_prompt_hit_a_limit(home, name):
     yield 0
+    fail(home, name)
+
+
+@stalls(certainty="proven", action="resend")
+def and_its_agent_is_set_to_have_prompts_re_sent(home, name):
+    yield 90
     fail(home, name)
 
 
@@ -478,7 +485,12 @@ def a_teammate_was_dismissed_with_mail_unread(team, name):
 @in_both_kinds_of_team(fires("blocked_on_human", work=False))
 def a_teammate_waits_for_permission(team, name):
     team.post(
-        name, LEAD, json.dumps({"type": "permission_request", "request_id": name, "description": "Push"}), read=False
+        name,
+        LEAD,
+        json.dumps(
+            {"type": "permission_request", "request_id": name, "description": "Push", "input": {"content": "Not kept."}}
+        ),
+        read=False,
     )
 
 
@@ -500,7 +512,11 @@ def a_teammate_holds_a_task(home, name):
 
 def config_of(home):
     sources = tuple(SourceConfig(path=str(path)) for path in (home.claude_home, home.codex_home))
-    return Config(state=str(home.folder / "state"), source=sources, rules={"orphaned_claim": {"idle": "1h"}})
+    unattended = AgentConfig(rules={"stalled_assignment": {"resend_prompts": True}})
+    agents = {and_its_agent_is_set_to_have_prompts_re_sent.__name__: unattended}
+    return Config(
+        state=str(home.folder / "state"), source=sources, rules={"orphaned_claim": {"idle": "1h"}}, agents=agents
+    )
 
 
 @pytest.fixture(scope="module")
@@ -511,6 +527,9 @@ def swept(tmp_path_factory):
     result = sweep(config_of(home), as_of=home.now)
     assert result.complete, result.sources
     check_views(config_of(home), home.clock)
+    stored = [pl.read_parquet(path) for path in (home.folder / "state/evidence").rglob("teams/*.parquet")]
+    texts = "".join(text or "" for frame in stored for text in frame["text"])
+    assert "permission_request" in texts and "Not kept." not in texts
     return result
 
 

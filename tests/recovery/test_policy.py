@@ -59,7 +59,6 @@ PAIRS = {
     "has taken it in": (WAIT, case(work=RUNNING, attempts=[attempt(SendStatus.CONFIRMED)]), tried(attempt(DIED, 20))),
     "finished all of it": (NOTIFY, tried(attempt(COMPLETED, 20)), tried(attempt(DIED, 20))),
     "It is not sent again": (NOTIFY, case(work={"state": WorkState.WITHDRAWN}), case()),
-    "through no fleet": (NOTIFY, case(work={"typed": True}), case()),
     "completed no turn since": (NOTIFY, case(work={"tried_at": ago(9)}), case({"ready": True}, {"tried_at": ago(9)})),
     "may replay the wake": (
         WAIT,

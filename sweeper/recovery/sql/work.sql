@@ -1,8 +1,7 @@
 -- The work whose ids are in $1, with what has been done about each piece.
 WITH chosen AS (
     SELECT w.* EXCLUDE (ref), work_id AS id, given_at AS "time", text AS body, t.started_at AS tried_at,
-           t.error = 'rate_limit' AS rate_limited, w.kind = 'prompt' AND w.source IS NULL AS typed,
-           w.kind = 'wake' AND w.source IS NULL AS own_timer,
+           t.error = 'rate_limit' AS rate_limited, w.kind = 'wake' AND w.source IS NULL AS own_timer,
            m.ref, m.unread, m.fate = 'withdrawn' AS vanished, m.held, m.held_ref, m.send_options,
            m.watchdog_kills, m.pending_copies, coalesce(m.origin, f.origin) AS origin,
            f.replay_row IS NOT NULL AS will_replay,
