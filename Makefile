@@ -23,7 +23,7 @@ demo: $(READY)  ## Break a simulated fleet and recover its work
 	@$(BIN)/sweeper demo
 
 test: $(READY)  ## Run the tests
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 # The stories mostly wait, so they all run at once.
 test-real: $(READY) $(CLIS)  ## Recover work on the real Claude Code and Codex, against a scripted model (needs npm and tmux)

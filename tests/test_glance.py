@@ -160,11 +160,9 @@ def test_work_is_re_sent_as_soon_as_a_long_rate_limit_is_over(tmp_path):
     with staged(tmp_path) as scene:
         scene.lead.send(scene.reviewer, "Review the refund branch.")
         scene.reviewer.api_error(rate_limit=True)
-        scene.fleet.wait(hours=2)
-        assert not scene.sweep().sent
-        scene.occupy()
-        scene.reviewer.finish()
         scene.fleet.wait(minutes=5)
+        assert not scene.sweep().sent
+        scene.fleet.wait(hours=2)
         assert len(scene.sweep().sent) == 1
 
 

@@ -34,7 +34,7 @@ _ANY_LOSS = "SELECT 1 FROM work WHERE agent_id = ? AND awaited AND proven LIMIT 
 _AWAITED = """
     SELECT work_id FROM work
     WHERE agent_id = $1 AND awaited AND (given_at >= $2 OR list_contains($3::VARCHAR[], work_id))
-    ORDER BY given_at, work_id
+    ORDER BY given_at, behind IS NOT NULL, work_id
 """
 
 

@@ -129,7 +129,7 @@ def _in_order(rulings: Iterable[Ruling]) -> dict[str, Ruling]:
     """By item, oldest work first. Nothing overtakes the work that it was queued behind, or work that is about to go."""
     ordered: dict[str, Ruling] = {}
     due: dict[str, Remedy] = {}  # by agent: what its oldest proven loss is waiting for
-    for ruling in sorted(rulings, key=lambda ruling: ruling.case.work.time):
+    for ruling in sorted(rulings, key=lambda ruling: (ruling.case.work.time, bool(ruling.case.work.behind))):
         work, remedy = ruling.case.work, ruling.remedy
         ahead = ordered.get(work.behind or "")
         follows = work.behind and (work.held or not ahead or ahead.case.work.sender == work.sender)

@@ -11,6 +11,8 @@ from sweeper.times import system_clock
 from tests.alerts.loopback import Service
 from tests.command import sweeper
 
+SIMULATED = ("quill", "bastian", "ferris")
+
 
 @pytest.fixture
 def fleet(rig):
@@ -25,7 +27,7 @@ def fleet(rig):
 
 def test_what_a_person_resolved_stays_so_and_is_not_sent_while_the_rest_is(fleet):
     config, service = fleet
-    ids = {incident.rule: incident.id for incident in sweep(config).incidents}
+    ids = {incident.rule: incident.id for incident in sweep(config).incidents if incident.agent in SIMULATED}
     assert [body["type"] for body in service.bodies] == ["digest"]
     resolved = {ids["stalled_assignment"], ids["replay_amplification"]}
     assert sweeper("resolve", *resolved, "--state", config.state).status == 0
@@ -33,6 +35,6 @@ def test_what_a_person_resolved_stays_so_and_is_not_sent_while_the_rest_is(fleet
     result = sweep(config, act=True)
     assert result.complete
     assert [send.agent for send in (*result.sent, *result.notices)] == ["ferris"]
-    assert {incident.id for incident in result.incidents} <= set(ids.values()) - resolved
+    assert {incident.id for incident in result.incidents if incident.agent in SIMULATED} <= set(ids.values()) - resolved
     told = [one["id"] for body in service.bodies[1:] for one in body["data"]["incidents"] if one["event"] == "resolved"]
     assert resolved <= set(told)

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 import pytest
 
-from sweeper.config import AgentConfig, Config, SourceConfig
+from sweeper.config import Config, SourceConfig
+from sweeper.config.schema import AgentConfig
 from sweeper.simulation.alone import Home, Team
 from sweeper.simulation.alone.team import LEAD
 from sweeper.simulation.timeline import minutes, play

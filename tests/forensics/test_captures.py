@@ -93,7 +93,7 @@ def test_pinkybot_in_april(capture):
         assert "lost at first" in found["6"].verdict.reason and "died" in steps_of(found["6"])
         for schedule, outcome in (
             ("mail-sweep", "delivered"),
-            ("nightly-audit", "lost"),
+            ("nightly-audit", "withdrawn"),
             ("birch's reminder", "delivered"),
         ):
             fired = [story for story in trace(model, Search(schedule)).stories if story.steps[0].step == "fired"]

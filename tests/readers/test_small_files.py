@@ -28,5 +28,5 @@ def test_each_version_and_the_deletion_are_kept(files):
 
 def test_a_file_that_cannot_be_read_is_a_problem_and_is_not_thereby_gone(files):
     (files.root / "run" / "lock").write_bytes(b"x" * (LARGEST_FILE + 1))
-    assert "run/lock: cannot be read (it is over 1 MB)" in files.read().problems[0]
+    assert "run/lock: cannot be read (it is over 16 MB)" in files.read().problems[0]
     assert list(files.current("name")) == ["run/lock"]

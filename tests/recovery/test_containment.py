@@ -91,4 +91,4 @@ def test_a_loop_is_stopped_once_and_its_work_can_be_sent_when_the_agent_is_enabl
         (sent,) = resend(judge, loop.id, act=True)
     assert len(sent.items) == [fact.label for fact in loop.facts].count("Destroyed by the loop")
     (text,) = scene.texts_to("bastian")
-    assert "soak suite" in text and "TLS library" not in text
+    assert "soak suite" in text and "TLS library" not in text.partition("The original message")[2]

@@ -146,6 +146,7 @@ def test_an_open_incident_keeps_its_id_and_is_still_recovered(scene, how):
 
 def test_an_agent_with_no_fleet_is_remembered_too(scene):
     scene.config = replace(scene.config, source=scene.config.source[1:])
+    scene.fleet.at(scene.fleet.now.replace(microsecond=0) + timedelta(seconds=1))  # so that two stamps are equal
     scene.lose()
     assert WORK in start_up(scene, scene.reviewer.transcript.session_id)
     change(scene, state="other", name="chats")

@@ -13,6 +13,7 @@ from sweeper.detect.runner import Findings
 from sweeper.incidents import Action, Certainty, Incident, Item, Remedy, Severity
 from sweeper.recovery import review
 from sweeper.recovery.facts import AgentFacts, Sighting, WorkFacts, WorkState
+from sweeper.reporting.titles import TITLES_SQL
 from sweeper.result import SourceReport
 from sweeper.store.actions import load_attempts
 from sweeper.store.holds import load_holds
@@ -29,8 +30,8 @@ class _Truth:
         self._arrivals = self._known["arrivals"]
         self._agents = [AgentFacts(f"fleet/{name}", name, "fleet") for name in (self._known["agent"], "lead")]
 
-    def rows(self, _sql):
-        return [{"n": len(self._agents)}]
+    def rows(self, sql):
+        return [] if sql == TITLES_SQL else [{"n": len(self._agents)}]
 
     def agents(self):
         return {agent.agent_id: agent for agent in self._agents}
@@ -81,6 +82,7 @@ def stand_in(path):
 
     judge.Judge.model = model
     sweep.with_reports = lambda result, *_, **__: result
+    sweep.find_coverage = lambda *_: None
     judge.run_rules = _Truth.findings
     judge._with_model = lambda _truth, report, _incidents: report
     review.agent_facts = _Truth.agents

@@ -1,5 +1,6 @@
 -- A request is finished by a word back to its sender, and not by the end of its turn. The agent may have answered by a
 -- way that nothing records, so silence makes no loss: the request waits, at the stage `unreplied`.
+-- only if: FROM facts.messages WHERE is_request
 
 CREATE TABLE requests AS
 SELECT s.work_id, p.agent_id, x.agent, p.sender_id, p.sender, p.given_at, s.since,
