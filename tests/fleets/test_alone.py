@@ -528,8 +528,8 @@ def swept(tmp_path_factory):
     result = sweep(config_of(home), as_of=home.now)
     assert result.complete, result.sources
     check_views(config_of(home), home.clock)
-    stored = [pl.read_parquet(path) for path in (home.folder / "state/evidence").rglob("teams/*.parquet")]
-    texts = "".join(text or "" for frame in stored for text in frame["text"])
+    stored = [pl.read_parquet(path) for path in (home.folder / "state").rglob("*.parquet")]
+    texts = "".join(frame.write_ndjson() for frame in stored)
     assert "permission_request" in texts and "Not kept." not in texts
     return result
 
