@@ -7,7 +7,7 @@ CREATE MACRO stem(file) AS regexp_replace(parse_filename(file), '\.(jsonl.*|meta
 CREATE TABLE child_files AS
 SELECT file_id, stem(any_value(file)) AS name, arg_min(written_in, position) AS parent_session,
        coalesce(starts_with(arg_min(text, position), '<teammate-message '), false) AS teammate,
-       max(from_iso(timestamp)) AS last_at, arg_max(place, position) AS place
+       min(from_iso(timestamp)) AS started_at, max(from_iso(timestamp)) AS last_at, arg_max(place, position) AS place
 FROM raw_rows WHERE starts_with(parse_filename(file), 'agent-') AND by_now(from_iso(timestamp)) GROUP BY file_id;
 
 -- What a watched command prints starts a turn as a prompt does. That is how agmsg's watcher reaches a session.

@@ -91,6 +91,14 @@ LEFT JOIN quoted resumed ON resumed.n = t.resumed_n
 LEFT JOIN quoted last ON last.n = t.last_n
 JOIN quoted first ON first.n = t.turn;
 
+-- A turn that waits for a subagent writes nothing, and lives for as long as that does.
+UPDATE turns SET last_at = waiting.last_at
+FROM (
+    SELECT turn_id, max(c.last_at) AS last_at
+    FROM child_files c ASOF JOIN turns t ON t.session_id = c.parent_session AND t.started_at <= c.started_at
+    WHERE outcome = 'open' AND last_tool IN ('Task', 'Agent') AND c.last_at > t.last_at AND NOT teammate GROUP BY ALL
+) waiting WHERE waiting.turn_id = turns.turn_id;
+
 -- Some text is merged with its neighbours on the way out of the queue. Old versions record a prompt taken mid-turn only
 -- by removing it from the queue. popAll puts it back in the composer.
 CREATE TABLE left_in_queue AS

@@ -241,6 +241,15 @@ def a_subagent_is_at_work(home, name):
 
 
 @quiet()
+def a_turn_waits_for_a_subagent_that_is_at_work(home, name):
+    yield 0
+    (desk := home.session(name)).prompt(WORK)
+    child = desk.await_subagent("Read the logs.")
+    yield SWEEP - 5
+    child.use("Bash", {"command": "make"})
+
+
+@quiet()
 def its_person_typed_exit(home, name):
     yield 0
     leave_out(home, name, None)[0].exit()

@@ -63,6 +63,12 @@ class Session(ClaudeTranscript):
         child.take(brief)
         return Job(job_id, child)
 
+    def await_subagent(self, brief: str) -> "Session":
+        self._call("Agent", {"prompt": brief})
+        child = self.child(f"a{self.ids.hex(16)}")
+        child.take(brief)
+        return child
+
     def child(self, agent_id: str) -> "Session":
         """It has a file of its own, under this session's id."""
         child = Session(self.home, self.cwd, self.clock, self.ids)
