@@ -91,3 +91,7 @@ WHERE position > (FROM this_run) AND (logged > coalesce(stored, 0) OR written_af
   -- A database that could never be read has an error of its own.
   AND EXISTS (FROM facts.files WHERE stream = 'messages' AND starts_with(path, source_path()))
 HAVING count(*) > 0;
+
+CREATE VIEW signs_of_wakes AS
+SELECT 1 FROM raw_schedules_history UNION ALL SELECT 1 FROM raw_wake_ledger_history
+UNION ALL SELECT 1 FROM activity WHERE event_type LIKE 'schedule_%';

@@ -1,4 +1,5 @@
 -- Every fire. The activity log has each one but no schedule id; the ledger has ids, but in its first era only failures.
+-- only if: FROM signs_of_wakes
 
 CREATE TABLE schedules AS
 SELECT *, from_epoch(last_run) AS last_run_at, coalesce(direct_send AND target_channel <> '', false) AS posts_to_chat,

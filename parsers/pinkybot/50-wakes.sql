@@ -1,4 +1,5 @@
 -- What the daemon says became of each fire. The model holds that against the transcript.
+-- only if: FROM signs_of_wakes
 
 -- With no activity log, firing lines are paired with the known fires from the end.
 CREATE TABLE firing_lines AS

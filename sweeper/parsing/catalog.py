@@ -4,11 +4,14 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
 
 from sweeper.documents import parse_toml, read_text
 from sweeper.errors import UsageError
 from sweeper.parsing.patterns import compile_pattern
-from sweeper.parsing.spec import ParserSpec
+from sweeper.parsing.spec import ParserSpec, StreamSpec
 from sweeper.resources import builtin_folder
 
 _LINE_COLUMNS = {"event", "file", "file_id", "line", "place", "position", "read_at", "seen_at", "stamp", "text"}
@@ -49,7 +52,20 @@ def _load(kind: str, files: dict[str, Path]) -> Parser:
     path = files.pop("parser.toml", None)
     if path is None:
         raise UsageError(f"{next(iter(files.values())).parent}: there is no parser.toml here; add one")
-    return Parser(kind, _spec(kind, path, read_text(path)), tuple(files[name] for name in sorted(files)))
+    spec, builtin = _spec(kind, path, read_text(path)), builtin_folder("parsers") / kind / path.name
+    if path != builtin and builtin.is_file():
+        spec = _filled(spec, _spec(kind, builtin, read_text(builtin)))
+    return Parser(kind, spec, tuple(files[name] for name in sorted(files)))
+
+
+def _filled(own: Any, builtin: Any) -> Any:
+    """Adds the streams, fields and patterns that a mended copy lacks, since the built-in SQL may read them."""
+    if isinstance(own, dict):
+        return own | {name: _filled(own[name], part) if name in own else part for name, part in builtin.items()}
+    if isinstance(own, ParserSpec | StreamSpec):
+        names = own.__struct_fields__
+        return replace(own, **{name: _filled(getattr(own, name), getattr(builtin, name)) for name in names})
+    return builtin if own == () else own
 
 
 @lru_cache(maxsize=32)  # a watch loads them for every sweep

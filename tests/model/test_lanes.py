@@ -126,3 +126,13 @@ def test_ctrl_c_stops_an_endless_statement_though_polars_is_loaded():
     """
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=20, check=False)
     assert run.stderr.endswith("KeyboardInterrupt\n")
+
+
+def test_a_file_runs_only_if_its_query_gives_a_row(tmp_path, engine):
+    script = Script()
+    script.add_sql("CREATE TABLE numbers AS SELECT 1 AS n")
+    for n in (1, 2):
+        path = tmp_path / f"{n}.sql"
+        path.write_text(f"-- only if: FROM numbers WHERE n = {n}\nINSERT INTO numbers VALUES ({n}0);")
+        script.add_file(path)
+    assert query_after(engine, script, "FROM numbers ORDER BY n") == [{"n": 1}, {"n": 10}]

@@ -64,6 +64,15 @@ def test_an_own_description_replaces_the_built_in_one_and_keeps_its_steps(write,
     assert (parser.spec.description, parser.steps) == ("A small fleet", load_parsers()["codex"].steps)
 
 
+def test_a_mended_copy_keeps_its_own_words_and_gains_what_it_lacks(write, tmp_path):
+    builtin = load_parsers()["codex"].spec
+    copy = 'description = "Mine"\nrecognise = ["x"]\n[records.rows]\nfiles = ["*.jsonl"]\nfields = { type = "kind" }'
+    write("codex/parser.toml", copy)
+    spec = load_parsers(tmp_path)["codex"].spec
+    assert (spec.records["rows"].files, spec.reading_tools) == (("*.jsonl",), builtin.reading_tools)
+    assert spec.records["rows"].fields == builtin.records["rows"].fields | {"type": "kind"}
+
+
 def test_a_parser_saved_on_windows_is_the_same(write, tmp_path):
     write("plain/parser.toml", PARSER)
     write("windows/parser.toml", PARSER, encoding="utf-8-sig", newline="\r\n")

@@ -81,3 +81,10 @@ SELECT agent_id, grace, NOT a.busy AND coalesce(a.idle_since, '-infinity') <= sw
            FILTER (outcome IN ('completed', 'stopped') AND idle_from <= idle_to - grace) AS passed_by
 FROM graces JOIN main.agents a USING (agent_id) LEFT JOIN spells USING (agent_id)
 GROUP BY ALL;
+
+-- 25-printed.sql fills these in.
+CREATE TABLE printings (
+    message_id VARCHAR, read_at TIMESTAMP, covered BOOLEAN, unsure BOOLEAN, excuse VARCHAR, session_id VARCHAR,
+    known_from TIMESTAMP, cause VARCHAR, cause_evidence citation
+);
+CREATE TABLE deafness (agent_id VARCHAR, deaf_since TIMESTAMP, deaf_evidence citation);

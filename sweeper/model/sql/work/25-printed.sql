@@ -1,5 +1,6 @@
 -- What the transcripts show around a message that its fleet printed for a session, and marked read. That it is in no
 -- transcript proves its loss only if one covers that moment, and the agent can have seen it in no other way.
+-- only if: FROM facts.messages WHERE printed OR untraced
 
 CREATE TABLE unshown AS
 SELECT message_id, m.agent_id, m.agent, m.sent_at, coalesce(m.handed_at, m.sent_at) AS read_at,
@@ -63,7 +64,7 @@ SELECT message_id, arg_min(evidence, taken_at) AS evidence
 FROM unshown JOIN loose USING (agent_id) WHERE taken_at >= sent_at AND contains(squashed, opening)
 GROUP BY ALL;
 
-CREATE TABLE printings AS
+INSERT INTO printings BY NAME
 WITH judged AS (
     SELECT m.*, c.by_own_session, b.burst, s.to_itself, s.taker, f.session_id, f.started_at,
            f.message_id IS NOT NULL AND burst IS NULL AS fetchable, g.message_id IS NOT NULL AS glimpsed,
@@ -91,7 +92,7 @@ SELECT message_id, read_at, coalesce(by_own_session, false) OR burst IS NOT NULL
 FROM judged;
 
 -- The agent was told that what brings its mail has ended. It has started no other, and has had no mail since.
-CREATE TABLE deafness AS
+INSERT INTO deafness BY NAME
 WITH told AS (
     SELECT agent_id, arg_max({turn_id: i.turn_id, "time": i.taken_at, evidence: f.evidence}, i.taken_at) AS notice
     FROM intakes i JOIN facts.intakes f ON f.rowid = intake
