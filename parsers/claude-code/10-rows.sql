@@ -4,11 +4,16 @@
 CREATE MACRO stem(file) AS regexp_replace(parse_filename(file), '\.(jsonl.*|meta\.json)$', '');
 
 -- A subagent's file only shows how long it lived. An in-process teammate's is read as a session's is.
+-- After its lead's /clear it goes on in a second file of the same name.
 CREATE TABLE child_files AS
-SELECT file_id, stem(any_value(file)) AS name, arg_min(written_in, position) AS parent_session,
-       coalesce(starts_with(arg_min(text, position), '<teammate-message '), false) AS teammate,
-       min(from_iso(timestamp)) AS started_at, max(from_iso(timestamp)) AS last_at, arg_max(place, position) AS place
-FROM raw_rows WHERE starts_with(parse_filename(file), 'agent-') AND by_now(from_iso(timestamp)) GROUP BY file_id;
+SELECT * REPLACE (bool_or(teammate) OVER same_child AS teammate),
+       arg_max(parent_session, last_at) OVER same_child AS last_parent
+FROM (
+    SELECT file_id, stem(any_value(file)) AS name, arg_min(written_in, position) AS parent_session,
+           coalesce(starts_with(arg_min(text, position), '<teammate-message '), false) AS teammate,
+           min(from_iso(timestamp)) AS started_at, max(from_iso(timestamp)) AS last_at, arg_max(place, position) AS place
+    FROM raw_rows WHERE starts_with(parse_filename(file), 'agent-') AND by_now(from_iso(timestamp)) GROUP BY file_id
+) WINDOW same_child AS (PARTITION BY name);
 
 -- What a watched command prints starts a turn as a prompt does. That is how agmsg's watcher reaches a session.
 CREATE VIEW unwrapped AS
@@ -64,7 +69,9 @@ SELECT file_id, n, ts, written_before, key_of(uuid) AS id, key_of(parent) AS par
                -- A Stop hook makes the turn go on, unless it brings new work, as agmsg's does.
                WHEN meta AND text LIKE 'Stop hook feedback:%'
                    THEN CASE WHEN contains(text, 'new message(s)') THEN 'prompt' ELSE 'context' END
-               WHEN regexp_matches(text, '^<(local-command-std|bash-)') THEN NULL
+               WHEN starts_with(text, '<local-command-std') THEN NULL
+               -- A person's `!command`, which the model may answer.
+               WHEN starts_with(text, '<bash-') THEN CASE WHEN text LIKE '<bash-input>%' THEN 'trigger' ELSE 'absorbed' END
                WHEN summary OR text LIKE '<local-command-%' THEN 'context'
                WHEN origin = 'task-notification'
                    OR regexp_matches(text, '^<(task-notification|command-(name|message))>') THEN 'trigger'

@@ -7,10 +7,16 @@ LEFT JOIN (SELECT file_id, text_key, max(n) AS n FROM steps WHERE kind IN ('prom
     USING (file_id, text_key)
 WHERE q.kind = 'enqueue' AND NOT coalesce(t.n > q.n, false);
 
+-- Each message on lines of its own.
+CREATE MACRO set_apart(text) AS regexp_replace(
+    text, '(?s)(<(?:teammate|cross-session)-message (?:[^>"]|"[^"]*")*>)\n?(.*?)\n?(</(?:teammate|cross-session)-message>)',
+    e'\\1\n\\2\n\\3', 'g');
+
 -- A slash command is given as it was typed.
 CREATE MACRO as_typed(text) AS CASE WHEN text LIKE '<command-%' THEN
     trim(regexp_extract(text, '<command-name>(.*?)</command-name>', 1) || ' '
          || regexp_extract(text, '(?s)<command-args>(.*)</command-args>', 1))
+    WHEN is_mail(text) THEN set_apart(text)
     ELSE unpasted(text) END;
 
 CREATE TABLE quoted AS
@@ -163,6 +169,8 @@ CREATE TABLE problems AS
 SELECT place.file || ': holds ' || row_count
            || ' rows and no turn that sweeper understands; the claude-code parser needs mending' AS problem
 FROM session_files WHERE outputs >= 20 AND inputs = 0;
+
+CREATE TABLE exits (session_id VARCHAR, exited_at TIMESTAMP, cleared BOOLEAN);
 
 CREATE TABLE signs_of_mail AS
 SELECT 1 FROM raw_teams_history WHERE NOT starts_with(name, 'tasks/')

@@ -2,18 +2,19 @@
 -- only if: SELECT 1 FROM raw_typed UNION ALL SELECT 1 FROM raw_rows WHERE type = 'cost-state' OR text LIKE '<command-%'
 
 -- A hang-up writes the same last row as Ctrl-C does. So that row counts only after a failure that a person could see.
-CREATE TABLE exits AS
-SELECT session AS session_id, from_epoch_ms(ms) AS exited_at FROM raw_typed WHERE rtrim(command) IN ('/exit', '/quit', '/clear')
+INSERT INTO exits
+SELECT session, from_epoch_ms(ms), rtrim(command) = '/clear' FROM raw_typed
+WHERE rtrim(command) IN ('/exit', '/quit', '/clear') AND by_now(from_epoch_ms(ms))
 UNION ALL
-SELECT session_id, taken_at FROM intakes WHERE text IN ('/exit', '/quit', '/clear')
+SELECT session_id, taken_at, text = '/clear' FROM intakes WHERE text IN ('/exit', '/quit', '/clear')
 UNION ALL
-SELECT session_id, t.last_at + INTERVAL 1 MILLISECOND
+SELECT session_id, t.last_at + INTERVAL 1 MILLISECOND, false
 FROM (FROM raw_rows WHERE type = 'cost-state') r JOIN session_files USING (file_id)
 ASOF JOIN turns t USING (session_id, position)
 WHERE t.outcome = 'failed' AND t.position IN (SELECT position FROM raw_rows WHERE prompt_source IN ('typed', 'queued'));
 
 UPDATE sessions SET exited_at = e.exited_at
-FROM (SELECT session_id, max(exited_at) AS exited_at FROM exits WHERE by_now(exited_at) GROUP BY ALL) e
+FROM (SELECT session_id, max(exited_at) AS exited_at FROM exits GROUP BY ALL) e
 WHERE e.session_id = sessions.session_id;
 
 UPDATE turns SET outcome = 'stopped' FROM exits e

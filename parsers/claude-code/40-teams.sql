@@ -4,7 +4,7 @@
 CREATE TABLE team_files AS
 SELECT string_split(name, '/') AS parts, parts[2] AS team, regexp_replace(parts[-1], '\.json$', '') AS item,
        CASE WHEN parts[1] = 'tasks' THEN 'task' WHEN len(parts) = 4 THEN 'inbox' ELSE 'config' END AS kind,
-       try_cast(text AS JSON) AS content, length(text) AS size, place, modified_at, version, gone,
+       try_cast(text AS JSON) AS content, length(text) AS size, place, modified_at, seen_at, version, gone,
        version = max(version) OVER (PARTITION BY name) AS current
 FROM raw_teams_history;
 
@@ -26,7 +26,7 @@ WITH labels AS (
 ),
 metas AS (SELECT stem(name) AS session_id, try_cast(text AS JSON) AS meta FROM raw_subagents WHERE contains(text, 'teamName')),
 teammates AS (
-    SELECT session_id, c.parent_session AS runs_in,
+    SELECT session_id, c.last_parent AS runs_in,
            coalesce(meta ->> 'name', l.member, nullif(regexp_extract(session_id, '^agent-a(.+)-[0-9a-f]{16}$', 1), ''),
                     session_id) AS name,
            coalesce(meta ->> 'teamName', l.team, own_team(c.parent_session),
@@ -37,7 +37,7 @@ teammates AS (
 ),
 leads AS (
     SELECT unnest(lead_sessions) AS session_id, team FROM rostered WHERE leads
-    UNION SELECT runs_in, team FROM teammates
+    UNION SELECT parent_session, team FROM teammates JOIN child_files c ON c.name = session_id
     UNION SELECT session_id, team FROM labels JOIN session_files USING (file_id) ANTI JOIN teammates USING (session_id)
           WHERE team IS NOT NULL
 )
@@ -52,8 +52,20 @@ FROM (
     SELECT session_id, max(agent) FILTER (NOT leads) AS agent, max(runs_in) AS runs_in,
            max(agent) FILTER (leads AND NOT starts_with(team, 'session-')) AS role
     FROM seats GROUP BY ALL
-) p LEFT JOIN sessions h ON h.session_id = p.runs_in
+) p LEFT JOIN (SELECT session_id, max(exited_at) AS exited_at FROM exits WHERE NOT cleared GROUP BY ALL) h
+    ON h.session_id = p.runs_in
 WHERE p.session_id = sessions.session_id;
+
+-- The rest of a teammate's turn, in the file that it began when its lead typed /clear.
+CREATE TABLE remainders AS
+SELECT t.turn_id AS begun, rest.* FROM turns t
+ASOF JOIN turns rest ON rest.session_id = t.session_id AND rest.started_at > t.last_at
+WHERE t.outcome = 'open' AND t.session_id IN (SELECT name FROM child_files)
+  AND rest.turn_id IN (SELECT turn_id FROM named_turns WHERE prompts = 0);
+
+UPDATE turns SET last_at = r.last_at, ended_at = r.ended_at, outcome = r.outcome, error = r.error, end_evidence = r.end_evidence
+FROM remainders r WHERE r.begun = turns.turn_id;
+DELETE FROM turns WHERE turn_id IN (SELECT turn_id FROM remainders);
 
 INSERT INTO problems
 SELECT place.file || ': is not JSON, so what it holds is not followed; mend it, or move it away'

@@ -2,16 +2,17 @@
 -- only if: FROM signs_of_mail
 
 CREATE TABLE send_calls AS
-SELECT session_id, uuid, recipient, letter AS body, key_of(left(squash(letter), 60)) AS start_key, ts, c.place
+SELECT session_id, uuid, recipient, letter AS body, key_of(left(squash(letter), 60)) AS start_key, ts, c.place,
+       tool_id IN (SELECT tool_id FROM raw_rows WHERE success AND tool_id IS NOT NULL) AS accepted
 FROM (SELECT *, from_iso(timestamp) AS ts FROM raw_rows WHERE letter IS NOT NULL) c JOIN session_files USING (file_id)
-SEMI JOIN (FROM raw_rows WHERE success) USING (file_id, tool_id)
+WHERE by_now(ts)
 QUALIFY row_number() OVER (PARTITION BY uuid ORDER BY position) = 1;
 
 -- A message from another session is queued as soon as the process has it, and a send that fails says so.
 CREATE TABLE arrived AS
 WITH wrapped AS (
     SELECT session_id, r.place, from_iso(timestamp) AS ts, subtype = 'enqueue' AS queued,
-           unnest(regexp_extract_all(text, '(?s)<(?:teammate|cross-session)-message .*?\n</(?:teammate|cross-session)-message>'))
+           unnest(regexp_extract_all(set_apart(text), '(?s)<(?:teammate|cross-session)-message .*?\n</[a-z-]+-message>'))
                AS whole
     FROM raw_rows r JOIN session_files USING (file_id)
     WHERE contains(text, '-message ') AND is_mail(text) AND coalesce(subtype = 'enqueue', true)
@@ -41,6 +42,7 @@ WITH names AS (SELECT team, name FROM rostered UNION SELECT team, name FROM seat
 calls AS (
     SELECT team, recipient, s.name AS sender, body, start_key, ts, place, false AS unread
     FROM send_calls JOIN seats s USING (session_id) SEMI JOIN names n ON n.team = s.team AND n.name = recipient
+    WHERE accepted
 ),
 sent AS (
     SELECT * EXCLUDE (type) FROM inboxed WHERE team IN (SELECT team FROM names) AND in_view(ts)
@@ -79,16 +81,32 @@ mentioned AS (
 )
 SELECT *, team || '/' || name AS agent,
        greatest((SELECT max(ts) FROM inboxed i WHERE i.team = m.team AND i.sender = m.name AND type = 'shutdown_approved'),
-                (SELECT max(exited_at) FROM seats s JOIN sessions USING (session_id)
-                 WHERE s.team = m.team AND (s.leads OR s.name = m.name))) AS retired_at
+                (SELECT max(exited_at) FROM seats s JOIN exits USING (session_id)
+                 WHERE s.team = m.team AND ((s.leads AND NOT cleared) OR s.name = m.name)),
+                (SELECT max(seen_at) FROM team_files f WHERE f.team = m.team AND kind = 'config' AND current AND gone))
+           AS retired_at
 FROM mentioned m;
 
 CREATE TABLE agents AS
 SELECT agent, CASE WHEN unknown THEN 'the team has no member of that name' END AS unreachable FROM teammates
 WHERE listed OR unknown OR agent IN (SELECT agent FROM seats);
 
+-- A word to a session that is dead is refused, and may have called the work off.
+CREATE TABLE peer_mail AS
+WITH calls AS (FROM send_calls ANTI JOIN (FROM seats WHERE NOT leads) USING (session_id)),
+sent AS (
+    SELECT a.*, c.session_id AS sender_session, c.recipient
+    FROM (FROM arrived WHERE from_peer) a
+    ASOF LEFT JOIN calls c ON c.start_key = a.start_key AND c.ts <= a.ts + INTERVAL 2 SECONDS
+)
+SELECT m.session_id, ref, sender, sender_session, m.body, m.ts AS sent_at, 'handed' AS handover,
+       CASE WHEN r.ts IS NOT NULL THEN 'sender_spoke' END AS doubt, cite(r.place, r.ts, r.body) AS doubt_evidence,
+       cite(m.place, m.ts, m.body) AS evidence
+FROM sent m ASOF LEFT JOIN (FROM calls WHERE NOT accepted) r
+    ON r.session_id = sender_session AND r.recipient = m.recipient AND r.ts > m.ts;
+
 CREATE TABLE messages AS
-WITH leads AS (SELECT team, name, session_id, started_at FROM seats WHERE leads),
+WITH leads AS (SELECT team, name, session_id, s.started_at, exited_at FROM seats s JOIN sessions USING (session_id) WHERE leads),
 typed AS (SELECT *, try_cast(body AS JSON) ->> 'type' AS type FROM team_mail)
 SELECT t.agent, CASE WHEN t.agent IS NULL THEN coalesce(m.session_id, l.session_id) END AS session_id,
        -- By its place among equal texts, so that it is the same whichever view is the first to be seen.
@@ -99,20 +117,22 @@ SELECT t.agent, CASE WHEN t.agent IS NULL THEN coalesce(m.session_id, l.session_
        CASE WHEN NOT unread THEN 'handed' END AS handover,
        CASE WHEN unknown THEN 'it lies in an inbox that nobody reads: the team has no member of that name' END
            AS handover_note,
-       coalesce(retired_at >= ts OR (unread AND NOT listed AND NOT unknown), false) AS withdrawn,
+       CASE WHEN retired_at >= ts THEN true
+            WHEN unread THEN coalesce(NOT listed AND NOT unknown, false)
+            -- Its team has been deleted, or its lead has gone on in a session that is not known for the team's.
+            ELSE m.session_id IS NULL AND (m.team NOT IN (SELECT team FROM rostered) OR l.exited_at IS NOT NULL) END
+           AS withdrawn,
        -- A lead starts, replaces and dismisses its teammates, so nothing of a team's is re-sent.
        true AS in_doubt, cite(place, ts, body) AS evidence
 FROM typed m LEFT JOIN teammates t ON t.team = m.team AND t.name = recipient
 ASOF LEFT JOIN leads l ON l.team = m.team AND l.name = recipient AND l.started_at <= ts
 ASOF LEFT JOIN leads from_lead ON from_lead.team = m.team AND from_lead.name = sender AND from_lead.started_at <= ts
-WHERE (type IS NULL OR (type = 'task_assignment' AND sender <> recipient))
+-- The CLI's own notices and requests have a type of several words.
+WHERE CASE WHEN type = 'task_assignment' THEN sender <> recipient AND (unread OR m.session_id IS NOT NULL)
+           ELSE NOT coalesce(contains(type, '_'), false) END
   AND coalesce(t.agent, m.session_id, l.session_id) IS NOT NULL
 UNION ALL BY NAME
-SELECT a.session_id, ref, sender, a.body, a.ts AS sent_at, 'handed' AS handover, cite(a.place, a.ts, a.body) AS evidence,
-       (SELECT arg_max(c.session_id, c.ts) FROM send_calls c ANTI JOIN (FROM seats WHERE NOT leads) USING (session_id)
-        WHERE c.start_key = a.start_key AND c.ts BETWEEN a.ts - INTERVAL 10 MINUTES AND a.ts + INTERVAL 2 SECONDS)
-           AS sender_session
-FROM arrived a WHERE from_peer;
+FROM peer_mail;
 
 CREATE TABLE waits AS
 WITH about AS (SELECT *, try_cast(body AS JSON) ->> 'request_id' AS ref FROM inboxed WHERE starts_with(type, 'permission_'))

@@ -42,10 +42,13 @@ CREATE TABLE overdue AS
 WITH awaited AS (
     SELECT t.*, CASE WHEN f.taken_at > t.ts THEN f.taken_at END AS fired_at,
            coalesce(CASE WHEN fired_at IS NULL THEN first_due END, coalesce(fired_at, t.ts) + gap) AS due_at,
-           least(ends_at, sweep_now(), CASE WHEN exited_at > t.ts THEN exited_at END) - INTERVAL 15 MINUTES AS judged_to,
+           least(ends_at, sweep_now(), CASE WHEN exited_at > t.ts THEN exited_at END,
+                 list_min(list_filter(shutdowns, lambda shut: shut > greatest(t.ts, f.taken_at)))) - INTERVAL 15 MINUTES AS judged_to,
            s.last_at
     FROM timers t JOIN sessions s USING (session_id)
     LEFT JOIN (SELECT timer_id, max(taken_at) AS taken_at FROM fires GROUP BY ALL) f USING (timer_id)
+    LEFT JOIN (SELECT session_id, list(ts) AS shutdowns FROM steps JOIN session_files USING (file_id)
+               WHERE kind = 'shutdown' GROUP BY ALL) USING (session_id)
     WHERE made
 )
 SELECT *, unnest(CASE WHEN gap IS NULL THEN [due_at] ELSE generate_series(due_at, judged_to, gap)[:100] END) AS missed_at

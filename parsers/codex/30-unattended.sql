@@ -5,7 +5,9 @@
 -- Of a child that failed or was aborted, the parent knows once the model has spoken again.
 CREATE TABLE jobs AS
 WITH children AS (
-    SELECT thread AS job_id, any_value(parent) AS session_id, min(from_iso(created)) AS started_at, max(ts) AS last_at,
+    SELECT thread AS job_id, any_value(parent) AS session_id, max(ts) AS last_at,
+           -- It may be given more work.
+           coalesce(max(ts) FILTER (what LIKE '%_started' AND turn_id IS NOT NULL AND item IS NULL), min(ts)) AS started_at,
            arg_max(what, position) FILTER (regexp_matches(what, '^(task|turn)_(started|complete|aborted)$')) AS last_event,
            -- One that was forked begins with its parent's prompts.
            arg_max(coalesce(message, item_text), position) AS text, arg_min(place, position) AS place,
@@ -14,13 +16,17 @@ WITH children AS (
     WHERE by_now(ts) AND what IS DISTINCT FROM 'thread_settings_applied' GROUP BY thread
 ),
 judged_children AS (
-    SELECT *, CASE WHEN last_event = 'turn_aborted' THEN 'died' WHEN last_event LIKE '%complete' THEN 'ended' END AS outcome,
+    SELECT *, CASE WHEN last_event LIKE '%complete' THEN 'ended'
+                   WHEN closed_at >= last_at - INTERVAL 2 SECONDS THEN 'stopped'
+                   WHEN last_event = 'turn_aborted' THEN 'died' END AS outcome,
            CASE WHEN outcome IS NOT NULL THEN last_at END AS ended_at
-    FROM children
+    FROM children LEFT JOIN (
+        SELECT thread AS session_id, max(ts) AS closed_at FROM timed WHERE tool = 'close_agent' AND by_now(ts) GROUP BY ALL
+    ) USING (session_id)
 ),
 reported AS (
-    SELECT regexp_extract(user_text, '"agent_(?:id|path)": ?"([^"]+)"', 1) FROM timed
-    WHERE starts_with(user_text, '<subagent_notification>') AND contains(user_text, '"completed"') AND by_now(ts)
+    SELECT regexp_extract(user_text, '"agent_(?:id|path)": ?"([^"]+)"', 1) AS job_id, max(ts) AS reported_at FROM timed
+    WHERE starts_with(user_text, '<subagent_notification>') AND contains(user_text, '"completed"') AND by_now(ts) GROUP BY ALL
 ),
 outputs AS (
     SELECT session_id, ts, id AS turn_id FROM steps JOIN judged USING (turn)
@@ -28,9 +34,10 @@ outputs AS (
 )
 SELECT c.session_id, t.turn_id, job_id, 'subagent' AS kind, coalesce(text, 'the child thread ' || job_id) AS text,
        c.started_at, c.last_at, c.ended_at, c.outcome,
-       coalesce(o.turn_id, CASE WHEN job_id IN (FROM reported) THEN t.turn_id END) AS taken_in,
+       coalesce(o.turn_id, CASE WHEN reported_at >= c.started_at THEN t.turn_id END) AS taken_in,
        cite(place, c.started_at, text) AS evidence, cite(last_place, c.last_at, last_event) AS end_evidence
-FROM judged_children c ASOF JOIN turns t ON t.session_id = c.session_id AND t.started_at <= c.started_at
+FROM judged_children c LEFT JOIN reported USING (job_id)
+ASOF JOIN turns t ON t.session_id = c.session_id AND t.started_at <= c.started_at
 ASOF LEFT JOIN outputs o ON o.session_id = c.session_id AND o.ts >= c.ended_at;
 
 CREATE TABLE wakes AS

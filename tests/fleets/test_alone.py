@@ -69,7 +69,7 @@ def and_its_person_typed_exit(home, name):
 @quiet()
 def and_its_person_pressed_ctrl_c(home, name):
     yield 0
-    fail(home, name).exit(typed=False)
+    fail(home, name).exit(typed=None)
 
 
 @stalls(certainty="proven", severity="warning")
@@ -78,7 +78,7 @@ def a_headless_run_hit_a_limit_and_ended(home, name):
     (run := home.session(name)).sdk = True
     run.prompt(WORK)
     run.api_error(rate_limit=True)
-    run.exit(typed=False)
+    run.exit(typed=None)
 
 
 @quiet()
@@ -92,7 +92,7 @@ def its_person_typed_exit_in_mid_turn(home, name):
 def a_hang_up_cut_a_turn_off(home, name):
     yield 0
     (desk := home.session(name)).prompt(WORK)
-    desk.exit(typed=False)
+    desk.exit(typed=None)
 
 
 @stalls(says=("after a tool's result",))
@@ -113,7 +113,62 @@ def and_its_person_went_on(home, name):
     desk.chat("Go on.")
 
 
+@quiet()
+def a_headless_run_was_tried_again(home, name):
+    yield 140
+    fail(home, name)
+    yield 145
+    home.session(name).chat(WORK)
+
+
 # Jobs
+
+
+@stalls()
+def a_command_that_ended_was_no_server(home, name):
+    yield 0
+    desk, job = leave_out(home, name, "npm run dev")
+    desk.job_ends(job)
+
+
+@stalls(says=("cut off",))
+def nor_is_one_that_only_has_a_servers_word_in_it(home, name):
+    yield 0
+    desk, job = leave_out(home, name, "cd server && ./deploy.sh --env dev")
+    desk.job_ends(job, "stopped")
+
+
+@stalls(says=("gone silent",))
+def a_look_at_a_running_subagent_is_no_result(home, name):
+    yield 0
+    (desk := home.session(name)).prompt(WORK)
+    job = desk.start_subagent("Read the logs.")
+    desk.use("TaskOutput", {"task_id": job.id}, {"task": {"task_id": job.id, "status": "running"}})
+    desk.answer("It is still at it.")
+
+
+@stalls(says=("gone silent",), work=False)
+def a_subagent_was_given_more_work(home, name):
+    yield 0
+    desk, job = leave_out(home, name, None)
+    yield 5
+    desk.job_ends(job)
+    desk.take_notice(job)
+    yield 6
+    desk.use("SendMessage", {"to": job.id, "message": "Now the other logs."}, {"success": True})
+    desk.answer("One more round.")
+
+
+@stalls(work=False)
+def a_job_outlived_a_turn_that_failed(home, name):
+    yield 0
+    (desk := home.session(name)).prompt(WORK)
+    job = desk.start_command("make soak")
+    desk.api_error(rate_limit=False)
+    yield 1
+    desk.chat("Go on.", "I am waiting for the job.")
+    yield 9
+    desk.job_ends(job)
 
 
 @stalls(says=("no turn has taken in its result",))
@@ -333,6 +388,15 @@ def a_timer_was_deleted(home, name):
 
 
 @quiet()
+def a_timers_session_was_closed_and_resumed(home, name):
+    yield 0
+    desk, _ = set_timer(home, name)
+    desk.exit(typed=None)
+    yield SWEEP - 10
+    desk.chat("Hello.")
+
+
+@quiet()
 def a_timers_session_may_have_been_closed(home, name):
     yield 0
     set_timer(home, name)
@@ -429,6 +493,48 @@ def and_its_sender_wrote_again(home, name):
         session.answer("Done.")
 
 
+@stalls(action="ask", says=("sender_spoke", "Leave that."))
+def and_its_sender_tried_to_while_it_was_dead(home, name):
+    yield 0
+    sender, desk = message(home, name)
+    yield 2
+    sender.prompt("Call it off.")
+    sender.send_in_vain(desk, "Leave that.")
+    sender.answer("It cannot be reached.")
+    yield 3
+    desk.resume()
+
+
+@stalls(action="ask", says=("person_spoke",))
+def its_turn_failed_and_a_person_typed_exit(home, name):
+    yield 0
+    _, desk = message(home, name)
+    desk.api_error(rate_limit=False)
+    desk.exit()
+
+
+@stalls(action="ask", says=("replied",))
+def it_was_answered_before_its_turn_failed(home, name):
+    yield 0
+    sender, desk = message(home, name)
+    yield 5
+    desk.send(sender, "That is done.")
+    sender.answer("Good.")
+    yield 6
+    desk.api_error(rate_limit=False)
+
+
+@stalls(certainty="proven", work=False, says=("a prompt from user",))
+def a_persons_command_after_it_is_a_turn_of_its_own(home, name):
+    yield 0
+    _, desk = message(home, name)
+    desk.answer("Done.")
+    yield 1
+    for text in ("<bash-input>git status</bash-input>", "<bash-stdout>clean</bash-stdout>"):
+        desk.take(text)
+    desk.api_error(rate_limit=False)
+
+
 @fires("undelivered_message", certainty="suspected", action="notify")
 def a_message_stayed_in_the_queue(home, name):
     yield 0
@@ -510,6 +616,28 @@ def mail_went_to_a_misspelt_name(home, name):
     team, lead = team_of(home, "mason", named=True)
     team.send(LEAD, name, WORK, read=False)
     lead.answer("Sent.")
+
+
+def clear_under_a_teammate(home, name):
+    team, lead = team_of(home, name, named=False)
+    team.send(LEAD, name, WORK)
+    lead.answer("Sent.")
+    lead.exit(typed="/clear")
+    lead.fresh()
+    lead.chat("Something else.")
+    return lead.child(team.members[name].labels["agentId"])
+
+
+@stalls(says=("gone silent",))
+def a_teammate_went_silent_after_its_leads_clear(home, name):
+    yield 0
+    clear_under_a_teammate(home, name)
+
+
+@quiet()
+def a_teammate_finished_after_its_leads_clear(home, name):
+    yield 0
+    clear_under_a_teammate(home, name).answer("Done.")
 
 
 @fires("orphaned_claim", work=False)

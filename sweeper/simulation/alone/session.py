@@ -35,11 +35,11 @@ class Session(ClaudeTranscript):
     def end_without_a_word(self) -> None:
         self._duration()
 
-    def exit(self, *, typed: bool = True) -> None:
-        """By /exit; or else by Ctrl-C or a hang-up, which look the same."""
+    def exit(self, *, typed: str | None = "/exit") -> None:
+        """With nothing typed, by Ctrl-C or a hang-up, which look the same."""
         if typed:
             entry = {
-                "display": "/exit",
+                "display": typed,
                 "timestamp": self.clock.tick().timestamp() * 1000,
                 "sessionId": self.session_id,
             }
@@ -116,6 +116,10 @@ class Session(ClaudeTranscript):
             peer._queue("dequeue")
             origin = {"kind": "peer", "name": self.name, "body": text}
             peer.take(f"Another Claude session sent a message:\n{wrapped}", isMeta=True, origin=origin)
+
+    def send_in_vain(self, peer: "Session", text: str) -> None:
+        """Its CLI is dead."""
+        self.use("SendMessage", {"to": peer.name, "message": text}, {"success": False})
 
     def take(self, text: str, **fields: object) -> None:
         """Starts a turn with text that no person typed."""

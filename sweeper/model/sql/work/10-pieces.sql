@@ -7,7 +7,8 @@ CREATE TABLE typed_prompts AS
 WITH explained AS (
     SELECT intake FROM headers UNION SELECT intake FROM by_body UNION SELECT intake FROM prompt_sightings
 )
-SELECT concat_ws('/', i.agent_id, 'turn', i.turn_id) AS work_id, i.agent_id, i.turn_id, i.taken_at, intake
+SELECT concat_ws('/', i.agent_id, 'turn', i.turn_id) AS work_id, i.agent_id, i.turn_id, i.taken_at, intake,
+       CASE WHEN length(f.text) >= 15 THEN key_of(f.text) END AS text_key  -- `yes` means something else each time
 FROM (FROM intakes SEMI JOIN intake_lines USING (intake) ANTI JOIN explained USING (intake)) i
 JOIN facts.intakes f ON f.rowid = intake
 WHERE f.author = 'user' AND i.turn_id IS NOT NULL
@@ -25,6 +26,11 @@ WITH given AS (
 ),
 turns_of AS (
     SELECT work_id, agent_id, turn_id, true AS own FROM given
+    UNION ALL
+    SELECT p.work_id, p.agent_id, again.turn_id, false
+    FROM (FROM typed_prompts SEMI JOIN (FROM main.turns WHERE outcome <> 'completed') USING (agent_id, turn_id)) p
+    ASOF JOIN (FROM typed_prompts SEMI JOIN (FROM main.turns WHERE outcome = 'completed') USING (agent_id, turn_id)) again
+        ON again.agent_id = p.agent_id AND again.text_key = p.text_key AND again.taken_at > p.taken_at
     UNION ALL
     SELECT work_id, g.agent_id, k.turn_id, false
     FROM given g JOIN main.markers k ON k.agent_id = g.agent_id AND ref_in(k.marker) = marker_ref(work_id)

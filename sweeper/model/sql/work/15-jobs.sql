@@ -13,7 +13,7 @@ WITH known AS (
            prompted_at > since AND (fate IS NOT NULL OR j.last_at IS NULL OR quiet) AS went_on,
            completed_at > taker.last_at AS resumed
     FROM facts.jobs j JOIN owned_sessions s USING (source, session_id)
-    JOIN main.turns t ON t.agent_id = s.agent_id AND t.turn_id = j.turn_id AND t.outcome = 'completed'
+    JOIN main.turns t ON t.agent_id = s.agent_id AND t.turn_id = j.turn_id
     LEFT JOIN main.turns taker ON taker.agent_id = s.agent_id AND taker.turn_id = j.taken_in
     JOIN main.agents a ON a.agent_id = s.agent_id JOIN thresholds h ON h.agent_id = s.agent_id
     LEFT JOIN facts.presence p ON p.session_id = coalesce(s.runs_in, j.session_id)
@@ -25,7 +25,8 @@ WITH known AS (
         FROM main.turns LEFT JOIN typed_prompts USING (agent_id, turn_id)
         WHERE session_id IN (SELECT session_id FROM facts.jobs) GROUP BY ALL
     ) later ON later.session_id = j.session_id
-    WHERE j.taken_in IS DISTINCT FROM j.turn_id
+    -- While the turn that started it is running or lost, that says it all.
+    WHERE j.taken_in IS DISTINCT FROM j.turn_id AND completed_at >= t.started_at
     QUALIFY row_number() OVER (PARTITION BY s.agent_id, job_id ORDER BY p.started_at DESC) = 1
 ),
 staged AS (
@@ -35,11 +36,13 @@ staged AS (
                 WHEN went_on THEN 'left'
                 WHEN taker_outcome = 'open' AND (busy AND taker_last_at > sweep_now() - working_silence) THEN 'being read'
                 WHEN taker_outcome IS NOT NULL THEN 'dropped'
+                -- Nothing tells a command that never ends from a server.
+                WHEN last_at IS NULL AND fate IS DISTINCT FROM 'ended'
+                     AND coalesce(ended_at, CASE WHEN fate IS NULL THEN sweep_now() END) >= started_at + working_silence
+                    THEN 'left'
                 WHEN fate = 'died' THEN 'died'
                 WHEN fate = 'ended' THEN CASE WHEN busy THEN 'queued' ELSE 'unheard' END
                 WHEN quiet THEN 'silent'
-                -- Nothing tells a command that never ends from a server.
-                WHEN last_at IS NULL AND since <= sweep_now() - working_silence THEN 'left'
                 ELSE 'out' END AS step
     FROM known
 )

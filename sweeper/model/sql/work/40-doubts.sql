@@ -63,8 +63,9 @@ UNION ALL SELECT work_id, NULL, job_id, text, evidence FROM jobs;
 CREATE TABLE sender_spoke AS
 WITH words AS (
     SELECT l.work_id, p.work_id AS word_id, p.given_at
-    FROM losses l JOIN pieces p USING (agent_id, sender) JOIN standings w ON w.work_id = p.work_id
-    WHERE l.fleet_doubt IS NULL AND p.given_at > l.given_at AND 'wake' NOT IN (l.kind, p.kind) AND l.kind <> 'result'
+    FROM losses l JOIN pieces p USING (agent_id) JOIN standings w ON w.work_id = p.work_id
+    WHERE (p.sender = l.sender OR p.sender_id = l.sender_id)
+      AND l.fleet_doubt IS NULL AND p.given_at > l.given_at AND 'wake' NOT IN (l.kind, p.kind) AND l.kind <> 'result'
       AND p.fate <> 'withdrawn'
       -- What the fleet still holds arrives whatever sweeper does.
       AND CASE WHEN l.unread OR l.stage = 'orphaned' OR l.may_be_followed_up THEN false
@@ -94,6 +95,9 @@ WITH words AS (
     SELECT agent_id, sender, given_at, evidence FROM pieces JOIN giving USING (work_id)
     WHERE kind = 'prompt' AND fate <> 'withdrawn' AND agent_id IN (SELECT agent_id FROM losses)
     UNION ALL
+    SELECT agent_id, 'user', exited_at, struct_update(evidence, "time" := exited_at, excerpt := 'a person ended the session')
+    FROM owned_sessions
+    UNION ALL
     SELECT agent_id, 'user', i.taken_at, evidence
     FROM (FROM intakes WHERE via = 'queue') i ANTI JOIN headers USING (intake) JOIN facts.intakes f ON f.rowid = intake
     WHERE author = 'user' AND NOT may_be_marked AND NOT EXISTS (FROM facts.own_prompts WHERE regexp_matches(text, pattern))
@@ -106,12 +110,13 @@ WHERE l.taken AND (w.sender <> l.sender OR l.kind IN ('wake', 'result')) AND w.g
 GROUP BY ALL;
 
 -- A word from a turn that began before the failure is no result: an acknowledgement, or the answer to something else.
--- Unless it was that turn's last act, and too late to be an acknowledgement.
+-- Unless it was that turn's last act, and too late to be an acknowledgement. An API error comes after its retries.
 CREATE TABLE replied AS
 WITH bounded AS (
     SELECT l.*, least(n.started_at, greatest(l.since, coalesce(b.ended_at, b.last_at)) + INTERVAL 1 MINUTE) AS back_at,
            CASE WHEN b.turn_id = l.last_turn_id
-                THEN greatest(b.last_at - INTERVAL 2 SECONDS, greatest(b.started_at, l.given_at) + l.instant_reply) END
+                THEN greatest(b.last_at - CASE b.outcome WHEN 'failed' THEN INTERVAL 5 MINUTES ELSE INTERVAL 2 SECONDS END,
+                              greatest(b.started_at, l.given_at) + l.instant_reply) END
                AS last_act_at
     FROM (SELECT *, least(since, failed_at) AS struck_at FROM losses) l
     ASOF LEFT JOIN main.turns b ON b.agent_id = l.agent_id AND b.started_at <= l.struck_at
