@@ -50,8 +50,9 @@ bench: $(READY)  ## Time sweeps of a production-size fleet beside lnav, ripgrep 
 bench-watch: $(READY)  ## Measure the delay, idle CPU and memory of sweeper watch
 	$(BIN)/python -m benchmarks.watch
 
-faults: $(READY)  ## Run the seeded fault tests of the readers and of glances at length
-	SWEEPER_FAULT_EFFORT=20 $(BIN)/python -m pytest -q -n auto tests/readers tests/test_glance.py tests/fleets/test_*_situations.py
+faults: $(READY)  ## Run the seeded fault tests at length, and every variant of the slow stories
+	SWEEPER_FAULT_EFFORT=20 $(BIN)/python -m pytest -q -n auto tests/readers tests/test_glance.py tests/fleets \
+		tests/store/test_sharing.py tests/simulation/pinkybot/test_healthy_week.py
 
 campaign: $(READY)  ## Kill 1,200 sweeps, at every step of a recovery
 	$(BIN)/python -m tests.recovery.campaign --runs 1200

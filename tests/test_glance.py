@@ -13,7 +13,7 @@ from sweeper.model import build
 from sweeper.simulation import Delivery, Era, Fleet, HealthyFleet, Outcome, scenarios
 from sweeper.simulation.timeline import Timeline
 from sweeper.sweep import sweep
-from tests.readers.harness import EFFORT
+from tests.readers.harness import EFFORT, some
 from tests.recovery.scene import staged
 
 
@@ -108,7 +108,7 @@ STORIES = {
 }
 
 
-@pytest.mark.parametrize("name", list(STORIES)[: None if EFFORT > 1 else 1])
+@pytest.mark.parametrize("name", some(list(STORIES), 1))
 def test_trouble_is_found_as_soon_as_by_a_full_look(tmp_path, name):
     story, rule = STORIES[name]
     with Fleet(tmp_path, Era.AUG2) as fleet:
@@ -120,7 +120,7 @@ def test_trouble_is_found_as_soon_as_by_a_full_look(tmp_path, name):
     assert rule in seen
 
 
-@pytest.mark.parametrize("era", [Era.AUG2, Era.APR, Era.JUL][: None if EFFORT > 1 else 1])
+@pytest.mark.parametrize("era", some([Era.AUG2, Era.APR, Era.JUL], 1))
 def test_a_healthy_fleet_is_glanced_at(tmp_path, era):
     chance, steps = random.Random(1), min(2 + 10 * (EFFORT - 1), 12)
     with Fleet(tmp_path, era) as fleet:

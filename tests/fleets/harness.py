@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from sweeper.config import Config, RecoveryConfig, SourceConfig
 from sweeper.sweep import sweep
-from tests.readers.harness import EFFORT
+from tests.readers.harness import some
 
 WORK = "索引を再構築して, потом доложи 🙂"
 
@@ -35,8 +35,7 @@ def alarms(result, agent=None):
 
 
 def some_that_fire(situations):
-    """`make faults` takes them all."""
-    return [situation for situation in situations if situation.rules][: None if EFFORT > 1 else 1]
+    return some([situation for situation in situations if situation.rules], 1)
 
 
 def check_beside_a_full_look(install, url=None):

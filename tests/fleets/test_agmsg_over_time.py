@@ -8,6 +8,7 @@ import pytest
 from sweeper.config import Config, SourceConfig
 from sweeper.simulation.agmsg import Agmsg, Generation
 from sweeper.sweep import sweep
+from tests.readers.harness import some
 
 from .harness import WORK, alarms, look, wording
 
@@ -142,7 +143,7 @@ def test_only_a_store_that_was_opened_is_said_to_be_empty(agmsg, team):
     assert said() == f"{agmsg.root}: no such folder; check the path, or remove this source"
 
 
-@pytest.mark.parametrize("agmsg", [Generation.LEGACY, Generation.EVENTS], indirect=True)
+@pytest.mark.parametrize("agmsg", some([Generation.EVENTS, Generation.LEGACY], 1), indirect=True)
 @pytest.mark.parametrize(("prefix", "known"), [("Jul 21 06:00:01 pi node[812]: ", True), ("[06:00:01] ", False)])
 def test_a_bridges_log_behind_a_prefix_is_read_or_named(agmsg, team, prefix, known):
     team.join("査読", "codex")

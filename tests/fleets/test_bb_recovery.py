@@ -7,6 +7,7 @@ import pytest
 
 from sweeper.simulation.bb import Bb, Era, Execution, Fate, Fault, Server
 from sweeper.simulation.timeline import minutes
+from tests.readers.harness import some
 
 from .harness import WORK, alarms, look
 
@@ -46,7 +47,7 @@ def assert_arrived_once(thread):
     assert (request.execution, request.parts[1:], thread.queue.rows) == (CAREFUL, [PICTURE], [])
 
 
-@pytest.mark.parametrize("server", [Era.MAY, Era.NEW], indirect=True, ids=lambda era: era.name)
+@pytest.mark.parametrize("server", some([Era.NEW, Era.MAY], 1), indirect=True, ids=lambda era: era.name)
 def test_each_kind_of_loss_is_recovered_in_its_own_way_and_once(server):
     bb = server.bb
     interrupted, stranded = bb.thread("interrupted"), bb.thread("stranded")

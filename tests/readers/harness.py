@@ -22,6 +22,13 @@ from sweeper.store.upkeep import tidy
 
 # `make faults` raises it.
 EFFORT = int(os.environ.get("SWEEPER_FAULT_EFFORT", "1"))
+
+
+def some(cases, count):
+    """The first few. `make faults` takes them all."""
+    return cases[: None if EFFORT > 1 else count]
+
+
 START = datetime(2030, 1, 1, 12, tzinfo=UTC)
 RETENTION = timedelta(days=30)
 TOKEN = "7012345678:" + "A" * 35

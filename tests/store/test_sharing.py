@@ -19,6 +19,7 @@ from sweeper.store.actions import load_decisions, save_decisions
 from sweeper.store.shared_record import Entry, Fleet, OvertakenError, read_record, record_path, write_record
 from sweeper.store.state import edit_state
 from tests.command import sweeper
+from tests.readers.harness import some
 from tests.recovery.scene import WORK, only, staged
 from tests.recovery.test_owed import start_up
 
@@ -69,6 +70,7 @@ CHANGES = {
 
 
 def each(*names):
+    names = some(names, 1)
     return pytest.mark.parametrize("how", [CHANGES[name] for name in names], ids=names)
 
 
@@ -123,7 +125,15 @@ def test_tries_are_counted_across_names_and_states(scene):
 
 @pytest.mark.parametrize(
     ("word", "how"),
-    [("done", "named"), ("done", "state restored"), ("resolve", "other state and name"), ("resolve", "state restored")],
+    some(
+        [
+            ("done", "state restored"),
+            ("resolve", "other state and name"),
+            ("done", "named"),
+            ("resolve", "state restored"),
+        ],
+        2,
+    ),
 )
 def test_closed_work_stays_closed_and_a_new_loss_comes_back(scene, word, how):
     incident = lose_and_back_up(scene)

@@ -209,3 +209,10 @@ SELECT d.* EXCLUDE (intake, receipt), evidence FROM numbered d JOIN facts.intake
 UNION ALL
 SELECT d.* EXCLUDE (intake, receipt), evidence FROM numbered d JOIN facts.deliveries r ON r.rowid = receipt;
 DROP TABLE numbered;
+
+-- markers.sql and primed.sql fill these in.
+CREATE TABLE main.markers (
+    agent_id VARCHAR, marker VARCHAR, turn_id VARCHAR, delivered_at TIMESTAMP, outcome VARCHAR, ended_at TIMESTAMP,
+    evidence citation
+);
+CREATE TABLE main.cut_markers (agent_id VARCHAR, marker VARCHAR, turn_id VARCHAR, delivered_at TIMESTAMP, evidence citation);

@@ -1,4 +1,5 @@
 -- Where sweeper's re-sends and notices arrived. Only the whole text of one, brought by a send, confirms it.
+-- only if: SELECT 1 FROM intakes WHERE may_be_marked UNION ALL SELECT 1 FROM own_messages
 
 -- The items of the letters that a fleet stored.
 CREATE TABLE enclosed AS
@@ -83,7 +84,7 @@ SELECT agent_id, marker, turn_id, taken_at, intake, by_send,
 FROM bodies LEFT JOIN as_stored s USING (intake, marker) LEFT JOIN as_first_sent o USING (intake, marker)
 LEFT JOIN start_of_prompt p USING (intake, marker);
 
-CREATE TABLE main.markers AS
+INSERT INTO main.markers
 WITH shown AS (
     FROM judged_copies WHERE whole
     QUALIFY by_send OR row_number() OVER (PARTITION BY agent_id, marker ORDER BY taken_at, intake) = 1
@@ -105,7 +106,7 @@ ANTI JOIN seen USING (agent_id, marker) ANTI JOIN judged_copies USING (agent_id,
 JOIN facts.messages f ON f.rowid = stored_row
 WHERE gives_receipts AND m.handover IN ('handed', 'finished') AND m.handed_at IS NOT NULL;
 
-CREATE TABLE main.cut_markers AS
+INSERT INTO main.cut_markers
 SELECT agent_id, marker, c.turn_id, c.taken_at AS delivered_at, evidence
 FROM judged_copies c JOIN facts.intakes f ON f.rowid = intake
 WHERE by_send AND NOT whole

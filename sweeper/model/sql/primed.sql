@@ -1,5 +1,6 @@
 -- What the start-up hook printed is in the context of that session's next turn, as if that turn had taken it in.
 -- An empty id stands for any session.
+-- only if: FROM facts.sends
 INSERT INTO main.markers BY NAME
 SELECT agent_id, s.marker, t.turn_id, greatest(t.started_at, s.created_at) AS delivered_at, t.outcome, t.ended_at,
        t.evidence

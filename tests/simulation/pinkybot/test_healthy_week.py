@@ -6,6 +6,7 @@ from sweeper.config import Config, SourceConfig
 from sweeper.simulation import Era, Fleet, Server
 from sweeper.simulation.pinkybot.healthy_week import HealthyFleet
 from sweeper.sweep import sweep
+from tests.readers.harness import some
 
 
 def alarms(server):
@@ -29,7 +30,7 @@ def alarms(server):
     ]
 
 
-@pytest.mark.parametrize("era", Era, ids=lambda era: era.name)
+@pytest.mark.parametrize("era", some([Era.APR, Era.LATE, Era.JUL, Era.AUG1, Era.AUG2], 2), ids=lambda era: era.name)
 def test_a_healthy_week_raises_no_alarm(tmp_path, era):
     """One sweep comes while work is queued behind a long turn. The next resumes from it, a week of rotations later."""
     with Fleet(tmp_path, era) as fleet, Server(fleet) as server:
