@@ -38,6 +38,11 @@ def in_background(command):
     return Call("Bash", {"command": command, "run_in_background": True})
 
 
+def children(cli):
+    """All that its subagents and teammates have written down."""
+    return "".join(path.read_text() for path in cli.home.glob("projects/*/*/subagents/*.jsonl"))
+
+
 def lost(incidents, rule="stalled_assignment"):
     return {item["text"] for found in incidents if found["rule"] == rule for item in found["items"]}
 
@@ -94,8 +99,10 @@ def test_a_teammate_a_subagent_and_a_command_are_lost_with_their_cli_and_a_serve
     assert sweeper.work("message") == {("PLAN report", "done"), ("No advisories.", "done")}
 
     lead.prompt("PLAN slow")
-    lead.until(lambda: sum("PLAN hang" in request.news for request in lead.heard()) == 2, "both are at work")
-    lead.until(lambda: "turn_duration" in lead.transcripts().partition("tail -f /dev/null")[2], "its turn is over")
+    lead.until(
+        lambda: all(f"PLAN hang as a {who}" in children(lead) for who in ("teammate", "subagent")), "both are at work"
+    )
+    lead.until(lambda: "end_turn" in lead.transcripts().partition("tail -f /dev/null")[2], "its turn is over")
     assert sweeper.sweep() == [] and ("PLAN slow", "running") in sweeper.work("prompt")
     lead.kill()
     assert lost(sweeper.sweep()) == {"PLAN slow", "PLAN hang as a teammate", "PLAN hang as a subagent", "sleep 900"}
@@ -112,7 +119,9 @@ def test_timers_are_wakes_that_can_fail_and_stop(box):
         ]
     )
     refusal = Fail(400, "invalid_request_error", "The model is not there.")
-    box.model.script = lambda request: refusal if "Read the build log." in request.new[-1].text else sets(request)
+    box.model.script = lambda request: (
+        refusal if "Read the build log." in request.news and not request.follows_a_tool else sets(request)
+    )
     worker.prompt("PLAN set")
     worker.until(lambda: "is not there" in worker.transcripts(), "the wake-up has failed")
     box.model.script = sets
