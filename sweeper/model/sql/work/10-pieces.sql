@@ -28,7 +28,8 @@ turns_of AS (
     SELECT work_id, agent_id, turn_id, true AS own FROM given
     UNION ALL
     SELECT p.work_id, p.agent_id, again.turn_id, false
-    FROM (FROM typed_prompts SEMI JOIN (FROM main.turns WHERE outcome <> 'completed') USING (agent_id, turn_id)) p
+    FROM (FROM typed_prompts SEMI JOIN (FROM main.turns WHERE outcome NOT IN ('completed', 'stopped'))
+          USING (agent_id, turn_id)) p
     ASOF JOIN (FROM typed_prompts SEMI JOIN (FROM main.turns WHERE outcome = 'completed') USING (agent_id, turn_id)) again
         ON again.agent_id = p.agent_id AND again.text_key = p.text_key AND again.taken_at > p.taken_at
     UNION ALL
