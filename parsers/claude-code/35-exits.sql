@@ -1,13 +1,13 @@
 -- The sessions that a person ended on purpose.
 -- only if: SELECT 1 FROM raw_typed UNION ALL SELECT 1 FROM raw_rows WHERE type = 'cost-state' OR text LIKE '<command-%'
 
--- A hang-up writes the same last row as Ctrl-C does. So that row counts only after a failure that a person could see.
 INSERT INTO exits
 SELECT session, from_epoch_ms(ms), rtrim(command) = '/clear' FROM raw_typed
 WHERE rtrim(command) IN ('/exit', '/quit', '/clear') AND by_now(from_epoch_ms(ms))
 UNION ALL
 SELECT session_id, taken_at, text = '/clear' FROM intakes WHERE text IN ('/exit', '/quit', '/clear')
 UNION ALL
+-- A hang-up writes the same last row as Ctrl-C does. So that row counts only after a failure that a person could see.
 SELECT session_id, t.last_at + INTERVAL 1 MILLISECOND, false
 FROM (FROM raw_rows WHERE type = 'cost-state') r JOIN session_files USING (file_id)
 ASOF JOIN turns t USING (session_id, position)

@@ -1,8 +1,11 @@
 -- What sessions send each other. The model finds each text in its recipient's transcript.
 -- only if: FROM signs_of_mail
 
+-- The views of one message are matched by how its text begins.
+CREATE MACRO start_of(text) AS key_of(left(squash(text), 60));
+
 CREATE TABLE send_calls AS
-SELECT session_id, uuid, recipient, letter AS body, key_of(left(squash(letter), 60)) AS start_key, ts, c.place,
+SELECT session_id, uuid, recipient, letter AS body, start_of(letter) AS start_key, ts, c.place,
        tool_id IN (SELECT tool_id FROM raw_rows WHERE success AND tool_id IS NOT NULL) AS accepted
 FROM (SELECT *, from_iso(timestamp) AS ts FROM raw_rows WHERE letter IS NOT NULL) c JOIN session_files USING (file_id)
 WHERE by_now(ts)
@@ -23,7 +26,7 @@ opened AS (
            regexp_extract(whole, '(?s)^[^\n]*\n(.*)\n[^\n]*$', 1) AS body
     FROM wrapped
 )
-SELECT * EXCLUDE (whole), key_of(left(squash(body), 60)) AS start_key, left(md5(ts || whole), 12) AS ref FROM opened
+SELECT * EXCLUDE (whole), start_of(body) AS start_key, left(md5(ts || whole), 12) AS ref FROM opened
 WHERE by_now(ts) AND in_view(ts)
 QUALIFY (queued OR count(queued) OVER (PARTITION BY session_id, whole) = 0)
     AND row_number() OVER (PARTITION BY ts, whole ORDER BY session_id) = 1;  -- a fork copies it
@@ -31,7 +34,7 @@ QUALIFY (queued OR count(queued) OVER (PARTITION BY session_id, whole) = 0)
 -- Newer versions drop an entry as soon as the recipient's process has it, so one that is gone was read.
 CREATE TABLE inboxed AS
 SELECT team, item AS recipient, entry ->> 'from' AS sender, entry ->> 'text' AS body, from_iso(entry ->> 'timestamp') AS ts,
-       key_of(left(squash(body), 60)) AS start_key, try_cast(body AS JSON) ->> 'type' AS type,
+       start_of(body) AS start_key, try_cast(body AS JSON) ->> 'type' AS type,
        bool_or(current AND (entry ->> 'read') = 'false') AS unread, any_value(place) AS place
 FROM (SELECT *, unnest(json_extract(content, '$[*]')) AS entry FROM team_files WHERE kind = 'inbox')
 GROUP BY ALL HAVING by_now(ts);

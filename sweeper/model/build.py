@@ -122,10 +122,10 @@ def link(
     script.add_file(SQL_FOLDER / "owners.sql")
     if look_at_clis:
         script.add_call(look_at_clis, reads=["roster", "owned_sessions", "turns"], writes="presence")
-    for step in ("turns", "deliveries", "markers", "primed", "messages", "wakes", "fixtures", "agents", "sources"):
+    script.add_file(SQL_FOLDER / "turns.sql")
+    script.add_call(record_limits, reads=["turns"], writes="limits")
+    for step in ("deliveries", "markers", "primed", "messages", "wakes", "fixtures", "agents", "sources"):
         script.add_file(SQL_FOLDER / f"{step}.sql")
-        if step == "turns":
-            script.add_call(record_limits, reads=["turns"], writes="limits")
     script.add_file(SQL_FOLDER / "dead_agents.sql")
     script.add_sql(f"CREATE TABLE thresholds AS {thresholds}")
     for path in sorted((SQL_FOLDER / "work").glob("*.sql")):

@@ -104,9 +104,7 @@ class ParserSpec(Table, kw_only=True, frozen=True):
     leaving_tools: tuple[str, ...] = ()
     reading_tools: tuple[str, ...] = ()  # they only read an inbox or saved state, which is no work
     own_prompts: tuple[str, ...] = ()  # what the fleet itself tells a session as it starts, which is no person's word
-    side_prompts: tuple[
-        str, ...
-    ] = ()  # they open a session that only reads about an agent's work, and is not that agent
+    side_prompts: tuple[str, ...] = ()  # they open a session that only reads about an agent's work
     listener_endings: tuple[str, ...] = ()  # what a Monitor tells a session when no more mail will come through it
     logs: dict[Identifier, LogSpec] = field(default_factory=dict)
     tables: dict[Identifier, TableSpec] = field(default_factory=dict)

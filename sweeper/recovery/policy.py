@@ -79,9 +79,14 @@ class Case:
         )
 
     @property
+    def nudged_at(self) -> datetime | None:
+        """When sweeper first gave the fleet cause to replay its pending wakes."""
+        return self.nudged_since(self.work.pending_since or self.work.time)
+
+    @property
     def needs_nudge(self) -> bool:
         """Any message can make a fleet replay a pending wake, so a bare one goes first."""
-        return self.work.will_replay and not self.nudged_since(self.work.pending_since or self.work.time)
+        return self.work.will_replay and not self.nudged_at
 
     @property
     def tries(self) -> list[Attempt]:
@@ -280,12 +285,11 @@ def _obstacle_to_asking(case: Case, limits: RecoveryConfig) -> Remedy | None:
         return _notify("The fleet still holds it, and may yet deliver it.")
     if len(case.questions) >= limits.max_tries:
         return _notify(f"sweeper has given up asking {work.sender}: {case.questions[-1].detail}.")
-    of_recipient = chain(
-        _unable(to) if to.agent.hindrance == "disabled" else (), [_notify(to.blocked)] if to.blocked else ()
-    )
     if lasting := next((r for r in objections_to_notice(case.sender, limits) if r.action is Action.NOTIFY), None):
         return _notify(f"{work.sender} cannot be asked: {lasting.reason}")
-    return next(of_recipient, None)
+    if to.agent.hindrance == "disabled":
+        return next(_unable(to))
+    return _notify(to.blocked) if to.blocked else None
 
 
 def _harmful(case: Case) -> Iterator[Remedy]:
@@ -318,7 +322,7 @@ def _not_back(case: Case) -> Iterator[Remedy]:
 
 def _may_replay(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
     agent, now = case.to.agent, case.to.now
-    nudged_at = case.work.will_replay and case.nudged_since(case.work.pending_since or case.work.time)
+    nudged_at = case.work.will_replay and case.nudged_at
     if not nudged_at or now - nudged_at > limits.confirm_within:
         return
     if not (agent.idle_since and nudged_at <= agent.idle_since <= now - _DRAIN):

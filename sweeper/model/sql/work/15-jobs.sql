@@ -2,7 +2,7 @@
 
 CREATE TABLE jobs AS
 WITH known AS (
-    SELECT j.*, s.agent_id, concat_ws('/', s.agent_id, 'job', job_id) AS work_id, h.silence, h.working_silence,
+    SELECT j.*, s.agent_id, concat_ws('/', s.agent_id, 'job', job_id) AS work_id, h.working_silence,
            taker.outcome AS taker_outcome, taker.last_at AS taker_last_at, a.busy, p.evidence AS process_evidence,
            CASE WHEN j.outcome IS NOT NULL THEN j.outcome
                 WHEN p.state = 'dead' OR p.started_at > j.started_at OR restarted_at > t.last_at THEN 'died' END AS fate,
