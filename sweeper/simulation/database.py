@@ -22,7 +22,8 @@ class Database:
         self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
         # Small pages keep the sample fleets small.
         pragmas = f"PRAGMA page_size = 1024; PRAGMA synchronous = OFF; PRAGMA journal_mode = {journal.value};"
-        self._connection.executescript(f"{pragmas} BEGIN; {schema} COMMIT;")
+        # SQLite waits for another writer only at the start of a transaction, not once that has read.
+        self._connection.executescript(f"{pragmas} BEGIN IMMEDIATE; {schema} COMMIT;")
 
     def execute(self, sql: str, *parameters: object) -> list[Any]:
         return self._connection.execute(sql, parameters).fetchall()
