@@ -1,6 +1,5 @@
 """Every config key, with its default."""
 
-import socket
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +10,7 @@ from sweeper.config.alerts import AlertConfig, MonitoringConfig
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
 from sweeper.config.values import Name
 from sweeper.documents import Duration, Table
+from sweeper.machine import machine_name
 
 Setting = bool | int | float | str
 RuleSettings = dict[str, dict[str, Setting]]
@@ -22,7 +22,7 @@ def default_state_path() -> Path:
 
 def _machine_name() -> str:
     """Without its domain, which changes as a laptop moves between networks."""
-    return socket.gethostname().partition(".")[0] or "localhost"
+    return machine_name().partition(".")[0] or "localhost"
 
 
 class SourceConfig(Table, kw_only=True, frozen=True):

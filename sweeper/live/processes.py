@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -104,7 +105,9 @@ class SystemProcesses:
             return False
         return len(groups) == 2 and groups[0] == groups[1]
 
-    def domain(self) -> str | None:
+    def domain(self, platform: str = sys.platform) -> str | None:
+        if platform == "darwin":  # it has no pid namespaces, and Claude Code names no machine there
+            return platform
         try:
             machine = Path("/etc/machine-id").read_text(encoding="ascii").strip()
             return f"linux:{machine}:{Path('/proc/self/ns/pid').readlink()}" if machine else None

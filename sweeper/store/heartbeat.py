@@ -1,7 +1,6 @@
 """A small file that says whose state this is, and when it was last swept. Another host needs nothing else of it."""
 
 import os
-import socket
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +10,7 @@ import msgspec
 
 from sweeper.documents import write_text
 from sweeper.errors import StateError, first_line
+from sweeper.machine import machine_name
 
 HEARTBEAT = "last-sweep.json"
 
@@ -51,4 +51,4 @@ def written_here(folder: Path) -> bool:
 
 
 def _place(folder: Path) -> str:
-    return f"{socket.gethostname()}:{os.fsencode(folder.resolve()).decode(errors='replace')}"
+    return f"{machine_name()}:{os.fsencode(folder.resolve()).decode(errors='replace')}"

@@ -5,7 +5,6 @@ One that was suspended cannot, so the next sweep does it.
 """
 
 import os
-import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +16,7 @@ import filelock
 import msgspec
 
 from sweeper.errors import StateError
+from sweeper.machine import machine_name
 from sweeper.times import show_duration
 
 LONGEST_SUSPENSION = 600.0  # seconds
@@ -48,7 +48,7 @@ def sweep_lock(folder: Path, patience: float, longest_suspension: float = LONGES
             who = f" (pid {holder.pid}, for {show_duration(timedelta(seconds=holder.held_for))})" if holder else ""
             raise BusyError(f"{folder}: another sweep is still using it{who}; wait for that one, or end it")
     try:
-        note.write_bytes(msgspec.json.encode(_Holder(socket.gethostname(), os.getpid(), time.monotonic())))
+        note.write_bytes(msgspec.json.encode(_Holder(machine_name(), os.getpid(), time.monotonic())))
         yield
     finally:
         with suppress(OSError):
@@ -69,7 +69,7 @@ def _holder(note: Path) -> _Holder | None:
         holder = msgspec.json.decode(note.read_bytes(), type=_Holder)
     except (OSError, msgspec.DecodeError):
         return None
-    return holder if holder.machine == socket.gethostname() else None
+    return holder if holder.machine == machine_name() else None
 
 
 def _end_if_suspended(holder: _Holder, lock_file: Path) -> bool:

@@ -1,4 +1,3 @@
-import socket
 from datetime import timedelta
 from pathlib import Path
 
@@ -6,6 +5,7 @@ import pytest
 
 from sweeper.config import Config, load_config
 from sweeper.errors import UsageError
+from sweeper.machine import machine_name
 
 TEXT = """\
 # Zoë's fleet
@@ -78,7 +78,7 @@ def test_an_empty_file_gives_the_defaults(load):
 
 
 def test_the_host_is_this_machine_unless_it_is_named(load):
-    assert load("").host == socket.gethostname().split(".")[0]
+    assert load("").host == machine_name().split(".")[0]
     assert load('host = "birch"').host == "birch"
 
 

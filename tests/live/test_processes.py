@@ -45,3 +45,7 @@ def test_a_suspended_process_is_there_and_stopped(child):
 @pytest.mark.parametrize("pid", [0, -1, 10**30])
 def test_a_number_that_is_no_pid_proves_nothing(pid):
     assert TABLE.find(pid) is Missing.UNKNOWN
+
+
+def test_a_mac_has_the_domain_that_claude_code_writes_there():
+    assert SystemProcesses().domain("darwin") == "darwin"
