@@ -56,12 +56,28 @@ def write_text(path: Path, text: str, mode: int = 0o600) -> None:
         Path(draft).unlink(missing_ok=True)
 
 
+def files_in(folder: Path, suffix: str) -> dict[str, Path]:
+    """Finds the files with this suffix, in any case, by the rest of their names. Hidden ones are left out."""
+    files: dict[str, Path] = {}
+    for path in sorted(folder.glob("[!.]*")):
+        if path.name.lower().endswith(suffix) and (first := files.setdefault(path.name[: -len(suffix)], path)) != path:
+            raise UsageError(f"{path}: differs from {first.name} only in case; remove one of them")
+    return files
+
+
 def parse_toml(text: str, shape: type[T], path: Path) -> T:
-    """A field typed as a Path is relative to the file's folder, so it means the same from any working directory."""
+    return to_shape(to_document(text, path), text, shape, path)
+
+
+def to_document(text: str, path: Path) -> dict[str, Any]:
     try:
-        document = tomllib.loads(text)
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: {explain_syntax(error, text)}") from None
+
+
+def to_shape(document: dict[str, Any], text: str, shape: type[T], path: Path) -> T:
+    """Checks a document that was made from `text`. A field typed as a Path is relative to the file's folder."""
     try:
         return msgspec.convert(document, shape, dec_hook=partial(_decode, path.absolute().parent))
     except msgspec.ValidationError as error:

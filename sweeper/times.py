@@ -13,7 +13,7 @@ Clock = Callable[[], datetime]
 
 _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600, "d": 86400, "w": 604800}
 _SECONDS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
-_PART = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*")
+_PART = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)\s*([a-zA-Z]+)\s*")
 _LONGEST = timedelta(days=36500)
 
 # Only abbreviations with one common meaning: CST, IST and BST each have several.
@@ -34,13 +34,24 @@ def system_clock() -> datetime:
     return datetime.now(UTC)
 
 
+class AmbiguousError(ValueError):
+    """The text has two readings."""
+
+
 def parse_duration(text: str) -> timedelta:
-    """Reads `90s`, `1h30m` or `2 days`."""
-    parts = [(float(n), _SECONDS.get(u) or _SECONDS.get(u.removesuffix("s"))) for n, u in _PART.findall(text.lower())]
-    seconds = [count * unit for count, unit in parts if unit]
-    if not parts or len(seconds) < len(parts) or _PART.sub("", text.lower()):
+    """Reads `90s`, `1h30m` or `2 days`. A capital M may mean months, unless hours or seconds stand beside it."""
+    parts = [(count, unit, _unit_seconds(unit.lower())) for count, unit in _PART.findall(text)]
+    seconds = [float(count) * size for count, _, size in parts if size]
+    if not parts or len(seconds) < len(parts) or _PART.sub("", text):
         raise ValueError(f"{text!r} is not a duration; write it like 90s, 5m, 1h30m or 7d")
+    unclear = [count for count, unit, _ in parts if unit == "M"]
+    if unclear and not any(size in (1, 3600) for *_, size in parts):
+        raise AmbiguousError(f"{text!r} may mean minutes or months; write {unclear[0]}m for minutes, or give days")
     return timedelta(seconds=min(sum(seconds), _LONGEST.total_seconds()))
+
+
+def _unit_seconds(unit: str) -> float | None:
+    return _SECONDS.get(unit) or _SECONDS.get(unit.removesuffix("s"))
 
 
 def parse_zone(text: str) -> tzinfo:
@@ -83,8 +94,16 @@ def parse_time(text: str, now: datetime | None = None, zone: tzinfo = UTC) -> da
         return datetime.fromtimestamp(0, UTC) + timedelta(
             milliseconds=float(epoch[2] or 0), seconds=float(epoch[1] or 0)
         )
-    with suppress(ValueError):
-        return now - parse_duration(typed.lower().removeprefix("-").removesuffix(" ago"))
+    try:
+        return now - parse_duration(re.sub(r"(?i)^-| ago$", "", typed))
+    except AmbiguousError:
+        raise
+    except ValueError:
+        return _parse_moment(text, now, zone)
+
+
+def _parse_moment(text: str, now: datetime, zone: tzinfo) -> datetime:
+    typed = " ".join(text.split())
     when = _WHEN.fullmatch(typed)
     if when and when["hour"] and when["zone"]:
         with suppress(ValueError, OverflowError):  # an abbreviation is clear where it is `zone`'s own

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweeper.times import parse_time, parse_zone, show_time, show_zone
+from sweeper.times import parse_duration, parse_time, parse_zone, show_time, show_zone
 
 NOW = datetime(2026, 7, 10, 13, 13, tzinfo=UTC)  # a Friday
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -83,3 +83,18 @@ def test_no_text_raises_anything_but_a_value_error(text):
         assert parse_time(text, NOW).tzinfo is UTC
     except ValueError as error:
         assert "write it like" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("parse", "text"), [(parse_duration, "1M"), (parse_duration, "1 M 2d"), (parse_time, "3M"), (parse_time, "1M ago")]
+)
+def test_a_capital_m_that_may_be_months_is_refused(parse, text):
+    with pytest.raises(ValueError, match="minutes or months"):
+        parse(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("1m", 60), ("1 MIN", 60), ("1H30M", 5400), ("1M30S", 90), ("2D", 172800)]
+)
+def test_capitals_with_one_meaning_are_read(text, seconds):
+    assert parse_duration(text) == NOW - parse_time(f"{text} AGO", NOW) == timedelta(seconds=seconds)

@@ -109,7 +109,7 @@ def _case(keys: Any, file: Any, path: Path, line: int) -> Case:
     def own(settings: dict[str, Setting]) -> RuleSettings:
         return {rule: settings} if settings else {}
 
-    rule = path.name.removesuffix(SUFFIX)
+    rule = path.name[: -len(SUFFIX)]
     expect = tuple(msgspec.structs.replace(one, rule=one.rule or rule) for one in keys.expect)
     agents = {agent: AgentConfig(rules=own(settings)) for agent, settings in keys.agent_settings.items()}
     return Case(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweeper.parsing.catalog import Parser
+from sweeper.parsing.catalog import Parser, spec_file
 from sweeper.resources import builtin_folder
 
 
@@ -25,8 +25,8 @@ def describe_broken(kind: str, problem: str) -> ParserInForce:
 
 def describe_parser(parser: Parser, own_folder: Path | None) -> ParserInForce:
     builtin = builtin_folder("parsers") / parser.kind / "parser.toml"
-    own = own_folder and own_folder / parser.kind / builtin.name
-    files = (own if own and own.exists() else builtin, *parser.steps)
+    own = own_folder and spec_file(own_folder / parser.kind)
+    files = (own or builtin, *parser.steps)
     mended = any(path.parent != builtin.parent for path in files)
     origin = "own" if not builtin.exists() else "mended" if mended else "built-in"
     spec = parser.spec

@@ -8,7 +8,7 @@ from sweeper.authoring.cases import DEFAULT_NOW
 from sweeper.authoring.rule_tests import find_test_files
 from sweeper.config import Config
 from sweeper.config.schema import Setting
-from sweeper.detect.rules import Rule, RuleBook
+from sweeper.detect.rules import Rule, RuleBook, find_rule_files
 from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import thresholds
 from sweeper.incidents import Severity
@@ -52,9 +52,8 @@ def describe_rules(book: RuleBook, config: Config) -> list[RuleInForce]:
     own = config.rules_path
     tests = {rule: str(path) for rule, path in find_test_files(own).items()}
     described = []
-    for name in sorted({*book.rules, *book.broken}):
+    for name, path in sorted(find_rule_files(own).items()):
         builtin = builtin_folder("rules") / f"{name}.sql"
-        path = own / builtin.name if own and (own / builtin.name).exists() else builtin
         origin = "built-in" if path == builtin else "replaced" if builtin.exists() else "own"
         bare = RuleInForce(name, origin, str(path), tests.get(name), problems.get(name))
         described.append(_with_header(bare, book.rules[name], config) if name in book.rules else bare)

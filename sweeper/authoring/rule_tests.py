@@ -15,7 +15,7 @@ from sweeper.authoring.cases import SUFFIX, Case
 from sweeper.authoring.compare import differences
 from sweeper.authoring.scene import TEST_PARSER, Scene
 from sweeper.detect.causes import absorb
-from sweeper.detect.rules import RuleBook
+from sweeper.detect.rules import RuleBook, find_rule_files
 from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import check_settings, thresholds
 from sweeper.documents import suggest
@@ -26,7 +26,6 @@ from sweeper.model.engine import Engine, Row
 from sweeper.parsing.catalog import Parser
 from sweeper.recovery.blocking import blocked_agents
 from sweeper.recovery.review import Review
-from sweeper.resources import builtin_folder
 
 
 @dataclass(frozen=True)
@@ -56,11 +55,7 @@ class _Staged:
 
 
 def find_test_files(own_folder: Path | None = None) -> dict[str, Path]:
-    """By rule. A file of the operator's own replaces the built-in one of that name."""
-    folders = filter(None, (builtin_folder("rules"), own_folder))
-    return {
-        path.name.removesuffix(SUFFIX): path for folder in folders for path in sorted(folder.glob(f"[!.]*{SUFFIX}"))
-    }
+    return find_rule_files(own_folder, SUFFIX)
 
 
 def run_cases(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import field
 
-from sweeper.documents import Table, parse_toml, read_text
+from sweeper.documents import Table, files_in, parse_toml, read_text
 from sweeper.errors import UsageError
 from sweeper.incidents import Severity
 from sweeper.parsing.spec import Identifier
@@ -46,13 +46,16 @@ class RuleBook:
     broken: Mapping[str, str]  # by file stem: why it could not be loaded
 
 
-def load_rules(own_folder: Path | None = None) -> RuleBook:
+def find_rule_files(own_folder: Path | None, suffix: str = ".sql") -> dict[str, Path]:
+    """By rule. A file of the operator's own replaces the built-in one of that name."""
     if own_folder and not own_folder.is_dir():
         raise UsageError(f"{own_folder}: rules_dir is not a folder; create it or remove that key")
-    folders = filter(None, (builtin_folder("rules"), own_folder))
-    paths = {path.stem: path for folder in folders for path in sorted(folder.glob("[!.]*.sql"))}
+    return files_in(builtin_folder("rules"), suffix) | (files_in(own_folder, suffix) if own_folder else {})
+
+
+def load_rules(own_folder: Path | None = None) -> RuleBook:
     rules, broken = {}, {}
-    for name, path in paths.items():
+    for name, path in find_rule_files(own_folder).items():
         try:
             rules[name] = _load(path)
         except UsageError as error:

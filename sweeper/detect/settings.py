@@ -1,8 +1,10 @@
 """A rule's thresholds: its defaults, then the config's, then each agent's own."""
 
 from collections.abc import Mapping
+from itertools import zip_longest
 
 from sweeper.config import Config
+from sweeper.config.agents import TABLE_NAMES_SQL, tables_of
 from sweeper.config.schema import Setting
 from sweeper.detect.rules import Rule, RuleBook, builtin_rule
 from sweeper.documents import suggest
@@ -76,16 +78,22 @@ def thresholds(config: Config, book: RuleBook) -> str:
 def is_enabled(config: Config, incident: Incident) -> bool:
     """Whether its rule is still switched on for any of its agents."""
     common = config.rules.get(incident.rule, {}).get("enabled", True)
-    names = [*incident.agent_ids, *(incident.agent or "").split(", ")]
-    own = [config.agents[name].rules.get(incident.rule, {}) for name in names if name in config.agents]
-    return any([values["enabled"] for values in own if "enabled" in values] or [common])
+    own = {
+        name: values["enabled"]
+        for name, table in config.agents.items()
+        if "enabled" in (values := table.rules.get(incident.rule, {}))
+    }
+    names = (incident.agent or "").split(", ", len(incident.agent_ids) - 1)
+    agents = zip_longest(incident.agent_ids, names, fillvalue="")
+    return any([*tables_of(own, agent_id, name), common][0] for agent_id, name in agents)
 
 
 def _values(config: Config, rule_id: str, name: str, default: Setting) -> tuple[str, str]:
     """A setting as SQL: its common value, and its value for a row of `agents`."""
     common = _literal(config.rules.get(rule_id, {}).get(name, default), default)
     own = "".join(
-        f"WHEN {quoted(agent)} IN (agent, agent_id) THEN {_literal(values[name], default)} "
+        f"WHEN {column} = {quoted(agent)} THEN {_literal(values[name], default)} "
+        for column in TABLE_NAMES_SQL
         for agent, agent_config in config.agents.items()
         if name in (values := agent_config.rules.get(rule_id, {}))
     )

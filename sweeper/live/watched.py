@@ -13,11 +13,6 @@ def live_sql(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
-def directory_name(agent_id: str, agent: str) -> str:
-    """The name by which the config knows an agent. Those that share a directory with another have it in common."""
-    return agent.removesuffix(f"-{agent_id[-6:]}") if agent_id.startswith("dir:") and "#" in agent_id else agent
-
-
 @dataclass(frozen=True)
 class Session:
     source: str

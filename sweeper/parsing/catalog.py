@@ -4,14 +4,12 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-from msgspec.structs import replace
-
-from sweeper.documents import parse_toml, read_text
+from sweeper.documents import files_in, read_text, to_document, to_shape
 from sweeper.errors import UsageError
+from sweeper.parsing.overlay import lay_over
 from sweeper.parsing.patterns import compile_pattern
-from sweeper.parsing.spec import ParserSpec, StreamSpec
+from sweeper.parsing.spec import ParserSpec
 from sweeper.resources import builtin_folder
 
 _LINE_COLUMNS = {"event", "file", "file_id", "line", "place", "position", "read_at", "seen_at", "stamp", "text"}
@@ -35,44 +33,43 @@ def try_parsers(own_folder: Path | None) -> tuple[dict[str, Parser], dict[str, s
     """Those that load, and why each of the others does not."""
     if own_folder and not own_folder.is_dir():
         raise UsageError(f"{own_folder}: parsers_dir is not a folder; create it or remove that key")
-    files: dict[str, dict[str, Path]] = {}
-    for folder in filter(None, (builtin_folder("parsers"), own_folder)):
-        for path in sorted([*folder.glob("[!.]*/parser.toml"), *folder.glob("[!.]*/[!.]*.sql")]):
-            files.setdefault(path.parent.name, {})[path.name] = path
+    folders: dict[str, list[Path]] = {}
+    for top in filter(None, (builtin_folder("parsers"), own_folder)):
+        for folder in sorted(top.glob("[!.]*/")):
+            folders.setdefault(folder.name, []).append(folder)
     parsers, broken = {}, {}
-    for kind, named in files.items():
+    for kind, layers in folders.items():
         try:
-            parsers[kind] = _load(kind, named)
+            if parser := _load(kind, layers):
+                parsers[kind] = parser
         except UsageError as error:
             broken[kind] = str(error)
     return parsers, broken
 
 
-def _load(kind: str, files: dict[str, Path]) -> Parser:
-    path = files.pop("parser.toml", None)
-    if path is None:
-        raise UsageError(f"{next(iter(files.values())).parent}: there is no parser.toml here; add one")
-    spec, builtin = _spec(kind, path, read_text(path)), builtin_folder("parsers") / kind / path.name
-    if path != builtin and builtin.is_file():
-        spec = _filled(spec, _spec(kind, builtin, read_text(builtin)))
-    return Parser(kind, spec, tuple(files[name] for name in sorted(files)))
+def spec_file(folder: Path) -> Path | None:
+    return next((path for stem, path in files_in(folder, ".toml").items() if stem.lower() == "parser"), None)
 
 
-def _filled(own: Any, builtin: Any) -> Any:
-    """Adds the streams, fields and patterns that a mended copy lacks, since the built-in SQL may read them."""
-    if isinstance(own, dict):
-        return own | {name: _filled(own[name], part) if name in own else part for name, part in builtin.items()}
-    if isinstance(own, ParserSpec | StreamSpec):
-        names = own.__struct_fields__
-        return replace(own, **{name: _filled(getattr(own, name), getattr(builtin, name)) for name in names})
-    return builtin if own == () else own
+def _load(kind: str, folders: list[Path]) -> Parser | None:
+    """None for a folder that holds nothing of a parser's."""
+    steps = {f"{stem}.sql": path for folder in folders for stem, path in files_in(folder, ".sql").items()}
+    files = tuple((path, read_text(path)) for path in map(spec_file, folders) if path)
+    if steps and not files:
+        raise UsageError(f"{folders[-1]}: there is no parser.toml here; add one")
+    return Parser(kind, _spec(kind, files), tuple(steps[name] for name in sorted(steps))) if files else None
 
 
 @lru_cache(maxsize=32)  # a watch loads them for every sweep
-def _spec(kind: str, path: Path, text: str) -> ParserSpec:
-    spec = parse_toml(text, ParserSpec, path)
+def _spec(kind: str, files: tuple[tuple[Path, str], ...]) -> ParserSpec:
+    """`files` are each parser.toml with its text, the operator's last."""
+    *under, (path, text) = files
+    document = to_document(text, path)
+    for builtin, builtin_text in under:
+        document = lay_over(document, to_document(builtin_text, builtin))
+    spec = to_shape(document, text, ParserSpec, path)
     try:
-        if path != builtin_folder("parsers") / kind / path.name:  # slow, and tests do the built-in ones
+        if path.parent != builtin_folder("parsers") / kind:  # slow, and tests do the built-in ones
             _check_examples(spec)
         _check_columns(spec)
     except (ValueError, re.error) as error:

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from sweeper.detect.rules import RuleBook
+from sweeper.detect.rules import RuleBook, find_rule_files
 from sweeper.incidents import Incident
-from sweeper.resources import builtin_folder
 
 
 def blocked_agents(
@@ -32,8 +31,8 @@ def blocked_agents(
 
 def _may_block(name: str, own_rules: Path | None) -> bool:
     """The header of a broken file cannot be asked, so its text is, and that of the built-in rule that it hides."""
-    paths = [folder / f"{name}.sql" for folder in (builtin_folder("rules"), own_rules) if folder]
+    paths = [path for folder in (None, own_rules) if (path := find_rule_files(folder).get(name))]
     try:
-        return any(b"blocks_sends" in path.read_bytes().replace(b"\0", b"") for path in paths if path.exists())
+        return any(b"blocks_sends" in path.read_bytes().replace(b"\0", b"") for path in paths)
     except OSError:
         return True

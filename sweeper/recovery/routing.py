@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sweeper.config import Config
+from sweeper.config.agents import tables_of
 from sweeper.config.recovery import AgentRecovery
 from sweeper.errors import UsageError, first_line
-from sweeper.live.watched import directory_name
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.routes import ROUTES
 from sweeper.recovery.routes.base import Condition, Readiness, Route, Setup
@@ -22,11 +22,10 @@ class RouteReport:
 
 
 def settings_for(config: Config, agent: AgentFacts) -> AgentRecovery:
-    """An agent's table is named by its name, or by its id where two fleets share that."""
+    """The agent's own settings, laid over the shared ones."""
     settings = AgentRecovery().over(config.recovery)
-    for name in (directory_name(agent.agent_id, agent.agent), agent.agent, agent.agent_id):
-        if name in config.agents:
-            settings = config.agents[name].over(settings)
+    for table in reversed(tables_of(config.agents, agent.agent_id, agent.agent)):
+        settings = table.over(settings)
     return settings
 
 

@@ -56,3 +56,12 @@ def test_a_bad_header_costs_only_its_own_rule(book, tmp_path, old, new, cause):
 def test_a_missing_folder_is_a_usage_error(tmp_path):
     with pytest.raises(UsageError, match="rules_dir is not a folder"):
         load_rules(tmp_path / "gone")
+
+
+def test_a_suffix_may_be_in_capitals_but_one_rule_may_not_have_two_files(tmp_path):
+    (tmp_path / "mine.SQL").write_text(RULE)
+    assert load_rules(tmp_path).rules["mine"].path == tmp_path / "mine.SQL"
+    if not (tmp_path / "mine.sql").exists():  # a Mac's disk takes them for one
+        (tmp_path / "mine.sql").write_text(RULE)
+        with pytest.raises(UsageError, match="only in case"):
+            load_rules(tmp_path)

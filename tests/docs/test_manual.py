@@ -66,10 +66,10 @@ def test_the_readme_lists_every_page():
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if page.stem not in ("rules", "extending")], ids=lambda p: p.name
+    "page", [page for page in PAGES if page.stem not in ("rules", "extending", "parsers")], ids=lambda p: p.name
 )
 def test_each_example_of_a_config_is_valid(page, tmp_path):
-    """The two pages that are left out show other TOML too, and have tests of their own."""
+    """The pages that are left out show other TOML too, and have tests of their own."""
     for text in re.findall(r"(?ms)^```toml\n(.*?)^```", page.read_text()):
         check_settings(parse_config(text, tmp_path / "config.toml"), load_rules())
 

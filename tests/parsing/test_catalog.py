@@ -1,6 +1,8 @@
+import re
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
 from sweeper.errors import UsageError
 from sweeper.parsing.catalog import load_parsers
@@ -138,3 +140,52 @@ def test_a_name_that_is_already_taken_is_refused(write, tmp_path, old, new, caus
 def test_the_built_in_parsers_pass_the_checks_that_an_operators_copy_gets(tmp_path):
     shutil.copytree(builtin_folder("parsers"), tmp_path / "parsers")
     assert load_parsers(tmp_path / "parsers").keys() == load_parsers().keys()
+
+
+def test_suffixes_may_be_in_capitals(write, tmp_path):
+    builtin = load_parsers()["codex"]
+    step = write(f"codex/{builtin.steps[0].stem}.SQL", "")
+    write("codex/PARSER.TOML", 'description = "Mine"')
+    parser = load_parsers(tmp_path)["codex"]
+    assert (parser.spec.description, parser.steps) == ("Mine", (step, *builtin.steps[1:]))
+
+
+def test_one_pattern_is_changed_in_its_place_and_a_new_one_goes_first(write, tmp_path):
+    builtin = load_parsers()["pinkybot"].spec
+    log = builtin.logs["api"]
+    name = list(log.lines)[3]
+    lines = f'{name}.pattern = "moved {{agent}}"\n{name}.example = "moved a"\n'
+    write("pinkybot/parser.toml", f'[logs.api.lines]\n{lines}mine = {{ pattern = "mine", example = "mine" }}')
+    spec = load_parsers(tmp_path)["pinkybot"].spec
+    assert list(spec.logs["api"].lines) == ["mine", *log.lines]
+    assert spec.logs["api"].lines[name].pattern == "moved {agent}"
+    assert replace(spec.logs["api"], lines=log.lines) == log and replace(spec, logs=builtin.logs) == builtin
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("\n[tables.agents]\nchange = true", "line 3: unknown key 'change'"),
+        ('[logs.api.lines.nonesuch]\npattern = "some text"', "the key 'example' is missing"),
+        ("logs = 3", "write a table"),
+    ],
+)
+def test_a_mistake_in_a_small_change_names_its_own_file(write, tmp_path, text, cause):
+    path = write("pinkybot/parser.toml", text)
+    with pytest.raises(UsageError, match=cause) as caught:
+        load_parsers(tmp_path)
+    assert str(caught.value).startswith(str(path))
+
+
+def test_what_a_whole_copy_switches_off_stays_off(write, tmp_path):
+    text = (builtin_folder("parsers") / "pinkybot" / "parser.toml").read_text()
+    write("pinkybot/parser.toml", re.sub(r"(?m)^(route|archives|changes) = .*", "", text))
+    spec = load_parsers(tmp_path)["pinkybot"].spec
+    assert (spec.route, spec.logs["api"].archives, spec.tables["agents"].changes) == (None, (), False)
+
+
+def test_the_manuals_example_changes_one_pattern(write, tmp_path):
+    page = (builtin_folder("parsers").parent / "docs" / "parsers.md").read_text()
+    write("pinkybot/parser.toml", re.search(r"(?s)```toml\n(.*?)```", page)[1])
+    own, builtin = (parsers["pinkybot"].spec.logs["api"].lines for parsers in (load_parsers(tmp_path), load_parsers()))
+    assert [name for name in own if own[name] != builtin[name]] == ["wake_handed"]
