@@ -15,11 +15,15 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True, scope="session")
 def private_home(tmp_path_factory):
-    """No test may find this machine's own config, state, transcripts or tmux server."""
+    """No test may find this machine's own config, state, transcripts, crontab or tmux server."""
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(home))
         patch.setenv("TMUX_TMPDIR", str(home))
+        programs = tmp_path_factory.mktemp("programs")
+        (programs / "crontab").write_text("#!/bin/sh\necho 'no crontab for you' >&2\nexit 1\n")
+        (programs / "crontab").chmod(0o755)
+        patch.setenv("PATH", str(programs), prepend=":")
         for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "TMUX", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"):
             patch.delenv(name, raising=False)
         yield home

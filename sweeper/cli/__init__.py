@@ -18,7 +18,7 @@ from sweeper.result import ExitStatus
 
 # Each is a module here, which holds a function or a group of commands of the same name.
 COMMANDS = """
-    demo init doctor sweep watch schedule
+    demo init register doctor sweep watch schedule
     status incidents show trace timeline query schema report
     ack resolve silence alert
     owed done resend actions pause resume

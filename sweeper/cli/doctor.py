@@ -22,7 +22,7 @@ def doctor(
 ) -> None:
     """Check the config, sources, routes, alerts and schedule, as cron would see them, and say what is unguarded.
 
-    It sends nothing.
+    It sends no message and no alert.
 
     Exit status: 0 no check failed; 1 one did; 2 bad usage or config.
 

@@ -13,13 +13,14 @@ from sweeper.alerts.secrets import read_address, read_secret, read_secret_file
 from sweeper.config.schema import Config, SourceConfig
 from sweeper.errors import UsageError
 
-_AS_IN_ENV_FILE = re.compile(r"""\A(?:(?:export )?[A-Z_]+_SECRET=)?(["']?)(.*)\1\Z""")  # a daemon drops the quotes too
+_ENV_LINE = re.compile(r"(?m)^[ \t]*(?:export[ \t]+)?PINKY_SESSION_SECRET[ \t]*=(.*)")
 
 
 def read_key(source: SourceConfig, environment: Mapping[str, str]) -> str:
     if source.key_file:
-        key = read_secret_file(f"key_file of source {source.path}", Path(source.key_file)).strip()
-        key = _AS_IN_ENV_FILE.sub(r"\2", key)
+        key = _bare_key(read_secret_file(f"key_file of source {source.path}", Path(source.key_file)))
+        if "\n" in key:
+            raise UsageError(f"{source.key_file}: has several lines, and no PINKY_SESSION_SECRET; keep only the key")
         if not key:
             raise UsageError(f"{source.key_file}: the key file is empty; put the fleet's signing key in it")
         return key
@@ -30,7 +31,13 @@ def read_key(source: SourceConfig, environment: Mapping[str, str]) -> str:
         raise UsageError(
             f"the variable that key_env names for source {source.path} is not set; set it, or use key_file"
         )
-    return environment[source.key_env]
+    return _bare_key(environment[source.key_env])
+
+
+def _bare_key(text: str) -> str:
+    """Takes the key alone, its line of a .env or the whole of that file, and drops quotes as the daemon does."""
+    line = _ENV_LINE.search(text)
+    return (line[1] if line else text).strip().strip("\"'").strip()
 
 
 def known_keys(config: Config, environment: Mapping[str, str]) -> list[str]:

@@ -4,25 +4,27 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from sweeper.alerts.checks import check_alerts
 from sweeper.config import Config
 from sweeper.config.keys import secret_files, secrets_from_environment
 from sweeper.doctor.checks import Check, Outcome
+from sweeper.doctor.entries import find_entries
 from sweeper.doctor.fleet import check_fleet
+from sweeper.doctor.schedule import check_last_sweep, check_schedule, will_act
 from sweeper.errors import StateError
 from sweeper.judge import open_judge
+from sweeper.live.processes import SystemProcesses
 from sweeper.peers import look_at_peers
 from sweeper.recovery.pause import is_paused
 from sweeper.reporting.quantities import size
-from sweeper.result import ExitStatus, Progress
+from sweeper.result import Progress
 from sweeper.store.lock import BusyError
-from sweeper.store.sweeps import LiveSweep, last_live_sweep
+from sweeper.store.sweeps import last_live_sweep
 from sweeper.times import Clock, show_duration, system_clock
 
-_LATE = timedelta(hours=2, minutes=30)  # two hourly sweeps were missed
 _LOW_SPACE = 200 * 10**6  # bytes
 _PATIENCE = 30.0  # seconds
 
@@ -36,19 +38,20 @@ def examine(
     shell: Mapping[str, str] = os.environ,
 ) -> list[Check]:
     """What is new in the sources is read into the state, so the next sweep need not read it again."""
-    checks = list(_config(config, path))
+    checks, entries = list(_config(config, path)), find_entries(path, shell, SystemProcesses())
     try:
         with open_judge(config, clock, environment, progress=progress, patience=_PATIENCE) as judge:
             last = last_live_sweep(judge.state)
-            acts = config.recovery.enabled or bool(last and last.acting)
-            fleet, unguarded = check_fleet(judge, shell, acts=acts)
+            acts = will_act(config, entries, last)
+            fleet, unguarded = check_fleet(judge, environment, shell, acts=acts)
             checks += [_space(config.state_path), *fleet, _acting(config, acts), *unguarded]
-            sweeps = [check_last_sweep(last, clock())]
+            scheduled = check_schedule(config, path, entries, paused=is_paused(config.state_path))
+            sweeps = [*scheduled, check_last_sweep(last, clock(), entries)]
     except StateError as error:
         outcome = Outcome.WARN if isinstance(error, BusyError) else Outcome.FAIL
         checks += [Check("state", outcome, str(error))]
         checks += [Check("state", Outcome.FAIL, "sources and routes were not checked; run this again after that")]
-        sweeps = []
+        sweeps = list(check_schedule(config, path, entries, paused=False))
     return [*checks, *_alerts(config, environment, clock), *sweeps, *_peers(config, clock())]
 
 
@@ -76,7 +79,7 @@ def _acting(config: Config, acts: bool) -> Check:
     if is_paused(config.state_path):
         return Check("routes", Outcome.WARN, "acting is paused, so nothing is re-sent; run `sweeper resume`")
     if acts:
-        return Check("routes", Outcome.OK, "proven loss is re-sent")
+        return Check("routes", Outcome.OK, "acting is on")
     return Check("routes", Outcome.NOTE, "nothing is re-sent without --act, or enabled = true under [recovery]")
 
 
@@ -92,18 +95,6 @@ def _alerts(config: Config, environment: Mapping[str, str], clock: Clock) -> Ite
     if not (config.monitoring.pings or config.monitoring.textfile):
         text = "unless another host lists this one as a peer, nothing notices if sweeps stop; see [monitoring]"
         yield Check("alerts", Outcome.NOTE, text)
-
-
-def check_last_sweep(last: LiveSweep | None, now: datetime) -> Check:
-    if last is None:
-        return Check("sweeps", Outcome.WARN, "none has run yet; start them with `sweeper schedule cron --install`")
-    ended = f"the last ended {show_duration(now - last.ended_at)} ago"
-    if now - last.ended_at > _LATE:
-        fix = "look at its scheduler's log, or start them with `sweeper schedule cron --install`"
-        return Check("sweeps", Outcome.FAIL, f"{ended}; {fix}")
-    if last.exit_status == ExitStatus.INCOMPLETE:
-        return Check("sweeps", Outcome.WARN, f"{ended}, and was incomplete; `sweeper sweep` says why")
-    return Check("sweeps", Outcome.OK, ended)
 
 
 def _peers(config: Config, now: datetime) -> Iterator[Check]:

@@ -39,7 +39,8 @@ class Draft:
     def secret(self, name: str) -> Path:
         return self.path.with_name(f"{self.path.stem}.secrets") / name
 
-    def keys(self) -> dict[Found, Path]:
+    @property
+    def key_files(self) -> dict[Found, Path]:
         """Where each PinkyBot's signing key is to be."""
         fleets = [source for source in self.sources if source.kind == "pinkybot"]
         names = _numbered(["pinkybot"] * len(fleets))
@@ -71,7 +72,7 @@ def write_draft(draft: Draft) -> None:
         draft.secret("any").parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         for path, secret in secrets.items():
             write_text(path, f"{secret}\n")
-        for path in () if draft.key_file else draft.keys().values():
+        for path in () if draft.key_file else draft.key_files.values():
             path.touch(mode=0o600)
         write_text(draft.path, text)
     except OSError as error:
@@ -85,7 +86,7 @@ def _render(draft: Draft, channels: dict[Path, Channel]) -> str:
     environment.filters["path"] = lambda path: _quoted(_shortened(path, draft.path.parent))
     environment.filters["quoted"] = _quoted
     template = environment.from_string(Path(__file__).with_name("config.toml.j2").read_text(encoding="utf-8"))
-    return template.render(draft=draft, channels=channels, keys=draft.keys())
+    return template.render(draft=draft, channels=channels, keys=draft.key_files)
 
 
 def _shortened(path: Path, folder: Path) -> str:

@@ -20,6 +20,7 @@ from sweeper.reporting.terminal import print_problem
 from sweeper.setup.discover import Found, recognise
 from sweeper.setup.draft import URL_KINDS, Channel, Draft, parse_channel
 from sweeper.setup.hooks import has_hook, hook_file, hook_json
+from sweeper.setup.pinkybot import register_command
 
 T = TypeVar("T")
 
@@ -71,14 +72,14 @@ def show_next_steps(draft: Draft, unswept: Sequence[Path], console: Console) -> 
     kinds = ", ".join(channel.kind for channel in draft.channels)
     if kinds:
         screen.wrapped("  ", f"Alerts go to: {kinds}.")
-    for fleet, key_file in draft.keys().items():
-        _registration(screen, fleet.url, key_file)
+    for fleet in draft.key_files:
+        _registration(screen, draft, fleet)
     _routes(screen, draft)
     screen.blank()
     screen.whole("Unguarded", style="bold yellow")
     for text in _unguarded(draft, unswept):
         screen.wrapped("  - ", text)
-    config = "" if draft.path == default_config_path() else f" --config {shlex.quote(str(draft.path))}"
+    config = _config_flag(draft)
     scheduler = "launchd" if sys.platform == "darwin" else "cron"
     screen.blank()
     screen.whole("Next", style="bold")
@@ -125,16 +126,20 @@ def _unguarded(draft: Draft, unswept: Sequence[Path]) -> Iterator[str]:
     yield "`sweeper doctor` reads the sources, and names any agent that has no transcript or no route."
 
 
-def _registration(screen: Screen, url: str | None, key_file: Path) -> None:
-    json = "-H 'content-type: application/json' -d"
+def _registration(screen: Screen, draft: Draft, fleet: Found) -> None:
+    which = f" {shlex.quote(str(fleet.path))}" if len(draft.key_files) > 1 else ""
     screen.blank()
     screen.whole("Before it can re-send through PinkyBot", style="bold")
     screen.wrapped(
-        "  1. ",
-        "Register an agent named sweeper, not isolated, and disable it, so that a reply to it starts no session. "
-        "Use the dashboard, or, if your daemon takes unsigned requests:",
+        "  1. ", "Unless it is there, put the daemon's PINKY_SESSION_SECRET, from its environment or .env, in:"
     )
-    screen.whole("       ", f"""curl -X POST {url}/agents {json} '{{"name":"sweeper"}}'""")
-    screen.whole("       ", f"""curl -X PUT {url}/agents/sweeper {json} '{{"enabled":false}}'""")
-    screen.wrapped("  2. ", "Put the value of the daemon's PINKY_SESSION_SECRET, from its environment or .env, in:")
-    screen.whole("       ", str(key_file))
+    screen.whole("       ", str(draft.key_files[fleet]))
+    screen.wrapped(
+        "  2. ",
+        "Add a disabled agent named sweeper. The daemon takes that call only in the name of an agent that it knows:",
+    )
+    screen.whole("       ", f"{register_command(fleet.path)}{which}{_config_flag(draft)}")
+
+
+def _config_flag(draft: Draft) -> str:
+    return "" if draft.path == default_config_path() else f" --config {shlex.quote(str(draft.path))}"

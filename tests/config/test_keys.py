@@ -74,3 +74,15 @@ def test_the_addresses_and_keys_of_alerts_are_masked_too_but_not_a_bare_server(t
     )
     config = Config(alert=alerts, monitoring=MonitoringConfig(ping_url=ping))
     assert set(known_keys(config, {"KEY": "s3cret"})) == {topic, ping, "s3cret"}
+
+
+def test_a_whole_env_file_and_a_variable_that_kept_its_quotes(tmp_path):
+    source, others = (
+        SourceConfig(path="x", key_file=str(tmp_path / ".env")),
+        "A_SECRET=no\n# PINKY_SESSION_SECRET=old\n",
+    )
+    (tmp_path / ".env").write_text(f'{others}export PINKY_SESSION_SECRET = "s3cret"\nPORT=1\n')
+    assert read_key(source, {}) == read_key(SourceConfig(path="x", key_env="KEY"), {"KEY": '"s3cret"'}) == "s3cret"
+    (tmp_path / ".env").write_text(others)
+    with pytest.raises(UsageError, match="several lines"):
+        read_key(source, {})

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sweeper.doctor.checks import Outcome
-from sweeper.doctor.examine import check_last_sweep
 from sweeper.doctor.fleet import check_routes
+from sweeper.doctor.schedule import check_last_sweep
 from sweeper.doctor.unguarded import check_unguarded
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.routes.base import Condition
@@ -39,6 +39,7 @@ def doctor(tmp_path):
     start = datetime.now(UTC) - timedelta(minutes=40)
     with Fleet(tmp_path, Era.JUL, start) as fleet, Server(fleet, KEY) as server:
         play(fleet, scenarios.ack_then_crash(fleet, start))
+        fleet.agents["sweeper"].disable()
         (tmp_path / "key").touch(mode=0o600)
         (tmp_path / "key").write_text(KEY)
 
@@ -61,6 +62,7 @@ def test_a_sound_set_up_is_ready_and_nothing_is_sent_or_opened(doctor, tmp_path)
     run = doctor('key_file = "key"')
     assert run.status == 0 and "Ready: no failures" in run.out
     assert "pinkybot to marlow, quill, tamsin" in run.prose
+    assert "took a read that 'sweeper' signed with the key" in run.prose and "nothing is scheduled" in run.prose
     assert "version 2.1.200" in run.prose and "last active" in run.prose
     assert "none has run yet" in run.prose and "Unguarded ok nothing" in run.prose
     with read_state(tmp_path / "state") as state:
@@ -150,3 +152,26 @@ def test_an_agent_of_no_fleet_that_no_route_reaches_is_unguarded_and_no_failure(
     assert [check.outcome for check in check_routes(reaches, acts=True)] == [Outcome.NOTE, Outcome.OK]
     found = [(c.outcome, c.text.partition(":")[0]) for c in check_unguarded(Coverage(), reaches, {}, acts=True)]
     assert found == [(Outcome.WARN, "bare and closed"), (Outcome.NOTE, "hooked")]
+
+
+def test_a_wrong_key_fails_and_no_agent_is_said_to_be_reached(doctor, tmp_path):
+    (tmp_path / "key").write_text("another")
+    run = doctor('key_file = "key"', "--json")
+    assert run.status == 1 and "the daemon refuses the key" in texts(run, "routes", "fail")
+    assert "pinkybot to" not in run.out and "no route works now" in texts(run, "unguarded", "warn")
+
+
+@pytest.mark.parametrize(
+    ("hindrance", "seen_dead", "outcome"),
+    [
+        ("unreachable", False, Outcome.NOTE),
+        ("stopped", False, Outcome.NOTE),
+        ("disabled", False, Outcome.NOTE),
+        ("unreachable", True, Outcome.FAIL),
+        (None, False, Outcome.FAIL),
+    ],
+)
+def test_a_fleets_session_that_was_closed_is_no_failure_and_a_crashed_one_is(hindrance, seen_dead, outcome):
+    agent = AgentFacts("a", "a", fleet="agmsg", hindrance=hindrance, seen_dead=seen_dead)
+    (check,) = check_routes([Reach(agent, [RouteReport("agmsg", "", Condition.DOWN, "start it")])], acts=True)
+    assert check.outcome is outcome

@@ -33,6 +33,12 @@ def sign(key: str, caller: str, method: str, path: str, timestamp: int) -> str:
     return base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 
+def signed_headers(key: str, caller: str, method: str, path: str) -> dict[str, str]:
+    timestamp = int(time.time())  # the daemon holds this against its own clock
+    signature = sign(key, caller, method, path, timestamp)
+    return {"x-pinky-agent": caller, "x-pinky-timestamp": str(timestamp), "x-pinky-signature": signature}
+
+
 class PinkyBotRoute(ContainingRoute):
     name = "pinkybot"
     shares = "the daemon, not the scheduler"
@@ -102,12 +108,7 @@ class PinkyBotRoute(ContainingRoute):
         import httpx  # most sweeps send nothing
 
         (url, key), name, recovery = self._access(), self.setup.agent.agent, self.setup.recovery
-        timestamp = int(time.time())  # the daemon holds this against its own clock
-        headers = {
-            "x-pinky-agent": recovery.sender,
-            "x-pinky-timestamp": str(timestamp),
-            "x-pinky-signature": sign(key, recovery.sender, method, f"/agents/{name}{tail}", timestamp),
-        }
+        headers = signed_headers(key, recovery.sender, method, f"/agents/{name}{tail}")
         url = f"{url}/agents/{quote(name, safe='')}{tail}"
         try:
             response = call_fleet(method, url, recovery.timeout.total_seconds(), json=body, headers=headers)

@@ -68,7 +68,8 @@ def signature(key: str, caller: str, method: str, path: str, timestamp: str) -> 
 class Server(Loopback):
     """Given a `clock`, it moves the fleet to that time for each request.
 
-    As with the real daemon, APR lets unsigned requests through, and later eras want a registered caller.
+    As with the real daemon, APR lets unsigned requests through, and later eras want a registered caller that is not
+    isolated, for every call under /agents. Those also make a new agent the main one, if there is none.
     """
 
     def __init__(
@@ -86,6 +87,9 @@ class Server(Loopback):
         self.answer = "Picked this up again, and finished it."
         self.requests: list[Request] = []  # the messages
         self.controls: list[Request] = []  # the calls that disable, enable or stop an agent
+        self.isolated: set[str] = set()
+        self.main_agent = next(iter(fleet.agents), "")
+        self._display_names: dict[str, str] = {}
         self._clock = clock or fleet.clock
         if caller and fleet.era > Era.APR and caller not in fleet.agents:
             fleet.agent(caller, start=False)
@@ -93,6 +97,8 @@ class Server(Loopback):
     def handle(self, method: str, path: str, headers: Mapping[str, str], body: Mapping[str, Any]) -> Answer:
         if method == "PUT" or (method == "POST" and path.endswith("/stop")):
             return self._control(method, path, headers, body)
+        if path == "/agents" or (method == "GET" and _ROUTE.fullmatch(path)):
+            return self._registry(method, Request(path, headers, body, self._signed(method, path, headers)))
         if method == "POST":
             return self.post(path, headers, body)
         if (method, path) == ("GET", "/api"):
@@ -124,7 +130,27 @@ class Server(Loopback):
             return 200, {"agent": agent.name, "status": "stopped", "sessions_closed": sessions}
         if "enabled" in body:
             (agent.enable if body["enabled"] else agent.disable)()
-        return 200, {"name": agent.name, "enabled": agent.enabled}
+        return 200, self._card(agent.name)
+
+    def _registry(self, method: str, request: Request) -> Answer:
+        if not self._admits(request):
+            return 401, {"detail": "Unauthorized"}
+        agents, name = self.fleet.agents, request.agent or request.body.get("name", "")
+        if (method, request.path) == ("GET", "/agents"):
+            return 200, {"agents": list(map(self._card, agents)), "count": len(agents), "main_agent": self.main_agent}
+        if method == "POST" and name in agents and self.fleet.era > Era.APR:
+            return 409, {"detail": f"Agent '{name}' already exists"}
+        if method == "POST" and name not in agents:
+            self.fleet.agent(name, start=False)
+            self._display_names[name] = request.body.get("display_name", "")
+            if self.fleet.era > Era.APR:
+                self.main_agent = self.main_agent or name
+        return (200, self._card(name)) if name in agents else (404, {"detail": f"Agent '{name}' not found"})
+
+    def _card(self, name: str) -> Json:
+        shown = self._display_names.get(name) or name
+        later = {} if self.fleet.era is Era.APR else {"isolated": name in self.isolated}
+        return {"name": name, "display_name": shown, "enabled": self.fleet.agents[name].enabled, **later}
 
     def _signed(self, method: str, path: str, headers: Mapping[str, str]) -> bool:
         caller, stamp = headers.get("x-pinky-agent", ""), headers.get("x-pinky-timestamp", "")
@@ -134,12 +160,13 @@ class Server(Loopback):
             return False
         return signature(self.key, caller, method, unquote(path), stamp) == headers.get("x-pinky-signature")
 
-    def _refusal(self, request: Request) -> tuple[int, str] | None:
+    def _admits(self, request: Request) -> bool:
         if self.fleet.era is Era.APR:
-            allowed = request.signed or "origin" not in request.headers
-        else:
-            allowed = request.signed and request.headers.get("x-pinky-agent") in self.fleet.agents
-        if not allowed:
+            return request.signed or "origin" not in request.headers
+        return request.signed and request.headers.get("x-pinky-agent") in self.fleet.agents.keys() - self.isolated
+
+    def _refusal(self, request: Request) -> tuple[int, str] | None:
+        if not self._admits(request):
             return 401, "Unauthorized"
         if self.behaviour is Behaviour.REFUSE:
             return self.status, "Refused"
