@@ -33,6 +33,8 @@ def explain_syntax(error: tomllib.TOMLDecodeError, text: str) -> str:
         found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
         if not found.isascii():  # pasted from a page, and hard to tell from the plain one
             fix = f"retype the {unicodedata.name(found, 'character').lower()} there as a plain one"
+        elif found == "`":
+            fix = "remove the backticks, which were copied from a page"
         elif str(error).startswith(("Invalid value", "Expected newline")):
             fix = 'put text, paths and durations in quotes, as in "90s", and write true and false in lower case'
     return f"not valid TOML: {error}; {fix}"

@@ -41,6 +41,7 @@ class Entry:
     command: Command
     period: timedelta = timedelta(hours=1)  # the longest time between its sweeps, and an hour at least
     problem: str | None = None  # why it does not run, and the fix
+    risk: str | None = None  # why it may stop, and the fix
     started: datetime | None = None  # of a watch that is seen running
 
 
@@ -108,7 +109,15 @@ def _systemd(config_file: Path, folder: Path) -> Iterator[Entry]:
             hours = re.search(r"(?m)^OnCalendar\s*=\s*(?:\S+ )*?(\S+?):", _text(timer))
             active = _answer("systemctl", "--user", "is-active", unit) is not None
             problem = None if active else f"it is not active; run `systemctl --user enable --now {unit}`"
-            yield Entry(unit, command, _period(hours[1] if hours else "*"), problem)
+            yield Entry(unit, command, _period(hours[1] if hours else "*"), problem, _systemd_risk(unit))
+
+
+def _systemd_risk(unit: str) -> str | None:
+    if _answer("systemctl", "--user", "is-enabled", unit) is None:
+        return f"it will not start after a reboot; run `systemctl --user enable {unit}`"
+    if "Linger=no" in (_answer("loginctl", "show-user", str(os.getuid()), "--property=Linger") or ""):
+        return "it stops when you log out; run `loginctl enable-linger`"
+    return None
 
 
 def _launchd(config_file: Path, folder: Path) -> Iterator[Entry]:

@@ -1,10 +1,11 @@
 """The checks that need the model: each source, the rules, each agent's routes, and what is unguarded."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
+from sweeper.config.agents import tables_of
 from sweeper.doctor.checks import Check, Outcome
 from sweeper.doctor.signing import prove_key
 from sweeper.doctor.unguarded import WORKING, check_unguarded, is_reached
@@ -32,6 +33,7 @@ def check_fleet(
         agents = reachable_agents(engine, judge.config)
         coverage = find_coverage(engine, judge.config, unswept((s.path for s in judge.sources), shell, judge.parsers))
         titles = titles_of(engine.rows(TITLES_SQL))
+        named = [(row["agent_id"], row["agent"]) for row in engine.rows("SELECT agent_id, agent FROM agents")]
         sender = judge.config.recovery.sender
         homes = {
             row["fleet"] for row in engine.rows("SELECT fleet FROM agents WHERE registered AND agent = $1", sender)
@@ -39,6 +41,7 @@ def check_fleet(
     checks += [Check("rules", Outcome.FAIL, error) for error in verdict.errors]
     if not verdict.errors:
         checks.append(Check("rules", Outcome.OK, f"{count(len(judge.book.rules), 'rule')} ran"))
+    checks += check_agent_tables(judge.config.agents, named)
     router = judge.courier.router
     reaches = [Reach(agent, router.survey(agent)) for agent in agents]
     for source in judge.sources:
@@ -51,6 +54,16 @@ def check_fleet(
             checks.append(Check("routes", outcome, f"the key of {source.path}: {proof.text}"))
     checks += check_routes(with_titles(reaches, titles), acts=acts)
     return checks, check_unguarded(coverage, reaches, titles, acts=acts)
+
+
+def check_agent_tables(tables: Iterable[str], agents: Sequence[tuple[str, str]]) -> list[Check]:
+    """Warns of each `[agents.NAME]` that is none of these agents', which are given by id and name."""
+    names = {name: name for name in tables}
+    used = {name for agent_id, agent in agents for name in tables_of(names, agent_id, agent)}
+    fix = "so it has no effect; `sweeper status --all` lists their names"
+    return [
+        Check("rules", Outcome.WARN, f"[agents.{name}] names no agent, {fix}") for name in names if name not in used
+    ]
 
 
 def _needs_key(fleet: str, reaches: Sequence[Reach]) -> bool:

@@ -42,6 +42,8 @@ def check_schedule(config: Config, path: Path, entries: Sequence[Entry], *, paus
             yield Check("sweeps", Outcome.NOTE, f"{name}: it re-sends nothing until `sweeper resume`")
         else:
             yield Check("sweeps", Outcome.OK, f"{name}: it re-sends proven loss")
+        if entry.risk and not problem:
+            yield Check("sweeps", Outcome.WARN, f"{name}: {entry.risk}")
         if command.state and os.path.realpath(command.state) != os.path.realpath(config.state_path):
             text = f"it uses the state {command.state}, which was not checked; give doctor that --state"
             yield Check("sweeps", Outcome.WARN, f"{name}: {text}")

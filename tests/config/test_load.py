@@ -129,3 +129,8 @@ def test_a_secret_in_the_wrong_place_is_not_repeated(load, line):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(UsageError, match=r"gone\.toml: cannot be read \(No such file"):
         load_config(tmp_path / "gone.toml")
+
+
+def test_a_code_fence_that_was_copied_with_it_is_named(load):
+    with pytest.raises(UsageError, match="remove the backticks"):
+        load('```toml\nhost = "birch"\n```\n')

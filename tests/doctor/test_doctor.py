@@ -88,11 +88,14 @@ def test_each_failure_comes_with_its_fix(doctor, tmp_path):
         url_file = "slack.url"
         [[peer]]
         state = "birch"
+        [agents.quil]
+        [agents.quill]
     """
     run = doctor(more, "--json")
     assert run.status == 1 and json.loads(run.out)["ready"] is False
     assert "chmod 600" in texts(run, "config", "warn")
     assert "gone: no such folder; check the path" in texts(run, "sources", "fail")
+    assert [text.split()[0] for text in texts(run, "rules", "warn").splitlines()] == ["[agents.quil]"]
     assert "slack.url" in texts(run, "alerts", "fail")
     assert "birch last swept 9 h ago; run `sweeper doctor` there" in texts(run, "peers", "fail")
 

@@ -77,3 +77,14 @@ def test_a_running_watch_counts_and_its_look_alikes_do_not(path):
     another_users = Process(9, NOW, words, name="python3")
     (_, first), (_, second) = said(path, watch, wrapper, another_users)
     assert first == "pid 7 (a watch): it re-sends proven loss" and "SIGHUP" in second
+
+
+def test_a_unit_that_will_not_outlast_a_logout_or_a_reboot_is_a_warning(path, stand_in):
+    stand_in("systemctl")
+    sweeper("schedule", "systemd", "--watch", "--act", "--install")
+    stand_in("loginctl", "echo Linger=yes")
+    assert said(path) == [(Outcome.OK, "sweeper-watch.service (a watch): it re-sends proven loss")]
+    stand_in("loginctl", "echo Linger=no")
+    assert "enable-linger" in dict(said(path))[Outcome.WARN]
+    stand_in("systemctl", '[ "$2" != is-enabled ]')
+    assert "after a reboot" in dict(said(path))[Outcome.WARN]
