@@ -26,7 +26,7 @@ class Told:
 
 
 @dataclass(frozen=True)
-class Case:
+class AlertFacts:
     now: datetime
     incident: Incident
     told: Told | None
@@ -69,49 +69,51 @@ def _is_owed(incident: Incident) -> bool:
     return any(item.owed for item in incident.items)
 
 
-def advance(case: Case) -> tuple[Event | None, Told | None]:
+def advance(facts: AlertFacts) -> tuple[Event | None, Told | None]:
     """The news, if there is any, and what the channel knows after it."""
-    told, now, gravity = case.told, case.now, Gravity.of(case.incident)
+    told, now, gravity = facts.told, facts.now, Gravity.of(facts.incident)
     if told and told.closed_at:
         return None, told
-    if case.incident.status is not Status.OPEN:
-        return _closing(case)
+    if facts.incident.status is not Status.OPEN:
+        return _closing(facts)
     if not told:
         # Somebody who has acknowledged it needs no alert, unless it gets worse.
-        if not case.audible or case.acknowledged:
+        if not facts.audible or facts.acknowledged:
             return None, None
-        return Event.OPENED, Told(now, gravity, case.promised, case.gave_up, case.contained)
-    event = _news(case, told)
-    told = replace(told, promised=told.promised or case.promised, acknowledged=told.acknowledged and case.acknowledged)
+        return Event.OPENED, Told(now, gravity, facts.promised, facts.gave_up, facts.contained)
+    event = _news(facts, told)
+    told = replace(
+        told, promised=told.promised or facts.promised, acknowledged=told.acknowledged and facts.acknowledged
+    )
     if event in (Event.WORSE, Event.GAVE_UP, Event.CONTAINMENT):  # each of them gives the remedy as it stands
         worst = gravity if event is Event.WORSE else told.gravity
-        told = replace(told, gravity=worst, gave_up=told.gave_up or case.gave_up, contained=case.contained)
+        told = replace(told, gravity=worst, gave_up=told.gave_up or facts.gave_up, contained=facts.contained)
     if event is Event.ACKNOWLEDGED:
         told = replace(told, acknowledged=True)
     return event, replace(told, at=now) if event else told
 
 
-def _closing(case: Case) -> tuple[Event | None, Told | None]:
-    if case.told:  # whatever the routing and silences are by now: what was opened must be closed
-        return Event.RESOLVED, replace(case.told, at=case.now, closed_at=case.now)
+def _closing(facts: AlertFacts) -> tuple[Event | None, Told | None]:
+    if facts.told:  # whatever the routing and silences are by now: what was opened must be closed
+        return Event.RESOLVED, replace(facts.told, at=facts.now, closed_at=facts.now)
     # Found, re-sent and mended within one sweep. Nobody need be paged, but sweeper does not act in secret.
-    if case.incident.actions and case.audible and case.shape is Shape.STREAM:
-        return Event.RESOLVED, Told(case.now, Gravity.of(case.incident), closed_at=case.now)
+    if facts.incident.actions and facts.audible and facts.shape is Shape.STREAM:
+        return Event.RESOLVED, Told(facts.now, Gravity.of(facts.incident), closed_at=facts.now)
     return None, None
 
 
-def _news(case: Case, told: Told) -> Event | None:
-    if case.audible and Gravity.of(case.incident).exceeds(told.gravity):
+def _news(facts: AlertFacts, told: Told) -> Event | None:
+    if facts.audible and Gravity.of(facts.incident).exceeds(told.gravity):
         return Event.WORSE
-    if case.audible and case.contained not in (None, told.contained):
+    if facts.audible and facts.contained not in (None, told.contained):
         return Event.CONTAINMENT
-    if case.audible and case.gave_up and not told.gave_up:
+    if facts.audible and facts.gave_up and not told.gave_up:
         return Event.GAVE_UP
-    if case.shape is Shape.THREADS:  # such a service keeps it in view itself
-        return Event.ACKNOWLEDGED if case.acknowledged and not told.acknowledged else None
-    if case.shape is Shape.STATE:  # which would take a pause for a resolution
-        due = case.now - told.at >= _REFRESH * _SLACK
+    if facts.shape is Shape.THREADS:  # such a service keeps it in view itself
+        return Event.ACKNOWLEDGED if facts.acknowledged and not told.acknowledged else None
+    if facts.shape is Shape.STATE:  # which would take a pause for a resolution
+        due = facts.now - told.at >= _REFRESH * _SLACK
     else:
-        reminds = bool(case.remind_every) and case.audible and not case.acknowledged
-        due = reminds and case.now - told.at >= case.remind_every * _SLACK
-    return Event.REMINDER if due and not case.backed_up else None
+        reminds = bool(facts.remind_every) and facts.audible and not facts.acknowledged
+        due = reminds and facts.now - told.at >= facts.remind_every * _SLACK
+    return Event.REMINDER if due and not facts.backed_up else None

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from sweeper.alerts.acknowledgements import acknowledgement_of
 from sweeper.alerts.channels import CHANNELS
-from sweeper.alerts.life_cycle import Case, advance
+from sweeper.alerts.life_cycle import AlertFacts, advance
 from sweeper.alerts.messages import Event, Notice
 from sweeper.alerts.outbox import Health, Outbox
 from sweeper.alerts.resolutions import load_resolutions, standing_incidents
@@ -74,7 +74,7 @@ def _news(
     notices = []
     for incident in incidents:
         acknowledgement = acknowledgement_of(outbox.state, incident)
-        case = Case(
+        facts = AlertFacts(
             now=now,
             incident=incident,
             told=known.get(incident.id),
@@ -89,8 +89,8 @@ def _news(
             asked=any(item.id in asked for item in incident.items),
             backed_up=backed_up,
         )
-        event, told = advance(case)
-        if told and told != case.told:
+        event, told = advance(facts)
+        if told and told != facts.told:
             outbox.save_told(incident.id, told)
         if event:
             brief = _snapshot(incident, alert)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from sweeper.alerts.checks import channel_errors, channel_statuses
 from sweeper.alerts.delivery import Surroundings
+from sweeper.alerts.delivery_worker import deliver_now
 from sweeper.alerts.ping import note_sweep, ping, ping_error
-from sweeper.alerts.postman import deliver_now
 from sweeper.alerts.queueing import queue_sweep
 from sweeper.alerts.textfile import write_textfile
 from sweeper.config import Config
@@ -25,7 +25,7 @@ def after_sweep(
     *,
     deliver: bool = True,
 ) -> SweepResult:
-    """Returns the result with an error for each channel that fails. Without `deliver`, a Postman does the sending."""
+    """Returns the result with an error for each channel that fails. Without `deliver`, a DeliveryWorker does the sending."""
     if not result.live:  # a copy's troubles are nobody's emergency, and its sweep is no sign of life
         return result
     faults = raise_alerts(config, state, result, clock, environment, deliver=deliver)

@@ -32,20 +32,20 @@ def ack(
     sweeper ack --all --note "restarting the daemon"
     sweeper ack 3f9a1c
     """
-    from sweeper.alerts import acknowledgements, desk, display, resolutions  # they bring in polars
+    from sweeper.alerts import acknowledgements, display, resolutions, triage  # they bring in polars
     from sweeper.alerts.delivery import Surroundings
 
     if bool(ids) == everything:
         raise UsageError("give either incident ids or --all; sweeper incidents lists the ids")
     config, around = configure(config_file, state), Surroundings()
     with edit_state(config.state_path) as opened:
-        found = desk.find_incidents(opened, ids) if ids else resolutions.standing_incidents(opened, Status.OPEN)
+        found = triage.find_incidents(opened, ids) if ids else resolutions.standing_incidents(opened, Status.OPEN)
         chosen = [tracked.incident for tracked in found if tracked.incident.status is Status.OPEN]
         if undo:
             for incident in chosen:
                 acknowledgements.withdraw(opened, incident)
         else:
-            desk.acknowledge(opened, chosen, by, note, around.clock())
+            triage.acknowledge(opened, chosen, by, note, around.clock())
         done = "No longer acknowledged" if undo else "Acknowledged"
         titles = load_titles(opened.folder)
         lines = [
@@ -53,4 +53,4 @@ def ack(
             for t in found
         ]
         display.print_lines(lines or ["No incident is open."], Console())
-        display.print_lines(desk.pass_on(config, opened, chosen, around), Console(stderr=True), "warning: ")
+        display.print_lines(triage.pass_on(config, opened, chosen, around), Console(stderr=True), "warning: ")

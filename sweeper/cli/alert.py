@@ -72,8 +72,8 @@ def flush(
     sweeper alert flush
     """
     from sweeper.alerts.delivery import Surroundings
+    from sweeper.alerts.delivery_worker import deliver_now
     from sweeper.alerts.display import print_lines
-    from sweeper.alerts.postman import deliver_now
     from sweeper.alerts.trial import choose_channels, revive
 
     config = configure(config_file, state)

@@ -27,17 +27,17 @@ def resolve(
     \b
     sweeper resolve 3f9a1c --reason "asked quill by hand"
     """
-    from sweeper.alerts import desk, display  # they bring in polars
+    from sweeper.alerts import display, triage  # they bring in polars
     from sweeper.alerts.delivery import Surroundings
 
     config, around = configure(config_file, state), Surroundings()
     with edit_state(config.state_path) as opened:
-        found = desk.find_incidents(opened, ids)
+        found = triage.find_incidents(opened, ids)
         over = [tracked.incident for tracked in found if tracked.incident.status is not Status.OPEN]
-        closed = desk.resolve(opened, [t for t in found if t.incident not in over], by, reason, around.clock())
+        closed = triage.resolve(opened, [t for t in found if t.incident not in over], by, reason, around.clock())
         share_closing(opened)
         titles = load_titles(opened.folder)
         lines = [f"Resolved: {display.subject(incident, titles)}" for incident in closed]
         lines += [f"Already {i.status}: {display.subject(i, titles)}. {i.resolution}" for i in over]
         display.print_lines(lines, Console())
-        display.print_lines(desk.pass_on(config, opened, closed, around), Console(stderr=True), "warning: ")
+        display.print_lines(triage.pass_on(config, opened, closed, around), Console(stderr=True), "warning: ")

@@ -37,7 +37,7 @@ def silence(
     sweeper silence --all --for 30m --reason "upgrading the daemon"
     sweeper silence --list
     """
-    from sweeper.alerts import desk, display  # they bring in polars
+    from sweeper.alerts import display, triage  # they bring in polars
     from sweeper.alerts.listing import list_incidents
     from sweeper.alerts.routing import check_rule_patterns
     from sweeper.alerts.silences import Silence, active_silences
@@ -52,8 +52,8 @@ def silence(
     folder = config.state_path
     with open_state(folder) if span and not (folder / LEDGER).exists() else edit_state(folder) as opened:
         if span:
-            chosen = tuple(tracked.incident.id for tracked in desk.find_incidents(opened, ids or ()))
-            given = desk.silence(
+            chosen = tuple(tracked.incident.id for tracked in triage.find_incidents(opened, ids or ()))
+            given = triage.silence(
                 opened, Silence("", by or "", now, now + span, reason, chosen, rules, (*(agent or ()),))
             )
             covered = sum(given.covers(entry.incident) for entry in list_incidents(opened, Status.OPEN, now))
@@ -62,7 +62,7 @@ def silence(
                 f"That covers {count(covered, 'open incident')}. To end it sooner: sweeper silence --end {given.id}",
             ]
         elif end is not None:
-            given = desk.end_silence(opened, end, now)
+            given = triage.end_silence(opened, end, now)
             lines = [f"Ended the silence of {display.scope(given)}."]
         silences = active_silences(opened, now) if listing else [given]
     if as_json:

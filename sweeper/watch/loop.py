@@ -8,8 +8,8 @@ from functools import partial
 import schedule
 from rich.console import Console
 
-from sweeper.alerts.distress import at_a_terminal, heard_if_it_fails
-from sweeper.alerts.postman import Postman
+from sweeper.alerts.delivery_worker import DeliveryWorker
+from sweeper.alerts.self_alert import at_a_terminal, with_self_alert
 from sweeper.config import Config
 from sweeper.errors import SweeperError, first_line
 from sweeper.reporting.changes import tell_changes
@@ -34,7 +34,7 @@ class Watch:
     def __init__(self, load: Callable[[], Config], act: bool, requests: Requests, out: Console, err: Console) -> None:
         self._load, self._act, self._requests, self._out, self._err = load, act, requests, out, err
         self._watcher = Watcher(load(), act, Surroundings())
-        self._events, self._postman = FileEvents(requests.bell.ring), Postman()
+        self._events, self._worker = FileEvents(requests.bell.ring), DeliveryWorker()
         self._budget, self._passes = Budget(time.monotonic()), schedule.Scheduler()
         self._said: dict[str, str | None] = {}
 
@@ -45,7 +45,7 @@ class Watch:
                 self._step()
         finally:
             self._events.close()
-            self._postman.close()
+            self._worker.close()
         self._say("Stopped.")
 
     def _begin(self) -> None:
@@ -55,7 +55,7 @@ class Watch:
         try:
             with time_limit(config.time_limit), reading_progress(self._err) as progress:
                 work = partial(self._watcher.on_pass, progress)
-                result = heard_if_it_fails(work, config, attended=at_a_terminal())
+                result = with_self_alert(work, config, attended=at_a_terminal())
         except BusyError as error:
             result = None
             self._complain("sweep", str(error))
@@ -63,7 +63,7 @@ class Watch:
             print_sweep(result, self._out)
             self._out.line()
             tell_changes(result, Console(quiet=True))
-            self._postman.poke(config, swept=True)
+            self._worker.poke(config, swept=True)
         self._keep_time()
         self._say(f"Watching {self._scope()}.")
 
@@ -81,8 +81,8 @@ class Watch:
                 self._attempt(self._watcher.on_files)
             if requests.bell.wait(_TICK):
                 time.sleep(_SETTLE)
-        self._postman.poke(self._watcher.config)
-        for problem in self._postman.problems():
+        self._worker.poke(self._watcher.config)
+        for problem in self._worker.problems():
             self._complain("alerts", problem)
 
     def _keep_time(self) -> None:
@@ -100,7 +100,7 @@ class Watch:
         config, began = self._watcher.config, time.monotonic()
         try:
             with time_limit(config.time_limit):
-                result = heard_if_it_fails(work, config, attended=False)
+                result = with_self_alert(work, config, attended=False)
         except SweeperError as error:
             self._complain("sweep", f"{error}. The watch goes on")
         except Exception as error:  # the next sweep may not meet it, and nobody else is watching
@@ -108,7 +108,7 @@ class Watch:
                 traceback.print_exc()
         else:
             if result:
-                self._postman.poke(config, swept=True)
+                self._worker.poke(config, swept=True)
                 tell_changes(result, self._out)
                 if self._said.pop("sweep", None):
                     self._say("Sweeps work again.")

@@ -4,7 +4,7 @@ import pytest
 
 from sweeper.alerts.checks import channel_statuses
 from sweeper.alerts.delivery import Surroundings
-from sweeper.alerts.postman import deliver_now
+from sweeper.alerts.delivery_worker import deliver_now
 from sweeper.alerts.queueing import queue_sweep
 from sweeper.config import load_config
 from sweeper.store.state import edit_state, open_state

@@ -4,8 +4,8 @@ from email.utils import format_datetime
 
 import pytest
 
+from sweeper.alerts.delivery_worker import DeliveryWorker
 from sweeper.alerts.outbox import Condition
-from sweeper.alerts.postman import Postman
 from sweeper.alerts.trial import revive, try_channels
 from tests.alerts.cases import closed, incident, many
 
@@ -13,13 +13,13 @@ from tests.alerts.cases import closed, incident, many
 @pytest.fixture
 def watch(rig):
     """Stands for one tick of `sweeper watch`, and waits for what it starts."""
-    postman = Postman(rig.clock, rig.environment, rig.clock.sleep)
+    worker = DeliveryWorker(rig.clock, rig.environment, rig.clock.sleep)
 
     def tick(swept=False, **later):
         rig.clock.skip(**later)
-        postman.poke(rig.config, swept)
-        postman.close(30)
-        assert postman.problems() == []
+        worker.poke(rig.config, swept)
+        worker.close(30)
+        assert worker.problems() == []
 
     return tick
 
@@ -172,15 +172,15 @@ def test_no_answer_in_time_is_busy(rig, hook):
 def test_a_channel_that_hangs_delays_no_other_and_no_later_alert(rig, hook):
     other = rig.add()
     hook.gate.clear()
-    postman = Postman(rig.clock, rig.environment, rig.clock.sleep)
+    worker = DeliveryWorker(rig.clock, rig.environment, rig.clock.sleep)
     for number in (1, 2):
         rig.queue(*many(number))
-        postman.poke(rig.config, swept=True)
+        worker.poke(rig.config, swept=True)
         while not other.arrived.acquire(timeout=0.05):
-            postman.poke(rig.config)
+            worker.poke(rig.config)
         assert hook.taken == []
     hook.gate.set()
-    postman.close(30)
+    worker.close(30)
     assert len(hook.taken) == len(other.taken) == 2
 
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from sweeper.alerts import acknowledgements, desk
+from sweeper.alerts import acknowledgements, triage
 from sweeper.alerts.silences import Silence
 from sweeper.incidents import Action, Decision, DecisionKind, SendStatus, Severity, Status
 from sweeper.recovery.pause import set_paused
@@ -13,7 +13,7 @@ from tests.alerts.cases import ITEM, TRY, closed, incident, many, suspected
 
 def silence(rig, hours=2, **scope):
     now = rig.clock()
-    return desk.silence(rig.state, Silence("", "ada", now, now.replace(hour=now.hour + hours), "upgrade", **scope))
+    return triage.silence(rig.state, Silence("", "ada", now, now.replace(hour=now.hour + hours), "upgrade", **scope))
 
 
 def test_each_step_is_told_once_however_many_sweeps_see_it(rig, hook):
@@ -112,7 +112,7 @@ def test_reminders_come_until_it_is_acknowledged(rig, hook):
     for _ in range(9):
         rig.sweep(incident(), minutes=59, seconds=59)
     assert hook.types() == ["opened", "reminder", "reminder"]
-    desk.acknowledge(rig.state, [incident()], "ada", "", rig.clock())
+    triage.acknowledge(rig.state, [incident()], "ada", "", rig.clock())
     rig.sweep(incident(), days=1)
     assert len(hook.types()) == 3
     acknowledgements.withdraw(rig.state, incident())
@@ -129,7 +129,7 @@ def test_reminders_can_be_turned_off(rig, hook):
 
 def test_an_acknowledgement_lapses_when_it_gets_worse(rig, hook):
     rig.sweep(suspected())
-    desk.acknowledge(rig.state, [suspected()], "ada", "", rig.clock())
+    triage.acknowledge(rig.state, [suspected()], "ada", "", rig.clock())
     rig.sweep(incident())
     rig.sweep(incident(), hours=4)
     assert hook.types() == ["opened", "worse", "reminder"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from sweeper.alerts.checks import check_alerts
-from sweeper.alerts.postman import Postman
+from sweeper.alerts.delivery_worker import DeliveryWorker
 from sweeper.alerts.sweep_end import after_sweep
 from sweeper.alerts.textfile import METRICS
 from sweeper.result import SourceReport, SweepResult
@@ -59,14 +59,14 @@ def test_a_failed_ping_is_an_error_until_one_gets_through(rig, monitor):
 
 
 def test_watch_pings_once_a_minute_or_on_a_change_and_never_without_a_sweep(rig, monitor):
-    postman = Postman(rig.clock, rig.environment)
+    worker = DeliveryWorker(rig.clock, rig.environment)
 
     def pings_after(seconds, result=None):
         rig.clock.skip(seconds=seconds)
         if result:
             end(rig, result, deliver=False)
-        postman.poke(rig.config, swept=bool(result))
-        postman.close(30)
+        worker.poke(rig.config, swept=bool(result))
+        worker.close(30)
         return len(monitor.requests)
 
     broken = replace(RESULT, errors=("a rule is broken",))

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from sweeper.alerts import desk
+from sweeper.alerts import triage
 from sweeper.alerts.resolutions import respect, standing_incidents
 from sweeper.detect.rules import load_rules
 from sweeper.detect.tracking import View
@@ -19,7 +19,7 @@ NEW_ITEM = replace(ITEM, id="m:8", time=START + timedelta(minutes=5))
 
 
 def resolve(rig, resolved):
-    desk.resolve(rig.state, [Tracked("k", resolved)], "ada", "asked by hand", START)
+    triage.resolve(rig.state, [Tracked("k", resolved)], "ada", "asked by hand", START)
 
 
 def left_of(rig, *found, key="k", view=VIEW):

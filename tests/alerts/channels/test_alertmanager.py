@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import pytest
 
-from sweeper.alerts import desk
+from sweeper.alerts import triage
 from sweeper.alerts.trial import try_channels
 from tests.alerts.cases import MARKUP, closed, incident, saying, suspected
 from tests.alerts.services import Alertmanager
@@ -62,7 +62,7 @@ def test_an_incident_is_one_firing_alert_until_it_resolves(rig, firing):
 
 def test_it_is_kept_firing_by_each_sweep_even_once_acknowledged(rig, firing):
     rig.sweep(incident())
-    desk.acknowledge(rig.state, [incident()], "ada", "", rig.clock())
+    triage.acknowledge(rig.state, [incident()], "ada", "", rig.clock())
     catch_up(rig)
     rig.sweep(incident())
     [alert] = firing()

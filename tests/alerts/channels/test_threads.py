@@ -1,6 +1,6 @@
 """The services that keep a record for each incident."""
 
-from sweeper.alerts import desk
+from sweeper.alerts import triage
 from sweeper.alerts.outbox import Condition
 from sweeper.alerts.trial import try_channels
 from sweeper.incidents import Status
@@ -14,8 +14,8 @@ def test_pagerduty_has_one_alert_from_trigger_to_resolve_and_no_reminder(rig):
     rig.sweep(suspected())
     rig.sweep(incident())
     rig.sweep(incident(), hours=9)
-    desk.acknowledge(rig.state, [incident()], "ada", "", rig.clock())
-    desk.pass_on(rig.config, rig.state, [incident()], rig.around)
+    triage.acknowledge(rig.state, [incident()], "ada", "", rig.clock())
+    triage.pass_on(rig.config, rig.state, [incident()], rig.around)
     rig.sweep(incident())
     rig.sweep(closed(incident()))
     assert [body["event_action"] for body in pager.bodies] == ["trigger", "trigger", "acknowledge", "resolve"]

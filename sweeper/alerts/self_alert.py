@@ -16,7 +16,7 @@ from sweeper.alerts.channels import CHANNELS, open_channel
 from sweeper.alerts.delivery import Surroundings
 from sweeper.alerts.distress_note import Line, Note, note_path, open_note
 from sweeper.alerts.http import BusyError, DeliveryError, RejectedError
-from sweeper.alerts.life_cycle import Case, advance
+from sweeper.alerts.life_cycle import AlertFacts, advance
 from sweeper.alerts.messages import Event, Message, Notice
 from sweeper.alerts.routing import wants
 from sweeper.config import Config
@@ -34,7 +34,7 @@ _RETRY_AFTER = timedelta(minutes=5)
 _GIVE_UP_AFTER = timedelta(days=1)
 
 
-def heard_if_it_fails(
+def with_self_alert(
     work: Callable[[], Result], config: Config, *, attended: bool, around: Surroundings | None = None
 ) -> Result:
     """`work` is a live sweep, which returns None if it found no need to run. Whoever attends one sees its error."""
@@ -122,7 +122,7 @@ def _queue(note: Note, incident: Incident, alerts: dict[str, AlertConfig], host:
         alert, told = alerts[name], None if is_new else line.told
         if is_new:  # those behind the first are over, and the channel has heard nothing of them
             line.waiting = [message for message in line.waiting if message.thread == line.waiting[0].thread]
-        case = Case(now, incident, told, CHANNELS[alert.kind].shape, alert.remind_every, wants(alert, incident))
+        case = AlertFacts(now, incident, told, CHANNELS[alert.kind].shape, alert.remind_every, wants(alert, incident))
         event, line.told = advance(replace(case, backed_up=bool(line.waiting)))
         if event:
             notices, closes = (Notice(event, incident, now, 0, in_ledger=False),), event is Event.RESOLVED

@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sweeper.alerts.distress import heard_if_it_fails
 from sweeper.alerts.distress_note import NoteFile, note_path, open_note
+from sweeper.alerts.self_alert import with_self_alert
 from sweeper.errors import StateError, UsageError
 from sweeper.model.engine import SqlError
 from sweeper.store.faults import LockedError, explained
@@ -35,13 +35,13 @@ def fails(rig, error=FULL, attended=False, **later):
 
     rig.clock.skip(**later)
     with pytest.raises(type(error)) as raised:
-        heard_if_it_fails(work, rig.config, attended=attended, around=rig.around)
+        with_self_alert(work, rig.config, attended=attended, around=rig.around)
     assert raised.value is error
 
 
 def works(rig, result="the result", **later):
     rig.clock.skip(**later)
-    assert heard_if_it_fails(lambda: result, rig.config, attended=False, around=rig.around) == result
+    assert with_self_alert(lambda: result, rig.config, attended=False, around=rig.around) == result
 
 
 def test_it_is_told_once_then_reminded_of_then_resolved(rig, hook, note):
@@ -231,7 +231,7 @@ def test_a_fault_in_the_telling_changes_no_sweeps_outcome(rig, hook, monkeypatch
         raise RuntimeError("can't start new thread")
 
     with monkeypatch.context() as patch:
-        patch.setattr("sweeper.alerts.distress.ThreadPoolExecutor", no_threads)
+        patch.setattr("sweeper.alerts.self_alert.ThreadPoolExecutor", no_threads)
         fails(rig)
         works(rig, hours=1)
     works(rig, hours=1)

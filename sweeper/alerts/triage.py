@@ -10,8 +10,8 @@ from datetime import datetime, timedelta
 from sweeper.alerts import acknowledgements, resolutions
 from sweeper.alerts.checks import channel_errors, channel_statuses
 from sweeper.alerts.delivery import Surroundings
+from sweeper.alerts.delivery_worker import deliver_now
 from sweeper.alerts.listing import with_records
-from sweeper.alerts.postman import deliver_now
 from sweeper.alerts.queueing import queue_decision
 from sweeper.alerts.resolutions import standing_incidents
 from sweeper.alerts.silences import Silence, active_silences, save_silence

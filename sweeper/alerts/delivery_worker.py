@@ -28,7 +28,7 @@ _LOCK_PATIENCE = 5.0
 _AFTER_FAULT = timedelta(minutes=1)
 
 
-class Postman:
+class DeliveryWorker:
     """One thread at a time may call its methods."""
 
     def __init__(
@@ -110,7 +110,7 @@ class Postman:
 
 def deliver_now(config: Config, around: Surroundings, patience: float = _LONGEST_ROUND) -> list[str]:
     """One round of every channel, for a command that is about to end. Returns the faults that are not a channel's."""
-    postman = Postman(around.clock, around.environment, around.sleep, lingers=False)
-    postman.poke(config, swept=True)
-    postman.close(patience)
-    return postman.problems()
+    worker = DeliveryWorker(around.clock, around.environment, around.sleep, lingers=False)
+    worker.poke(config, swept=True)
+    worker.close(patience)
+    return worker.problems()
