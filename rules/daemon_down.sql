@@ -15,7 +15,7 @@ Start it again, and look at the end of its log for why it stopped. If it is runn
 
 For another host, run `sweeper doctor` there. If it is sweeping, mend the copy or the mount of its state.
 """
-resolution = "It has shown life within the time allowed."
+resolution = "It is back, and running again."
 needs = ["daemons", "peers"]
 absorbs = ["stalled_assignment", "undelivered_message", "orphaned_claim", "lost_wake"]
 

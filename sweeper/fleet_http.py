@@ -2,14 +2,17 @@
 
 from typing import TYPE_CHECKING, Any
 
+from sweeper.bounded_http import call
+
 if TYPE_CHECKING:
     import httpx
 
 
 def call_fleet(method: str, url: str, timeout: float, **options: Any) -> "httpx.Response":
-    """With no proxy from the environment, which would see the fleet's messages. Redirects are not followed."""
+    """Returns a whole answer, or raises. No redirect is followed, and no proxy sees the fleet's messages."""
     import httpx  # most sweeps call nothing
 
-    # Loading the certificates takes longer than the call, and plain HTTP has no use for them.
-    plain = url.lower().startswith("http://")
-    return httpx.request(method, url, timeout=timeout, trust_env=False, verify=not plain, **options)
+    reply = call(method, url, timeout, **options)
+    if not reply.whole:
+        raise httpx.ReadError(f"its answer was cut short, was too large, or took over {timeout:g} s")
+    return reply.response

@@ -8,7 +8,7 @@ from sweeper.time_limit import time_limit
 HANG = """
 import datetime, threading
 from sweeper.time_limit import time_limit
-with time_limit(datetime.timedelta(0)):
+with time_limit(datetime.timedelta(0), lambda: print("last words", flush=True)):
     threading.Event().wait()
 """
 
@@ -16,7 +16,7 @@ with time_limit(datetime.timedelta(0)):
 def test_a_hung_sweep_ends_as_incomplete():
     run = subprocess.run([sys.executable, "-c", HANG], capture_output=True, text=True, timeout=60)
     assert run.returncode == 3
-    assert "raise time_limit" in run.stderr
+    assert "raise time_limit" in run.stderr and run.stdout == "last words\n"
 
 
 def test_one_that_finishes_leaves_no_alarm_behind():

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Mapping
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
@@ -11,18 +10,20 @@ from sweeper.alerts.batching import batch
 from sweeper.alerts.channels import open_channel
 from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import BusyError, DeadError, DeliveryError, RejectedError
-from sweeper.alerts.messages import Message
-from sweeper.alerts.outbox import Condition, Health, Outbox
+from sweeper.alerts.outbox import Condition, Health, Outbox, Queued
+from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig
 from sweeper.errors import UsageError
 from sweeper.times import Clock, system_clock
 
-PATIENCE = timedelta(seconds=10)  # after this, a delivery that must end begins no more waits
-_PAUSES = [timedelta(seconds=seconds) for seconds in (1, 15, 30, 60, 120, 300, 600, 1800)]
-_SHORT_PAUSE = timedelta(minutes=5)
-_LONGEST_PAUSE = timedelta(days=1)
+PATIENCE = timedelta(seconds=100)  # one delivery begins no wait that would end after this
+_LATER_PAUSES = (30, 60, 120, 300, 600, 1800)  # seconds, as are the probes; they follow a channel's quick retries
 # A proxy answers 404 while what is behind it restarts, so the first few probes come soon.
-_PROBES = [timedelta(minutes=minutes) for minutes in (1, 5, 15, 30, 60, 120, 240, 360)]
+_PROBES = (3, 60, 300, 900, 1800)
+_SHORT_PAUSE = timedelta(minutes=5)
+LONGEST_PAUSE = timedelta(days=1)  # a longer one shows that the clock was set back
+_MOST_DOUBLINGS = 5
+_TRIES_IN_TURN = 3  # of a refused message that may be taken later, before the others go ahead of it
 _FLOOD, _FLOOD_WINDOW = 10, timedelta(minutes=1)
 
 
@@ -37,7 +38,7 @@ class Surroundings:
 class Delivery:
     alert: AlertConfig
     outbox: Outbox
-    host: str
+    config: Config
     around: Surroundings
     lingers: bool  # the process stays, and will come back when more is due; a sweep may be the last for an hour
 
@@ -46,24 +47,25 @@ class Delivery:
         if not self.outbox.backlog().depth:
             return None
         health = self.outbox.health() or Health()
+        around = self.around
         try:
-            channel = open_channel(self.alert, self.around.environment, self.around.clock, health.memory)
+            channel = open_channel(self.alert, around.environment, around.clock, health.memory, around.sleep)
         except UsageError:  # `checks` reports it, and the alerts wait until it is mended
             return None
-        with closing(channel):
-            return self._drain(channel, health if health.settings == channel.settings else health.revived())
+        return self._drain(channel, health if health.settings == channel.settings else health.revived())
 
     def _drain(self, channel: Channel, health: Health) -> datetime | None:
         clock = self.around.clock
         give_up_at = clock() + PATIENCE
         if health.condition is Condition.DEAD and not health.retry_at:
             return None
+        health = _without_stale_failures(health, clock())
         due = self._first_try_at(health)
         while self.outbox.backlog().depth:
             if health.last_sent_at and health.last_sent_at <= clock():
                 due = max(due, health.last_sent_at + channel.pace)
             if (wait := due - clock()) > timedelta():
-                if due > give_up_at and (health.failures or wait > channel.pace):
+                if health.failures and (due > give_up_at or not _is_worth_waiting(channel, health)):
                     return due
                 self.around.sleep(wait.total_seconds())
             if not (queued := self.outbox.next_message()):
@@ -71,15 +73,15 @@ class Delivery:
                     return held_until
                 self._seal(channel)
                 continue
-            health = self._try(channel, health, *queued)
-            if health.condition is Condition.DEAD:
-                return health.retry_at
+            health = self._try(channel, health, queued)
+            if health.condition is Condition.DEAD and not health.retry_at:
+                return None
             due = health.retry_at or clock()
         return None
 
     def _first_try_at(self, health: Health) -> datetime:
         now = self.around.clock()
-        if not health.retry_at or health.retry_at - now > _LONGEST_PAUSE:  # the clock was set back
+        if not health.retry_at:
             return now
         own_pause = health.condition is Condition.BUSY and not health.asked
         own_short_pause = own_pause and health.retry_at - now <= _SHORT_PAUSE
@@ -97,18 +99,22 @@ class Delivery:
     def _seal(self, channel: Channel) -> None:
         with self.outbox.state.transaction():
             told = self.outbox.told()
-            messages, threads = batch(self.outbox.notices(), told, channel.shape, self.alert.digest_over, self.host)
-            self.outbox.replace_notices(messages)
+            notices, config = self.outbox.notices(), self.config
+            messages, threads = batch(notices, told, channel.shape, self.alert.digest_over, config.host)
+            self.outbox.replace_notices(replace(m, reports_url=config.reports_url or "") for m in messages)
             for incident_id, thread in threads.items():
                 self.outbox.save_told(incident_id, replace(told[incident_id], thread=thread))
 
-    def _try(self, channel: Channel, health: Health, number: int, message: Message) -> Health:
+    def _try(self, channel: Channel, health: Health, queued: Queued) -> Health:
+        number = queued.number
         self.outbox.begin_try(number)
         failure: DeliveryError | None = None
         try:
-            channel.deliver(message)
+            channel.deliver(queued.message)
         except DeliveryError as error:
             failure = error
+        if isinstance(failure, RejectedError) and channel.retries_refusals and queued.tries + 1 < _TRIES_IN_TURN:
+            failure = BusyError(str(failure))
         now = self.around.clock()
         with self.outbox.state.transaction():
             if failure is None:
@@ -118,21 +124,37 @@ class Delivery:
                 self.outbox.mark_rejected(number, str(failure), now)
                 health = health.revived()
             else:
-                health = replace(_failed(health, failure, now), settings=channel.settings)
+                health = replace(_failed(channel, health, failure, now), settings=channel.settings)
             self.outbox.save_health(health)
         return health
 
 
-def _failed(health: Health, failure: DeliveryError, now: datetime) -> Health:
+def _without_stale_failures(health: Health, now: datetime) -> Health:
+    overdue = now - (health.retry_at or now)
+    if abs(overdue) > LONGEST_PAUSE:
+        return health.revived()
+    # Nothing says that it has been down all this while, so the next failure may be a blip.
+    return replace(health, failures=0) if overdue > _SHORT_PAUSE else health
+
+
+def _is_worth_waiting(channel: Channel, health: Health) -> bool:
+    """Whether to sit a pause out. The next sweep may be an hour away, but an outage must not hold up every one."""
+    if health.condition is Condition.DEAD:
+        return health.failures == 1
+    return health.asked or health.failures <= len(channel.quick_retries)
+
+
+def _failed(channel: Channel, health: Health, failure: DeliveryError, now: datetime) -> Health:
     dead = isinstance(failure, DeadError)
-    condition, pauses = (Condition.DEAD, _PROBES) if dead else (Condition.BUSY, _PAUSES)
+    condition = Condition.DEAD if dead else Condition.BUSY
+    pauses = _PROBES if dead else (*channel.quick_retries, *_LATER_PAUSES)
     failures = health.failures + 1 if health.condition is condition else 1
     health = replace(health, condition=condition, error=str(failure), failures=failures, asked=False)
     if isinstance(failure, DeadError) and failure.for_good:
         return replace(health, retry_at=None)
-    pause = pauses[min(failures, len(pauses)) - 1]
+    pause = timedelta(seconds=pauses[min(failures, len(pauses)) - 1])
     if isinstance(failure, BusyError) and failure.wait is not None:
-        # Never under a second: a service that keeps answering "0" must not be hammered.
-        pause = min(max(failure.wait, _PAUSES[0]), _LONGEST_PAUSE)
-        health = replace(health, asked=True)
+        asked = failure.wait * 2 ** min(failures - 1, _MOST_DOUBLINGS) if failure.doubles else failure.wait
+        # Never under sweeper's own pause: a service that keeps answering "0" must not be hammered.
+        health, pause = replace(health, asked=True), min(max(asked, pause), LONGEST_PAUSE)
     return replace(health, retry_at=now + pause)

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import filelock
 
-from sweeper.alerts.delivery import Delivery, Surroundings
+from sweeper.alerts.delivery import LONGEST_PAUSE, PATIENCE, Delivery, Surroundings
 from sweeper.alerts.outbox import Outbox
 from sweeper.alerts.ping import ping, ping_due
 from sweeper.config import Config
@@ -23,7 +23,7 @@ from sweeper.times import Clock, system_clock
 Job = Callable[[State], datetime | None]  # returns when it is next due
 
 _PING = "the ping"  # no channel has a space in its name
-_LONGEST_ROUND = 90.0  # seconds
+_LONGEST_ROUND = PATIENCE.total_seconds() + 15  # for a last try to end
 _LOCK_PATIENCE = 5.0
 _AFTER_FAULT = timedelta(minutes=1)
 
@@ -55,7 +55,7 @@ class DeliveryWorker:
         for name, job in jobs.items():
             if name in self._threads and self._threads[name].is_alive():
                 continue
-            if name in self._wanted or ((due := self._due.get(name)) and due <= now):
+            if name in self._wanted or ((due := self._due.get(name)) and not now < due <= now + LONGEST_PAUSE):
                 for library in ("httpx", "jinja2"):  # two threads that import one at once can each see half of it
                     import_module(library)
                 self._wanted.discard(name)
@@ -97,14 +97,14 @@ class DeliveryWorker:
         lock = filelock.FileLock(state.folder / f"alert-{quote(name, safe='')}.lock", timeout=_LOCK_PATIENCE)
         try:
             with lock:
-                return Delivery(alert, Outbox(state, name), config.host, self._around, self._lingers).run()
+                return Delivery(alert, Outbox(state, name), config, self._around, self._lingers).run()
         except filelock.Timeout:
             return self._around.clock()
 
     def _ping(self, config: Config, state: State) -> datetime | None:
         now = self._around.clock()
         if (due := ping_due(state, now)) and due <= now:
-            ping(state, config.monitoring, self._around.environment, now)
+            ping(state, config.monitoring, self._around)
         return ping_due(state, now)
 
 

@@ -1,30 +1,27 @@
-"""One HTTP exchange with an outside service: bounded in time and size, and with no secret in any error."""
+"""Calls an outside service, and sorts its failures. No error holds a secret."""
 
 import ipaddress
 import json
 import math
 import re
-import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from sweeper.bounded_http import call
 from sweeper.errors import first_line
 from sweeper.reporting.safe_text import one_line
 from sweeper.resources import own_version
 from sweeper.times import as_utc
 
-if TYPE_CHECKING:
-    import httpx
-
-_LARGEST_ANSWER = 8_000_000
 _LONGEST_QUOTE = 160
 _SHORTEST_SECRET = 4
 _PLAIN_WORDS = {"alerts", "hook", "hooks", "ping", "services", "webhook", "webhooks"}  # in a path, and no secret
 _A_YEAR = 365 * 86400
+_SIGN_IN = re.compile(r"""type=["']?password|\b(sign|log)[ -]?(in|on)\b""", re.IGNORECASE)
 
 
 class DeliveryError(Exception):
@@ -32,11 +29,11 @@ class DeliveryError(Exception):
 
 
 class BusyError(DeliveryError):
-    """Try the same again later: after `wait`, if the service named one."""
+    """Try the same again later: after `wait`, if the service named one. With `doubles`, twice as long each time."""
 
-    def __init__(self, text: str, wait: timedelta | None = None) -> None:
+    def __init__(self, text: str, wait: timedelta | None = None, doubles: bool = False) -> None:
         super().__init__(text)
-        self.wait = wait
+        self.wait, self.doubles = wait, doubles
 
 
 class RejectedError(DeliveryError):
@@ -62,6 +59,10 @@ class Answer:
     def ok(self) -> bool:
         return 200 <= self.status < 300
 
+    @property
+    def is_sign_in_page(self) -> bool:
+        return self.text.lstrip().startswith("<") and bool(_SIGN_IN.search(self.text))
+
     def json(self, *path: str) -> Any:
         """The value at that path, or None: an answer may come from a proxy, and be anything."""
         try:
@@ -72,12 +73,15 @@ class Answer:
             return None
         return value
 
-    def retry_after(self, now: datetime) -> timedelta | None:
-        header = self.headers.get("retry-after", "")
+    def time(self, header: str) -> datetime | None:
         try:
-            return as_utc(parsedate_to_datetime(header)) - now
+            return as_utc(parsedate_to_datetime(self.headers.get(header, "")))
         except (ValueError, OverflowError):
-            return seconds(header)
+            return None
+
+    def retry_after(self, now: datetime) -> timedelta | None:
+        until = self.time("retry-after")
+        return until - now if until else seconds(self.headers.get("retry-after"))
 
 
 def seconds(value: Any) -> timedelta | None:
@@ -92,58 +96,38 @@ class Http:
     def __init__(self, base: str, timeout: timedelta, secrets: Iterable[str] = ()) -> None:
         parts = urlsplit(base)
         self._host, self._timeout = parts.hostname or "", timeout.total_seconds()
-        self._plain = parts.scheme == "http"
         # Any part of a webhook's address but its host may be the secret.
         path = set(parts.path.split("/")) - _PLAIN_WORDS
         in_url = [*path, parts.password or "", *(value for _, value in parse_qsl(parts.query))]
         found = {form for secret in (*secrets, *in_url) for form in (secret, unquote(secret))}
         self._secrets = sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
-        self._client: httpx.Client | None = None
 
-    def request(self, method: str, url: str, body: bytes | None, headers: Mapping[str, str]) -> Answer:
+    def request(
+        self, method: str, url: str, body: bytes | None, headers: Mapping[str, str], redirects: int = 0
+    ) -> Answer:
+        """An answer whose body did not end counts, since its status has said what became of the message."""
         import httpx  # most sweeps send nothing
 
-        deadline, content = time.monotonic() + self._timeout, bytearray()
+        sent, outside = {"user-agent": f"sweeper/{own_version()}", **headers}, not _is_local(self._host)
         try:
-            self._client = self._client or self._connect()
-            with self._client.stream(method, url, content=body, headers=dict(headers)) as response:
-                for chunk in response.iter_bytes():
-                    content += chunk
-                    if len(content) > _LARGEST_ANSWER or time.monotonic() > deadline:
-                        break  # the status has said what became of the message
+            reply = call(method, url, self._timeout, trust_env=outside, redirects=redirects, content=body, headers=sent)
         except httpx.TimeoutException:
             raise BusyError(f"{self._host} gave no answer within {self._timeout:g} s") from None
         except (httpx.InvalidURL, httpx.LocalProtocolError, UnicodeError):
             raise DeadError("its address, key or headers hold a character that HTTP does not allow") from None
         except (httpx.HTTPError, OSError) as error:
             raise BusyError(f"{self._host} could not be reached ({self.scrub(first_line(error))})") from None
-        text = content.decode(errors="replace")
+        response = reply.response
+        text = response.content.decode(errors="replace")
         gist = "" if text.lstrip().startswith("<") else self.scrub(text)  # a proxy's HTML page says nothing
         summary = f"HTTP {response.status_code}{f' ({gist})' if gist else ''}"
         return Answer(response.status_code, response.headers, text, summary)
-
-    def _connect(self) -> "httpx.Client":
-        import ssl
-
-        import httpx
-
-        local, agent = _is_local(self._host), {"user-agent": f"sweeper/{own_version()}"}
-        # Loading the certificates costs more than the request. A context with none can verify nothing, and so is safe.
-        verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if local and self._plain else True
-        try:
-            return httpx.Client(timeout=self._timeout, headers=agent, trust_env=not local, verify=verify)
-        except (ImportError, OSError, ValueError, httpx.InvalidURL):  # their text may hold the proxy's password
-            raise BusyError("the proxy or the certificates that the environment names cannot be used") from None
 
     def scrub(self, text: str) -> str:
         text = text[:10_000]
         for secret in self._secrets:
             text = text.replace(secret, "[masked]")
         return re.sub(r"\s+", " ", one_line(text))[:_LONGEST_QUOTE]
-
-    def close(self) -> None:
-        if self._client:
-            self._client.close()
 
 
 def _is_local(host: str) -> bool:

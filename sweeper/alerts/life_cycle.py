@@ -8,6 +8,7 @@ from sweeper.alerts.messages import Event, Shape
 from sweeper.incidents import Action, Certainty, Incident, Status
 
 _REFRESH = timedelta(minutes=1)
+_REPEAT_ENDING_FOR = timedelta(minutes=5)  # as Alertmanager expects
 _SLACK = 0.98  # an hourly sweep that starts a second early must not put a reminder off by an hour
 
 
@@ -23,6 +24,12 @@ class Told:
     acknowledged: bool = False
     closed_at: datetime | None = None
     thread: str = ""
+    withheld: bool = False  # nothing yet, since sweeper has been mending it from `at` on
+
+    @property
+    def is_ending_fresh(self) -> bool:
+        """Whether it was last told of the end so soon after it that a STATE service expects to hear it again."""
+        return self.closed_at is not None and not self.withheld and abs(self.at - self.closed_at) < _REPEAT_ENDING_FOR
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,8 @@ class AlertFacts:
     told: Told | None
     shape: Shape = Shape.STREAM
     remind_every: timedelta = timedelta()
+    mend_within: timedelta = timedelta()
+    follows_work: bool = False  # its rule reports lost work, and no other fault
     wanted: bool = True  # by the channel's routing
     silenced: bool = False
     acknowledged: bool = False
@@ -50,6 +59,19 @@ class AlertFacts:
         action = self.incident.remedy.action
         resending = _is_owed(self.incident) and action in (Action.RESEND, Action.WAIT)
         return self.acting and (resending or action is Action.ASK)
+
+    @property
+    def being_mended(self) -> bool:
+        """Whether sweeper is seeing to all that is wrong. A re-send does not mend, say, the scheduler that lost it."""
+        incident = self.incident
+        tried = {attempt.item_id for attempt in incident.actions}
+        only_loss = self.follows_work or all(item.owed or item.id in tried for item in incident.items)
+        under_way = self.acting and incident.remedy.action is Action.WAIT and bool(tried)
+        return only_loss and not self.paused and (self.promised or under_way)
+
+    def has_passed(self, span: timedelta, since: datetime) -> bool:
+        """A time far in the future counts too: it was noted by a wrong clock, and must hold nothing up."""
+        return abs(self.now - since) >= span * _SLACK
 
     @property
     def gave_up(self) -> bool:
@@ -73,14 +95,14 @@ def advance(facts: AlertFacts) -> tuple[Event | None, Told | None]:
     """The news, if there is any, and what the channel knows after it."""
     told, now, gravity = facts.told, facts.now, Gravity.of(facts.incident)
     if told and told.closed_at:
+        repeats = facts.shape is Shape.STATE and told.is_ending_fresh and facts.incident.status is not Status.OPEN
+        if repeats and facts.has_passed(_REFRESH, told.at) and not facts.backed_up:
+            return Event.RESOLVED, replace(told, at=now)
         return None, told
     if facts.incident.status is not Status.OPEN:
         return _closing(facts)
-    if not told:
-        # Somebody who has acknowledged it needs no alert, unless it gets worse.
-        if not facts.audible or facts.acknowledged:
-            return None, None
-        return Event.OPENED, Told(now, gravity, facts.promised, facts.gave_up, facts.contained)
+    if not told or told.withheld:
+        return _opening(facts)
     event = _news(facts, told)
     told = replace(
         told, promised=told.promised or facts.promised, acknowledged=told.acknowledged and facts.acknowledged
@@ -93,13 +115,25 @@ def advance(facts: AlertFacts) -> tuple[Event | None, Told | None]:
     return event, replace(told, at=now) if event else told
 
 
+def _opening(facts: AlertFacts) -> tuple[Event | None, Told | None]:
+    told, now, gravity = facts.told, facts.now, Gravity.of(facts.incident)
+    # Somebody who has acknowledged it needs no alert, unless it gets worse.
+    if not facts.audible or facts.acknowledged:
+        return None, told
+    if facts.being_mended and not facts.has_passed(facts.mend_within, told.at if told else now):
+        return None, told or Told(now, gravity, promised=True, withheld=True)
+    return Event.OPENED, Told(now, gravity, facts.promised, facts.gave_up, facts.contained)
+
+
 def _closing(facts: AlertFacts) -> tuple[Event | None, Told | None]:
-    if facts.told:  # whatever the routing and silences are by now: what was opened must be closed
-        return Event.RESOLVED, replace(facts.told, at=facts.now, closed_at=facts.now)
-    # Found, re-sent and mended within one sweep. Nobody need be paged, but sweeper does not act in secret.
-    if facts.incident.actions and facts.audible and facts.shape is Shape.STREAM:
-        return Event.RESOLVED, Told(facts.now, Gravity.of(facts.incident), closed_at=facts.now)
-    return None, None
+    told, incident, now = facts.told, facts.incident, facts.now
+    if told and not told.withheld:  # whatever the routing and silences are by now: what was opened must be closed
+        return Event.RESOLVED, replace(told, at=now, closed_at=now)
+    if not (told or incident.actions or facts.asked):
+        return None, None
+    # Nobody was paged, and nobody need be, but sweeper does not act in secret. A merged one goes on in its cause.
+    says = facts.audible and facts.shape is Shape.STREAM and incident.status is not Status.MERGED
+    return Event.RESOLVED if says else None, Told(now, Gravity.of(incident), closed_at=now, withheld=not says)
 
 
 def _news(facts: AlertFacts, told: Told) -> Event | None:
@@ -112,8 +146,8 @@ def _news(facts: AlertFacts, told: Told) -> Event | None:
     if facts.shape is Shape.THREADS:  # such a service keeps it in view itself
         return Event.ACKNOWLEDGED if facts.acknowledged and not told.acknowledged else None
     if facts.shape is Shape.STATE:  # which would take a pause for a resolution
-        due = facts.now - told.at >= _REFRESH * _SLACK
+        due = facts.has_passed(_REFRESH, told.at)
     else:
         reminds = bool(facts.remind_every) and facts.audible and not facts.acknowledged
-        due = reminds and facts.now - told.at >= facts.remind_every * _SLACK
+        due = reminds and facts.has_passed(facts.remind_every, told.at)
     return Event.REMINDER if due and not facts.backed_up else None

@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import Enum, StrEnum, auto
 
 from sweeper.incidents import Incident, Severity
+from sweeper.reporting.pages.files import INDEX, page_name
 from sweeper.reporting.titles import with_titles
 
 
@@ -56,6 +57,15 @@ class Message:
     acknowledges: bool = False  # every open one is acknowledged
     test: bool = False
     repeat: bool = False  # an earlier try may have arrived
+    reports_url: str = ""  # where the state's reports are served
+
+    @property
+    def link(self) -> str:
+        """The address of its incident's report, or else of the fleet's page. Empty if the reports are not served."""
+        if not self.reports_url or not self.notices[0].in_ledger:
+            return ""
+        incident, *others = (notice.incident for notice in self.latest)
+        return f"{self.reports_url.rstrip('/')}/{page_name(incident.id) if incident.report and not others else INDEX}"
 
     @property
     def is_digest(self) -> bool:

@@ -14,6 +14,8 @@ from sweeper.store.state import State
 _KEEP = timedelta(days=7)
 _KEEP_SENT = timedelta(hours=1)
 _MOST_REJECTED = 100
+_RETRY_REJECTED_AFTER = timedelta(minutes=30)
+_MOST_TRIES = 50  # of a refused message, unasked
 
 
 class Condition(StrEnum):
@@ -44,6 +46,13 @@ class Backlog:
     rejected: int
     last_rejected_at: datetime | None
     last_rejection: str
+
+
+@dataclass(frozen=True)
+class Queued:
+    number: int
+    tries: int  # so far
+    message: Message
 
 
 @dataclass(frozen=True)
@@ -82,13 +91,13 @@ class Outbox:
             sql = "INSERT INTO alert_messages (channel, queued_at, body) VALUES (:channel, :at, :body)"
             self._rows(sql, at=message.notices[0].at, body=_json(message))
 
-    def next_message(self) -> tuple[int, Message] | None:
+    def next_message(self) -> Queued | None:
         rows = self._rows("""
             SELECT id, tries, body FROM alert_messages
             WHERE channel = :channel AND status = 'pending' ORDER BY id LIMIT 1
         """)
         for number, tries, body in rows:
-            return int(number), replace(msgspec.json.decode(body, type=Message), repeat=bool(tries))
+            return Queued(int(number), int(tries), replace(msgspec.json.decode(body, type=Message), repeat=bool(tries)))
         return None
 
     def begin_try(self, number: int) -> None:
@@ -102,11 +111,18 @@ class Outbox:
         sql = "UPDATE alert_messages SET status = 'rejected', ended_at = :now, error = :error WHERE id = :id"
         self._rows(sql, id=number, now=now, error=error)
 
-    def requeue_rejected(self) -> None:
-        """But for old news of incidents since closed, which would open a page that nothing closes."""
-        still_open = {key for key, told in self.told().items() if not told.closed_at}
-        sql = "SELECT id, body FROM alert_messages WHERE channel = :channel AND status = 'rejected'"
-        for number, body in self._rows(sql):
+    def requeue_rejected(self, due_at: datetime | None = None) -> None:
+        """Puts refused messages back: all of them, or those that are due for another try at that time.
+
+        It drops old news of incidents since closed, which would open a page that nothing closes.
+        """
+        sql = """
+            SELECT id, body FROM alert_messages WHERE channel = :channel AND status = 'rejected'
+              AND (:before IS NULL OR (ended_at <= :before AND tries < :most))
+        """
+        rows = self._rows(sql, before=due_at and due_at - _RETRY_REJECTED_AFTER, most=_MOST_TRIES)
+        still_open = {key for key, told in self.told().items() if not told.closed_at} if rows else set()
+        for number, body in rows:
             latest = msgspec.json.decode(body, type=Message).latest
             if any(notice.event is Event.RESOLVED or notice.incident.id in still_open for notice in latest):
                 self._rows("UPDATE alert_messages SET status = 'pending' WHERE id = :id", id=number)
@@ -129,10 +145,10 @@ class Outbox:
         return Backlog(int(depth), _time(oldest), int(rejected), _time(last_at), error or "")
 
     def tidy(self, now: datetime) -> None:
-        """Forgets what is over. What waits is never dropped."""
-        sql = "DELETE FROM alert_messages WHERE channel = :channel AND status = :status AND ended_at < :before"
-        self._rows(sql, status="sent", before=now - _KEEP_SENT)
-        self._rows(sql, status="rejected", before=now - _KEEP)
+        """Forgets what is over. No message that the service has not taken is dropped for its age."""
+        self._rows("UPDATE alert_messages SET ended_at = :now WHERE channel = :channel AND ended_at > :now", now=now)
+        sql = "DELETE FROM alert_messages WHERE channel = :channel AND status = 'sent' AND ended_at < :before"
+        self._rows(sql, before=now - _KEEP_SENT)
         sql = """
             DELETE FROM alert_messages WHERE id IN (
                 SELECT id FROM alert_messages WHERE channel = :channel AND status = 'rejected'

@@ -30,6 +30,7 @@ def payload_of(message: Message, *, every_field: bool = False) -> dict[str, Any]
         "title": wording.headline,
         "text": cut(wording.text(), lambda text: _size(text) <= _LONGEST_TEXT),
         "incident_count": len(latest),
+        "report_url": message.link or None,
     }
     room = _LARGEST - _size(data) - 200
     timestamp = msgspec.to_builtins(message.notices[-1].at)

@@ -1,11 +1,11 @@
 """A Healthchecks-style ping. It says that a sweep completed, not that the sweep found nothing."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
+from sweeper.alerts.delivery import Surroundings
 from sweeper.alerts.http import DeliveryError, Http
 from sweeper.alerts.secrets import read_address
 from sweeper.config.alerts import MonitoringConfig
@@ -16,7 +16,8 @@ from sweeper.store.state import State
 
 _TIMEOUT = timedelta(seconds=10)
 _PACE = timedelta(minutes=1)  # Healthchecks records five a minute
-_TRIES = 2
+_RETRIES = (1, 3)  # pauses, in seconds
+_UNKNOWN_CHECK = "OK (not found)"  # the hosted service says it with a 200
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,17 @@ def ping_due(state: State, now: datetime) -> datetime | None:
     return last.at + _PACE if last and last.complete == sweep.complete and last.at <= now else now
 
 
-def ping(state: State, monitoring: MonitoringConfig, environment: Mapping[str, str], now: datetime) -> None:
+def ping(state: State, monitoring: MonitoringConfig, around: Surroundings) -> None:
     """A failed one is not kept for later, since it would then vouch for a sweep that is long past."""
     if not (sweep := _load(state, "sweep")):
         return
     try:
-        error = _send(ping_address(monitoring, environment), sweep)
+        error = _send(ping_address(monitoring, around.environment), sweep, around.sleep)
     except UsageError as unset:
         error = str(unset)
     with state.transaction() as ledger:
         ledger.execute("DELETE FROM pings WHERE kind = 'sweep' AND at = ?", (sweep.at.isoformat(),))
-        _save(state, "ping", _Mark(now, sweep.complete, error))
+        _save(state, "ping", _Mark(around.clock(), sweep.complete, error))
 
 
 def ping_error(state: State) -> str:
@@ -65,21 +66,23 @@ def ping_error(state: State) -> str:
     return last.note if last else ""
 
 
-def _send(url: str, sweep: _Mark) -> str:
+def _send(url: str, sweep: _Mark, sleep: Callable[[float], None]) -> str:
     parts = urlsplit(url)
     target = url if sweep.complete else parts._replace(path=f"{parts.path.rstrip('/')}/fail").geturl()
-    with closing(Http(url, _TIMEOUT)) as http:
-        for _ in range(_TRIES):
-            try:
-                answer = http.request("POST", target, sweep.note.encode(), {"content-type": "text/plain"})
-            except DeliveryError as unreachable:
-                error = str(unreachable)
-                continue
-            if answer.ok:
-                return ""
-            error = f"it answered {answer.summary}"
-            if answer.status < 500:
-                break
+    http = Http(url, _TIMEOUT)
+    for pause in (0, *_RETRIES):
+        if pause:
+            sleep(pause)
+        try:
+            answer = http.request("POST", target, sweep.note.encode(), {"content-type": "text/plain"})
+        except DeliveryError as unreachable:
+            error = str(unreachable)
+            continue
+        if answer.ok and answer.text.strip() != _UNKNOWN_CHECK and not answer.is_sign_in_page:
+            return ""
+        error = f"it answered {answer.summary}{', with a sign-in page' if answer.is_sign_in_page else ''}"
+        if answer.status < 500:
+            break
     return f"{error}; check ping_url"
 
 

@@ -3,20 +3,21 @@
 It works from how things stand, not from what changed in this sweep, so a sweep that was killed loses no alert.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from sweeper.alerts.acknowledgements import acknowledgement_of
 from sweeper.alerts.channels import CHANNELS
 from sweeper.alerts.life_cycle import AlertFacts, advance
-from sweeper.alerts.messages import Event, Notice
+from sweeper.alerts.messages import Event, Notice, Shape
 from sweeper.alerts.outbox import Health, Outbox
 from sweeper.alerts.resolutions import load_resolutions, standing_incidents
 from sweeper.alerts.routing import wants
-from sweeper.alerts.silences import active_silences
+from sweeper.alerts.silences import silences_for_sweep
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
+from sweeper.detect.rules import load_rules
 from sweeper.incidents import DecisionKind, Incident, SendStatus, Status
 from sweeper.recovery.pause import is_paused
 from sweeper.reporting.markdown import without_text
@@ -28,19 +29,26 @@ _MOST_ITEMS = 30
 _LONGEST_TEXT = 2000
 
 
-def queue_sweep(config: Config, state: State, incidents: Sequence[Incident], now: datetime, *, acting: bool) -> None:
-    """`incidents` are the ones that a sweep found open, and the ones that it closed."""
+def queue_sweep(
+    config: Config, state: State, incidents: Sequence[Incident], now: datetime, *, acting: bool, in_ledger: bool = True
+) -> None:
+    """Queues the news of the incidents that a sweep found open, and of those that it closed."""
+    rules = load_rules(config.rules_path).rules if acting and incidents else {}
+    followed = {name for name, rule in rules.items() if rule.header.follows_work}
     with state.transaction():
         resolutions = load_resolutions(state)
         seen = {i.id: resolutions[i.id].close(i) if i.id in resolutions else i for i in incidents}
         for name, alert in named_alerts(config.alert).items():
-            outbox = Outbox(state, name)
+            outbox, channel = Outbox(state, name), CHANNELS[alert.kind]
             first = outbox.health() is None
             if first:
                 outbox.save_health(Health())
             # Old endings go first: if the trouble is back, "resolved" must not be the last word on it.
-            for notice in _news(alert, outbox, [*_closed_unseen(outbox, seen), *seen.values()], now, acting):
-                outbox.add(replace(notice, history=first))
+            current = [*_closed_unseen(outbox, seen, channel.shape), *seen.values()]
+            for notice in _news(alert, outbox, current, now, acting, followed):
+                outbox.add(replace(notice, history=first, in_ledger=in_ledger))
+            if channel.retries_refusals:
+                outbox.requeue_rejected(due_at=now)
             outbox.tidy(now)
 
 
@@ -49,23 +57,31 @@ def queue_decision(config: Config, state: State, incidents: Sequence[Incident], 
     with state.transaction():
         for name, alert in named_alerts(config.alert).items():
             outbox = Outbox(state, name)
-            told = outbox.told()
+            told = {key for key, known in outbox.told().items() if not known.withheld}
             known = [incident for incident in incidents if incident.id in told]
             for notice in _news(alert, outbox, known, now, acting=False):
                 outbox.add(notice)
 
 
-def _closed_unseen(outbox: Outbox, seen: dict[str, Incident]) -> list[Incident]:
-    """Closed by a person, or by a sweep that did not live to say so."""
-    missing = {key for key, told in outbox.told().items() if not told.closed_at and key not in seen}
+def _closed_unseen(outbox: Outbox, seen: dict[str, Incident], shape: Shape) -> list[Incident]:
+    """Lists those closed by a person, or by a sweep that did not live to say so, or whose end is to be repeated."""
+    untold = (
+        key for key, t in outbox.told().items() if not t.closed_at or (shape is Shape.STATE and t.is_ending_fresh)
+    )
+    missing = set(untold) - set(seen)
     standing = (tracked.incident for tracked in standing_incidents(outbox.state)) if missing else ()
     return [incident for incident in standing if incident.id in missing and incident.status is not Status.OPEN]
 
 
 def _news(
-    alert: AlertConfig, outbox: Outbox, incidents: Sequence[Incident], now: datetime, acting: bool
+    alert: AlertConfig,
+    outbox: Outbox,
+    incidents: Sequence[Incident],
+    now: datetime,
+    acting: bool,
+    followed: Collection[str] = (),
 ) -> list[Notice]:
-    known, silences, backed_up = outbox.told(), active_silences(outbox.state, now), bool(outbox.backlog().depth)
+    known, silences, backed_up = outbox.told(), silences_for_sweep(outbox.state, now), bool(outbox.backlog().depth)
     paused = is_paused(outbox.state.folder)
     tries = load_decisions(outbox.state, DecisionKind.CONTAINMENT)
     contained = {made.incident_id: made.status in (SendStatus.SENT, SendStatus.CONFIRMED) for made in tries}
@@ -80,6 +96,8 @@ def _news(
             told=known.get(incident.id),
             shape=CHANNELS[alert.kind].shape,
             remind_every=alert.remind_every,
+            mend_within=alert.mend_within,
+            follows_work=incident.rule in followed,
             wanted=wants(alert, incident),
             silenced=any(silence.covers(incident) for silence in silences),
             acknowledged=acknowledgement is not None,

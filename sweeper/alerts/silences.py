@@ -1,13 +1,16 @@
 """A silence holds alerts back for a while. Incidents are still found, and work is still re-sent."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import msgspec
 
 from sweeper.alerts.routing import agents_of, matches
 from sweeper.incidents import Incident
 from sweeper.store.state import State
+from sweeper.store.sweeps import last_live_sweep
+
+_CLOCK_JUMP = timedelta(days=8)  # longer than any schedule's gap between sweeps
 
 
 @dataclass(frozen=True)
@@ -37,5 +40,15 @@ def save_silence(state: State, silence: Silence) -> None:
 
 
 def active_silences(state: State, now: datetime) -> list[Silence]:
+    """Lists those in force. One that begins far in the future is not: the clock was set back."""
     rows = state.ledger.execute("SELECT body FROM silences WHERE until > ? ORDER BY until", (now.isoformat(),))
-    return [msgspec.json.decode(body, type=Silence) for (body,) in rows]
+    silences = (msgspec.json.decode(body, type=Silence) for (body,) in rows)
+    return [silence for silence in silences if silence.at - now < _CLOCK_JUMP]
+
+
+def silences_for_sweep(state: State, now: datetime) -> list[Silence]:
+    """If the clock has jumped since the last sweep, either time may be the right one, so both count for this sweep."""
+    last, silences = last_live_sweep(state), active_silences(state, now)
+    if last and abs(now - last.ended_at) > _CLOCK_JUMP:
+        return [*silences, *active_silences(state, last.ended_at)]
+    return silences

@@ -25,7 +25,7 @@ def after_sweep(
     *,
     deliver: bool = True,
 ) -> SweepResult:
-    """Returns the result with an error for each channel that fails. Without `deliver`, a DeliveryWorker does the sending."""
+    """Returns the result with an error for each channel that fails. Without `deliver`, alerts are only queued."""
     if not result.live:  # a copy's troubles are nobody's emergency, and its sweep is no sign of life
         return result
     faults = raise_alerts(config, state, result, clock, environment, deliver=deliver)
@@ -39,7 +39,7 @@ def after_sweep(
     if config.monitoring.pings:  # last, so that the monitor hears of a channel that cannot speak for itself
         note_sweep(state, result, clock())
         if deliver:
-            ping(state, config.monitoring, environment, clock())
+            ping(state, config.monitoring, Surroundings(clock, environment))
         if problem := ping_error(state):
             result = _with_errors(result, [f"ping: {problem}"])
     return result

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from importlib import import_module
@@ -38,7 +38,7 @@ def try_channels(config: Config, names: Sequence[str], around: Surroundings) -> 
     for library in ("httpx", "jinja2"):  # before the threads need them
         import_module(library)
     with ThreadPoolExecutor(len(chosen)) as pool:
-        checks = list(pool.map(lambda name: _try(name, chosen[name], config.host, around), chosen))
+        checks = list(pool.map(lambda name: _try(name, chosen[name], config, around), chosen))
     with suppress(StateError), edit_state(config.state_path) as state:  # there may have been no sweep yet
         revive(state, [check.name for check in checks if not check.problem], sent_at=around.clock())
     return checks
@@ -54,14 +54,13 @@ def revive(state: State, names: Sequence[str], *, rejected_too: bool = False, se
                 outbox.requeue_rejected()
 
 
-def _try(name: str, alert: AlertConfig, host: str, around: Surroundings) -> Check:
-    message = sample_message(host, around.clock())
+def _try(name: str, alert: AlertConfig, config: Config, around: Surroundings) -> Check:
+    message = replace(sample_message(config.host, around.clock()), reports_url=config.reports_url or "")
     try:
-        with closing(open_channel(alert, around.environment, around.clock, {})) as channel:
-            channel.deliver(message)
-            if channel.shape is Shape.THREADS:
-                around.sleep(channel.pace.total_seconds())
-                channel.deliver(sample_ending(message))
+        channel = open_channel(alert, around.environment, around.clock, {}, around.sleep)
+        channel.deliver(message)
+        if channel.shape is Shape.THREADS:
+            channel.deliver(sample_ending(message))
     except (UsageError, DeliveryError) as error:
         return Check(name, str(error), alert.kind)
     return Check(name, None, f"{alert.kind} at {channel.host}")

@@ -37,14 +37,15 @@ class Wording:
 
 
 def word(message: Message) -> Wording:
-    message = replace(message, notices=tuple(replace(notice, incident=notice.shown) for notice in message.notices))
+    shown = (replace(n, incident=replace(n.shown, report=None) if message.link else n.shown) for n in message.notices)
+    link, message = message.link, replace(message, notices=tuple(shown))
     name = "test" if message.test else "digest" if message.is_digest else "notice"
     template = _environment().get_template(f"{name}.txt.j2")
     context = template.new_context({"message": message, "notice": message.notices[0], "host": message.host})
     lead, subject, body, footer = (
         visible("".join(template.blocks[part](context))).strip() for part in ("lead", "subject", "body", "footer")
     )
-    return Wording(one_line(lead), clip(subject, 140), body, footer)
+    return Wording(one_line(lead), clip(subject, 140), body, f"Report: {link}\n{footer}" if link else footer)
 
 
 def cut(text: str, fits: Callable[[str], bool]) -> str:

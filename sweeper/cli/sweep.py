@@ -52,7 +52,7 @@ def sweep(
     sweeper sweep copy/PinkyBot copy/claude --now 2026-07-10T13:13:00Z
     sweeper sweep --config sweeper.toml --act --wait 5m
     """
-    from sweeper.alerts.self_alert import at_a_terminal, with_self_alert
+    from sweeper.alerts.self_alert import alert_of_hang, at_a_terminal, with_self_alert
     from sweeper.sweep import sweep as run  # DuckDB and polars take most of the start-up time
 
     if quiet and as_json:
@@ -62,7 +62,8 @@ def sweep(
     config = configure_sources(config_file, state, paths or [], act=act, copy=bool(as_of))
     errors = Console(stderr=True)
     limit = config.time_limit + (patience or timedelta())
-    with naming(config_file), time_limit(limit), reading_progress(errors) as progress:
+    on_expiry = None if as_of or at_a_terminal() else partial(alert_of_hang, config)
+    with naming(config_file), time_limit(limit, on_expiry), reading_progress(errors) as progress:
         work = partial(run, config, act=act, as_of=as_of, wait=patience, progress=progress)
         result = work() if as_of else with_self_alert(work, config, attended=at_a_terminal())
     if as_json:

@@ -31,7 +31,7 @@ KINDS = {
     "ntfy": Kind(("url",), ("topic", "key", "remind_every", "digest_over")),
     "pagerduty": Kind(("key",), ("url", "digest_over")),
     "alertmanager": Kind(("url",), ("key", "extra_labels", "expires_after")),
-    "github": Kind(("key", "repo"), ("url", "labels", "digest_over")),
+    "github": Kind(("key", "repo"), ("url", "labels", "public_text", "digest_over")),
 }
 _WAYS = {"url": ("url", "url_env", "url_file"), "key": ("key_env", "key_file")}
 _PARTICULAR = sorted({key for kind in KINDS.values() for key in (*kind.needs, *kind.takes)})
@@ -54,6 +54,7 @@ class AlertConfig(Table, kw_only=True, frozen=True):
     except_agents: tuple[str, ...] = ()
     include_text: bool = True  # whether the text of messages and log lines leaves the host
     remind_every: Duration = Duration(hours=4)  # 0s for never
+    mend_within: Duration = Duration(hours=1)  # how long sweeper may work on a loss before anyone is paged
     digest_over: Count = 3
 
     template: Path | None = None
@@ -66,6 +67,7 @@ class AlertConfig(Table, kw_only=True, frozen=True):
     expires_after: Duration = Duration(hours=4)
     repo: str | None = None
     labels: tuple[str, ...] = ()
+    public_text: bool = False  # whether a public repository gets the text too
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -134,6 +136,15 @@ def named_alerts(alerts: Sequence[AlertConfig]) -> dict[str, AlertConfig]:
             raise ValueError(f"two alerts are named {name!r}; give each its own name")
         named[name] = alert
     return named
+
+
+def check_reports_url(url: str | None) -> None:
+    """It goes into every alert, inside each service's markup, so it may hold neither a password nor any markup."""
+    if url is not None and not (is_address(url) and re.fullmatch(r"[\w.~:/%\[\]-]{1,200}", url, re.ASCII)):
+        raise ValueError(
+            "reports_url is not the plain address of a folder; write it like https://example.org/reports, "
+            "with no password, query or space"
+        )
 
 
 def is_address(url: str) -> bool:

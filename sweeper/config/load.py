@@ -5,7 +5,7 @@ from pathlib import Path
 import platformdirs
 from msgspec.structs import replace
 
-from sweeper.config.alerts import is_address, named_alerts
+from sweeper.config.alerts import check_reports_url, is_address, named_alerts
 from sweeper.config.schema import Config, SourceConfig
 from sweeper.documents import anchor, parse_toml, read_text
 from sweeper.errors import UsageError
@@ -47,6 +47,7 @@ def _check(config: Config) -> None:
     if config.time_limit.total_seconds() < 1:
         raise ValueError("time_limit is under a second, so no sweep could finish; write it like 30m")
     named_alerts(config.alert)
+    check_reports_url(config.reports_url)
     names = [source.name for source in config.source if source.name]
     for source in config.source:
         if names.count(source.name or "") > 1:

@@ -57,6 +57,7 @@ class AgentConfig(AgentRecovery, kw_only=True, frozen=True):
 class Config(Table, kw_only=True, frozen=True):
     host: Name = field(default_factory=_machine_name)
     state: str | None = None
+    reports_url: str | None = None  # where the state's `reports` folder is served
     parsers_dir: str | None = None
     rules_dir: str | None = None
     lookback: Duration = Duration(days=7)

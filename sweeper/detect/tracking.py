@@ -111,8 +111,10 @@ def _close(tracked: Tracked, current: list[Tracked], view: View, book: RuleBook)
     works = [view.work[item.id] for item in incident.items if item.id in view.work]
     ids = {item.id for item in incident.items} | {work.newer_copy for work in works}
     loud = (t.incident for t in current if t.incident.severity is not Severity.INFO)
-    heir = next((other for other in loud if any(item.id in ids for item in other.items)), None)
     follows = bool(rule and rule.header.follows_work) and incident.severity is not Severity.INFO
+    # A cause that has passed, as when a server is back, has resolved. It is no part of the losses that it left.
+    effects = rule.header.absorbs if rule and not rule.header.follows_work else ()
+    heir = next((o for o in loud if o.rule not in effects and any(item.id in ids for item in o.items)), None)
     # A person's word or a re-send is the better reason under any rule, but neither mends a scheduler.
     mended = [work.kind != "wake" and work.stage in ("closed", "recovered") for work in works]
     if heir:

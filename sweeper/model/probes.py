@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from sweeper.bounded_http import call
 from sweeper.errors import first_line
-from sweeper.fleet_http import call_fleet
 from sweeper.live.processes import Missing, Process, ProcessTable
 from sweeper.model.engine import Engine, Row
 from sweeper.model.scripts import Script
@@ -74,7 +74,7 @@ def _ask(url: str) -> str | None:
     import httpx  # a sweep with no address needs none
 
     try:
-        status = call_fleet("GET", url, _DAEMON_PATIENCE).status_code
+        status = call("GET", url, _DAEMON_PATIENCE).response.status_code
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         return first_line(error)
     return f"HTTP {status}" if status in (502, 503, 504) else None

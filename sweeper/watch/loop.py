@@ -9,7 +9,7 @@ import schedule
 from rich.console import Console
 
 from sweeper.alerts.delivery_worker import DeliveryWorker
-from sweeper.alerts.self_alert import at_a_terminal, with_self_alert
+from sweeper.alerts.self_alert import alert_of_hang, at_a_terminal, with_self_alert
 from sweeper.config import Config
 from sweeper.errors import SweeperError, first_line
 from sweeper.reporting.changes import tell_changes
@@ -53,7 +53,7 @@ class Watch:
         self._follow()
         config = self._watcher.config
         try:
-            with time_limit(config.time_limit), reading_progress(self._err) as progress:
+            with time_limit(config.time_limit, partial(alert_of_hang, config)), reading_progress(self._err) as progress:
                 work = partial(self._watcher.on_pass, progress)
                 result = with_self_alert(work, config, attended=at_a_terminal())
         except BusyError as error:
@@ -99,7 +99,7 @@ class Watch:
     def _attempt(self, work: Callable[[], SweepResult | None]) -> None:
         config, began = self._watcher.config, time.monotonic()
         try:
-            with time_limit(config.time_limit):
+            with time_limit(config.time_limit, partial(alert_of_hang, config)):
                 result = with_self_alert(work, config, attended=False)
         except SweeperError as error:
             self._complain("sweep", f"{error}. The watch goes on")

@@ -48,10 +48,10 @@ class Rig:
     def around(self):
         return Surroundings(self.clock, self.environment, self.clock.sleep)
 
-    def queue(self, *incidents, acting=True):
+    def queue(self, *incidents, acting=False):
         queue_sweep(self.config, self.state, incidents, self.clock(), acting=acting)
 
-    def sweep(self, *incidents, acting=True, **later):
+    def sweep(self, *incidents, acting=False, **later):
         self.clock.skip(**later)
         self.queue(*incidents, acting=acting)
         assert deliver_now(self.config, self.around) == []

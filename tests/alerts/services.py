@@ -54,7 +54,8 @@ class Discord(Service):
     kind, path = "discord", "/api/webhooks/1234567/s3cretpath"
 
     def serve(self, request):
-        require(request.path == self.path, 404, {"message": "Unknown Webhook", "code": 10015})
+        require(request.path == "/api/v10/webhooks/1234567/s3cretpath", 404, {"message": "Unknown", "code": 10015})
+        require(re.fullmatch(r"DiscordBot \(\S+, \S+\)", request.headers["user-agent"]), 403, "error code: 1010")
         require(1 <= units(request.json["content"]) <= 2000, 400, {"message": "Invalid Form Body", "code": 50035})
         return (200, {"id": "1"}) if request.query.get("wait") == "true" else (204, "")
 
@@ -72,7 +73,9 @@ class Telegram(Paced):
         if body["chat_id"] == -42 != self.chat:
             require(False, 400, error("Bad Request: group chat was upgraded", migrate_to_chat_id=self.chat))
         require(body["chat_id"] == self.chat, 400, error("Bad Request: chat not found"))
-        parsed = re.sub(r"<(b|code|pre)>([^<>]*)</\1>", r"\2", body["text"])
+        parsed = re.sub(
+            r"<(b|code|pre)>([^<>]*)</\1>", r"\2", re.sub(r'<a href="[^"<>]+">([^<>]*)</a>', r"\1", body["text"])
+        )
         require(not re.search(r"[<>]|&(?!lt;|gt;|amp;|quot;)", parsed), 400, error("Bad Request: can't parse entities"))
         require(units(html.unescape(parsed)) <= 4096, 400, error("Bad Request: message is too long"))
         self.keep_pace(429, error("Too Many Requests", retry_after=1))
@@ -116,6 +119,10 @@ class PagerDuty(Service):
 class Alertmanager(Service):
     kind, path, key = "alertmanager", "", "s3cretpath"
 
+    def _answer(self, request):
+        """The look at its clock is neither scripted nor recorded."""
+        return (200, []) if request.method == "GET" else super()._answer(request)
+
     def serve(self, request):
         require(request.path == "/api/v2/alerts", 404, "not found")
         for alert in request.json:
@@ -127,11 +134,20 @@ class Alertmanager(Service):
 
 class GitHub(Service):
     kind, path, key, settings = "github", "", "s3cretpath", {"repo": "crew/fleet"}
-    home = "/repos/crew/fleet"
+    home, private, page = "/repos/crew/fleet", True, 100
 
     def __init__(self, clock):
         super().__init__(clock)
-        self.issues = {}
+        self.issues, self.written_at = {}, []
+
+    def _answer(self, request):
+        """The look at who can read the repository is neither scripted nor recorded."""
+        return (200, {"private": self.private}) if request.path == GitHub.home else super()._answer(request)
+
+    def _list(self, posts, request):
+        start = int(request.query.get("after", 0))
+        link = f'<{self.root}{request.path}?after={start + self.page}>; rel="next"'
+        return 200, posts[start : start + self.page], {"link": link} if posts[start + self.page :] else {}
 
     def serve(self, request):
         require(request.headers.get("authorization") == f"Bearer {self.key}", 401, {"message": "Bad credentials"})
@@ -141,8 +157,12 @@ class GitHub(Service):
         require(found, 404, {"message": "Not Found"})
         issue = self.issues.get(int(found[1] or 0))
         require(issue or not found[1], 410, {"message": "This issue was deleted"})
+        if request.method == "GET" and issue and not found[2]:
+            return 200, issue
         if request.method == "GET":
-            return 200, issue["comments"] if issue else list(self.issues.values())
+            return self._list(issue["comments"] if issue else list(self.issues.values()), request)
+        require(not (found[2] and issue.get("locked")), 403, {"message": "The issue is locked."})
+        self.written_at.append(self.clock())
         body = request.json
         require(len(body.get("title", "")) <= 256 and len(body.get("body", "")) <= 65_536, 422, {"message": "Failed"})
         number = len(self.requests)

@@ -70,10 +70,10 @@ def test_resolve_closes_it_and_tells_the_channel_at_once(rig, run):
 def test_resolve_holds_though_the_channel_is_down(rig, run):
     service = rig.add(Service)
     rig.sweep(incident())
-    service.outage = (404, "")
+    service.outage = (410, "")
     done = run("resolve", "aaa111")
     assert (done.status, rig.status.waiting) == (0, 1)
-    assert done.err.startswith("warning: alert webhook: it answered HTTP 404")
+    assert done.err.startswith("warning: alert webhook: it answered HTTP 410")
 
 
 def test_a_silence_is_listed_and_can_be_ended(run):

@@ -21,6 +21,8 @@ SLACK = '[[alert]]\nkind = "slack"\nurl = "https://example.org/s3cret"\n'
         (SLACK + 'remind_evry = "1h"', "did you mean 'remind_every'"),
         (SLACK + 'timeout = "0s"', "raise it"),
         (SLACK + SLACK + 'name = "slack"', "two alerts are named 'slack'"),
+        ('reports_url = "https://ada:s3cret@example.org/"', "with no password"),
+        ('reports_url = "/srv/s3cret"', "write it like https://"),
         ('[monitoring]\ntextfile = "sweeper.txt"', "does not end in .prom"),
         ('[monitoring]\nping_url = "example.org/s3cret"', "is not an address"),
     ],

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import timedelta
 from email.utils import format_datetime
 
 import pytest
@@ -8,6 +9,8 @@ from sweeper.alerts.delivery_worker import DeliveryWorker
 from sweeper.alerts.outbox import Condition
 from sweeper.alerts.trial import revive, try_channels
 from tests.alerts.cases import closed, incident, many
+from tests.alerts.loopback import require
+from tests.alerts.services import Slack
 
 
 @pytest.fixture
@@ -29,20 +32,20 @@ def test_watch_backs_off_up_to_half_an_hour(rig, hook, watch):
     rig.queue(incident())
     watch(swept=True)
     pauses = []
-    for _ in range(8):
+    for _ in range(7):
         tries, due = len(hook.requests), rig.status.retry_at
         pauses.append((due - rig.clock()).total_seconds())
         watch(swept=True)
         assert len(hook.requests) == tries
         watch(seconds=pauses[-1])
-    assert pauses == [15, 30, 60, 120, 300, 600, 1800, 1800]
+    assert pauses == [30, 60, 120, 300, 600, 1800, 1800]
 
 
 def test_a_sweep_tries_again_at_once_after_a_short_pause_but_not_after_a_long_one(rig, hook):
     hook.outage = (500, "")
     for _ in range(12):
         rig.sweep(incident())
-    assert len(hook.requests) == 7
+    assert len(hook.requests) == 8
 
 
 @pytest.mark.parametrize(("header", "seconds"), [("date", 600), ("9" * 30, 86400), ("soon", None), ("nan", None)])
@@ -57,7 +60,7 @@ def test_retry_after_in_each_form(rig, hook, header, seconds):
 def test_a_service_that_always_asks_for_no_wait_is_not_hammered(rig, hook):
     hook.outage = (429, "", {"retry-after": 0})
     rig.sweep(incident())
-    assert len(hook.requests) <= 11
+    assert rig.clock.slept == [1, 3, 10, 30]
 
 
 def test_a_clock_set_back_does_not_stop_alerts(rig, hook):
@@ -80,7 +83,7 @@ def test_a_backlog_leaves_in_order_and_as_a_digest(rig, hook):
 
 def test_a_refused_message_is_set_aside_and_blocks_no_other(rig, hook):
     rig.sweep()
-    hook.script = [(422, "no")]
+    hook.script = [(422, "no")] * 3
     rig.sweep(*many(2))
     assert (len(hook.taken), rig.status.refused, rig.status.waiting) == (1, 1, 0)
     assert "refused and set aside" in rig.status.problem
@@ -90,16 +93,17 @@ def test_a_refused_message_is_set_aside_and_blocks_no_other(rig, hook):
 
 
 def test_a_channel_that_has_taken_nothing_since_a_refusal_does_not_pass_for_well(rig, hook):
-    hook.script = [(400, "no")]
+    hook.outage = (400, "no")
     rig.sweep(incident())
-    rig.sweep(hours=3)
+    rig.clock.skip(hours=3)
     assert "refused" in rig.status.problem
+    hook.outage = None
     rig.sweep(closed(incident()))
     assert rig.status.problem is None
 
 
 def test_a_refused_alert_is_not_sent_after_its_incident_has_closed(rig, hook):
-    hook.script = [(400, "no")]
+    hook.script = [(400, "no")] * 3
     rig.sweep(incident())
     rig.sweep(closed(incident()))
     revive(rig.state, ["webhook"], rejected_too=True)
@@ -115,10 +119,10 @@ def test_a_proxy_is_not_used_for_loopback(rig, hook, monkeypatch):
 
 
 @pytest.mark.parametrize(("status", "probed"), [(404, True), (410, False)])
-def test_one_404_costs_an_alert_one_sweep_and_a_gone_endpoint_is_left_alone(rig, hook, status, probed):
-    hook.script = [(status, "")]
+def test_a_lasting_404_is_probed_by_the_next_sweep_and_a_gone_endpoint_is_left_alone(rig, hook, status, probed):
+    hook.script = [(status, "")] * 2
     rig.sweep(incident())
-    assert (rig.status.condition, len(hook.requests)) == (Condition.DEAD, 1)
+    assert (rig.status.condition, len(hook.requests)) == (Condition.DEAD, 2 if probed else 1)
     rig.sweep(hours=1)
     assert bool(hook.taken) is probed
 
@@ -127,12 +131,11 @@ def test_a_dead_endpoint_is_probed_ever_more_rarely_however_long_it_was_busy_bef
     hook.script, hook.outage = [(502, "")] * 2, (404, "")
     rig.queue(incident())
     watch(swept=True)
-    watch(seconds=15)
     minutes = []
-    for _ in range(9):
+    for _ in range(5):
         minutes.append((rig.status.retry_at - rig.clock()).total_seconds() / 60)
         watch(minutes=minutes[-1])
-    assert minutes == [1, 5, 15, 30, 60, 120, 240, 360, 360]
+    assert minutes == [1, 5, 15, 30, 30]
 
 
 def test_a_dead_channel_is_tried_again_once_its_settings_change(rig, hook):
@@ -205,3 +208,33 @@ def test_a_kill_in_the_middle_of_a_send_loses_nothing(rig, hook):
     first, second = hook.requests
     assert first.headers["webhook-id"] == second.headers["webhook-id"]
     assert rig.status.waiting == 0
+
+
+@pytest.mark.parametrize("status", [503, 404, 400])
+def test_a_blip_of_two_seconds_is_waited_out_by_the_sweep(rig, hook, status):
+    over, serve = rig.clock() + timedelta(seconds=2), hook.serve
+    hook.serve = lambda request: require(rig.clock() >= over, status, "") or serve(request)
+    rig.sweep(incident())
+    assert (hook.types(), rig.status.problem) == (["opened"], None)
+
+
+def test_each_hourly_sweep_makes_its_own_quick_retries_and_no_more(rig, hook):
+    hook.outage = (502, "")
+    for _ in range(3):
+        rig.sweep(incident(), hours=1)
+    assert rig.clock.slept == [1, 3, 10] * 3
+
+
+def test_a_refused_webhook_is_tried_again_by_later_sweeps(rig, hook):
+    hook.script = [(400, "no")] * 4
+    for _ in range(3):
+        rig.sweep(incident(), hours=1)
+    assert (hook.types(), len(hook.requests), rig.status.problem) == (["opened"], 5, None)
+
+
+def test_what_another_service_refused_is_not(rig):
+    slack = rig.add(Slack)
+    slack.script = [(400, "invalid_payload")]
+    for _ in range(2):
+        rig.sweep(incident(), hours=1)
+    assert (len(slack.requests), rig.status.refused) == (1, 1)

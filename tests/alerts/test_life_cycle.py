@@ -32,13 +32,15 @@ def test_more_items_or_a_wavering_severity_is_not_news(rig, hook):
 
 @pytest.mark.parametrize("promise", [Action.RESEND, Action.ASK])
 def test_work_that_sweeper_was_seeing_to_and_is_now_in_doubt_was_given_up(rig, hook, promise):
-    rig.sweep(incident(action=promise))
-    rig.sweep(suspected())
+    rig.tables[0]["mend_within"] = "0s"
+    rig.sweep(incident(action=promise), acting=True)
+    rig.sweep(suspected(), acting=True)
     assert hook.types() == ["opened", "gave_up"]
 
 
 @pytest.mark.parametrize(("acting", "expected"), [(True, ["opened", "gave_up"]), (False, ["opened"])])
 def test_work_that_grows_too_old_was_given_up_only_if_sweeper_was_acting(rig, hook, acting, expected):
+    rig.tables[0]["mend_within"] = "0s"
     rig.sweep(incident(action=Action.WAIT), acting=acting)
     rig.sweep(incident(action=Action.NOTIFY), acting=acting)
     assert hook.types() == expected

@@ -9,6 +9,7 @@ import pytest
 
 from sweeper.alerts.checks import check_alerts
 from sweeper.alerts.delivery_worker import DeliveryWorker
+from sweeper.alerts.ping import note_sweep, ping, ping_error
 from sweeper.alerts.sweep_end import after_sweep
 from sweeper.alerts.textfile import METRICS
 from sweeper.result import SourceReport, SweepResult
@@ -40,8 +41,8 @@ def test_a_sweep_that_finds_incidents_has_still_completed(rig, monitor):
 
 
 def test_a_dead_channel_makes_the_sweep_incomplete_and_fails_the_ping(rig, monitor, hook):
-    hook.outage = (404, "")
-    assert end(rig).errors[0].startswith("alert webhook: it answered HTTP 404; its alerts are kept")
+    hook.outage = (410, "")
+    assert end(rig).errors[0].startswith("alert webhook: it answered HTTP 410; its alerts are kept")
     assert [ping.path for ping in monitor.requests] == [f"{monitor.path}/fail"]
     assert 'sweeper_channel_up{host="pi4",channel="webhook"} 0' in (rig.folder / "sweeper.prom").read_text()
 
@@ -56,6 +57,19 @@ def test_a_failed_ping_is_an_error_until_one_gets_through(rig, monitor):
     monitor.script = [(404, "not found: s3cretpath")]
     assert end(rig).errors == ("ping: it answered HTTP 404 (not found: [masked]); check ping_url",)
     assert end(rig).errors == ()
+
+
+@pytest.mark.parametrize("body", ["OK (not found)", '<form><input type="password"></form>'])
+def test_a_200_that_recorded_no_ping_is_an_error(rig, monitor, body):
+    monitor.script = [(200, body)]
+    assert end(rig).errors[0].startswith("ping: it answered HTTP 200")
+
+
+def test_a_ping_outlasts_a_blip(rig, monitor):
+    monitor.script = [(502, "")] * 2
+    note_sweep(rig.state, RESULT, rig.clock())
+    ping(rig.state, rig.config.monitoring, rig.around)
+    assert (len(monitor.taken), rig.clock.slept, ping_error(rig.state)) == (1, [1, 3], "")
 
 
 def test_watch_pings_once_a_minute_or_on_a_change_and_never_without_a_sweep(rig, monitor):

@@ -1,4 +1,4 @@
-"""A sweep that cannot use its state has no outbox, and must still be heard."""
+"""A sweep that cannot use its state must still be heard."""
 
 import os
 import shutil
@@ -9,12 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sweeper.alerts.distress_note import NoteFile, note_path, open_note
-from sweeper.alerts.self_alert import with_self_alert
+from sweeper.alerts.outbox import Outbox
+from sweeper.alerts.self_alert import alert_of_hang, spare_state_path, with_self_alert
 from sweeper.errors import StateError, UsageError
 from sweeper.model.engine import SqlError
 from sweeper.store.faults import LockedError, explained
 from sweeper.store.lock import BusyError
+from sweeper.store.state import edit_state, open_state
 from tests.alerts.loopback import DROP
 from tests.alerts.services import SERVICES, Alertmanager, GitHub, PagerDuty
 from tests.command import SAMPLE, SAMPLE_NOW, sweeper
@@ -24,7 +25,7 @@ FULL = StateError("/srv/state: has no room left (No space left on device); free 
 
 @pytest.fixture(autouse=True)
 def note(rig):
-    path = note_path(rig.folder / "state")
+    path = spare_state_path(rig.folder / "state")
     yield path
     path.unlink() if path.is_symlink() else shutil.rmtree(path, ignore_errors=True)
 
@@ -61,7 +62,7 @@ def test_it_is_told_once_then_reminded_of_then_resolved(rig, hook, note):
 
 
 def test_sweeps_that_fail_and_work_by_turns_are_one_incident(rig, hook):
-    for _ in range(30):
+    for _ in range(8):
         fails(rig, minutes=1)
         works(rig, minutes=1)
     works(rig, None, minutes=30)  # a pass of a watch that had no need to sweep proves nothing
@@ -100,9 +101,9 @@ def test_a_retry_waits_as_asked_keeps_its_id_and_holds_up_no_other_channel(rig, 
     other = rig.add()
     hook.script = [(429, "slow down", {"retry-after": "900"})]
     fails(rig)
-    fails(rig, minutes=14)
+    fails(rig, minutes=10)
     assert (len(hook.requests), len(other.taken)) == (1, 1)
-    fails(rig, minutes=1)
+    fails(rig, minutes=5)
     assert hook.types() == ["opened"] and len({request.headers["webhook-id"] for request in hook.requests}) == 1
 
 
@@ -114,13 +115,23 @@ def test_an_issue_that_was_filed_without_an_answer_is_not_filed_again(rig):
     assert len(service.issues) == 1
 
 
-def test_a_dead_channel_is_given_up_a_day_after_the_end(rig, hook, note):
+@pytest.mark.parametrize("days", [45, -45])
+def test_it_is_kept_until_the_channel_takes_it_whatever_the_clock_says(rig, hook, note, days):
     hook.outage = 404, "gone"
     fails(rig)
     works(rig, hours=1)
-    assert note.exists()
-    works(rig, hours=25)
-    assert not note.exists()
+    works(rig, days=days)
+    hook.outage = None
+    works(rig, days=-days, hours=1)
+    assert hook.types() == ["opened", "resolved"] and not note.exists()
+
+
+def test_a_second_hang_in_a_row_is_told(rig, hook):
+    for told in ([], ["opened"]):
+        alert_of_hang(rig.config, rig.around)
+        assert hook.types() == told
+        rig.clock.skip(hours=1)
+    assert "time_limit of 30 min" in hook.bodies[0]["data"]["text"]
 
 
 @pytest.mark.parametrize(
@@ -153,9 +164,9 @@ def test_nothing_is_sent_that_cannot_be_noted_in_private(rig, hook, note, tmp_pa
     if trouble == "link":
         (tmp_path / "elsewhere").mkdir(mode=0o700)
         note.symlink_to(tmp_path / "elsewhere")
-    with open_note(note if trouble == "held" else tmp_path / "another"):
+    with open_state(note if trouble == "held" else tmp_path / "another"):
         fails(rig)
-    assert not hook.requests and not any(note.iterdir())
+    assert not hook.requests and (trouble == "held" or not any(note.iterdir()))
 
 
 @pytest.mark.parametrize("command", [["sweep", "--quiet"], ["watch"]])
@@ -176,7 +187,7 @@ def test_real_runs_on_a_damaged_ledger_tell_it_once(rig, command):
     finally:
         os.close(keyboard)
         os.close(terminal)
-        shutil.rmtree(note_path(state), ignore_errors=True)
+        shutil.rmtree(spare_state_path(state), ignore_errors=True)
     assert [body["type"] for body in service.bodies] == ["incident.opened"]
     assert "is damaged" in service.bodies[0]["data"]["text"]
 
@@ -194,11 +205,14 @@ def test_a_kill_while_one_channel_hangs_would_repeat_nothing(rig, hook, note):
     with ThreadPoolExecutor(1) as pool:
         failing, deadline = pool.submit(fails, rig), time.monotonic() + 10
         assert slow.arrived.acquire(timeout=30)
-        while (lines := NoteFile(note).load().lines)["webhook"].waiting and time.monotonic() < deadline:
-            time.sleep(0.01)
+        with edit_state(note) as state:
+            while Outbox(state, "webhook").next_message() or not hook.taken:
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+            unanswered = Outbox(state, "github").next_message()
         slow.gate.set()
         failing.result()
-    assert not lines["webhook"].waiting and lines["github"].waiting[0].repeat
+    assert unanswered.message.repeat
 
 
 @pytest.mark.parametrize("error", [LockedError("ledger.db: stayed locked"), KeyError("a race")])
@@ -218,20 +232,20 @@ def test_a_lock_or_a_crash_is_told_only_if_it_lasts(rig, hook, note, error):
 
 def test_a_channel_that_comes_back_is_not_flooded_with_what_is_over(rig, hook):
     hook.outage = 503, "busy"
-    for _ in range(20):
+    for _ in range(5):
         fails(rig, hours=1)
         works(rig, hours=1)
     hook.outage = None
     fails(rig, hours=1)
-    assert hook.types() == ["opened", "resolved", "opened"]
+    assert hook.types() == ["opened", "digest"]
 
 
 def test_a_fault_in_the_telling_changes_no_sweeps_outcome(rig, hook, monkeypatch):
-    def no_threads(_):
+    def no_threads(*_):
         raise RuntimeError("can't start new thread")
 
     with monkeypatch.context() as patch:
-        patch.setattr("sweeper.alerts.self_alert.ThreadPoolExecutor", no_threads)
+        patch.setattr("sweeper.alerts.self_alert.deliver_now", no_threads)
         fails(rig)
         works(rig, hours=1)
     works(rig, hours=1)

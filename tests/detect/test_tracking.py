@@ -90,6 +90,12 @@ def test_an_alarm_that_ends_in_a_note_has_resolved(ledger, finding):
     assert note.id != alarm.id
 
 
+def test_a_server_that_is_back_is_said_to_be_so_though_work_that_it_lost_remains(ledger, finding):
+    ledger.sweep(finding("a", rule="daemon_down"))
+    _, [closed] = ledger.sweep(finding("a"), work=work("lost", "died"))
+    assert (closed.status, closed.resolution) == (Status.RESOLVED, "It is back, and running again.")
+
+
 def test_an_incident_whose_item_a_cause_took_in_is_merged_and_not_resolved(ledger, finding):
     ledger.sweep(finding("a"))
     [loop], [closed] = ledger.sweep(finding("a", rule="replay_amplification"))

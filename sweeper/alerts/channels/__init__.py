@@ -1,6 +1,7 @@
 """One module for each service. Adding one is a file, a line here, and its keys in `config/alerts.py`."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 
 from sweeper.alerts.channels.alertmanager import Alertmanager
 from sweeper.alerts.channels.base import Channel
@@ -26,6 +27,12 @@ CHANNELS: Mapping[str, type[Channel]] = {
 }
 
 
-def open_channel(alert: AlertConfig, environment: Mapping[str, str], clock: Clock, memory: dict[str, str]) -> Channel:
+def open_channel(
+    alert: AlertConfig,
+    environment: Mapping[str, str],
+    clock: Clock,
+    memory: dict[str, str],
+    sleep: Callable[[float], None] = time.sleep,
+) -> Channel:
     """Reads its secrets and checks its settings, or raises UsageError. It opens no connection."""
-    return CHANNELS[alert.kind](alert, environment, clock, memory)
+    return CHANNELS[alert.kind](alert, environment, clock, memory, sleep)

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import ClassVar
 from urllib.parse import urlsplit
@@ -20,12 +21,19 @@ class Channel(ABC):
     shape: ClassVar[Shape] = Shape.STREAM
     default_url: ClassVar[str] = ""
     pace: ClassVar[timedelta] = timedelta()  # the least time between two messages
+    quick_retries: ClassVar[tuple[int, ...]] = (1, 3, 10)  # the first pauses, in seconds, which a sweep waits out
+    retries_refusals: ClassVar[bool] = False  # a message that it refused may be taken later
     several_keys: ClassVar[bool] = False  # one to a line, while one is being replaced
 
     def __init__(
-        self, alert: AlertConfig, environment: Mapping[str, str], clock: Clock, memory: dict[str, str]
+        self,
+        alert: AlertConfig,
+        environment: Mapping[str, str],
+        clock: Clock,
+        memory: dict[str, str],
+        sleep: Callable[[float], None] = time.sleep,
     ) -> None:
-        self.alert, self.clock = alert, clock
+        self.alert, self.clock, self.sleep = alert, clock, sleep
         self.memory = memory  # stored after every try
         self.url = alert.url or read_address("url", alert.url_env, alert.url_file, environment) or self.default_url
         self.key = read_secret("key", alert.key_env, alert.key_file, environment)
@@ -44,6 +52,10 @@ class Channel(ABC):
     @abstractmethod
     def send(self, message: Message) -> None: ...
 
+    @abstractmethod
+    def is_own(self, answer: Answer) -> bool:
+        """Whether a 2xx answer is the service's. A sign-in page or a proxy gives one too, and delivers nothing."""
+
     def deliver(self, message: Message) -> None:
         """Raises nothing but DeliveryError."""
         try:
@@ -61,6 +73,10 @@ class Channel(ABC):
     def checked(self, answer: Answer) -> Answer:
         if not answer.ok:
             raise self.failure(answer)
+        if not self.is_own(answer):
+            raise DeadError(
+                f"it answered {answer.summary}, as a sign-in page or a proxy would and the service does not"
+            )
         return answer
 
     def failure(self, answer: Answer) -> DeliveryError:
@@ -87,9 +103,6 @@ class Channel(ABC):
     def settings(self) -> str:
         """Changes whenever a person may have mended the channel."""
         return hashlib.sha256(ascii((self.alert, self.url, self.key, self.from_files)).encode()).hexdigest()[:16]
-
-    def close(self) -> None:
-        self.http.close()
 
 
 def encode(payload: object) -> bytes:

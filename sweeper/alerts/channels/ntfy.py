@@ -24,7 +24,9 @@ class Ntfy(Channel):
         self._topic = self.alert.topic or last
         if not re.fullmatch(r"[-_A-Za-z0-9]{1,64}", self._topic):
             raise UsageError("it names no valid topic; end its url with one, or set topic, in letters, digits, - and _")
-        self._root = parts._replace(path=f"{root}/").geturl() if last == self._topic else self.url
+        # JSON is read only at the root. Without the last slash, ntfy would publish it as text, to a topic of that name.
+        root = root if last == self._topic else parts.path.rstrip("/")
+        self._root = parts._replace(path=f"{root}/").geturl()
         self.secrets.append(self._topic)  # whoever knows the topic can read it
 
     def send(self, message: Message) -> None:
@@ -38,12 +40,16 @@ class Ntfy(Channel):
                 "message": text,
                 "priority": 2 if closed else _PRIORITIES[message.severity],
                 "tags": ["white_check_mark" if closed else _TAGS[message.severity]],
+                **({"click": message.link} if message.link else {}),
             }
 
         def fits(text: str) -> bool:
             return len(text.encode()) <= _LONGEST_MESSAGE and len(encode(payload(text))) < _LONGEST_REQUEST
 
         self.post(self._root, payload(wording.text(fits)), self.bearer)
+
+    def is_own(self, answer: Answer) -> bool:
+        return answer.json("id") is not None
 
     def failure(self, answer: Answer) -> DeliveryError:
         if answer.status == 429:  # it sends no Retry-After; a request is allowed again every 5 s

@@ -11,11 +11,13 @@ from sweeper.errors import UsageError
 _LONGEST_SUMMARY = 1024
 _KEY_LENGTH = 32
 _PAGES = {Event.OPENED, Event.WORSE, Event.GAVE_UP, Event.CONTAINMENT}
+_PAGES_AGAIN = {Event.WORSE, Event.GAVE_UP}
 
 
 class PagerDuty(Channel):
     shape = Shape.THREADS
     default_url = "https://events.pagerduty.com"
+    quick_retries = (1, 3, 30, 30, 30)  # it advises three retries, 30 s apart
 
     def prepare(self) -> None:
         if len(self.key) != _KEY_LENGTH:
@@ -28,15 +30,22 @@ class PagerDuty(Channel):
             self.post(self._address, {**event, "event_action": "resolve"})
             self.memory.pop(message.thread, None)
             return
+        again = message.events & _PAGES_AGAIN
+        if again:  # a trigger for an alert that is open pages nobody, and leaves its urgency as it was
+            self.post(self._address, {**event, "event_action": "resolve"})
         if message.events & _PAGES:
             trigger = {"event_action": "trigger", "client": "sweeper", "payload": _payload(message)}
-            self.post(self._address, event | trigger)
-        if message.acknowledges:
+            links = {"links": [{"href": message.link, "text": "Open the report"}]} if message.link else {}
+            self.post(self._address, {**event, **trigger, **links})
+        if message.acknowledges and (not again or message.notices[-1].event is Event.ACKNOWLEDGED):
             self.post(self._address, {**event, "event_action": "acknowledge"})
 
     def _dedup_key(self, message: Message) -> str:
         # Remembered, since a host can be renamed while an alert is open.
         return self.memory.setdefault(message.thread, f"sweeper/{message.host[:200]}/{message.thread}")
+
+    def is_own(self, answer: Answer) -> bool:
+        return answer.json("status") == "success"
 
     def failure(self, answer: Answer) -> DeliveryError:
         if answer.status == 400 and re.search(r"routing.key", answer.text, re.IGNORECASE):

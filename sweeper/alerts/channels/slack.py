@@ -22,8 +22,14 @@ class Slack(Channel):
             {"type": "section", "text": _plain(wording.body, _LONGEST_TEXT)},
             {"type": "context", "elements": [_plain(wording.footer, _LONGEST_TEXT)]},
         ]
+        if message.link:
+            link = {"type": "mrkdwn", "text": f"<{message.link}|Open the report>", "verbatim": True}
+            blocks.append({"type": "section", "text": link})
         quiet = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
         self.post(self.url, {"text": _escape(wording.headline), "blocks": blocks, **quiet})
+
+    def is_own(self, answer: Answer) -> bool:
+        return answer.text.strip().lower() == "ok" or answer.json("success") is True  # the latter is Rocket.Chat's
 
     def failure(self, answer: Answer) -> DeliveryError:
         return DeadError(f"it answered {answer.summary}") if answer.text.strip() in _DEAD else super().failure(answer)

@@ -27,10 +27,11 @@ class Telegram(Channel):
 
     def send(self, message: Message) -> None:
         wording = word(message)
+        link = f'\n<a href="{message.link}">Open the report</a>' if message.link else ""
 
         def markup(text: str) -> str:
             subject, text = (html.escape(part, quote=False) for part in (wording.subject, text))
-            return f"<b>{wording.lead}:</b> <code>{subject}</code>\n<pre>{text}</pre>"
+            return f"<b>{wording.lead}:</b> <code>{subject}</code>\n<pre>{text}</pre>{link}"
 
         payload = {
             "chat_id": int(self.memory[self._moved]) if self._moved in self.memory else self.alert.chat_id,
@@ -42,6 +43,9 @@ class Telegram(Channel):
         if self.alert.thread_id:
             payload["message_thread_id"] = int(self.alert.thread_id)
         self.post(f"{self.url.rstrip('/')}/bot{self.key}/sendMessage", payload)
+
+    def is_own(self, answer: Answer) -> bool:
+        return answer.json("ok") is True
 
     def failure(self, answer: Answer) -> DeliveryError:
         text = f"it answered {answer.summary}"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sweeper.alerts.channels.base import Channel, encode
 from sweeper.alerts.channels.webhook_template import BodyTemplate
+from sweeper.alerts.http import Answer
 from sweeper.alerts.messages import Message
 from sweeper.alerts.payload import payload_of, sample_message
 from sweeper.alerts.secrets import read_secret_file
@@ -19,6 +20,7 @@ _SHORTEST_KEY = 24  # bytes
 
 class Webhook(Channel):
     several_keys = True
+    retries_refusals = True  # in Standard Webhooks, only 410 is final
 
     def prepare(self) -> None:
         self._keys = [_signing_key(secret) for secret in self.key.split()]
@@ -45,6 +47,9 @@ class Webhook(Channel):
             digests = (base64.b64encode(hmac.digest(key, signed, "sha256")).decode() for key in self._keys)
             headers["webhook-signature"] = " ".join(f"v1,{digest}" for digest in digests)
         self.checked(self.http.request("POST", self.url, body, headers))
+
+    def is_own(self, answer: Answer) -> bool:
+        return not answer.is_sign_in_page
 
 
 def _signing_key(secret: str) -> bytes:

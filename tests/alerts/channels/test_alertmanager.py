@@ -10,6 +10,7 @@ import pytest
 
 from sweeper.alerts import triage
 from sweeper.alerts.trial import try_channels
+from sweeper.store.records import Tracked, save_incidents
 from tests.alerts.cases import MARKUP, closed, incident, saying, suspected
 from tests.alerts.services import Alertmanager
 
@@ -82,3 +83,22 @@ def test_extra_labels_are_added_and_replace_none_of_sweepers(rig):
     rig.sweep(incident())
     labels = service.bodies[0][0]["labels"]
     assert (labels["team"], labels["job"]) == ("ai", "sweeper")
+
+
+@pytest.mark.parametrize("days", [45, -45])
+def test_it_fires_and_ends_by_the_servers_clock_if_sweepers_is_wrong(rig, firing, days):
+    rig.sweep(incident(since=rig.clock() + timedelta(days=days)), days=days)
+    [alert] = firing()
+    assert timedelta(hours=3) < datetime.fromisoformat(alert["endsAt"]) - datetime.now(UTC) <= timedelta(hours=4)
+    rig.sweep(closed(incident()))
+    assert firing() == []
+
+
+@pytest.mark.parametrize(("minutes", "endings"), [(1, 6), (60, 2)])
+def test_an_ending_is_repeated_for_five_minutes_or_by_the_next_sweep(rig, minutes, endings):
+    service = rig.add(Alertmanager)
+    rig.sweep(incident())
+    save_incidents(rig.state, [Tracked("k", closed(incident()))])
+    for _ in range(9):
+        rig.sweep(minutes=minutes)
+    assert sum("It was taken up" in alert["annotations"]["description"] for (alert,) in service.bodies) == endings

@@ -89,7 +89,7 @@ def test_a_short_wait_in_the_services_own_terms_is_waited_out(rig, shape, answer
     ],
 )
 def test_a_dead_endpoint_is_told_from_a_busy_one_and_from_a_bad_message(rig, shape, answer, condition, minutes):
-    rig.add(shape).script = [answer]
+    rig.add(shape).outage = answer
     rig.sweep(incident())
     status = rig.status
     assert (status.condition, status.refused) == (condition, int(condition is Condition.OK))
@@ -111,3 +111,9 @@ def test_ntfy_takes_the_topic_from_its_own_key_too(rig):
     assert ntfy.bodies[0]["topic"] == "crew"
     del rig.tables[0]["topic"]
     assert "names no valid topic" in rig.status.problem
+
+
+def test_ntfy_json_never_goes_to_what_it_would_take_for_a_topic(rig):
+    ntfy = rig.add(Ntfy, topic="crew")
+    rig.sweep(incident())
+    assert {request.path for request in ntfy.requests} == {"/s3cretpath/"}

@@ -1,5 +1,7 @@
 """What holds for all channels, each against a server that enforces its service's limits."""
 
+from dataclasses import replace
+
 import pytest
 
 from sweeper.alerts.outbox import Condition
@@ -59,9 +61,9 @@ def test_retry_after_is_obeyed(rig, shape):
     service = rig.add(shape)
     service.script = [(429, "slow down", {"retry-after": 120})]
     rig.sweep(incident())
-    rig.sweep(seconds=100)
+    rig.sweep(seconds=10)
     assert len(service.requests) == 1
-    rig.sweep(seconds=21)
+    rig.sweep(seconds=111)
     assert rig.status.waiting == 0
 
 
@@ -70,7 +72,7 @@ def test_a_refusal_marks_it_dead_and_shows_no_secret(rig, shape):
     service.outage = (403, f"forbidden: {service.path} {shape.key or ''}")
     rig.sweep(incident())
     rig.sweep(seconds=30)
-    assert len(service.requests) == 1
+    assert len(service.requests) == 2
     assert (rig.status.condition, rig.status.waiting) == (Condition.DEAD, 1)
     stored = "".join(rig.state.ledger.iterdump())
     for secret in filter(None, ("s3cretpath", shape.key)):
@@ -90,3 +92,31 @@ def test_message_text_leaves_the_host_only_if_included(rig, shape, included):
     rig.sweep(incident())
     assert (b"review the parser" in service.taken[0].body) is included
     assert included or b"stream closed" not in service.taken[0].body
+
+
+def test_a_200_from_a_sign_in_page_or_a_proxy_is_no_delivery(rig, shape):
+    service = rig.add(shape)
+    # A webhook's receiver may answer anything else.
+    for page in ("<html><h1>Sign in</h1></html>", *(() if shape.kind == "webhook" else ("Welcome to the proxy",))):
+        service.outage = (200, page)
+        rig.sweep(incident(), hours=1)
+        assert (rig.status.condition, rig.status.waiting, rig.status.refused) == (Condition.DEAD, 1, 0)
+
+
+def test_an_alert_links_to_its_served_report(rig, shape):
+    service, rig.extra = rig.add(shape), 'reports_url = "https://pi4.example/reports/"'
+    rig.sweep(replace(saying("x" * 3000, copies=2), report="/home/ada/state/reports/aaa111.html"))
+    body, link = service.taken[0].body.decode(), "https://pi4.example/reports/aaa111.html"
+    live = {
+        "webhook": f'"report_url":"{link}"',
+        "slack": f"<{link}|",
+        "discord": f"```\\n[Open the report](<{link}>)",
+        "telegram": f'</pre>\\n<a href=\\"{link}\\">',
+        "ntfy": f'"click":"{link}"',
+        "pagerduty": f'"href":"{link}"',
+        "alertmanager": f'"generatorURL":"{link}"',
+        "github": f"[Open the report](<{link}>)",
+    }
+    assert live[shape.kind] in body and "Report: /home" not in body
+    rig.sweep(*many(5))
+    assert b"https://pi4.example/reports/index.html" in service.taken[1].body

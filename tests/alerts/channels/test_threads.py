@@ -1,5 +1,9 @@
 """The services that keep a record for each incident."""
 
+from datetime import timedelta
+
+import pytest
+
 from sweeper.alerts import triage
 from sweeper.alerts.outbox import Condition
 from sweeper.alerts.trial import try_channels
@@ -9,7 +13,7 @@ from tests.alerts.loopback import DROP
 from tests.alerts.services import GitHub, PagerDuty
 
 
-def test_pagerduty_has_one_alert_from_trigger_to_resolve_and_no_reminder(rig):
+def test_pagerduty_pages_again_when_it_gets_worse_and_has_no_reminder(rig):
     pager = rig.add(PagerDuty)
     rig.sweep(suspected())
     rig.sweep(incident())
@@ -18,8 +22,14 @@ def test_pagerduty_has_one_alert_from_trigger_to_resolve_and_no_reminder(rig):
     triage.pass_on(rig.config, rig.state, [incident()], rig.around)
     rig.sweep(incident())
     rig.sweep(closed(incident()))
-    assert [body["event_action"] for body in pager.bodies] == ["trigger", "trigger", "acknowledge", "resolve"]
-    assert [body["payload"]["severity"] for body in pager.bodies[:2]] == ["warning", "critical"]
+    assert [body["event_action"] for body in pager.bodies] == [
+        "trigger",
+        "resolve",
+        "trigger",
+        "acknowledge",
+        "resolve",
+    ]
+    assert [body["payload"]["severity"] for body in pager.bodies[:3:2]] == ["warning", "critical"]
     assert pager.alerts == {"sweeper/pi4/aaa111": "resolve"}
 
 
@@ -116,3 +126,59 @@ def test_a_403_for_a_spent_rate_limit_is_busy_until_the_reset(rig):
     rig.add(GitHub).script = [(403, {"message": "x"}, {"x-ratelimit-remaining": 0, "x-ratelimit-reset": reset})]
     rig.sweep(incident())
     assert (rig.status.condition, rig.status.retry_at.timestamp()) == (Condition.BUSY, reset)
+
+
+def test_pagerduty_gets_three_retries_half_a_minute_apart(rig):
+    rig.add(PagerDuty).outage = (500, "")
+    rig.sweep(incident())
+    assert rig.clock.slept == [1, 3, 30, 30, 30]
+
+
+def test_a_locked_issue_loses_no_news_and_does_not_end_the_channel(rig):
+    github = rig.add(GitHub)
+    rig.sweep(suspected())
+    github.issues[1]["locked"] = True
+    rig.sweep(incident())
+    first, second = github.issues.values()
+    assert second["title"].startswith("Worse")
+    second["locked"] = True
+    rig.sweep(closed(incident()))
+    assert (first["state"], second["state"], rig.status.problem, rig.status.waiting) == ("closed", "closed", None, 0)
+
+
+def test_a_403_on_an_issue_that_is_not_locked_keeps_the_alert(rig):
+    github = rig.add(GitHub)
+    rig.sweep(suspected())
+    serve = github.serve
+    github.serve = lambda request: serve(request) if request.method == "GET" else (403, {"message": "Read only"})
+    rig.sweep(incident())
+    assert (rig.status.condition, rig.status.waiting) == (Condition.DEAD, 1)
+
+
+@pytest.mark.parametrize("answer", [(422, "was submitted too quickly"), (403, "exceeded a secondary rate limit")])
+def test_throttling_is_waited_out_for_twice_as_long_each_time(rig, answer):
+    rig.add(GitHub).outage = answer
+    rig.sweep(incident())
+    waits = list(rig.clock.slept)
+    for _ in range(2):
+        waits.append((rig.status.retry_at - rig.clock()).total_seconds())
+        rig.sweep(seconds=waits[-1])
+    assert (waits, rig.status.refused) == ([60, 120, 240], 0)
+
+
+def test_writes_are_a_second_apart_and_an_earlier_post_is_found_on_a_later_page(rig):
+    github = rig.add(GitHub)
+    github.issues, github.page, github.script = {n: {"body": None} for n in range(90, 95)}, 2, [DROP]
+    rig.sweep(incident())
+    rig.sweep(closed(incident()))
+    filed, commented, shut = github.written_at
+    assert min(commented - filed, shut - commented) >= timedelta(seconds=1)
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_a_public_repository_gets_the_fleets_text_only_if_that_is_asked_for(rig, allowed):
+    github = rig.add(GitHub, public_text=allowed)
+    github.private = False
+    rig.sweep(suspected())
+    rig.sweep(incident())
+    assert [b"review the parser" in request.body for request in github.taken] == [allowed] * 2
