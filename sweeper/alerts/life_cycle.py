@@ -65,7 +65,8 @@ class AlertFacts:
         """Whether sweeper is seeing to all that is wrong. A re-send does not mend, say, the scheduler that lost it."""
         incident = self.incident
         tried = {attempt.item_id for attempt in incident.actions}
-        only_loss = self.follows_work or all(item.owed or item.id in tried for item in incident.items)
+        mendable = (item.kind != "wake" and (item.owed or item.id in tried) for item in incident.items)
+        only_loss = self.follows_work or all(mendable)
         under_way = self.acting and incident.remedy.action is Action.WAIT and bool(tried)
         return only_loss and not self.paused and (self.promised or under_way)
 

@@ -51,9 +51,12 @@ def test_it_pages_once_if_mending_fails_or_takes_too_long(rig, hook, pager, then
     assert list(pager.alerts.values()) == ["resolve"]
 
 
-@pytest.mark.parametrize(("rule", "paged"), [("lost_wake", False), ("instant_no_receipt_wake", True)])
-def test_a_fault_that_a_resend_does_not_mend_pages_at_once(rig, pager, rule, paged):
-    rig.sweep(incident(rule=rule, items=(ITEM, replace(SETTLED, id="m:6"))), acting=True)
+@pytest.mark.parametrize(
+    ("rule", "kind", "paged"),
+    [("lost_wake", "wake", False), ("orphaned_claim", "message", False), ("instant_no_receipt_wake", "wake", True)],
+)
+def test_a_fault_that_a_resend_does_not_mend_pages_at_once(rig, pager, rule, kind, paged):
+    rig.sweep(incident(rule=rule, items=(replace(ITEM, kind=kind),)), acting=True)
     assert bool(pager.requests) is paged
 
 

@@ -45,7 +45,7 @@ class PagerDuty(Channel):
         return self.memory.setdefault(message.thread, f"sweeper/{message.host[:200]}/{message.thread}")
 
     def is_own(self, answer: Answer) -> bool:
-        return answer.json("status") == "success"
+        return bool(answer.json("status") == "success")
 
     def failure(self, answer: Answer) -> DeliveryError:
         if answer.status == 400 and re.search(r"routing.key", answer.text, re.IGNORECASE):
