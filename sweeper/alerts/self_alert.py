@@ -86,7 +86,8 @@ def _tell(config: Config, cause: str | None, around: Surroundings, *, may_pass: 
         if not config.alert or not (cause or folder.exists()):
             return
         _make_private(folder)
-        spare, now = msgspec.structs.replace(config, state=str(folder)), around.clock()
+        alerts = tuple(msgspec.structs.replace(a, include_text=True) for a in config.alert)  # none of it is the fleet's
+        spare, now = msgspec.structs.replace(config, state=str(folder), alert=alerts), around.clock()
         with open_state(folder, patience=0) as state:
             known = next((tracked.incident for tracked in load_incidents(state, Status.OPEN)), None)
             incident = _failing(known, cause, now, may_pass) if cause else known and _working(known, now)
