@@ -69,7 +69,7 @@ def report(
     elif not out:
         text = export.as_markdown(reports, chosen=bool(chosen))
     else:
-        incidents = [dossier.incident for part in reports for dossier in part.dossiers]
+        incidents = [context.incident for part in reports for context in part.contexts]
         summary = f"{count(len(incidents), 'incident')}, {sum(not i.closed_at for i in incidents)} open"
         blind = sum(len(part.view.blind_spots) for part in reports)
         summary += f", and {count(blind, 'blind spot')}" if blind else ""

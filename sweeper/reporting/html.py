@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweeper.incidents import Incident
-from sweeper.reporting.pages.dossier import Dossier, Origin
+from sweeper.reporting.context import Origin, ReportContext
 from sweeper.reporting.pages.files import Stamp, page_name, write_file
 from sweeper.reporting.pages.fleet import (
     HostView,
@@ -46,29 +46,29 @@ _COMMAND = re.compile(r"`([^`]+)`")
 
 def write_report(incident: Incident, now: datetime, folder: Path) -> Path:
     """A page with no pictures, for a command that has no model. The next sweep draws them."""
-    dossier = Dossier(
+    context = ReportContext(
         incident, now, Origin(arguments=("--state", str(folder.parent))), titles=load_titles(folder.parent)
     )
-    return write_file(folder / page_name(incident.id), render_incident(dossier))
+    return write_file(folder / page_name(incident.id), render_incident(context))
 
 
-def render_incident(dossier: Dossier, stamp: Stamp | None = None, *, linked: bool = True) -> str:
+def render_incident(context: ReportContext, stamp: Stamp | None = None, *, linked: bool = True) -> str:
     """`linked` says that a fleet page lies beside it."""
-    dossier = dossier.shown
+    context = context.shown
     return _render(
         "incident.html",
-        stamp=stamp or Stamp("", dossier.now),
+        stamp=stamp or Stamp("", context.now),
         command_line=command_line,
         linked=linked,
-        dossier=dossier,
-        incident=dossier.incident,
-        now=dossier.now,
-        impact=dossier.impact,
-        lanes=lay_out_lanes(dossier),
-        pictures=pictures_for(dossier),
-        timeline=build_timeline(dossier.incident),
-        sends=group_sends(dossier.incident.actions),
-        command=reproducing_command(dossier),
+        context=context,
+        incident=context.incident,
+        now=context.now,
+        impact=context.impact,
+        lanes=lay_out_lanes(context),
+        pictures=pictures_for(context),
+        timeline=build_timeline(context.incident),
+        sends=group_sends(context.incident.actions),
+        command=reproducing_command(context),
     )
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweeper.incidents import Incident
-from sweeper.reporting.pages.dossier import Dossier, Origin
+from sweeper.reporting.context import Origin, ReportContext
 from sweeper.reporting.pages.fleet import HostView, rates_of, responses, rows_of
 from sweeper.reporting.pages.reproduce import reproducing_sql
 from sweeper.reporting.quantities import count, share
@@ -32,23 +32,23 @@ def render_markdown(
     incident: Incident, now: datetime, host: str | None = None, limit: int | None = None, item_count: int | None = None
 ) -> str:
     """Parts are left out, and said to be, until it fits in `limit` bytes. `item_count` is for a list already cut."""
-    return render_dossier(Dossier(incident, now, Origin(host or "")), limit, item_count)
+    return render_context(ReportContext(incident, now, Origin(host or "")), limit, item_count)
 
 
-def render_dossier(dossier: Dossier, limit: int | None = None, item_count: int | None = None) -> str:
+def render_context(context: ReportContext, limit: int | None = None, item_count: int | None = None) -> str:
     """With a model behind it, it also gives the tokens burnt and the query."""
-    dossier = dossier.shown
-    incident, timeline = dossier.incident, build_timeline(dossier.incident)
+    context = context.shown
+    incident, timeline = context.incident, build_timeline(context.incident)
     for most_items, most_entries, longest in _ECONOMIES:
         head = most_entries // 2
         skipped = max(len(timeline) - most_entries, 0)
         text = _template("incident").render(
             incident=incident,
-            now=dossier.now,
-            host=dossier.origin.host,
-            impact=dossier.impact,
-            decisions=list({(d.kind, d.detail): d for d in dossier.decisions}.values())[-most_entries:],
-            query=fenced(reproducing_sql(dossier), "sql") if dossier.activity else None,
+            now=context.now,
+            host=context.origin.host,
+            impact=context.impact,
+            decisions=list({(d.kind, d.detail): d for d in context.decisions}.values())[-most_entries:],
+            query=fenced(reproducing_sql(context), "sql") if context.activity else None,
             version=own_version(),
             items=sorted(incident.items, key=lambda item: not item.owed)[:most_items],
             item_count=item_count or len(incident.items),

@@ -12,9 +12,9 @@ from sweeper.forensics.screens.trace import print_trace
 from sweeper.forensics.status import fleet_status
 from sweeper.forensics.timeline import timeline
 from sweeper.forensics.trace import Search, trace
+from sweeper.reporting.context import ReportContext
 from sweeper.reporting.html import render_incident
 from sweeper.reporting.pages.activity import find_activity, read_activity
-from sweeper.reporting.pages.dossier import Dossier
 from sweeper.reporting.pages.health import find_health
 from sweeper.reporting.pages.reproduce import reproducing_sql
 from tests.forensics.looking import copy_of, printed, prose, steps_of, story_of
@@ -72,8 +72,8 @@ def test_a_timeline_has_the_job(model):
 
 def test_the_pages_draw_the_job_and_count_the_missed_fire(model):
     (incident,) = (entry.incident for entry in model.hosts[0].incidents if entry.incident.agent == "wren")
-    dossier = Dossier(incident, NOW, activity=read_activity(find_activity(model.engine, [incident])[incident.id]))
-    assert "wren started a background command: make soak" in render_incident(dossier)
-    assert dossier.impact.waiters == ("user", "wren")
-    assert [row["kind"] for row in model.rows(reproducing_sql(dossier))] == ["prompt", "result"]
+    context = ReportContext(incident, NOW, activity=read_activity(find_activity(model.engine, [incident])[incident.id]))
+    assert "wren started a background command: make soak" in render_incident(context)
+    assert context.impact.waiters == ("user", "wren")
+    assert [row["kind"] for row in model.rows(reproducing_sql(context))] == ["prompt", "result"]
     assert [(rate.delivered, rate.lost) for rate in find_health(model.engine, Config(), ()).schedules] == [(1, 1)]

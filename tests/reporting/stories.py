@@ -1,4 +1,4 @@
-"""An incident's dossier with every kind of mark, and a fleet of such incidents."""
+"""An incident's context with every kind of mark, and a fleet of such incidents."""
 
 from dataclasses import replace
 
@@ -6,8 +6,8 @@ from sweeper.alerts.acknowledgements import Acknowledgement, Gravity
 from sweeper.alerts.listing import Listed
 from sweeper.alerts.silences import Silence
 from sweeper.incidents import Decision, DecisionKind, Fact, SendStatus
+from sweeper.reporting.context import Origin, ReportContext
 from sweeper.reporting.pages.activity import Activity, Claim, Hour, Lane, Mark, Work
-from sweeper.reporting.pages.dossier import Dossier, Origin
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import AgentHealth, Cell, Health, Rate, SourceHealth
 
@@ -37,7 +37,7 @@ def activity(build, text="text"):
     return Activity(lanes, marks, (Work("message:7", None, 2),), claims, hours, 1200, 300)
 
 
-def dossier(build, text="text", **changes):
+def context(build, text="text", **changes):
     """`text` is in every field that the fleet or a person can write."""
     attempt = build.attempt(status=SendStatus.DIED, confirmed_at=build.ago(9), ended_at=build.ago(8))
     incident = build.incident(actions=(attempt,))
@@ -46,7 +46,7 @@ def dossier(build, text="text", **changes):
         items = (replace(hostile.items[0], id="message:7", sender=text),)
         incident = replace(hostile, items=items, actions=(replace(hostile.actions[0], agent_id="a1"),), title=text)
     incident = replace(incident, agent_ids=("a1",), **changes)
-    return Dossier(
+    return ReportContext(
         incident,
         build.now,
         Origin(text, arguments=("--state", text)),

@@ -8,14 +8,14 @@ from datetime import timedelta, timezone
 import pytest
 
 from sweeper.incidents import Action, Certainty, Remedy, SendStatus, Severity, Status
+from sweeper.reporting.context import ReportContext
 from sweeper.reporting.html import render_incident, write_report
-from sweeper.reporting.pages.dossier import Dossier
 from tests.reporting.page import Page
 
 
 @pytest.fixture
 def page(build):
-    return lambda **changes: Page(render_incident(Dossier(build.incident(**changes), build.now)))
+    return lambda **changes: Page(render_incident(ReportContext(build.incident(**changes), build.now)))
 
 
 def test_the_report_is_a_private_file_named_after_the_incident(build, tmp_path):
@@ -182,8 +182,8 @@ def test_hostile_text_in_every_field_stays_text(build, tmp_path, status):
     attempt = build.attempt(status=SendStatus.DIED, confirmed_at=build.ago(9), ended_at=build.ago(8))
     incident = build.incident(status=status, actions=(attempt,))
     hostile = build.hostile(incident)
-    report = Page(render_incident(Dossier(hostile, build.now)))
-    ordinary = Page(render_incident(Dossier(incident, build.now)))
+    report = Page(render_incident(ReportContext(hostile, build.now)))
+    ordinary = Page(render_incident(ReportContext(incident, build.now)))
 
     def markup(page):
         return {(tag, name) for tag, attrs in page.elements for name in [None, *attrs]}

@@ -12,9 +12,9 @@ from sweeper.config import Config
 from sweeper.errors import first_line
 from sweeper.incidents import Incident
 from sweeper.model.engine import Engine
+from sweeper.reporting.context import Origin, ReportContext, index_decisions
 from sweeper.reporting.html import render_fleet, render_incident
 from sweeper.reporting.pages.activity import find_activity, read_activity
-from sweeper.reporting.pages.dossier import Dossier, Origin, index_decisions
 from sweeper.reporting.pages.files import INDEX, Stamp, digest_of, page_name, read_stamp, write_file
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import find_health
@@ -85,16 +85,16 @@ def _update(
     moment = () if recorded else ("--now", f"{now:%Y-%m-%dT%H:%M:%SZ}")
     origin = Origin(result.host, result.live, result.acting, result.paused, ("--state", str(state.folder), *moment))
     decisions = index_decisions(load_decisions(state) if recorded else ())
-    dossiers = [
-        Dossier(i, now, origin, None, decisions(i), e.acknowledged, e.silenced, titles_in(i, result.titles))
+    contexts = [
+        ReportContext(i, now, origin, None, decisions(i), e.acknowledged, e.silenced, titles_in(i, result.titles))
         for e in listed
         for i in [e.incident]
     ]
     with writer.guarded():
-        _update_incidents(writer, engine, dossiers)
+        _update_incidents(writer, engine, contexts)
     health = find_health(engine, config, result.incidents)
     problems = (*result.errors, *(problem for source in result.sources for problem in source.problems))
-    shown = [(_lasting(d.incident, now, brief=True), d.acknowledged, d.silenced) for d in dossiers]
+    shown = [(_lasting(d.incident, now, brief=True), d.acknowledged, d.silenced) for d in contexts]
     # The strip's first cell moves with the clock alone.
     steady = replace(health, start=health.wakes_since)
     digest = digest_of(origin, shown, problems, steady, result.coverage, None if result.live else now)
@@ -104,32 +104,32 @@ def _update(
         _remove_old(state.reports, gone, oldest)
 
 
-def _update_incidents(writer: _Writer, engine: Engine, dossiers: Sequence[Dossier]) -> None:
+def _update_incidents(writer: _Writer, engine: Engine, contexts: Sequence[ReportContext]) -> None:
     """A closed incident's page is drawn once, while the model still holds its story, and then kept."""
     due = [
-        (dossier, digest)
-        for dossier in dossiers
-        if (digest := _digest(dossier))
-        and not (dossier.incident.closed_at and writer.is_current(page_name(dossier.incident.id), digest, ages=False))
+        (context, digest)
+        for context in contexts
+        if (digest := _digest(context))
+        and not (context.incident.closed_at and writer.is_current(page_name(context.incident.id), digest, ages=False))
     ]
-    activities = find_activity(engine, [dossier.incident for dossier, _ in due])
-    for dossier, digest in due:
-        activity = activities[dossier.incident.id]
-        whole = digest if dossier.incident.closed_at else digest_of(digest, activity)
-        writer.write(page_name(dossier.incident.id), whole, partial(_render, dossier, activity))
+    activities = find_activity(engine, [context.incident for context, _ in due])
+    for context, digest in due:
+        activity = activities[context.incident.id]
+        whole = digest if context.incident.closed_at else digest_of(digest, activity)
+        writer.write(page_name(context.incident.id), whole, partial(_render, context, activity))
 
 
-def _render(dossier: Dossier, activity: str, stamp: Stamp) -> str:
-    return render_incident(replace(dossier, activity=read_activity(activity)), stamp)
+def _render(context: ReportContext, activity: str, stamp: Stamp) -> str:
+    return render_incident(replace(context, activity=read_activity(activity)), stamp)
 
 
-def _digest(dossier: Dossier) -> str:
-    incident = dossier.incident
+def _digest(context: ReportContext) -> str:
+    incident = context.incident
     if incident.closed_at:
-        return digest_of(incident.status, incident.closed_at, incident.resolution, incident.actions, dossier.decisions)
-    copied_at = None if dossier.origin.live else dossier.now
-    parts = (dossier.origin, dossier.decisions, dossier.acknowledged, dossier.silenced, dossier.titles, copied_at)
-    return digest_of(_lasting(incident, dossier.now), *parts)
+        return digest_of(incident.status, incident.closed_at, incident.resolution, incident.actions, context.decisions)
+    copied_at = None if context.origin.live else context.now
+    parts = (context.origin, context.decisions, context.acknowledged, context.silenced, context.titles, copied_at)
+    return digest_of(_lasting(incident, context.now), *parts)
 
 
 def _lasting(incident: Incident, now: datetime, *, brief: bool = False) -> Incident:

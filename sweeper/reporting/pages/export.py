@@ -9,9 +9,9 @@ import msgspec
 
 from sweeper.errors import UsageError, first_line
 from sweeper.reporting.as_json import to_json
+from sweeper.reporting.context import ReportContext
 from sweeper.reporting.html import render_fleet, render_incident
-from sweeper.reporting.markdown import render_dossier, render_summary
-from sweeper.reporting.pages.dossier import Dossier
+from sweeper.reporting.markdown import render_context, render_summary
 from sweeper.reporting.pages.files import INDEX, page_name, read_stamp, write_file
 from sweeper.reporting.pages.fleet import responses
 from sweeper.reporting.pages.forms import Form
@@ -33,7 +33,7 @@ def as_json(reports: Sequence[HostReport]) -> str:
         }
         for view in views
     ]
-    incidents = [_incident_json(dossier) for report in reports for dossier in report.dossiers]
+    incidents = [_incident_json(context) for report in reports for context in report.contexts]
     now = max(view.now for view in views)
     return to_json({"now": now, "hosts": hosts, "response": responses(views), "incidents": incidents})
 
@@ -42,7 +42,7 @@ def as_markdown(reports: Sequence[HostReport], *, chosen: bool) -> str:
     """The incidents that were asked for by id, or else a summary of the fleet."""
     if not chosen:
         return render_summary([report.view for report in reports])
-    return "\n".join(render_dossier(dossier) for report in reports for dossier in report.dossiers)
+    return "\n".join(render_context(context) for report in reports for context in report.contexts)
 
 
 def write_folder(reports: Sequence[HostReport], forms: Sequence[Form], folder: Path, *, chosen: bool) -> list[Path]:
@@ -65,27 +65,27 @@ def _files(reports: Sequence[HostReport], form: Form, *, chosen: bool) -> Iterat
         yield "report.json", as_json(reports) + "\n"
         return
     for report in reports:
-        for dossier in report.dossiers:
+        for context in report.contexts:
             if form is Form.HTML:
-                yield page_name(dossier.incident.id, report.view.prefix), render_incident(dossier, linked=not chosen)
+                yield page_name(context.incident.id, report.view.prefix), render_incident(context, linked=not chosen)
             else:
-                yield page_name(dossier.incident.id, report.view.prefix, ".md"), render_dossier(dossier)
+                yield page_name(context.incident.id, report.view.prefix, ".md"), render_context(context)
     views = [report.view for report in reports]
     if not chosen:
         yield (INDEX, render_fleet(views)) if form is Form.HTML else ("report.md", render_summary(views))
 
 
-def _incident_json(dossier: Dossier) -> dict[str, object]:
+def _incident_json(context: ReportContext) -> dict[str, object]:
     def plain(value: object) -> dict[str, object]:
         return dict(msgspec.to_builtins(value, builtin_types=(datetime,)))
 
     return {
-        "host": dossier.origin.host,
-        **plain(dossier.incident),
-        "acknowledged": dossier.acknowledged,
-        "silenced": dossier.silenced,
-        "decisions": [{k: v for k, v in plain(decision).items() if k != "key"} for decision in dossier.decisions],
-        "impact": dossier.impact,
-        "activity": dossier.activity,
-        "query": {"sql": reproducing_sql(dossier), "command": reproducing_command(dossier)},
+        "host": context.origin.host,
+        **plain(context.incident),
+        "acknowledged": context.acknowledged,
+        "silenced": context.silenced,
+        "decisions": [{k: v for k, v in plain(decision).items() if k != "key"} for decision in context.decisions],
+        "impact": context.impact,
+        "activity": context.activity,
+        "query": {"sql": reproducing_sql(context), "command": reproducing_command(context)},
     }

@@ -8,8 +8,8 @@ from statistics import median
 
 from sweeper.alerts.listing import Listed
 from sweeper.incidents import Incident, Severity, Status
+from sweeper.reporting.context import Origin
 from sweeper.reporting.coverage import say_covered, say_gap
-from sweeper.reporting.pages.dossier import Origin
 from sweeper.reporting.pages.files import page_name
 from sweeper.reporting.pages.health import CELLS, AgentHealth, Health, Rate
 from sweeper.reporting.titles import Titles, in_prose, label, with_titles

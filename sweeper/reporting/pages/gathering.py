@@ -14,9 +14,9 @@ from sweeper.forensics.model import Model, open_model
 from sweeper.forensics.scope import Scope
 from sweeper.incidents import Decision
 from sweeper.parsing.catalog import load_parsers
+from sweeper.reporting.context import Origin, ReportContext, index_decisions
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.pages.activity import find_activity, read_activity
-from sweeper.reporting.pages.dossier import Dossier, Origin, index_decisions
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import find_health
 from sweeper.result import Progress
@@ -37,7 +37,7 @@ class Choice:
 @dataclass(frozen=True)
 class HostReport:
     view: HostView
-    dossiers: tuple[Dossier, ...]
+    contexts: tuple[ReportContext, ...]
     untouchable: tuple[tuple[str, Path], ...]  # its sources and its state
 
 
@@ -50,7 +50,7 @@ def gather(
         with open_model(replace(scope, configs=(config,)), clock, progress) as model:
             reports.append(_host_report(model, scope, choice, clock()))
     for given in choice.ids:
-        if not any(dossier.incident.id.startswith(given) for report in reports for dossier in report.dossiers):
+        if not any(context.incident.id.startswith(given) for report in reports for context in report.contexts):
             raise UsageError(f"there is no incident {given!r}; sweeper incidents lists their ids")
     return reports
 
@@ -70,8 +70,10 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
     )
     activities = find_activity(model.engine, [entry.incident for entry in chosen])
     decisions, titles = index_decisions(_decisions(model)), model.titles
-    dossiers = tuple(
-        Dossier(i, host.now, origin, read_activity(activities[i.id]), decisions(i), e.acknowledged, e.silenced, titles)
+    contexts = tuple(
+        ReportContext(
+            i, host.now, origin, read_activity(activities[i.id]), decisions(i), e.acknowledged, e.silenced, titles
+        )
         for e in chosen
         for i in [e.incident]
     )
@@ -83,7 +85,7 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
     untouchable = (("the state", host.state or host.config.state_path), *sources)
     coverage = find_coverage(model.engine, host.config, _unswept(host))
     view = HostView(origin, host.now, chosen, health, tuple(problems), prefix, coverage, titles)
-    return HostReport(view, dossiers, untouchable)
+    return HostReport(view, contexts, untouchable)
 
 
 def _unswept(host: Host) -> list[Path]:

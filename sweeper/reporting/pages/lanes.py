@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from sweeper.reporting.context import ReportContext
 from sweeper.reporting.pages.activity import Activity, Lane, Mark, began
 from sweeper.reporting.pages.axis import Axis
-from sweeper.reporting.pages.dossier import Dossier
 from sweeper.reporting.sends import group_sends
 
 LANE_HEIGHT = 46
@@ -45,15 +45,15 @@ class Lanes:
         return LANE_HEIGHT * len(self.lanes)
 
 
-def lay_out_lanes(dossier: Dossier) -> Lanes | None:
+def lay_out_lanes(context: ReportContext) -> Lanes | None:
     """None where the model has nothing to show."""
-    activity = dossier.activity or Activity()
-    marks = [mark for mark in activity.marks if (mark.start or mark.end or dossier.end) <= dossier.end]
+    activity = context.activity or Activity()
+    marks = [mark for mark in activity.marks if (mark.start or mark.end or context.end) <= context.end]
     if not marks and not activity.claims:
         return None
     scheduler = [_SCHEDULER] * any(mark.kind == "fire" for mark in marks)
-    lanes = Lanes([*scheduler, *activity.lanes, _SWEEPER], Axis(_landmarks(dossier, marks)))
-    pen = _Pen(lanes, dossier)
+    lanes = Lanes([*scheduler, *activity.lanes, _SWEEPER], Axis(_landmarks(context, marks)))
+    pen = _Pen(lanes, context)
     shapes = [*pen.waits(marks), *(shape for mark in marks for shape in pen.mark(mark)), *pen.claims(), *pen.sweeper()]
     distinct = {(s if s.own else (s.form, s.y, s.y2, s.x // _REPEATED, s.x2 // _REPEATED)): s for s in shapes}
     lanes.shapes.extend(sorted(distinct.values(), key=_order))
@@ -66,21 +66,21 @@ def _order(shape: Shape) -> tuple[int, int]:
     return int(time.timestamp()) if time else 0, {"work": 0, "unseen": 0, "delivery": 1, "replay": 1}.get(shape.form, 2)
 
 
-def _landmarks(dossier: Dossier, marks: list[Mark]) -> list[datetime]:
-    incident, start = dossier.incident, began(dossier.incident)
-    times = [start, incident.since, dossier.end]
+def _landmarks(context: ReportContext, marks: list[Mark]) -> list[datetime]:
+    incident, start = context.incident, began(context.incident)
+    times = [start, incident.since, context.end]
     for mark in marks:
         if mark.own or (mark.kind == "restart" and mark.state in MISHAPS):
             times += filter(None, (mark.start, mark.last, mark.end))
     for attempt in incident.actions:
         times += filter(None, (attempt.created_at, attempt.confirmed_at, attempt.ended_at))
-    return [time for time in times if start <= time <= max(dossier.end, start)]
+    return [time for time in times if start <= time <= max(context.end, start)]
 
 
 class _Pen:
-    def __init__(self, lanes: Lanes, dossier: Dossier) -> None:
-        self._axis, self._dossier = lanes.axis, dossier
-        work = dossier.activity.work if dossier.activity else ()
+    def __init__(self, lanes: Lanes, context: ReportContext) -> None:
+        self._axis, self._context = lanes.axis, context
+        work = context.activity.work if context.activity else ()
         self._jobs = {piece.id for piece in work if piece.kind == "result" and not piece.stored}
         self._subjects = {lane.id for lane in lanes.lanes if lane.subject}
         self._lanes = {lane.id: (n * LANE_HEIGHT + LANE_HEIGHT // 2, lane.name) for n, lane in enumerate(lanes.lanes)}
@@ -106,10 +106,10 @@ class _Pen:
     def waits(self, marks: list[Mark]) -> Iterator[Shape]:
         """One span for each sender, or several if it was answered in between. A result's recipient waits for it."""
         senders = {mark.id: mark.origin for mark in marks if mark.kind == "message" and mark.origin}
-        results = {item_id for item_id, kind in self._dossier.kinds.items() if kind == "result"}
+        results = {item_id for item_id, kind in self._context.kinds.items() if kind == "result"}
         senders |= {mark.id: mark.lane for mark in marks if mark.kind == "message" and mark.id in results}
         spans: dict[str, list[list[datetime]]] = {}
-        for wait in sorted(self._dossier.impact.waits, key=lambda wait: wait.since):
+        for wait in sorted(self._context.impact.waits, key=lambda wait: wait.since):
             if lane := senders.get(wait.item_id):
                 own = spans.setdefault(lane, [])
                 if own and wait.since <= own[-1][1]:
@@ -121,14 +121,14 @@ class _Pen:
                 yield from self._draw("waiting", Mark("wait", lane, since, own=True), since, until)
 
     def claims(self) -> Iterator[Shape]:
-        for claim in self._dossier.activity.claims if self._dossier.activity else ():
+        for claim in self._context.activity.claims if self._context.activity else ():
             lane = next((key for key, (_, name) in self._lanes.items() if name == claim.agent), "")
             mark = Mark("wait", lane, claim.claimed_at, state=claim.kind, text=claim.ref, own=True)
             if claim.claimed_at:
                 yield from self._draw("claim", mark, claim.claimed_at, claim.released_at)
 
     def sweeper(self) -> Iterator[Shape]:
-        incident = self._dossier.incident
+        incident = self._context.incident
         own = Mark("wait", _SWEEPER.id, None, state=incident.status, own=True)
         yield from self._draw("found", own, incident.opened_at, incident.opened_at)
         for send in group_sends(incident.actions):

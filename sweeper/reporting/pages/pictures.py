@@ -7,8 +7,8 @@ from datetime import date, datetime, timedelta
 from itertools import groupby
 
 from sweeper.incidents import Item
+from sweeper.reporting.context import ReportContext
 from sweeper.reporting.pages.activity import Activity, Claim, Hour, Mark
-from sweeper.reporting.pages.dossier import Dossier
 
 _MOST_BARS, _MOST_PANELS = 12, 4
 _WORST_FIRST = ("lost", "resent", "unknown", "delivered", "unwanted")
@@ -60,8 +60,8 @@ class Life:
         return [station.phase for station in self.stations[1:]]
 
 
-def pictures_for(dossier: Dossier) -> list[Picture]:
-    drawn = (draw(dossier, dossier.activity or Activity()) for draw in _BY_RULE.get(dossier.incident.rule, ()))
+def pictures_for(context: ReportContext) -> list[Picture]:
+    drawn = (draw(context, context.activity or Activity()) for draw in _BY_RULE.get(context.incident.rule, ()))
     return [picture for picture in drawn if picture.parts]
 
 
@@ -71,20 +71,20 @@ def watchdog_restarts(activity: Activity) -> list[Mark]:
     return sorted(found, key=lambda mark: mark.id or "")
 
 
-def _depths(_: Dossier, activity: Activity) -> Picture:
+def _depths(_: ReportContext, activity: Activity) -> Picture:
     restarts = [mark for mark in watchdog_restarts(activity) if mark.number is not None]
     return Picture("depths", list(restarts[:_MOST_BARS]), max(len(restarts) - _MOST_BARS, 0))
 
 
-def _repeats(dossier: Dossier, activity: Activity) -> Picture:
+def _repeats(context: ReportContext, activity: Activity) -> Picture:
     counts = {work.id: work.deliveries for work in activity.work if work.deliveries > 1}
-    repeats = [Repeat(item, counts[item.id]) for item in dossier.incident.items if item.id in counts]
+    repeats = [Repeat(item, counts[item.id]) for item in context.incident.items if item.id in counts]
     repeats.sort(key=lambda repeat: -repeat.deliveries)
     return Picture("repeats", list(repeats[:_MOST_BARS]), max(len(repeats) - _MOST_BARS, 0))
 
 
-def _grids(dossier: Dossier, activity: Activity) -> Picture:
-    grids = [_grid(list(hours), dossier.end.date()) for _, hours in groupby(activity.hours, lambda hour: hour.series)]
+def _grids(context: ReportContext, activity: Activity) -> Picture:
+    grids = [_grid(list(hours), context.end.date()) for _, hours in groupby(activity.hours, lambda hour: hour.series)]
     return Picture("fires", list(grids[:_MOST_PANELS]), max(len(grids) - _MOST_PANELS, 0))
 
 
@@ -99,18 +99,18 @@ def _grid(hours: list[Hour], last_day: date) -> Grid:
     return Grid(hours[-1].agent, hours[-1].schedule, days, cells, {s: totals[s] for s in _WORST_FIRST if totals[s]})
 
 
-def _lives(dossier: Dossier, activity: Activity) -> Picture:
-    lives = [life for claim in activity.claims if len((life := _life(claim, dossier)).stations) > 1]
+def _lives(context: ReportContext, activity: Activity) -> Picture:
+    lives = [life for claim in activity.claims if len((life := _life(claim, context)).stations) > 1]
     return Picture("claims", list(lives[:_MOST_PANELS]), max(len(lives) - _MOST_PANELS, 0))
 
 
-def _life(claim: Claim, dossier: Dossier) -> Life:
-    end = min(claim.released_at or dossier.end, dossier.end)
+def _life(claim: Claim, context: ReportContext) -> Life:
+    end = min(claim.released_at or context.end, context.end)
     signs = (claim.touched_at, claim.active_at if claim.kind == "task" else None)
     alive = max(
         (t for t in signs if t and claim.claimed_at and claim.claimed_at < t < (claim.gone_at or end)), default=None
     )
-    last = "released" if claim.released_at == end else "closed" if dossier.incident.closed_at else "now"
+    last = "released" if claim.released_at == end else "closed" if context.incident.closed_at else "now"
     times = {"claimed": claim.claimed_at, "alive": alive, "gone": claim.gone_at, last: end}
     if last == "now":
         times["frees"] = claim.frees_at
@@ -122,7 +122,7 @@ def _life(claim: Claim, dossier: Dossier) -> Life:
     return Life(claim, stations)
 
 
-_BY_RULE: dict[str, tuple[Callable[[Dossier, Activity], Picture], ...]] = {
+_BY_RULE: dict[str, tuple[Callable[[ReportContext, Activity], Picture], ...]] = {
     "duplicate_delivery": (_repeats,),
     "ignored_setting": (_depths,),
     "instant_no_receipt_wake": (_grids,),

@@ -6,8 +6,8 @@ from functools import cache
 from itertools import groupby
 from string import Template
 
+from sweeper.reporting.context import ReportContext
 from sweeper.reporting.pages.activity import Activity, began
-from sweeper.reporting.pages.dossier import Dossier
 from sweeper.reporting.safe_text import visible
 from sweeper.resources import builtin_folder
 from sweeper.times import naive
@@ -15,9 +15,9 @@ from sweeper.times import naive
 _MOST_IDS = 20
 
 
-def reproducing_sql(dossier: Dossier) -> str:
-    incident, activity = dossier.incident, dossier.activity or Activity()
-    return _template(_choose(dossier, activity)).substitute(
+def reproducing_sql(context: ReportContext) -> str:
+    incident, activity = context.incident, context.activity or Activity()
+    return _template(_choose(context, activity)).substitute(
         incident=_literal(incident.id),
         agents=_listed(incident.agent_ids),
         sources=_listed(incident.sources),
@@ -28,25 +28,25 @@ def reproducing_sql(dossier: Dossier) -> str:
     )
 
 
-def reproducing_command(dossier: Dossier) -> str:
+def reproducing_command(context: ReportContext) -> str:
     """For a POSIX shell. A value never holds a line break, so none can end the here-document."""
-    return f"{command_line(dossier, 'query', '-')} <<'SQL'\n{reproducing_sql(dossier)}\nSQL"
+    return f"{command_line(context, 'query', '-')} <<'SQL'\n{reproducing_sql(context)}\nSQL"
 
 
-def command_line(dossier: Dossier, *words: str) -> str:
+def command_line(context: ReportContext, *words: str) -> str:
     """A command that looks at the same evidence as the page."""
-    return shlex.join(visible(word).replace("\n", " ") for word in ("sweeper", *words, *dossier.origin.arguments))
+    return shlex.join(visible(word).replace("\n", " ") for word in ("sweeper", *words, *context.origin.arguments))
 
 
-def _choose(dossier: Dossier, activity: Activity) -> str:
+def _choose(context: ReportContext, activity: Activity) -> str:
     """By what the model still holds, so that the query has rows to give."""
-    rule, kinds = dossier.incident.rule, {mark.kind for mark in activity.marks}
+    rule, kinds = context.incident.rule, {mark.kind for mark in activity.marks}
     subjects = {lane.id for lane in activity.lanes if lane.subject}
     restarted = any(mark.kind == "restart" and mark.lane in subjects for mark in activity.marks)
     choices = {
-        "sources": rule == "blind_source" and not dossier.incident.closed_at and dossier.incident.sources,
+        "sources": rule == "blind_source" and not context.incident.closed_at and context.incident.sources,
         "claims": rule == "orphaned_claim" and activity.claims,
-        "bridges": rule == "bridge_down" and subjects and not dossier.incident.closed_at,
+        "bridges": rule == "bridge_down" and subjects and not context.incident.closed_at,
         "restarts": rule in ("replay_amplification", "ignored_setting") and restarted,
         "waits": "wait" in kinds,
         "work": not all(work.stored for work in activity.work),

@@ -16,11 +16,11 @@ from sweeper.config import Config, SourceConfig
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.incidents import Status
+from sweeper.reporting.context import ReportContext
 from sweeper.reporting.html import render_incident, write_report
-from sweeper.reporting.markdown import render_dossier
+from sweeper.reporting.markdown import render_context
 from sweeper.reporting.pages.activity import find_activity, read_activity
 from sweeper.reporting.pages.after_sweep import with_reports
-from sweeper.reporting.pages.dossier import Dossier
 from sweeper.reporting.pages.reproduce import reproducing_sql
 from sweeper.store.records import Tracked, save_incidents
 from sweeper.store.state import open_state
@@ -38,10 +38,10 @@ def config_of(sample, state):
     )
 
 
-def dossiers(model):
+def contexts(model):
     incidents = [entry.incident for entry in model.hosts[0].incidents]
     found = find_activity(model.engine, incidents)
-    return [Dossier(incident, model.now, activity=read_activity(found[incident.id])) for incident in incidents]
+    return [ReportContext(incident, model.now, activity=read_activity(found[incident.id])) for incident in incidents]
 
 
 @pytest.fixture(scope="module")
@@ -82,24 +82,24 @@ def write(swept, tmp_path):
 )
 def test_each_sample_gets_its_picture_and_a_query_that_returns_rows(tmp_path, sample, now, section, words):
     with open_model(Scope((config_of(sample, tmp_path),), direct=True, as_of=parse_time(now))) as model:
-        found = dossiers(model)
+        found = contexts(model)
         assert words in Page(render_incident(found[0])).sections[section]
-        for dossier in found:
-            assert model.rows(reproducing_sql(dossier))
-            assert model.rows(reproducing_sql(replace(dossier, activity=None)))
-            if burnt := [fact.value for fact in dossier.incident.facts if fact.label.startswith("Tokens")]:
-                assert burnt == [f"{dossier.impact.tokens_replayed:,}"] == ["58,650"]
+        for context in found:
+            assert model.rows(reproducing_sql(context))
+            assert model.rows(reproducing_sql(replace(context, activity=None)))
+            if burnt := [fact.value for fact in context.incident.facts if fact.label.startswith("Tokens")]:
+                assert burnt == [f"{context.impact.tokens_replayed:,}"] == ["58,650"]
 
 
 def test_the_queries_of_other_rules_run_whatever_a_name_holds(swept, build):
     model = swept[2]
-    (dossier,) = dossiers(model)
-    blind = replace(dossier.incident, rule="blind_source", sources=(*dossier.incident.sources, build.hostile_text))
-    assert len(model.rows(reproducing_sql(replace(dossier, incident=blind)))) == 2
+    (context,) = contexts(model)
+    blind = replace(context.incident, rule="blind_source", sources=(*context.incident.sources, build.hostile_text))
+    assert len(model.rows(reproducing_sql(replace(context, incident=blind)))) == 2
     model.engine.insert("waits", [{"agent_id": blind.agent_ids[0], "wait_id": "w", "since": "2026-07-16 14:00:00"}])
-    asking = replace(dossier.incident, rule="blocked_on_human", items=(build.item(id="w", kind="wait"),))
+    asking = replace(context.incident, rule="blocked_on_human", items=(build.item(id="w", kind="wait"),))
     activity = read_activity(find_activity(model.engine, [asking])[asking.id])
-    assert "ended_at" in model.rows(reproducing_sql(Dossier(asking, model.now, activity=activity)))[0]
+    assert "ended_at" in model.rows(reproducing_sql(ReportContext(asking, model.now, activity=activity)))[0]
 
 
 def test_the_command_on_a_sweeps_page_can_be_pasted_into_a_shell(swept):
@@ -113,11 +113,11 @@ def test_the_command_on_a_sweeps_page_can_be_pasted_into_a_shell(swept):
 
 def test_a_lane_with_too_much_to_draw_says_so(swept):
     model = swept[2]
-    (quiet,) = dossiers(model)
+    (quiet,) = contexts(model)
     sql = """INSERT INTO turns BY NAME SELECT $agent AS agent_id, 'busy' || n AS turn_id, 'completed' AS outcome,
                     sweep_now() - to_seconds(n) AS started_at, started_at AS ended_at FROM range(500) AS r(n)"""
     model.rows(sql, agent=quiet.incident.agent_ids[0])
-    (busy,) = dossiers(model)
+    (busy,) = contexts(model)
     model.rows("DELETE FROM turns WHERE turn_id LIKE 'busy%'")
     assert len(busy.activity.marks) < 150
     assert "quill did more than is drawn" in Page(render_incident(busy)).sections["timeline"]
@@ -125,7 +125,7 @@ def test_a_lane_with_too_much_to_draw_says_so(swept):
 
 
 def test_markdown_gives_the_impact_and_the_query(swept):
-    text = render_dossier(*dossiers(swept[2]))
+    text = render_context(*contexts(swept[2]))
     assert "**Who waited:** `marlow, tamsin`, for up to 34 min" in text
     assert "```sql\nSELECT" in text
 

@@ -56,16 +56,16 @@ def assert_harmless(page):
 @pytest.mark.parametrize("rule", ["replay_amplification", "lost_wake", "orphaned_claim", None])
 def test_hostile_text_does_nothing_on_an_incident_page(build, visit, rule):
     text = BREAKOUTS + build.hostile_text + "W" * 300
-    dossier = stories.dossier(build, text, rule=rule or text, remedy=Remedy(Action.NOTIFY, text))
+    context = stories.context(build, text, rule=rule or text, remedy=Remedy(Action.NOTIFY, text))
     # Without the policy, so that escaping alone is shown to hold.
-    page = visit(render_incident(dossier).replace("Content-Security-Policy", "Nothing", rule is None))
+    page = visit(render_incident(context).replace("Content-Security-Policy", "Nothing", rule is None))
     page.locator(".tappable").first.click()
     assert_harmless(page)
 
 
 def test_hostile_text_does_nothing_on_the_fleet_page(build, visit):
     text = BREAKOUTS + build.hostile_text + "W" * 300
-    incident = stories.dossier(build, text).incident
+    incident = stories.context(build, text).incident
     closed = replace(incident, status=Status.RESOLVED, closed_at=build.now, rule=text, agent=text)
     hosts = [stories.host(build, [incident, closed], f"{n}{text}", problems=(text,), prefix=text) for n in "ab"]
     page = visit(render_fleet(hosts))
@@ -88,14 +88,14 @@ def test_the_filters_reach_past_the_fold(build, visit):
 
 
 def test_a_tap_explains_the_nearest_mark(build, visit):
-    page = visit(render_incident(stories.dossier(build)))
+    page = visit(render_incident(stories.context(build)))
     page.locator(".lanes use[href='#g-found']").click(force=True)
     assert page.inner_text("#timeline .caption") == "11:30:00 UTC: sweeper found it."
 
 
 def test_it_can_be_read_without_script_and_print_leaves_nothing_folded(build, visit):
     items = tuple(build.item(id=f"message:{n}", text=f"request {n}") for n in range(9))
-    page = visit(render_incident(stories.dossier(build, items=items)), java_script_enabled=False, color_scheme="dark")
+    page = visit(render_incident(stories.context(build, items=items)), java_script_enabled=False, color_scheme="dark")
     assert page.locator(".lanes svg").is_visible()
     assert not page.get_by_text("request 8").is_visible()
     page.locator("#items > details summary").click(force=True)

@@ -22,8 +22,8 @@ def at(*seconds):
     return [START + timedelta(seconds=s) for s in seconds]
 
 
-def sections(dossier):
-    return Page(render_incident(dossier)).sections
+def sections(context):
+    return Page(render_incident(context)).sections
 
 
 def test_a_long_silence_is_folded_and_a_rhythm_is_not():
@@ -42,14 +42,14 @@ def test_an_axis_keeps_order_and_its_labels_apart(seconds):
 
 
 def test_a_time_that_is_only_bounds_is_never_given_as_a_time(build):
-    words = sections(stories.dossier(build))["timeline"]
+    words = sections(stories.context(build))["timeline"]
     assert "between 11:21:00 UTC and 11:22:00 UTC wren text was restarted by the watchdog." in words
     assert "after 11:24:00 UTC wren text was restarted by the watchdog." in words
 
 
 @pytest.mark.parametrize("status", SendStatus)
 def test_a_try_is_called_a_re_send_only_if_the_fleet_took_it(build, status):
-    words = sections(stories.dossier(build, actions=(build.attempt(status=status),)))["timeline"]
+    words = sections(stories.context(build, actions=(build.attempt(status=status),)))["timeline"]
     taken = status in ("sent", "confirmed", "completed", "died")
     assert f"sweeper {'re-sent' if taken else 'tried to re-send'} work to wren" in words
 
@@ -64,14 +64,14 @@ def test_a_try_is_called_a_re_send_only_if_the_fleet_took_it(build, status):
     ],
 )
 def test_each_rule_gets_its_own_picture(build, rule, pictures):
-    assert set(sections(stories.dossier(build, rule=rule))) & {"depths", "repeats", "fires", "claims"} == pictures
+    assert set(sections(stories.context(build, rule=rule))) & {"depths", "repeats", "fires", "claims"} == pictures
 
 
 def test_nobody_waits_for_work_that_was_done(build):
-    dossier = stories.dossier(build, actions=())
-    done = replace(dossier.activity, work=(Work("message:7", build.ago(35), 3),))
-    assert "Waiting heron Longest wait 40 min and counting" in sections(dossier)["impact"]
-    over = sections(replace(dossier, activity=done))["impact"]
+    context = stories.context(build, actions=())
+    done = replace(context.activity, work=(Work("message:7", build.ago(35), 3),))
+    assert "Waiting heron Longest wait 40 min and counting" in sections(context)["impact"]
+    over = sections(replace(context, activity=done))["impact"]
     assert "Who waited heron Longest wait 5 min" in over
     assert "and counting" not in over and "to send again" not in over
 

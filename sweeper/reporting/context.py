@@ -26,7 +26,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Dossier:
+class ReportContext:
     incident: Incident
     now: datetime
     origin: Origin = Origin()
@@ -37,7 +37,7 @@ class Dossier:
     titles: Titles = field(default_factory=dict)
 
     @property
-    def shown(self) -> "Dossier":
+    def shown(self) -> "ReportContext":
         """As people read it."""
         items = tuple(replace(item, kind=self.kinds.get(item.id) or item.kind) for item in self.incident.items)
         return with_titles(replace(self, incident=replace(self.incident, items=items), titles={}), self.titles)
