@@ -21,13 +21,16 @@ for (const section of new Set(all(".tappable").map((picture) => picture.closest(
   section.addEventListener("click", ({ target, clientX: x, clientY: y }) => {
     const picture = target.closest(".tappable");
     if (!picture) return;
-    const distance = (mark) => {
-      const box = mark.getBoundingClientRect();
+    // A mark is judged by its parts, since a cross may end a long line. A symbol beats a line or a bar, and of two
+    // that are both under the finger, the one on top wins.
+    const distance = (part) => {
+      const box = part.getBoundingClientRect();
       const away = Math.hypot(Math.max(box.left - x, x - box.right, 0), Math.max(box.top - y, y - box.bottom, 0));
-      return away + Math.min(box.width + box.height, 200) / 20;
+      return away + (part.matches("use") ? 0 : 4 + Math.min(box.width + box.height, 200) / 40);
     };
-    const marks = all("g > title", picture).map((title) => [distance(title.parentNode), title]);
-    const [, title] = marks.sort((a, b) => a[0] - b[0])[0] ?? [];
+    const parts = (title) => all("use, rect, line, circle", title.parentNode);
+    const marks = all("g > title", picture).map((title) => [Math.min(...parts(title).map(distance)), title]);
+    const [, title] = marks.reverse().sort((a, b) => a[0] - b[0])[0] ?? [];
     if (!title) return;
     all(".picked", section).forEach((mark) => mark.classList.remove("picked"));
     title.parentNode.classList.add("picked");
@@ -39,11 +42,11 @@ for (const section of new Set(all(".tappable").map((picture) => picture.closest(
 
 for (const box of all(".paste")) {
   const text = box.firstElementChild;
-  const button = box.appendChild(make("button", { type: "button", textContent: "Copy" }));
+  const button = box.appendChild(make("button", { type: "button", textContent: "Copy", ariaLive: "polite" }));
   button.addEventListener("click", async () => {
     getSelection().selectAllChildren(text);
     try {
-      await navigator.clipboard.writeText(text.textContent + "\n");
+      await navigator.clipboard.writeText(text.textContent);  // with no newline, so that pasting does not run it
       button.textContent = "Copied";
     } catch {
       button.textContent = "Selected";  // a page that is served without TLS has no clipboard
@@ -54,23 +57,35 @@ for (const box of all(".paste")) {
 const filters = document.getElementById("filters");
 if (filters) {
   const apply = () => {
-    const { text, agent, ...exact } = Object.fromEntries(new FormData(filters));
-    const words = text.toLowerCase().split(/\s+/).filter(Boolean);
-    const fits = (row) =>
-      Object.entries(exact).every(([name, value]) => !value || row.dataset[name] === value) &&
-      (!agent || row.dataset.agent.includes(`, ${agent}, `)) &&
-      words.every((word) => (row.textContent + row.dataset.agent).toLowerCase().includes(word));
-    const filtered = Boolean(words.length || agent || Object.values(exact).some(Boolean));
+    const chosen = [...new FormData(filters)].filter(([, value]) => value.trim());
+    const tests = {
+      text: (row, text) => text.toLowerCase().split(/\s+/).every((word) => `${row.textContent} ${row.dataset.words}`.toLowerCase().includes(word)),
+      agent: (row, agent) => JSON.parse(row.dataset.agents).includes(agent),
+      status: (row, status) => row.dataset.status.split(" ").includes(status),
+    };
+    const fits = (row) => chosen.every(([name, value]) => (tests[name] ? tests[name](row, value) : row.dataset[name] === value));
     for (const listing of all(".listing")) {
       const rows = all(".rows > li", listing);
       const shown = rows.filter((row) => !(row.hidden = !fits(row))).length;
-      listing.classList.toggle("fold", !filtered);
-      listing.querySelector("h2 small").textContent = filtered ? `${shown} of ${rows.length}` : rows.length;
+      listing.classList.toggle("fold", !chosen.length);
+      listing.querySelector("h2 small").textContent = chosen.length ? `${shown} of ${rows.length}` : rows.length;
       listing.querySelector(".no-match").hidden = shown > 0;
     }
+    const address = new URL(location);
+    address.search = new URLSearchParams(chosen);
+    history.replaceState(null, "", address);
+  };
+  // The address holds the filters, so they outlive a reload and can be passed on.
+  const restore = (query) => {
+    for (const field of all("[name]", filters)) {
+      field.value = query.get(field.name) ?? "";
+      if (field.selectedIndex < 0) field.value = "";
+    }
+    apply();
   };
   filters.hidden = false;
   filters.addEventListener("input", apply);
   filters.addEventListener("submit", (event) => event.preventDefault());
-  addEventListener("pageshow", apply);  // the browser restores the fields on the way back from an incident
+  filters.addEventListener("reset", () => restore(new URLSearchParams()));
+  restore(new URLSearchParams(location.search));
 }

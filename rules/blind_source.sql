@@ -45,7 +45,7 @@ CREATE TABLE items AS SELECT source AS key, source || '/' || left(md5(problem), 
 
 CREATE TABLE findings AS
 SELECT source AS key, source, true AS proven,
-       'sweeper cannot see all of ' || coalesce(kind || ' at ', '') || path AS title,
+       'sweeper cannot see all of ' || coalesce(kind || ': ', 'a source: ') || path AS title,
        'Until it can, lost work there goes unnoticed.' AS reason
 FROM sources WHERE source IN (SELECT source FROM troubles);
 

@@ -45,7 +45,7 @@ FROM held_up;
 CREATE TABLE findings AS
 SELECT agent_id AS key, agent_id, true AS proven, min(since) AS since, max(since) AS last_at,
        any_value(agent) || ' has waited ' || say_span(sweep_now() - min(since)) || ' for a person'
-           || coalesce(': ' || left(nullif(arg_min(text, since), ''), 120), '') AS title,
+           || coalesce(': ' || say_briefly(nullif(arg_min(text, since), '')), '') AS title,
        'Only a person can answer it.' AS reason,
        [{label: 'Asked', value: say_time(min(since))},
         {label: 'Waiting', value: (SELECT say_names(list(sender)) FROM held_up h

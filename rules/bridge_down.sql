@@ -54,12 +54,12 @@ SELECT agent_id AS key, agent_id, true AS proven,
             ELSE 'warning' END AS severity,
        coalesce(least(since, oldest_at), failed_at) AS since, greatest(failed_at, newest_at) AS last_at,
        CASE WHEN fault = 'doubled' THEN agent || ' has a bridge too many: '
-            ELSE 'The bridge of ' || agent || CASE WHEN stops > 1 THEN ' keeps stopping' ELSE ' has stopped' END
-                 || coalesce(', with ' || counted(backlog, 'message') || ' behind it', '') || ': ' END
-                     || cause AS title,
+            ELSE 'The bridge of ' || agent || CASE WHEN stops > 1 THEN ' keeps stopping' ELSE ' has stopped' END || ': ' END
+           || say_briefly(cause) AS title,
        'sweeper neither deletes a lock nor restarts a bridge.'
            || CASE WHEN backlog > 0 THEN ' Once it works, what is unread arrives by itself.' ELSE '' END AS reason,
-       [{label: 'Waiting', value: (SELECT say_names(list(sender)) FROM backlog m WHERE m.agent_id = down.agent_id)},
+       [{label: 'Cause', value: nullif(cause, say_briefly(cause))},
+        {label: 'Waiting', value: (SELECT say_names(list(sender)) FROM backlog m WHERE m.agent_id = down.agent_id)},
         {label: 'Stops since it last worked', value: stops::VARCHAR},
         {label: 'To mend it', value: fix},
         {label: 'Risk of that', value: risk}] AS facts

@@ -12,7 +12,7 @@ look_alikes = [
 advice = """
 Some PinkyBot versions have a watchdog for turns in flight that does not read `watchdog_config`. Upgrade, or keep this agent's turns under its limit.
 
-A disabled agent stays down only once it has also been stopped with `POST /agents/<name>/stop`. Killing its pane makes the daemon start it again.
+A disabled agent stays down only once it has also been stopped, as `sweeper contain` does. Killing its pane makes the daemon start it again.
 """
 resolution = "The setting has been obeyed for a while, or was changed back."
 needs = ["restarts"]
@@ -23,7 +23,7 @@ calm = { default = "1d", about = "How long without another before it resolves" }
 */
 
 CREATE TABLE breaches AS
-SELECT r.*, a.evidence AS setting_evidence, s.respawns, s.calm, b.setting, agent_id || ' ' || b.setting AS key
+SELECT r.*, a.system AS own_system, a.evidence AS setting_evidence, s.respawns, s.calm, b.setting, agent_id || ' ' || b.setting AS key
 FROM restarts r JOIN agents a USING (agent_id)
 JOIN settings s USING (agent_id), (VALUES ('watchdog'), ('enabled')) b(setting)
 WHERE CASE b.setting
@@ -34,10 +34,12 @@ CREATE TABLE findings AS
 SELECT key, agent_id, true AS proven, min(earliest) AS since,
        CASE WHEN count(latest) = count(*) THEN max(latest) ELSE sweep_now() END AS last_at,
        CASE setting WHEN 'watchdog' THEN 'The watchdog restarted ' || any_value(agent) || ' '
-            || counted(count(*), 'time') || ', although it is switched off for that agent'
+            || counted(count(*), 'time') || ', though set not to'
                     ELSE any_value(agent) || ' is disabled, and was started ' || counted(count(*), 'time')
                         || ' all the same' END AS title,
-       'The setting does not hold, so do not rely on it.' AS reason
+       'The setting does not hold, so do not rely on it.' AS reason,
+       [{label: 'To stop it', value: CASE WHEN setting = 'enabled' AND any_value(own_system) = 'pinkybot'
+                                          THEN 'sweeper contain ' || say_word(any_value(agent)) || ' --act' END}] AS facts
 FROM breaches GROUP BY key, agent_id, setting
 HAVING (setting = 'watchdog' OR count(*) >= any_value(respawns)) AND last_at > sweep_now() - any_value(calm);
 

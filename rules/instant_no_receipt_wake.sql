@@ -52,8 +52,8 @@ FROM streaks;
 CREATE TABLE findings AS
 SELECT key, agent_id, bool_or(proven OR stage = 'recovered') AS proven, min(began_at) AS since, max(fired_at) AS last_at,
        CASE WHEN count(excuse) > 0 THEN 'info' END AS severity,
-       counted(sum(fires), 'scheduled wake') || ' for ' || any_value(agent) || ' failed at once, with no receipt'
-           || coalesce(' (' || arg_max(excuse, fired_at) || ')', ': ' || say_names(list(schedule))) AS title,
+       counted(sum(fires), 'wake') || ' for ' || any_value(agent) || ' failed at once, with no receipt: '
+           || say_briefly(coalesce(arg_max(excuse, fired_at), say_few(list(schedule)))) AS title,
        CASE WHEN count(excuse) > 0 THEN 'none' ELSE 'notify' END AS action,
        CASE WHEN count(excuse) > 0 THEN 'Nothing is owed.'
             WHEN count(resend_outcome) > 0
@@ -69,7 +69,10 @@ SELECT key, agent_id, bool_or(proven OR stage = 'recovered') AS proven, min(bega
             WHERE o.source = any_value(streaks.source) AND o.agent_id <> streaks.agent_id AND o.excuse IS NULL)},
         {label: 'Pending rows that will replay', value: (
             SELECT say_ranges(list(replay_row)) FROM failures f WHERE f.key = streaks.key)},
-        {label: 'To clear them', value: (SELECT max(replay_fix) FROM failures f WHERE f.key = streaks.key)}] AS facts
+        {label: 'To clear them', value: (SELECT max(replay_fix) FROM failures f WHERE f.key = streaks.key)},
+        {label: 'To mend it', value: CASE WHEN count(excuse) = 0 THEN 'Restart the session of ' || any_value(agent)
+            || ', and watch whether the next fire is delivered. First clear any pending rows, or each of them is run.'
+            END}] AS facts
 FROM streaks GROUP BY key, agent_id;
 
 CREATE TABLE proofs AS

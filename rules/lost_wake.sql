@@ -59,9 +59,9 @@ CREATE TABLE findings AS
 SELECT key, arg_max(agent_id, given_at) AS agent_id, bool_and(proven) AS proven, min(began_at) AS since,
        max(given_at) AS last_at,
        CASE WHEN count(excuse) > 0 THEN 'info' END AS severity,
-       counted(sum(fires), 'scheduled wake')
-           || CASE WHEN bool_or(delivered) THEN ' did not finish for ' ELSE ' never reached ' END || say_names(list(agent))
-           || coalesce(' (' || arg_max(excuse, given_at) || ')', ': ' || arg_max(note, given_at)) AS title,
+       counted(sum(fires), 'wake')
+           || CASE WHEN bool_or(delivered) THEN ' did not finish for ' ELSE ' never reached ' END || say_few(list(agent))
+           || ': ' || say_briefly(coalesce(arg_max(excuse, given_at), arg_max(note, (NOT recovering, given_at)))) AS title,
        CASE WHEN count(excuse) > 0 THEN 'none' WHEN bool_and(recovering) THEN 'wait' ELSE 'notify' END AS action,
        CASE WHEN count(excuse) > 0 THEN 'Nothing is owed.'
             WHEN bool_and(recovering) THEN 'It was re-sent. This resolves when that turn completes.'

@@ -14,7 +14,7 @@ look_alikes = [
   "A dead session's lock with no work behind it, which is only litter.",
 ]
 advice = """
-A task: ask its holder for its state, or release it so that another agent can take it. sweeper never does.
+A task: ask its holder for its state, or release it so that another agent can take it. A sweep never does; `sweeper release` does it on your word.
 
 A queued message: do not send it again by hand while its row is there, or it is delivered twice. Wait for the fleet to free it, or delete the row first.
 
@@ -98,8 +98,8 @@ FROM tasks GROUP BY key, agent_id
 UNION ALL BY NAME
 SELECT key, agent_id, proven, claimed_at AS since, greatest(claimed_at, owner_gone_at, copy.time) AS last_at,
        CASE WHEN copy IS NOT NULL THEN 'A message to ' || agent || ' is about to be delivered twice: '
-                || 'it was sent again while its row is still claimed'
-            WHEN proven THEN 'A message to ' || agent || ' is in neither the queue nor the log: ' || owner_gone
+                || 'it was sent again while still claimed'
+            WHEN proven THEN 'A message to ' || agent || ' is stuck: ' || say_briefly(owner_gone)
             ELSE 'A message to ' || agent || ' has been claimed for ' || say_span(sweep_now() - claimed_at)
                 || ' and not sent' END AS title,
        CASE WHEN proven AND copy IS NULL AND NOT overdue THEN 'wait' ELSE 'notify' END AS action,
@@ -117,8 +117,7 @@ FROM rows_held
 UNION ALL BY NAME
 SELECT key, l.agent_id, true AS proven, coalesce(owner_gone_at, min(sent_at)) AS since,
        greatest(owner_gone_at, max(sent_at)) AS last_at,
-       'The session that holds ' || l.agent || ' is dead, with ' || counted(count(*), 'message') || ' behind it: '
-           || owner_gone AS title,
+       'The session that holds ' || l.agent || ' is dead: ' || say_briefly(owner_gone) AS title,
        'Start the agent again. What is unread then arrives by itself, so nothing is sent meanwhile.' AS reason,
        [{label: 'Waiting', value: say_names(list(sender))},
         {label: 'Lock', value: l.ref || ', held by ' || owner},

@@ -15,7 +15,7 @@ look_alikes = [
 advice = """
 Send the agent nothing: each message joins the queue that is replayed. Do not kill its pane, which the daemon would respawn.
 
-To stop the loop in PinkyBot, disable the agent (`PUT /agents/<name>` with `{"enabled": false}`) and then `POST /agents/<name>/stop`. Both are needed. Before you enable it again, split the long work or raise the watchdog's limit.
+To stop the loop, disable the agent and then stop it. Both are needed, and in PinkyBot `sweeper contain` does both. Before you enable it again, split the long work or raise the watchdog's limit.
 """
 resolution = "The replays have ended: the agent was stopped, or has since worked undisturbed."
 absorbs = ["stalled_assignment", "undelivered_message", "duplicate_delivery"]
@@ -80,7 +80,8 @@ joined AS (
     FROM (SELECT *, count(*) FILTER (opens) OVER (PARTITION BY agent_id ORDER BY since) AS loop FROM spaced)
     GROUP BY agent_id, loop
 )
-SELECT agent_id || ' ' || since AS key, j.*, a.agent
+SELECT agent_id || ' ' || since AS key, j.*, a.agent,
+       CASE WHEN a.system = 'pinkybot' THEN 'sweeper contain ' || say_word(a.agent) END AS command
 FROM joined j JOIN agents a USING (agent_id)
 -- Quiet alone does not end it: the agent may be dead.
 WHERE NOT (last_at < sweep_now() - calm AND (
@@ -124,7 +125,7 @@ WITH by_restart AS (
     FROM loop_cycles GROUP BY key
 ),
 by_replay AS (
-    SELECT key, count(DISTINCT message_id) AS messages, max(number) AS most, median(epoch(gap)) AS gap_s,
+    SELECT key, max(number) AS most, median(epoch(gap)) AS gap_s,
            max(delivered_at) AS replayed_at
     FROM replays GROUP BY key
 ),
@@ -144,18 +145,20 @@ trigger AS (
     FROM casualties WHERE deaths > 0 GROUP BY key
 )
 SELECT key, agent_id, proven, since, greatest(last_at, replayed_at) AS last_at,
-       agent || CASE WHEN proven THEN ' is in a replay loop: ' ELSE ' may be entering a replay loop: ' END || concat_ws(
-           ', and ', 'the watchdog has restarted it ' || restarts || ' times in a row',
-           counted(messages, 'message') || CASE WHEN messages = 1 THEN ' was delivered '
-                                                ELSE ' were delivered up to ' END || most || ' times') AS title,
+       agent || CASE WHEN proven THEN ' is in a replay loop: ' ELSE ' may be entering a replay loop: ' END || coalesce(
+           'the watchdog has restarted it ' || restarts || ' times in a row',
+           'its messages were delivered up to ' || most || ' times') AS title,
        CASE WHEN proven THEN 'contain' ELSE 'notify' END AS action,
-       CASE WHEN proven THEN 'Disable the agent and then stop it. Anything sent to it now would be replayed too.'
+       CASE WHEN proven THEN 'Disable the agent and then stop it. Anything sent to it now would be replayed too. '
+                             || 'Split the long work before you start it again.'
             ELSE 'One more restart proves it. Nothing is sent to the agent meanwhile.' END AS reason,
-       [{label: 'Period', value: round(coalesce(gap_s, waited_s))::BIGINT || ' s'},
+       [{label: 'To stop it', value: CASE WHEN proven THEN command || ' --act' END},
+        {label: 'Period', value: round(coalesce(gap_s, waited_s))::BIGINT || ' s'},
         {label: 'Queue depth at each restart', value: depths},
         {label: 'Duplicate acks', value: nullif(duplicates, 0)::VARCHAR},
         {label: 'Tokens burnt by replays', value: format('{:,}', tokens)},
-        {label: 'Began with the work from', value: work}] AS facts
+        {label: 'Began with the work from', value: work},
+        {label: 'To start it again', value: CASE WHEN proven THEN command || ' --undo --act' END}] AS facts
 FROM loops LEFT JOIN by_restart USING (key) LEFT JOIN by_replay USING (key) LEFT JOIN burnt USING (key)
 LEFT JOIN acks USING (key) LEFT JOIN trigger USING (key);
 

@@ -105,14 +105,16 @@ SELECT key, arg_min(agent_id, last_life_at) AS agent_id, bool_and(proven) AS pro
        max(last_life_at) AS last_at, CASE WHEN bool_and(typed) THEN 'warning' END AS severity,
        CASE WHEN count(DISTINCT agent_id) > 1
                 THEN CASE WHEN starts_with(key, 'limit') THEN 'A rate limit' ELSE 'A restart of their daemon' END
-                     || ' cost ' || say_names(list(agent)) || ' ' || counted(count(*), 'message')
+                     || ' cost ' || say_few(list(agent)) || ' ' || counted(count(*), 'message')
             ELSE any_value(agent) || CASE WHEN bool_and(proven) THEN ' lost ' ELSE ' may have lost ' END
                  || CASE WHEN bool_and(is_job) THEN counted(count(*), 'result')
                          WHEN count(*) FILTER (NOT is_job) > 1 THEN count(*) FILTER (NOT is_job) || ' messages'
                          WHEN bool_and(typed) THEN 'a prompt'
                          ELSE 'a message' END
-                 || coalesce(' from ' || say_names(list(sender) FILTER (NOT is_job)), '') || ': '
-                 || arg_max(concat(note, ' at ' || say_time(until)), last_life_at) END AS title,
+                 || coalesce(' from ' || say_few(list(sender) FILTER (NOT is_job)), '')
+                 || (SELECT coalesce(', with ' || nullif(count(*), 0) || ' more behind', '') FROM queued_behind q
+                     WHERE q.key = stalls.key) || ': '
+                 || say_briefly(arg_max(concat(note, ' at ' || say_time(until)), (NOT recovering, last_life_at))) END AS title,
        CASE WHEN bool_and(recovering) THEN 'wait' ELSE 'notify' END AS action,
        CASE WHEN bool_and(recovering) THEN 'The work is being delivered again. This resolves when that turn completes.'
             WHEN bool_and(loss = 'abandoned') THEN 'Ask the agent how that job went. Do not give it the whole work again.'

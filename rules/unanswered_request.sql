@@ -46,10 +46,10 @@ CREATE TABLE findings AS
 SELECT key, key AS agent_id, false AS proven, min(since) AS since, max(since) AS last_at,
        CASE WHEN count(DISTINCT s.agent_id) = 1
                 THEN any_value(agent) || ' has not answered ' || counted(count(*), 'request') || ' from '
-                     || say_names(list(sender))
+                     || say_few(list(sender))
             WHEN list_has_all(list(sender_id), list(s.agent_id))
-                THEN say_names(list(agent)) || ' are waiting on each other'
-            ELSE say_names(list(agent)) || ' have not answered a chain of ' || counted(count(*), 'request') END AS title,
+                THEN say_few(list(agent)) || ' are waiting on each other'
+            ELSE say_few(list(agent)) || ' have not answered a chain of ' || counted(count(*), 'request') END AS title,
        'The turn that had it completed, so nothing is re-sent. Only a person can tell whether an answer is still owed.'
            AS reason,
        [{label: 'Waiting', value: say_names(list(sender || ' on ' || agent))},

@@ -47,11 +47,11 @@ FROM missing;
 CREATE TABLE findings AS
 SELECT key, agent_id, bool_and(proven) AS proven, min(given_at) AS since, max(given_at) AS last_at,
        CASE WHEN bool_and(unjudged) THEN 'info' END AS severity,
-       CASE WHEN count(*) = 1 THEN 'A message' ELSE count(*) || ' messages' END || ' from ' || say_names(list(sender))
+       CASE WHEN count(*) = 1 THEN 'A message' ELSE count(*) || ' messages' END || ' from ' || say_few(list(sender))
            || CASE WHEN bool_and(unjudged) THEN ' cannot be followed to '
                    WHEN bool_and(unread) THEN CASE WHEN count(*) = 1 THEN ' has' ELSE ' have' END || ' not reached '
                    WHEN bool_and(failed) THEN ' never reached ' ELSE ' may never have reached ' END || any_value(agent)
-           || ': ' || arg_max(note, given_at) AS title,
+           || ': ' || say_briefly(arg_max(note, (NOT recovering, given_at))) AS title,
        CASE WHEN bool_and(recovering) THEN 'wait' WHEN bool_and(unjudged) THEN 'none' ELSE 'notify' END AS action,
        CASE WHEN bool_and(recovering) THEN 'It is being delivered again. This resolves when that turn completes.'
             WHEN bool_and(unjudged) THEN 'If that transcript is in another folder, add the folder to the sources.'

@@ -115,6 +115,8 @@ class DecisionKind(StrEnum):
     ASK = "ask"  # a question to the sender of work that is not re-sent
     NUDGE = "nudge"  # a message that only starts a turn
     CONTAINMENT = "containment"
+    UNDO = "undo"  # a person had a contained agent enabled again
+    RELEASE = "release"  # a person had a task released
     DONE = "done"  # someone closed an item
     PAUSE = "pause"
     RESUME = "resume"

@@ -143,7 +143,7 @@ SELECT h.assigned_agent AS agent, 'task' AS kind, h.id::VARCHAR AS ref, h.title,
        coalesce(s.claimed_at, h.first_updated_at) AS claimed_at, greatest(s.commented_at, h.updated_at) AS touched_at,
        CASE WHEN later.version IS NOT NULL THEN coalesce(from_epoch(later.updated_at), later.seen_at) END
                 AS released_at,
-       'PUT /tasks/' || h.id || ' with {"status": "pending", "assigned_agent": ""}' AS release_fix,
+       'sweeper release ' || say_word(h.assigned_agent) || ' ' || h.id || ' --act' AS release_fix,
        cite(h.place, coalesce(s.claimed_at, h.first_updated_at),
             h.title || ' (in_progress, assigned to ' || h.assigned_agent || ')') AS evidence
 FROM held h LEFT JOIN said s USING (id, assigned_agent)

@@ -134,7 +134,8 @@ SELECT f.agent, f.schedule_id::VARCHAR AS schedule_id, f.schedule, f.fired_at, s
        CASE WHEN replay_row IS NULL THEN NULL
             WHEN f.failure_row
                 THEN 'this version has no route for it: stop the daemon and delete those rows of pending_schedule_wakes'
-            ELSE 'DELETE /agents/' || f.agent || '/pending-schedule-wakes/<row>, as that agent or the owner' END
+            ELSE 'have ' || f.agent || ' call DELETE /agents/' || f.agent || '/pending-schedule-wakes/ with each row''s '
+                 || 'number. The daemon takes that only from the agent or the owner''s browser, so sweeper cannot' END
                 AS replay_fix,
        CASE WHEN s.id IS NOT NULL THEN {stream: 'schedules', file: s.file, key: s.id::VARCHAR, "column": 'prompt'} END
                 AS origin,

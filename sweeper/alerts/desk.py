@@ -3,7 +3,6 @@
 import getpass
 import secrets
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -19,7 +18,6 @@ from sweeper.config import Config
 from sweeper.errors import UsageError
 from sweeper.incidents import Incident
 from sweeper.masking import Masker
-from sweeper.reporting.html import write_report
 from sweeper.reporting.safe_text import one_line
 from sweeper.store.records import Tracked, save_incidents
 from sweeper.store.state import State
@@ -53,11 +51,7 @@ def resolve(state: State, chosen: Sequence[Tracked], by: str | None, reason: str
     with state.transaction():
         closed = [replace(t, incident=resolutions.resolve(state, t, who, reason, now)) for t in chosen]
     save_incidents(state, closed)
-    incidents = with_records(state, [tracked.incident for tracked in closed])
-    for incident in incidents:
-        with suppress(OSError):  # it is resolved all the same
-            write_report(incident, now, state.reports)
-    return incidents
+    return with_records(state, [tracked.incident for tracked in closed])
 
 
 def silence(state: State, draft: Silence) -> Silence:

@@ -1,5 +1,7 @@
 """sweeper ack"""
 
+from collections.abc import Collection
+from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -9,7 +11,7 @@ from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.errors import UsageError
 from sweeper.incidents import Status
 from sweeper.reporting.titles import load_titles
-from sweeper.store.state import edit_state
+from sweeper.store.state import State, edit_state
 
 ByOption = Annotated[str | None, typer.Option(metavar="NAME", help="Who says so. Default: your user name.")]
 IdsArgument = Annotated[
@@ -46,6 +48,7 @@ def ack(
                 acknowledgements.withdraw(opened, incident)
         else:
             desk.acknowledge(opened, chosen, by, note, around.clock())
+        show_on_pages(opened, [incident.id for incident in chosen], around.clock())
         done = "No longer acknowledged" if undo else "Acknowledged"
         titles = load_titles(opened.folder)
         lines = [
@@ -54,3 +57,11 @@ def ack(
         ]
         display.print_lines(lines or ["No incident is open."], Console())
         display.print_lines(desk.pass_on(config, opened, chosen, around), Console(stderr=True), "warning: ")
+
+
+def show_on_pages(state: State, incident_ids: Collection[str], now: datetime) -> None:
+    """Draws their pages and the fleet's again. What a person did holds whether or not those can be written."""
+    from sweeper.alerts import display
+    from sweeper.reporting.pages.after_sweep import redraw
+
+    display.print_lines(redraw(state, incident_ids, now), Console(stderr=True), "warning: ")

@@ -73,6 +73,7 @@ def require_config(config_file: Path | None, *, exists: bool = True) -> Path:
 def configure(config_file: Path | None, state: Path | None, *, use_default: bool = True) -> Config:
     path = find_config(config_file) if config_file or use_default else None
     config = load_config(path) if path else Config()
+    config = replace(config, file=str(path.absolute())) if path and config_file else config
     return replace(config, state=str(expand(state))) if state else config
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.ack import ByOption
+from sweeper.cli.ack import ByOption, show_on_pages
 from sweeper.cli.done import share_closing
 from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.incidents import Status
@@ -20,7 +20,7 @@ def resolve(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is over.")] = "",
     by: ByOption = None,
 ) -> None:
-    """Close an incident that you have dealt with. None of its work is ever re-sent.
+    """Close an open or expired incident that you have dealt with. None of its work is ever re-sent.
 
     It stays closed while its evidence is unchanged. More loss, or proof of what was a suspicion, opens a new one.
 
@@ -33,9 +33,10 @@ def resolve(
     config, around = configure(config_file, state), Surroundings()
     with edit_state(config.state_path) as opened:
         found = desk.find_incidents(opened, ids)
-        over = [tracked.incident for tracked in found if tracked.incident.status is not Status.OPEN]
+        over = [tracked.incident for tracked in found if tracked.incident.status in (Status.RESOLVED, Status.MERGED)]
         closed = desk.resolve(opened, [t for t in found if t.incident not in over], by, reason, around.clock())
         share_closing(opened)
+        show_on_pages(opened, [incident.id for incident in closed], around.clock())
         titles = load_titles(opened.folder)
         lines = [f"Resolved: {display.subject(incident, titles)}" for incident in closed]
         lines += [f"Already {i.status}: {display.subject(i, titles)}. {i.resolution}" for i in over]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.cli.ack import ByOption, IdsArgument
+from sweeper.cli.ack import ByOption, IdsArgument, show_on_pages
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.errors import UsageError
 from sweeper.incidents import Status
@@ -64,6 +64,9 @@ def silence(
         elif end is not None:
             given = desk.end_silence(opened, end, now)
             lines = [f"Ended the silence of {display.scope(given)}."]
+        if not listing:
+            touched = (entry.incident for entry in list_incidents(opened, Status.OPEN, now))
+            show_on_pages(opened, [incident.id for incident in touched if given.covers(incident)], now)
         silences = active_silences(opened, now) if listing else [given]
     if as_json:
         print(to_json({"silences": silences}))

@@ -71,6 +71,7 @@ class Config(Table, kw_only=True, frozen=True):
     monitoring: MonitoringConfig = MonitoringConfig()
     rules: RuleSettings = field(default_factory=dict)
     agents: dict[str, AgentConfig] = field(default_factory=dict)
+    file: str | None = None  # no key: the --config that a command was given, for the commands on the pages
 
     @property
     def state_path(self) -> Path:

@@ -39,7 +39,10 @@ def track(
 ) -> Update:
     """`known` are the ledger's open incidents; `is_taken` says whether it has ever used an id."""
     pairs, unmatched = _pair(found, known)
-    current = [_identify(tracked, pairs.get(place), is_taken) for place, tracked in enumerate(found)]
+    current = [
+        _identify(_retitled(tracked, pairs.get(place), book), pairs.get(place), is_taken)
+        for place, tracked in enumerate(found)
+    ]
     closed = []
     for tracked in unmatched:
         incident = tracked.incident
@@ -75,6 +78,15 @@ def _pair(found: list[Tracked], known: list[Tracked]) -> tuple[dict[int, Inciden
 def _marks(incident: Incident) -> Iterator[tuple[str, bool, str]]:
     # An alarm that ends in a note about the same items has resolved; it has not become that note.
     return ((incident.rule, incident.severity is Severity.INFO, item.id) for item in incident.items)
+
+
+def _retitled(tracked: Tracked, old: Incident | None, book: RuleBook) -> Tracked:
+    """Keeps the old title while the same work is delivered again: its notes then tell of that, and not of the cause."""
+    incident, rule = tracked.incident, book.rules.get(tracked.incident.rule)
+    recovering = rule and rule.header.follows_work and incident.remedy.action is Action.WAIT
+    if old and recovering and {item.id for item in incident.items} <= {item.id for item in old.items}:
+        return replace(tracked, incident=replace(incident, title=old.title))
+    return tracked
 
 
 def _identify(tracked: Tracked, old: Incident | None, is_taken: Callable[[str], bool]) -> Tracked:

@@ -13,10 +13,17 @@ from sweeper.times import show_time
 _DOWN_FOR = timedelta(minutes=2)  # a daemon that respawns an agent does so sooner than this
 _LOOP_IS_LIVE = timedelta(minutes=20)
 _WORKED = (SendStatus.SENT, SendStatus.CONFIRMED)
+_DONE, _DESTROYED = "Containment", "Destroyed by the loop"  # the labels of its own facts
+_STOP, _START = "To stop it", "To start it again"  # and of the rules'
 
 
 def tries_at(incident: Incident, decisions: Sequence[Decision]) -> list[Decision]:
     return [d for d in decisions if d.kind is DecisionKind.CONTAINMENT and d.incident_id == incident.id]
+
+
+def _undoing(stop: Decision, decisions: Sequence[Decision]) -> Decision | None:
+    undone = (d for d in decisions if d.kind is DecisionKind.UNDO and d.status in _WORKED)
+    return next((d for d in undone if d.agent_id == stop.agent_id and d.created_at > stop.created_at), None)
 
 
 def should_contain(incident: Incident, situation: Situation, config: Config) -> bool:
@@ -41,6 +48,8 @@ def checked(decision: Decision, situation: Situation) -> Decision:
     agent = situation.agents.get(decision.agent_id)
     if decision.kind is not DecisionKind.CONTAINMENT or decision.status not in _WORKED or not agent:
         return decision
+    if _undoing(decision, situation.decisions):
+        return decision
     started, disabled = agent.last_turn_started_at, agent.hindrance == "disabled"
     # The calls take a moment, in which a last turn may begin.
     ran = bool(started and started > decision.created_at + timedelta(seconds=10))
@@ -59,9 +68,18 @@ def with_containment(incident: Incident, situation: Situation) -> Incident:
         return incident
     when = show_time(last.created_at)
     lost = [work for item in incident.items if (work := situation.works.get(item.id)) and not work.is_settled]
-    facts = [Fact("Containment", f"{when}: {last.detail}")]
-    facts += [Fact("Destroyed by the loop", f"from {w.sender}; sweeper resend {w.marker_ref}") for w in lost]
-    if last.status in _WORKED:
+    facts = [Fact(_DONE, f"{when}: {last.detail}")]
+    facts += [Fact(_DESTROYED, f"from {w.sender}; sweeper resend {w.marker_ref}") for w in lost]
+    stale = {_DONE, _DESTROYED}
+    if undo := _undoing(last, situation.decisions):
+        again = f"A person enabled {last.agent} again at {show_time(undo.created_at)}"
+        facts[0] = Fact(_DONE, f"{when}. {again}")
+        if incident.last_at > undo.created_at:
+            remedy = Remedy(incident.remedy.action, f"{again}, and it has gone on since.")
+        else:
+            remedy, stale = Remedy(Action.NOTIFY, f"{again}. Watch its next turn."), {*stale, _STOP, _START}
+    elif last.status in _WORKED:
+        stale.add(_STOP)
         stayed = " It has stayed down." * (last.status is SendStatus.CONFIRMED)
         again = f" Then `sweeper resend {incident.id}` shows the work that the loop destroyed." * bool(lost)
         remedy = Remedy(Action.NOTIFY, f"At {when} sweeper {last.detail}.{stayed}{again}")
@@ -74,4 +92,4 @@ def with_containment(incident: Incident, situation: Situation) -> Incident:
             Action.CONTAIN,
             f"sweeper's try at stopping {last.agent} at {when} did not go through. {incident.remedy.reason}",
         )
-    return replace(incident, remedy=remedy, facts=(*incident.facts, *facts))
+    return replace(incident, remedy=remedy, facts=(*(f for f in incident.facts if f.label not in stale), *facts))

@@ -116,8 +116,12 @@ class Courier:
         return trip
 
     def contain(self, route: ContainingRoute, intent: Decision) -> Trip:
+        return self.control(route, intent, route.contain)
+
+    def control(self, route: Route, intent: Decision, call: Callable[[], Receipt]) -> Trip:
+        """Makes a call that carries no message."""
         trip = Trip()
-        self._walk([route], trip, lambda _: self._decide([intent], route.contain, trip))
+        self._walk([route], trip, lambda _: self._decide([intent], call, trip))
         return trip
 
     def _walk(

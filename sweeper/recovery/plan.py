@@ -10,6 +10,7 @@ from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.policy import HOOK, Case, Recipient, decide
 
 _PREFERENCE = (Action.RESEND, Action.NOTIFY, Action.ASK, Action.WAIT)
+_CONTROLS = (DecisionKind.CONTAINMENT, DecisionKind.UNDO)  # no message reaches the agent
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Situation:
             self.now,
             agent,
             attempts=[attempt for attempt in self.attempts if attempt.agent_id == agent_id],
-            notices=[d for d in self.decisions if d.kind is not DecisionKind.CONTAINMENT and d.agent_id == agent_id],
+            notices=[d for d in self.decisions if d.kind not in _CONTROLS and d.agent_id == agent_id],
             blocked=self.blocked.get(agent_id),
             # One that only transcripts show may be the unreadable fleet's, with its earlier sends under another id.
             blind=any(source in agent.sources or agent.fleet is None for source in self.blind),

@@ -23,7 +23,7 @@ from sweeper.store.holds import Hold, load_holds
 from sweeper.store.records import Tracked, load_incidents, save_incidents
 from sweeper.store.state import State
 
-_SENT_KINDS = (DecisionKind.NOTICE, DecisionKind.ASK, DecisionKind.NUDGE, DecisionKind.CONTAINMENT)
+_SENT_KINDS = (DecisionKind.NOTICE, DecisionKind.ASK, DecisionKind.NUDGE, DecisionKind.CONTAINMENT, DecisionKind.UNDO)
 
 
 @dataclass(frozen=True)

@@ -8,28 +8,19 @@ from functools import cached_property
 
 from sweeper.alerts.acknowledgements import Acknowledgement
 from sweeper.alerts.silences import Silence
-from sweeper.incidents import Decision, Incident
+from sweeper.incidents import Decision, Fact, Incident
+from sweeper.reporting import guidance
+from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.activity import Activity
 from sweeper.reporting.pages.impact import Impact, impact_of
-from sweeper.reporting.titles import Titles, with_titles
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where the incidents come from, and how their sweep stood."""
-
-    host: str = ""
-    live: bool = True  # False for a copy, or a look into the past
-    acting: bool | None = None  # None where it is not known
-    paused: bool = False
-    arguments: tuple[str, ...] = ()  # those that point another command at the same evidence
+from sweeper.reporting.titles import Titles, split_title, with_titles
 
 
 @dataclass(frozen=True)
 class ReportContext:
     incident: Incident
     now: datetime
-    origin: Origin = Origin()
+    origin: Origin = field(default_factory=Origin)
     activity: Activity | None = None  # None where there was no model to draw from
     decisions: tuple[Decision, ...] = ()
     acknowledged: Acknowledgement | None = None
@@ -45,6 +36,37 @@ class ReportContext:
     @property
     def end(self) -> datetime:
         return self.incident.closed_at or self.now
+
+    @property
+    def needs_person(self) -> bool:
+        return guidance.needs_person(self.incident, self.origin)
+
+    @property
+    def steps(self) -> list[guidance.Step]:
+        return guidance.steps_for(self.incident, self.origin, self.decisions)
+
+    @property
+    def left_undone(self) -> bool:
+        return guidance.is_left_undone(self.incident)
+
+    @property
+    def merged_into(self) -> str | None:
+        return guidance.merged_into(self.incident)
+
+    @property
+    def headline(self) -> tuple[str, str]:
+        return split_title(self.incident.title)
+
+    @property
+    def facts(self) -> list[Fact]:
+        """The rule's facts, but for the steps. A rule's last word was given while the work still waited."""
+        waits = self.impact.waits
+        over = self.incident.closed_at or (waits and all(wait.ended_by for wait in waits))
+        return [
+            replace(fact, label="Who waited") if over and fact.label == "Waiting" else fact
+            for fact in self.incident.facts
+            if not guidance.is_fix(fact)
+        ]
 
     @cached_property
     def kinds(self) -> dict[str, str | None]:

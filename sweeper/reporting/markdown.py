@@ -6,23 +6,17 @@ All that may hold the fleet's words is set as code, the one place where no menti
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING
+from datetime import datetime
 
 from sweeper.incidents import Incident
-from sweeper.reporting.context import Origin, ReportContext
-from sweeper.reporting.pages.fleet import HostView, rates_of, responses, rows_of
+from sweeper.reporting.context import ReportContext
+from sweeper.reporting.guidance import Origin
+from sweeper.reporting.pages.fleet import HostView, left_undone, rates_of, responses, rows_of
 from sweeper.reporting.pages.reproduce import reproducing_sql
-from sweeper.reporting.quantities import count, share
 from sweeper.reporting.safe_text import one_line, visible
+from sweeper.reporting.templates import render
 from sweeper.reporting.timeline import build_timeline
 from sweeper.resources import own_version
-from sweeper.times import show_duration, show_time
-
-if TYPE_CHECKING:
-    from jinja2 import Template
 
 # Tried in turn until it fits: the most items, the most entries of the timeline, and the longest text.
 _ECONOMIES = ((200, 400, 20_000), (30, 60, 2000), (10, 30, 500), (5, 10, 200), (1, 2, 100))
@@ -42,7 +36,9 @@ def render_context(context: ReportContext, limit: int | None = None, item_count:
     for most_items, most_entries, longest in _ECONOMIES:
         head = most_entries // 2
         skipped = max(len(timeline) - most_entries, 0)
-        text = _template("incident").render(
+        text = render(
+            "incident.md.j2",
+            context=context,
             incident=incident,
             now=context.now,
             host=context.origin.host,
@@ -65,13 +61,14 @@ def render_context(context: ReportContext, limit: int | None = None, item_count:
 
 def render_summary(hosts: Sequence[HostView]) -> str:
     current, closed = rows_of(hosts)
-    return _template("fleet").render(
+    return render(
+        "fleet.md.j2",
         hosts=hosts,
         current=current,
         closed=closed,
         rates=rates_of(hosts),
         response=responses(hosts)[0],
-        seconds=lambda seconds: show_duration(timedelta(seconds=seconds)),
+        undone=left_undone([*current, *closed]),
         code=lambda text: inline(_shorten(text, 500)),
     )
 
@@ -104,18 +101,3 @@ def _shorten(text: str, longest: int) -> str:
     # GitHub reads a run of over 80 backticks as text, so a span that needed one would not be code.
     text = re.sub(r"`{20}(?=`)", r"\g<0> ", text)
     return text if len(text) <= longest else f"{text[:longest]}… (cut)"
-
-
-def _tidy_path(path: str) -> str:
-    """A report is for strangers, who need not learn the user's name."""
-    return re.sub(r"(?<![\w./-])(?:/home/[^/\s]+|/Users/[^/\s]+|/root)(?=/)", "~", path)
-
-
-@cache
-def _template(name: str) -> "Template":
-    import jinja2  # most sweeps write no Markdown
-
-    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(counted=count, duration=show_duration, path=_tidy_path, time=show_time, visible=visible)
-    environment.filters.update(share=share)
-    return environment.from_string(Path(__file__).with_name(f"{name}.md.j2").read_text(encoding="utf-8"))

@@ -9,6 +9,7 @@ from rich.console import Console
 
 from sweeper.incidents import Action, Decision, Incident, Item, SendStatus, Severity
 from sweeper.reporting.coverage import say_covered, say_gap
+from sweeper.reporting.guidance import REMEDIES, fixes_of, is_command, is_fix
 from sweeper.reporting.quantities import count, size
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.sends import Send, group_sends
@@ -26,14 +27,6 @@ _SHORTEST_QUOTE = 40  # characters; a shorter match, such as a name, is chance
 
 _RED, _YELLOW, _GREEN = "bold red", "bold yellow", "bold green"
 _SEVERITY_STYLES = {Severity.CRITICAL: _RED, Severity.WARNING: _YELLOW, Severity.INFO: "cyan"}
-_REMEDIES = {
-    Action.RESEND: "Re-send",
-    Action.ASK: "Ask its sender",
-    Action.CONTAIN: "Contain it",
-    Action.NOTIFY: "Needs a person",
-    Action.WAIT: "Wait",
-    Action.NONE: "Nothing to do",
-}
 _OUTCOMES = {
     SendStatus.INTENDED: ("unknown", _YELLOW, "no outcome is recorded"),
     SendStatus.SENT: ("sent", _GREEN, "not yet seen in a transcript"),
@@ -150,10 +143,15 @@ def _block(screen: Screen, incident: Incident, result: SweepResult, problems: Se
     if not _repeats(incident, incident.title, problems):
         screen.wrapped("  ", incident.title)
     _items(screen, incident, result.now, problems)
-    for fact in incident.facts[:_MOST_FACTS]:
+    for fact in [fact for fact in incident.facts if not is_fix(fact)][:_MOST_FACTS]:
         if not _repeats(incident, fact.value, problems):
             screen.wrapped("  ", f"{fact.label}: {fact.value}", hang=2)
     _remedy(screen, incident, result, problems)
+    for fact in fixes_of(incident):
+        if is_command(fact):  # One that is wrapped cannot be pasted.
+            screen.whole(f"  {fact.label}: ", fact.value, "bold")
+        else:
+            screen.wrapped("  ", f"{fact.label}: {fact.value}", hang=2)
     _earlier_try(screen, incident, result)
     if incident.report:
         screen.whole("  Report: ", incident.report, "bold")
@@ -182,7 +180,7 @@ def _item(item: Item, now: datetime) -> str:
 def _remedy(screen: Screen, incident: Incident, result: SweepResult, problems: Sequence[str]) -> None:
     lead, remedy = "  Remedy: ", incident.remedy
     reason = "" if _repeats(incident, remedy.reason, problems) else remedy.reason
-    screen.wrapped(lead, f"{_REMEDIES[remedy.action]}. {reason}", "bold")
+    screen.wrapped(lead, f"{REMEDIES[remedy.action]}. {reason}", "bold")
     if remedy.action is Action.RESEND and not result.acting:
         screen.wrapped(" " * len(lead), f"It would be re-sent: {_how_to_send(result)}")
     elif remedy.action is Action.ASK and not result.acting:

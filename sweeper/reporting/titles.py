@@ -24,6 +24,8 @@ _PROSE = frozenset({"detail", "note", "reason", "resolution", "title", "value", 
 # A command in backticks, or a word that is no part of a path or an option.
 _WORD = re.compile(r"`[^`]*`|(?<![\w/=.-])\w[\w-]*+(?![/=]|\.\w)")
 _ID = re.compile(r"[\d_]")
+_UUID = re.compile(r"\b([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
+_CAUSE = re.compile(r": (?![^(]*\))")  # the colon before a title's cause, which is in no bracket
 
 
 def titles_of(rows: Iterable[Mapping[str, Any]]) -> dict[str, str]:
@@ -58,6 +60,12 @@ def in_prose(text: str, titles: Titles) -> str:
         return name if text.startswith(f" ({titles[name][:10]}", found.end()) else label(name, titles)
 
     return _WORD.sub(once, text) if titles else text
+
+
+def split_title(title: str) -> tuple[str, str]:
+    """Splits an incident's title into what happened and why. A UUID, which a user's rule may give, keeps its start."""
+    what, *cause = _CAUSE.split(_UUID.sub(r"\1", title), maxsplit=1)
+    return what, "".join(cause)
 
 
 def with_titles(value: T, titles: Titles) -> T:

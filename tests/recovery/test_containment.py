@@ -82,7 +82,7 @@ def test_a_loop_is_stopped_once_and_its_work_can_be_sent_when_the_agent_is_enabl
     scene.fleet.wait(minutes=6)
     loop = only(scene.sweep(), "replay_amplification")
     assert [call.path for call in scene.server.controls] == ["/agents/bastian", "/agents/bastian/stop"]
-    for words in ('{"enabled": true}', "It has stayed down", f"sweeper resend {loop.id}"):
+    for words in ("sweeper contain bastian --undo --act", "It has stayed down", f"sweeper resend {loop.id}"):
         assert words in loop.remedy.reason
     assert not scene.server.requests
 

@@ -6,7 +6,8 @@ from sweeper.alerts.acknowledgements import Acknowledgement, Gravity
 from sweeper.alerts.listing import Listed
 from sweeper.alerts.silences import Silence
 from sweeper.incidents import Decision, DecisionKind, Fact, SendStatus
-from sweeper.reporting.context import Origin, ReportContext
+from sweeper.reporting.context import ReportContext
+from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.activity import Activity, Claim, Hour, Lane, Mark, Work
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import AgentHealth, Cell, Health, Rate, SourceHealth

@@ -9,8 +9,13 @@ import pytest
 
 from sweeper.incidents import Action, Certainty, Remedy, SendStatus, Severity, Status
 from sweeper.reporting.context import ReportContext
-from sweeper.reporting.html import render_incident, write_report
+from sweeper.reporting.html import render_incident
+from sweeper.reporting.pages.files import page_name, write_file
 from tests.reporting.page import Page
+
+
+def write_report(incident, now, folder):
+    return write_file(folder / page_name(incident.id), render_incident(ReportContext(incident, now)))
 
 
 @pytest.fixture
@@ -51,18 +56,18 @@ def test_it_reads_like_a_post_mortem(page):
     assert list(sections) == [
         "header",
         "remedy",
+        "brief",
         "impact",
         "items",
         "actions",
         "evidence",
-        "facts",
         "query",
         "rule",
         "footer",
     ]
     assert sections["header"].startswith("Critical Open Proven wren took in a request from heron, then crashed")
-    assert "Send the work again. wren is idle and can work." in sections["remedy"]
-    assert "Waiting on it heron, finch" in sections["facts"]
+    assert "This needs a person. Send the work again. wren is idle and can work." in sections["remedy"]
+    assert "Waiting on it heron, finch" in sections["brief"]
     assert "Message from heron to wren Owed 2026-03-04 11:20:00 UTC has waited 40 min" in sections["items"]
     assert "11:21:00 UTC The turn died. wren: stream closed /fleet/logs/api.log, line 211" in sections["evidence"]
     assert "It re-sent nothing. It sends only with --act" in sections["actions"]
@@ -188,7 +193,7 @@ def test_hostile_text_in_every_field_stays_text(build, tmp_path, status):
     def markup(page):
         return {(tag, name) for tag, attrs in page.elements for name in [None, *attrs]}
 
-    assert markup(report) - markup(ordinary) <= {("h1", "class"), ("wbr", None)}  # for long text
+    assert markup(report) - markup(ordinary) <= {("wbr", None)}  # for long text
     assert report.source.replace("\n", "").isprintable()
     assert list(report.sections) == list(ordinary.sections)
     for name, words in report.sections.items():

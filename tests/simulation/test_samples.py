@@ -62,7 +62,7 @@ def test_the_orphaned_claim_is_left_to_bb_at_first(tmp_path, minutes, action):
 def test_the_lock_skip_names_the_lock_and_owes_nothing(tmp_path):
     [bridge] = sweep_as_the_readme_says("lock-skip", tmp_path / "state")
     assert verdict(bridge) == ("bridge_down", "dock/linnet", "critical", "proven", "notify")
-    assert "actas.dock__linnet.session" in bridge.title
+    assert "actas.dock__linnet.session" in bridge.facts[0].value
     assert (len(bridge.items), owed(bridge)) == (2, [])
 
 

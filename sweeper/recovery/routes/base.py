@@ -89,3 +89,11 @@ class ContainingRoute(Route):
     @abstractmethod
     def undo(self) -> str:
         """How a person starts the agent again."""
+
+    @abstractmethod
+    def restore(self) -> Receipt:
+        """Undoes `contain`."""
+
+    @abstractmethod
+    def release_task(self, ref: str) -> Receipt:
+        """Frees a task, whoever holds it."""

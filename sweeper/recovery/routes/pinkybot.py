@@ -4,6 +4,7 @@ import base64
 import hashlib
 import hmac
 import json
+import shlex
 import time
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -88,7 +89,15 @@ class PinkyBotRoute(ContainingRoute):
         return Receipt(SendStatus.SENT, "the daemon disabled it and stopped it")
 
     def undo(self) -> str:
-        return f'enable it in PinkyBot: PUT /agents/{self.setup.agent.agent} with {{"enabled": true}}'
+        return f"run `sweeper contain {shlex.quote(self.setup.agent.agent)} --undo --act`"
+
+    def restore(self) -> Receipt:
+        answer = self._call("PUT", "", {"enabled": True})
+        return answer if isinstance(answer, Receipt) else Receipt(SendStatus.SENT, "the daemon enabled it")
+
+    def release_task(self, ref: str) -> Receipt:
+        answer = self._call("PUT", "", {"status": "pending", "assigned_agent": ""}, ("tasks", ref))
+        return answer if isinstance(answer, Receipt) else Receipt(SendStatus.SENT, "the daemon released it")
 
     def _access(self) -> tuple[str, str]:
         assert self.setup.fleet
@@ -97,18 +106,21 @@ class PinkyBotRoute(ContainingRoute):
             raise UsageError(f"source {source.path} has no url; give it one in the config, with key_file or key_env")
         return source.url.rstrip("/"), read_key(source, self.setup.environment)
 
-    def _call(self, method: str, tail: str, body: object) -> dict[str, Any] | Receipt:
-        """The daemon's answer about this agent, or else what went wrong."""
+    def _call(
+        self, method: str, tail: str, body: object, about: tuple[str, str] | None = None
+    ) -> dict[str, Any] | Receipt:
+        """The daemon's answer about this agent or the named thing, or else what went wrong."""
         import httpx  # most sweeps send nothing
 
-        (url, key), name, recovery = self._access(), self.setup.agent.agent, self.setup.recovery
+        (url, key), recovery = self._access(), self.setup.recovery
+        kind, name = about or ("agents", self.setup.agent.agent)
         timestamp = int(time.time())  # the daemon holds this against its own clock
         headers = {
             "x-pinky-agent": recovery.sender,
             "x-pinky-timestamp": str(timestamp),
-            "x-pinky-signature": sign(key, recovery.sender, method, f"/agents/{name}{tail}", timestamp),
+            "x-pinky-signature": sign(key, recovery.sender, method, f"/{kind}/{name}{tail}", timestamp),
         }
-        url = f"{url}/agents/{quote(name, safe='')}{tail}"
+        url = f"{url}/{kind}/{quote(name, safe='')}{tail}"
         try:
             response = call_fleet(method, url, recovery.timeout.total_seconds(), json=body, headers=headers)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL, UnicodeError) as error:

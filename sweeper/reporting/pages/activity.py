@@ -38,6 +38,7 @@ class Mark:
     number: int | None = None  # which delivery it is, or the queue's depth at a restart
     requeued: int | None = None
     own: bool = False  # it is the incident's, and not background
+    cause: str | None = None  # of the restart that cut a turn off
 
 
 @dataclass(frozen=True)

@@ -1,34 +1,59 @@
-"""Brings the state's pages up to date at the end of a sweep. A page that has nothing new to say is left alone."""
+"""Brings the state's pages up to date, after a sweep or a person's word. A page with no news is left alone."""
 
-from collections.abc import Callable, Iterator, Sequence
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
 
 from sweeper.alerts.listing import Listed, list_incidents
 from sweeper.config import Config
 from sweeper.errors import first_line
-from sweeper.incidents import Incident
-from sweeper.model.engine import Engine
-from sweeper.reporting.context import Origin, ReportContext, index_decisions
+from sweeper.incidents import Decision, Incident
+from sweeper.reporting.context import ReportContext, index_decisions
+from sweeper.reporting.guidance import Origin
 from sweeper.reporting.html import render_fleet, render_incident
 from sweeper.reporting.pages.activity import find_activity, read_activity
 from sweeper.reporting.pages.files import INDEX, Stamp, digest_of, page_name, read_stamp, write_file
 from sweeper.reporting.pages.fleet import HostView
-from sweeper.reporting.pages.health import find_health
-from sweeper.reporting.titles import titles_in
-from sweeper.result import SweepResult
+from sweeper.reporting.pages.health import Health, find_health
+from sweeper.reporting.titles import Titles, load_titles, titles_in
+from sweeper.result import Coverage, SweepResult
 from sweeper.store.actions import load_decisions
 from sweeper.store.state import State
 
+if TYPE_CHECKING:
+    from sweeper.model.engine import Engine
+
+_SNAPSHOT = "pages.json"
 AS_OF = "as-of"
 _STALE = timedelta(minutes=55)  # a page's ages must not fall far behind; just under an hourly sweep's interval
 
 
+@dataclass(frozen=True)
+class _Snapshot:
+    """What the last sweep's pages took from the model, so that they can be drawn again without one."""
+
+    origin: Origin
+    now: datetime
+    health: Health
+    problems: tuple[str, ...]
+    coverage: Coverage
+    titles: dict[str, str]
+    activities: dict[str, str]  # by incident
+
+    def view(self, listed: Sequence[Listed]) -> HostView:
+        return HostView(self.origin, self.now, listed, self.health, self.problems, "", self.coverage, self.titles)
+
+
 def with_reports(
-    result: SweepResult, config: Config, state: State, engine: Engine | None, *, recorded: bool
+    result: SweepResult, config: Config, state: State, engine: "Engine | None", *, recorded: bool
 ) -> SweepResult:
     """The result, with each incident's page. `recorded` is False for a look into the past.
 
@@ -46,6 +71,34 @@ def with_reports(
 
     incidents, closed = tuple(map(reported, result.incidents)), tuple(map(reported, result.closed))
     return replace(result, incidents=incidents, closed=closed, errors=(*result.errors, *writer.errors))
+
+
+def redraw(state: State, incident_ids: Collection[str], now: datetime) -> list[str]:
+    """Draws these incidents' pages and the fleet's again, from the ledger. Returns what went wrong.
+
+    They keep the last sweep's time, since nothing newer is known of the fleet. The next sweep draws them afresh.
+    """
+    last, writer = _load_snapshot(state), _Writer(state.reports, now)
+    listed = list_incidents(state, None, now)
+    if last:  # a page that retention has removed stays so
+        listed = [e for e in listed if not e.incident.closed_at or e.incident.report or e.incident.id in incident_ids]
+    origin = last.origin if last else Origin(arguments=("--state", str(state.folder)))
+    titles = last.titles if last else load_titles(state.folder)
+    chosen = [entry for entry in listed if entry.incident.id in incident_ids]
+    for context in _contexts(chosen, load_decisions(state), last.now if last else now, origin, titles):
+        with writer.guarded():
+            activity = last.activities.get(context.incident.id) if last else None
+            write_file(state.reports / page_name(context.incident.id), _render(context, activity, None))
+    if last:
+        with writer.guarded():
+            write_file(state.reports / INDEX, render_fleet([last.view(listed)]))
+    return list(writer.errors)
+
+
+def urls_of(config: Config, sources: Iterable[tuple[str, Path]]) -> dict[str, str]:
+    """The address of each named source's server, without any user or password in it."""
+    urls = {Path(source.path).resolve(): source.url for source in config.source}
+    return {name: re.sub(r"//[^/]*@", "//", url) for name, path in sources if (url := urls.get(path.resolve()))}
 
 
 class _Writer:
@@ -72,7 +125,7 @@ class _Writer:
 
 
 def _update(
-    writer: _Writer, result: SweepResult, config: Config, state: State, engine: Engine, *, recorded: bool
+    writer: _Writer, result: SweepResult, config: Config, state: State, engine: "Engine", *, recorded: bool
 ) -> None:
     now, oldest = result.now, result.now - config.retention
     ledger = list_incidents(state, None, now) if recorded else []
@@ -82,30 +135,48 @@ def _update(
     gone = {e.incident.id for e in closed if result.live and (e.incident.closed_at or now) < oldest}
     # A person may have resolved one while this sweep ran.
     listed = list({e.incident.id: e for e in (*listed, *closed) if e.incident.id not in gone}.values())
+    arguments = ("--state", str(state.folder), *(("--config", config.file) if config.file else ()))
     moment = () if recorded else ("--now", f"{now:%Y-%m-%dT%H:%M:%SZ}")
-    origin = Origin(result.host, result.live, result.acting, result.paused, ("--state", str(state.folder), *moment))
-    decisions = index_decisions(load_decisions(state) if recorded else ())
-    contexts = [
-        ReportContext(i, now, origin, None, decisions(i), e.acknowledged, e.silenced, titles_in(i, result.titles))
-        for e in listed
-        for i in [e.incident]
-    ]
+    urls = urls_of(config, ((source.name, Path(source.path)) for source in result.sources))
+    origin = Origin(result.host, result.live, result.acting, result.paused, (*arguments, *moment), urls)
+    contexts = _contexts(listed, load_decisions(state) if recorded else (), now, origin, result.titles)
+    activities = {}
     with writer.guarded():
-        _update_incidents(writer, engine, contexts)
+        activities = _update_incidents(writer, engine, contexts)
     health = find_health(engine, config, result.incidents)
     problems = (*result.errors, *(problem for source in result.sources for problem in source.problems))
-    shown = [(_lasting(d.incident, now, brief=True), d.acknowledged, d.silenced) for d in contexts]
+    snapshot = _Snapshot(origin, now, health, problems, result.coverage, dict(result.titles), activities)
+    shown = [(_lasting(c.incident, now, brief=True), c.acknowledged, c.silenced) for c in contexts]
     # The strip's first cell moves with the clock alone.
     steady = replace(health, start=health.wakes_since)
     digest = digest_of(origin, shown, problems, steady, result.coverage, None if result.live else now)
-    view = HostView(origin, now, listed, health, problems, coverage=result.coverage, titles=result.titles)
-    writer.write(INDEX, digest, partial(render_fleet, [view]))
+    writer.write(INDEX, digest, partial(render_fleet, [snapshot.view(listed)]))
+    if recorded:  # msgspec's own encoder refuses a lone surrogate, which a file's name can hold
+        write_file(state.folder / _SNAPSHOT, json.dumps(msgspec.to_builtins(snapshot)))
     if result.live:
         _remove_old(state.reports, gone, oldest)
 
 
-def _update_incidents(writer: _Writer, engine: Engine, contexts: Sequence[ReportContext]) -> None:
-    """A closed incident's page is drawn once, while the model still holds its story, and then kept."""
+def _load_snapshot(state: State) -> _Snapshot | None:
+    try:
+        return msgspec.convert(json.loads((state.folder / _SNAPSHOT).read_bytes()), _Snapshot)
+    except (OSError, ValueError, msgspec.ValidationError):
+        return None
+
+
+def _contexts(
+    listed: Iterable[Listed], decisions: Iterable[Decision], now: datetime, origin: Origin, titles: Titles
+) -> list[ReportContext]:
+    decisions_of = index_decisions(decisions)
+    return [
+        ReportContext(i, now, origin, None, decisions_of(i), e.acknowledged, e.silenced, titles_in(i, titles))
+        for e in listed
+        for i in [e.incident]
+    ]
+
+
+def _update_incidents(writer: _Writer, engine: "Engine", contexts: Sequence[ReportContext]) -> dict[str, str]:
+    """Returns the activities that it drew. A closed incident is drawn once, while the model still holds its story."""
     due = [
         (context, digest)
         for context in contexts
@@ -117,10 +188,11 @@ def _update_incidents(writer: _Writer, engine: Engine, contexts: Sequence[Report
         activity = activities[context.incident.id]
         whole = digest if context.incident.closed_at else digest_of(digest, activity)
         writer.write(page_name(context.incident.id), whole, partial(_render, context, activity))
+    return activities
 
 
-def _render(context: ReportContext, activity: str, stamp: Stamp) -> str:
-    return render_incident(replace(context, activity=read_activity(activity)), stamp)
+def _render(context: ReportContext, activity: str | None, stamp: Stamp | None) -> str:
+    return render_incident(replace(context, activity=read_activity(activity) if activity else None), stamp)
 
 
 def _digest(context: ReportContext) -> str:
@@ -136,7 +208,8 @@ def _lasting(incident: Incident, now: datetime, *, brief: bool = False) -> Incid
     """Without what changes from sweep to sweep and says nothing. `brief` keeps only what the fleet page shows."""
     steady = replace(incident, report=None, last_at=incident.since if incident.last_at >= now else incident.last_at)
     if brief:
-        return replace(steady, items=(), evidence=(), facts=(), meaning="", advice="")
+        items = tuple(replace(item, text="", note="") for item in steady.items)
+        return replace(steady, items=items, evidence=(), facts=(), meaning="", advice="")
     # What a live sweep sees of a process is dated by that sweep.
     return replace(
         steady, evidence=tuple(replace(e, time=None) if e.time and e.time >= now else e for e in steady.evidence)

@@ -67,7 +67,10 @@ def _files(reports: Sequence[HostReport], form: Form, *, chosen: bool) -> Iterat
     for report in reports:
         for context in report.contexts:
             if form is Form.HTML:
-                yield page_name(context.incident.id, report.view.prefix), render_incident(context, linked=not chosen)
+                yield (
+                    page_name(context.incident.id, report.view.prefix),
+                    render_incident(context, linked=not chosen, prefix=report.view.prefix),
+                )
             else:
                 yield page_name(context.incident.id, report.view.prefix, ".md"), render_context(context)
     views = [report.view for report in reports]
@@ -82,6 +85,9 @@ def _incident_json(context: ReportContext) -> dict[str, object]:
     return {
         "host": context.origin.host,
         **plain(context.incident),
+        "needs_person": context.needs_person,
+        "steps": context.steps,
+        "merged_into": context.merged_into,
         "acknowledged": context.acknowledged,
         "silenced": context.silenced,
         "decisions": [{k: v for k, v in plain(decision).items() if k != "key"} for decision in context.decisions],

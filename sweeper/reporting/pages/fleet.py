@@ -8,11 +8,11 @@ from statistics import median
 
 from sweeper.alerts.listing import Listed
 from sweeper.incidents import Incident, Severity, Status
-from sweeper.reporting.context import Origin
 from sweeper.reporting.coverage import say_covered, say_gap
+from sweeper.reporting.guidance import Origin, is_left_undone, merged_into, needs_person
 from sweeper.reporting.pages.files import page_name
 from sweeper.reporting.pages.health import CELLS, AgentHealth, Health, Rate
-from sweeper.reporting.titles import Titles, in_prose, label, with_titles
+from sweeper.reporting.titles import Titles, in_prose, label, split_title, with_titles
 from sweeper.result import Coverage, GapKind
 
 _MOST_AGENTS = 60
@@ -63,6 +63,28 @@ class Row:
     def page(self) -> str:
         return page_name(self.entry.incident.id, self.host.prefix)
 
+    @property
+    def headline(self) -> tuple[str, str]:
+        return split_title(self.title)
+
+    @property
+    def needs_person(self) -> bool:
+        return needs_person(self.entry.incident, self.host.origin)
+
+    @property
+    def heir(self) -> tuple[str, str] | None:
+        """The id and the page of the incident that took it in."""
+        heir = merged_into(self.entry.incident)
+        return (heir, page_name(heir, self.host.prefix)) if heir else None
+
+    @property
+    def agents(self) -> dict[str, str]:
+        """Those that it befell and those that wait for them, each with how it is shown."""
+        incident = self.entry.incident
+        senders = (item.sender for item in incident.items if item.kind != "wake")
+        names = (*(incident.agent or "").split(", "), *senders)
+        return {name: label(name, self.host.titles) for name in names if name}
+
 
 @dataclass(frozen=True)
 class Spread:
@@ -93,6 +115,7 @@ class Strip:
     agent: AgentHealth
     bands: list[Band]
     worst: Severity | None  # of its open incidents
+    state: str
 
 
 def rows_of(hosts: Iterable[HostView]) -> tuple[list[Row], list[Row]]:
@@ -104,10 +127,26 @@ def rows_of(hosts: Iterable[HostView]) -> tuple[list[Row], list[Row]]:
     return current, [row for row in rows if row.entry.incident.status is not Status.OPEN]
 
 
+def left_undone(rows: Sequence[Row]) -> list[Row]:
+    """The proven losses that expired, but for those whose work another incident has since taken up."""
+    taken_up = {
+        (row.host.origin.host, item.id)
+        for row in rows
+        if row.entry.incident.status in (Status.OPEN, Status.RESOLVED)
+        and row.entry.incident.severity is not Severity.INFO
+        for item in row.entry.incident.items
+    }
+    return [
+        row
+        for row in rows
+        if is_left_undone(row.entry.incident)
+        and not taken_up.issuperset((row.host.origin.host, item.id) for item in row.entry.incident.items)
+    ]
+
+
 def agents_of(rows: Iterable[Row]) -> dict[str, str]:
-    """The name of each agent that has an incident, and how it is shown."""
-    named = ((name, row.host.titles) for row in rows for name in (row.entry.incident.agent or "").split(", ") if name)
-    return dict(sorted({name: label(name, titles) for name, titles in named}.items()))
+    """The name of each agent that has an incident or waits on one, and how it is shown."""
+    return dict(sorted({name: shown for row in rows for name, shown in row.agents.items()}.items()))
 
 
 def troubled(current: Iterable[Row]) -> int:
@@ -162,8 +201,13 @@ def _strip(host: HostView, agent: AgentHealth, incidents: list[Incident]) -> Str
         if first <= last:
             bands[first, last] = Band(first, last, incident.severity, in_prose(incident.title, host.titles))
     current = (incident.severity for incident in incidents if incident.status is Status.OPEN)
+    # Between two restarts a looping agent looks idle, or busy.
+    loops = [i for i in incidents if i.status is Status.OPEN and i.rule == "replay_amplification"]
+    state = agent.state
+    if loops and state in ("idle", "busy"):
+        state = "in a replay loop" if loops[0].certainty == "proven" else "maybe in a replay loop"
     ordered = sorted(bands.values(), key=lambda band: band.severity.rank)
-    return Strip(agent, ordered, max(current, key=lambda severity: severity.rank, default=None))
+    return Strip(agent, ordered, max(current, key=lambda severity: severity.rank, default=None), state)
 
 
 def _spread(spans: Iterable[timedelta]) -> Spread | None:

@@ -14,9 +14,11 @@ from sweeper.forensics.model import Model, open_model
 from sweeper.forensics.scope import Scope
 from sweeper.incidents import Decision
 from sweeper.parsing.catalog import load_parsers
-from sweeper.reporting.context import Origin, ReportContext, index_decisions
+from sweeper.reporting.context import ReportContext, index_decisions
 from sweeper.reporting.coverage import find_coverage
+from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.activity import find_activity, read_activity
+from sweeper.reporting.pages.after_sweep import urls_of
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import find_health
 from sweeper.result import Progress
@@ -66,7 +68,12 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
         chosen = [entry for entry in known if (entry.incident.closed_at or since) >= since]
     last = model.rows("SELECT acting FROM sweeps ORDER BY sweep_id DESC LIMIT 1")
     origin = Origin(
-        host.name, host.live, bool(last and last[0]["acting"]), host.paused, _arguments(host, scope, choice)
+        host.name,
+        host.live,
+        bool(last and last[0]["acting"]),
+        host.paused,
+        _arguments(host, scope, choice),
+        urls_of(host.config, ((s.name, s.path) for s in host.sources)),
     )
     activities = find_activity(model.engine, [entry.incident for entry in chosen])
     decisions, titles = index_decisions(_decisions(model)), model.titles

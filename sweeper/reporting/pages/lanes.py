@@ -32,6 +32,8 @@ class Shape:
     text: str = ""
     number: int | None = None
     own: bool = True
+    subject: bool = True  # it befell an agent that the incident is about, or it is sweeper's
+    cause: str = ""
 
 
 @dataclass(frozen=True)
@@ -164,5 +166,19 @@ class _Pen:
             x, x2 = self._axis.x(start) if start else 0.0, self._axis.x(end or self._axis.end)
             own = mark.own or form.startswith(("restart", "death"))
             yield Shape(
-                form, x, y, max(x, x2), y2, start, end, who, whom, mark.state or "", mark.text or "", mark.number, own
+                form,
+                x,
+                y,
+                max(x, x2),
+                y2,
+                start,
+                end,
+                who,
+                whom,
+                mark.state or "",
+                mark.text or "",
+                mark.number,
+                own,
+                subject=mark.lane in self._subjects or mark.own,
+                cause=mark.cause or "",
             )

@@ -1,6 +1,5 @@
 """The `sweeper query` that shows an incident's own rows. The SQL is in `reports/queries/`."""
 
-import shlex
 from collections.abc import Iterable
 from functools import cache
 from itertools import groupby
@@ -30,12 +29,7 @@ def reproducing_sql(context: ReportContext) -> str:
 
 def reproducing_command(context: ReportContext) -> str:
     """For a POSIX shell. A value never holds a line break, so none can end the here-document."""
-    return f"{command_line(context, 'query', '-')} <<'SQL'\n{reproducing_sql(context)}\nSQL"
-
-
-def command_line(context: ReportContext, *words: str) -> str:
-    """A command that looks at the same evidence as the page."""
-    return shlex.join(visible(word).replace("\n", " ") for word in ("sweeper", *words, *context.origin.arguments))
+    return f"{context.origin.command('query', '-')} <<'SQL'\n{reproducing_sql(context)}\nSQL"
 
 
 def _choose(context: ReportContext, activity: Activity) -> str:

@@ -85,7 +85,7 @@ class Server(Loopback):
         self.status = 503
         self.answer = "Picked this up again, and finished it."
         self.requests: list[Request] = []  # the messages
-        self.controls: list[Request] = []  # the calls that disable, enable or stop an agent
+        self.controls: list[Request] = []  # the calls that disable, enable or stop an agent, or release a task
         self._clock = clock or fleet.clock
         if caller and fleet.era > Era.APR and caller not in fleet.agents:
             fleet.agent(caller, start=False)
@@ -117,6 +117,9 @@ class Server(Loopback):
         self.controls.append(request)
         if refusal := self._refusal(request):
             return refusal[0], {"detail": refusal[1]}
+        if path.startswith("/tasks/"):
+            self.fleet.tasks.release(task := int(path.removeprefix("/tasks/")))
+            return 200, {"id": task, **body}
         agent = self.fleet.agents[request.agent]
         if method == "POST":
             sessions = int(agent.connected)
@@ -143,7 +146,7 @@ class Server(Loopback):
             return 401, "Unauthorized"
         if self.behaviour is Behaviour.REFUSE:
             return self.status, "Refused"
-        if request.agent not in self.fleet.agents:
+        if request.agent not in self.fleet.agents and not request.path.startswith("/tasks/"):
             return 404, f"Agent '{request.agent}' not found"
         required = ("from_agent", "message") if request.path.endswith("/message") else ()
         if not all(isinstance(request.body.get(field), str) for field in required):

@@ -17,10 +17,10 @@ from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.incidents import Status
 from sweeper.reporting.context import ReportContext
-from sweeper.reporting.html import render_incident, write_report
+from sweeper.reporting.html import render_incident
 from sweeper.reporting.markdown import render_context
 from sweeper.reporting.pages.activity import find_activity, read_activity
-from sweeper.reporting.pages.after_sweep import with_reports
+from sweeper.reporting.pages.after_sweep import redraw, with_reports
 from sweeper.reporting.pages.reproduce import reproducing_sql
 from sweeper.store.records import Tracked, save_incidents
 from sweeper.store.state import open_state
@@ -104,7 +104,7 @@ def test_the_queries_of_other_rules_run_whatever_a_name_holds(swept, build):
 
 def test_the_command_on_a_sweeps_page_can_be_pasted_into_a_shell(swept):
     page = Path(swept[1].incidents[0].report).read_text(encoding="utf-8")
-    command = html.unescape(re.search(r'(?s)"paste"><pre>(.*?)</pre>', page)[1])
+    command = html.unescape(re.findall(r'(?s)"paste"><pre>(.*?)</pre>', page)[-1])
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     ran = subprocess.run(["sh", "-c", command], env={**os.environ, "PATH": path}, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
@@ -144,7 +144,11 @@ def test_only_pages_with_news_are_written_again(swept, write):
 def test_a_closed_page_is_drawn_once_and_removed_by_retention(swept, write, tmp_path):
     result, folder = swept[1], tmp_path / "reports"
     closed = replace(result.incidents[0], status=Status.RESOLVED, closed_at=result.now)
-    page = write_report(closed, result.now, folder)  # as `sweeper resolve` does, with no model
+    page = folder / f"{closed.id}.html"
+    with open_state(tmp_path) as state:  # as `sweeper resolve` does, where no sweep has left it anything to draw from
+        save_incidents(state, [Tracked(closed.id, closed)])
+        assert redraw(state, [closed.id], result.now) == []
+    assert "timeline" not in Page(page.read_text(encoding="utf-8")).sections
     (folder / "notes.html").write_text("mine")
     assert page.name in write(closed, incidents=())
     assert "timeline" in Page(page.read_text(encoding="utf-8")).sections

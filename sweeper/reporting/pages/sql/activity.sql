@@ -57,6 +57,7 @@ SELECT *, concat_ws(' ', kind, lane, origin) AS stream,
 FROM (
     SELECT 'turn' AS kind, agent_id AS lane, turn_id AS id, started_at AS start, last_at AS last,
            coalesce(ended_at, superseded_at) AS "end", outcome AS state, coalesce(error, last_tool) AS text,
+           restart_cause AS cause,
            coalesce(ended_at, superseded_at, 'infinity') AS over_at
     FROM turns
     UNION ALL BY NAME
@@ -133,7 +134,8 @@ WITH l AS (
 m AS (
     SELECT incident,
            list({kind: kind, lane: lane, origin: origin, id: id, start: zulu(start), last: zulu(last),
-                 "end": zulu("end"), state: state, text: text, number: number, requeued: requeued, own: own}
+                 "end": zulu("end"), state: state, text: text, number: number, requeued: requeued, own: own,
+                 cause: cause}
                 ORDER BY coalesce(start, "end"), kind, lane, id, number) AS marks
     FROM (FROM marks QUALIFY row_number() OVER (PARTITION BY incident, kind, lane, origin, own
                                                 ORDER BY start, id, number) <= 2 * most_marks())

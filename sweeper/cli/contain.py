@@ -1,0 +1,59 @@
+"""sweeper contain"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+
+from sweeper.cli.ack import show_on_pages
+from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_as_swept
+from sweeper.reporting.as_json import to_json
+from sweeper.reporting.screen import Screen
+
+if TYPE_CHECKING:
+    from sweeper.judge import Judge
+    from sweeper.recovery.control import Outcome
+
+AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="Its name, or its id where two share that.")]
+ActOption = Annotated[bool, typer.Option("--act", help="Make the call. Without this it is only a preview.")]
+
+
+def contain(
+    agent: AgentArgument,
+    config_file: ConfigOption = None,
+    state: StateOption = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Enable the agent again.")] = False,
+    act: ActOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Stop a PinkyBot agent that is in a loop: disable it, and end its session and the turn that it is in.
+
+    The calls are signed with the source's key. Exit status: 0 done, or it could be; 1 not done.
+
+    \b
+    sweeper contain bastian --act
+    sweeper contain bastian --undo --act
+    """
+    from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
+    from sweeper.recovery import control
+
+    with open_judge(configure_as_swept(config_file, state)) as judge:
+        finish(judge, control.contain(judge, agent, undo=undo, act=act), act=act, as_json=as_json)
+
+
+def finish(judge: "Judge", outcome: "Outcome", *, act: bool, as_json: bool) -> None:
+    """Shows the outcome, on the pages too, and exits."""
+    if act:
+        show_on_pages(judge.state, [outcome.incident_id], judge.clock())
+    screen = Screen(Console())
+    if as_json:
+        print(to_json(outcome))
+    elif outcome.problem:
+        screen.wrapped("", f"sweeper could not {outcome.call}: {outcome.problem.rstrip('.')}.")
+    elif act:
+        screen.wrapped("", f"Done: the fleet took the call to {outcome.call}.")
+    else:
+        screen.wrapped("", f"This would {outcome.call}. Add --act to do it.")
+    if not as_json:
+        screen.show()
+    raise typer.Exit(int(outcome.problem is not None))

@@ -1,0 +1,68 @@
+"""The one Jinja environment of the reports. It escapes the HTML templates, and leaves the Markdown ones as they are."""
+
+import base64
+import hashlib
+import re
+from datetime import datetime, timedelta
+from functools import cache
+from typing import TYPE_CHECKING
+
+from sweeper.reporting.quantities import count, rounded, share
+from sweeper.reporting.safe_text import visible
+from sweeper.resources import builtin_folder
+from sweeper.times import as_utc, show_duration, show_time
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_BLANK_LINE = re.compile(r"\n\s*\n")
+_SOFT_BREAK = re.compile(r"\n(?![ \t]*(?:[-*]|\d+\.) )[ \t]*")  # a line break that starts no list item
+_COMMAND = re.compile(r"`([^`]+)`")
+_HOME = re.compile(r"(?<![\w./-])(?:/home/[^/\s]+|/Users/[^/\s]+|/root)(?=/)")
+
+
+def render(template: str, **values: object) -> str:
+    # Done to the whole text, so that no template can forget it for one field.
+    return visible(_environment().get_template(template).render(values))
+
+
+@cache
+def _environment() -> "Environment":
+    import jinja2  # A sweep that writes no report does not pay for the import.
+
+    folder = builtin_folder("reports")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folder),
+        autoescape=jinja2.select_autoescape(disabled_extensions=["md.j2"], default=True),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    style = "".join((folder / name).read_text(encoding="utf-8") for name in ("report.css", "pictures.css"))
+    script = (folder / "report.js").read_text(encoding="utf-8")
+    environment.globals.update(style=style, script=script, style_hash=_hash(style), script_hash=_hash(script))
+    environment.globals.update(span=_span, seconds=lambda seconds: timedelta(seconds=seconds))
+    environment.filters.update(counted=count, duration=show_duration, paragraphs=_paragraphs, time=show_time)
+    environment.filters.update(utc=as_utc, rounded=rounded, share=share, percent=lambda x: f"{round(x, 2):g}%")
+    environment.filters.update(path=_without_home)
+    return environment
+
+
+def _hash(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def _span(start: datetime, end: datetime) -> str:
+    return show_duration(as_utc(end) - as_utc(start))
+
+
+def _paragraphs(text: str) -> list[list[str]]:
+    """Each paragraph as its runs of prose and of backticked commands, in turn, starting with prose."""
+    blocks = (block.strip() for block in _BLANK_LINE.split(text))
+    return [_COMMAND.split(_SOFT_BREAK.sub(" ", block)) for block in blocks if block]
+
+
+def _without_home(path: str) -> str:
+    """Writes a home folder as `~`: a bug report is for strangers, who need not learn the user's name."""
+    return _HOME.sub("~", path)
