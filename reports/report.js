@@ -42,6 +42,10 @@ for (const section of new Set(all(".tappable").map((picture) => picture.closest(
 
 for (const box of all(".paste")) {
   const text = box.firstElementChild;
+  // A line must not break inside a flag.
+  if (!text.textContent.includes("\n")) {
+    text.replaceChildren(...text.textContent.split(/( )/).map((word) => (word.startsWith("--") ? make("span", { textContent: word }) : word)));
+  }
   const button = box.appendChild(make("button", { type: "button", textContent: "Copy", ariaLive: "polite" }));
   button.addEventListener("click", async () => {
     getSelection().selectAllChildren(text);

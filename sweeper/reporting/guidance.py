@@ -98,8 +98,7 @@ def steps_for(incident: Incident, origin: Origin, decisions: Sequence[Decision] 
     held_back = action is Action.NOTIFY and _has_unsent_work(incident)
     has_work = any(item.kind in ("message", "wake", "prompt", "result") for item in incident.items)
     if has_work and (stops or held_back or action is Action.CONTAIN or is_left_undone(incident)):
-        text = "To see what would be sent again (add --act to send it)"
-        steps.append(Step(text, origin.control("resend", incident.id)))
+        steps.append(Step("To preview a re-send of its work", origin.control("resend", incident.id)))
     if is_left_undone(incident):
         steps.append(Step("To say that it was done, or is no longer wanted", origin.control("resolve", incident.id)))
     return steps

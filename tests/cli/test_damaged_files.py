@@ -66,7 +66,7 @@ def test_a_loop_is_reported_once_when_the_list_of_agents_is_corrupt(tmp_path):
     without_its_agents(fleet / "PinkyBot")
     status, _, incidents = verdict(fleet, tmp_path / "state")
     loops = [title for title, _, _ in incidents if "replay loop" in title]
-    assert (status, loops) == (3, ["bastian is in a replay loop: 6 messages were delivered up to 4 times"])
+    assert (status, loops) == (3, ["bastian is in a replay loop: its messages were delivered up to 4 times"])
 
 
 @pytest.mark.parametrize("transcripts", [True, False])

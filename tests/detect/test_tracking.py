@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sweeper.detect.tracking import View, track
-from sweeper.incidents import Action, Evidence, Severity, Status
+from sweeper.incidents import Action, Evidence, Remedy, Severity, Status
 from sweeper.recovery.facts import WorkFacts, WorkState
 
 NOW = datetime(2026, 5, 4, 12, tzinfo=UTC)
@@ -47,6 +47,13 @@ def test_an_incident_keeps_its_id_and_its_start_until_it_resolves(ledger, findin
     assert resolved.resolution == "A turn completed it."
     assert resolved.remedy.action is Action.NONE
     assert not any(item.owed for item in resolved.items)
+
+
+def test_a_title_keeps_its_cause_while_the_work_is_sent_again(ledger, finding):
+    ledger.sweep(finding("a!", title="It crashed"))
+    [resent], _ = ledger.sweep(finding("a", title="It was re-sent", remedy=Remedy(Action.WAIT, "")))
+    [again], _ = ledger.sweep(finding("a!", title="It hit a limit"))
+    assert (resent.title, again.title) == ("It crashed", "It hit a limit")
 
 
 def test_the_same_evidence_gives_the_same_id_in_any_state(book, finding):

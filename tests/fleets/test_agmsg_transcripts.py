@@ -615,7 +615,7 @@ def test_a_chat_that_was_first_in_a_shared_project_does_not_become_the_member_by
     own_chat.answer("To rebuild the index.")
     agmsg.wait(minutes=3)
     [taken] = alarms(look(agmsg, also=also))
-    assert (taken.agent, taken.certainty) == (cast.address, "suspected") and own_chat.session_id in taken.title
+    assert (taken.agent, taken.certainty) == (cast.address, "suspected") and own_chat.session_id in taken.items[0].note
 
 
 def test_a_daemon_that_died_is_down_once_mail_waits_and_one_that_was_stopped_is_not(cast):

@@ -88,7 +88,7 @@ def test_the_policy_admits_its_own_style_and_script_and_nothing_else(page):
 @pytest.mark.parametrize("action", Action)
 def test_act_is_suggested_only_where_it_would_send(page, action):
     suggested = "--act" in page(remedy=Remedy(action, "A reason.")).sections["remedy"]
-    assert suggested == (action in (Action.RESEND, Action.ASK))
+    assert suggested == (action in (Action.RESEND, Action.ASK, Action.WAIT))
 
 
 @pytest.mark.parametrize("severity", Severity)

@@ -134,8 +134,8 @@ CREATE MACRO say_names(names) AS array_to_string(list_sort(list_distinct(names))
 -- For a title, which must fit a phone: two names of many, and a cause's first clause with its UUIDs cut short.
 CREATE MACRO say_few(names) AS CASE WHEN len(list_distinct(names)) <= 3 THEN say_names(names)
     ELSE say_names(list_sort(list_distinct(names))[:2]) || ' and ' || (len(list_distinct(names)) - 2) || ' more' END;
-CREATE MACRO clipped(text) AS CASE WHEN length(text) <= 72 THEN text ELSE regexp_replace(left(text, 71), ',? \S*$', '') || '…' END;
-CREATE MACRO say_briefly(text) AS clipped(regexp_replace(
+CREATE MACRO say_clipped(text) AS CASE WHEN length(text) <= 72 THEN text ELSE regexp_replace(left(text, 71), ',? \S*$', '') || '…' END;
+CREATE MACRO say_briefly(text) AS say_clipped(regexp_replace(
     regexp_replace(text, '(?s)(; |, because |\n).*', ''), '([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}', '\1', 'g'));
 -- A name in a command that a person reads.
 CREATE MACRO say_word(text) AS CASE WHEN regexp_full_match(text, '\w[\w./-]*') THEN text ELSE shell_word(text) END;

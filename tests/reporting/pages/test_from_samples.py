@@ -85,6 +85,7 @@ def test_each_sample_gets_its_picture_and_a_query_that_returns_rows(tmp_path, sa
         found = contexts(model)
         assert words in Page(render_incident(found[0])).sections[section]
         for context in found:
+            assert len(context.incident.title) <= 100 and len(context.headline[0]) <= 60
             assert model.rows(reproducing_sql(context))
             assert model.rows(reproducing_sql(replace(context, activity=None)))
             if burnt := [fact.value for fact in context.incident.facts if fact.label.startswith("Tokens")]:
@@ -156,6 +157,37 @@ def test_a_closed_page_is_drawn_once_and_removed_by_retention(swept, write, tmp_
     assert page.exists()
     write(later=31 * 1440, incidents=())
     assert {path.name for path in folder.iterdir()} == {"index.html", "notes.html"}
+
+
+def test_ack_and_resolve_show_on_both_pages_with_no_sweep(swept, write, tmp_path):
+    (incident,) = swept[1].incidents
+
+    def after(*words):
+        assert sweeper(*words, incident.id, "--state", tmp_path, "--by", "dana").status == 0
+        names = ("index", incident.id)
+        return [Page((tmp_path / f"reports/{name}.html").read_text(encoding="utf-8")).sections for name in names]
+
+    write(incident)
+    fleet, own = after("ack")
+    assert "acknowledged by dana" in fleet["open"] and "dana acknowledged it" in own["remedy"]
+    assert "dana" not in str(after("ack", "--undo"))
+    fleet, own = after("resolve")
+    assert "open" not in fleet and "Resolved" in fleet["recent"] and "quill" in fleet["health"]
+    assert "Resolved by dana" in own["closing"] and "timeline" in own
+    assert "Waiting" not in str(own)
+    assert "As of 2026-07-16 14:35:00 UTC" in fleet["header"]
+
+
+def test_a_proven_loss_that_expired_is_a_warning_until_a_person_resolves_it(swept, write, tmp_path):
+    expired = replace(swept[1].incidents[0], status=Status.EXPIRED, closed_at=swept[1].now)
+
+    def header():
+        return Page((tmp_path / "reports/index.html").read_text(encoding="utf-8")).sections["header"]
+
+    write(expired, incidents=())
+    assert header().startswith("Warning") and "1 proven incident expired, and the work may still be undone" in header()
+    assert sweeper("resolve", expired.id, "--state", tmp_path).out.startswith("Resolved")
+    assert header().startswith("Clear")
 
 
 def test_a_page_that_cannot_be_written_is_an_error_and_spares_the_rest(swept, tmp_path):

@@ -3,8 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from sweeper.incidents import Action, Remedy, Severity, Status
+from sweeper.incidents import Action, Fact, Remedy, Severity, Status
 from sweeper.reporting.html import render_fleet, render_incident
+from sweeper.reporting.pages.activity import Mark
 from tests.reporting import stories
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -27,15 +28,15 @@ def visit(browser, tmp_path):
     """Opens a page on a small phone. Anything that it logs, throws, asks or fetches fails the test."""
     mishaps, contexts, path = [], [], tmp_path / "page.html"
 
-    def open_page(source, **options):
+    def open_page(source, width=360, **options):
         path.write_text(source, encoding="utf-8")
-        contexts.append(browser.new_context(viewport={"width": 360, "height": 740}, offline=True, **options))
+        contexts.append(browser.new_context(viewport={"width": width, "height": 740}, offline=True, **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(120_000)
         page.on("console", lambda message: mishaps.append(message.text))
         page.on("pageerror", lambda error: mishaps.append(error.message))
         page.on("dialog", lambda dialog: (mishaps.append("a dialog"), dialog.dismiss()))
-        page.on("request", lambda request: request.url == path.as_uri() or mishaps.append(request.url))
+        page.on("request", lambda request: request.url.startswith(path.as_uri()) or mishaps.append(request.url))
         page.goto(path.as_uri())
         return page
 
@@ -103,3 +104,74 @@ def test_it_can_be_read_without_script_and_print_leaves_nothing_folded(build, vi
     assert not page.locator("#timeline .words").is_visible()
     page.emulate_media(media="print")
     assert page.locator("#timeline .words").is_visible()
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_a_tap_on_the_cross_tells_of_the_death_whatever_lies_under_it(build, visit, width):
+    context, ago = stories.context(build), build.ago
+    marks = (
+        Mark("turn", "a1", ago(40), ago(30), ago(39), state="died", text="Bash", own=True, cause="watchdog"),
+        Mark("turn", "a1", ago(30), ago(30), ago(30), state="completed"),
+        Mark("delivery", "a1", ago(30), number=1, own=True),
+    )
+    page = visit(render_incident(replace(context, activity=replace(context.activity, marks=marks))), width)
+    page.locator(".lanes use[href='#g-death']").click(force=True)
+    when, how = "between 11:21:00 UTC and 11:30:00 UTC", "died (in Bash): the watchdog killed it."
+    assert page.inner_text("#timeline .caption") == f"{when}: The turn of wren text {how}"
+
+
+def test_the_filters_find_what_is_open_and_who_waits_and_live_in_the_address(build, visit):
+    closed = {"closed_at": build.now, "items": (build.item(sender="tern"),)}
+    incidents = [
+        build.incident(id="aaa", title="one"),
+        build.incident(id="bbb", title="two", status=Status.RESOLVED, **closed),
+        build.incident(
+            id="ccc", title="three", status=Status.MERGED, resolution="It is now part of incident aaa.", **closed
+        ),
+    ]
+    page = visit(render_fleet([stories.host(build, incidents)]))
+    shown = page.locator(".title:visible")
+    assert page.get_attribute(".heir", "href") == "aaa.html"
+    for word, titles in (("open", ["one"]), ("heron", ["one"]), ("tern", ["two", "three"])):
+        page.fill("[name=text]", word)
+        assert shown.all_inner_texts() == titles
+    page.select_option("[name=status]", "merged")
+    assert page.url.endswith("?text=tern&status=merged")
+    page.reload()
+    assert shown.all_inner_texts() == ["three"]
+    page.click("text=Reset")
+    assert (shown.count(), page.input_value("[name=text]"), page.url[-9:]) == (3, "", "page.html")
+
+
+def test_a_loop_on_a_phone_leads_with_its_steps_and_its_story(build, visit):
+    facts = (
+        Fact("To stop it", "sweeper contain wren --act"),
+        Fact("To start it again", "sweeper contain wren --undo --act"),
+    )
+    context = stories.context(
+        build, rule="replay_amplification", remedy=Remedy(Action.CONTAIN, "Stop it."), facts=facts
+    )
+    deaths = [
+        Mark("turn", "a1", build.ago(n + 9), build.ago(n), build.ago(n), state="died", own=True) for n in (31, 21, 11)
+    ]
+    activity = replace(context.activity, marks=tuple(deaths), claims=())
+    context = replace(context, activity=activity, acknowledged=None, silenced=None, decisions=())
+    page = visit(render_incident(context), permissions=["clipboard-read", "clipboard-write"])
+    told = page.locator("#brief li").first
+    assert " ".join(told.inner_text().split()) == (
+        "11:29:00 UTC The turn of wren text died. It happened again about every 10 min, up to 11:49:00 UTC."
+    )
+    assert page.locator(".steps button").first.bounding_box()["y"] < 740 and told.bounding_box()["y"] < 1100
+
+    for _ in range(page.locator("nav a").count() + 1):
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("text=Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == "sweeper contain wren --act --state text"
+
+    for link in page.locator(".contents a").all():
+        assert page.locator(link.get_attribute("href")).count() == 1
+    page.click(".contents >> text=Evidence")
+    assert page.evaluate("scrollY") > 740
+    page.click("#evidence .top")
+    assert page.evaluate("scrollY") == 0
