@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from sweeper.config import Config, SourceConfig, default_config_path, default_state_path, load_config
+from sweeper.config.schema import NamedConfig
 from sweeper.errors import ConfigError, StateError, UsageError
 from sweeper.store.heartbeat import read_heartbeat, written_here
 from sweeper.store.state import is_unswept, read_state
@@ -73,7 +74,8 @@ def require_config(config_file: Path | None, *, exists: bool = True) -> Path:
 def configure(config_file: Path | None, state: Path | None, *, use_default: bool = True) -> Config:
     path = find_config(config_file) if config_file or use_default else None
     config = load_config(path) if path else Config()
-    config = replace(config, file=str(path.absolute())) if path and config_file else config
+    if path and config_file:
+        config = NamedConfig(**asdict(config), file=str(path.absolute()))
     return replace(config, state=str(expand(state))) if state else config
 
 

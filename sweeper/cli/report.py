@@ -58,9 +58,7 @@ def report(
 
     read_time("--since", since, UTC)  # a mistake in it shows before the reading, which can be long
     scope = choose_scope(paths, config_file, states, read_time("--now", now, UTC), fresh=False)
-    choice = gathering.Choice(
-        lambda latest: read_time("--since", since, UTC, latest), chosen, config_file and expand(config_file)
-    )
+    choice = gathering.Choice(lambda latest: read_time("--since", since, UTC, latest), chosen)
     with naming(config_file), reading_progress(Console(stderr=True)) as progress:
         reports = gathering.gather(scope, choice, progress=progress)
     first = export.write_folder(reports, wanted, expand(out), chosen=bool(chosen)) if out else []

@@ -42,8 +42,6 @@ def _anchored(config: Config, folder: Path) -> Config:
 
 
 def _check(config: Config) -> None:
-    if config.file is not None:
-        raise ValueError("unknown key 'file'; remove it")
     if config.retention < config.lookback:
         raise ValueError("retention is shorter than lookback, so rules would judge on part of the evidence; raise it")
     if config.time_limit.total_seconds() < 1:

@@ -71,7 +71,6 @@ class Config(Table, kw_only=True, frozen=True):
     monitoring: MonitoringConfig = MonitoringConfig()
     rules: RuleSettings = field(default_factory=dict)
     agents: dict[str, AgentConfig] = field(default_factory=dict)
-    file: str | None = None  # no key: the --config that a command was given, for the commands on the pages
 
     @property
     def state_path(self) -> Path:
@@ -84,3 +83,18 @@ class Config(Table, kw_only=True, frozen=True):
     @property
     def rules_path(self) -> Path | None:
         return Path(self.rules_dir) if self.rules_dir else None
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """Those that give another command the same config."""
+        return ()
+
+
+class NamedConfig(Config, kw_only=True, frozen=True):
+    """A config that was named with --config."""
+
+    file: str
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        return ("--config", self.file)

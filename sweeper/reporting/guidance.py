@@ -82,7 +82,8 @@ def is_command(fact: Fact) -> bool:
 
 def steps_for(incident: Incident, origin: Origin, decisions: Sequence[Decision] = ()) -> list[Step]:
     """What a person does, in order."""
-    action, steps = incident.remedy.action, []
+    action = incident.remedy.action
+    steps: list[Step] = []
     if needs_person(incident, origin):
         steps += _sending(incident, origin)
         for fact in fixes_of(incident):

@@ -135,7 +135,7 @@ def _update(
     gone = {e.incident.id for e in closed if result.live and (e.incident.closed_at or now) < oldest}
     # A person may have resolved one while this sweep ran.
     listed = list({e.incident.id: e for e in (*listed, *closed) if e.incident.id not in gone}.values())
-    arguments = ("--state", str(state.folder), *(("--config", config.file) if config.file else ()))
+    arguments = ("--state", str(state.folder), *config.arguments)
     moment = () if recorded else ("--now", f"{now:%Y-%m-%dT%H:%M:%SZ}")
     urls = urls_of(config, ((source.name, Path(source.path)) for source in result.sources))
     origin = Origin(result.host, result.live, result.acting, result.paused, (*arguments, *moment), urls)

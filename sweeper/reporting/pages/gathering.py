@@ -33,7 +33,6 @@ class Choice:
     # Given a host's time, the earliest closing to take in. None is as far back as retention.
     since: Callable[[datetime], datetime | None] = lambda _: None
     ids: tuple[str, ...] = ()  # or their beginnings
-    config_file: Path | None = None  # for the command on each page
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
         host.live,
         bool(last and last[0]["acting"]),
         host.paused,
-        _arguments(host, scope, choice),
+        _arguments(host, scope),
         urls_of(host.config, ((s.name, s.path) for s in host.sources)),
     )
     activities = find_activity(model.engine, [entry.incident for entry in chosen])
@@ -101,10 +100,9 @@ def _unswept(host: Host) -> list[Path]:
     return unswept((source.path for source in host.sources), os.environ, load_parsers(host.config.parsers_path))
 
 
-def _arguments(host: Host, scope: Scope, choice: Choice) -> tuple[str, ...]:
+def _arguments(host: Host, scope: Scope) -> tuple[str, ...]:
     place = ("--state", str(host.state)) if host.state else tuple(str(source.path) for source in host.sources)
-    config = ("--config", str(choice.config_file.absolute())) if choice.config_file else ()
-    return (*place, *config, *(("--now", f"{scope.as_of:%Y-%m-%dT%H:%M:%SZ}") if scope.as_of else ()))
+    return (*place, *host.config.arguments, *(("--now", f"{scope.as_of:%Y-%m-%dT%H:%M:%SZ}") if scope.as_of else ()))
 
 
 def _decisions(model: Model) -> Iterator[Decision]:
