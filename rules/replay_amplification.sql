@@ -146,7 +146,8 @@ trigger AS (
 )
 SELECT key, agent_id, proven, since, greatest(last_at, replayed_at) AS last_at,
        agent || CASE WHEN proven THEN ' is in a replay loop: ' ELSE ' may be entering a replay loop: ' END || coalesce(
-           'the watchdog has restarted it ' || restarts || ' times in a row',
+           'the watchdog has restarted it ' || restarts || ' times'
+               || coalesce(', every ' || round(coalesce(gap_s, waited_s))::BIGINT || ' s', ' in a row'),
            'its messages were delivered up to ' || most || ' times') AS title,
        CASE WHEN proven THEN 'contain' ELSE 'notify' END AS action,
        CASE WHEN proven THEN 'Disable the agent and then stop it. Anything sent to it now would be replayed too. '
