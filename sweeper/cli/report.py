@@ -58,9 +58,7 @@ def report(
 
     read_time("--since", since, UTC)  # a mistake in it shows before the reading, which can be long
     scope = choose_scope(paths, config_file, states, read_time("--now", now, UTC), fresh=False)
-    choice = gathering.Choice(
-        lambda latest: read_time("--since", since, UTC, latest), chosen, config_file and expand(config_file)
-    )
+    choice = gathering.Choice(lambda latest: read_time("--since", since, UTC, latest), chosen)
     with naming(config_file), reading_progress(Console(stderr=True)) as progress:
         reports = gathering.gather(scope, choice, progress=progress)
     first = export.write_folder(reports, wanted, expand(out), chosen=bool(chosen)) if out else []
@@ -69,7 +67,7 @@ def report(
     elif not out:
         text = export.as_markdown(reports, chosen=bool(chosen))
     else:
-        incidents = [dossier.incident for part in reports for dossier in part.dossiers]
+        incidents = [context.incident for part in reports for context in part.contexts]
         summary = f"{count(len(incidents), 'incident')}, {sum(not i.closed_at for i in incidents)} open"
         blind = sum(len(part.view.blind_spots) for part in reports)
         summary += f", and {count(blind, 'blind spot')}" if blind else ""

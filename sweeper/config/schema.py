@@ -84,3 +84,18 @@ class Config(Table, kw_only=True, frozen=True):
     @property
     def rules_path(self) -> Path | None:
         return Path(self.rules_dir) if self.rules_dir else None
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """Those that give another command the same config."""
+        return ()
+
+
+class NamedConfig(Config, kw_only=True, frozen=True):
+    """A config that was named with --config."""
+
+    file: str
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        return ("--config", self.file)

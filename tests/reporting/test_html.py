@@ -8,14 +8,19 @@ from datetime import timedelta, timezone
 import pytest
 
 from sweeper.incidents import Action, Certainty, Remedy, SendStatus, Severity, Status
-from sweeper.reporting.html import render_incident, write_report
-from sweeper.reporting.pages.dossier import Dossier
+from sweeper.reporting.context import ReportContext
+from sweeper.reporting.html import render_incident
+from sweeper.reporting.pages.files import page_name, write_file
 from tests.reporting.page import Page
+
+
+def write_report(incident, now, folder):
+    return write_file(folder / page_name(incident.id), render_incident(ReportContext(incident, now)))
 
 
 @pytest.fixture
 def page(build):
-    return lambda **changes: Page(render_incident(Dossier(build.incident(**changes), build.now)))
+    return lambda **changes: Page(render_incident(ReportContext(build.incident(**changes), build.now)))
 
 
 def test_the_report_is_a_private_file_named_after_the_incident(build, tmp_path):
@@ -51,18 +56,18 @@ def test_it_reads_like_a_post_mortem(page):
     assert list(sections) == [
         "header",
         "remedy",
+        "brief",
         "impact",
         "items",
         "actions",
         "evidence",
-        "facts",
         "query",
         "rule",
         "footer",
     ]
     assert sections["header"].startswith("Critical Open Proven wren took in a request from heron, then crashed")
-    assert "Send the work again. wren is idle and can work." in sections["remedy"]
-    assert "Waiting on it heron, finch" in sections["facts"]
+    assert "This needs a person. Send the work again. wren is idle and can work." in sections["remedy"]
+    assert "Waiting on it heron, finch" in sections["brief"]
     assert "Message from heron to wren Owed 2026-03-04 11:20:00 UTC has waited 40 min" in sections["items"]
     assert "11:21:00 UTC The turn died. wren: stream closed /fleet/logs/api.log, line 211" in sections["evidence"]
     assert "It re-sent nothing. It sends only with --act" in sections["actions"]
@@ -83,7 +88,7 @@ def test_the_policy_admits_its_own_style_and_script_and_nothing_else(page):
 @pytest.mark.parametrize("action", Action)
 def test_act_is_suggested_only_where_it_would_send(page, action):
     suggested = "--act" in page(remedy=Remedy(action, "A reason.")).sections["remedy"]
-    assert suggested == (action in (Action.RESEND, Action.ASK))
+    assert suggested == (action in (Action.RESEND, Action.ASK, Action.WAIT))
 
 
 @pytest.mark.parametrize("severity", Severity)
@@ -182,13 +187,13 @@ def test_hostile_text_in_every_field_stays_text(build, tmp_path, status):
     attempt = build.attempt(status=SendStatus.DIED, confirmed_at=build.ago(9), ended_at=build.ago(8))
     incident = build.incident(status=status, actions=(attempt,))
     hostile = build.hostile(incident)
-    report = Page(render_incident(Dossier(hostile, build.now)))
-    ordinary = Page(render_incident(Dossier(incident, build.now)))
+    report = Page(render_incident(ReportContext(hostile, build.now)))
+    ordinary = Page(render_incident(ReportContext(incident, build.now)))
 
     def markup(page):
         return {(tag, name) for tag, attrs in page.elements for name in [None, *attrs]}
 
-    assert markup(report) - markup(ordinary) <= {("h1", "class"), ("wbr", None)}  # for long text
+    assert markup(report) - markup(ordinary) <= {("wbr", None)}  # for long text
     assert report.source.replace("\n", "").isprintable()
     assert list(report.sections) == list(ordinary.sections)
     for name, words in report.sections.items():

@@ -14,9 +14,11 @@ from sweeper.forensics.model import Model, open_model
 from sweeper.forensics.scope import Scope
 from sweeper.incidents import Decision
 from sweeper.parsing.catalog import load_parsers
+from sweeper.reporting.context import ReportContext, index_decisions
 from sweeper.reporting.coverage import find_coverage
+from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.activity import find_activity, read_activity
-from sweeper.reporting.pages.dossier import Dossier, Origin, index_decisions
+from sweeper.reporting.pages.after_sweep import urls_of
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import find_health
 from sweeper.result import Progress
@@ -31,13 +33,12 @@ class Choice:
     # Given a host's time, the earliest closing to take in. None is as far back as retention.
     since: Callable[[datetime], datetime | None] = lambda _: None
     ids: tuple[str, ...] = ()  # or their beginnings
-    config_file: Path | None = None  # for the command on each page
 
 
 @dataclass(frozen=True)
 class HostReport:
     view: HostView
-    dossiers: tuple[Dossier, ...]
+    contexts: tuple[ReportContext, ...]
     untouchable: tuple[tuple[str, Path], ...]  # its sources and its state
 
 
@@ -50,7 +51,7 @@ def gather(
         with open_model(replace(scope, configs=(config,)), clock, progress) as model:
             reports.append(_host_report(model, scope, choice, clock()))
     for given in choice.ids:
-        if not any(dossier.incident.id.startswith(given) for report in reports for dossier in report.dossiers):
+        if not any(context.incident.id.startswith(given) for report in reports for context in report.contexts):
             raise UsageError(f"there is no incident {given!r}; sweeper incidents lists their ids")
     return reports
 
@@ -66,12 +67,19 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
         chosen = [entry for entry in known if (entry.incident.closed_at or since) >= since]
     last = model.rows("SELECT acting FROM sweeps ORDER BY sweep_id DESC LIMIT 1")
     origin = Origin(
-        host.name, host.live, bool(last and last[0]["acting"]), host.paused, _arguments(host, scope, choice)
+        host.name,
+        host.live,
+        bool(last and last[0]["acting"]),
+        host.paused,
+        _arguments(host, scope),
+        urls_of(host.config, ((s.name, s.path) for s in host.sources)),
     )
     activities = find_activity(model.engine, [entry.incident for entry in chosen])
     decisions, titles = index_decisions(_decisions(model)), model.titles
-    dossiers = tuple(
-        Dossier(i, host.now, origin, read_activity(activities[i.id]), decisions(i), e.acknowledged, e.silenced, titles)
+    contexts = tuple(
+        ReportContext(
+            i, host.now, origin, read_activity(activities[i.id]), decisions(i), e.acknowledged, e.silenced, titles
+        )
         for e in chosen
         for i in [e.incident]
     )
@@ -83,7 +91,7 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
     untouchable = (("the state", host.state or host.config.state_path), *sources)
     coverage = find_coverage(model.engine, host.config, _unswept(host))
     view = HostView(origin, host.now, chosen, health, tuple(problems), prefix, coverage, titles)
-    return HostReport(view, dossiers, untouchable)
+    return HostReport(view, contexts, untouchable)
 
 
 def _unswept(host: Host) -> list[Path]:
@@ -92,10 +100,9 @@ def _unswept(host: Host) -> list[Path]:
     return unswept((source.path for source in host.sources), os.environ, load_parsers(host.config.parsers_path))
 
 
-def _arguments(host: Host, scope: Scope, choice: Choice) -> tuple[str, ...]:
+def _arguments(host: Host, scope: Scope) -> tuple[str, ...]:
     place = ("--state", str(host.state)) if host.state else tuple(str(source.path) for source in host.sources)
-    config = ("--config", str(choice.config_file.absolute())) if choice.config_file else ()
-    return (*place, *config, *(("--now", f"{scope.as_of:%Y-%m-%dT%H:%M:%SZ}") if scope.as_of else ()))
+    return (*place, *host.config.arguments, *(("--now", f"{scope.as_of:%Y-%m-%dT%H:%M:%SZ}") if scope.as_of else ()))
 
 
 def _decisions(model: Model) -> Iterator[Decision]:

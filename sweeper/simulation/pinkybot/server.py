@@ -86,7 +86,7 @@ class Server(Loopback):
         self.status = 503
         self.answer = "Picked this up again, and finished it."
         self.requests: list[Request] = []  # the messages
-        self.controls: list[Request] = []  # the calls that disable, enable or stop an agent
+        self.controls: list[Request] = []  # the calls that disable, enable or stop an agent, or release a task
         self.isolated: set[str] = set()
         self.main_agent = next(iter(fleet.agents), "")
         self._display_names: dict[str, str] = {}
@@ -123,6 +123,9 @@ class Server(Loopback):
         self.controls.append(request)
         if refusal := self._refusal(request):
             return refusal[0], {"detail": refusal[1]}
+        if path.startswith("/tasks/"):
+            self.fleet.tasks.release(task := int(path.removeprefix("/tasks/")))
+            return 200, {"id": task, **body}
         agent = self.fleet.agents[request.agent]
         if method == "POST":
             sessions = int(agent.connected)
@@ -170,7 +173,7 @@ class Server(Loopback):
             return 401, "Unauthorized"
         if self.behaviour is Behaviour.REFUSE:
             return self.status, "Refused"
-        if request.agent not in self.fleet.agents:
+        if request.agent not in self.fleet.agents and not request.path.startswith("/tasks/"):
             return 404, f"Agent '{request.agent}' not found"
         required = ("from_agent", "message") if request.path.endswith("/message") else ()
         if not all(isinstance(request.body.get(field), str) for field in required):

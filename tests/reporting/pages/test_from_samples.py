@@ -16,11 +16,11 @@ from sweeper.config import Config, SourceConfig
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.incidents import Status
-from sweeper.reporting.html import render_incident, write_report
-from sweeper.reporting.markdown import render_dossier
+from sweeper.reporting.context import ReportContext
+from sweeper.reporting.html import render_incident
+from sweeper.reporting.markdown import render_context
 from sweeper.reporting.pages.activity import find_activity, read_activity
-from sweeper.reporting.pages.after_sweep import with_reports
-from sweeper.reporting.pages.dossier import Dossier
+from sweeper.reporting.pages.after_sweep import redraw, with_reports
 from sweeper.reporting.pages.reproduce import reproducing_sql
 from sweeper.store.records import Tracked, save_incidents
 from sweeper.store.state import open_state
@@ -38,10 +38,10 @@ def config_of(sample, state):
     )
 
 
-def dossiers(model):
+def contexts(model):
     incidents = [entry.incident for entry in model.hosts[0].incidents]
     found = find_activity(model.engine, incidents)
-    return [Dossier(incident, model.now, activity=read_activity(found[incident.id])) for incident in incidents]
+    return [ReportContext(incident, model.now, activity=read_activity(found[incident.id])) for incident in incidents]
 
 
 @pytest.fixture(scope="module")
@@ -82,29 +82,30 @@ def write(swept, tmp_path):
 )
 def test_each_sample_gets_its_picture_and_a_query_that_returns_rows(tmp_path, sample, now, section, words):
     with open_model(Scope((config_of(sample, tmp_path),), direct=True, as_of=parse_time(now))) as model:
-        found = dossiers(model)
+        found = contexts(model)
         assert words in Page(render_incident(found[0])).sections[section]
-        for dossier in found:
-            assert model.rows(reproducing_sql(dossier))
-            assert model.rows(reproducing_sql(replace(dossier, activity=None)))
-            if burnt := [fact.value for fact in dossier.incident.facts if fact.label.startswith("Tokens")]:
-                assert burnt == [f"{dossier.impact.tokens_replayed:,}"] == ["58,650"]
+        for context in found:
+            assert len(context.incident.title) <= 100 and len(context.headline[0]) <= 60
+            assert model.rows(reproducing_sql(context))
+            assert model.rows(reproducing_sql(replace(context, activity=None)))
+            if burnt := [fact.value for fact in context.incident.facts if fact.label.startswith("Tokens")]:
+                assert burnt == [f"{context.impact.tokens_replayed:,}"] == ["58,650"]
 
 
 def test_the_queries_of_other_rules_run_whatever_a_name_holds(swept, build):
     model = swept[2]
-    (dossier,) = dossiers(model)
-    blind = replace(dossier.incident, rule="blind_source", sources=(*dossier.incident.sources, build.hostile_text))
-    assert len(model.rows(reproducing_sql(replace(dossier, incident=blind)))) == 2
+    (context,) = contexts(model)
+    blind = replace(context.incident, rule="blind_source", sources=(*context.incident.sources, build.hostile_text))
+    assert len(model.rows(reproducing_sql(replace(context, incident=blind)))) == 2
     model.engine.insert("waits", [{"agent_id": blind.agent_ids[0], "wait_id": "w", "since": "2026-07-16 14:00:00"}])
-    asking = replace(dossier.incident, rule="blocked_on_human", items=(build.item(id="w", kind="wait"),))
+    asking = replace(context.incident, rule="blocked_on_human", items=(build.item(id="w", kind="wait"),))
     activity = read_activity(find_activity(model.engine, [asking])[asking.id])
-    assert "ended_at" in model.rows(reproducing_sql(Dossier(asking, model.now, activity=activity)))[0]
+    assert "ended_at" in model.rows(reproducing_sql(ReportContext(asking, model.now, activity=activity)))[0]
 
 
 def test_the_command_on_a_sweeps_page_can_be_pasted_into_a_shell(swept):
     page = Path(swept[1].incidents[0].report).read_text(encoding="utf-8")
-    command = html.unescape(re.search(r'(?s)"paste"><pre>(.*?)</pre>', page)[1])
+    command = html.unescape(re.findall(r'(?s)"paste"><pre>(.*?)</pre>', page)[-1])
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     ran = subprocess.run(["sh", "-c", command], env={**os.environ, "PATH": path}, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
@@ -113,11 +114,11 @@ def test_the_command_on_a_sweeps_page_can_be_pasted_into_a_shell(swept):
 
 def test_a_lane_with_too_much_to_draw_says_so(swept):
     model = swept[2]
-    (quiet,) = dossiers(model)
+    (quiet,) = contexts(model)
     sql = """INSERT INTO turns BY NAME SELECT $agent AS agent_id, 'busy' || n AS turn_id, 'completed' AS outcome,
                     sweep_now() - to_seconds(n) AS started_at, started_at AS ended_at FROM range(500) AS r(n)"""
     model.rows(sql, agent=quiet.incident.agent_ids[0])
-    (busy,) = dossiers(model)
+    (busy,) = contexts(model)
     model.rows("DELETE FROM turns WHERE turn_id LIKE 'busy%'")
     assert len(busy.activity.marks) < 150
     assert "quill did more than is drawn" in Page(render_incident(busy)).sections["timeline"]
@@ -125,7 +126,7 @@ def test_a_lane_with_too_much_to_draw_says_so(swept):
 
 
 def test_markdown_gives_the_impact_and_the_query(swept):
-    text = render_dossier(*dossiers(swept[2]))
+    text = render_context(*contexts(swept[2]))
     assert "**Who waited:** `marlow, tamsin`, for up to 34 min" in text
     assert "```sql\nSELECT" in text
 
@@ -144,7 +145,11 @@ def test_only_pages_with_news_are_written_again(swept, write):
 def test_a_closed_page_is_drawn_once_and_removed_by_retention(swept, write, tmp_path):
     result, folder = swept[1], tmp_path / "reports"
     closed = replace(result.incidents[0], status=Status.RESOLVED, closed_at=result.now)
-    page = write_report(closed, result.now, folder)  # as `sweeper resolve` does, with no model
+    page = folder / f"{closed.id}.html"
+    with open_state(tmp_path) as state:  # as `sweeper resolve` does, where no sweep has left it anything to draw from
+        save_incidents(state, [Tracked(closed.id, closed)])
+        assert redraw(state, [closed.id], result.now) == []
+    assert "timeline" not in Page(page.read_text(encoding="utf-8")).sections
     (folder / "notes.html").write_text("mine")
     assert page.name in write(closed, incidents=())
     assert "timeline" in Page(page.read_text(encoding="utf-8")).sections
@@ -152,6 +157,37 @@ def test_a_closed_page_is_drawn_once_and_removed_by_retention(swept, write, tmp_
     assert page.exists()
     write(later=31 * 1440, incidents=())
     assert {path.name for path in folder.iterdir()} == {"index.html", "notes.html"}
+
+
+def test_ack_and_resolve_show_on_both_pages_with_no_sweep(swept, write, tmp_path):
+    (incident,) = swept[1].incidents
+
+    def after(*words):
+        assert sweeper(*words, incident.id, "--state", tmp_path, "--by", "dana").status == 0
+        names = ("index", incident.id)
+        return [Page((tmp_path / f"reports/{name}.html").read_text(encoding="utf-8")).sections for name in names]
+
+    write(incident)
+    fleet, own = after("ack")
+    assert "acknowledged by dana" in fleet["open"] and "dana acknowledged it" in own["remedy"]
+    assert "dana" not in str(after("ack", "--undo"))
+    fleet, own = after("resolve")
+    assert "open" not in fleet and "Resolved" in fleet["recent"] and "quill" in fleet["health"]
+    assert "Resolved by dana" in own["closing"] and "timeline" in own
+    assert "Waiting" not in str(own)
+    assert "As of 2026-07-16 14:35:00 UTC" in fleet["header"]
+
+
+def test_a_proven_loss_that_expired_is_a_warning_until_a_person_resolves_it(swept, write, tmp_path):
+    expired = replace(swept[1].incidents[0], status=Status.EXPIRED, closed_at=swept[1].now)
+
+    def header():
+        return Page((tmp_path / "reports/index.html").read_text(encoding="utf-8")).sections["header"]
+
+    write(expired, incidents=())
+    assert header().startswith("Warning") and "1 proven incident expired, and the work may still be undone" in header()
+    assert sweeper("resolve", expired.id, "--state", tmp_path).out.startswith("Resolved")
+    assert header().startswith("Clear")
 
 
 def test_a_page_that_cannot_be_written_is_an_error_and_spares_the_rest(swept, tmp_path):
