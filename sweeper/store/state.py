@@ -70,8 +70,12 @@ def open_state(
             _ensure_ledger(folder)
             with _connect(folder / LEDGER) as ledger:
                 _check_whole(folder, ledger)
-                versions.upgrade(ledger, folder)
                 state = State(folder, ledger, record_path(environment))
+                if 0 < versions.version_of(ledger, folder) < versions.MASKED_SINCE:
+                    from sweeper.store.remasking import remask_state  # which imports this module
+
+                    remask_state(state)
+                versions.upgrade(ledger, folder)
                 for part in (state.evidence, state.reports, state.scratch):
                     part.mkdir(mode=0o700, exist_ok=True)
                 yield state

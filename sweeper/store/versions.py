@@ -10,6 +10,7 @@ from pathlib import Path
 from sweeper.errors import StateError
 
 FORMAT_VERSION = 2
+MASKED_SINCE = 2  # the text in an older state is masked again
 SCHEMA = Path(__file__).with_name("ledger")  # its times are ISO 8601 text, UTC
 MIGRATIONS = Path(__file__).with_name("migrations")
 

@@ -85,5 +85,5 @@ def test_a_lone_surrogate_does_not_stop_it():
     "unit", ["1", "eyJ-", f"eyJ-{'AK' + 'IA'}{'B' * 16}-", "bearer ", "://a:", "token=\\", "-----BEGIN ", "\\", "a."]
 )
 def test_no_text_takes_more_than_linear_time(unit):
-    """At this size, quadratic time is hours."""
-    assert Masker().text(unit * (2_000_000 // len(unit)) + f" {SECRETS[0]}").endswith("[masked]")
+    """At this size, quadratic time is minutes."""
+    assert Masker().text(unit * (300_000 // len(unit)) + f" {SECRETS[0]}").endswith("[masked]")

@@ -1,0 +1,188 @@
+"""Masks the value that follows a label, as in `DB_PASS=x`, `"apiKey": "x"`, `--password x` or "the token is x".
+
+The surer the label and the way that it is joined to its value, the less the value need look like a secret.
+"""
+
+import re
+import string
+from enum import Enum, auto
+from functools import lru_cache
+
+from sweeper.masking.randomness import is_jumbled
+from sweeper.masking.values import (
+    BREAK,
+    MASK,
+    QUOTE,
+    SPACE,
+    Value,
+    compiled,
+    is_placeholder,
+    value_at,
+    with_masks,
+)
+
+
+class _Label(Enum):
+    PASSWORD = auto()  # a person chose the value, which may be a plain word
+    SECRET = auto()
+    VAGUE = auto()  # `key` and `tokens` mostly mean something else
+
+
+_KEYWORDS = "key|pass|pw|secret|token|cred|auth|bearer|sig|mnemonic|seed phrase"
+_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|pwd|(?:_|db|pg|ssh|require|store|key)pass|_pw|mnemonic|seed_phrase)s?$"
+_SECRET = (
+    r"(?:secret|credential|_creds|authorization|[a-z]_?auth|[a-z]_?token|secret_id|secret_key_base"
+    r"|(?:api|access|secret|private|signing|auth|master|encryption|license|account|client|app|admin|service"
+    r"|subscription|shared|hmac|deploy)_?key(?:_data)?)$"
+)
+_VAGUE = r"key|pass|pwd|secret|token|(?:^|_)(?:pw|creds?|credentials|auth|bearer|sig|signature)(?:_|$)"
+_HARMLESS = (
+    r"_(?:file|path|dir|env|var|name|ids?|ur[il]|type|kind|count|limit|len|length|size|ttl|at|mode|method|header|field"
+    r"|prompt|policy|format|usage|budget|stdin|sock|fingerprint)s?$"
+    r"|(?:^|_)(?:public|pub|cache|idempotency|dedupe?|primary|foreign|sort|partition)_?key$"
+    r"|(?:^|_)(?:bypass|compass|passed|passes|passing|passthrough|keyboard|keywords?|tokenizer?)$"
+)
+_PLAIN_WORD = (
+    r"(?i:string|boolean|object|number|bytes|secret|secrets|token|password|missing|invalid|expired|unknown|changed"
+    r"|correctly|updated|needed|please|should|cannot|failed|hidden|option|options|flags?|argument|value|with|from|when"
+    r"|instead|required|optional|redacted|undefined|include|same-origin|bearer|basic)$"
+)
+
+_GAP = rf"(?:{SPACE}|{BREAK}){{0,40}}+"
+_SCHEME = r"(?:(?:bearer|basic|token|bot|apikey|api-key|key|digest|negotiate|ntlm|oauth|splunk|ssws) (?=[^ ]))?"
+# It is matched in lower case, from a keyword on.
+_JOINT = (
+    rf"(?:{_KEYWORDS})(?P<rest>(?:[\w-]|\.(?=[0-9])){{0,40}}+)(?P<closer>(?:{QUOTE}\]?|\*{{1,2}}){{0,2}})(?:"
+    rf"(?P<assigns>(?:: ?\w{{1,12}} (?==)|,?{_GAP}{QUOTE}?value{QUOTE}?)?{SPACE}{{0,20}}+(?::=|=>|\?=|=(?!=)|:(?!:))"
+    rf"(?:(?:\*\*|__?|\*)(?= ))?(?: [|>]-?(?={BREAK}))?{_GAP}{_SCHEME})"
+    rf"|(?P<tag>>)|(?P<cell> {{1,20}}\| {{1,20}})|(?P<comma>, ?(?={QUOTE}))"
+    rf"|(?P<says>(?: (?:for|of|to|on)(?: [\w.@'-]{{1,30}}+){{1,3}}?)?(?: (?:is now|is|was|to)\b:?|:) {{1,4}}+)"
+    rf"|(?P<space>{SPACE}{{1,20}}+))"
+)
+_NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_.-"
+_HEADER_ENDS = ("Z] ", "] From ")  # an agent's name follows, and then a message that another copy holds alone
+_PHRASE = rf"""(?: [a-z]{{3,12}}+){{2,23}}+(?={BREAK}|\\*"|</|$)"""
+_GRAMMAR = r" (?:the|and|for|then|that|this|with|was|are|not|you|please)\b"  # a sentence, and no passphrase
+_PASSPHRASE = r"(?:phrase|mnemonic)$"
+_CODE = r"[A-Za-z_][A-Za-z_.]*(?:\(|\[)|[a-z_]+(?:\.[A-Za-z_]+)+$"
+# Words with digits that are no secret: algorithms, quantities, dates, versions, tickets and files.
+_TERM = (
+    r"(?i:(?:sha|md|aes|rsa|ed|hs|rs|es|base|utf|argon|pbkdf|oauth|x|v|pkcs)[-#]?[0-9][\w.-]{0,9}$)"
+    r"|[0-9.]+-?[a-z]{1,10}$|[0-9]{4}-[0-9]{2}-|[A-Z]+-[0-9]+$|[\w/.-]+\.[a-z]{2,4}(?::[0-9]+)?$"
+)
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
+
+# Either something joins the label to a value, or a word with a digit or a symbol soon follows it.
+SIGN = (
+    rf"(?i-u:{_KEYWORDS})[A-Za-z0-9_.-]*"
+    r"""(?:[\\"'`*\] \tt]*[=:>|]|[\\"'`*]*,? *(?:\\*[nr]|\n)? *[\\"'`]*value|[\\"'`*]*,?(?:[ \t]|\\+t)+"""
+    r"""(?:(?:for|of|to|on|is|was) (?:[A-Za-z.@'-]+ ){0,4})?[A-Za-z_.-]*[0-9!@#$%^&*+=:\\"'`\[])"""
+    r"|--[a-z-]*(?:key|pass|pw|secret|token|cred|auth)"
+)
+
+
+def mask(text: str) -> str:
+    lower = text.replace("İ", "i").lower()  # the one letter that would become two
+    spans, at, search = [], 0, compiled(_JOINT).search
+    while joint := search(lower, at):
+        at = joint.end("rest")
+        if span := _secret_after(joint, text):
+            spans.append(span)
+            at = span[1]
+    return with_masks(text, spans)
+
+
+def _secret_after(joint: re.Match[str], text: str) -> tuple[int, int, str] | None:
+    window = text[max(0, joint.start() - 48) : joint.start()]
+    lead = window[len(window.rstrip(_NAME_CHARACTERS)) :]
+    before = window.removesuffix(lead)
+    if before.endswith("\\"):
+        lead = lead[5:] if lead.startswith("u") else lead[1:]
+    name = lead + text[joint.start() : joint.end("rest")]
+    if qualifier := not lead and compiled(r"(?i:api|access|secret|private|license|signing) $").search(before[-8:]):
+        name = qualifier[0] + name
+    label = _label_of(name)
+    if not label or before.endswith(_HEADER_ENDS) or not (value := value_at(text, joint.end())):
+        return None
+    if joint["closer"].endswith('"') and joint["assigns"] and not value.quote:
+        literal = compiled(r"(-?[0-9][0-9.eE+-]{0,40}+|\[masked\])(?=\s?[,}]|\\*n|\n)|true|false|null|[{\[]")
+        if found := literal.match(text, value.start):  # JSON, in which only a string can stand for a number
+            hidden = found[1] == MASK or (found[1] and len(found[1]) >= 4 and label is _Label.PASSWORD)
+            return (*found.span(), f"{joint['closer']}{MASK}{joint['closer']}") if hidden else None
+    if is_placeholder(value.head) or not _is_secret(label, name, joint, before, value):
+        return None
+    end = value.end(text)
+    if joint["cell"] and not compiled(rf"{QUOTE}? {{1,40}}\|").match(text, end):
+        return None
+    takes_words = label is _Label.PASSWORD and not value.quote and ":" in (joint["assigns"] or "")
+    if takes_words and (words := compiled(_PHRASE).match(text, end)) and not compiled(_GRAMMAR).search(words[0]):
+        end = words.end()
+    return value.start, end, MASK
+
+
+@lru_cache(maxsize=4096)
+def _label_of(name: str) -> _Label | None:
+    words = compiled(r"(?<=[a-z])(?=[A-Z])|[ .-]").sub("_", name).lower().strip("_").rstrip("0123456789_")
+    if compiled(_PASSWORD).search(words):
+        return _Label.PASSWORD
+    if compiled(_SECRET).search(words):
+        return _Label.SECRET
+    return _Label.VAGUE if compiled(_VAGUE).search(words) and not compiled(_HARMLESS).search(words) else None
+
+
+def _is_secret(label: _Label, name: str, joint: re.Match[str], before: str, value: Value) -> bool:
+    head, assigns = value.head, joint["assigns"] or ""
+    if head.startswith(MASK):  # the rest of a value, of which an earlier step took the start
+        return bool(assigns) or name.startswith("--")
+    is_flag = name.startswith("--") and joint["space"] and not head.startswith("-")
+    is_tag = joint["tag"] and before.endswith("<")
+    on_next_line = compiled(BREAK).search(assigns) and not compiled("[|>]|value").search(assigns)
+    if name == "PASS" and "=" not in assigns:  # a test's verdict
+        return False
+    if not (assigns or is_flag or is_tag) or on_next_line:
+        if (joint["tag"] or (joint["cell"] and not before.rstrip("*`").endswith("| "))) and not is_tag:
+            return False
+        if label is _Label.PASSWORD:
+            return _is_password_like(head) or bool(value.quote and joint["says"] and _is_wordless(head))
+        return _is_token_like(head) or (label is _Label.SECRET and bool(joint["says"]) and _is_password_like(head))
+    if compiled(_PLAIN_WORD).match(head) or (not value.quote and compiled(_CODE).match(head)):
+        return False
+    is_variable = name.isupper() and (assigns == "=" or "_" in name)
+    if label is _Label.VAGUE:
+        if is_variable and (assigns == "=" or value.quote):
+            return len(head) >= 4 and not (head.replace("_", "").isdigit() and _counts(name, head))
+        is_near = is_variable or compiled(r"(?i:pass|pw|token|creds?|credentials|auth)").fullmatch(name.strip("-"))
+        return _is_token_like(head) or bool(is_near and _is_password_like(head))
+    if value.quote or is_tag or (assigns == "=" and is_variable):
+        return len(head) >= 3
+    if head.lower() == name.lower().rpartition(".")[2]:  # `password=password`
+        return False
+    if assigns == "=" or is_flag:
+        return len(head) >= 4
+    if compiled("[A-Za-z_]+").fullmatch(head):
+        return len(head) >= (6 if label is _Label.PASSWORD else 8) or bool(compiled(_PASSPHRASE).search(name.lower()))
+    return len(head) >= 4
+
+
+def _counts(name: str, number: str) -> bool:
+    """Whether a number is a setting, as in `MAX_TOKENS=4096`."""
+    return len(number) < 10 and name not in ("PASS", "KEY", "TOKEN")
+
+
+def _is_wordless(head: str) -> bool:
+    return len(head) >= 4 and not compiled(_PLAIN_WORD).match(head)
+
+
+def _is_password_like(head: str) -> bool:
+    """Letters with a digit or a symbol among them, which no word of a sentence has."""
+    if len(head) < 6 or " " in head or compiled(rf"{_CODE}|{_TERM}").match(head):
+        return False
+    return bool(compiled("[A-Za-z]").search(head) and compiled(r"[0-9]|[!@#$%^&*+][A-Za-z]").search(head))
+
+
+def _is_token_like(head: str) -> bool:
+    if len(head) < 12 or not compiled(r"[\w+/=.~!@#$%^&*-]+").fullmatch(head) or compiled(_UUID).search(head):
+        return False
+    if not compiled("[0-9][A-Za-z]|[A-Za-z][0-9]").search(head) or compiled(_TERM).match(head):
+        return False
+    return is_jumbled(head) or head.isalnum()
