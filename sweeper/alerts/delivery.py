@@ -13,6 +13,7 @@ from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import BusyError, DeadError, DeliveryError, RejectedError
 from sweeper.alerts.messages import Message
 from sweeper.alerts.outbox import Condition, Health, Outbox
+from sweeper.alerts.without_text import message_without_text
 from sweeper.config.alerts import AlertConfig
 from sweeper.errors import UsageError
 from sweeper.times import Clock, system_clock
@@ -106,7 +107,7 @@ class Delivery:
         self.outbox.begin_try(number)
         failure: DeliveryError | None = None
         try:
-            channel.deliver(message)
+            channel.deliver(message if self.alert.include_text else message_without_text(message))
         except DeliveryError as error:
             failure = error
         now = self.around.clock()

@@ -15,11 +15,11 @@ from sweeper.alerts.outbox import Health, Outbox
 from sweeper.alerts.resolutions import load_resolutions, standing_incidents
 from sweeper.alerts.routing import wants
 from sweeper.alerts.silences import active_silences
+from sweeper.alerts.without_text import without_text
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
 from sweeper.incidents import DecisionKind, Incident, SendStatus, Status
 from sweeper.recovery.pause import is_paused
-from sweeper.reporting.markdown import without_text
 from sweeper.reporting.titles import load_titles, titles_in
 from sweeper.store.actions import load_decisions
 from sweeper.store.state import State

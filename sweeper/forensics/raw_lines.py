@@ -24,7 +24,7 @@ LINE_TABLES = ("log_lines", "transcript_lines")
 _LONGEST_LINE = 16 << 20
 _SEGMENT = 32 << 20  # bytes in memory
 _COLUMNS = dict.fromkeys(("source", "stream", "path"), pl.String) | {"line": pl.Int64, "text": pl.String}
-_KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,32}PRIVATE KEY-----")
+_KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,32}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_BODY = re.compile(rf"({PREFIX})[A-Za-z0-9+/=]+\s*")
 
 
@@ -89,7 +89,7 @@ def read_lines(path: Path, masker: Masker, containing: str | None = None) -> Ite
     quick = containing.lower().encode() if containing and containing.isascii() else b""
     in_key = False
     for first, data in _runs(path):
-        keyed = in_key or b"PRIVATE KEY-----" in data
+        keyed = in_key or b"PRIVATE KEY" in data
         if keyed or b"\x1b" in data or quick in data.lower():
             texts = data.decode(errors="replace").removesuffix("\n").split("\n")
             in_key = keyed and _mask_keys(texts, in_key)
@@ -103,7 +103,7 @@ def lines_around(path: Path, masker: Masker, numbers: set[int], context: int) ->
     found: dict[int, str] = {}
     left, in_key = deque(sorted(wanted)), False
     for first, data in _runs(path):
-        end, keyed = first + count_lines(data.removesuffix(b"\n")), in_key or b"PRIVATE KEY-----" in data
+        end, keyed = first + count_lines(data.removesuffix(b"\n")), in_key or b"PRIVATE KEY" in data
         if keyed or left[0] <= end:
             texts = data.decode(errors="replace").removesuffix("\n").split("\n")
             in_key = keyed and _mask_keys(texts, in_key)

@@ -24,8 +24,8 @@ MASKING_ROOM = 256  # text is masked before its last cut, with this much beyond 
 _STEPS: tuple[tuple[tuple[str, ...], Callable[[str], str]], ...] = (
     ((tokens.SIGN,), tokens.mask),
     ((commands.SIGN,), commands.mask),
-    ((labels.SIGN,), labels.mask),
     (randomness.SIGNS, randomness.mask),
+    ((labels.SIGN,), labels.mask),
 )
 _ID_FIELD = re.compile(r"(?:.*_)?(?:ids?|uuid|ref|session|thread|parent)")
 

@@ -16,8 +16,8 @@ _BEFORE_PASSWORD = "|".join(
         r"(?:IDENTIFIED BY|identified by) (?=')",
     )
 )
-_PAIR = r"""[\w.-]{1,64}+=[^\s;\\"'`]++"""
-_COOKIES = rf"""((?:ookie|OOKIE)s?{QUOTE}?[:= ] ?{QUOTE}?|-b {QUOTE}){_PAIR}(?:; ?{_PAIR})*+"""
+_PAIR = r"""[\w.-]{1,64}+=(?:[^\s;\\"'`<]++|\\{1,16}+[^\s\\"nrt])++"""
+_COOKIES = rf"""((?:ookie|OOKIE)s?{QUOTE}?(?:[:=] ?{QUOTE}?| {QUOTE})|--cookie |-b {QUOTE}){_PAIR}(?:; ?{_PAIR})*+"""
 
 SIGN = (
     r"""-(?:[uU]|-user|-proxy-user|-auth)[ =]?[\\"'`]*[A-Za-z][A-Za-z0-9_.@+-]*:"""
@@ -30,10 +30,10 @@ def mask(text: str) -> str:
     text = compiled(_COOKIES).sub(rf"\1{MASK}", text)
     spans, done = [], 0
     for found in compiled(_BEFORE_PASSWORD).finditer(text):
-        in_a_word = found["user"] and text[found.start() - 1 : found.start()].strip(" \n\t`'\"")
+        in_a_word = found["user"] and compiled(r"(?<=[\w-])(?<!\\[nrt])").match(text, found.start())
         if found.start() < done or in_a_word:
             continue
-        value = value_at(text, found.end(), inside=(found["quote"] or "")[-1:])
+        value = value_at(text, found.end(), inside=found["quote"] or "")
         if value and not is_placeholder(value.head):
             done = value.end(text)
             spans.append((value.start, done, MASK))

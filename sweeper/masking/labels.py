@@ -61,10 +61,11 @@ _JOINT = (
 )
 _NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_.-"
 _HEADER_ENDS = ("Z] ", "] From ")  # an agent's name follows, and then a message that another copy holds alone
-_PHRASE = rf"""(?: [a-z]{{3,12}}+){{2,23}}+(?={BREAK}|\\*"|</|$)"""
-_GRAMMAR = r" (?:the|and|for|then|that|this|with|was|are|not|you|please)\b"  # a sentence, and no passphrase
+_WORD = r"[\w!@#$%^&*-]{1,20}+"
+_PHRASE = rf"""(?:\[masked\]|{_WORD})(?: {_WORD}){{2,23}}+(?=\.?(?:{BREAK}|\\{{0,16}}"|</|$))"""
+_GRAMMAR = r"\b(?:the|a|an|and|or|if|in|is|it|of|to|for|then|that|this|with|was|are|not|you|please)\b"  # a sentence, and no passphrase
 _PASSPHRASE = r"(?:phrase|mnemonic)$"
-_CODE = r"[A-Za-z_][A-Za-z_.]*(?:\(|\[)|[a-z_]+(?:\.[A-Za-z_]+)+$"
+_CODE = r"[(\[]|(?:[a-z]\w*\.)*[A-Za-z_]+[(\[]|[a-z]\w*\.\w+\(|[a-z_]+(?:\.[A-Za-z_]+)+$"
 # Words with digits that are no secret: algorithms, quantities, dates, versions, tickets and files.
 _TERM = (
     r"(?i:(?:sha|md|aes|rsa|ed|hs|rs|es|base|utf|argon|pbkdf|oauth|x|v|pkcs)[-#]?[0-9][\w.-]{0,9}$)"
@@ -76,8 +77,8 @@ _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 SIGN = (
     rf"(?i-u:{_KEYWORDS})[A-Za-z0-9_.-]*"
     r"""(?:[\\"'`*\] \tt]*[=:>|]|[\\"'`*]*,? *(?:\\*[nr]|\n)? *[\\"'`]*value|[\\"'`*]*,?(?:[ \t]|\\+t)+"""
-    r"""(?:(?:for|of|to|on|is|was) (?:[A-Za-z.@'-]+ ){0,4})?[A-Za-z_.-]*[0-9!@#$%^&*+=:\\"'`\[])"""
-    r"|--[a-z-]*(?:key|pass|pw|secret|token|cred|auth)"
+    r"""(?:(?:for|of|to|on|is|was) (?:[A-Za-z.@'-]+ ){0,4})?[^ \n]*[0-9!@#$%^&*+=:\\"'`\[])"""
+    r"|(?i-u:phrase|mnemonic) |--[a-z-]*(?:key|pass|pw|secret|token|cred|auth)"
 )
 
 
@@ -109,15 +110,27 @@ def _secret_after(joint: re.Match[str], text: str) -> tuple[int, int, str] | Non
         if found := literal.match(text, value.start):  # JSON, in which only a string can stand for a number
             hidden = found[1] == MASK or (found[1] and len(found[1]) >= 4 and label is _Label.PASSWORD)
             return (*found.span(), f"{joint['closer']}{MASK}{joint['closer']}") if hidden else None
-    if is_placeholder(value.head) or not _is_secret(label, name, joint, before, value):
+    if is_placeholder(value.head):
+        return None
+    if phrase := _phrase(label, name, joint, value, text):
+        return *phrase.span(), MASK
+    if not _is_secret(label, name, joint, before, value):
         return None
     end = value.end(text)
     if joint["cell"] and not compiled(rf"{QUOTE}? {{1,40}}\|").match(text, end):
         return None
-    takes_words = label is _Label.PASSWORD and not value.quote and ":" in (joint["assigns"] or "")
-    if takes_words and (words := compiled(_PHRASE).match(text, end)) and not compiled(_GRAMMAR).search(words[0]):
-        end = words.end()
     return value.start, end, MASK
+
+
+def _phrase(label: _Label, name: str, joint: re.Match[str], value: Value, text: str) -> re.Match[str] | None:
+    """Finds a password of several words with no quotes, which runs to the end of its line."""
+    joined = joint["assigns"] or (joint["says"] if compiled(_PASSPHRASE).search(name.lower()) else "")
+    if value.quote or not joined or label is _Label.VAGUE or name == "PASS" or compiled(BREAK).search(joined):
+        return None
+    if joined == "=" or (label is _Label.SECRET and not name.lower().endswith("secret")):  # a command may follow `=`
+        return None
+    words = compiled(_PHRASE).match(text, value.start)
+    return words if words and not compiled(_GRAMMAR).search(words[0]) else None
 
 
 @lru_cache(maxsize=4096)
@@ -133,7 +146,8 @@ def _label_of(name: str) -> _Label | None:
 def _is_secret(label: _Label, name: str, joint: re.Match[str], before: str, value: Value) -> bool:
     head, assigns = value.head, joint["assigns"] or ""
     if head.startswith(MASK):  # the rest of a value, of which an earlier step took the start
-        return bool(assigns) or name.startswith("--")
+        is_call = assigns.startswith(" ") and head.startswith((f"{MASK}(", f"{MASK}["))
+        return not is_call and bool(assigns or name.startswith("--") or (joint["says"] and label is not _Label.VAGUE))
     is_flag = name.startswith("--") and joint["space"] and not head.startswith("-")
     is_tag = joint["tag"] and before.endswith("<")
     on_next_line = compiled(BREAK).search(assigns) and not compiled("[|>]|value").search(assigns)
@@ -145,22 +159,23 @@ def _is_secret(label: _Label, name: str, joint: re.Match[str], before: str, valu
         if label is _Label.PASSWORD:
             return _is_password_like(head) or bool(value.quote and joint["says"] and _is_wordless(head))
         return _is_token_like(head) or (label is _Label.SECRET and bool(joint["says"]) and _is_password_like(head))
-    if compiled(_PLAIN_WORD).match(head) or (not value.quote and compiled(_CODE).match(head)):
-        return False
     is_variable = name.isupper() and (assigns == "=" or "_" in name)
+    is_literal = value.quote or (is_variable and assigns == "=")
+    if not is_literal and compiled(f"{_PLAIN_WORD}|{_CODE}").match(head):
+        return False
     if label is _Label.VAGUE:
-        if is_variable and (assigns == "=" or value.quote):
+        if is_variable and is_literal:
             return len(head) >= 4 and not (head.replace("_", "").isdigit() and _counts(name, head))
         is_near = is_variable or compiled(r"(?i:pass|pw|token|creds?|credentials|auth)").fullmatch(name.strip("-"))
         return _is_token_like(head) or bool(is_near and _is_password_like(head))
-    if value.quote or is_tag or (assigns == "=" and is_variable):
+    if is_literal or is_tag:
         return len(head) >= 3
     if head.lower() == name.lower().rpartition(".")[2]:  # `password=password`
         return False
     if assigns == "=" or is_flag:
         return len(head) >= 4
     if compiled("[A-Za-z_]+").fullmatch(head):
-        return len(head) >= (6 if label is _Label.PASSWORD else 8) or bool(compiled(_PASSPHRASE).search(name.lower()))
+        return len(head) >= (6 if label is _Label.PASSWORD else 8)
     return len(head) >= 4
 
 

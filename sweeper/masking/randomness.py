@@ -36,6 +36,8 @@ def _masked(found: re.Match[str]) -> str:
     token, before = found[2], found.string[max(0, found.start(2) - 24) : found.start(2)]
     if compiled(_ID_PREFIX).match(token) or _is_path(token, before) or compiled(_ID_LABEL).search(before):
         return found[0]
+    if len(compiled(_FLIP).findall(token)) < 4:  # or it would matter whether the text has the sign elsewhere
+        return found[0]
     parts = [part for part in compiled("[+/_=-]").split(token) if not compiled(_HEX).fullmatch(part)]
     rest = " ".join(parts)
     if _is_random(rest, _SHORTEST - 2) or any(_is_random(part, _SHORTEST - 8) for part in parts):
@@ -54,5 +56,5 @@ def _is_random(text: str, shortest: int) -> bool:
     if len(text) < shortest:
         return False
     if text.islower() or text.isupper():  # only digits break up such a token, and a name has separators
-        return " " not in text and len(compiled("[0-9][A-Za-z]").findall(text[:64])) >= 4
+        return " " not in text and len(compiled("[0-9][A-Za-z]").findall(text[:64])) >= 3
     return is_jumbled(text) and len(compiled("[a-z0-9][A-Z]").findall(text)) >= len(text) / 10

@@ -30,12 +30,12 @@ _LOOKED_AT = 200  # characters
 class Value:
     start: int
     head: str  # its first characters, without escapes
-    quote: str  # empty for a bare value
+    quote: str  # with its backslashes; empty for a bare value
 
     def end(self, text: str) -> int:
-        found = _pattern(self.quote).match(text, self.start)
+        found = _pattern(self.quote[-1:]).match(text, self.start)
         end = found.end() if found else self.start
-        if self.quote and not compiled(rf"\\{{0,16}}{self.quote}").match(text, end):
+        if self.quote and not text.startswith(self.quote, end):
             return comma if (comma := text.find(", ", self.start, end)) > 0 else end  # the quote is never closed
         return end
 
@@ -49,13 +49,13 @@ def compiled(pattern: str) -> re.Pattern[str]:
 def value_at(text: str, start: int, inside: str = "") -> Value | None:
     """`inside` is a quote that was opened before the value."""
     quote = inside
-    if opening := compiled(rf"""(?:\$|[bru])?(?:{QUOTE}{{3}}|{QUOTE})""").match(text, start):
-        start, quote = opening.end(), opening[0][-1]
+    if opening := compiled(rf"""(?:\$|[bru])?(?:{QUOTE}{{2}})?({QUOTE})""").match(text, start):
+        start, quote = opening.end(), opening[1]
         if text[start : start + 1] in " ,:)]}":  # that quote closed a string
             return None
-    if not (found := _pattern(quote).match(text, start, start + _LOOKED_AT)):
+    if not (found := _pattern(quote[-1:]).match(text, start, start + _LOOKED_AT)):
         return None
-    head = compiled(r"\\++u[0-9a-fA-F]{4}|[^ -~]").sub("x", found[0]).replace("\\", "")
+    head = compiled(r"(?i:\\{1,16}+(?:ud[89ab]..\\++)?u[0-9a-f]{4})|[^ -~]").sub("x", found[0]).replace("\\", "")
     return Value(start, head[:64], quote)
 
 

@@ -5,7 +5,6 @@ All that may hold the fleet's words is set as code, the one place where no menti
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -73,16 +72,6 @@ def render_summary(hosts: Sequence[HostView]) -> str:
         response=responses(hosts)[0],
         seconds=lambda seconds: show_duration(timedelta(seconds=seconds)),
         code=lambda text: inline(_shorten(text, 500)),
-    )
-
-
-def without_text(incident: Incident) -> Incident:
-    """Without the text of messages and log lines, or the facts that may quote them. Names and times stay."""
-    return replace(
-        incident,
-        items=tuple(item if item.kind == "source" else replace(item, text="") for item in incident.items),
-        evidence=tuple(replace(evidence, excerpt="") for evidence in incident.evidence),
-        facts=(),
     )
 
 

@@ -60,7 +60,9 @@ def _remask_evidence(state: State) -> None:
         stream = Stream(state, source, name)
         for old in (segment for segment in stream.segments() if segment.is_intact()):
             stored = old.read()
-            rows = masker.frame(stored.with_columns(pl.col(pl.String).str.replace_all(_BROKEN_ESCAPE, f"${{1}}n{MASK}")))
+            rows = masker.frame(
+                stored.with_columns(pl.col(pl.String).str.replace_all(_BROKEN_ESCAPE, f"${{1}}n{MASK}"))
+            )
             if not rows.equals(stored):
                 new = stream.write(rows, old.written_at)
                 sql = "UPDATE segments SET name = ?, weight = ?, checksum = ? WHERE name = ?"

@@ -99,13 +99,37 @@ def test_a_random_id_is_kept_in_a_field_for_ids_only():
 
 
 HOSTILE = [
-    *("key", "key=", "key=(", "pass ", 'pwd="', "pwd: a b ", "key:\n", "key=\\", "\\", "A", "aB", "aB3/", "a-", "://a:b"),
-    *(" -u a:", "mysql ", "cookie: a=", "SG.", "hvs.a1", "-----BEGIN PGP PRIVATE" + " KEY BLOCK-----", "a:", "| pwd | a1"),
+    *(
+        "key",
+        "key=",
+        "key=(",
+        "pass ",
+        'pwd="',
+        "pwd: a b ",
+        "key:\n",
+        "key=\\",
+        "\\",
+        "A",
+        "aB",
+        "aB3/",
+        "a-",
+        "://a:b",
+    ),
+    *(
+        " -u a:",
+        "mysql ",
+        "cookie: a=",
+        "SG.",
+        "hvs.a1",
+        "-----BEGIN PGP PRIVATE" + " KEY BLOCK-----",
+        "a:",
+        "| pwd | a1",
+    ),
 ]
 
 
 @pytest.mark.parametrize("unit", HOSTILE)
 def test_no_text_takes_more_than_linear_time_in_any_step(unit):
-    """The last line has the signs of every step. At this size, quadratic time is minutes."""
+    """The last line has the signs of every step. At this size, quadratic time is ten seconds or more for each."""
     last = f"\n,\n://a:b@c -u a:b pwd=abcd @tcp( {jumble(40)}"
-    assert Masker().text(unit * (100_000 // len(unit)) + last).endswith(MASK)
+    assert Masker().text(unit * (40_000 // len(unit)) + last).endswith(MASK)

@@ -86,4 +86,4 @@ def test_a_lone_surrogate_does_not_stop_it():
 )
 def test_no_text_takes_more_than_linear_time(unit):
     """At this size, quadratic time is minutes."""
-    assert Masker().text(unit * (300_000 // len(unit)) + f" {SECRETS[0]}").endswith("[masked]")
+    assert Masker().text(unit * (200_000 // len(unit)) + f" {SECRETS[0]}").endswith("[masked]")

@@ -80,6 +80,8 @@ ann:§@tcp(db:3306)/shop
     *_ways("Wq7\"Zk9'Xv2`Lm4\\Jh6", "ADMIN_PWD=§\npassword: '§'"),
     *_ways("Wq7z@Zk9x@Xv2c", "postgres://ann:§@db/shop\namqp://ann@example.org:§@queue"),
     *_ways("Wq7z/Zk9x#Xv2c", "https://ann:§@example.org/repo.git"),
+    *_ways("My dog has 4 Legs", "password: §\ndb_password = §\nThe passphrase is §."),
+    *_ways("secret", "DB_PASS=§"),
     *_ways("pässwörd9ß", "DB_PASS=§"),
     *_ways("904172", 'DB_PASS=§\n{"password": §, "user": "ann"}'),
     *_ways(

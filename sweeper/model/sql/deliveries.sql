@@ -96,6 +96,9 @@ WITH begun_with AS (
     SELECT sighting, stored_row,
            CASE WHEN starts_with(squash(s.rest), squash(m.body)) THEN 1
                 WHEN starts_with(squash(m.body), before_cut(squash(s.body))) AND squash(s.body) <> '' THEN 2
+                -- Cut inside a secret, whose start alone is not masked.
+                WHEN contains(m.body, '[masked]') AND starts_with(
+                    squash(m.body), squash(regexp_replace(s.body, '[\w+/.-]+$', '[masked]'))) AND squash(s.body) <> '' THEN 2
            END AS misfit
     FROM (FROM nearby ANTI JOIN (FROM nearby WHERE misfit = 0) USING (sighting))
     JOIN sighted_bodies s USING (sighting) JOIN facts.messages m ON m.rowid = stored_row
