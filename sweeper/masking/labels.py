@@ -63,7 +63,8 @@ _NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_.-"
 _HEADER_ENDS = ("Z] ", "] From ")  # an agent's name follows, and then a message that another copy holds alone
 _WORD = r"[\w!@#$%^&*-]{1,20}+"
 _PHRASE = rf"""(?:\[masked\]|{_WORD})(?: {_WORD}){{2,23}}+(?=\.?(?:{BREAK}|\\{{0,16}}"|</|$))"""
-_GRAMMAR = r"\b(?:the|a|an|and|or|if|in|is|it|of|to|for|then|that|this|with|was|are|not|you|please)\b"  # a sentence, and no passphrase
+# Words that show a sentence, and no passphrase.
+_GRAMMAR = r"\b(?:the|a|an|and|or|if|in|is|it|of|to|for|then|that|this|with|was|are|not|you|please)\b"
 _PASSPHRASE = r"(?:phrase|mnemonic)$"
 _CODE = r"[(\[]|(?:[a-z]\w*\.)*[A-Za-z_]+[(\[]|[a-z]\w*\.\w+\(|[a-z_]+(?:\.[A-Za-z_]+)+$"
 # Words with digits that are no secret: algorithms, quantities, dates, versions, tickets and files.
@@ -148,33 +149,37 @@ def _is_secret(label: _Label, name: str, joint: re.Match[str], before: str, valu
     if head.startswith(MASK):  # the rest of a value, of which an earlier step took the start
         is_call = assigns.startswith(" ") and head.startswith((f"{MASK}(", f"{MASK}["))
         return not is_call and bool(assigns or name.startswith("--") or (joint["says"] and label is not _Label.VAGUE))
-    is_flag = name.startswith("--") and joint["space"] and not head.startswith("-")
-    is_tag = joint["tag"] and before.endswith("<")
-    on_next_line = compiled(BREAK).search(assigns) and not compiled("[|>]|value").search(assigns)
     if name == "PASS" and "=" not in assigns:  # a test's verdict
         return False
-    if not (assigns or is_flag or is_tag) or on_next_line:
-        if (joint["tag"] or (joint["cell"] and not before.rstrip("*`").endswith("| "))) and not is_tag:
-            return False
-        if label is _Label.PASSWORD:
-            return _is_password_like(head) or bool(value.quote and joint["says"] and _is_wordless(head))
-        return _is_token_like(head) or (label is _Label.SECRET and bool(joint["says"]) and _is_password_like(head))
+    if joint["tag"]:
+        return before.endswith("<") and _is_assigned(label, name, "=", value)
+    if joint["space"] and name.startswith("--"):
+        return not head.startswith("-") and _is_assigned(label, name, "=", value)
+    on_next_line = compiled(BREAK).search(assigns) and not compiled("[|>]|value").search(assigns)
+    if assigns and not on_next_line:
+        return _is_assigned(label, name, assigns, value)
+    if joint["cell"] and not before.rstrip("*`").endswith("| "):
+        return False
+    if label is _Label.PASSWORD:
+        return _is_password_like(head) or bool(value.quote and joint["says"] and _is_wordless(head))
+    return _is_token_like(head) or (label is _Label.SECRET and bool(joint["says"]) and _is_password_like(head))
+
+
+def _is_assigned(label: _Label, name: str, assigns: str, value: Value) -> bool:
+    """Whether a value that is plainly given to its label is a secret, and no code or setting."""
+    head = value.head
     is_variable = name.isupper() and (assigns == "=" or "_" in name)
     is_literal = value.quote or (is_variable and assigns == "=")
-    if not is_literal and compiled(f"{_PLAIN_WORD}|{_CODE}").match(head):
+    if not is_literal and (compiled(f"{_PLAIN_WORD}|{_CODE}").match(head) or head.lower() == name.lower()):
         return False
     if label is _Label.VAGUE:
         if is_variable and is_literal:
             return len(head) >= 4 and not (head.replace("_", "").isdigit() and _counts(name, head))
         is_near = is_variable or compiled(r"(?i:pass|pw|token|creds?|credentials|auth)").fullmatch(name.strip("-"))
         return _is_token_like(head) or bool(is_near and _is_password_like(head))
-    if is_literal or is_tag:
+    if is_literal:
         return len(head) >= 3
-    if head.lower() == name.lower().rpartition(".")[2]:  # `password=password`
-        return False
-    if assigns == "=" or is_flag:
-        return len(head) >= 4
-    if compiled("[A-Za-z_]+").fullmatch(head):
+    if assigns != "=" and compiled("[A-Za-z_]+").fullmatch(head):
         return len(head) >= (6 if label is _Label.PASSWORD else 8)
     return len(head) >= 4
 

@@ -7,7 +7,7 @@ _PREFIXES = "|".join(
         r"gl(?:ptt|rt|dt|cbt|soat|ft|oas|agent)-|gl(?:sa|c)_",  # GitLab, Grafana
         r"ya29\.|GOCSPX-|1//0",  # Google
         r"SG\.|xkeysib-|key-[0-9a-f]{12}",  # SendGrid, Brevo, Mailgun
-        r"do[opr]_v1_|dckr_pat_|nfp_|rnd_|fo1_|fm2_|tskey-|sbp_|sb_secret_|pscale_(?:tkn|pw)_|dapi[0-9a-f]{8}",  # hosting
+        r"do[opr]_v1_|dckr_pat_|nfp_|rnd_|fo1_|fm2_|tskey-|sbp_|sb_secret_|pscale_(?:tkn|pw)_|dapi[0-9a-f]{8}",
         r"hv[sbr]\.|dp\.(?:pt|st|sa|ct)\.|ops_eyJ|AGE-SECRET-KEY-1",  # stores of secrets
         r"shp(?:at|ca|pa|ss)_|sq0(?:atp|csp)-",  # Shopify, Square
         r"gsk_|xai-|pplx-|r8_|nvapi-|tvly-|pcsk_|lsv2_",  # models

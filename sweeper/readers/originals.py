@@ -1,11 +1,13 @@
 """Fetches the whole text of a message from its source, since the evidence has secrets masked."""
 
 import json
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from sweeper.errors import SourceError, first_line
+from sweeper.masking import Masker
 from sweeper.parsing.spec import StreamSpec, TableSpec
 from sweeper.readers.sqlite_rows import read_value
 
@@ -27,6 +29,24 @@ def read_original(spec: StreamSpec, file: Path, key: str, column: str | None, pa
         values = [found for value in values for found in _follow(value, step)]
     texts = [value for value in values if isinstance(value, str)]
     return "\n".join(texts).encode(errors="replace").decode() if texts else None
+
+
+def find_unmasked(file: Path, number: int, masked: str) -> str | None:
+    """The text in a line of JSON that masking turns into `masked`. None unless there is exactly one."""
+    try:
+        texts = set(_strings(json.loads(_line(file, number) or "")))
+    except (ValueError, RecursionError, SourceError):
+        return None
+    found = [text for text in texts if Masker().text(text) == masked]
+    return found[0].encode(errors="replace").decode() if len(found) == 1 else None
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings(inner)
 
 
 def _follow(value: Any, step: str) -> list[Any]:

@@ -100,6 +100,8 @@ class WorkFacts:
     rate_limited: bool = False  # that is what ended the last turn that had it
     ref: str | None = None  # the fleet's id for a message
     origin: Origin | None = None
+    cited_file: str | None = None  # where the evidence for it is
+    cited_place: str | None = None
     unread: bool = False
     vanished: bool = False  # its row left the fleet's queue, and the fleet did not send it
     held: str | None = None  # queued or claimed, while it is a row of the fleet's queue

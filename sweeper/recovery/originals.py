@@ -7,7 +7,7 @@ from pathlib import Path
 from sweeper.errors import SourceError
 from sweeper.masking import MASK
 from sweeper.parsing.spec import ParserSpec
-from sweeper.readers.originals import read_original
+from sweeper.readers.originals import find_unmasked, read_original
 from sweeper.recovery.plan import Order
 from sweeper.sources import Source
 from sweeper.store.holds import load_holds
@@ -28,6 +28,9 @@ def original_text(order: Order, state: State, sources: Sequence[Source]) -> str:
             raise SourceError(f"{origin.file}: no longer holds row {origin.key}; send it by hand if it is still wanted")
         text = _without_header(text, work.body, parser.spec)
         return text or order.item.text  # a fleet may put its own words in place of an empty prompt
+    line = re.fullmatch(r"line (\d+)", work.cited_place or "") if MASK in work.body else None
+    if line and work.cited_file and (text := find_unmasked(Path(work.cited_file), int(line[1]), work.body)):
+        return text
     if MASK in work.body or not work.body:
         raise SourceError(f"no store holds the whole text of item {work.marker_ref}; ask its sender to send it again")
     return work.body  # masking changed nothing, so this is the text that the transcript holds

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from sweeper.config import Config, SourceConfig
-from sweeper.incidents import Action, Evidence, Fact, Remedy
+from sweeper.documents import Duration
+from sweeper.incidents import Action, Evidence, Fact, Remedy, Severity
 from sweeper.sweep import sweep
 from tests.alerts.cases import ITEM, SINCE, TRY, closed, incident
 from tests.alerts.services import SERVICES, Webhook
@@ -21,17 +22,21 @@ COMMANDS = re.findall(r"(?m)^sweeper sweep (.*) --now (\S+)$", (SAMPLES / "READM
 WORD = "zqplanted"
 
 
+def planted(text):
+    return re.sub(" (the|and) ", rf" \1 {WORD} ", text)
+
+
 def plant(folder):
-    """Puts the word after each "the" in every file and table."""
+    """Puts the word after each "the" and "and" in every file and table."""
     for path in filter(Path.is_file, folder.rglob("*")):
         if path.suffix in (".jsonl", ".log"):
-            path.write_text(path.read_text().replace(" the ", f" the {WORD} "))
+            path.write_text(planted(path.read_text()))
         elif path.suffix == ".db":
             with closing(sqlite3.connect(path)) as db, db:
+                db.create_function("planted", 1, planted)
                 sql = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
                 for table, column in db.execute(sql).fetchall():
-                    change = f"`{column}` = replace(`{column}`, ' the ', ' the {WORD} ')"
-                    db.execute(f"UPDATE `{table}` SET {change} WHERE `{column}` LIKE '% the %'")
+                    db.execute(f"UPDATE `{table}` SET `{column}` = planted(`{column}`) WHERE `{column}` LIKE '% %'")
 
 
 def got_it(service):
@@ -39,14 +44,17 @@ def got_it(service):
     return any(WORD.encode() in request.body for request in service.requests)
 
 
-@pytest.mark.parametrize(("folders", "now"), COMMANDS, ids=[folders.split("/")[1] for folders, _ in COMMANDS])
-def test_no_word_of_a_sample_reaches_any_channel(rig, tmp_path, folders, now):
-    sample = Path(folders.split()[0]).parent
-    plant(shutil.copytree(SAMPLES.parent / sample, tmp_path / sample))
-    sources = tuple(SourceConfig(path=str(tmp_path / folder)) for folder in folders.split())
-    result = sweep(Config(state=str(tmp_path / "copy"), source=sources), as_of=datetime.fromisoformat(now))
-    told, terse = rig.add(Webhook), [rig.add(shape, include_text=False) for shape in SERVICES]
-    rig.sweep(*result.incidents)
+def test_no_word_of_any_sample_reaches_any_channel(rig, tmp_path):
+    plant(shutil.copytree(SAMPLES, tmp_path / "samples"))
+    folders = [folder for command, _ in COMMANDS for folder in command.split()]
+    sources = tuple(SourceConfig(path=str(tmp_path / folder), name=folder.replace("/", "-")) for folder in folders)
+    config = Config(state=str(tmp_path / "copy"), source=sources, lookback=Duration(days=365))
+    found = sweep(config, as_of=datetime.fromisoformat(max(now for _, now in COMMANDS))).incidents
+    for sample in filter(Path.is_dir, SAMPLES.iterdir()):
+        assert any(sample.name in str(each.sources) and WORD in repr(each) for each in found), sample
+    told = rig.add(Webhook, digest_over=0)
+    terse = [rig.add(s, include_text=False, digest_over=None if s.kind == "alertmanager" else 0) for s in SERVICES]
+    rig.sweep(*(replace(each, severity=Severity.CRITICAL) for each in found))
     assert got_it(told)
     assert not any(map(got_it, terse))
 

@@ -100,6 +100,11 @@ def a_letter_cut_with_no_word_of_it(agent):
     agent.take(agent.store(agent.lose(JOB), "sweeper")[:-5])
 
 
+@story(deliveries=[False])
+def a_message_cut_inside_a_secret(agent):
+    agent.take(agent.store("Log in with [masked] and deploy.").partition("[masked]")[0] + "C2br7Phv2B")
+
+
 @story(whole=1, cut=2)
 def a_letter_cut_in_its_second_item(agent):
     agent.take(agent.store(agent.lose("Short.", JOB, "Last."), "sweeper")[:1200] + CUT)

@@ -4,6 +4,7 @@ WITH chosen AS (
            t.error = 'rate_limit' AS rate_limited, w.kind = 'wake' AND w.source IS NULL AS own_timer,
            m.ref, m.unread, m.fate = 'withdrawn' AS vanished, m.held, m.held_ref, m.send_options,
            m.watchdog_kills, m.pending_copies, coalesce(m.origin, f.origin) AS origin,
+           w.evidence.source AS cited_file, w.evidence.locator AS cited_place,
            f.replay_row IS NOT NULL AS will_replay,
            (SELECT min(fired_at) FROM wakes p WHERE p.agent_id = f.agent_id AND p.replay_row IS NOT NULL) AS pending_since
     FROM (FROM work WHERE work_id IN (SELECT unnest($1))) w
