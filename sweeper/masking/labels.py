@@ -117,10 +117,9 @@ def _secret_after(joint: re.Match[str], text: str) -> tuple[int, int, str] | Non
         return *phrase.span(), MASK
     if not _is_secret(label, name, joint, before, value):
         return None
-    end = value.end(text)
-    if joint["cell"] and not compiled(rf"{QUOTE}? {{1,40}}\|").match(text, end):
+    if joint["cell"] and not compiled(r"[^ |]{1,200}+ {1,40}\|").match(text, value.start):
         return None
-    return value.start, end, MASK
+    return value.start, value.end(text), MASK
 
 
 def _phrase(label: _Label, name: str, joint: re.Match[str], value: Value, text: str) -> re.Match[str] | None:

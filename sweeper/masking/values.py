@@ -33,11 +33,16 @@ class Value:
     quote: str  # with its backslashes; empty for a bare value
 
     def end(self, text: str) -> int:
-        found = _pattern(self.quote[-1:]).match(text, self.start)
-        end = found.end() if found else self.start
-        if self.quote and not text.startswith(self.quote, end):
-            return comma if (comma := text.find(", ", self.start, end)) > 0 else end  # the quote is never closed
-        return end
+        """A value whose quote is not soon closed ends with its clause, or else with its line."""
+        near = self._end_before(text, self.start + _LOOKED_AT)
+        is_closed = text.startswith(self.quote, near)
+        if not is_closed and (comma := text.find(", ", self.start, near)) > 0:
+            return comma
+        return self._end_before(text, len(text))
+
+    def _end_before(self, text: str, limit: int) -> int:
+        found = _pattern(self.quote[-1:]).match(text, self.start, limit)
+        return found.end() if found else self.start
 
 
 @cache

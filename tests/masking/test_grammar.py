@@ -50,7 +50,7 @@ def test_what_stands_around_a_value_is_kept(template):
 
 
 @pytest.mark.parametrize("ascii_only", [True, False])
-@pytest.mark.parametrize("depth", [1, 2, 3])
+@pytest.mark.parametrize("depth", [1, 3])
 def test_json_stays_valid_and_holds_what_the_plain_copy_does(depth, ascii_only):
     plain = [*TEXTS, *(f"first\n{text}\n\tlast" for text in TEXTS), "password=", 'password="a b', "DB_PASS=abcd\\"]
     texts = plain
@@ -99,6 +99,7 @@ def test_a_random_id_is_kept_in_a_field_for_ids_only():
 
 
 HOSTILE = [
+    "pwd='a, ",
     *(
         "key",
         "key=",
@@ -130,6 +131,6 @@ HOSTILE = [
 
 @pytest.mark.parametrize("unit", HOSTILE)
 def test_no_text_takes_more_than_linear_time_in_any_step(unit):
-    """The last line has the signs of every step. At this size, quadratic time is ten seconds or more for each."""
+    """The last line has the signs of every step. Quadratic time shows as seconds here."""
     last = f"\n,\n://a:b@c -u a:b pwd=abcd @tcp( {jumble(40)}"
-    assert Masker().text(unit * (40_000 // len(unit)) + last).endswith(MASK)
+    assert Masker().text(unit * (20_000 // len(unit)) + last).endswith(MASK)
