@@ -11,6 +11,7 @@ from sweeper.alerts.channels import open_channel
 from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import BusyError, DeadError, DeliveryError, RejectedError
 from sweeper.alerts.outbox import Condition, Health, Outbox, Queued
+from sweeper.alerts.without_text import message_without_text
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig
 from sweeper.errors import UsageError
@@ -110,7 +111,7 @@ class Delivery:
         self.outbox.begin_try(number)
         failure: DeliveryError | None = None
         try:
-            channel.deliver(queued.message)
+            channel.deliver(queued.message if self.alert.include_text else message_without_text(queued.message))
         except DeliveryError as error:
             failure = error
         if isinstance(failure, RejectedError) and channel.retries_refusals and queued.tries + 1 < _TRIES_IN_TURN:

@@ -8,10 +8,11 @@ from urllib.parse import urlencode
 from sweeper.alerts.channels.base import Channel, encode
 from sweeper.alerts.http import Answer, BusyError, DeliveryError, RejectedError, seconds
 from sweeper.alerts.messages import Event, Message, Shape
+from sweeper.alerts.without_text import message_without_text
 from sweeper.alerts.wording import cut, word
 from sweeper.bounded_http import same_server
 from sweeper.incidents import Status
-from sweeper.reporting.markdown import fenced, inline, render_markdown, without_text
+from sweeper.reporting.markdown import fenced, inline, render_markdown
 
 _LONGEST_BODY = 65_000  # of 65,536, leaving room for the link and the marker
 _CLOCK_SKEW = timedelta(minutes=10)
@@ -49,8 +50,7 @@ class GitHub(Channel):
             return message
         if self.checked(self._call("GET", self._repo)).json("private") is True:
             return message
-        notices = tuple(replace(n, incident=without_text(n.incident), titles={}) for n in message.notices)
-        return replace(message, notices=notices)
+        return message_without_text(message)
 
     def _file(self, message: Message) -> int:
         wording = word(message)
