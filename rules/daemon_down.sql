@@ -31,7 +31,7 @@ WITH signs AS (
     QUALIFY row_number() OVER (PARTITION BY source, name ORDER BY d.last_seen_at NULLS FIRST) = 1
 )
 SELECT source || ' ' || name AS key, signs.*, CASE WHEN name = 'server' THEN alive_at ELSE last_seen_at END AS since
-FROM signs, defaults WHERE coalesce(since <= sweep_now() - grace, true)
+FROM signs, defaults WHERE coalesce(since <= sweep_now() - grace OR is_ahead(since), true)
 QUALIFY name = 'server' OR NOT bool_or(name = 'server') OVER (PARTITION BY source);
 
 CREATE TABLE cut_off AS
@@ -51,7 +51,7 @@ FROM cut_off JOIN undelivered_wakes USING (agent_id) WHERE outcome = 'missed' AN
 
 CREATE TABLE silent_peers AS
 SELECT 'peer ' || path AS key, * FROM peers
-WHERE coalesce(last_sweep_at < sweep_now() - to_seconds(max_silence_s), true);
+WHERE coalesce(abs(epoch(sweep_now() - last_sweep_at)) > max_silence_s, true);
 
 CREATE TABLE findings AS
 SELECT key, source, true AS proven, since, 'The ' || kind || ' ' || name || ' ' || problem AS title,
@@ -60,7 +60,9 @@ SELECT key, source, true AS proven, since, 'The ' || kind || ' ' || name || ' ' 
 FROM down
 UNION ALL
 SELECT key, NULL, problem IS NULL, last_sweep_at,
-       CASE WHEN problem IS NULL THEN 'No sweep has finished on ' || host
+       CASE WHEN is_ahead(last_sweep_at)
+                THEN 'The last sweep on ' || host || ' is dated ' || say_time(last_sweep_at) || ', so one clock is wrong'
+            WHEN problem IS NULL THEN 'No sweep has finished on ' || host
             || coalesce(' since ' || say_time(last_sweep_at), '')
             -- A host that has no name in the config goes by its path, with which the problem begins.
             ELSE 'The sweeps of ' || CASE WHEN host = path THEN 'another host' ELSE host END || ' cannot be seen: '

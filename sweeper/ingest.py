@@ -21,6 +21,7 @@ from sweeper.readers.sqlite_rows import read_tables
 from sweeper.readers.text_log import TextLog
 from sweeper.result import SourceReport
 from sweeper.sources import Source
+from sweeper.store.clock import note_time
 from sweeper.store.evidence import SegmentWriter, Stream
 from sweeper.store.repair import repair
 from sweeper.store.state import State
@@ -44,6 +45,7 @@ def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
     spec = source.parser.spec
     others = {name: stream for name, stream in spec.streams.items() if name not in spec.logs}
     listed_at = reading.clock()
+    note_time(state, listed_at)
     logs = {name: list_files(reading.root, log.files, log.archives) for name, log in spec.logs.items()}
 
     def read_logs() -> _Tally:

@@ -37,6 +37,7 @@ from sweeper.recovery.routing import Router
 from sweeper.result import Progress, SourceReport
 from sweeper.sources import Source, find_sources
 from sweeper.store import records
+from sweeper.store.clock import clock_history
 from sweeper.store.records import Tracked
 from sweeper.store.state import LOCK_PATIENCE, State, open_state
 from sweeper.store.sweeps import has_live_sweep, load_sources, save_sources
@@ -108,7 +109,8 @@ class Judge:
     def verdict(self, engine: Engine, reports: list[SourceReport]) -> Verdict:
         """It opens and closes no incident in the ledger: only a sweep does, which also tells people."""
         review = Review(engine, self.state if self.records else None, self.config, self.book)
-        findings = run_rules(engine, self.book, self.config)
+        clock = clock_history(self.state, engine.now) if engine.live else None
+        findings = run_rules(engine, self.book, self.config, clock.believed if clock else None)
         found = review.with_holds(absorb(findings.found, self.book))
         everything = [tracked.incident for tracked in found]
         reports = [_with_model(engine, report, everything) for report in reports]
@@ -125,6 +127,7 @@ class Judge:
             has_peers=bool(self.config.peer),
             work=review.work_of(tracked.incident for tracked in known),
             switched_off={t.incident.id for t in known if not is_enabled(self.config, t.incident)},
+            clock=clock,
         )
         kept = respect(self.state, found, known, view, self.book) if self.records else Respected(found, known, [])
         update = track(kept.found, kept.known, view, self.book, partial(records.has_incident, self.state))

@@ -26,7 +26,7 @@ class Peer:
     problem: str | None = None  # why its last sweep is not known
 
     def is_silent(self, now: datetime) -> bool:
-        return self.last_sweep_at is None or now - self.last_sweep_at > timedelta(seconds=self.max_silence_s)
+        return self.last_sweep_at is None or abs(now - self.last_sweep_at) > timedelta(seconds=self.max_silence_s)
 
 
 def look_at_peers(config: Config, patience: float = _PATIENCE) -> list[Peer]:

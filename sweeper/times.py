@@ -10,6 +10,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 Clock = Callable[[], datetime]
+CLOCK_SLACK = timedelta(minutes=5)  # two times that disagree by more were not read from one steady clock
 
 _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600, "d": 86400, "w": 604800}
 _SECONDS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}

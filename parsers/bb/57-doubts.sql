@@ -39,22 +39,32 @@ WHERE NOT (starts_with(body, '[sweeper-') AND len(markers_in(body)) > 0);
 CREATE TABLE informed AS
 SELECT thread_id, ref, parent AS who, failed_at AS since FROM mishaps WHERE parent IS NOT NULL
 UNION ALL
-SELECT m.thread_id, m.ref, m.sender, min(n.ts)
-FROM mishaps m JOIN requested n ON n.thread_id = m.sender
-WHERE n.ts >= m.failed_at AND (n.sender = m.thread_id OR contains(n.body, m.thread_id))
-GROUP BY ALL;
+SELECT m.thread_id, m.ref, m.sender, n.ts
+FROM mishaps m ASOF JOIN (
+    SELECT p.*, n.ts FROM (SELECT DISTINCT thread_id, sender FROM mishaps) p JOIN requested n ON n.thread_id = p.sender
+    WHERE n.sender = p.thread_id OR contains(n.body, p.thread_id)
+) n ON n.thread_id = m.thread_id AND n.sender = m.sender AND n.ts >= m.failed_at;
 
 -- bb does not record who stopped a thread, so a stop is taken for the sender's.
 CREATE TABLE spoken_since AS
-SELECT m.thread_id, m.ref, w.evidence,
-       CASE WHEN w.sender IN (m.sender, m.parent) THEN 'sender_spoke'
-            WHEN w.sender = 'user' AND m.taken THEN 'person_spoke' END AS doubt
-FROM mishaps m JOIN written w ON w.thread_id = m.thread_id AND w.written_at > m.failed_at AND w.ref <> m.ref
+WITH speakers AS (
+    SELECT thread_id, ref, taken, m.sender, parent, greatest(failed_at, own.written_at) AS failed_at,
+           unnest(list_distinct([m.sender, parent, CASE WHEN taken THEN 'user' END])) AS who
+    FROM mishaps m LEFT JOIN written own USING (thread_id, ref)
+),
 -- An agent that is told of a failure can answer within seconds, and a person does not.
-WHERE w.sender <> 'bb' AND (NOT maybe_older OR (m.taken AND w.sender <> 'user')) AND doubt IS NOT NULL
+words AS (
+    SELECT * FROM written, (VALUES (true), (false)) v(taken)
+    WHERE sender <> 'bb' AND (NOT maybe_older OR (taken AND sender <> 'user'))
+)
+SELECT m.thread_id, m.ref, w.evidence,
+       CASE WHEN who IN (m.sender, m.parent) THEN 'sender_spoke' ELSE 'person_spoke' END AS doubt
+FROM speakers m
+ASOF JOIN words w ON w.thread_id = m.thread_id AND w.sender = m.who AND w.taken = m.taken AND w.written_at > m.failed_at
 UNION ALL
 SELECT m.thread_id, m.ref, i.evidence, 'sender_spoke'
-FROM mishaps m JOIN interruptions i ON i.thread_id = m.thread_id AND i.ts > m.failed_at WHERE i.reason = 'manual-stop';
+FROM mishaps m
+ASOF JOIN (FROM interruptions WHERE reason = 'manual-stop') i ON i.thread_id = m.thread_id AND i.ts > m.failed_at;
 
 CREATE TABLE reassigned_since AS
 WITH new_threads AS (
@@ -64,8 +74,9 @@ WITH new_threads AS (
     WHERE by_now(created_at)
 )
 SELECT i.thread_id, i.ref, w.evidence
-FROM informed i JOIN written w ON w.sender = i.who AND w.written_at >= i.since
-WHERE w.thread_id <> i.thread_id
+FROM (SELECT i.*, other FROM informed i JOIN (SELECT DISTINCT sender AS who, thread_id AS other FROM written) USING (who)
+      WHERE other <> thread_id) i
+ASOF JOIN written w ON w.sender = i.who AND w.thread_id = i.other AND w.written_at >= i.since
 UNION ALL
 SELECT i.thread_id, i.ref, n.evidence
 FROM informed i JOIN new_threads n ON n.parent_thread_id = i.who AND n.created_at >= i.since

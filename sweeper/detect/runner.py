@@ -32,11 +32,12 @@ class Findings:
     failed: Mapping[str, str]  # the rules that did not run, and why
 
 
-def run_rules(engine: Engine, book: RuleBook, config: Config) -> Findings:
+def run_rules(engine: Engine, book: RuleBook, config: Config, believed: datetime | None = None) -> Findings:
+    """The look-back runs from `believed`, where the clock has made a jump that may yet be taken back."""
     engine.db.execute(Path(__file__).with_name("findings.sql").read_text(encoding="utf-8"))
     # For a rule that covers for another, and so must know its settings.
     engine.db.execute(f"CREATE TABLE found.thresholds AS {thresholds(config, book)}")
-    reader = _Reader(engine, config)
+    reader = _Reader(engine, config, believed or engine.now)
     rules = [rule for rule in book.rules.values() if _has_input(engine, rule)]
     found: list[Tracked] = []
     scripts = [Script() for _ in rules]
@@ -108,8 +109,8 @@ def _time(value: datetime | None) -> datetime | None:
 
 
 class _Reader:
-    def __init__(self, engine: Engine, config: Config) -> None:
-        self._now, self._lookback = engine.now, config.lookback
+    def __init__(self, engine: Engine, config: Config, believed: datetime) -> None:
+        self._now, self._believed, self._lookback = engine.now, believed, config.lookback
         self._agents = {
             row["agent_id"]: row for row in engine.rows("SELECT agent_id, agent, system, sources FROM agents")
         }
@@ -126,7 +127,7 @@ class _Reader:
     def _is_recent(self, incident: Incident) -> bool:
         """The look-back runs from the fleet's last event, so that an old copy still shows its last week."""
         events = [as_utc(time) for name in incident.sources if (time := self._sources[name]["last_event_at"])]
-        return incident.last_at >= min(self._now, max(events, default=self._now)) - self._lookback
+        return incident.last_at >= min(self._believed, max(events, default=self._now)) - self._lookback
 
     def _incident(self, rule: Rule, row: Row, item_rows: list[Row], proofs: list[Row]) -> Incident:
         items = {item["id"]: self._item(item, row) for item in reversed(item_rows)}

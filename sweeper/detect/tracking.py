@@ -9,6 +9,7 @@ from itertools import count
 from sweeper.detect.rules import RuleBook
 from sweeper.incidents import Action, Incident, Remedy, Severity, Status, as_sentence
 from sweeper.recovery.facts import WorkFacts, WorkState
+from sweeper.store.clock import ClockHistory
 from sweeper.store.records import Tracked
 from sweeper.times import show_duration
 
@@ -26,6 +27,10 @@ class View:
     has_peers: bool = False
     work: Mapping[str, WorkFacts] = field(default_factory=dict)  # what the open incidents list, by id
     switched_off: Collection[str] = ()  # the open incidents whose rule is no longer enabled
+    clock: ClockHistory | None = None  # of a live sweep
+
+    def has_aged_out(self, incident: Incident) -> bool:
+        return incident.last_at < (self.clock.believed if self.clock else self.now) - self.lookback
 
 
 @dataclass(frozen=True)
@@ -45,10 +50,13 @@ def track(
         incident = tracked.incident
         if _passed_over(tracked, view):
             # Not swept this time, so not judged, and not shown. A source that is no longer given at all ages out.
-            if incident.last_at < view.now - view.lookback:
+            if view.has_aged_out(incident):
                 closed.append(_close(tracked, [], view, book))
         elif _out_of_sight(incident, view):
             reason = "It cannot be judged until its sources can be read again."
+            current.append(_changed(tracked, Remedy(Action.NOTIFY, reason)))
+        elif view.clock and view.clock.is_behind and incident.opened_at > view.now:
+            reason = "It cannot be judged, since the clock has gone back to before it was found. Check the clock."
             current.append(_changed(tracked, Remedy(Action.NOTIFY, reason)))
         else:
             judged = _close(tracked, current, view, book)
@@ -119,7 +127,7 @@ def _close(tracked: Tracked, current: list[Tracked], view: View, book: RuleBook)
         status, resolution = Status.MERGED, f"It is now part of incident {heir.id} ({heir.rule})."
     elif works and (follows or all(mended)) and len(works) == len(incident.items) and all(w.is_settled for w in works):
         status, resolution = Status.RESOLVED, _account_of(works)
-    elif incident.last_at < view.now - view.lookback:
+    elif view.has_aged_out(incident):
         status, resolution = Status.EXPIRED, f"Nothing more was seen of it for {show_duration(view.lookback)}."
     elif not rule or incident.id in view.switched_off:
         status, resolution = Status.EXPIRED, f"Its rule was {'switched off' if rule else 'removed'}."

@@ -98,7 +98,7 @@ def check_last_sweep(last: LiveSweep | None, now: datetime) -> Check:
     if last is None:
         return Check("sweeps", Outcome.WARN, "none has run yet; start them with `sweeper schedule cron --install`")
     ended = f"the last ended {show_duration(now - last.ended_at)} ago"
-    if now - last.ended_at > _LATE:
+    if abs(now - last.ended_at) > _LATE:
         fix = "look at its scheduler's log, or start them with `sweeper schedule cron --install`"
         return Check("sweeps", Outcome.FAIL, f"{ended}; {fix}")
     if last.exit_status == ExitStatus.INCOMPLETE:

@@ -60,7 +60,7 @@ class FleetStatus:
 
 
 _PEERS = """
-    SELECT peer, last_sweep_at, problem, coalesce(epoch(now - last_sweep_at) > max_silence_s, true) AS silent
+    SELECT peer, last_sweep_at, problem, coalesce(abs(epoch(now - last_sweep_at)) > max_silence_s, true) AS silent
     FROM peers JOIN hosts USING (host) ORDER BY peer
 """
 

@@ -12,7 +12,7 @@ from sweeper.errors import first_line
 from sweeper.live.limits import record_limits
 from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.live.seats import record_seats
-from sweeper.model.engine import SQL_FOLDER, Engine, Row, builtin_sql, quoted
+from sweeper.model.engine import SQL_FOLDER, Engine, Row, builtin_sql, quoted, sql_time
 from sweeper.model.lanes import run_script, run_scripts
 from sweeper.model.markers import follow_markers
 from sweeper.model.probes import answer_questions, silent_daemons
@@ -21,6 +21,7 @@ from sweeper.model.scripts import Script
 from sweeper.parsing.catalog import Parser
 from sweeper.readers.cursors import RECENT_LINES, Cursor, FileCursor
 from sweeper.sources import Source
+from sweeper.store.clock import ClockHistory, clock_history
 from sweeper.store.evidence import Stream
 from sweeper.store.state import State
 
@@ -73,9 +74,12 @@ def load_facts(
         engine.expect_much()
     engine.insert("facts.sources", [{"source": s.name, "kind": s.kind, "path": str(s.path)} for s in sources])
     parsed, scripts, files = [source for source in sources if source.parser], [], []
+    clock = clock_history(state, engine.now) if engine.live else None
+    if clock and clock.came_back_at:
+        engine.db.execute(f"CREATE OR REPLACE MACRO came_back_at() AS {sql_time(clock.came_back_at)}")
     for source in parsed:
         scripts.append(script := Script())
-        files += _add_parser(script, state, source, engine.since, processes or SystemProcesses())
+        files += _add_parser(script, state, source, engine.since, clock, processes or SystemProcesses())
     engine.insert("facts.files", files)
     run_scripts(engine, scripts)
     troubles = [{"source": name, "problem": text} for name, texts in problems.items() for text in texts]
@@ -110,6 +114,7 @@ def link(
     for key in ("leaving_tools", "reading_tools", "own_prompts", "side_prompts", "listener_endings"):
         engine.insert(f"facts.{key}", [{"pattern": pattern} for spec in specs for pattern in getattr(spec, key)])
     script = Script()
+    script.add_file(SQL_FOLDER / "dated_ahead.sql")
     script.add_file(SQL_FOLDER / "headers.sql")
     envelopes = [envelope for spec in specs for envelope in spec.envelopes.values()]
     for envelope in envelopes if engine.rows("SELECT 1 FROM facts.intakes LIMIT 1") else ():
@@ -134,7 +139,7 @@ def link(
 
 
 def _add_parser(
-    script: Script, state: State, source: Source, since: datetime | None, processes: ProcessTable
+    script: Script, state: State, source: Source, since: datetime | None, clock: ClockHistory | None, processes: ProcessTable
 ) -> list[Row]:
     """Returns the source's rows of `facts.files`, which its views need."""
     assert source.parser
@@ -143,7 +148,7 @@ def _add_parser(
         stream = Stream(state, source.name, name)
         cursors = stream.cursors()
         files += _files(stream, cursors)
-        for sql in raw_views(stream, spec, cursors, since):
+        for sql in raw_views(stream, spec, cursors, since, clock):
             script.add_sql(sql)
     script.add_sql(f"CREATE MACRO source_path() AS {quoted(str(source.path))}")
     for step in source.parser.steps:

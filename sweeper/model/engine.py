@@ -32,6 +32,10 @@ def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def sql_time(time: datetime) -> str:
+    return f"TIMESTAMP '{naive(time).isoformat()}'"
+
+
 def read_parquet(paths: Iterable[Path]) -> str:
     files = ", ".join(quoted(glob.escape(str(path))) for path in paths)
     return f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
@@ -69,7 +73,7 @@ class Engine:
         self.db.execute(f"""
             SET GLOBAL TimeZone = 'UTC';
             SET enable_progress_bar = false;
-            CREATE MACRO sweep_now() AS TIMESTAMP '{naive(now).isoformat()}';
+            CREATE MACRO sweep_now() AS {sql_time(now)};
             CREATE MACRO is_live() AS {live};
             CREATE MACRO view_start() AS {quoted(naive(since).isoformat()) if since else "NULL"}::TIMESTAMP;
         """)

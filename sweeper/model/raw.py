@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from sweeper.model.engine import quoted, read_parquet
+from sweeper.model.engine import quoted, read_parquet, sql_time
 from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.columns import MOST_PARTS, PART, Kind, columns_of
 from sweeper.readers.cursors import Cursor, FileCursor, TableCursor
+from sweeper.store.clock import ClockHistory
 from sweeper.store.evidence import Segment, Stream
-from sweeper.times import naive
+from sweeper.times import CLOCK_SLACK, naive
 
 _SQL_TYPES: dict[Kind, str] = {
     "text": "VARCHAR",
@@ -21,8 +22,8 @@ _SQL_TYPES: dict[Kind, str] = {
 }
 
 
-def raw_views(stream: Stream, spec: StreamSpec, cursors: Sequence[Cursor], since: datetime | None = None) -> list[str]:
-    """The statements that create them. `since` is for a glance."""
+def raw_views(stream: Stream, spec: StreamSpec, cursors: Sequence[Cursor], since: datetime | None = None, clock: ClockHistory | None = None) -> list[str]:
+    """The statements that create them. `since` is for a glance, and `clock` for a live sweep."""
     segments = stream.segments()
     if isinstance(spec, RecordsSpec) and spec.expires and since:
         recent = {c.id for c in cursors if isinstance(c, FileCursor) and (c.modified_at or since) >= since}
@@ -30,9 +31,27 @@ def raw_views(stream: Stream, spec: StreamSpec, cursors: Sequence[Cursor], since
         cursors = [cursor for cursor in cursors if cursor.id in recent]
     gaps = [gap for c in cursors if isinstance(c, FileCursor) for gap in _gaps(c, spec)]
     rows = _stored(segments, columns_of(spec), gaps)
+    if clock and (bounds := _true_bounds(columns_of(spec), clock)):
+        rows = f"(SELECT * REPLACE ({', '.join(bounds)}) FROM {rows}) r"
     if isinstance(spec, LogSpec | RecordsSpec):
         return [_line_view(stream, spec, rows)]
     return _version_views(stream.name, spec, rows, [c for c in cursors if isinstance(c, TableCursor)])
+
+
+def _true_bounds(columns: Mapping[str, Kind], clock: ClockHistory) -> list[str]:
+    """Replaces the times that a reader took from a wrong clock with bounds that hold. What is stored stays as it is."""
+    future, back_at = sql_time(clock.now + CLOCK_SLACK), clock.came_back_at
+    wrong = [(f"> {future}", back_at)] if back_at else []
+    for spell, over_by in clock.spells_behind():
+        first, last = sql_time(spell.first - CLOCK_SLACK), sql_time(spell.last + CLOCK_SLACK)
+        wrong.append((f"BETWEEN {first} AND {last}", over_by))
+    bounds = []
+    for name in columns.keys() & {"seen_at", "written_before"} if wrong else ():
+        cases = " ".join(f"WHEN {name} {test} THEN {sql_time(bound)}" for test, bound in wrong)
+        bounds.append(f"CASE {cases} ELSE {name} END AS {name}")
+    if back_at and "written_after" in columns:
+        bounds.append(f"CASE WHEN written_after <= {future} THEN written_after END AS written_after")
+    return bounds
 
 
 def _gaps(cursor: FileCursor, spec: StreamSpec) -> list[dict[str, object]]:

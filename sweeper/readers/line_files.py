@@ -13,7 +13,7 @@ from sweeper.readers.gathering import Gathering, LineFormat, Place
 from sweeper.readers.identity import Habits
 from sweeper.readers.listing import Listed
 from sweeper.readers.opening import OpenFile, open_file
-from sweeper.times import naive
+from sweeper.times import CLOCK_SLACK, naive
 
 _WINDOW = 4096
 
@@ -115,7 +115,10 @@ class _FileRead:
         if not self._reading.live:
             return Place(cursor.id, None, naive(now), None, None)
         size, mtime_ns, _ = listed.stat
-        modified = min(mtime_ns / 1e9 + 1, now.timestamp())
-        before = datetime.fromtimestamp(modified, UTC) if listed.archived or end <= size else now
+        modified = datetime.fromtimestamp(mtime_ns / 1e9 + 1, UTC)
+        if modified > now + CLOCK_SLACK:  # one of two clocks is wrong, and the later time is a bound by either
+            before = modified
+        else:
+            before = min(modified, now) if listed.archived or end <= size else now
         after = cursor.read_at if cursor.read_at and cursor.read_at <= before else None
         return Place(cursor.id, None, naive(now), after and naive(after), naive(before))

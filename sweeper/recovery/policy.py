@@ -12,7 +12,7 @@ from sweeper.config import RecoveryConfig
 from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Remedy, SendStatus, as_sentence
 from sweeper.live.verdicts import HEAD_START
 from sweeper.recovery.facts import AgentFacts, WorkFacts, WorkState
-from sweeper.times import show_duration, show_time
+from sweeper.times import CLOCK_SLACK, show_duration, show_time
 
 HOOK = "hook"  # the route of what a start-up hook handed over
 UNCONFIRMED = (SendStatus.INTENDED, SendStatus.SENT, SendStatus.UNKNOWN)
@@ -22,6 +22,7 @@ _USUAL_WATCHDOG_PERIOD = 610.0  # seconds, where the restart does not say
 _STUCK_AFTER = timedelta(minutes=30)
 _HOUR = timedelta(hours=1)
 _ANSWER_WITHIN = timedelta(hours=1)  # how long a sender has to act on a question
+_ASK_WITHIN = timedelta(days=7)  # older work is for a person, and its age may be a wrong clock's
 _MOST_LIMITED_TRIES = 8  # that a limit may turn away before they count, however long `max_age` is
 _DRAIN = timedelta(minutes=2)  # how long after a turn's end a fleet may still begin to replay a wake
 
@@ -107,6 +108,7 @@ def decide(case: Case, limits: RecoveryConfig) -> Remedy:
 def objections(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
     return chain(
         _settled(case.work),
+        _dated_ahead(case),
         earlier_sends(case, limits),
         _in_doubt(case, limits),
         _unable(case.to, pushing=case.work.held == "queued"),
@@ -138,7 +140,7 @@ def objections_to_hook(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
     if case.work.will_replay:
         yield _notify("The fleet may replay it to the new session by itself.")
     to = case.to
-    yield from chain(_settled(case.work), earlier_sends(case, limits), _in_doubt(case, limits))
+    yield from chain(_settled(case.work), _dated_ahead(case), earlier_sends(case, limits), _in_doubt(case, limits))
     if to.agent.hindrance == "disabled":
         yield from _unable(to)
     yield from chain(_in_the_dark(to), _harmful(case), _paused(to), _after_watchdog(to))
@@ -243,6 +245,14 @@ def _settled(work: WorkFacts) -> Iterator[Remedy]:
         yield _notify(f"It is not sent again: {work.note}.")
 
 
+def _dated_ahead(case: Case) -> Iterator[Remedy]:
+    """Its age is unknown, and a send that is dated before its work would not count as a try."""
+    if case.work.time > case.to.now + CLOCK_SLACK:
+        yield _notify(f"It is dated {show_time(case.work.time)}, which has not come yet. Check the clock.")
+    elif case.work.time > case.to.now:
+        yield _wait("It is dated a moment ahead of the clock.")
+
+
 def cause_for_doubt(case: Case, limits: RecoveryConfig) -> str | None:
     """Why it may no longer be wanted, as a clause."""
     too_old = case.to.now - case.work.time > limits.max_age
@@ -279,7 +289,7 @@ def _may_be_finishing(case: Case) -> bool:
 def _obstacle_to_asking(case: Case, limits: RecoveryConfig) -> Remedy | None:
     """One that time will not cure. The sender may answer by sending the work again, so that must be safe too."""
     to, work = case.to, case.work
-    if not (case.sender and work.failed):
+    if not (case.sender and work.failed) or to.now - work.time > max(_ASK_WITHIN, 2 * limits.max_age):
         return _notify("")
     if work.unread:
         return _notify("The fleet still holds it, and may yet deliver it.")
@@ -365,7 +375,7 @@ def _too_soon(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
     if tried and now < (due := max(tried) + limits.retry_after):
         cause = f" ({case.tries[-1].detail})" if case.tries else ""
         yield _wait(f"The last try did not work{cause}. The next is due at {show_time(due)}.")
-    if case.work.rate_limited and last_send_at and now < last_send_at + limits.stagger:
+    if case.work.rate_limited and last_send_at and abs(now - last_send_at) < limits.stagger:
         yield _wait(
             f"After a rate limit, re-sends go {show_duration(limits.stagger)} apart, so as not to trip it again."
         )
@@ -374,9 +384,10 @@ def _too_soon(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
 def _too_many(to: Recipient, limits: RecoveryConfig) -> Iterator[Remedy]:
     name, now = to.agent.agent, to.now
     pushed = [attempt for attempt in to.attempts if attempt.route != HOOK]
-    if any(a.status in UNCONFIRMED and now - a.created_at <= limits.confirm_within for a in pushed):
+    if any(a.status in UNCONFIRMED and abs(now - a.created_at) <= limits.confirm_within for a in pushed):
         yield _wait(f"Other work was just re-sent to {name}, and its turn may be starting.")
     # The items of one letter, and the routes that were tried for it, share a time.
-    recent = {at for at in (*(a.created_at for a in pushed), *(d.created_at for d in to.notices)) if now - at < _HOUR}
+    times = (*(a.created_at for a in pushed), *(d.created_at for d in to.notices))
+    recent = {at for at in times if abs(now - at) < _HOUR}
     if len(recent) >= limits.max_sends_per_agent_hour:
         yield _wait(f"{name} has had {len(recent)} sends within the hour, which is the limit.")

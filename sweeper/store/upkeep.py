@@ -3,42 +3,47 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from sweeper.parsing.spec import FilesSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.cursors import FileCursor
 from sweeper.readers.frames import pl
 from sweeper.sources import Source
+from sweeper.store.clock import note_time
 from sweeper.store.evidence import SEGMENT_WEIGHT, Segment, Stream
 from sweeper.store.state import State
-from sweeper.times import naive
+from sweeper.times import as_utc
 
 MERGE_AT = 8
 READER_GRACE = timedelta(hours=1)  # how long a query may go on using the segments that it listed
-_FOR_EVER = timedelta(days=36500)
+IsOld = Callable[[datetime], bool]
 
 
 def tidy(state: State, sources: Iterable[Source], now: datetime, retention: timedelta | None) -> None:
     """With no `retention` nothing expires: a copy does not age."""
-    oldest = now - (retention or _FOR_EVER)
+    history = note_time(state, now)
+
+    def is_old(read_at: datetime) -> bool:
+        return bool(retention and history.age_of(read_at) > retention)
+
     swept = {(s.name, name): spec for s in sources if s.parser for name, spec in s.parser.spec.streams.items()}
     for source, name in state.ledger.execute("SELECT DISTINCT source, stream FROM cursors").fetchall():
         stream = Stream(state, source, name)
         if spec := swept.get((source, name)):
-            _tidy_stream(stream, spec, now, oldest)
+            _tidy_stream(stream, spec, now, is_old)
         else:
-            _drop_abandoned(stream, now, oldest)
+            _drop_abandoned(stream, now, is_old)
     state.ledger.executemany("DELETE FROM losses WHERE source = ? AND stream = ?", swept)
     _remove_litter(state, now)
 
 
-def _tidy_stream(stream: Stream, spec: StreamSpec, now: datetime, oldest: datetime) -> None:
+def _tidy_stream(stream: Stream, spec: StreamSpec, now: datetime, is_old: IsOld) -> None:
     if isinstance(spec, TableSpec | FilesSpec) and spec.changes:
-        _merge_versions(stream, spec.key, now, oldest)
+        _merge_versions(stream, spec.key, now, is_old)
         return
     if not isinstance(spec, RecordsSpec) or spec.expires:
-        _expire(stream, now, oldest)
+        _expire(stream, now, is_old)
     for parts in _merge_groups(stream.segments(), now):
         if (rows := _live_rows(stream, parts)) is not None:
             _replace(stream, parts, rows, now)
@@ -57,16 +62,16 @@ def _merge_groups(segments: Sequence[Segment], now: datetime) -> Iterator[list[S
     return (parts for parts in groups if len(parts) >= (MERGE_AT if parts[0].written_at.date() == now.date() else 2))
 
 
-def _expire(stream: Stream, now: datetime, oldest: datetime) -> None:
+def _expire(stream: Stream, now: datetime, is_old: IsOld) -> None:
     """For rows that never change. Age counts from when they were read."""
-    if old := [segment for segment in stream.segments() if segment.written_at < oldest]:
+    if old := [segment for segment in stream.segments() if is_old(segment.written_at)]:
         used = {file_id for segment in stream.segments() if segment not in old for file_id in segment.file_ids}
         # The newest cursor stays, so that its id is not given out again.
         vanished = [c.id for c in stream.cursors()[:-1] if isinstance(c, FileCursor) and not c.present]
         stream.commit(now, retired=old, cursors={file_id: None for file_id in vanished if file_id not in used})
 
 
-def _merge_versions(stream: Stream, key: tuple[str, ...], now: datetime, oldest: datetime) -> None:
+def _merge_versions(stream: Stream, key: tuple[str, ...], now: datetime, is_old: IsOld) -> None:
     """For a table that changes: a row's newest version stays for as long as the row does."""
     segments = stream.segments()
     if len(segments) < MERGE_AT or (rows := _live_rows(stream, segments)) is None:
@@ -75,7 +80,9 @@ def _merge_versions(stream: Stream, key: tuple[str, ...], now: datetime, oldest:
     current = (pl.col("version") == pl.col("version").max().over(row)) & ~pl.col("gone")
     # A version ages from when the next one replaced it.
     replaced_at = pl.col("seen_at").shift(-1).over(row, order_by="version").fill_null(pl.col("seen_at"))
-    _replace(stream, segments, rows.filter(current | (replaced_at >= naive(oldest))), now)
+    recent = rows["seen_at"].unique()
+    recent = recent.filter([not is_old(as_utc(seen_at)) for seen_at in recent])
+    _replace(stream, segments, rows.filter(current | replaced_at.is_in(recent.implode())), now)
 
 
 def _live_rows(stream: Stream, parts: Sequence[Segment]) -> pl.DataFrame | None:
@@ -90,17 +97,18 @@ def _replace(stream: Stream, parts: Sequence[Segment], rows: pl.DataFrame, now: 
     stream.commit(now, [] if rows.is_empty() else [stream.write(rows, parts[-1].written_at)], parts)
 
 
-def _drop_abandoned(stream: Stream, now: datetime, oldest: datetime) -> None:
+def _drop_abandoned(stream: Stream, now: datetime, is_old: IsOld) -> None:
     """A stream that is no longer swept goes all at once, so that it is read afresh if it comes back."""
     segments = stream.segments()
-    if segments and all(segment.written_at < oldest for segment in segments):
+    if segments and all(is_old(segment.written_at) for segment in segments):
         stream.commit(now, retired=segments, cursors=dict.fromkeys(cursor.id for cursor in stream.cursors()))
 
 
 def _remove_litter(state: State, now: datetime) -> None:
     """Deletes retired segments, and the files of a sweep that was killed before it committed them."""
     with state.transaction() as ledger:
-        ledger.execute("DELETE FROM segments WHERE retired_at < ?", ((now - READER_GRACE).isoformat(),))
+        grace = ((now - READER_GRACE).isoformat(), (now + READER_GRACE).isoformat())
+        ledger.execute("DELETE FROM segments WHERE retired_at NOT BETWEEN ? AND ?", grace)
         listed = {name for (name,) in ledger.execute("SELECT name FROM segments")}
     for path in state.evidence.glob(f"*-{'[0-9a-f]' * 32}.parquet"):
         if path.name not in listed:

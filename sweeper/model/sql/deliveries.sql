@@ -77,18 +77,45 @@ SELECT * EXCLUDE (ends, next_starts, body, rest, squashed), key_of(squashed) AS 
 FROM (SELECT *, squash(body) AS squashed FROM sighted_bodies);
 
 -- The stamp is the time of the hand-over, which trails the row by however long a session took to start.
+CREATE MACRO may_be_stamp_of(stamp, sent_at) AS stamp BETWEEN sent_at - INTERVAL 2 SECONDS AND sent_at + INTERVAL 5 MINUTES;
+
+CREATE TABLE sent AS
+SELECT stored_row, message_id, sent_at, size, start_key, agent_id,
+       regexp_replace(sender, '^.*/', '') AS sender,  -- a header leaves out the team
+       body_key
+FROM stored WHERE agent_id IN (SELECT agent_id FROM sightings) AND sent_at IS NOT NULL;
+
+-- One text may be sent thousands of times, so each message is paired only with the stamp that suits it best.
+CREATE TABLE exact AS
+WITH stamps AS (SELECT DISTINCT agent_id, sender, body_key, stamp FROM sightings WHERE stamp IS NOT NULL),
+nearest AS (
+    SELECT m.*, CASE WHEN NOT coalesce(may_be_stamp_of(a.stamp, sent_at), false) THEN b.stamp
+                     WHEN b.stamp >= date_trunc('second', sent_at) AND sent_at - b.stamp < a.stamp - sent_at THEN b.stamp
+                     ELSE a.stamp END AS stamp
+    FROM sent m
+    ASOF LEFT JOIN stamps b ON b.agent_id = m.agent_id AND b.sender = m.sender AND b.body_key = m.body_key AND b.stamp <= sent_at
+    ASOF LEFT JOIN stamps a ON a.agent_id = m.agent_id AND a.sender = m.sender AND a.body_key = m.body_key AND a.stamp > sent_at
+)
+SELECT sighting, stamp, via, stored_row, message_id, sent_at, size, 0 AS misfit
+FROM nearest JOIN sightings USING (agent_id, sender, body_key, stamp) WHERE may_be_stamp_of(stamp, sent_at);
+
+-- A sighting that equals no message of its time is held against them all.
 CREATE TABLE nearby AS
-WITH near AS (
-    SELECT *, regexp_replace(sender, '^.*/', '') AS bare_sender,  -- a header leaves out the team
-           unnest(list_distinct([date_trunc('hour', sent_at - INTERVAL 2 SECONDS),
+WITH inexact AS (
+    SELECT s.* FROM sightings s
+    ASOF LEFT JOIN sent m ON m.agent_id = s.agent_id AND m.sender = s.sender AND m.body_key = s.body_key
+        AND m.sent_at <= s.stamp + INTERVAL 2 SECONDS
+    WHERE NOT coalesce(may_be_stamp_of(s.stamp, m.sent_at), false)
+),
+near AS (
+    SELECT *, unnest(list_distinct([date_trunc('hour', sent_at - INTERVAL 2 SECONDS),
                                     date_trunc('hour', sent_at + INTERVAL 5 MINUTES)])) AS hour
-    FROM stored WHERE agent_id IN (SELECT agent_id FROM sightings)
+    FROM sent
 )
 SELECT s.sighting, s.stamp, s.via, m.stored_row, m.message_id, m.sent_at, m.size,
-       CASE WHEN s.body_key = m.body_key THEN 0 WHEN s.start_key = m.start_key THEN 3 END AS misfit
-FROM sightings s JOIN near m ON m.agent_id = s.agent_id AND m.bare_sender = s.sender
-    AND m.hour = date_trunc('hour', s.stamp)
-WHERE s.stamp BETWEEN m.sent_at - INTERVAL 2 SECONDS AND m.sent_at + INTERVAL 5 MINUTES;
+       CASE WHEN s.start_key = m.start_key THEN 3 END AS misfit
+FROM inexact s JOIN near m ON m.agent_id = s.agent_id AND m.sender = s.sender AND m.hour = date_trunc('hour', s.stamp)
+WHERE may_be_stamp_of(s.stamp, m.sent_at);
 
 -- The misfit is 0 for an equal text, 1 if more follows it, 2 for a copy cut short, and 3 if only the starts agree.
 CREATE TABLE candidates AS
@@ -97,8 +124,7 @@ WITH begun_with AS (
            CASE WHEN starts_with(squash(s.rest), squash(m.body)) THEN 1
                 WHEN starts_with(squash(m.body), before_cut(squash(s.body))) AND squash(s.body) <> '' THEN 2
            END AS misfit
-    FROM (FROM nearby ANTI JOIN (FROM nearby WHERE misfit = 0) USING (sighting))
-    JOIN sighted_bodies s USING (sighting) JOIN facts.messages m ON m.rowid = stored_row
+    FROM nearby JOIN sighted_bodies s USING (sighting) JOIN facts.messages m ON m.rowid = stored_row
 ),
 best AS (
     SELECT n.* REPLACE (least(n.misfit, b.misfit) AS misfit)
@@ -107,7 +133,7 @@ best AS (
                          CASE WHEN least(n.misfit, b.misfit) <> 2 THEN size END DESC) = 1
 )
 -- A replay repeats the stamp and a new send has a new one, so each message has one: the first after it.
-FROM best
+FROM (FROM exact UNION ALL BY NAME FROM best)
 QUALIFY rank() OVER (PARTITION BY message_id ORDER BY stamp < date_trunc('second', sent_at),
                      abs(epoch(stamp - sent_at))) = 1;
 
@@ -134,6 +160,8 @@ FROM sightings s LEFT JOIN matched m USING (sighting) JOIN roster a USING (agent
 WHERE m.message_id IS NOT NULL OR plain OR via = 'tool' OR (a.fleet IS NULL AND NOT quoted);
 DROP TABLE sightings;
 DROP TABLE nearby;
+DROP TABLE exact;
+DROP TABLE sent;
 
 -- Only a plain prompt delivers a message again. Listing an inbox twice, or quoting a header, does not.
 CREATE TABLE by_header AS

@@ -9,6 +9,10 @@ CREATE TYPE origin AS STRUCT(stream VARCHAR, file VARCHAR, key VARCHAR, "column"
 
 -- A copy is judged as of --now, so anything later is left out.
 CREATE MACRO by_now(t) AS is_live() OR t IS NULL OR t <= sweep_now();
+-- A time that has not come yet. The clock was wrong when it was written, or is wrong now.
+CREATE MACRO is_ahead(t) AS t > sweep_now() + INTERVAL 5 MINUTES;
+-- When sweeps first saw the clock right again after it was ahead. A live sweep that knows of that defines it anew.
+CREATE MACRO came_back_at() AS NULL::TIMESTAMP;
 -- A glance leaves out what is older than its view. In a full look, view_start() is NULL.
 CREATE MACRO in_view(t) AS view_start() IS NULL OR t IS NULL OR t >= view_start();
 -- The same for a stored number of seconds or milliseconds. This form lets a scan pass over whole runs of old rows.

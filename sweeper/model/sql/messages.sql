@@ -42,13 +42,15 @@ WHERE d.done_at IS NULL AND purpose NOT IN ('sweeper', 'automatic')
                ELSE agent_id IN (SELECT agent_id FROM main.sessions)
                     AND m.sent_at + INTERVAL 1 DAY >= (SELECT min(started_at) FROM main.sessions) END);
 
--- A repeat has the same sender and body, the original as its parent, or sweeper's marker for it.
-CREATE TABLE repeats AS
+-- A repeat has the same sender and body, the original as its parent, or sweeper's marker for it. There may be thousands
+-- with one body, so those are never paired with each other: each looks up a running total of the ones after it.
+CREATE TABLE equal_texts AS
+SELECT message_id, key_of(concat_ws(' ', body_key, key_of(agent_id), sender)) AS series, sent_at, due_at, waits_for,
+       handover, untraced, unread, withdrawn, coalesce(handed_at, sent_at) AS handed_at
+FROM addressed SEMI JOIN undone USING (agent_id, sender, body_key) WHERE sent_at IS NOT NULL;
+
+CREATE TABLE linked_repeats AS
 SELECT m.message_id, r.message_id AS repeat_id
-FROM undone m JOIN addressed r USING (agent_id, sender, body_key)
-WHERE r.message_id <> m.message_id AND r.sent_at > m.sent_at - INTERVAL 5 MINUTES
-UNION
-SELECT m.message_id, r.message_id
 FROM (SELECT *, unnest([ref] || coalesce(other_refs, [])) AS any_ref FROM undone) m
 JOIN addressed r ON r.agent_id = m.agent_id AND r.parent_ref = m.any_ref
 UNION
@@ -72,32 +74,78 @@ UNION
 SELECT message_id, agent_id, i.turn_id FROM cut_off m JOIN headerless i USING (agent_id)
 WHERE i.taken_at > m.delivered_at AND holds_lines(i.lines, m.lines);
 
--- Each turn that had the work in hand, in any form.
-CREATE TABLE tries AS
+-- The turns that took in one of those equal texts. A straggler took in an older copy than an earlier turn did.
+CREATE TABLE equal_turns AS
+SELECT *, row_number() OVER in_order AS place, sent_at < max(sent_at) OVER in_order AS straggler
+FROM (
+    SELECT series, agent_id, turn_id, max(sent_at) AS sent_at, max(delivered_at) AS delivered_at
+    FROM equal_texts JOIN main.deliveries USING (message_id) SEMI JOIN main.turns USING (agent_id, turn_id)
+    WHERE whole AND delivered_at IS NOT NULL GROUP BY ALL
+)
+WINDOW in_order AS (PARTITION BY series ORDER BY delivered_at, sent_at, turn_id ROWS UNBOUNDED PRECEDING);
+
+-- A copy counts if it was sent at most five minutes before the message, and arrived no earlier than that did. Leaving
+-- out the stragglers, that holds for every turn from some place on.
+CREATE TABLE counted_from AS
+WITH m AS (
+    SELECT message_id, agent_id, series, u.sent_at - INTERVAL 5 MINUTES AS sent_after,
+           coalesce(delivered_at, u.sent_at) AS delivered_from
+    FROM undone u JOIN equal_texts USING (message_id)
+),
+by_sending AS (SELECT series, sent_at, min(place) AS place FROM equal_turns WHERE NOT straggler GROUP BY ALL),
+by_arrival AS (SELECT series, delivered_at, min(place) AS place FROM equal_turns WHERE NOT straggler GROUP BY ALL)
+SELECT m.*, CASE WHEN s.place >= a.place THEN s.place WHEN s.place < a.place THEN a.place END AS place
+FROM m ASOF LEFT JOIN by_sending s ON s.series = m.series AND s.sent_at > m.sent_after
+ASOF LEFT JOIN by_arrival a ON a.series = m.series AND a.delivered_at >= m.delivered_from;
+
+-- Each other turn that had the work in hand, in any form.
+CREATE TABLE single_tries AS
 WITH turns_of AS (
     SELECT message_id, agent_id, turn_id FROM undone JOIN taken_deliveries USING (message_id, agent_id)
     UNION
     FROM shown_again
     UNION
+    SELECT m.message_id, m.agent_id, t.turn_id
+    FROM counted_from m JOIN (FROM equal_turns WHERE straggler) t USING (series)
+    WHERE t.sent_at > m.sent_after AND t.delivered_at >= m.delivered_from
+    UNION
     SELECT m.message_id, m.agent_id, d.turn_id
-    FROM undone m JOIN repeats r USING (message_id) JOIN main.deliveries d ON d.message_id = r.repeat_id
+    FROM undone m JOIN linked_repeats r USING (message_id) JOIN main.deliveries d ON d.message_id = r.repeat_id
     WHERE d.whole AND d.delivered_at >= coalesce(m.delivered_at, m.sent_at)
     UNION
     SELECT m.message_id, m.agent_id, k.turn_id
     FROM undone m JOIN main.markers k ON k.agent_id = m.agent_id AND ref_in(k.marker) = marker_ref(m.message_id)
     WHERE k.delivered_at >= m.sent_at
 )
-SELECT message_id,
-       min(ended_at) FILTER (outcome = 'completed') AS completed_at,
-       min(next_started_at) AS next_started_at,
-       arg_min(turn_id, started_at) AS first_turn_id,
-       arg_max(turn_id, started_at) AS last_turn_id,
-       arg_max(outcome, started_at) AS last_outcome,
-       max(started_at) AS last_started_at,
-       count(*) FILTER (outcome IN ('died', 'failed')) AS deaths,
-       count(*) FILTER (outcome = 'died' AND restart_cause = 'watchdog') AS watchdog_kills
-FROM turns_of JOIN main.turns USING (agent_id, turn_id)
-GROUP BY ALL;
+SELECT o.* FROM turns_of o LEFT JOIN counted_from m USING (message_id)
+LEFT JOIN equal_turns t ON t.series = m.series AND t.turn_id = o.turn_id
+WHERE NOT coalesce(t.place >= m.place AND NOT t.straggler, false);
+
+CREATE TABLE tries AS
+WITH each_turn AS NOT MATERIALIZED (
+    SELECT agent_id, turn_id, CASE WHEN outcome = 'completed' THEN ended_at END AS completed_at, next_started_at,
+           {started_at: started_at, turn_id: turn_id, outcome: outcome} AS turn,
+           (outcome IN ('died', 'failed'))::INT AS deaths,
+           coalesce(outcome = 'died' AND restart_cause = 'watchdog', false)::INT AS watchdog_kills
+    FROM main.turns
+),
+totals AS (
+    SELECT series, place, min(completed_at) OVER onwards AS completed_at,
+           min(next_started_at) OVER onwards AS next_started_at, min(turn) OVER onwards AS first_turn,
+           max(turn) OVER onwards AS last_turn, sum(deaths) OVER onwards AS deaths,
+           sum(watchdog_kills) OVER onwards AS watchdog_kills
+    FROM equal_turns JOIN each_turn USING (agent_id, turn_id) WHERE NOT straggler
+    WINDOW onwards AS (PARTITION BY series ORDER BY place DESC ROWS UNBOUNDED PRECEDING)
+)
+SELECT message_id, min(completed_at) AS completed_at, min(next_started_at) AS next_started_at,
+       min(first_turn).turn_id AS first_turn_id, max(last_turn).turn_id AS last_turn_id,
+       max(last_turn).outcome AS last_outcome, sum(deaths)::BIGINT AS deaths, sum(watchdog_kills)::BIGINT AS watchdog_kills
+FROM (
+    SELECT message_id, t.* FROM counted_from JOIN totals t USING (series, place)
+    UNION ALL BY NAME
+    SELECT *, turn AS first_turn, turn AS last_turn FROM single_tries JOIN each_turn USING (agent_id, turn_id)
+)
+GROUP BY message_id;
 
 -- An answer that names the message counts only if it came after the dead turn: an ack from that turn is no result.
 CREATE TABLE answered AS
@@ -109,27 +157,42 @@ WHERE m.delivered_at IS NULL
    OR r.sent_at >= CASE WHEN last_try.outcome = 'open' AND t.deaths > 0 THEN NULL ELSE last_try.next_started_at END
 GROUP BY ALL;
 
--- Where no transcript shows a repeat arriving, the fleet's word that it did must do.
-CREATE TABLE handed_again AS
-SELECT p.message_id, min(coalesce(r.handed_at, r.sent_at)) AS handed_again_at
-FROM repeats p JOIN undone m USING (message_id) JOIN addressed r ON r.message_id = p.repeat_id
-WHERE r.untraced AND r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM main.deliveries)
-  AND (r.handover = 'finished' OR (r.handover = 'handed' AND m.handover = 'dropped'))
-GROUP BY ALL;
+-- The later copies that no transcript shows. Where none need, the fleet's word that one arrived must do.
+CREATE TABLE unseen_copies AS
+WITH copies AS (
+    FROM equal_texts
+    UNION ALL BY NAME
+    SELECT r.message_id, r.sent_at, m.message_id AS original_id, r.due_at, r.waits_for, r.handover, r.untraced, r.unread,
+           r.withdrawn, coalesce(r.handed_at, r.sent_at) AS handed_at
+    FROM linked_repeats p JOIN undone m USING (message_id) JOIN addressed r ON r.message_id = p.repeat_id
+    WHERE r.sent_at > m.sent_at AND NOT coalesce(r.sender = m.sender AND r.body_key = m.body_key, false)
+),
+judged AS (
+    SELECT message_id, series, sent_at, original_id,
+           CASE WHEN unseen AND untraced AND handover = 'finished' THEN handed_at END AS finished_at,
+           CASE WHEN unseen AND untraced AND handover = 'handed' THEN handed_at END AS handed_over_at,
+           coalesce(unseen AND withdrawn IS NOT TRUE AND (unread OR (
+               handover IS DISTINCT FROM 'failed' AND NOT coalesce(untraced AND handover = 'dropped', false))), false)
+               AS pending,
+           CASE WHEN pending AND waits_for IS NOT NULL THEN due_at END AS retry_at
+    FROM (SELECT *, message_id NOT IN (SELECT message_id FROM main.deliveries) AS unseen FROM copies)
+),
+after_each AS (
+    SELECT message_id, min(finished_at) OVER later AS finished_at, min(handed_over_at) OVER later AS handed_over_at,
+           sum(pending::INT) OVER later AS pending, min(retry_at) OVER later AS retry_at
+    FROM judged WHERE original_id IS NULL
+    WINDOW later AS (PARTITION BY series ORDER BY epoch_us(sent_at) RANGE BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING)
+    UNION ALL
+    SELECT original_id, finished_at, handed_over_at, pending::INT, retry_at FROM judged WHERE original_id IS NOT NULL
+)
+SELECT message_id, sum(pending)::BIGINT AS pending_copies, min(retry_at) AS retry_at,
+       min(least(finished_at, CASE WHEN handover = 'dropped' THEN handed_over_at END)) AS handed_again_at
+FROM after_each JOIN undone USING (message_id) GROUP BY message_id;
 
 -- Of equal texts that are all undone, only the newest is owed.
 CREATE TABLE outdated AS
 SELECT message_id FROM undone WHERE withdrawn IS NOT TRUE AND waits_for IS NULL
 QUALIFY row_number() OVER (PARTITION BY agent_id, sender, body_key ORDER BY sent_at DESC, message_id DESC) > 1;
-
-CREATE TABLE on_their_way AS
-SELECT p.message_id, count(*) AS pending_copies, min(r.due_at) FILTER (r.waits_for IS NOT NULL) AS retry_at
-FROM repeats p JOIN undone m USING (message_id) JOIN addressed r ON r.message_id = p.repeat_id
-WHERE r.sent_at > m.sent_at AND r.message_id NOT IN (SELECT message_id FROM main.deliveries)
-  AND r.withdrawn IS NOT TRUE
-  AND (r.unread OR (r.handover IS DISTINCT FROM 'failed'
-                    AND NOT coalesce(r.untraced AND r.handover = 'dropped', false)))
-GROUP BY ALL;
 
 CREATE TABLE closed_by_hand AS
 SELECT message_id, min(closed_at) AS closed_at
@@ -153,10 +216,9 @@ FROM addressed m
 LEFT JOIN delivered d USING (message_id)
 LEFT JOIN tries t USING (message_id)
 LEFT JOIN answered USING (message_id)
-LEFT JOIN handed_again USING (message_id)
 LEFT JOIN closed_by_hand USING (message_id)
 LEFT JOIN outdated o USING (message_id)
-LEFT JOIN on_their_way w USING (message_id);
+LEFT JOIN unseen_copies w USING (message_id);
 
 CREATE TABLE main.messages AS
 WITH whole AS (

@@ -21,6 +21,7 @@ from sweeper.reporting.pages.health import find_health
 from sweeper.reporting.titles import titles_in
 from sweeper.result import SweepResult
 from sweeper.store.actions import load_decisions
+from sweeper.store.clock import clock_history
 from sweeper.store.state import State
 
 AS_OF = "as-of"
@@ -74,7 +75,7 @@ class _Writer:
 def _update(
     writer: _Writer, result: SweepResult, config: Config, state: State, engine: Engine, *, recorded: bool
 ) -> None:
-    now, oldest = result.now, result.now - config.retention
+    now, oldest = result.now, clock_history(state, result.now).believed - config.retention
     ledger = list_incidents(state, None, now) if recorded else []
     known = {entry.incident.id: entry for entry in ledger}
     listed = [replace(known.get(i.id) or Listed(i, None, None), incident=i) for i in result.incidents]

@@ -9,3 +9,6 @@ CREATE TABLE sweeps (
     sends       INTEGER NOT NULL,
     exit_status INTEGER NOT NULL
 );
+
+-- Each run of sweeps in which the clock did not jump, oldest first.
+CREATE TABLE clock (first TEXT NOT NULL, last TEXT NOT NULL);

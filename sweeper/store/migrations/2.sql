@@ -1,2 +1,3 @@
 -- Format 2 may hold the decisions `ask` and `nudge`, and the remedy `ask`, which a reader of format 1 takes for damage.
 ALTER TABLE sources ADD marks TEXT NOT NULL DEFAULT '';
+CREATE TABLE clock (first TEXT NOT NULL, last TEXT NOT NULL);

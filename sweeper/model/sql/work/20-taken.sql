@@ -172,6 +172,6 @@ SELECT s.*, true AS taken
 FROM (FROM suspected UNION ALL BY NAME FROM delegated) s LEFT JOIN main.messages m ON m.message_id = work_id
 WHERE m.withdrawn IS NOT TRUE
   AND marker_ref(work_id) NOT IN (SELECT ref_in(marker) FROM main.markers WHERE outcome = 'completed')
-  AND NOT EXISTS (FROM main.messages r WHERE r.agent_id = m.agent_id AND r.sender = m.sender AND r.body = m.body
-                    AND r.sent_at > s.since)
+  AND NOT EXISTS (FROM (SELECT agent_id, sender, key_of(body) AS body_key, max(sent_at) AS sent_at FROM main.messages GROUP BY ALL) r
+                  WHERE r.agent_id = m.agent_id AND r.sender = m.sender AND r.body_key = key_of(m.body) AND r.sent_at > s.since)
 QUALIFY row_number() OVER (PARTITION BY work_id ORDER BY stage) = 1;

@@ -85,7 +85,7 @@ SELECT w.work_id, 'sender_spoke' AS doubt, 'its sender has written to the agent 
        arg_min(evidence, given_at) AS doubt_evidence
 FROM words w JOIN giving g ON g.work_id = word_id GROUP BY ALL
 UNION ALL
-SELECT work_id, 'sender_spoke', 'someone has stopped the agent since', any_value(r.evidence)
+SELECT work_id, 'sender_spoke', 'someone has stopped the agent since', arg_min(r.evidence, r.earliest)
 FROM losses l JOIN main.restarts r USING (agent_id)
 WHERE r.cause = 'stop' AND r.earliest >= least(l.since, l.failed_at) AND NOT coalesce(l.unread, false) GROUP BY ALL;
 
@@ -149,8 +149,11 @@ FROM given_too GROUP BY ALL HAVING bool_and(afterwards);
 
 CREATE TABLE doubts AS
 WITH own AS (
-    FROM continued UNION ALL FROM sender_spoke UNION ALL FROM person_spoke UNION ALL FROM replied
-    UNION ALL FROM reassigned
+    SELECT d.* FROM (FROM continued UNION ALL FROM sender_spoke UNION ALL FROM person_spoke UNION ALL FROM replied
+                     UNION ALL FROM reassigned) d
+    JOIN losses l USING (work_id)
+    -- Each cites its earliest sign. One that is dated ahead came before any work that was given after the clock came back.
+    WHERE NOT coalesce(is_ahead(doubt_evidence.time) AND l.given_at >= came_back_at() AND NOT is_ahead(l.given_at), false)
     UNION ALL
     SELECT work_id, fleet_doubt,
            CASE fleet_doubt WHEN 'reassigned' THEN 'its sender was told of the failure, and has briefed another agent'

@@ -24,11 +24,10 @@ decided AS (
 ),
 -- The newest of equal texts stands for the others.
 called_off AS (
-    SELECT s.work_id, 2, 'withdrawn', max(n.sent_at), 'its sender sent it again, and that copy was stopped or cancelled'
-    FROM (FROM standings WHERE stage = 'repeated') s JOIN main.messages m ON m.message_id = s.work_id
-    JOIN main.messages n ON n.agent_id = m.agent_id AND n.sender = m.sender AND squash(n.body) = squash(m.body)
-    JOIN standings newer ON newer.work_id = n.message_id
-    GROUP BY s.work_id HAVING arg_max(newer.stage, n.sent_at) IN ('stopped', 'withdrawn')
+    SELECT work_id, 2, 'withdrawn', max(sent_at) OVER equal, 'its sender sent it again, and that copy was stopped or cancelled'
+    FROM equal_texts JOIN standings ON work_id = message_id
+    WINDOW equal AS (PARTITION BY series)
+    QUALIFY stage = 'repeated' AND arg_max(stage, sent_at) OVER equal IN ('stopped', 'withdrawn')
 ),
 -- Someone at the keyboard has seen the failure for themselves.
 went_on AS (
