@@ -8,6 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks import equal_texts
 from benchmarks.tables import markdown
 from benchmarks.trial import Trial
 
@@ -34,7 +35,7 @@ def main() -> None:
             full.day_to_day()
             full.into_trouble()
             full.investigate()
-    print(markdown(full, tenth))
+    print(markdown(full, tenth), equal_texts.table(options.scale), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Times a first sweep of one agent that was given the same text many times, and missed a tenth of them.
 
-`python -m benchmarks.equal_texts` runs it alone. Each kind of fleet is swept at two sizes, to show how the cost grows.
+`python -m benchmarks.equal_texts [SCALE]` runs it alone. Each kind of fleet is swept at two sizes, to show how the cost grows.
 """
 
 import json
@@ -17,7 +17,6 @@ from sweeper.simulation.install import Install
 
 _TEXT = "Check the queue, and report what is waiting."
 _START = datetime(2026, 8, 10, tzinfo=UTC)
-_GROWTH = 4
 Flood = tuple[datetime, list[Path]]  # when to sweep, and which folders
 
 
@@ -82,12 +81,13 @@ def agmsg_messages(folder: Path, count: int) -> Flood:
         return install.now, [install.root, folder / "claude"]
 
 
+# With each, how many times it is given. agmsg's simulator is too slow for more.
 FLOODS = {
-    "PinkyBot messages": messages,
-    "PinkyBot wakes": wakes,
-    "Typed prompts": prompts,
-    "bb requests": bb_requests,
-    "agmsg messages": agmsg_messages,
+    "PinkyBot messages": (messages, 20_000),
+    "PinkyBot wakes": (wakes, 20_000),
+    "typed prompts": (prompts, 20_000),
+    "bb requests": (bb_requests, 20_000),
+    "agmsg messages": (agmsg_messages, 4_000),
 }
 
 
@@ -102,16 +102,16 @@ def _first_sweep(flood: Callable[[Path, int], Flood], count: int) -> Run:
     return run
 
 
-def table(count: int = 20_000) -> str:
-    few = count // _GROWTH
-    rows = [f"| Equal texts | {few:,}: CPU s | {count:,}: CPU s | Ratio | Peak MB |", "|---|--:|--:|--:|--:|"]
-    for name, flood in FLOODS.items():
+def table(scale: float = 1) -> str:
+    rows = ["| Equal texts | CPU s for a quarter | CPU s | Ratio | Peak MB |", "|---|--:|--:|--:|--:|"]
+    for name, (flood, most) in FLOODS.items():
+        count = round(most * scale)
         print(f"Sweeping equal texts: {name}", file=sys.stderr)
-        small, large = _first_sweep(flood, few), _first_sweep(flood, count)
+        small, large = _first_sweep(flood, count // 4), _first_sweep(flood, count)
         ratio = large.cpu / small.cpu
-        rows.append(f"| {name} | {small.cpu:.1f} | {large.cpu:.1f} | {ratio:.1f} | {large.megabytes:.0f} |")
+        rows.append(f"| {count:,} {name} | {small.cpu:.1f} | {large.cpu:.1f} | {ratio:.1f} | {large.megabytes:.0f} |")
     return "\n".join(rows)
 
 
 if __name__ == "__main__":
-    print(table(*map(int, sys.argv[1:])))
+    print(table(*map(float, sys.argv[1:])))

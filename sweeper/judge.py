@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from sweeper.alerts.resolutions import Respected, respect
@@ -41,7 +41,7 @@ from sweeper.store.clock import clock_history
 from sweeper.store.records import Tracked
 from sweeper.store.state import LOCK_PATIENCE, State, open_state
 from sweeper.store.sweeps import has_live_sweep, load_sources, save_sources
-from sweeper.times import Clock, as_utc, system_clock
+from sweeper.times import Clock, as_utc, show_time, system_clock
 
 
 @dataclass(frozen=True)
@@ -190,9 +190,12 @@ def _with_model(engine: Engine, report: SourceReport, incidents: list[Incident])
     unseen = [row["agent"] for row in engine.rows(sql, report.name)]
     note = f"no transcript was found for {', '.join(unseen)}, so their lost work cannot be proven or re-sent"
     own = engine.rows("FROM sources WHERE source = ?", report.name)[0]
+    last_event_at, notes = own["last_event_at"] and as_utc(own["last_event_at"]), [*report.notes, *(own["notes"] or ())]
+    if engine.live and last_event_at and last_event_at > engine.now + timedelta(hours=1):
+        notes.append(f"its newest event is dated {show_time(last_event_at)}, which has not come yet; check the clock")
     return replace(
         report,
         problems=problems,
-        notes=(*report.notes, *(own["notes"] or ()), *[note] * bool(unseen)),
-        last_event_at=own["last_event_at"] and as_utc(own["last_event_at"]),
+        notes=(*notes, *[note] * bool(unseen)),
+        last_event_at=last_event_at,
     )

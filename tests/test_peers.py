@@ -24,6 +24,11 @@ def test_a_peer_is_silent_only_after_two_missed_sweeps(tmp_path):
     assert peer.is_silent(SWEPT + timedelta(hours=3))
 
 
+def test_a_last_sweep_that_is_dated_ahead_does_not_pass_for_a_recent_one(tmp_path):
+    write_heartbeat(tmp_path, "birch", SWEPT + timedelta(days=45), 0)
+    assert look(tmp_path).is_silent(SWEPT)
+
+
 def test_the_config_may_name_a_peer(tmp_path):
     write_heartbeat(tmp_path, "raspberrypi", SWEPT, 0)
     assert look(tmp_path, host="attic").host == "attic"

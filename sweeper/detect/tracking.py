@@ -103,7 +103,10 @@ def _passed_over(tracked: Tracked, view: View) -> bool:
     if incident.rule == "daemon_down" and not incident.sources:
         return not view.has_peers
     asked = incident.rule == "daemon_down" and any(evidence.locator == "GET" for evidence in incident.evidence)
-    return bool(incident.sources) and set(incident.sources).isdisjoint(view.addressed if asked else view.sources)
+    # Two fleets may share a CLI's home. To sweep one says nothing of the other's agents.
+    fleets = {agent_id.partition("/")[0] for agent_id in incident.agent_ids}.intersection(incident.sources)
+    sources = fleets or set(incident.sources)
+    return bool(sources) and sources.isdisjoint(view.addressed if asked else view.sources)
 
 
 def _out_of_sight(incident: Incident, view: View) -> bool:

@@ -139,7 +139,12 @@ def link(
 
 
 def _add_parser(
-    script: Script, state: State, source: Source, since: datetime | None, clock: ClockHistory | None, processes: ProcessTable
+    script: Script,
+    state: State,
+    source: Source,
+    since: datetime | None,
+    clock: ClockHistory | None,
+    processes: ProcessTable,
 ) -> list[Row]:
     """Returns the source's rows of `facts.files`, which its views need."""
     assert source.parser

@@ -22,7 +22,13 @@ _SQL_TYPES: dict[Kind, str] = {
 }
 
 
-def raw_views(stream: Stream, spec: StreamSpec, cursors: Sequence[Cursor], since: datetime | None = None, clock: ClockHistory | None = None) -> list[str]:
+def raw_views(
+    stream: Stream,
+    spec: StreamSpec,
+    cursors: Sequence[Cursor],
+    since: datetime | None = None,
+    clock: ClockHistory | None = None,
+) -> list[str]:
     """The statements that create them. `since` is for a glance, and `clock` for a live sweep."""
     segments = stream.segments()
     if isinstance(spec, RecordsSpec) and spec.expires and since:

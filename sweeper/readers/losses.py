@@ -67,7 +67,7 @@ def _matters(cursor: FileCursor, loss: Loss, reading: Reading) -> bool:
     in_use = bool(cursor.stat and cursor.trail.lines > loss.left)
     if in_use and loss.left and loss.had - loss.left <= _TAKEN_BACK:
         return False
-    return not reading.live or reading.clock() - _moment(loss) < (_IF_IN_USE if in_use else _IF_UNTOUCHED)
+    return not reading.live or abs(reading.clock() - _moment(loss)) < (_IF_IN_USE if in_use else _IF_UNTOUCHED)
 
 
 def _moment(loss: Loss) -> datetime:

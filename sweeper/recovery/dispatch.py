@@ -182,7 +182,8 @@ class Dispatcher:
         outlook, limits = self._outlook, self._config.recovery
         now = outlook.situation.now
         if any(
-            a.status in UNCONFIRMED and abs(now - a.created_at) <= limits.confirm_within for a in outlook.situation.attempts
+            a.status in UNCONFIRMED and abs(now - a.created_at) <= limits.confirm_within
+            for a in outlook.situation.attempts
         ):
             return True
         return self._done.sends < self._cap and any(

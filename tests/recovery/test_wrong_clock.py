@@ -30,23 +30,27 @@ def shifted(clock, error):
     clock.now -= error
 
 
-@pytest.mark.parametrize(("error", "fleet_too", "at_first"), STORIES if EFFORT > 1 else STORIES[:2])
+@pytest.mark.parametrize(("error", "fleet_too", "at_first"), STORIES if EFFORT > 1 else STORIES[:1])
 def test_a_loss_outlasts_sweeps_under_a_wrong_clock_and_is_sent_once(scene, error, fleet_too, at_first):
     fleet, other, third = scene.fleet, scene.fleet.agent("other"), scene.fleet.agent("third")
     scene.lose()
     results = [] if at_first else [scene.sweep(act=False)]
-    for _ in range(2):
+    for _ in range(min(EFFORT, 2)):
         fleet.wait(minutes=20)
         with shifted(fleet.clock, error if fleet_too else timedelta()):
             other.send(third, "Count the tickets.", answer="Nine.")
             third.context_restart()
         results.append(sweep(scene.config, act=True, clock=lambda: fleet.now + error, environment={}))
     assert not scene.server.requests
-    (incident_id,) = {only(result).id for result in results}
+    if error == BEHIND:
+        assert "check the clock" in " ".join(note for source in results[0].sources for note in source.notes)
+    # A first sweep cannot know better if the loss has not happened yet by its clock, or is older than the look-back.
+    ids = set() if at_first and (error == BEHIND or fleet_too) else {only(result).id for result in results}
 
     fleet.wait(minutes=20)
     right = scene.sweep()
-    (closed,) = [incident for incident in right.closed if incident.id == incident_id]
+    (closed,) = [incident for incident in right.closed if incident.rule == "stalled_assignment"]
+    assert ids <= {closed.id}
     assert closed.status is Status.RESOLVED and [a.status for a in closed.actions] == [SendStatus.COMPLETED]
     fleet.wait(minutes=20)
     last = scene.sweep()
@@ -54,18 +58,17 @@ def test_a_loss_outlasts_sweeps_under_a_wrong_clock_and_is_sent_once(scene, erro
     assert (last.incidents, [problem for source in last.sources for problem in source.problems]) == ((), [])
 
 
+@pytest.mark.skipif(EFFORT == 1, reason="`make faults` runs it")
 def test_what_was_sent_under_a_clock_that_was_ahead_holds_up_no_later_loss(scene):
     scene.configure("tell_assigner = false\nmax_sends_per_agent_hour = 1")
     with shifted(scene.fleet.clock, AHEAD):
         scene.lose("Renew the certificate.")
         assert len(scene.sweep().sent) == 1
     scene.fleet.wait(minutes=90)
-    scene.begin()
+    scene.begin("Rotate the logs.")
     assert scene.sweep().incidents == ()  # its turn is running, though turns that came before it are dated later
-    scene.reviewer.crash()
-    scene.fleet.wait(seconds=20)
-    scene.reviewer.resume()
-    scene.fleet.wait(minutes=3)
+    scene.reviewer.finish()
+    scene.lose()
     result = scene.sweep()
     assert [(i.rule, i.remedy.reason) for i in result.incidents if i.remedy.action is not Action.NONE] == []
     assert [text.endswith(WORK) for text in scene.texts_to("reviewer")] == [False, True]

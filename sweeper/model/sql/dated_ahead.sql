@@ -21,8 +21,7 @@ SET started_at = CASE WHEN is_ahead(started_at) THEN moment ELSE started_at END,
     ended_at = CASE WHEN is_ahead(ended_at) THEN moment ELSE ended_at END
 FROM redated WHERE turn = t.rowid;
 
-UPDATE facts.sessions SET started_at = least(started_at, came_back_at()), last_at = came_back_at()
-WHERE is_ahead(last_at) AND came_back_at() IS NOT NULL;
+UPDATE facts.sessions SET started_at = came_back_at() WHERE is_ahead(started_at) AND came_back_at() IS NOT NULL;
 
 -- With no earliest time, a restart proves no turn dead. A stop must still keep messages from its agent.
 UPDATE facts.restarts SET earliest = CASE cause WHEN 'stop' THEN came_back_at() END, latest = came_back_at()

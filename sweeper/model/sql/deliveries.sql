@@ -188,13 +188,17 @@ WITH unshown AS (
     SELECT agent_id, message_id, s.sent_at, coalesce(s.handed_at, s.sent_at) AS read_at, squash(m.body) AS squashed
     FROM (FROM stored ANTI JOIN by_header USING (message_id) WHERE printed AND NOT untraced) s
     JOIN facts.messages m ON m.rowid = stored_row
+),
+dated AS (
+    SELECT i.*, f.session_id, unnest(list_distinct(regexp_extract_all(f.text, '\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d'))) AS stamp
+    FROM (FROM intakes SEMI JOIN unshown USING (agent_id) ANTI JOIN (FROM identified WHERE in_store) USING (intake)) i
+    JOIN facts.intakes f ON f.rowid = i.intake WHERE i.via <> 'queue'
 )
-SELECT agent_id, message_id, i.intake, i.turn_id, i.taken_at, i.via
-FROM unshown m JOIN (FROM intakes ANTI JOIN (FROM identified WHERE in_store) USING (intake)) i USING (agent_id)
+SELECT m.agent_id, message_id, i.intake, i.turn_id, i.taken_at, i.via
+FROM unshown m JOIN dated i ON i.agent_id = m.agent_id AND i.stamp = strftime(m.sent_at, '%Y-%m-%dT%H:%M:%S')
 JOIN facts.intakes f ON f.rowid = i.intake
-SEMI JOIN owned_sessions s ON s.session_id = f.session_id AND s.started_at <= read_at + INTERVAL 1 SECOND
-WHERE i.via <> 'queue' AND i.taken_at >= m.sent_at AND contains(f.text, strftime(m.sent_at, '%Y-%m-%dT%H:%M:%S'))
-  AND contains(squash(unwrap_once(unwrap_once(f.text))), squashed)
+SEMI JOIN owned_sessions s ON s.session_id = i.session_id AND s.started_at <= read_at + INTERVAL 1 SECOND
+WHERE i.taken_at >= m.sent_at AND contains(squash(unwrap_once(unwrap_once(f.text))), squashed)
 QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY i.taken_at) = 1;
 
 CREATE TABLE intake_lines AS
@@ -213,11 +217,16 @@ WITH unseen AS (
     WHERE s.purpose IS DISTINCT FROM 'automatic' AND size > 0
       AND s.sent_at + INTERVAL 1 DAY >= (SELECT min(taken_at) FROM intakes)
 ),
-headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE in_store AND plain) USING (intake))
-SELECT agent_id, message_id, i.intake, i.turn_id, i.taken_at, i.via
-FROM unseen m JOIN headerless i USING (agent_id)
-WHERE i.taken_at >= m.sent_at - INTERVAL 2 SECONDS AND holds_lines(i.lines, m.lines)
-QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY i.taken_at) = 1;
+headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE in_store AND plain) USING (intake)),
+-- Each text is looked for once, however often it was sent.
+found AS (
+    SELECT agent_id, key_of(m.lines) AS text_key, i.intake, i.turn_id, i.taken_at, i.via
+    FROM (SELECT agent_id, lines, min(sent_at) AS sent_at FROM unseen GROUP BY ALL) m JOIN headerless i USING (agent_id)
+    WHERE i.taken_at >= m.sent_at - INTERVAL 2 SECONDS AND holds_lines(i.lines, m.lines)
+)
+SELECT m.agent_id, message_id, i.intake, i.turn_id, i.taken_at, i.via
+FROM unseen m ASOF JOIN found i
+    ON i.agent_id = m.agent_id AND i.text_key = key_of(m.lines) AND i.taken_at >= m.sent_at - INTERVAL 2 SECONDS;
 
 CREATE TABLE by_receipt AS
 SELECT m.agent_id, m.message_id, d.turn_id, d.delivered_at AS taken_at, 'prompt' AS via, d.rowid AS receipt

@@ -71,8 +71,13 @@ headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE plain) USING (
 SELECT message_id, agent_id, s.turn_id FROM cut_off m JOIN identified s USING (message_id, agent_id)
 WHERE s.via <> 'queue' AND s.whole AND NOT s.quoted AND s.taken_at > m.delivered_at
 UNION
-SELECT message_id, agent_id, i.turn_id FROM cut_off m JOIN headerless i USING (agent_id)
-WHERE i.taken_at > m.delivered_at AND holds_lines(i.lines, m.lines);
+SELECT message_id, agent_id, i.turn_id
+FROM cut_off m JOIN (
+    SELECT agent_id, t.lines, turn_id, taken_at
+    FROM (SELECT agent_id, lines, min(delivered_at) AS delivered_at FROM cut_off GROUP BY ALL) t
+    JOIN headerless h USING (agent_id) WHERE h.taken_at > t.delivered_at AND holds_lines(h.lines, t.lines)
+) i USING (agent_id, lines)
+WHERE i.taken_at > m.delivered_at;
 
 -- The turns that took in one of those equal texts. A straggler took in an older copy than an earlier turn did.
 CREATE TABLE equal_turns AS
