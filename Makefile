@@ -52,7 +52,7 @@ bench-watch: $(READY)  ## Measure the delay, idle CPU and memory of sweeper watc
 
 faults: $(READY)  ## Run the seeded fault tests at length, and every variant of the slow stories
 	SWEEPER_FAULT_EFFORT=20 $(BIN)/python -m pytest -q -n auto tests/readers tests/test_glance.py tests/fleets \
-		tests/store/test_sharing.py tests/simulation/pinkybot/test_healthy_week.py
+		tests/store/test_sharing.py tests/recovery/test_wrong_clock.py tests/simulation/pinkybot/test_healthy_week.py
 
 campaign: $(READY)  ## Kill 1,200 sweeps, at every step of a recovery
 	$(BIN)/python -m tests.recovery.campaign --runs 1200

@@ -1,6 +1,6 @@
 """Times a first sweep of one agent that was given the same text many times, and missed a tenth of them.
 
-`python -m benchmarks.equal_texts [SCALE]` runs it alone. Each kind of fleet is swept at two sizes, to show how the cost grows.
+`python -m benchmarks.equal_texts [SCALE]` runs it alone. Two sizes of each fleet show how the cost grows.
 """
 
 import json

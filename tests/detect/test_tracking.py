@@ -6,6 +6,7 @@ import pytest
 from sweeper.detect.tracking import View, track
 from sweeper.incidents import Action, Evidence, Severity, Status
 from sweeper.recovery.facts import WorkFacts, WorkState
+from sweeper.store.clock import ClockHistory, Spell
 
 NOW = datetime(2026, 5, 4, 12, tzinfo=UTC)
 HOUR, WEEK = timedelta(hours=1), timedelta(days=7)
@@ -127,6 +128,19 @@ def test_darkness_elsewhere_holds_nothing_open(ledger, finding, elsewhere):
 def test_a_sweep_of_other_folders_neither_shows_nor_closes_it(ledger, finding):
     ledger.sweep(finding("a"))
     assert ledger.sweep(sources={"other"}) == ([], [])
+
+
+def test_nor_does_a_sweep_of_another_fleet_that_shares_its_transcripts(ledger, finding):
+    ledger.sweep(finding("a!", sources=("fleet", "transcripts"), agent_ids=("fleet/quill",)))
+    assert ledger.sweep(sources={"other", "transcripts"}) == ([], [])
+
+
+def test_a_jump_of_the_clock_closes_nothing(ledger, finding):
+    [opened], _ = ledger.sweep(finding("a!"))
+    for now in (NOW + 7 * WEEK, NOW - 7 * WEEK):
+        clock = ClockHistory(now, (Spell(NOW, NOW), Spell(now, now)))
+        [kept], closed = ledger.sweep(now=now, clock=clock, work=work("lost", "died") if now > NOW else {})
+        assert (kept.id, closed) == (opened.id, [])
 
 
 def test_one_whose_sources_are_no_longer_given_expires_in_the_end(ledger, finding):
