@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 from sweeper.cli import make_app
 from sweeper.simulation.bb import Bb, Era, Fate, Server
 from sweeper.simulation.bb.store import compact
+from sweeper.store.clock import note_time
+from sweeper.store.state import open_state
 
 from .harness import WORK, alarms, look, wording
 
@@ -194,7 +196,10 @@ def test_a_paused_row_is_not_forced_once_the_stop_has_expired(bb):
     thread.send("Something long.")
     thread.stop()
     look(bb)
-    bb.wait(minutes=31 * 24 * 60)
+    with open_state(bb.folder / "state") as state:
+        for _ in range(31):
+            bb.wait(days=1)
+            note_time(state, bb.now)
     assert rules(look(bb)) == []
     thread.queue.add(WORK)
     bb.wait(minutes=3)
