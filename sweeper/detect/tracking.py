@@ -55,7 +55,7 @@ def track(
         elif _out_of_sight(incident, view):
             reason = "It cannot be judged until its sources can be read again."
             current.append(_changed(tracked, Remedy(Action.NOTIFY, reason)))
-        elif view.clock and view.clock.is_behind and incident.opened_at > view.now:
+        elif _hidden_by_clock(incident, view):
             reason = "It cannot be judged, since the clock has gone back to before it was found. Check the clock."
             current.append(_changed(tracked, Remedy(Action.NOTIFY, reason)))
         else:
@@ -114,6 +114,13 @@ def _out_of_sight(incident: Incident, view: View) -> bool:
         return True
     # One that concerns no agent is about the source itself, and its absence is the evidence.
     return bool(incident.agent_ids) and any(name in view.blind or name not in view.sources for name in incident.sources)
+
+
+def _hidden_by_clock(incident: Incident, view: View) -> bool:
+    """Nothing is overdue by a clock that is behind. But work that is settled is so by any clock."""
+    settled = [item.id in view.work and view.work[item.id].is_settled for item in incident.items]
+    is_behind = bool(view.clock and view.clock.is_behind) and incident.opened_at > view.now
+    return is_behind and not (settled and all(settled))
 
 
 def _close(tracked: Tracked, current: list[Tracked], view: View, book: RuleBook) -> Tracked:

@@ -141,6 +141,8 @@ def test_a_jump_of_the_clock_closes_nothing(ledger, finding):
         clock = ClockHistory(now, (Spell(NOW, NOW), Spell(now, now)))
         [kept], closed = ledger.sweep(now=now, clock=clock, work=work("lost", "died") if now > NOW else {})
         assert (kept.id, closed) == (opened.id, [])
+    _, [done] = ledger.sweep(now=now, clock=clock)
+    assert done.status is Status.RESOLVED
 
 
 def test_one_whose_sources_are_no_longer_given_expires_in_the_end(ledger, finding):
