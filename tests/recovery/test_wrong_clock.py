@@ -43,7 +43,7 @@ def test_a_loss_outlasts_sweeps_under_a_wrong_clock_and_is_sent_once(scene, erro
         results.append(sweep(scene.config, act=True, clock=lambda: fleet.now + error, environment={}))
     assert not scene.server.requests
     if error == BEHIND:
-        assert "check the clock" in " ".join(note for source in results[0].sources for note in source.notes)
+        assert "check the clock" in " ".join(note for source in results[-1].sources for note in source.notes)
     # A first sweep cannot know better if the loss has not happened yet by its clock, or is older than the look-back.
     ids = set() if at_first and (error == BEHIND or fleet_too) else {only(result).id for result in results}
 
