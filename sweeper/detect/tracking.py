@@ -9,6 +9,7 @@ from itertools import count
 from sweeper.detect.rules import RuleBook
 from sweeper.incidents import Action, Incident, Remedy, Severity, Status, as_sentence
 from sweeper.recovery.facts import WorkFacts, WorkState
+from sweeper.store.clock import ClockHistory
 from sweeper.store.records import Tracked
 from sweeper.times import show_duration
 
@@ -26,6 +27,10 @@ class View:
     has_peers: bool = False
     work: Mapping[str, WorkFacts] = field(default_factory=dict)  # what the open incidents list, by id
     switched_off: Collection[str] = ()  # the open incidents whose rule is no longer enabled
+    clock: ClockHistory | None = None  # of a live sweep
+
+    def has_aged_out(self, incident: Incident) -> bool:
+        return incident.last_at < (self.clock.believed if self.clock else self.now) - self.lookback
 
 
 @dataclass(frozen=True)
@@ -48,10 +53,13 @@ def track(
         incident = tracked.incident
         if _passed_over(tracked, view):
             # Not swept this time, so not judged, and not shown. A source that is no longer given at all ages out.
-            if incident.last_at < view.now - view.lookback:
+            if view.has_aged_out(incident):
                 closed.append(_close(tracked, [], view, book))
         elif _out_of_sight(incident, view):
             reason = "It cannot be judged until its sources can be read again."
+            current.append(_changed(tracked, Remedy(Action.NOTIFY, reason)))
+        elif _hidden_by_clock(incident, view):
+            reason = "It cannot be judged, since the clock has gone back to before it was found. Check the clock."
             current.append(_changed(tracked, Remedy(Action.NOTIFY, reason)))
         else:
             judged = _close(tracked, current, view, book)
@@ -107,7 +115,10 @@ def _passed_over(tracked: Tracked, view: View) -> bool:
     if incident.rule == "daemon_down" and not incident.sources:
         return not view.has_peers
     asked = incident.rule == "daemon_down" and any(evidence.locator == "GET" for evidence in incident.evidence)
-    return bool(incident.sources) and set(incident.sources).isdisjoint(view.addressed if asked else view.sources)
+    # Two fleets may share a CLI's home. To sweep one says nothing of the other's agents.
+    fleets = {agent_id.partition("/")[0] for agent_id in incident.agent_ids}.intersection(incident.sources)
+    sources = fleets or set(incident.sources)
+    return bool(sources) and sources.isdisjoint(view.addressed if asked else view.sources)
 
 
 def _out_of_sight(incident: Incident, view: View) -> bool:
@@ -115,6 +126,13 @@ def _out_of_sight(incident: Incident, view: View) -> bool:
         return True
     # One that concerns no agent is about the source itself, and its absence is the evidence.
     return bool(incident.agent_ids) and any(name in view.blind or name not in view.sources for name in incident.sources)
+
+
+def _hidden_by_clock(incident: Incident, view: View) -> bool:
+    """Nothing is overdue by a clock that is behind. But work that is settled is so by any clock."""
+    settled = [item.id in view.work and view.work[item.id].is_settled for item in incident.items]
+    is_behind = bool(view.clock and view.clock.is_behind) and incident.opened_at > view.now
+    return is_behind and not (settled and all(settled))
 
 
 def _close(tracked: Tracked, current: list[Tracked], view: View, book: RuleBook) -> Tracked:
@@ -133,7 +151,7 @@ def _close(tracked: Tracked, current: list[Tracked], view: View, book: RuleBook)
         status, resolution = Status.MERGED, f"It is now part of incident {heir.id} ({heir.rule})."
     elif works and (follows or all(mended)) and len(works) == len(incident.items) and all(w.is_settled for w in works):
         status, resolution = Status.RESOLVED, _account_of(works)
-    elif incident.last_at < view.now - view.lookback:
+    elif view.has_aged_out(incident):
         status, resolution = Status.EXPIRED, f"Nothing more was seen of it for {show_duration(view.lookback)}."
     elif not rule or incident.id in view.switched_off:
         status, resolution = Status.EXPIRED, f"Its rule was {'switched off' if rule else 'removed'}."

@@ -77,18 +77,45 @@ SELECT * EXCLUDE (ends, next_starts, body, rest, squashed), key_of(squashed) AS 
 FROM (SELECT *, squash(body) AS squashed FROM sighted_bodies);
 
 -- The stamp is the time of the hand-over, which trails the row by however long a session took to start.
+CREATE MACRO may_be_stamp_of(stamp, sent_at) AS stamp BETWEEN sent_at - INTERVAL 2 SECONDS AND sent_at + INTERVAL 5 MINUTES;
+
+CREATE TABLE sent AS
+SELECT stored_row, message_id, sent_at, size, start_key, agent_id,
+       regexp_replace(sender, '^.*/', '') AS sender,  -- a header leaves out the team
+       body_key
+FROM stored WHERE agent_id IN (SELECT agent_id FROM sightings) AND sent_at IS NOT NULL;
+
+-- One text may be sent thousands of times, so each message is paired only with the stamp that suits it best.
+CREATE TABLE exact AS
+WITH stamps AS (SELECT DISTINCT agent_id, sender, body_key, stamp FROM sightings WHERE stamp IS NOT NULL),
+nearest AS (
+    SELECT m.*, CASE WHEN NOT coalesce(may_be_stamp_of(a.stamp, sent_at), false) THEN b.stamp
+                     WHEN b.stamp >= date_trunc('second', sent_at) AND sent_at - b.stamp < a.stamp - sent_at THEN b.stamp
+                     ELSE a.stamp END AS stamp
+    FROM sent m
+    ASOF LEFT JOIN stamps b ON b.agent_id = m.agent_id AND b.sender = m.sender AND b.body_key = m.body_key AND b.stamp <= sent_at
+    ASOF LEFT JOIN stamps a ON a.agent_id = m.agent_id AND a.sender = m.sender AND a.body_key = m.body_key AND a.stamp > sent_at
+)
+SELECT sighting, stamp, via, stored_row, message_id, sent_at, size, 0 AS misfit
+FROM nearest JOIN sightings USING (agent_id, sender, body_key, stamp) WHERE may_be_stamp_of(stamp, sent_at);
+
+-- A sighting that equals no message of its time is held against them all.
 CREATE TABLE nearby AS
-WITH near AS (
-    SELECT *, regexp_replace(sender, '^.*/', '') AS bare_sender,  -- a header leaves out the team
-           unnest(list_distinct([date_trunc('hour', sent_at - INTERVAL 2 SECONDS),
+WITH inexact AS (
+    SELECT s.* FROM sightings s
+    ASOF LEFT JOIN sent m ON m.agent_id = s.agent_id AND m.sender = s.sender AND m.body_key = s.body_key
+        AND m.sent_at <= s.stamp + INTERVAL 2 SECONDS
+    WHERE NOT coalesce(may_be_stamp_of(s.stamp, m.sent_at), false)
+),
+near AS (
+    SELECT *, unnest(list_distinct([date_trunc('hour', sent_at - INTERVAL 2 SECONDS),
                                     date_trunc('hour', sent_at + INTERVAL 5 MINUTES)])) AS hour
-    FROM stored WHERE agent_id IN (SELECT agent_id FROM sightings)
+    FROM sent
 )
 SELECT s.sighting, s.stamp, s.via, m.stored_row, m.message_id, m.sent_at, m.size,
-       CASE WHEN s.body_key = m.body_key THEN 0 WHEN s.start_key = m.start_key THEN 3 END AS misfit
-FROM sightings s JOIN near m ON m.agent_id = s.agent_id AND m.bare_sender = s.sender
-    AND m.hour = date_trunc('hour', s.stamp)
-WHERE s.stamp BETWEEN m.sent_at - INTERVAL 2 SECONDS AND m.sent_at + INTERVAL 5 MINUTES;
+       CASE WHEN s.start_key = m.start_key THEN 3 END AS misfit
+FROM inexact s JOIN near m ON m.agent_id = s.agent_id AND m.sender = s.sender AND m.hour = date_trunc('hour', s.stamp)
+WHERE may_be_stamp_of(s.stamp, m.sent_at);
 
 -- The misfit is 0 for an equal text, 1 if more follows it, 2 for a copy cut short, and 3 if only the starts agree.
 CREATE TABLE candidates AS
@@ -100,8 +127,7 @@ WITH begun_with AS (
                 WHEN contains(m.body, '[masked]') AND starts_with(
                     squash(m.body), squash(regexp_replace(s.body, '[\w+/.-]+$', '[masked]'))) AND squash(s.body) <> '' THEN 2
            END AS misfit
-    FROM (FROM nearby ANTI JOIN (FROM nearby WHERE misfit = 0) USING (sighting))
-    JOIN sighted_bodies s USING (sighting) JOIN facts.messages m ON m.rowid = stored_row
+    FROM nearby JOIN sighted_bodies s USING (sighting) JOIN facts.messages m ON m.rowid = stored_row
 ),
 best AS (
     SELECT n.* REPLACE (least(n.misfit, b.misfit) AS misfit)
@@ -110,7 +136,7 @@ best AS (
                          CASE WHEN least(n.misfit, b.misfit) <> 2 THEN size END DESC) = 1
 )
 -- A replay repeats the stamp and a new send has a new one, so each message has one: the first after it.
-FROM best
+FROM (FROM exact UNION ALL BY NAME FROM best)
 QUALIFY rank() OVER (PARTITION BY message_id ORDER BY stamp < date_trunc('second', sent_at),
                      abs(epoch(stamp - sent_at))) = 1;
 
@@ -137,6 +163,8 @@ FROM sightings s LEFT JOIN matched m USING (sighting) JOIN roster a USING (agent
 WHERE m.message_id IS NOT NULL OR plain OR via = 'tool' OR (a.fleet IS NULL AND NOT quoted);
 DROP TABLE sightings;
 DROP TABLE nearby;
+DROP TABLE exact;
+DROP TABLE sent;
 
 -- Only a plain prompt delivers a message again. Listing an inbox twice, or quoting a header, does not.
 CREATE TABLE by_header AS
@@ -163,13 +191,17 @@ WITH unshown AS (
     SELECT agent_id, message_id, s.sent_at, coalesce(s.handed_at, s.sent_at) AS read_at, squash(m.body) AS squashed
     FROM (FROM stored ANTI JOIN by_header USING (message_id) WHERE printed AND NOT untraced) s
     JOIN facts.messages m ON m.rowid = stored_row
+),
+dated AS (
+    SELECT i.*, f.session_id, unnest(list_distinct(regexp_extract_all(f.text, '\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d'))) AS stamp
+    FROM (FROM intakes SEMI JOIN unshown USING (agent_id) ANTI JOIN (FROM identified WHERE in_store) USING (intake)) i
+    JOIN facts.intakes f ON f.rowid = i.intake WHERE i.via <> 'queue'
 )
-SELECT agent_id, message_id, i.intake, i.turn_id, i.taken_at, i.via
-FROM unshown m JOIN (FROM intakes ANTI JOIN (FROM identified WHERE in_store) USING (intake)) i USING (agent_id)
+SELECT m.agent_id, message_id, i.intake, i.turn_id, i.taken_at, i.via
+FROM unshown m JOIN dated i ON i.agent_id = m.agent_id AND i.stamp = strftime(m.sent_at, '%Y-%m-%dT%H:%M:%S')
 JOIN facts.intakes f ON f.rowid = i.intake
-SEMI JOIN owned_sessions s ON s.session_id = f.session_id AND s.started_at <= read_at + INTERVAL 1 SECOND
-WHERE i.via <> 'queue' AND i.taken_at >= m.sent_at AND contains(f.text, strftime(m.sent_at, '%Y-%m-%dT%H:%M:%S'))
-  AND contains(squash(unwrap_once(unwrap_once(f.text))), squashed)
+SEMI JOIN owned_sessions s ON s.session_id = i.session_id AND s.started_at <= read_at + INTERVAL 1 SECOND
+WHERE i.taken_at >= m.sent_at AND contains(squash(unwrap_once(unwrap_once(f.text))), squashed)
 QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY i.taken_at) = 1;
 
 CREATE TABLE intake_lines AS
@@ -188,11 +220,16 @@ WITH unseen AS (
     WHERE s.purpose IS DISTINCT FROM 'automatic' AND size > 0
       AND s.sent_at + INTERVAL 1 DAY >= (SELECT min(taken_at) FROM intakes)
 ),
-headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE in_store AND plain) USING (intake))
-SELECT agent_id, message_id, i.intake, i.turn_id, i.taken_at, i.via
-FROM unseen m JOIN headerless i USING (agent_id)
-WHERE i.taken_at >= m.sent_at - INTERVAL 2 SECONDS AND holds_lines(i.lines, m.lines)
-QUALIFY row_number() OVER (PARTITION BY message_id ORDER BY i.taken_at) = 1;
+headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE in_store AND plain) USING (intake)),
+-- Each text is looked for once, however often it was sent.
+found AS (
+    SELECT agent_id, key_of(m.lines) AS text_key, i.intake, i.turn_id, i.taken_at, i.via
+    FROM (SELECT agent_id, lines, min(sent_at) AS sent_at FROM unseen GROUP BY ALL) m JOIN headerless i USING (agent_id)
+    WHERE i.taken_at >= m.sent_at - INTERVAL 2 SECONDS AND holds_lines(i.lines, m.lines)
+)
+SELECT m.agent_id, message_id, i.intake, i.turn_id, i.taken_at, i.via
+FROM unseen m ASOF JOIN found i
+    ON i.agent_id = m.agent_id AND i.text_key = key_of(m.lines) AND i.taken_at >= m.sent_at - INTERVAL 2 SECONDS;
 
 CREATE TABLE by_receipt AS
 SELECT m.agent_id, m.message_id, d.turn_id, d.delivered_at AS taken_at, 'prompt' AS via, d.rowid AS receipt
