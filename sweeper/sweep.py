@@ -1,14 +1,13 @@
 """A whole sweep: look, re-send what may be re-sent, and write the reports."""
 
 import os
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import datetime
 
-from sweeper.alerts.sweep_end import after_sweep, raise_alerts
+from sweeper.alerts.sweep_end import after_sweep
 from sweeper.config import Config
 from sweeper.detect.settings import thresholds
 from sweeper.errors import UsageError
@@ -18,6 +17,7 @@ from sweeper.judge import Judge, Verdict, open_judge
 from sweeper.model import kept
 from sweeper.model.engine import Engine
 from sweeper.recovery.dispatch import Dispatch, Dispatcher, rehearse
+from sweeper.recovery.pending import Pending
 from sweeper.recovery.review import Outlook
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.pages.after_sweep import with_reports
@@ -30,7 +30,14 @@ from sweeper.store.sharing import share
 from sweeper.store.sweeps import save_sweep
 from sweeper.times import Clock, system_clock
 
-_BETWEEN_ROUNDS = timedelta(seconds=10)
+
+@dataclass(frozen=True)
+class Round:
+    """A sweep, and what `--wait` needs to know of it."""
+
+    result: SweepResult
+    sends: int
+    pending: Pending
 
 
 def sweep(
@@ -38,35 +45,41 @@ def sweep(
     *,
     act: bool = False,
     as_of: datetime | None = None,
-    wait: timedelta | None = None,
     deliver: bool = True,
     clock: Clock = system_clock,
-    sleep: Callable[[float], None] = time.sleep,
     progress: Progress | None = None,
     environment: Mapping[str, str] = os.environ,
 ) -> SweepResult:
     """With `as_of` the sources are a copy, judged as of that time, and nothing is ever sent.
 
-    With `wait` it sweeps again, for up to that long, until busy agents are idle and its sends are confirmed.
-    The lock is free between those rounds. Without `deliver`, alerts are only queued.
+    Without `deliver`, alerts are only queued.
     """
     if act and as_of:
         raise UsageError("--act cannot be used with --now, which says that the files are a copy; drop one of them")
-    acting = (act or config.recovery.enabled) and not as_of
-    if wait is not None and not acting:
-        raise UsageError("--wait waits for re-sends, so it needs --act; add that, or drop --wait")
-    patience, started_at, slept = wait or timedelta(), clock(), timedelta()
-    cap, result = config.recovery.max_sends_per_sweep, None
-    while True:
-        with open_judge(config, clock, environment, as_of=as_of, progress=progress) as judge:
-            latest, done = _round(judge, cap if acting else None)
-            result, cap = latest.after(result) if result else latest, cap - done.sends
-            left = patience - max(clock() - started_at, slept)
-            if not done.pending or left <= timedelta():
-                return _conclude(judge, result, started_at, deliver=deliver)
-            raise_alerts(config, judge.state, latest, clock, environment, deliver=deliver)
-        slept += (nap := min(left, _BETWEEN_ROUNDS))
-        sleep(nap.total_seconds())
+    started_at = clock()
+    with open_judge(config, clock, environment, as_of=as_of, progress=progress) as judge:
+        result, _ = _round(judge, None if as_of else _sends_left(config, act, 0))
+        return _conclude(judge, result, started_at, deliver=deliver)
+
+
+def sweep_round(
+    config: Config,
+    *,
+    act: bool,
+    sends_made: int,
+    clock: Clock,
+    progress: Progress | None,
+    environment: Mapping[str, str],
+) -> Round:
+    """A live sweep that shares its cap on sends with the rounds before it."""
+    started_at = clock()
+    with open_judge(config, clock, environment, progress=progress) as judge:
+        result, done = _round(judge, _sends_left(config, act, sends_made))
+        return Round(_conclude(judge, result, started_at, deliver=True), done.sends, done.pending)
+
+
+def _sends_left(config: Config, act: bool, made: int) -> int | None:
+    return config.recovery.max_sends_per_sweep - made if act or config.recovery.enabled else None
 
 
 def read_new(

@@ -1,6 +1,5 @@
 """sweeper sweep"""
 
-from datetime import timedelta
 from functools import partial
 from typing import Annotated
 
@@ -21,11 +20,13 @@ from sweeper.reporting.as_json import sweep_json
 from sweeper.reporting.changes import tell_changes
 from sweeper.reporting.progress import reading_progress
 from sweeper.reporting.terminal import print_problem, print_sweep, problems_of
+from sweeper.result import SweepResult
 from sweeper.time_limit import time_limit
 from sweeper.times import parse_duration, parse_time
 
 
 def sweep(
+    context: typer.Context,
     paths: PathsArgument = None,
     config_file: ConfigOption = None,
     state: StateOption = None,
@@ -36,7 +37,7 @@ def sweep(
     act: ActOption = False,
     wait: Annotated[
         str | None,
-        typer.Option(metavar="DURATION", help="With --act: go on until busy agents are idle and sends are confirmed."),
+        typer.Option(metavar="DURATION", help="With --act: stay this long at most, while sends are pending."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     quiet: Annotated[
@@ -54,23 +55,35 @@ def sweep(
     """
     from sweeper.alerts.distress import at_a_terminal, heard_if_it_fails
     from sweeper.sweep import sweep as run  # DuckDB and polars take most of the start-up time
+    from sweeper.watch.waiting import Timing, WaitingSweep
 
     if quiet and as_json:
         raise UsageError("--quiet cannot be used with --json, which always prints the whole sweep; drop one of them")
     as_of = None if now is None else parse_flag("--now", now, parse_time)
     patience = None if wait is None else parse_flag("--wait", wait, parse_duration)
-    config = configure_sources(config_file, state, paths or [], act=act, copy=bool(as_of))
-    errors = Console(stderr=True)
-    limit = config.time_limit + (patience or timedelta())
-    with naming(config_file), time_limit(limit), reading_progress(errors) as progress:
-        work = partial(run, config, act=act, as_of=as_of, wait=patience, progress=progress)
-        result = work() if as_of else heard_if_it_fails(work, config, attended=at_a_terminal())
+    load = partial(configure_sources, config_file, state, paths or [], act=act, copy=bool(as_of))
+    config, errors = load(), Console(stderr=True)
+    # A scheduler's entry is quiet. It must go on working when acting is switched on or off in the config.
+    if patience is not None and (as_of or not (act or config.recovery.enabled or quiet)):
+        raise UsageError("--wait waits for re-sends, so it needs --act and no --now; mend that, or drop --wait")
+    result: SweepResult | None = None
+    with naming(config_file), reading_progress(errors) as progress:
+        if patience is None:
+            work = partial(run, config, act=act, as_of=as_of, progress=progress)
+            with time_limit(config.time_limit):
+                rounds = iter([work() if as_of else heard_if_it_fails(work, config, attended=at_a_terminal())])
+        else:
+            timing = context.ensure_object(Timing)
+            rounds = WaitingSweep(load, act=act, timing=timing, progress=progress).rounds(patience)
+        for latest in rounds:
+            result = latest.after(result) if result else latest
+            if quiet:
+                tell_changes(latest, Console())
+    assert result
     if as_json:
         print(sweep_json(result))
         for problem in problems_of(result):
             print_problem(problem, errors)
-    elif quiet:
-        tell_changes(result, Console())
-    else:
+    elif not quiet:
         print_sweep(result, Console())
     raise typer.Exit(result.exit_status)

@@ -1,10 +1,17 @@
 """Brings each attempt up to date with what the transcripts show. A route's own word confirms nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
+from typing import TypeVar
 
-from sweeper.incidents import Attempt, SendStatus
+from sweeper.incidents import Attempt, Decision, DecisionKind, SendStatus
 from sweeper.recovery.facts import Sighting
+from sweeper.recovery.letter import notice_marker
+from sweeper.recovery.plan import Situation
+from sweeper.recovery.routes.base import UNAVAILABLE
+
+T = TypeVar("T", Attempt, Decision)
 
 _BY_OUTCOME = {
     "completed": (SendStatus.COMPLETED, "the agent took it in, and that turn completed"),
@@ -29,6 +36,38 @@ def confirm(attempts: Sequence[Attempt], seen: Mapping[tuple[str, str], Sighting
         else a
         for a in attempts
     ]
+
+
+def met_503(send: Attempt | Decision) -> bool:
+    """Whether the fleet's server answered that it was unavailable, and nothing has yet shown what became of it."""
+    return send.status is SendStatus.UNKNOWN and UNAVAILABLE in send.detail
+
+
+def rule_out(situation: Situation, patience: timedelta, stored: Callable[[list[str]], Collection[str]]) -> Situation:
+    """Marks as failed each send that met a 503 and that the fleet's store still lacks after `patience`.
+
+    `stored` gives those of some markers that a store holds. A send with no answer, or with a gateway's 502 or 504, may
+    still be on its way, so it is never ruled out.
+    """
+
+    def is_absent(send: Attempt | Decision) -> bool:
+        if not met_503(send) or situation.now < send.created_at + patience or send.agent_id not in situation.agents:
+            return False
+        if situation.recipient(send.agent_id).blind:
+            return False
+        if isinstance(send, Decision):
+            return send.kind is not DecisionKind.CONTAINMENT and not stored([notice_marker(send.key)])
+        if not send.marker:  # a queue row that was to be sent in place
+            return send.item_id in situation.works and situation.works[send.item_id].held == "queued"
+        return not stored([attempt.marker for attempt in situation.attempts if attempt.send_id == send.send_id])
+
+    def settled(send: T) -> T:
+        if not is_absent(send):
+            return send
+        return replace(send, status=SendStatus.FAILED, detail=f"{send.detail}, and its store never got it")
+
+    attempts, decisions = [settled(a) for a in situation.attempts], [settled(d) for d in situation.decisions]
+    return replace(situation, attempts=attempts, decisions=decisions)
 
 
 def _judge(attempt: Attempt, sighting: Sighting | None) -> Attempt:

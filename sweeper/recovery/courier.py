@@ -36,6 +36,7 @@ class Trip:
     attempts: list[Attempt] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
     held: Remedy | None = None  # why no route was tried
+    down: bool = False  # a route that fits does not work now, and may later
     errors: list[str] = field(default_factory=list)  # faults for a person to mend
 
 
@@ -156,6 +157,7 @@ class Courier:
                 else "No route fits this agent; see `routes` in the config."
             )
             trip.held = held or Remedy(Action.NOTIFY, reason)
+            trip.down = len(excuses) > len(unset)
             trip.errors += [] if held else unset
 
     def _called_off(self, orders: Sequence[Order]) -> Remedy | None:
@@ -169,7 +171,8 @@ class Courier:
     def _post(
         self, route: Route, enclosures: Sequence[Enclosure], incidents: Sequence[Incident], now: datetime, trip: Trip
     ) -> Receipt:
-        letter = _fullest(route, enclosures, lambda some: write_letter(some, incidents))
+        alike = enclosures[: route.together([enclosure.order for enclosure in enclosures])]
+        letter = _fullest(route, alike, lambda some: write_letter(some, incidents))
         intents = intents_for([enclosure.order for enclosure in letter.enclosures], route.name, now)
         return self._try(intents, partial(route.send, letter), trip)
 

@@ -10,7 +10,8 @@ from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Incident,
 from sweeper.recovery.containment import should_contain, tries_at
 from sweeper.recovery.courier import Courier, Trip
 from sweeper.recovery.letter import Notice
-from sweeper.recovery.policy import UNCONFIRMED, earlier_sends, objections_to_notice
+from sweeper.recovery.pending import SOON, Pending, pending_outcomes, pending_sends, soonest
+from sweeper.recovery.policy import earlier_sends, is_staggered, objections_to_notice
 from sweeper.recovery.review import Outlook
 from sweeper.recovery.routes.base import ContainingRoute
 from sweeper.store.actions import save_refusals
@@ -30,7 +31,7 @@ class Dispatch:
     )  # by item: why its re-send, or the question about it, did not leave
     errors: list[str] = field(default_factory=list)
     sends: int = 0
-    pending: bool = False  # waiting a little could get more done
+    pending: Pending = field(default_factory=Pending)
 
     def amend(self, incident: Incident) -> Incident:
         """An incident whose re-send or question did not leave says why."""
@@ -66,6 +67,7 @@ class Dispatcher:
         self._config, self._courier, self._look, self._cap = config, courier, look, cap
         self._outlook, self._stale, self._done = first, False, Dispatch()
         self._looked_at = courier.clock()
+        self._trips: list[Trip] = []
 
     def run(self) -> Dispatch:
         for incident in self._outlook.plan.incidents:
@@ -79,7 +81,7 @@ class Dispatcher:
         if self._stale and any(decision.kind is not DecisionKind.NOTICE for decision in self._done.notices):
             self._current()  # so that the remedy says what was done
         save_refusals(self._courier.state, self._refusals())
-        self._done.pending = self._pending()
+        self._done.pending = soonest(self._pending())
         return self._done
 
     def _current(self) -> Outlook:
@@ -91,6 +93,7 @@ class Dispatcher:
         return self._outlook
 
     def _took(self, trip: Trip) -> None:
+        self._trips.append(trip)
         self._done.errors += trip.errors
         self._stale = bool(trip.attempts or trip.decisions)
 
@@ -136,6 +139,7 @@ class Dispatcher:
         notices = [notice for notice in outlook.notices if notice.agent_id == agent_id]
         if notices and self._may_tell(outlook, agent_id):
             trip = self._courier.tell(outlook.situation.agents[agent_id], notices, outlook.plan.incidents)
+            self._trips.append(trip)
             self._done.hold_up(notices, trip.held)
             self._done.notices += trip.decisions
             self._done.sends += bool(trip.decisions)
@@ -148,9 +152,20 @@ class Dispatcher:
             for r in outlook.plan.rulings
         )
         only_news = all(n.kind is DecisionKind.NOTICE for n in outlook.notices if n.agent_id == agent_id)
-        if (awaits and only_news) or agent_id not in outlook.situation.agents:
+        if (
+            only_news and (awaits or self._news_can_wait(outlook, agent_id))
+        ) or agent_id not in outlook.situation.agents:
             return False
         return not any(objections_to_notice(outlook.situation.recipient(agent_id), self._config.recovery))
+
+    def _news_can_wait(self, outlook: Outlook, agent_id: str) -> bool:
+        """News takes no send that lost work still needs, and re-sends that are staggered are told of in one message."""
+        waiting = [r.case for r in outlook.plan.rulings if r.remedy.action is Action.WAIT and r.case.work.is_missing]
+        unsent = [case for case in waiting if not case.tries and not case.work.doubt]
+        if self._done.sends + len({case.work.agent_id for case in unsent}) >= self._cap:
+            return True
+        own = (case for case in unsent if case.work.sender_id == agent_id and not case.to.limited_until)
+        return any(is_staggered(case, self._config.recovery) for case in own)
 
     def _refusals(self) -> Iterator[Decision]:
         plan, limits = self._outlook.plan, self._config.recovery
@@ -178,16 +193,14 @@ class Dispatcher:
             key, DecisionKind.REFUSAL, now, remedy.reason, incident_id, item.id, item.agent or "", item.agent_id or ""
         )
 
-    def _pending(self) -> bool:
+    def _pending(self) -> Iterator[Pending]:
         outlook, limits = self._outlook, self._config.recovery
-        now = outlook.situation.now
-        if any(
-            a.status in UNCONFIRMED and now - a.created_at <= limits.confirm_within for a in outlook.situation.attempts
-        ):
-            return True
-        return self._done.sends < self._cap and any(
-            self._done.held.get(ruling.item.id, ruling.remedy).action in (Action.WAIT, Action.ASK)
-            and not any(earlier_sends(ruling.case, limits))
-            and not ruling.case.questions
-            for ruling in outlook.plan.rulings
-        )
+        yield from pending_outcomes(outlook.situation, limits)
+        if self._done.sends >= self._cap:
+            return
+        yield from pending_sends(outlook, self._done.notices, limits)
+        for trip in self._trips:
+            if trip.held and trip.held.action is Action.WAIT:
+                yield Pending(self._courier.clock() + SOON)
+            elif trip.down:
+                yield Pending(self._courier.clock() + limits.retry_after)

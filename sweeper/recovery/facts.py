@@ -150,6 +150,10 @@ def sightings(engine: Engine) -> dict[tuple[str, str], Sighting]:
     return {(seen.send_id, seen.item_id): seen for seen in read_facts(engine, Sighting, own_sql("sightings.sql"))}
 
 
+def stored_markers(engine: Engine, markers: list[str]) -> set[str]:
+    return {row["marker"] for row in engine.rows(own_sql("stored.sql"), markers)}
+
+
 @functools.cache
 def own_sql(name: str) -> str:
     return (Path(__file__).with_name("sql") / name).read_text(encoding="utf-8")

@@ -5,6 +5,7 @@ from datetime import datetime
 from sweeper.alerts.resolutions import load_resolutions
 from sweeper.incidents import Certainty, DecisionKind
 from sweeper.model.engine import Engine, Row
+from sweeper.recovery.confirm import met_503
 from sweeper.store import actions
 from sweeper.store.holds import load_holds
 from sweeper.store.state import State
@@ -16,7 +17,8 @@ def add_ledger_facts(engine: Engine, state: State, until: datetime | None = None
     """Call it before linking. `until` leaves out what came later, for a look into the past."""
     sessions = actions.hook_sessions(state)
     sends = [
-        {name: getattr(attempt, name) for name in _OF_A_SEND} | {"session_id": sessions.get(attempt.send_id)}
+        {name: getattr(attempt, name) for name in _OF_A_SEND}
+        | {"session_id": sessions.get(attempt.send_id), "met_503": met_503(attempt)}
         for attempt in actions.load_attempts(state)
     ]
     asked = actions.load_decisions(state, DecisionKind.ASK)

@@ -36,8 +36,12 @@ class Notice:
 
     @property
     def marker(self) -> str:
-        """The model's `marker_ref(key)` gives the same digits."""
-        return f"sweeper-{hashlib.md5(self.key.encode(), usedforsecurity=False).hexdigest()[:12]}-1"
+        return notice_marker(self.key)
+
+
+def notice_marker(key: str) -> str:
+    """The model's `marker_ref(key)` gives the same digits."""
+    return f"sweeper-{hashlib.md5(key.encode(), usedforsecurity=False).hexdigest()[:12]}-1"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What sweeper says to agents, other than a re-send: questions, nudges and news. Each thing is said once."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from sweeper.config import Config, RecoveryConfig
@@ -28,7 +28,7 @@ class _FreshStart:
 
 
 def due_notices(engine: Engine, situation: Situation, plan: Plan, config: Config) -> list[Notice]:
-    told = {decision.key for decision in situation.decisions}
+    told = {decision.key: decision.status for decision in situation.decisions}
     cases = list(filter(None, map(situation.case, dict.fromkeys(attempt.item_id for attempt in situation.attempts))))
     notices = [
         *filter(None, (_question(r, config.recovery) for r in plan.rulings if r.remedy.action is Action.ASK)),
@@ -39,12 +39,23 @@ def due_notices(engine: Engine, situation: Situation, plan: Plan, config: Config
     ]
     # One nudge starts the turn, however many items wait for it.
     distinct = {(notice.agent_id, notice.text): notice for notice in notices}.values()
-    return [notice for notice in distinct if notice.key not in told and notice.agent_id in situation.agents]
+    untold = filter(None, (_next_try(notice, told, config.recovery) for notice in distinct))
+    return [notice for notice in untold if notice.agent_id in situation.agents]
+
+
+def _next_try(notice: Notice, told: Mapping[str, SendStatus | None], limits: RecoveryConfig) -> Notice | None:
+    """Each try has a key of its own, and follows only one that is known not to have arrived."""
+    for key in (notice.key, *(f"{notice.key} try {number}" for number in range(2, limits.max_tries + 1))):
+        if key not in told:
+            return replace(notice, key=key)
+        if told[key] is not SendStatus.FAILED:
+            break
+    return None
 
 
 def _question(ruling: Ruling, limits: RecoveryConfig) -> Notice | None:
     case, work, name = ruling.case, ruling.case.work, ruling.case.to.agent.agent
-    if not case.sender or (case.questions and case.to.now < case.questions[-1].created_at + limits.retry_after):
+    if not case.sender:
         return None
     hindrance = case.to.agent.hindrance
     lines = [

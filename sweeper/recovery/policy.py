@@ -115,7 +115,7 @@ def objections(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
         _not_back(case),
         _paused(case.to),
         _under_limit(case, limits),
-        _mid_turn(case.to),
+        mid_turn(case.to),
         _after_watchdog(case.to),
         _may_replay(case, limits),
         _too_soon(case, limits),
@@ -128,7 +128,10 @@ def objections_to_notice(to: Recipient, limits: RecoveryConfig) -> Iterator[Reme
     yield from _unable(to)
     if to.limited_until:
         yield _notify(f"{_limit_of(to)} until {show_time(to.limited_until)}.")
-    yield from chain(_in_the_dark(to), _paused(to), _mid_turn(to), _after_watchdog(to), _too_many(to, limits))
+    yield from chain(_in_the_dark(to), _paused(to), mid_turn(to), _after_watchdog(to), _too_many(to, limits))
+    last = max(to.notices, key=lambda notice: notice.created_at, default=None)
+    if last and last.status is SendStatus.FAILED and to.now < (due := last.created_at + limits.retry_after):
+        yield _wait(f"The last notice to {to.agent.agent} did not arrive. The next is due at {show_time(due)}.")
 
 
 def objections_to_hook(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
@@ -154,7 +157,7 @@ def objections_to_person(case: Case) -> Iterator[Remedy]:
         yield _notify(to.blocked)
     # A long silence may be a dead turn, which a person can know. A dialog or a slow tool is just as silent.
     if not to.stuck or to.agent.blocked_since or to.agent.seen_working:
-        yield from _mid_turn(to)
+        yield from mid_turn(to)
     yield from _still_unread(case)
 
 
@@ -309,7 +312,7 @@ def _not_back(case: Case) -> Iterator[Remedy]:
     agent = case.to.agent
     if not case.work.tried_at or agent.ready or _has_worked_since(case):
         return
-    yield from _mid_turn(case.to)
+    yield from mid_turn(case.to)
     if agent.cli_started_at and case.to.now < (due := agent.cli_started_at + HEAD_START):
         yield _wait(f"{agent.agent} has only just started. Its fleet has until {show_time(due)} to hand it the work.")
     # A turn that a limit ended leaves its CLI running, though nothing may show that, as with an SDK's session.
@@ -341,7 +344,7 @@ def _paused(to: Recipient) -> Iterator[Remedy]:
         yield PAUSED
 
 
-def _mid_turn(to: Recipient) -> Iterator[Remedy]:
+def mid_turn(to: Recipient) -> Iterator[Remedy]:
     name, busy_at = to.agent.agent, to.agent.busy_at
     if to.agent.blocked_since:
         yield (_notify if to.stuck else _wait)(f"{name} is at a dialog, which a message could answer; answer it first.")
@@ -359,13 +362,17 @@ def _after_watchdog(to: Recipient) -> Iterator[Remedy]:
         )
 
 
+def is_staggered(case: Case, limits: RecoveryConfig) -> bool:
+    to = case.to
+    return bool(case.work.rate_limited and to.last_send_at and to.now < to.last_send_at + limits.stagger)
+
+
 def _too_soon(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
-    now, last_send_at = case.to.now, case.to.last_send_at
     tried = [time for time in (case.work.last_copy_at, *(attempt.created_at for attempt in case.tries)) if time]
-    if tried and now < (due := max(tried) + limits.retry_after):
+    if tried and case.to.now < (due := max(tried) + limits.retry_after):
         cause = f" ({case.tries[-1].detail})" if case.tries else ""
         yield _wait(f"The last try did not work{cause}. The next is due at {show_time(due)}.")
-    if case.work.rate_limited and last_send_at and now < last_send_at + limits.stagger:
+    if is_staggered(case, limits):
         yield _wait(
             f"After a rate limit, re-sends go {show_duration(limits.stagger)} apart, so as not to trip it again."
         )

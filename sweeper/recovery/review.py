@@ -2,15 +2,16 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sweeper.alerts.resolutions import load_resolutions
 from sweeper.config import Config
 from sweeper.detect.rules import RuleBook
 from sweeper.incidents import Action, Attempt, DecisionKind, Incident, Item, Remedy, Status
 from sweeper.model.engine import Engine
-from sweeper.recovery.confirm import confirm
+from sweeper.recovery.confirm import confirm, rule_out
 from sweeper.recovery.containment import checked, with_containment
-from sweeper.recovery.facts import WorkFacts, agent_facts, sightings, work_facts
+from sweeper.recovery.facts import WorkFacts, agent_facts, sightings, stored_markers, work_facts
 from sweeper.recovery.holds import held_work, out_of_queue, tidy_holds, with_holds
 from sweeper.recovery.ledger_facts import closings
 from sweeper.recovery.letter import Notice
@@ -93,6 +94,8 @@ class Review:
         if state:
             stored = actions.load_decisions(state, *_SENT_KINDS)
             situation = replace(situation, decisions=[checked(decision, situation) for decision in stored])
+            situation = rule_out(situation, limits.retry_after, partial(stored_markers, engine))
+            actions.save_attempts(state, set(situation.attempts) - set(self._attempts))
             actions.save_decisions(state, set(situation.decisions) - set(stored))
         planned = plan([with_containment(i, situation) for i in incidents], situation, limits, self._followed)
         return Outlook(situation, planned, due_notices(engine, situation, planned, self._config) if state else [])

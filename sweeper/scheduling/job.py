@@ -26,6 +26,13 @@ class Times:
     minutes: tuple[int, ...]
     hours: tuple[int, ...] = ()  # none means every hour
 
+    @property
+    def wait(self) -> str:
+        """How long a sweep may stay, so that it has ended when the next begins."""
+        period = 86_400 // (len(self.minutes) * (len(self.hours) or 24))
+        seconds = period - min(period // 2, max(period // 12, 60), 300)
+        return f"{seconds}s" if seconds % 60 else f"{seconds // 60}m"
+
 
 @dataclass(frozen=True)
 class Job:
@@ -37,7 +44,13 @@ class Job:
 
 def make_job(config_file: Path, state: Path | None, times: Times | None, *, act: bool) -> Job:
     # -P keeps the working directory, which under cron is the home folder, off the import path.
-    command = [sys.executable, "-P", "-m", "sweeper", *(["sweep", "--quiet"] if times else ["watch"])]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "sweeper",
+        *(["sweep", "--quiet", "--wait", times.wait] if times else ["watch"]),
+    ]
     command += ["--config", str(config_file.absolute())]
     command += ["--state", str(state.absolute())] if state else []
     command += ["--act"] if act else []

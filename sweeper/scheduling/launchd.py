@@ -2,9 +2,13 @@
 
 import os
 import plistlib
+import time
 from pathlib import Path
 
+from sweeper.errors import UsageError
 from sweeper.scheduling.base import Scheduler, call, write_files
+
+_EXIT_SECONDS = 25  # launchd kills a job that has not ended after 20
 
 
 class Launchd(Scheduler):
@@ -25,10 +29,21 @@ class Launchd(Scheduler):
         return plistlib.dumps(agent, sort_keys=False).decode()
 
     def install(self) -> str:
-        self._unload()
+        if call("launchctl", "print", self._domain, check=False).returncode:
+            raise UsageError(
+                "launchd runs your agents only while you are logged in at the screen, and you are not; "
+                "log in there, or use `sweeper schedule cron --install`"
+            )
         self._log.parent.mkdir(parents=True, exist_ok=True)
         write_files({self._path: self.entry()})
-        call("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self._path))
+        bootstrap = ("launchctl", "bootstrap", self._domain, str(self._path))
+        # bootout returns while the old job is still ending, and until it has ended bootstrap fails.
+        for _ in range(_EXIT_SECONDS if self._unload() else 0):
+            if not call(*bootstrap, check=False).returncode:
+                break
+            time.sleep(1)
+        else:
+            call(*bootstrap)
         return f"{self._path} is loaded, and runs while you are logged in. Its output: {self._log}"
 
     def remove(self) -> bool:
@@ -38,8 +53,13 @@ class Launchd(Scheduler):
         self._path.unlink()
         return True
 
-    def _unload(self) -> None:
-        call("launchctl", "bootout", f"gui/{os.getuid()}/{self._label}", check=False)  # it fails if none is loaded
+    def _unload(self) -> bool:
+        """Whether one was loaded."""
+        return not call("launchctl", "bootout", f"{self._domain}/{self._label}", check=False).returncode
+
+    @property
+    def _domain(self) -> str:
+        return f"gui/{os.getuid()}"
 
     @property
     def _label(self) -> str:

@@ -16,6 +16,8 @@ Environment={environment}
 ExecStart={command}
 # 1 means that it found incidents.
 SuccessExitStatus=1
+# It stays while a re-send is pending, and ends itself.
+TimeoutStartSec=infinity
 """
 _TIMER = """\
 [Unit]
@@ -64,6 +66,7 @@ class Systemd(Scheduler):
         present = [path for path in self._units() if path.exists()]
         if present:
             call("systemctl", "--user", "disable", "--now", self._started)
+            call("systemctl", "--user", "stop", f"{self.job.name}.service", check=False)  # a sweep that is waiting
             for path in present:
                 path.unlink()
             call("systemctl", "--user", "daemon-reload")

@@ -79,11 +79,13 @@ def show_next_steps(draft: Draft, unswept: Sequence[Path], console: Console) -> 
     for text in _unguarded(draft, unswept):
         screen.wrapped("  - ", text)
     config = "" if draft.path == default_config_path() else f" --config {shlex.quote(str(draft.path))}"
-    scheduler = "launchd" if sys.platform == "darwin" else "cron"
+    service = "launchd" if sys.platform == "darwin" else "systemd"
+    schedules = (f"schedule {service} --watch --install", "schedule cron --install")
     screen.blank()
     screen.whole("Next", style="bold")
-    for command in ("sweep", "doctor", *["alert test"] * bool(kinds), f"schedule {scheduler} --install"):
+    for command in ("sweep", "doctor", *["alert test"] * bool(kinds), *schedules):
         screen.whole("  ", f"sweeper {command}{config}")
+    screen.wrapped("  ", "The watch finds lost work within minutes. Cron is its hourly backstop, and also works alone.")
     screen.show()
 
 

@@ -77,7 +77,8 @@ class Watch:
         else:
             keep_to_interval(self._passes, watch.interval.total_seconds())
             self._passes.run_pending()
-            if any(map(self._watcher.survey.may_matter, self._events.take())) and not requests.stop:
+            survey = self._watcher.survey
+            if any(map(survey.may_matter, {*self._events.take(), *survey.stirred()})) and not requests.stop:
                 self._attempt(self._watcher.on_files)
             if requests.bell.wait(_TICK):
                 time.sleep(_SETTLE)

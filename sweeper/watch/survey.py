@@ -2,9 +2,11 @@
 
 import fnmatch
 import functools
+import heapq
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -18,6 +20,7 @@ from sweeper.sources import find_sources
 
 _MOST_PEEKED = 1 << 20  # bytes
 _LONGEST_LINE = 4096  # that is looked back for
+_MOST_POLLED = 50  # files
 _WILD = re.compile(r"[*?\[]")
 
 
@@ -41,6 +44,18 @@ class Survey:
         if path in self.logs:
             return not self._gained_only_routine(path)
         return any(fnmatch.fnmatchcase(path.rpartition("/")[2], name) for name in self.names)
+
+    def stirred(self) -> Iterator[str]:
+        """Those of the newest files that have changed. macOS may give no event for a file that is held open."""
+        for path in self._newest:
+            with suppress(OSError):
+                stat = Path(path).stat()
+                if (stat.st_size, stat.st_mtime_ns, stat.st_ino) != self.files[path]:
+                    yield path
+
+    @functools.cached_property
+    def _newest(self) -> list[str]:
+        return heapq.nlargest(_MOST_POLLED, self.files, key=lambda path: self.files[path][1])
 
     def has_news(self, later: "Survey") -> bool:
         changed = {path for path, _ in self.files.items() ^ later.files.items()}

@@ -10,6 +10,7 @@ from sweeper.recovery.history import history
 from sweeper.simulation import Era, Fleet, Server
 from sweeper.store.state import read_state
 from sweeper.sweep import sweep
+from sweeper.watch.waiting import Timing, WaitingSweep
 
 WORK = "Review the refund branch.\n\nIt needs a verdict by noon."
 _CONFIG = """\
@@ -68,6 +69,11 @@ class Scene:
 
     def sweep(self, *, act=True, **options):
         return sweep(self.config, act=act, clock=self.fleet.clock, environment={}, **options)
+
+    def rounds(self, wait, sleep):
+        """Of an acting sweep with `--wait`."""
+        timing = Timing(self.fleet.clock, sleep)
+        return WaitingSweep(lambda: self.config, act=True, timing=timing, environment={}).rounds(wait)
 
     def judge(self):
         return open_judge(self.config, self.fleet.clock, {})

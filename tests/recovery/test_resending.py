@@ -135,49 +135,6 @@ def test_a_pause_holds_work_back_and_resuming_sends_it(scene):
     assert [entry.kind for entry in scene.history() if entry.kind != "resend"] == ["refusal", "resume"]
 
 
-def test_waiting_outlasts_a_busy_turn_and_sees_its_own_confirmation(scene):
-    scene.lose()
-    scene.occupy()
-    naps = []
-
-    def sleep(seconds):
-        naps.append(seconds)
-        scene.fleet.wait(seconds)
-        scene.reviewer.finish()
-
-    result = scene.sweep(wait=timedelta(minutes=10), sleep=sleep)
-    assert len(naps) == 1 and not result.incidents
-    assert [attempt.status for incident in result.closed for attempt in incident.actions] == [SendStatus.COMPLETED]
-
-
-def test_waiting_ends_on_time(scene):
-    scene.lose()
-    scene.occupy()
-    naps = []
-    result = scene.sweep(wait=timedelta(seconds=4), sleep=naps.append)
-    assert naps == [4] and only(result).remedy.action is Action.WAIT
-    assert len(scene.history("refusal")) == 1
-
-
-def test_waiting_needs_acting(scene):
-    with pytest.raises(UsageError, match="needs --act"):
-        scene.sweep(act=False, wait=timedelta(minutes=1))
-
-
-def test_work_that_a_rate_limit_cost_waits_for_its_agent_and_is_staggered(scene):
-    agents = [scene.reviewer, scene.fleet.agent("tester")]
-    for agent in agents:
-        scene.lead.send(agent, WORK)
-        agent.api_error(rate_limit=True)
-    scene.fleet.wait(minutes=5)
-    assert not scene.sweep().sent
-    for agent in agents:
-        scene.occupy(agent)
-        agent.finish()
-    first, second = scene.sweep(wait=timedelta(minutes=5), sleep=lambda seconds: scene.fleet.wait(31)).sent
-    assert second.created_at - first.created_at >= timedelta(seconds=30)
-
-
 def test_one_sweep_makes_no_more_than_its_cap(scene):
     scene.configure("max_sends_per_sweep = 1")
     scene.lose()

@@ -46,6 +46,13 @@ def test_what_cron_cannot_do_is_refused(home, options):
     assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
 
 
+@pytest.mark.parametrize(
+    ("every", "wait"), [("1m", "30s"), ("5m", "4m"), ("20m", "1100s"), ("1h", "55m"), ("8h", "475m")]
+)
+def test_a_sweep_that_waits_ends_before_the_next_begins(home, every, wait):
+    assert f" --wait {wait} " in sweeper("schedule", "cron", "--act", "--every", every).out
+
+
 def test_it_acts_only_when_asked(home):
     assert "--act" not in sweeper("schedule", "cron").out
     assert " --act " in sweeper("schedule", "cron", "--act").out

@@ -35,6 +35,13 @@ def test_routine_log_lines_do_not_matter_and_a_mishap_does(fleet, survey):
     assert before.may_matter(str(fleet.log.path))
 
 
+def test_an_append_shows_with_no_file_event(fleet, survey):
+    before = survey()
+    assert not list(before.stirred())
+    fleet.log.write(ROUTINE)
+    assert list(before.stirred()) == [str(fleet.log.path)]
+
+
 def test_a_log_that_was_cut_matters(fleet, survey):
     before = survey()
     fleet.log.path.write_text(ROUTINE)

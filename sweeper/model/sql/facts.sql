@@ -316,6 +316,7 @@ CREATE TABLE facts.own_names (name VARCHAR);
 
 CREATE TABLE facts.sends (
     send_id VARCHAR, item_id VARCHAR, agent_id VARCHAR, marker VARCHAR, route VARCHAR, status VARCHAR,
+    met_503 BOOLEAN,          -- the fleet's server said that it was unavailable, so this is hardly on its way
     created_at TIMESTAMP,
     session_id VARCHAR        -- that the start-up hook handed it to
 );

@@ -1,7 +1,7 @@
 """What every route offers. One is made for one agent, and making it does nothing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar
@@ -10,7 +10,11 @@ from sweeper.config.recovery import AgentRecovery, RecoveryConfig
 from sweeper.incidents import SendStatus
 from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.letter import Letter
+from sweeper.recovery.plan import Order
 from sweeper.sources import Source
+
+# The detail of an UNKNOWN receipt, from a fleet that stores each message before it delivers or answers.
+UNAVAILABLE = "the fleet's server was unavailable (HTTP 503)"
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,10 @@ class Route(ABC):
     @abstractmethod
     def send(self, letter: Letter) -> Receipt:
         """The intent is already stored. An exception from here is read as UNKNOWN."""
+
+    def together(self, orders: Sequence[Order]) -> int:
+        """How many of the first orders may share a letter, whatever their size."""
+        return len(orders)
 
     def how_to_answer(self, work: WorkFacts) -> str:
         """A sentence with no full stop. A letter has that of the agent's fleet, whichever route carries it."""

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 from urllib.parse import quote
 
@@ -14,7 +15,8 @@ from sweeper.incidents import SendStatus
 from sweeper.readers.sqlite_open import ChangedError, open_database
 from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter
-from sweeper.recovery.routes.base import Condition, QueueRoute, Readiness, Receipt
+from sweeper.recovery.plan import Order
+from sweeper.recovery.routes.base import UNAVAILABLE, Condition, QueueRoute, Readiness, Receipt
 
 _BASE = "/api/v1"
 _QUEUE = "queued_thread_messages"
@@ -40,10 +42,12 @@ class BbRoute(QueueRoute):
     name = "bb"
     shares = "the server and the host, not the queue's drain"
 
-    @property
-    def most_items(self) -> int:  # type: ignore[override]
-        """Each job has options of its own, so goes alone, unless the end of its turn would let a follow-up overtake."""
-        return super().most_items if self._has_queued_rows() else 1
+    def together(self, orders: Sequence[Order]) -> int:
+        """A request has one set of options. Jobs that differ share one only if a follow-up could else overtake them."""
+        if self._has_queued_rows():
+            return len(orders)
+        options = [_shared_options([_object(order.work.send_options)]) for order in orders]
+        return len(list(takewhile(lambda own: own == options[0], options)))
 
     def check(self) -> Readiness:
         thread = self._call("GET", "")
@@ -159,7 +163,7 @@ def _refusal(http: int, answer: object) -> _Refusal:
     # With the host away bb may store the request all the same, but it never delivers it.
     if http < 500 or error.get("code") == "host_disconnected":
         return _Refusal(SendStatus.FAILED, f"bb refused it (HTTP {http}{said})", http)
-    return _Refusal(SendStatus.UNKNOWN, f"the server failed (HTTP {http}{said})", http)
+    return _Refusal(SendStatus.UNKNOWN, UNAVAILABLE if http == 503 else f"the server failed (HTTP {http}{said})", http)
 
 
 def _receipt(answer: object, success: str) -> Receipt:

@@ -14,7 +14,7 @@ from sweeper.fleet_http import call_fleet
 from sweeper.incidents import SendStatus
 from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter
-from sweeper.recovery.routes.base import Condition, ContainingRoute, Readiness, Receipt
+from sweeper.recovery.routes.base import UNAVAILABLE, Condition, ContainingRoute, Readiness, Receipt
 
 if TYPE_CHECKING:
     import httpx
@@ -120,7 +120,7 @@ class PinkyBotRoute(ContainingRoute):
     def _read(self, response: "httpx.Response") -> dict[str, Any] | Receipt:
         code = response.status_code
         if code >= 500:  # the message is stored and injected before the answer is made
-            return Receipt(SendStatus.UNKNOWN, f"the daemon answered HTTP {code}")
+            return Receipt(SendStatus.UNKNOWN, UNAVAILABLE if code == 503 else f"the daemon answered HTTP {code}")
         if code >= 300:
             fix = _FIXES.get(code, "check the url").format(sender=self.setup.recovery.sender)
             return Receipt(SendStatus.FAILED, f"the daemon refused it with HTTP {code}; {fix}")

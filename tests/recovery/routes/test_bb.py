@@ -130,12 +130,13 @@ def test_a_resend_goes_ahead_of_the_rows_behind_the_failure_and_a_notice_does_no
     assert [request.text for request in thread.requests[2:]] == ["Build it again.", "Then ship it.", "A notice."]
 
 
-def test_jobs_share_a_request_only_with_rows_behind_them_and_then_as_the_least_trusted(server, thread, bb_route):
-    assert bb_route.most_items == 1
-    thread.queue.add("Then ship it.")
-    assert bb_route.most_items > 1
+def test_unlike_jobs_share_a_request_only_with_rows_behind_them_and_then_as_the_least_trusted(server, thread, bb_route):
     free = letter("Build it.", **Execution().as_json(), senderThreadId=server.bb.thread("lead").id)
     careful = letter("Check it.", **CAREFUL.as_json(), attachments=[PICTURE])
+    orders = [one.enclosures[0].order for one in (free, free, careful, free)]
+    assert bb_route.together(orders) == 2
+    thread.queue.add("Then ship it.")
+    assert bb_route.together(orders) == 4
     bb_route.send(Letter("thread", "Both.", (), enclosures=free.enclosures + careful.enclosures))
     request = thread.requests[1]
     assert (request.execution, request.sender, request.parts[1:]) == (CAREFUL, None, [PICTURE])

@@ -1,0 +1,85 @@
+"""Says what a sweep has left undone that waiting could get done, and when it is worth looking again."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from sweeper.config import RecoveryConfig
+from sweeper.incidents import Action, Decision, SendStatus
+from sweeper.recovery.confirm import met_503
+from sweeper.recovery.facts import AgentFacts
+from sweeper.recovery.plan import Ruling, Situation
+from sweeper.recovery.policy import ARRIVED, UNCONFIRMED, Case, Recipient, decide, mid_turn, objections_to_notice
+from sweeper.recovery.review import Outlook
+
+SOON = timedelta(seconds=30)  # for what neither a clock nor a file shows, such as a draft that is cleared
+_DAY = 86_400  # seconds; no schedule is slower
+
+
+@dataclass(frozen=True)
+class Pending:
+    due_at: datetime | None = None  # when time alone changes something
+    agents: tuple[AgentFacts, ...] = ()  # those of whom a turn that begins or ends would
+
+
+def soonest(parts: Iterable[Pending]) -> Pending:
+    parts = list(parts)
+    agents = {agent.agent_id: agent for part in parts for agent in part.agents}
+    return Pending(min((part.due_at for part in parts if part.due_at), default=None), tuple(agents.values()))
+
+
+def pending_outcomes(situation: Situation, limits: RecoveryConfig) -> Iterator[Pending]:
+    """The re-sends that no transcript shows yet."""
+    for attempt in situation.attempts:
+        agent = situation.agents.get(attempt.agent_id)
+        if agent and attempt.status in UNCONFIRMED and situation.now - attempt.created_at <= limits.confirm_within:
+            waits = (limits.retry_after if met_503(attempt) else SOON, limits.confirm_within)
+            checks = (attempt.created_at + wait for wait in waits)
+            yield Pending(min((at for at in checks if at > situation.now), default=None), (agent,))
+
+
+def pending_sends(outlook: Outlook, just_told: Sequence[Decision], limits: RecoveryConfig) -> Iterator[Pending]:
+    """The re-sends and notices that the policy holds back for now."""
+    yield from (_for_work(ruling, limits) for ruling in outlook.plan.rulings)
+    yield from (Pending(incident.next_try_at) for incident in outlook.plan.incidents)
+    decisions = {decision.key: decision for decision in (*outlook.situation.decisions, *just_told)}
+    situation = replace(outlook.situation, decisions=list(decisions.values()))
+    gone = {decision.key for decision in just_told if decision.status is not SendStatus.FAILED}
+    for agent_id in {notice.agent_id for notice in outlook.notices if notice.key not in gone}:
+        yield _for_notice(situation.recipient(agent_id), limits)
+    for decision in filter(met_503, situation.decisions):
+        if situation.now < (due_at := decision.created_at + limits.retry_after):
+            yield Pending(due_at)
+
+
+def _for_work(ruling: Ruling, limits: RecoveryConfig) -> Pending:
+    case, on_turn = ruling.case, (ruling.case.to.agent,)
+    if ruling.remedy.action is not Action.WAIT:  # a long, silent turn may still end
+        return Pending(agents=on_turn if ruling.remedy in mid_turn(case.to) else ())
+    if case.tries and case.tries[-1].status in ARRIVED and not case.work.is_missing:
+        return Pending()
+    if decide(case, limits).action is not Action.WAIT:  # it only waits for the work ahead of it
+        return Pending(agents=on_turn if case.work.behind else ())
+    due_at = _end_of(lambda time: decide(_at(case, time), limits).action is Action.WAIT, case.to.now)
+    needs_turn = not case.questions and (any(mid_turn(case.to)) or case.work.will_replay)
+    return Pending(due_at, on_turn if needs_turn else ())
+
+
+def _for_notice(to: Recipient, limits: RecoveryConfig) -> Pending:
+    def only_waits(time: datetime) -> bool:
+        return {remedy.action for remedy in objections_to_notice(replace(to, now=time), limits)} == {Action.WAIT}
+
+    if not only_waits(to.now):
+        return Pending()
+    return Pending(_end_of(only_waits, to.now), (to.agent,) if any(mid_turn(to)) else ())
+
+
+def _at(case: Case, time: datetime) -> Case:
+    return replace(case, to=replace(case.to, now=time), sender=case.sender and replace(case.sender, now=time))
+
+
+def _end_of(waits: Callable[[datetime], bool], now: datetime) -> datetime:
+    """The policy is pure, so it can be asked about later moments. That way its times are written down only once."""
+    seconds = bisect_left(range(_DAY), True, key=lambda later: not waits(now + timedelta(seconds=later)))
+    return now + timedelta(seconds=seconds)
