@@ -199,8 +199,9 @@ class Dispatcher:
         if self._done.sends >= self._cap:
             return
         yield from pending_sends(outlook, self._done.notices, limits)
-        for trip in self._trips:
-            if trip.held and trip.held.action is Action.WAIT:
-                yield Pending(self._courier.clock() + SOON)
-            elif trip.down:
-                yield Pending(self._courier.clock() + limits.retry_after)
+        # Work can be ready and still here: it did not fit in a letter, or a send of this sweep has just freed it.
+        ready = (self._done.held.get(order.item.id, Remedy(Action.WAIT, "")) for order in outlook.plan.orders)
+        if any(held and held.action is Action.WAIT for held in (*ready, *(trip.held for trip in self._trips))):
+            yield Pending(self._courier.clock() + SOON)
+        if any(trip.down for trip in self._trips):
+            yield Pending(self._courier.clock() + limits.retry_after)

@@ -18,6 +18,7 @@ HOOK = "hook"  # the route of what a start-up hook handed over
 UNCONFIRMED = (SendStatus.INTENDED, SendStatus.SENT, SendStatus.UNKNOWN)
 ARRIVED = (SendStatus.CONFIRMED, SendStatus.COMPLETED, SendStatus.DIED)
 PAUSED = Remedy(Action.NOTIFY, "sweeper is paused, and sends nothing until `sweeper resume`.")
+KEY_REFUSED = "the daemon refused sweeper's signature"  # opens the detail of such a try
 _USUAL_WATCHDOG_PERIOD = 610.0  # seconds, where the restart does not say
 _STUCK_AFTER = timedelta(minutes=30)
 _HOUR = timedelta(hours=1)
@@ -96,6 +97,12 @@ class Case:
     @property
     def tries_made(self) -> int:
         return max(self.work.copies, *(attempt.number for attempt in self.tries), 0)
+
+    @property
+    def tries_locked_out(self) -> int:
+        """Those that ended at a wrong key, which says nothing of the work."""
+        last_of_each = {attempt.number: attempt for attempt in self.tries}
+        return sum(attempt.detail.startswith(KEY_REFUSED) for attempt in last_of_each.values())
 
 
 def decide(case: Case, limits: RecoveryConfig) -> Remedy:
@@ -192,7 +199,7 @@ def earlier_sends(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
         )
     if last and last.status is SendStatus.STRANDED:
         yield _notify(f"The re-send failed ({last.detail}). Another would double it: get {name} running.")
-    if case.tries_made - min(case.work.limited_tries, _MOST_LIMITED_TRIES) >= limits.max_tries:
+    if case.tries_made - case.tries_locked_out - min(case.work.limited_tries, _MOST_LIMITED_TRIES) >= limits.max_tries:
         cause = f" The last: {last.detail}." if last else ""
         yield _notify(f"sweeper has given up after {case.tries_made} tries.{cause}")
     if case.work.pending_copies:
@@ -371,7 +378,8 @@ def _too_soon(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
     tried = [time for time in (case.work.last_copy_at, *(attempt.created_at for attempt in case.tries)) if time]
     if tried and case.to.now < (due := max(tried) + limits.retry_after):
         cause = f" ({case.tries[-1].detail})" if case.tries else ""
-        yield _wait(f"The last try did not work{cause}. The next is due at {show_time(due)}.")
+        tell = _notify if KEY_REFUSED in cause else _wait
+        yield tell(f"The last try did not work{cause}. The next is due at {show_time(due)}.")
     if is_staggered(case, limits):
         yield _wait(
             f"After a rate limit, re-sends go {show_duration(limits.stagger)} apart, so as not to trip it again."

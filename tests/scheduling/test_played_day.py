@@ -76,7 +76,7 @@ def rate_limit(scene):
 
 
 def losses_that_must_not_be_resent(scene):
-    """One grows too old while its agent is off, one is called off, one's agent is disabled, and one's is stopped."""
+    """One grows too old while its agent is off, one is called off, one's agent is disabled, and one's never comes back."""
     feeder, admin, pricer, tagger = map(scene.fleet.agent, ("feeder", "admin", "pricer", "tagger"))
     yield at(2)
     scene.lead.send(feeder, "Feed the cache.")
@@ -84,12 +84,13 @@ def losses_that_must_not_be_resent(scene):
     feeder.disable()
     yield at(8, 40)
     feeder.enable()
-    for agent, text in ((admin, "Drop the old table."), (pricer, "Price the order."), (tagger, "Tag the build.")):
+    for agent, text in ((admin, "Drop the old table."), (pricer, "Price the order.")):
         scene.lead.send(agent, text)
         yield from crash(agent)
     scene.lead.send(admin, "Wait, keep it for now.", answer="Understood.")
     pricer.disable()
-    tagger.stop()
+    scene.lead.send(tagger, "Tag the build.")
+    tagger.crash()
 
 
 def bb_restarts(install):

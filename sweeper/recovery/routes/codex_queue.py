@@ -7,6 +7,7 @@ from sweeper.incidents import SendStatus
 from sweeper.live.clis import Cli
 from sweeper.live.codex import find_writers
 from sweeper.live.processes import ProcessTable, SystemProcesses
+from sweeper.masking import Masker
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route, Setup
 from sweeper.recovery.routes.program import Exit, find_program, run_program
@@ -45,6 +46,8 @@ class CodexQueueRoute(Route):
     def send(self, letter: Letter) -> Receipt:
         if (readiness := self.check()).condition is not Condition.READY:
             return Receipt(SendStatus.FAILED, readiness.detail)
+        if any(Masker().text(enclosure.body) != enclosure.body for enclosure in letter.enclosures):
+            return Receipt(SendStatus.FAILED, "it holds a secret, which other users could see among the arguments")
         agent, text = self.setup.agent, letter.text.replace("\0", "").encode(errors="replace").decode()
         # Joined by "=", a value cannot be taken for an option.
         arguments = [*self._program, "queue", f"--thread={agent.session_id}", f"--message={text}"]

@@ -14,6 +14,7 @@ from sweeper.fleet_http import call_fleet
 from sweeper.incidents import SendStatus
 from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter
+from sweeper.recovery.policy import KEY_REFUSED
 from sweeper.recovery.routes.base import UNAVAILABLE, Condition, ContainingRoute, Readiness, Receipt
 
 if TYPE_CHECKING:
@@ -123,7 +124,8 @@ class PinkyBotRoute(ContainingRoute):
             return Receipt(SendStatus.UNKNOWN, UNAVAILABLE if code == 503 else f"the daemon answered HTTP {code}")
         if code >= 300:
             fix = _FIXES.get(code, "check the url").format(sender=self.setup.recovery.sender)
-            return Receipt(SendStatus.FAILED, f"the daemon refused it with HTTP {code}; {fix}")
+            refusal = KEY_REFUSED if code in (401, 403) else "the daemon refused it"
+            return Receipt(SendStatus.FAILED, f"{refusal} with HTTP {code}; {fix}")
         try:
             return dict(response.json())
         except (ValueError, TypeError):
