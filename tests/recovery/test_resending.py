@@ -4,11 +4,9 @@ import re
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 
 import pytest
 
-from sweeper.errors import UsageError
 from sweeper.incidents import Action, SendStatus, Status
 from sweeper.recovery.pause import set_paused
 from sweeper.simulation import Behaviour, Server, scenarios

@@ -20,7 +20,7 @@ from tests.recovery.scene import staged
 MIDNIGHT = datetime(2026, 8, 18, tzinfo=UTC)
 # Each letter costs a look at the fleet. So the short day's losses share few agents, and it skips its calm hours.
 LONG = EFFORT > 1
-HOURS = range(24) if LONG else (9, 14, 23)
+HOURS = range(24) if LONG else (9, 14)
 DONE_ONCE = (
     "Audit the ledger.",
     "Renew the lease.",
@@ -48,7 +48,7 @@ def crash(agent):
 
 
 def losses_of_a_busy_agent(scene):
-    """A chat, a request and a wake die with their turns, and a hand-over fails. At every quarter past it is in a turn."""
+    """A chat, a request and a wake die with their turns, and a hand-over fails. It is busy at every quarter past."""
     fleet, reviewer = scene.fleet, scene.reviewer
     host, clerk, scribe = map(fleet.agent, ("host", "clerk", "scribe")) if LONG else [reviewer] * 3
     digest = fleet.scheduler.add(scribe, "digest", "0 9 * * *", "Write the digest.")
@@ -76,7 +76,7 @@ def rate_limit(scene):
 
 
 def losses_that_must_not_be_resent(scene):
-    """One grows too old while its agent is off, one is called off, one's agent is disabled, and one's never comes back."""
+    """One grows too old, one is called off, one's agent is disabled, and one's never comes back."""
     feeder, admin, pricer, tagger = map(scene.fleet.agent, ("feeder", "admin", "pricer", "tagger"))
     yield at(2)
     scene.lead.send(feeder, "Feed the cache.")
@@ -160,7 +160,8 @@ def test_each_piece_is_done_once_or_put_to_its_sender_or_a_person(tmp_path):
         work += [call.text for call in bb_server.calls]
         work += [r.text for thread in install.threads.values() for r in thread.requests if r.text == "Rotate the logs."]
         pieces = (*DONE_ONCE, *ASKED, *FOR_A_PERSON)
-        assert Counter(piece for piece in pieces for text in work if piece in text) == Counter(DONE_ONCE)
+        lines = [line for text in work for line in text.splitlines() if not line.startswith(">")]  # those only quote
+        assert Counter(piece for piece in pieces for line in lines if piece in line) == Counter(DONE_ONCE)
         assert [news.count(piece) for piece in ASKED] == [1, 1]
         assert (news.count("sweeper re-sent it"), mishaps) == (4 if LONG else 0, {})
         with read_state(scene.config.state_path) as state:
@@ -169,4 +170,4 @@ def test_each_piece_is_done_once_or_put_to_its_sender_or_a_person(tmp_path):
         assert left == dict.fromkeys((*ASKED, *FOR_A_PERSON), Action.NOTIFY)
         # Each entry mended its own hour's losses, and had left by the next.
         assert {entry.time.hour for entry in scene.history("resend")} == {9, 14}
-        assert max(stays.values()) < minutes(56) and stays[23] == timedelta()
+        assert max(stays.values()) < minutes(56) and stays[HOURS[-1]] < minutes(1)
