@@ -147,7 +147,10 @@ def test_each_piece_is_done_once_or_put_to_its_sender_or_a_person(tmp_path):
                     pass
                 fleet.at(max(moment, install.now))
 
-        timing = Timing(fleet.clock, lambda seconds: live_until(fleet.now + timedelta(seconds=seconds)))
+        # Each write moves its own fleet's clock on, and sweeper's must not fall behind either.
+        timing = Timing(
+            lambda: max(fleet.now, install.now), lambda seconds: live_until(fleet.now + timedelta(seconds=seconds))
+        )
         arguments, stays = installed_arguments(scene.config_path), {}
         for hour in HOURS:
             live_until(at(hour, 15))
@@ -170,4 +173,5 @@ def test_each_piece_is_done_once_or_put_to_its_sender_or_a_person(tmp_path):
         assert left == dict.fromkeys((*ASKED, *FOR_A_PERSON), Action.NOTIFY)
         # Each entry mended its own hour's losses, and had left by the next.
         assert {entry.time.hour for entry in scene.history("resend")} == {9, 14}
+        assert {entry.status for entry in scene.history("resend")} - {"failed"} == {"completed"}
         assert max(stays.values()) < minutes(56) and stays[HOURS[-1]] < minutes(1)
