@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,6 +30,7 @@ from sweeper.store import lock
 from sweeper.store.faults import DamagedError, LockedError
 from sweeper.store.records import Tracked, load_incidents, save_incidents
 from sweeper.store.state import open_state
+from sweeper.time_limit import time_limit
 from sweeper.times import show_duration
 
 Result = TypeVar("Result")
@@ -52,6 +54,13 @@ def with_self_alert(
     if result is not None:
         _tell(config, None, around or Surroundings())
     return result
+
+
+def within_time(work: Callable[[], Result], config: Config, *, alerting: bool = True) -> Result:
+    """Runs a sweep under its time limit. With `alerting`, the channels hear if it fails or hangs unattended."""
+    attended = at_a_terminal()
+    with time_limit(config.time_limit, partial(alert_of_hang, config) if alerting and not attended else None):
+        return with_self_alert(work, config, attended=attended) if alerting else work()
 
 
 def alert_of_hang(config: Config, around: Surroundings | None = None) -> None:

@@ -64,7 +64,7 @@ def check_last_sweep(last: LiveSweep | None, now: datetime, entries: Sequence[En
         return Check("sweeps", Outcome.NOTE if entries else Outcome.WARN, "none has run yet; try `sweeper sweep`")
     ended = f"the last ended {show_duration(now - last.ended_at)} ago"
     period = min((entry.period for entry in entries), default=timedelta(hours=1))
-    if now - last.ended_at > 2 * period + _SLACK:
+    if abs(now - last.ended_at) > 2 * period + _SLACK:
         fix = "look at its scheduler's log" if entries else f"start them with {_INSTALL}"
         return Check("sweeps", Outcome.FAIL, f"{ended}; {fix}")
     if last.exit_status == ExitStatus.INCOMPLETE:

@@ -18,6 +18,7 @@ HOOK = "hook"  # the route of what a start-up hook handed over
 UNCONFIRMED = (SendStatus.INTENDED, SendStatus.SENT, SendStatus.UNKNOWN)
 ARRIVED = (SendStatus.CONFIRMED, SendStatus.COMPLETED, SendStatus.DIED)
 PAUSED = Remedy(Action.NOTIFY, "sweeper is paused, and sends nothing until `sweeper resume`.")
+KEY_REFUSED = "the daemon refused sweeper's signature"  # opens the detail of such a try
 _USUAL_WATCHDOG_PERIOD = 610.0  # seconds, where the restart does not say
 _STUCK_AFTER = timedelta(minutes=30)
 _HOUR = timedelta(hours=1)
@@ -98,6 +99,12 @@ class Case:
     def tries_made(self) -> int:
         return max(self.work.copies, *(attempt.number for attempt in self.tries), 0)
 
+    @property
+    def tries_locked_out(self) -> int:
+        """Those that ended at a wrong key, which says nothing of the work."""
+        last_of_each = {attempt.number: attempt for attempt in self.tries}
+        return sum(attempt.detail.startswith(KEY_REFUSED) for attempt in last_of_each.values())
+
 
 def decide(case: Case, limits: RecoveryConfig) -> Remedy:
     """The first objection stands. Those that time will not cure come before those that it will."""
@@ -117,7 +124,7 @@ def objections(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
         _not_back(case),
         _paused(case.to),
         _under_limit(case, limits),
-        _mid_turn(case.to),
+        mid_turn(case.to),
         _after_watchdog(case.to),
         _may_replay(case, limits),
         _too_soon(case, limits),
@@ -130,7 +137,10 @@ def objections_to_notice(to: Recipient, limits: RecoveryConfig) -> Iterator[Reme
     yield from _unable(to)
     if to.limited_until:
         yield _notify(f"{_limit_of(to)} until {show_time(to.limited_until)}.")
-    yield from chain(_in_the_dark(to), _paused(to), _mid_turn(to), _after_watchdog(to), _too_many(to, limits))
+    yield from chain(_in_the_dark(to), _paused(to), mid_turn(to), _after_watchdog(to), _too_many(to, limits))
+    last = max(to.notices, key=lambda notice: notice.created_at, default=None)
+    if last and last.status is SendStatus.FAILED and to.now < (due := last.created_at + limits.retry_after):
+        yield _wait(f"The last notice to {to.agent.agent} did not arrive. The next is due at {show_time(due)}.")
 
 
 def objections_to_hook(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
@@ -156,7 +166,7 @@ def objections_to_person(case: Case) -> Iterator[Remedy]:
         yield _notify(to.blocked)
     # A long silence may be a dead turn, which a person can know. A dialog or a slow tool is just as silent.
     if not to.stuck or to.agent.blocked_since or to.agent.seen_working:
-        yield from _mid_turn(to)
+        yield from mid_turn(to)
     yield from _still_unread(case)
 
 
@@ -191,7 +201,7 @@ def earlier_sends(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
         )
     if last and last.status is SendStatus.STRANDED:
         yield _notify(f"The re-send failed ({last.detail}). Another would double it: get {name} running.")
-    if case.tries_made - min(case.work.limited_tries, _MOST_LIMITED_TRIES) >= limits.max_tries:
+    if case.tries_made - case.tries_locked_out - min(case.work.limited_tries, _MOST_LIMITED_TRIES) >= limits.max_tries:
         cause = f" The last: {last.detail}." if last else ""
         yield _notify(f"sweeper has given up after {case.tries_made} tries.{cause}")
     if case.work.pending_copies:
@@ -319,7 +329,7 @@ def _not_back(case: Case) -> Iterator[Remedy]:
     agent = case.to.agent
     if not case.work.tried_at or agent.ready or _has_worked_since(case):
         return
-    yield from _mid_turn(case.to)
+    yield from mid_turn(case.to)
     if agent.cli_started_at and case.to.now < (due := agent.cli_started_at + HEAD_START):
         yield _wait(f"{agent.agent} has only just started. Its fleet has until {show_time(due)} to hand it the work.")
     # A turn that a limit ended leaves its CLI running, though nothing may show that, as with an SDK's session.
@@ -351,7 +361,7 @@ def _paused(to: Recipient) -> Iterator[Remedy]:
         yield PAUSED
 
 
-def _mid_turn(to: Recipient) -> Iterator[Remedy]:
+def mid_turn(to: Recipient) -> Iterator[Remedy]:
     name, busy_at = to.agent.agent, to.agent.busy_at
     if to.agent.blocked_since:
         yield (_notify if to.stuck else _wait)(f"{name} is at a dialog, which a message could answer; answer it first.")
@@ -369,13 +379,18 @@ def _after_watchdog(to: Recipient) -> Iterator[Remedy]:
         )
 
 
+def is_staggered(case: Case, limits: RecoveryConfig) -> bool:
+    to = case.to
+    return bool(case.work.rate_limited and to.last_send_at and abs(to.now - to.last_send_at) < limits.stagger)
+
+
 def _too_soon(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
-    now, last_send_at = case.to.now, case.to.last_send_at
     tried = [time for time in (case.work.last_copy_at, *(attempt.created_at for attempt in case.tries)) if time]
-    if tried and now < (due := max(tried) + limits.retry_after):
+    if tried and case.to.now < (due := max(tried) + limits.retry_after):
         cause = f" ({case.tries[-1].detail})" if case.tries else ""
-        yield _wait(f"The last try did not work{cause}. The next is due at {show_time(due)}.")
-    if case.work.rate_limited and last_send_at and abs(now - last_send_at) < limits.stagger:
+        tell = _notify if KEY_REFUSED in cause else _wait
+        yield tell(f"The last try did not work{cause}. The next is due at {show_time(due)}.")
+    if is_staggered(case, limits):
         yield _wait(
             f"After a rate limit, re-sends go {show_duration(limits.stagger)} apart, so as not to trip it again."
         )
