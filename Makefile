@@ -51,7 +51,7 @@ bench-watch: $(READY)  ## Measure the delay, idle CPU and memory of sweeper watc
 	$(BIN)/python -m benchmarks.watch
 
 faults: $(READY)  ## Run the seeded fault tests at length, and every variant of the slow stories
-	SWEEPER_FAULT_EFFORT=20 $(BIN)/python -m pytest -q -n auto tests/readers tests/test_glance.py tests/fleets \
+	SWEEPER_FAULT_EFFORT=20 $(BIN)/python -m pytest -q -n auto tests/readers tests/model/test_window.py tests/fleets \
 		tests/store/test_sharing.py tests/simulation/pinkybot/test_healthy_week.py
 
 campaign: $(READY)  ## Kill 1,200 sweeps, at every step of a recovery

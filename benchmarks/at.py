@@ -18,7 +18,7 @@ PARTS_FILE = "parts.json"
 
 
 def _time_parts() -> None:
-    from sweeper import glance, judge
+    from sweeper import judge
 
     seconds = defaultdict[str, float](float)
 
@@ -35,7 +35,7 @@ def _time_parts() -> None:
     judge.ingest = timed("Reading", judge.ingest)
     judge.load_facts = timed("Parsers' SQL", judge.load_facts)
     judge.link = timed("Linking", judge.link)
-    judge.run_rules = glance.run_rules = timed("Rules", judge.run_rules)
+    judge.run_rules = timed("Rules", judge.run_rules)
     atexit.register(lambda: (Path.home() / PARTS_FILE).write_text(json.dumps(seconds)))
 
 

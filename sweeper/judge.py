@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 
 from sweeper.alerts.resolutions import Respected, respect
 from sweeper.config import Config
@@ -23,8 +23,10 @@ from sweeper.live.processes import SystemProcesses
 from sweeper.live.seat_book import open_seat_book
 from sweeper.live.seats import record_seats
 from sweeper.masking import Masker
-from sweeper.model.build import link, load_facts
+from sweeper.model.archive import find_archive, fingerprint_of
+from sweeper.model.build import is_large, link, load_facts
 from sweeper.model.engine import Engine
+from sweeper.model.window import build_model
 from sweeper.parsing.catalog import Parser, load_parsers
 from sweeper.peers import look_at_peers
 from sweeper.readers.batches import Reading
@@ -85,25 +87,36 @@ class Judge:
         return [ingest(source, self.state, self._reading(source)) for source in self.sources]
 
     @contextmanager
-    def model(self, since: datetime | None = None) -> Iterator[tuple[Engine, list[SourceReport]]]:
+    def model(self) -> Iterator[tuple[Engine, list[SourceReport]]]:
         now = self.as_of or self.clock()  # taken first: all that happened before it will have been read
         with ExitStack() as stack:
             with ThreadPoolExecutor(1) as pool:  # DuckDB takes a tenth of a second to start
-                starting = pool.submit(Engine, now, live=not self.as_of, scratch=self.state.scratch, since=since)
+                starting = pool.submit(Engine, now, live=not self.as_of, scratch=self.state.scratch)
                 stack.callback(lambda: starting.result().close())
                 reports = self.read()
             engine = starting.result()
-            load_facts(engine, self.state, self.sources, {report.name: report.problems for report in reports})
-            recognise(engine, self.state, self.sources)
-            if engine.live:
-                engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(self.config)])
-            look_at_clis = partial(record_presence, config=self.config, environment=self.environment)
-            add_ledger_facts(engine, self.state, None if self.records else now)
-            limits = thresholds(self.config, self.book)
-            book = open_seat_book(self.state, writes=self.records)
-            seat_sessions = partial(record_seats, book=book, processes=SystemProcesses())
-            link(engine, self.parsers.values(), self.config.recovery.sender, limits, look_at_clis, seat_sessions)
+            archive = find_archive(self.state.model, self.fingerprint) if is_large(self.state) else None
+            load, join = partial(self._load, engine, reports), partial(self._link, engine)
+            build_model(engine, archive, self.state.model, self.config, load, join)
             yield engine, reports
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint_of(self.parsers.values(), self.sources, self.config, thresholds(self.config, self.book))
+
+    def _load(self, engine: Engine, reports: list[SourceReport]) -> None:
+        load_facts(engine, self.state, self.sources, {report.name: report.problems for report in reports})
+
+    def _link(self, engine: Engine) -> None:
+        recognise(engine, self.state, self.sources)
+        if engine.live:
+            engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(self.config)])
+        look_at_clis = partial(record_presence, config=self.config, environment=self.environment)
+        add_ledger_facts(engine, self.state, None if self.records else engine.now)
+        limits = thresholds(self.config, self.book)
+        book = open_seat_book(self.state, writes=self.records)
+        seat_sessions = partial(record_seats, book=book, processes=SystemProcesses())
+        link(engine, self.parsers.values(), self.config.recovery.sender, limits, look_at_clis, seat_sessions)
 
     def verdict(self, engine: Engine, reports: list[SourceReport]) -> Verdict:
         """It opens and closes no incident in the ledger: only a sweep does, which also tells people."""

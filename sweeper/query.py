@@ -126,8 +126,8 @@ def _exchange(model: Model) -> Path:
 
 def _seal(model: Model) -> None:
     if not model.rows("SELECT current_setting('lock_configuration') AS sealed")[0]["sealed"]:
-        # A kept model's views name their files by a pattern, which must be allowed as it is written.
-        folders = (_exchange(model), model.kept_copy, glob.escape(str(model.kept_copy)))
+        # The archive's views name their files by a pattern, which must be allowed as it is written.
+        folders = (_exchange(model), model.archive_copy, glob.escape(str(model.archive_copy)))
         model.engine.db.execute(f"""
             SET allowed_directories = [{", ".join(quoted(f"{folder}/") for folder in folders)}];
             SET enable_external_access = false;

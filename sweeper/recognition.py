@@ -29,7 +29,7 @@ _MARK = f"""left(sha256(concat_ws(' ', agent, strftime("time", '%Y%m%d%H%M%S%f')
 
 def recognise(engine: Engine, state: State, sources: Sequence[Source]) -> None:
     """Call it between loading the facts and linking them. It writes nothing outside the state."""
-    if not engine.live or engine.since:  # a copy is judged by itself, and a glance decides nothing
+    if not engine.live:  # a copy is judged by itself
         return
     readable = [source for source in sources if source.parser and not source.problem]
     for source in readable:

@@ -1,6 +1,7 @@
 """A whole sweep: look, re-send what may be re-sent, and write the reports."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,13 +11,11 @@ from datetime import datetime, timedelta
 
 from sweeper.alerts.sweep_end import after_sweep, raise_alerts
 from sweeper.config import Config
-from sweeper.detect.settings import thresholds
 from sweeper.errors import UsageError
-from sweeper.glance import after_full_look, glance
 from sweeper.incidents import Incident
 from sweeper.judge import Judge, Verdict, open_judge
-from sweeper.model import kept
 from sweeper.model.engine import Engine
+from sweeper.model.window import store_model
 from sweeper.recovery.dispatch import Dispatch, Dispatcher, rehearse
 from sweeper.recovery.review import Outlook
 from sweeper.reporting.coverage import find_coverage
@@ -80,9 +79,6 @@ def read_new(
 def _round(judge: Judge, cap: int | None) -> tuple[SweepResult, Dispatch]:
     """`cap` is how many sends are left, or None in a sweep that does not act."""
     config, state = judge.config, judge.state
-    glanced = glance(judge, acting=cap is not None)
-    if glanced.result:
-        return glanced.result, Dispatch()
     verdicts = [judge.look()]
 
     def look_again() -> Outlook:
@@ -105,22 +101,21 @@ def _round(judge: Judge, cap: int | None) -> tuple[SweepResult, Dispatch]:
     engine = verdicts[-1].engine
     if judge.records:
         save_titles(state.folder, result.titles)
-    with judge.models, _keeping(judge, engine):  # frees the model's memory before the upkeep
+    with judge.models, _storing(judge, engine):  # frees the model's memory before the upkeep
         result = with_reports(result, config, state, engine, recorded=judge.records)
-    return after_full_look(judge, glanced, result, verdicts[-1].outlook.situation.agents), done
+    return result, done
 
 
 @contextmanager
-def _keeping(judge: Judge, engine: Engine) -> Iterator[None]:
-    """Meanwhile, on another core, writes a large fleet's model for the commands that ask about it."""
-    if judge.records:
-        kept.discard(judge.state)
-    if not (judge.records and kept.is_worth_keeping(judge.state, judge.sources)):
+def _storing(judge: Judge, engine: Engine) -> Iterator[None]:
+    """Stores a large fleet's model meanwhile, on another core."""
+    if not (judge.records and (engine.window or engine.large)):
+        if judge.records:
+            shutil.rmtree(judge.state.model, ignore_errors=True)
         yield
         return
     with engine.branch("main") as own, ThreadPoolExecutor(1) as pool:
-        recipe = kept.recipe_of(judge.parsers.values(), judge.config, thresholds(judge.config, judge.book))
-        writing = pool.submit(kept.keep, own, judge.state, recipe)
+        writing = pool.submit(store_model, own, judge.state.model, judge.fingerprint, judge.config, judge.clock())
         yield
         writing.result()
 

@@ -22,12 +22,24 @@ SELECT thread_id, sequence, ts, try_cast(data ->> '$.metadata.cutoffSequence' AS
        cite(place, ts, 'a person edited the thread, which deleted this request') AS evidence
 FROM events WHERE type = 'system/operation' AND (data ->> 'operation') = 'edit_message';
 
+-- An edit reaches into the archive unless it leaves some event after the cut.
+CREATE TABLE late_evidence AS
+SELECT NULL FROM raw_events_history WHERE is_late(seen_at, from_epoch_ms(created_at))
+UNION ALL
+SELECT NULL FROM edits x
+WHERE is_late(ts, coalesce((SELECT max(ts) FROM events e WHERE e.thread_id = x.thread_id AND e.sequence < first_cut), '-infinity'));
+
 -- A fork begins with copies of its source's requests and turns, under the same ids. They are not its own work.
 CREATE TABLE inheritance AS
 WITH named AS (
     SELECT thread_id, sequence, turn_id, ts, t.origin_kind, t.created_at,
            coalesce(data ->> 'requestId', data ->> 'clientRequestId') AS request_id
-    FROM events e JOIN threads t USING (thread_id)
+    FROM (
+        FROM events
+        UNION ALL BY NAME
+        SELECT thread_id, type, try_cast(data AS JSON) AS data FROM raw_events
+        WHERE NOT epoch_ms_in_view(created_at) AND thread_id IN (SELECT source_thread_id FROM threads WHERE in_view(created_at))
+    ) e JOIN threads t USING (thread_id)
     WHERE type IN ('client/turn/requested', 'turn/input/accepted')
 ),
 copies AS (
@@ -77,7 +89,7 @@ CREATE MACRO stop_pauses_queue() AS (SELECT coalesce(bool_or(contains(sql, 'wait
 
 CREATE TABLE notes AS
 SELECT 'there is no logs/server.*.log, so an orphaned claim can only be suspected' AS note
-WHERE NOT EXISTS (FROM raw_server_log);
+WHERE NOT EXISTS (FROM facts.files WHERE stream = 'server_log' AND known_lines > 0 AND starts_with(path, source_path() || '/'));
 
 CREATE TABLE work_done AS
 SELECT thread_id, turn_id, from_epoch_ms(max(created_at)) AS last_at,

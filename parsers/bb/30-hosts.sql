@@ -14,10 +14,12 @@ SELECT *, closed_at IS NOT NULL AS offline,
        is_live() AND closed_at IS NULL AND lease_ends_at < sweep_now() - INTERVAL 1 MINUTE AS lapsed
 FROM host_sessions WHERE next_opened_at IS NULL;
 
+CREATE VIEW known_turns AS FROM turns UNION ALL BY NAME FROM carried.turns;
+
 CREATE TABLE placed_threads AS
 SELECT t.*, v.path, v.host_id, h.opened_at AS connected_at,
        CASE WHEN v.status IN ('destroying', 'destroyed') OR v.gone_at IS NOT NULL
-                 OR (t.environment_id IS NULL AND thread_id IN (SELECT session_id FROM turns))
+                 OR (t.environment_id IS NULL AND thread_id IN (SELECT session_id FROM known_turns))
                 THEN 'its environment was destroyed'
             WHEN v.status = 'error' THEN 'its environment has failed'
             WHEN h.offline THEN 'its host, ' || h.host_name || ', is offline' END AS unreachable,
@@ -30,7 +32,7 @@ FROM threads t LEFT JOIN raw_environments v ON v.id = t.environment_id LEFT JOIN
 CREATE TABLE failed_threads AS
 WITH runs AS (
     SELECT session_id, position, started_at, ended_at, outcome, error, steps, provider_id, host_id
-    FROM turns JOIN placed_threads ON thread_id = session_id
+    FROM known_turns JOIN placed_threads ON thread_id = session_id
 ),
 newest AS (FROM runs QUALIFY row_number() OVER (PARTITION BY session_id ORDER BY position DESC) = 1),
 working AS (SELECT provider_id, host_id, max(started_at) AS worked_at FROM runs

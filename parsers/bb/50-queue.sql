@@ -28,7 +28,13 @@ QUALIFY row_number() OVER (PARTITION BY q.id ORDER BY r.sequence DESC, r.n DESC)
 CREATE TABLE paused AS
 SELECT thread_id FROM interruptions i WHERE stop_pauses_queue() GROUP BY thread_id
 HAVING arg_max(reason, sequence) = 'manual-stop'
-   AND max(sequence) > (SELECT coalesce(max(first_sequence), 0) FROM spans s WHERE s.thread_id = i.thread_id);
+   AND max(sequence) > (SELECT coalesce(max(first_sequence), 0) FROM spans s WHERE s.thread_id = i.thread_id)
+UNION
+-- It was stopped before the window, and nothing has happened in it since.
+SELECT agent FROM carried.restarts r
+WHERE stop_pauses_queue() AND agent NOT IN (SELECT thread_id FROM interruptions) GROUP BY agent
+HAVING arg_max(cause, latest) = 'stop'
+   AND max(latest) >= (SELECT coalesce(max(started_at), '-infinity') FROM known_turns WHERE session_id = r.agent);
 
 -- Each attempt is logged twice, so only the last line for a row is of use.
 CREATE TABLE drain_failures AS
@@ -73,7 +79,8 @@ SELECT q.*, f.evidence AS failure_evidence, f.failed_at,
        NOT given_up AND t.unreachable IS NULL AND (
            t.status NOT IN ('idle', 'error')
            -- Its events have all expired, and the last may have been a stop.
-           OR (stop_pauses_queue() AND q.thread_id NOT IN (SELECT thread_id FROM events))) AS in_doubt
+           OR (stop_pauses_queue() AND q.thread_id NOT IN (SELECT thread_id FROM events UNION SELECT session_id FROM known_turns)))
+           AS in_doubt
 FROM queue q LEFT JOIN placed_threads t USING (thread_id) LEFT JOIN drain_failures f USING (id)
 LEFT JOIN edit_holds USING (id)
 WHERE q.gone_at IS NULL;

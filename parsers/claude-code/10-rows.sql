@@ -92,7 +92,7 @@ SELECT file_id, n, ts, written_before, key_of(uuid) AS id, key_of(parent) AS par
                OR starts_with(text, '<local-command-') THEN 'cli'
            ELSE 'user'
        END AS author
-FROM unwrapped WHERE by_now(ts) AND in_view(ts);
+FROM unwrapped WHERE by_now(ts) AND (in_full OR in_view(ts));
 
 -- Some versions wrote a session's history into its file again at each turn.
 DELETE FROM every_row WHERE kind IS NULL OR n IN (

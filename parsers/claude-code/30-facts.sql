@@ -170,6 +170,11 @@ SELECT place.file || ': holds ' || row_count
            || ' rows and no turn that sweeper understands; the claude-code parser needs mending' AS problem
 FROM session_files WHERE outputs >= 20 AND inputs = 0;
 
+CREATE VIEW late_evidence AS SELECT NULL FROM raw_rows WHERE is_late(seen_at, from_iso(timestamp));
+
+-- An unreadable line is dated by its neighbours, which a window may leave out.
+CREATE TABLE whole_files AS SELECT place.file FROM session_files WHERE unreadable_n IS NOT NULL;
+
 CREATE TABLE exits (session_id VARCHAR, exited_at TIMESTAMP, cleared BOOLEAN);
 
 CREATE TABLE signs_of_mail AS

@@ -56,6 +56,11 @@ FROM (
     ON h.session_id = p.runs_in
 WHERE p.session_id = sessions.session_id;
 
+-- Mail may come for any member, however long it has been idle.
+INSERT INTO whole_files
+SELECT place.file FROM session_files JOIN seats USING (session_id)
+WHERE team IN (SELECT team FROM rostered WHERE listed AND NOT leads);
+
 -- The rest of a teammate's turn, in the file that it began when its lead typed /clear.
 CREATE TABLE remainders AS
 SELECT t.turn_id AS begun, rest.* FROM turns t

@@ -27,7 +27,7 @@ opened AS (
     FROM wrapped
 )
 SELECT * EXCLUDE (whole), start_of(body) AS start_key, left(md5(ts || whole), 12) AS ref FROM opened
-WHERE by_now(ts) AND in_view(ts)
+WHERE by_now(ts)
 QUALIFY (queued OR count(queued) OVER (PARTITION BY session_id, whole) = 0)
     AND row_number() OVER (PARTITION BY ts, whole ORDER BY session_id) = 1;  -- a fork copies it
 
@@ -48,7 +48,7 @@ calls AS (
     WHERE accepted
 ),
 sent AS (
-    SELECT * EXCLUDE (type) FROM inboxed WHERE team IN (SELECT team FROM names) AND in_view(ts)
+    SELECT * EXCLUDE (type) FROM inboxed WHERE team IN (SELECT team FROM names)
     UNION ALL BY NAME
     FROM calls c WHERE NOT EXISTS (
         FROM inboxed i

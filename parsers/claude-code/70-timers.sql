@@ -56,6 +56,11 @@ FROM awaited a
 WHERE due_at <= judged_to
   AND (cron IS NOT NULL OR NOT EXISTS (FROM turns t WHERE t.session_id = a.session_id AND t.started_at BETWEEN a.ts AND due_at));
 
+-- A timer may be due days after its session's last row.
+INSERT INTO whole_files
+SELECT place.file FROM timers WHERE made AND ends_at > sweep_now() - INTERVAL 1 DAY
+UNION SELECT place.file FROM overdue;
+
 CREATE TABLE wakes AS
 SELECT session_id, timer_id AS schedule_id, 'timer ' || timer_id AS schedule, prompt, taken_at AS fired_at,
        'delivered' AS outcome, evidence

@@ -41,7 +41,7 @@ SELECT file_id, line, n, ts, key_of(turn_id) AS turn_key, version, tool, tokens,
        -- A built-in tool, such as web_search, has a type of row and no name.
        CASE WHEN what LIKE '%_call' THEN tool_call(coalesce(tool, what[:-6]), command_in(arguments)) END AS called,
        role = 'user' AS from_user, phase = 'commentary' AS commentary, forked_from
-FROM timed WHERE by_now(ts) AND in_view(ts);
+FROM timed WHERE by_now(ts) AND (in_full OR in_view(ts));
 
 -- A review is one turn, though its reviewer's task_started is copied in beside the row that begins it.
 UPDATE classified SET kind = CASE WHEN second THEN 'sign' ELSE 'start' END

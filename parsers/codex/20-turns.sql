@@ -113,6 +113,11 @@ LEFT JOIN (
     GROUP BY ALL
 ) c ON c.file_id = q.file_id AND c.call_id = q.call_id;
 
+CREATE VIEW late_evidence AS SELECT NULL FROM timed WHERE is_late(seen_at, ts);
+
+-- An unreadable line is dated by its neighbours, which a window may leave out.
+CREATE TABLE whole_files AS SELECT place.file FROM session_files WHERE unreadable_n IS NOT NULL;
+
 -- Output that belongs to no turn, in a file read from its start, means that the format has moved.
 CREATE TABLE problems AS
 SELECT place.file || ': holds ' || row_count

@@ -1,11 +1,14 @@
 -- api.log has no times. Some lines have a row each in a database, in the same order, and take their time from it.
 
 CREATE VIEW stored_messages AS SELECT *, from_epoch(timestamp) AS sent_at FROM raw_messages WHERE epoch_in_view(timestamp);
-CREATE TABLE message_heads AS SELECT id, from_session, to_session, sent_at, seen_at FROM stored_messages;
-CREATE TABLE activity AS
-SELECT id, agent_name, event_type, title, place, from_epoch(created_at) AS ts,
+CREATE TABLE message_heads AS
+SELECT id, from_session, to_session, from_epoch(timestamp) AS sent_at, seen_at FROM raw_messages;
+CREATE VIEW all_activity AS
+SELECT id, agent_name, event_type, title, place, created_at, from_epoch(created_at) AS ts,
        nullif(regexp_extract(title, '(?s)^Schedule ''(.*)''', 1), '') AS schedule
-FROM raw_activity
+FROM raw_activity;
+CREATE TABLE activity AS
+FROM all_activity
 WHERE epoch_in_view(created_at) AND (event_type LIKE 'schedule_%' OR event_type IN ('agent_stop', 'context_restart'));
 
 -- The log is rotated and the databases are not, so lines and rows are paired from the end. The databases were read a
@@ -16,7 +19,7 @@ WITH both_tables AS (
     UNION ALL
     SELECT CASE event_type WHEN 'agent_stop' THEN 'agent_stopped' ELSE 'wake_fired' END, agent_name,
            coalesce(schedule, ''), id, ts
-    FROM activity WHERE event_type IN ('schedule_fired', 'agent_stop')
+    FROM all_activity WHERE event_type IN ('schedule_fired', 'agent_stop')
 )
 SELECT key_of(event || '/' || agent || '/' || subject) AS series, id, ts,
        row_number() OVER (PARTITION BY series ORDER BY ts DESC, id DESC) AS from_end
@@ -25,18 +28,24 @@ WHERE NOT is_live() OR ts <= coalesce((SELECT max(read_at) FROM facts.files
                                        WHERE stream = 'api' AND starts_with(path, source_path() || '/')), 'infinity');
 
 CREATE TABLE twinned_lines AS
-SELECT position, key_of(event || '/' || agent || '/' || coalesce(sender, schedule, '')) AS series FROM raw_api
+SELECT position, seen_at, key_of(event || '/' || agent || '/' || coalesce(sender, schedule, '')) AS series FROM raw_api
 WHERE event IN ('message_stored', 'wake_fired', 'agent_stopped');
 
 CREATE TABLE pairs AS
-SELECT position, id AS row_id, ts
+SELECT position, seen_at, id AS row_id, ts
 FROM (SELECT *, row_number() OVER (PARTITION BY series ORDER BY position DESC) AS from_end FROM twinned_lines)
 JOIN stored_rows USING (series, from_end);
 
--- A glance begins after the last line whose row is out of its view.
+-- A window begins with the last line whose row is out of its view.
 CREATE TABLE out_of_view AS
-SELECT coalesce(max(position), -1) AS position FROM twinned_lines
-WHERE view_start() IS NOT NULL AND position < coalesce((SELECT min(position) FROM pairs), 9e18);
+SELECT coalesce(max(position), 0) - 1 AS position FROM pairs
+WHERE NOT in_view(ts) AND position < (SELECT coalesce(min(position), 9e18) FROM pairs WHERE in_view(ts));
+
+CREATE TABLE late_evidence AS
+SELECT NULL FROM message_heads WHERE is_late(seen_at, sent_at)
+UNION ALL SELECT NULL FROM pairs WHERE is_late(seen_at, ts)
+UNION ALL SELECT NULL FROM raw_activity WHERE is_late(seen_at, from_epoch(created_at))
+UNION ALL SELECT NULL FROM raw_chats WHERE is_late(seen_at, from_epoch(timestamp));
 
 CREATE TABLE log_lines AS
 SELECT position, place, text, event, agent, sender, schedule, detail, count, row, stamp, written_after, written_before
@@ -76,7 +85,7 @@ WITH rows_by_pair AS (
 ),
 lines_by_pair AS (
     SELECT sender, agent, count(*) AS logged, max(position) AS position, max(written_after) AS written_after
-    FROM timed_lines WHERE event = 'message_stored' AND detail = 'direct' GROUP BY ALL
+    FROM raw_api WHERE event = 'message_stored' AND detail = 'direct' GROUP BY ALL
 ),
 this_run AS (SELECT coalesce(max(position), 0) AS position FROM timed_lines WHERE event = 'daemon_started')
 SELECT source_path() || '/data: the log records messages from ' || any_value(sender)

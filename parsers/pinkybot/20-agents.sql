@@ -28,8 +28,8 @@ settings AS (
 ),
 active AS (
     SELECT name, max(ts) AS last_active_at FROM (
-        SELECT agent_name AS name, from_epoch(created_at) AS ts FROM raw_activity  -- whole, even in a glance
-        WHERE event_type IN ('agent_working', 'agent_idle', 'task_completed')
+        SELECT agent_name AS name, from_epoch(created_at) AS ts FROM raw_activity
+        WHERE event_type IN ('agent_working', 'agent_idle', 'task_completed') AND epoch_in_view(created_at)
         UNION ALL SELECT agent, earliest FROM log WHERE event = 'sdk_turn_complete'
     ) WHERE by_now(ts) GROUP BY name
 ),

@@ -16,15 +16,20 @@ SELECT l.position, l.agent, l.schedule, coalesce(f.fire, u.fire) AS fire
 FROM lines l LEFT JOIN fires f ON f.activity_id = l.row_id
 LEFT JOIN unnoted u ON u.agent = l.agent AND u.schedule = l.schedule AND u.from_end = l.from_end;
 
+CREATE TABLE wake_lines AS
+SELECT position, event, agent, schedule, latest, try_cast(row AS BIGINT) AS ledger_id,
+       try_cast(regexp_extract(text, '[ (]fired_at=([0-9.]+)', 1) AS DOUBLE) AS fired_epoch,
+       -- A dropped row is gone from the ledger, but its age points back to its fire.
+       try_cast(regexp_extract(text, ' age_s=([0-9.]+)', 1) AS DOUBLE) AS age_s,
+       coalesce(from_epoch(fired_epoch), named_at) AS fired_at
+FROM log LEFT JOIN (SELECT id, min(from_epoch(fired_at)) AS named_at FROM raw_wake_ledger_history GROUP BY id)
+    ON id = try_cast(row AS BIGINT)
+WHERE event LIKE 'wake_%' AND event NOT IN ('wake_fired', 'wake_backlog');
+
+INSERT INTO late_evidence SELECT NULL FROM wake_lines WHERE is_late(latest, fired_at);
+
 -- A line names its fire by time or by ledger row where it can. Otherwise it is about the last fire before it.
 CREATE TABLE outcome_lines AS
-WITH lines AS (
-    SELECT position, event, agent, schedule, latest, try_cast(row AS BIGINT) AS ledger_id,
-           try_cast(regexp_extract(text, '[ (]fired_at=([0-9.]+)', 1) AS DOUBLE) AS fired_epoch,
-           -- A dropped row is gone from the ledger, but its age points back to its fire.
-           try_cast(regexp_extract(text, ' age_s=([0-9.]+)', 1) AS DOUBLE) AS age_s
-    FROM log WHERE event LIKE 'wake_%' AND event NOT IN ('wake_fired', 'wake_backlog')
-)
 SELECT l.position,
        coalesce(by_time.fire, by_row.fire,
                 CASE WHEN l.event = 'wake_stale_dropped' AND l.age_s IS NOT NULL THEN (
@@ -33,7 +38,7 @@ SELECT l.position,
                       AND f.fired_at <= coalesce(l.latest, sweep_now()) - to_seconds(l.age_s) + INTERVAL 5 SECONDS)
                      WHEN l.schedule IS NOT NULL THEN by_name.fire
                      WHEN l.ledger_id IS NULL THEN by_agent.fire END) AS fire
-FROM lines l
+FROM (FROM wake_lines WHERE in_view(fired_at)) l
 LEFT JOIN fires by_time ON by_time.schedule = l.schedule
     AND date_trunc('minute', by_time.fired_at) = date_trunc('minute', from_epoch(l.fired_epoch))
      AND by_time.agent = coalesce(l.agent, by_time.agent)

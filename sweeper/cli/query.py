@@ -29,7 +29,7 @@ from sweeper.cli.scope import (
 from sweeper.documents import read_text, suggest
 from sweeper.errors import UsageError
 from sweeper.forensics.named import named_queries
-from sweeper.forensics.screens.notes import print_age, print_gaps
+from sweeper.forensics.screens.notes import print_gaps
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.rows import RowFormat, print_table, write_rows
 from sweeper.reporting.screen import Screen
@@ -98,13 +98,12 @@ def query(
 
     from sweeper.query import Query, run_query  # DuckDB and polars take most of the start-up time
 
-    with looking_at(paths, config_file, states, now, zone, fresh=not stored, quick=not fresh) as model:
+    with looking_at(paths, config_file, states, now, zone, fresh=not stored, whole=fresh) as model:
         period = read_period(since, until, zone, model.now)
         given |= {name: moment for name, moment in period.bounds.items() if getattr(period, name)}
         gaps = model.gaps()
         answer = run_query(model, Query(text, given, period.bounds, grep, origin))
         _write(answer, form, out and expand(out), zone)
-        print_age(model, zone, Console(stderr=True))
         print_gaps([*gaps, *answer.problems], Console(stderr=True))
     return None
 

@@ -35,7 +35,7 @@ StoredOption = Annotated[
     bool, typer.Option("--stored", help="Use only what the last sweep stored, and read nothing newer.")
 ]
 FreshOption = Annotated[
-    bool, typer.Option("--fresh", help="On a large fleet, read what has come since the last full look. It is slower.")
+    bool, typer.Option("--fresh", help="Judge a large fleet's whole history, and use no archive. It is slower.")
 ]
 ZoneOption = Annotated[
     str,
@@ -90,7 +90,7 @@ def choose_scope(
     as_of: datetime | None,
     *,
     fresh: bool,
-    quick: bool = False,
+    whole: bool = False,
 ) -> Scope:
     """PATHs replace the state, and the config's sources. So do those sources, until they have been swept."""
     if paths:
@@ -105,7 +105,7 @@ def choose_scope(
         raise UsageError(
             f"{configs[0].state_path}: holds no sweep yet; give the fleet's folders, or a --state, or run sweeper sweep"
         )
-    return Scope(configs, direct=unswept, as_of=as_of, fresh=fresh, quick=quick)
+    return Scope(configs, direct=unswept, as_of=as_of, fresh=fresh, whole=whole)
 
 
 def same_scope(
@@ -127,11 +127,11 @@ def looking_at(
     zone: tzinfo,
     *,
     fresh: bool,
-    quick: bool = False,
+    whole: bool = False,
 ) -> Iterator["Model"]:
     from sweeper.forensics.model import open_model  # DuckDB and polars take most of the start-up time
 
-    scope = choose_scope(paths, config_file, states, read_time("--now", now, zone), fresh=fresh, quick=quick)
+    scope = choose_scope(paths, config_file, states, read_time("--now", now, zone), fresh=fresh, whole=whole)
     with ExitStack() as stack:
         with naming(config_file), reading_progress(Console(stderr=True)) as progress:
             model = stack.enter_context(open_model(scope, progress=progress))

@@ -1,7 +1,5 @@
 """sweeper trace"""
 
-from contextlib import ExitStack, nullcontext, suppress
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,10 +22,9 @@ from sweeper.cli.scope import (
     read_zone,
     same_scope,
 )
-from sweeper.errors import UsageError
 
 if TYPE_CHECKING:
-    from sweeper.forensics.model import Model
+    pass
 
 
 def trace(
@@ -72,19 +69,10 @@ def trace(
     check_period(since, until, zone)
     check_freshness(stored=stored, fresh=fresh)
 
-    def look(model: "Model") -> tracing.Trace:
+    with looking_at(paths, config_file, states, now, zone, fresh=not stored, whole=fresh) as model:
         agents = find_agents(model, agent) if agent else None
         search = tracing.Search(text, phrase, agents, read_period(since, until, zone, model.now), limit)
-        return tracing.trace(model, search, zone)
-
-    opening = partial(looking_at, paths, config_file, states, now, zone, fresh=not stored)
-    with ExitStack() as stack:
-        model, found = stack.enter_context(opening(quick=not fresh)), None
-        with suppress(UsageError) if model.is_behind else nullcontext():  # its agent may have joined since
-            found = look(model)
-        if not found or (model.is_behind and not found.is_final):
-            stack.close()
-            found = look(model := stack.enter_context(opening()))
+        found = tracing.trace(model, search, zone)
         setting = Setting(model, zone, same_scope(paths, config_file, states, model.now if now else None))
         if as_json:
             print(setting.as_json(found))

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -26,24 +26,23 @@ from sweeper.live.processes import Missing, Process, SystemProcesses
 from sweeper.live.seat_book import open_seat_book
 from sweeper.live.seats import record_seats
 from sweeper.masking import Masker
+from sweeper.model.archive import Archive, find_archive, fingerprint_of
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
-from sweeper.model.kept import Kept, attach_kept, copy_kept, find_kept, recipe_of
+from sweeper.model.window import attach_stored, build_model
 from sweeper.parsing.catalog import Parser, load_parsers
 from sweeper.peers import look_at_peers
 from sweeper.recovery.ledger_facts import add_ledger_facts, closings
 from sweeper.recovery.pause import is_paused
 from sweeper.result import Progress
 from sweeper.sources import Source
-from sweeper.store.actions import load_attempts
 from sweeper.store.heartbeat import written_here
 from sweeper.store.records import save_incidents
 from sweeper.store.state import State, read_state
 from sweeper.store.sweeps import last_sweep
 from sweeper.times import Clock
 
-KEPT = "kept"  # the folder, in a host's scratch, for its copy of a kept model
-_BETWEEN_SWEEPS = timedelta(hours=1)
+ARCHIVE = "archive"  # the folder, in a host's scratch, for its copy of the archive
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,6 @@ class Host:
     sources: tuple[Source, ...]
     incidents: tuple[Listed, ...]  # the open ones first, gravest first; then the closed, newest first
     masker: Masker
-    kept: bool = False  # its model is the one that its last full look kept
-    behind: bool = False  # and was used in place of reading what is new
 
 
 class _Elsewhere(SystemProcesses):
@@ -113,18 +110,18 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
                 incidents=(),
                 masker=masker,
             )
-            recipe = recipe_of(parsers.values(), config, limits)
-            kept = _usable_look(state, recipe, config, scope, host.now if fresh else None)
-            if kept and copy_kept(kept, state, scratch / KEPT):
-                host = dataclasses.replace(host, now=kept.now, live=kept.live, kept=True, behind=fresh)
-            elif fresh:
-                host = dataclasses.replace(host, sources=tuple(present_sources(host.sources, parsers)))
-            engine = models.enter_context(closing(Engine(host.now, live=host.live, scratch=scratch)))
-            if kept and host.kept:
-                attach_kept(engine, kept, scratch / KEPT, host.name)
+            fingerprint = fingerprint_of(parsers.values(), host.sources, config, limits)
+            archived = not (scope.as_of or scope.whole)
+            archive = find_archive(state.model, fingerprint, copy_to=scratch / ARCHIVE) if archived else None
+            if archive and not fresh and all(closing["closed_at"] < archive.now for closing in closings(state)):
+                host = dataclasses.replace(host, now=archive.now, live=archive.live)
+                engine = models.enter_context(closing(Engine(host.now, live=host.live, scratch=scratch)))
+                attach_stored(engine, archive, scratch / ARCHIVE)
             else:
-                add_ledger_facts(engine, state, scope.as_of)
-                _build(engine, host, state, parsers, limits, clock if fresh else None, scratch)
+                if fresh:
+                    host = dataclasses.replace(host, sources=tuple(present_sources(host.sources, parsers)))
+                engine = models.enter_context(closing(Engine(host.now, live=host.live, scratch=scratch)))
+                _build(engine, host, state, archive, parsers, limits, clock if fresh else None, scratch, scope.as_of)
             host = dataclasses.replace(host, incidents=_with_ledger(engine, state))
         yield host, engine
 
@@ -133,34 +130,29 @@ def _build(
     engine: Engine,
     host: Host,
     state: State,
+    archive: Archive | None,
     parsers: Mapping[str, Parser],
     limits: str,
     clock: Clock | None,
     scratch: Path,
+    as_of: datetime | None,
 ) -> None:
     """With a `clock` it first reads what is new, and also looks at the CLIs."""
+
+    def join() -> None:
+        add_ledger_facts(engine, state, as_of)
+        if host.live and host.local:
+            engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(host.config)])
+        look_at_clis = partial(record_presence, config=host.config) if clock else None
+        book = open_seat_book(state, writes=False)
+        seat_sessions = partial(record_seats, book=book, processes=SystemProcesses() if clock else None)
+        link(engine, parsers.values(), host.config.recovery.sender, limits, look_at_clis, seat_sessions)
+
     problems = unparsed(host.sources)
     with fork_state(state, scratch / "fork") if clock else nullcontext(state) as evidence:
         problems |= catch_up(state, evidence, host.sources, host.masker, clock) if clock else {}
-        load_facts(engine, evidence, host.sources, problems, None if host.local else _Elsewhere())
-    if host.live and host.local:
-        engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(host.config)])
-    look_at_clis = partial(record_presence, config=host.config) if clock else None
-    book = open_seat_book(state, writes=False)
-    seat_sessions = partial(record_seats, book=book, processes=SystemProcesses() if clock else None)
-    link(engine, parsers.values(), host.config.recovery.sender, limits, look_at_clis, seat_sessions)
-
-
-def _usable_look(state: State, recipe: str, config: Config, scope: Scope, present: datetime | None) -> Kept | None:
-    """`present` is given where the sources could be read afresh instead."""
-    kept = None if scope.as_of else find_kept(state, recipe)
-    if not kept or any(closing["closed_at"] >= kept.now for closing in closings(state)):
-        return None
-    if present is None:
-        return kept
-    sent_since = any(attempt.created_at >= kept.now for attempt in load_attempts(state))
-    recent = timedelta() <= present - kept.now < config.full_look_every + _BETWEEN_SWEEPS
-    return kept if scope.quick and recent and not sent_since else None
+        load = partial(load_facts, engine, evidence, host.sources, problems, None if host.local else _Elsewhere())
+        build_model(engine, archive, scratch / ARCHIVE, host.config, load, join)
 
 
 def _with_ledger(engine: Engine, state: State) -> tuple[Listed, ...]:

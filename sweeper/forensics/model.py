@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
-from sweeper.forensics.hosts import KEPT, Host, from_sources, from_state
+from sweeper.forensics.hosts import ARCHIVE, Host, from_sources, from_state
 from sweeper.forensics.scope import Scope
 from sweeper.model.engine import Engine, Row, quoted
 from sweeper.reporting.titles import TITLES_SQL, Titles, titles_of
@@ -33,18 +33,14 @@ class Model:
     def now(self) -> datetime:
         return max(host.now for host in self.hosts)
 
-    @property
-    def is_behind(self) -> bool:
-        return any(host.behind for host in self.hosts)
-
     @functools.cached_property
     def titles(self) -> Titles:
         return titles_of(self.rows(TITLES_SQL))
 
     @property
-    def kept_copy(self) -> Path:
+    def archive_copy(self) -> Path:
         """The folder that its views read, if it has any."""
-        return _own(self.scratch, 0) / KEPT
+        return _own(self.scratch, 0) / ARCHIVE
 
     def rows(self, sql: str, **parameters: object) -> list[Row]:
         """Parameters are written `$name`. Times come back naive, in UTC."""
@@ -77,7 +73,7 @@ def open_model(scope: Scope, clock: Clock = system_clock, progress: Progress | N
             return from_state(config, scope, own, clock)
 
         with build(0) as (first, engine):
-            hosts, tables = [first], _publish(engine, first, lazily=first.kept and len(scope.configs) == 1)
+            hosts, tables = [first], _publish(engine, first, lazily=len(scope.configs) == 1)
             for number in range(1, len(scope.configs)):
                 with build(number) as (host, other):
                     _publish(other, host)
@@ -98,12 +94,15 @@ def _own(scratch: Path, number: int) -> Path:
 
 
 def _publish(engine: Engine, host: Host, *, lazily: bool = False) -> list[str]:
-    """Returns the names of the public tables. `lazily`, the views of a kept model stay views."""
+    """Returns the names of the public tables. `lazily`, those that read the archive stay views."""
     engine.db.execute("RESET memory_limit")  # it was set for the build, and a person's question may need more
     mine = "schema_name = 'main' AND NOT internal AND NOT temporary"
-    views = [] if lazily else engine.db.execute(f"SELECT view_name FROM duckdb_views() WHERE {mine}").fetchall()
-    for (view,) in views:
+    archived = {name for (name,) in engine.db.execute("SHOW TABLES FROM history").fetchall()} if lazily else set()
+    views = {name for (name,) in engine.db.execute(f"SELECT view_name FROM duckdb_views() WHERE {mine}").fetchall()}
+    for view in views - archived:
         engine.db.execute(f"CREATE TABLE made AS FROM {view}; DROP VIEW {view}; ALTER TABLE made RENAME TO {view}")
+    for view in archived:
+        engine.db.execute(f"CREATE OR REPLACE VIEW {view} AS SELECT *, {quoted(host.name)} AS host FROM history.{view}")
     engine.db.execute(own_sql("publish.sql"))
     state = host.state and str(host.state).encode(errors="replace").decode()
     facts = {"state": state, "now": host.now, "live": host.live, "swept_at": host.swept_at, "paused": host.paused}

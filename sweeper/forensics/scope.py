@@ -12,4 +12,4 @@ class Scope:
     direct: bool = False  # read the config's sources from the start, and use no state
     as_of: datetime | None = None  # judge as of this time, and leave later evidence out
     fresh: bool = False  # add what the sources of a local, live state have gained since its last sweep
-    quick: bool = False  # but on a large fleet, a recent full look will do
+    whole: bool = False  # judge the whole history, and use no archive

@@ -13,7 +13,7 @@ from sweeper.forensics.citations import Citation
 from sweeper.forensics.model import Model, own_sql
 from sweeper.forensics.period import Period
 from sweeper.forensics.raw_lines import LINE_TABLES, line_files, read_lines
-from sweeper.forensics.verdicts import Key, Outcome, Piece, Verdict, verdicts_on
+from sweeper.forensics.verdicts import Key, Piece, Verdict, verdicts_on
 from sweeper.incidents import Incident, Item, Remedy, Severity, Status
 
 _MOST_MENTIONS = 20
@@ -65,11 +65,6 @@ class Trace:
     mentions: tuple[Mention, ...]  # the last raw lines that hold the text, looked for only if nothing matched
     gaps: tuple[str, ...]
 
-    @property
-    def is_final(self) -> bool:
-        """Something matched, and none of it is still on its way."""
-        return bool(self.stories) and all(story.verdict.outcome is not Outcome.WAITING for story in self.stories)
-
 
 @dataclass(frozen=True)
 class Search:
@@ -94,7 +89,7 @@ def trace(model: Model, search: Search, zone: tzinfo = UTC) -> Trace:
         **search.period.bounds,
     )
     if not rows:
-        mentions, problems = ((), []) if model.is_behind else _mentions(model, text)
+        mentions, problems = _mentions(model, text)
         return Trace(text, None, 0, (), mentions, tuple(dict.fromkeys([*model.gaps(), *problems])))
     pieces = sorted(msgspec.convert(rows, list[Piece]), key=lambda piece: (piece.time is None, piece.time, piece.id))
     verdicts, listed = verdicts_on(model, pieces, zone), _listings(model)

@@ -2,7 +2,7 @@
 WITH openings AS (
     SELECT session_id, claimant, taken_at, i.rowid AS intake
     FROM facts.intakes i JOIN claimed_sessions USING (source, session_id)
-    WHERE via = 'prompt' AND session_id IN (SELECT unnest($1))
+    WHERE via = 'prompt' AND session_id IN (SELECT unnest($1)) AND session_id NOT IN (SELECT session_id FROM carried.sessions)
     QUALIFY row_number() OVER (PARTITION BY session_id ORDER BY taken_at) <= 3
 ),
 prompts AS (SELECT o.*, text FROM openings o JOIN facts.intakes i ON i.rowid = o.intake),

@@ -64,8 +64,7 @@ def record_seats(engine: Engine, book: SeatBook | None = None, processes: Proces
             session, seat = sessions[stay.session_id], seats[stay.session_id]
             agent_id = claimant if seat == FIRST else f"{_DIRECTORY}{session.working_dir}#{seat}"
             seated.append(_Seated(agent_id, session.working_dir, stay, sightings.get(stay.session_id)))
-            # A glance sees too few sessions to decide for good.
-            if session.prompted and not session.named and not engine.since:
+            if session.prompted and not session.named:
                 entries[stay.session_id] = replace(entries[stay.session_id], seat=seat, claimant=claimant)
     engine.insert("facts.seats", [_row(one, sessions) for one in seated])
     if lookout:

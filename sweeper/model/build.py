@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import timedelta
 from functools import partial
 
 import duckdb
@@ -12,20 +12,21 @@ from sweeper.errors import first_line
 from sweeper.live.limits import record_limits
 from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.live.seats import record_seats
-from sweeper.model.engine import SQL_FOLDER, Engine, Row, builtin_sql, quoted
+from sweeper.model.engine import SQL_FOLDER, Engine, Row, Window, builtin_sql, quoted, timestamp
 from sweeper.model.lanes import run_script, run_scripts
 from sweeper.model.markers import follow_markers
 from sweeper.model.probes import answer_questions, silent_daemons
-from sweeper.model.raw import raw_views
+from sweeper.model.raw import is_in_view, raw_views
 from sweeper.model.scripts import Script
 from sweeper.parsing.catalog import Parser
+from sweeper.parsing.spec import StreamSpec
 from sweeper.readers.cursors import RECENT_LINES, Cursor, FileCursor
 from sweeper.sources import Source
 from sweeper.store.evidence import Stream
 from sweeper.store.state import State
 
 LARGE_ROWS = 50_000  # of evidence; below this, planning the SQL costs more than running it
-SLOW_ROWS = 250_000  # below this, a person can wait for a fresh model
+_LONG_WINDOW = timedelta(days=3)
 PARSER_TABLES = (
     "agents",
     "bridges",
@@ -36,6 +37,7 @@ PARSER_TABLES = (
     "homes",
     "intakes",
     "jobs",
+    "late_evidence",
     "log_events",
     "messages",
     "notes",
@@ -46,19 +48,14 @@ PARSER_TABLES = (
     "turns",
     "waits",
     "wakes",
+    "whole_files",
 )
 
 
 def is_large(state: State) -> bool:
-    return _evidence_rows(state) >= LARGE_ROWS
-
-
-def is_slow_to_build(state: State) -> bool:
-    return _evidence_rows(state) >= SLOW_ROWS
-
-
-def _evidence_rows(state: State) -> int:
-    return int(state.ledger.execute("SELECT total(rows) FROM segments WHERE retired_at IS NULL").fetchone()[0])
+    """Whether its model is worth a window and an archive."""
+    (rows,) = state.ledger.execute("SELECT total(rows) FROM segments WHERE retired_at IS NULL").fetchone()
+    return bool(rows >= LARGE_ROWS)
 
 
 def load_facts(
@@ -69,13 +66,15 @@ def load_facts(
     processes: ProcessTable | None = None,
 ) -> None:
     """`problems` are the readers', by source. A parser that fails adds its own, and costs only its source."""
-    if is_large(state) and not engine.since:
+    if is_large(state) and (not engine.window or engine.now - engine.window.start > _LONG_WINDOW):
         engine.expect_much()
-    engine.insert("facts.sources", [{"source": s.name, "kind": s.kind, "path": str(s.path)} for s in sources])
+    rows = [{"source": s.name, "kind": s.kind, "path": str(s.path), "windowed": _is_windowed(s)} for s in sources]
+    engine.insert("facts.sources", rows)
     parsed, scripts, files = [source for source in sources if source.parser], [], []
     for source in parsed:
         scripts.append(script := Script())
-        files += _add_parser(script, state, source, engine.since, processes or SystemProcesses())
+        window = engine.window if _is_windowed(source) else None
+        files += _add_parser(script, state, source, window, processes or SystemProcesses())
     engine.insert("facts.files", files)
     run_scripts(engine, scripts)
     troubles = [{"source": name, "problem": text} for name, texts in problems.items() for text in texts]
@@ -85,6 +84,8 @@ def load_facts(
             troubles.append({"source": source.name, "problem": problem})
     engine.insert("facts.problems", troubles)
     follow_markers(engine, state)
+    if engine.window or engine.large:
+        engine.db.execute(builtin_sql("window/dates.sql"))
     if engine.live:
         engine.insert("facts.daemons", list(silent_daemons(sources)))
         # A CLI records its directory with symlinks resolved; a fleet records it as it was typed.
@@ -130,20 +131,27 @@ def link(
     script.add_sql(f"CREATE TABLE thresholds AS {thresholds}")
     for path in sorted((SQL_FOLDER / "work").glob("*.sql")):
         script.add_file(path)
+    if engine.window or engine.large:
+        script.add_file(SQL_FOLDER / "window" / "spans.sql")
     run_script(engine, script)
 
 
+def _is_windowed(source: Source) -> bool:
+    return bool(source.parser and source.parser.spec.windowed)
+
+
 def _add_parser(
-    script: Script, state: State, source: Source, since: datetime | None, processes: ProcessTable
+    script: Script, state: State, source: Source, window: Window | None, processes: ProcessTable
 ) -> list[Row]:
     """Returns the source's rows of `facts.files`, which its views need."""
     assert source.parser
     files: list[Row] = []
+    script.add_sql(f"CREATE MACRO view_start() AS {timestamp(window and window.start)}")
     for name, spec in source.parser.spec.streams.items():
         stream = Stream(state, source.name, name)
         cursors = stream.cursors()
-        files += _files(stream, cursors)
-        for sql in raw_views(stream, spec, cursors, since):
+        files += _files(stream, cursors, spec, window)
+        for sql in raw_views(stream, spec, [cursor for cursor in cursors if is_in_view(cursor, spec, window)]):
             script.add_sql(sql)
     script.add_sql(f"CREATE MACRO source_path() AS {quoted(str(source.path))}")
     for step in source.parser.steps:
@@ -159,7 +167,8 @@ def _collect(source: str, engine: Engine) -> None:
     engine.db.begin()
     try:
         for table in tables:
-            rows = f"SELECT {quoted(source)} AS source, * FROM {engine.schema}.{table}"
+            columns = "" if table == "late_evidence" else ", *"
+            rows = f"SELECT {quoted(source)} AS source{columns} FROM {engine.schema}.{table}"
             engine.db.execute(f"INSERT INTO facts.{table} BY NAME {rows}")
     except duckdb.Error:
         engine.db.rollback()
@@ -167,13 +176,15 @@ def _collect(source: str, engine: Engine) -> None:
     engine.db.commit()
 
 
-def _files(stream: Stream, cursors: Sequence[Cursor]) -> Iterator[Row]:
+def _files(stream: Stream, cursors: Sequence[Cursor], spec: StreamSpec, window: Window | None) -> Iterator[Row]:
     ranked = sorted(cursors, key=lambda cursor: cursor.rank if isinstance(cursor, FileCursor) else 0)
     for generation, cursor in enumerate(ranked):
         row: Row = {"source": stream.source, "stream": stream.name, "file_id": cursor.id, "path": cursor.path}
         if isinstance(cursor, FileCursor):
             row |= {
                 "generation": generation,
+                "in_view": is_in_view(cursor, spec, window),
+                "in_full": not window or cursor.path in window.whole_files,
                 "reads": cursor.reads,
                 "present": cursor.present,
                 "read_at": cursor.read_at,

@@ -32,6 +32,10 @@ def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def timestamp(moment: datetime | None) -> str:
+    return f"{quoted(naive(moment).isoformat()) if moment else 'NULL'}::TIMESTAMP"
+
+
 def read_parquet(paths: Iterable[Path]) -> str:
     files = ", ".join(quoted(glob.escape(str(path))) for path in paths)
     return f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
@@ -49,32 +53,54 @@ class _Limit:
     mb: int
 
 
+@dataclass(frozen=True)
+class Window:
+    """The part of a large fleet's history that a sweep judges. See window.py."""
+
+    start: datetime
+    cut: datetime
+    archived_at: datetime  # all that was read by then is in the archive, as far as it lies before the cut
+    whole_files: tuple[str, ...] = ()
+
+
 class Engine:
-    def __init__(
-        self, now: datetime, *, live: bool, scratch: Path | None = None, since: datetime | None = None
-    ) -> None:
-        """With `scratch` it keeps to a memory limit, and spills the rest there. `since` is for a glance."""
+    def __init__(self, now: datetime, *, live: bool, scratch: Path | None = None) -> None:
+        """With `scratch` it keeps to a memory limit, and spills the rest there."""
+        self.now, self.live, self._scratch, self.schema = now, live, scratch, "main"
+        self._connect()
+
+    def _connect(self) -> None:
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             "threads": 1,  # on little data, more only cost time
-            "temp_directory": str(scratch / "sweeper-spill") if scratch else "",
+            "temp_directory": str(self._scratch / "sweeper-spill") if self._scratch else "",
         }
-        if scratch:
+        if self._scratch:
             config["memory_limit"] = f"{MEMORY_MB}MB"
-        self.now, self.live, self._limit = now, live, _Limit(MEMORY_MB if scratch else _MOST_MEMORY_MB)
-        self.since, self.large, self.schema = since, False, "main"
+        self._limit, self.large = _Limit(MEMORY_MB if self._scratch else _MOST_MEMORY_MB), False
         self.db = duckdb.connect(config=config)
         self.db.execute(f"""
             SET GLOBAL TimeZone = 'UTC';
             SET enable_progress_bar = false;
-            CREATE MACRO sweep_now() AS TIMESTAMP '{naive(now).isoformat()}';
-            CREATE MACRO is_live() AS {live};
-            CREATE MACRO view_start() AS {quoted(naive(since).isoformat()) if since else "NULL"}::TIMESTAMP;
+            SET GLOBAL parquet_metadata_cache = true;
+            CREATE MACRO sweep_now() AS {timestamp(self.now)};
+            CREATE MACRO is_live() AS {self.live};
         """)
-        self.db.execute(builtin_sql("macros.sql"))
-        self.db.execute(builtin_sql("facts.sql"))
+        self.open_window(None)
+        for name in ("macros.sql", "facts.sql", "window/carried.sql"):
+            self.db.execute(builtin_sql(name))
+
+    def open_window(self, window: Window | None) -> None:
+        self.window = window
+        for macro, field in (("window_start", "start"), ("window_cut", "cut"), ("archived_at", "archived_at")):
+            self.db.execute(f"CREATE OR REPLACE MACRO {macro}() AS {timestamp(window and getattr(window, field))}")
+
+    def start_afresh(self) -> None:
+        """Drops every table."""
+        self.close()
+        self._connect()
 
     def close(self) -> None:
         self.db.close()

@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 
-from sweeper.model.engine import quoted, read_parquet
+from sweeper.model.engine import Window, quoted, read_parquet
 from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.columns import MOST_PARTS, PART, Kind, columns_of
 from sweeper.readers.cursors import Cursor, FileCursor, TableCursor
@@ -21,13 +20,18 @@ _SQL_TYPES: dict[Kind, str] = {
 }
 
 
-def raw_views(stream: Stream, spec: StreamSpec, cursors: Sequence[Cursor], since: datetime | None = None) -> list[str]:
-    """The statements that create them. `since` is for a glance."""
-    segments = stream.segments()
-    if isinstance(spec, RecordsSpec) and spec.expires and since:
-        recent = {c.id for c in cursors if isinstance(c, FileCursor) and (c.modified_at or since) >= since}
-        segments = [segment for segment in segments if segment.file_ids & recent]
-        cursors = [cursor for cursor in cursors if cursor.id in recent]
+def is_in_view(cursor: Cursor, spec: StreamSpec, window: Window | None) -> bool:
+    """Whether a parser is shown the file. A window leaves out files of records that have not changed in it."""
+    if not (window and isinstance(cursor, FileCursor) and isinstance(spec, RecordsSpec) and spec.expires):
+        return True
+    read_since = not cursor.read_at or cursor.read_at > window.archived_at
+    return read_since or (cursor.modified_at or window.start) >= window.start or cursor.path in window.whole_files
+
+
+def raw_views(stream: Stream, spec: StreamSpec, cursors: Sequence[Cursor]) -> list[str]:
+    """Gives the statements that create the views, of the files that `cursors` name."""
+    shown = {cursor.id for cursor in cursors}
+    segments = [segment for segment in stream.segments() if segment.file_ids & shown]
     gaps = [gap for c in cursors if isinstance(c, FileCursor) for gap in _gaps(c, spec)]
     rows = _stored(segments, columns_of(spec), gaps)
     if isinstance(spec, LogSpec | RecordsSpec):
@@ -66,10 +70,10 @@ def _line_view(stream: Stream, spec: LogSpec | RecordsSpec, rows: str) -> str:
         # Older segments have no parts. There a stump comes before the record that was written over it.
         part = f"coalesce(r.{PART}, (NOT r.bad)::INT)"
         hidden, position = f"provisional, {PART}", f"((f.generation << 28) + r.line) * {MOST_PARTS} + {part}"
-    files = f"FROM facts.files WHERE source = {quoted(stream.source)} AND stream = {quoted(stream.name)}"
+    files = f"FROM facts.files WHERE source = {quoted(stream.source)} AND stream = {quoted(stream.name)} AND in_view"
     return f"""
         CREATE VIEW raw_{stream.name} AS
-        SELECT r.* EXCLUDE ({hidden}), f.path AS file, f.present, f.read_at, {position} AS position,
+        SELECT r.* EXCLUDE ({hidden}), f.path AS file, f.present, f.read_at, f.in_full, {position} AS position,
                {{file: f.path, locator: 'line ' || r.line}} AS place
         FROM {rows} JOIN ({files}) f USING (file_id)
         WHERE coalesce(r.provisional, f.reads) = f.reads

@@ -99,6 +99,7 @@ class ParserSpec(Table, kw_only=True, frozen=True):
     unused: tuple[str, ...] = ()  # marks of an install with no work in it yet; they count only where its kind is known
     route: str | None = None
     health: str | None = None  # a path that the fleet's server answers without a key
+    windowed: bool = False  # its SQL knows the window. Otherwise it is given its whole history at each sweep.
     nested: tuple[NestedSpec, ...] = ()
     envelopes: dict[Identifier, EnvelopeSpec] = field(default_factory=dict)
     leaving_tools: tuple[str, ...] = ()

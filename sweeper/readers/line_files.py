@@ -30,7 +30,7 @@ def read_line_files(
             jobs.append(step)
         elif habits.rotates and reading.live and not step.file.archived:
             yield from _note_silence(step, reading)
-    if not habits.rotates:  # old rows then share segments, which a glance passes over
+    if not habits.rotates:  # old rows then share segments, which a window passes over
         jobs.sort(key=lambda job: job.file.stat[1])
     total, done = sum(map(_to_read, jobs)), 0
     for job in jobs:

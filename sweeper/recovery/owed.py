@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import structs
@@ -15,7 +15,6 @@ from sweeper.errors import UsageError
 from sweeper.incidents import Attempt, Item, SendStatus, Severity
 from sweeper.judge import Judge, Verdict
 from sweeper.live.seats import is_agents_session
-from sweeper.model.build import is_large
 from sweeper.model.engine import Engine
 from sweeper.recovery.courier import Trip, intents_for
 from sweeper.recovery.facts import AgentFacts, WorkState, agent_facts, work_facts
@@ -28,7 +27,6 @@ from sweeper.store.records import has_incident
 from sweeper.times import naive
 
 _ROOM = 8000  # characters. A CLI cuts longer hook output short, and what it cut would count as delivered.
-_MARGIN = timedelta(hours=1)
 _STALLS = "stalled_assignment"
 _ANY_LOSS = "SELECT 1 FROM work WHERE agent_id = ? AND awaited AND proven LIMIT 1"
 _AWAITED = """
@@ -66,14 +64,11 @@ class Account:
 def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str | None = None) -> Account | None:
     """With no name the agent is the one that works in `folder`, and None means that there is none.
 
-    `starting` is the id of the session that a hook asks for, or empty if it does not say. A hook may also get None
-    for an agent that has lost nothing.
+    `starting` is the id of the session that a hook asks for, or empty if it does not say.
     """
     here = Path(os.path.realpath(folder))
     # A session that starts below an agent's folder may be a person's own, and must not be handed its work.
     places = [here, *here.parents] if starting is None else [here]
-    if starting is not None and is_large(judge.state) and not _lost_lately(judge, name, places, starting):
-        return None
     judge = replace(judge, config=_without_grace(judge.config))
     with judge.model() as (engine, reports):
         agents = agent_facts(engine)
@@ -113,15 +108,6 @@ def _without_grace(config: Config) -> Config:
 
     agents = {name: structs.replace(own, rules=at_once(own.rules)) for name, own in config.agents.items()}
     return structs.replace(config, rules=at_once(config.rules), agents=agents)
-
-
-def _lost_lately(judge: Judge, name: str | None, places: Sequence[Path], starting: str) -> bool:
-    """A session waits for its hook, and a large fleet's whole history takes long. Old work is not handed over."""
-    with judge.model(judge.clock() - judge.config.recovery.max_age - _MARGIN) as (engine, _):
-        agents = agent_facts(engine)
-        named = [agent for agent in agents.values() if name in (agent.agent, agent.agent_id)]
-        found = named if name else filter(None, [_working_in(engine, agents, places, starting)])
-        return any(engine.rows(_ANY_LOSS, agent.agent_id) for agent in found)
 
 
 def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -> Account:

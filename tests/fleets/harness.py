@@ -1,13 +1,11 @@
 """Sweeps a simulated install, and plays many situations on one, so that a single sweep judges them all."""
 
 import os
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from sweeper.config import Config, RecoveryConfig, SourceConfig
 from sweeper.sweep import sweep
-from tests.readers.harness import some
 
 WORK = "索引を再構築して, потом доложи 🙂"
 
@@ -32,18 +30,6 @@ def alarms(result, agent=None):
         return agent in (None, *(incident.agent or "").split(", "), *(item.agent for item in incident.items))
 
     return [incident for incident in result.incidents if incident.severity != "info" and concerns(incident)]
-
-
-def some_that_fire(situations):
-    return some([situation for situation in situations if situation.rules], 1)
-
-
-def check_beside_a_full_look(install, url=None):
-    """The next sweep may glance, and must say what one with no history of looks says."""
-    quick = look(install, url)
-    shutil.rmtree(install.folder / "state")
-    told = [[(i.rule, i.agent, i.certainty, i.remedy.action) for i in alarms(r)] for r in (quick, look(install, url))]
-    assert told[0] == told[1] != []
 
 
 def wording(incident):

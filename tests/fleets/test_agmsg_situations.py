@@ -3,13 +3,12 @@ from functools import partial
 
 import pytest
 
-from sweeper.model import build
 from sweeper.simulation.agmsg import Agmsg, Generation
 from sweeper.simulation.timeline import minutes, play
 from tests.agreement import check_views
 
 from .agmsg_situations import GALLERY, SWEEP
-from .harness import alarms, check_beside_a_full_look, config_for, look, some_that_fire
+from .harness import alarms, config_for, look
 
 # The generation, how it is swept, and whether locks are named by id.
 SETTINGS = {
@@ -28,13 +27,11 @@ def fitting(setting):
 
 
 @contextmanager
-def staged(folder, setting, situations, beforehand=None):
+def staged(folder, setting, situations):
     generation, how, id_keyed = SETTINGS[setting]
     with Agmsg(folder, generation, live=how == "live") as agmsg:
         teams = {s.name: agmsg.team(f"порт.{number}", id_keyed=id_keyed) for number, s in enumerate(situations)}
         scripts = [s.script(teams[s.name].join("lead"), partial(teams[s.name].join, AGENT)) for s in situations]
-        if beforehand:
-            beforehand(agmsg)
         start = agmsg.now
         play(agmsg, *((start + minutes(minute) for minute in script) for script in [*scripts, [SWEEP + 0.2]]))
         yield agmsg, {name: team.members[AGENT] for name, team in teams.items()}
@@ -72,14 +69,3 @@ def test_a_healthy_agmsg_raises_nothing_and_is_sent_nothing(tmp_path):
     ):
         result = look(agmsg, act=True)
     assert (result.exit_status, result.sent) == (0, ())
-
-
-@pytest.mark.parametrize("situation", some_that_fire(fitting("events")), ids=lambda situation: situation.name)
-def test_a_glance_hides_nothing(tmp_path, monkeypatch, situation):
-    def idle_since_yesterday(agmsg):
-        agmsg.wait(hours=9)
-        assert [look(agmsg).full_look_at is None for _ in range(2)] == [True, False]
-
-    monkeypatch.setattr(build, "LARGE_ROWS", 0)
-    with staged(tmp_path, "events", [situation], idle_since_yesterday) as (agmsg, _):
-        check_beside_a_full_look(agmsg)

@@ -2,13 +2,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from sweeper.model import build
 from sweeper.simulation.bb import Bb, Era, Server
 from sweeper.simulation.timeline import minutes, play
 from tests.agreement import check_views
 
 from .bb_situations import HOST_RESTART, SERVER_RESTART, SWEEP, afterwards, queue, turns
-from .harness import alarms, check_beside_a_full_look, config_for, look, some_that_fire
+from .harness import alarms, config_for, look
 
 
 def restarts(bb):
@@ -24,11 +23,9 @@ def restarts(bb):
 
 
 @contextmanager
-def staged(folder, era, situations, beforehand=None):
+def staged(folder, era, situations):
     with Bb(folder, era) as bb, Server(bb) as server:
         threads = {situation.name: bb.thread(f"ветка {number}") for number, situation in enumerate(situations)}
-        if beforehand:
-            beforehand(server)
         start = bb.now
         scripts = [*(situation.script(bb, threads[situation.name]) for situation in situations), restarts(bb)]
         play(bb, *((start + minutes(minute) for minute in script) for script in scripts))
@@ -69,15 +66,3 @@ def test_a_healthy_bb_raises_nothing_and_is_sent_nothing(tmp_path, era=Era.NEW):
     with staged(tmp_path, era, [situation for situation in fitting(era) if not situation.rules]) as (server, _):
         result = look(server.bb, server.url, act=True)
     assert (result.exit_status, server.calls) == (0, [])
-
-
-@pytest.mark.parametrize("situation", some_that_fire(fitting(Era.NEW)), ids=lambda situation: situation.name)
-def test_a_glance_hides_nothing(tmp_path, monkeypatch, situation):
-    def idle_since_yesterday(server):
-        server.bb.wait(hours=9)
-        server.bb.host.heartbeat()
-        assert [look(server.bb, server.url).full_look_at is None for _ in range(2)] == [True, False]
-
-    monkeypatch.setattr(build, "LARGE_ROWS", 0)
-    with staged(tmp_path, Era.NEW, [situation], idle_since_yesterday) as (server, _):
-        check_beside_a_full_look(server.bb, server.url)

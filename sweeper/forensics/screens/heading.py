@@ -38,11 +38,10 @@ class Setting:
         """An old state must not pass for the present."""
         parts = []
         for host in self.model.hosts:
-            swept = " (the last full look)" if host.kept else " (the last sweep)" if host.swept_at == host.now else ""
+            swept = " (the last sweep)" if host.swept_at == host.now else ""
             how = swept if host.live else " (a copy)"
             parts.append(f"{show_time(host.now, self.zone)}{how}{f' on {host.name}' if self.several_hosts else ''}")
-        newer = " Add --fresh for what has come since." * self.model.is_behind
-        return f"As of {', '.join(parts)}. Times are {show_zone(self.zone)}.{newer}"
+        return f"As of {', '.join(parts)}. Times are {show_zone(self.zone)}."
 
     def as_json(self, answer: object) -> str:
         hosts = [

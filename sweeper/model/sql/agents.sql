@@ -34,7 +34,11 @@ SELECT agent_id, min(started_at) AS transcripts_since, max(unreadable_at) AS unr
 FROM main.sessions GROUP BY ALL;
 
 CREATE TABLE main.agents AS
-WITH sent AS (SELECT sender_id AS agent_id, max(sent_at) AS last_sent_at FROM main.messages GROUP BY ALL),
+WITH sent AS (
+    SELECT agent_id, max(sent_at) AS last_sent_at
+    FROM (SELECT sender_id AS agent_id, sent_at FROM main.messages UNION ALL SELECT agent_id, last_active_at FROM carried.agents)
+    GROUP BY ALL
+),
 blocked AS (SELECT agent_id, min(since) AS blocked_since FROM main.waits WHERE ended_at IS NULL GROUP BY ALL),
 shared AS (SELECT DISTINCT unnest(agent_ids) AS agent_id FROM owned_sessions WHERE len(agent_ids) > 1),
 -- An idle CLI, or a fleet that is listening, looks the same under a limit.
@@ -90,6 +94,7 @@ WITH between_sessions AS (
 ),
 signs AS (
     SELECT sender_id AS agent_id, sent_at AS seen_at FROM main.messages
+    UNION ALL FROM carried.signs
     UNION ALL
     -- To be handed a message is no work: a watcher marks it read whatever the session is doing.
     SELECT agent_id, last_active_at FROM main.agents a

@@ -10,6 +10,7 @@ WITH mentioned AS (
     UNION SELECT source, agent FROM facts.sessions
     UNION SELECT source, agent FROM facts.waits
     UNION SELECT source, agent FROM facts.bridges
+    UNION SELECT fleet, agent FROM carried.agents
 )
 SELECT source || '/' || agent AS agent_id, source, agent, s.kind AS system, s.path AS root,
        a.agent IS NOT NULL AS registered, a.* EXCLUDE (source, agent)
@@ -61,8 +62,9 @@ fitting AS (
 )
 SELECT source, session_id, agent_id, pushed
 -- One text that went to several of them says nothing.
-FROM (FROM fitting QUALIFY count(DISTINCT agent_id) OVER (PARTITION BY intake, starts) = 1)
-QUALIFY row_number() OVER (PARTITION BY source, session_id ORDER BY pushed DESC, taken_at, intake, starts) = 1;
+FROM (FROM fitting QUALIFY count(DISTINCT agent_id) OVER (PARTITION BY intake, starts) = 1
+      UNION ALL BY NAME FROM carried.by_mail SEMI JOIN unnamed_sessions USING (source, session_id))
+QUALIFY row_number() OVER (PARTITION BY source, session_id ORDER BY pushed DESC, taken_at NULLS FIRST, intake, starts) = 1;
 
 CREATE TABLE by_home AS
 SELECT source, session_id, min(agent_id) AS agent_id

@@ -263,13 +263,22 @@ CREATE TABLE facts.problems (source VARCHAR, problem VARCHAR, evidence citation)
 CREATE TABLE facts.notes (source VARCHAR, note VARCHAR);                           -- worth knowing, and no fault
 CREATE TABLE facts.eras (source VARCHAR, era VARCHAR);                             -- which generation of its format
 
+-- From a parser that knows the window
+
+-- Any row says that what is archived no longer holds, and the whole history is judged again.
+CREATE TABLE facts.late_evidence (source VARCHAR);
+CREATE TABLE facts.whole_files (
+    source VARCHAR,
+    file VARCHAR              -- a file of records that later windows are to show in full
+);
+
 -- Filled in by sweeper itself
 
-CREATE TABLE facts.sources (source VARCHAR, kind VARCHAR, path VARCHAR);
+CREATE TABLE facts.sources (source VARCHAR, kind VARCHAR, path VARCHAR, windowed BOOLEAN);
 CREATE TABLE facts.files (
     source VARCHAR, stream VARCHAR, file_id BIGINT, path VARCHAR, generation BIGINT, reads BIGINT, present BOOLEAN,
     read_at TIMESTAMP, modified_at TIMESTAMP, lines BIGINT, known_lines BIGINT, bad_lines BIGINT,
-    recent_lines BIGINT, recent_bad_lines BIGINT, last_bad_line BIGINT
+    recent_lines BIGINT, recent_bad_lines BIGINT, last_bad_line BIGINT, in_view BOOLEAN, in_full BOOLEAN
 );
 CREATE TABLE facts.peers (
     host VARCHAR, path VARCHAR, max_silence_s DOUBLE, last_sweep_at TIMESTAMP, exit_status INTEGER, problem VARCHAR

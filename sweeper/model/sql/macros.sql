@@ -9,11 +9,15 @@ CREATE TYPE origin AS STRUCT(stream VARCHAR, file VARCHAR, key VARCHAR, "column"
 
 -- A copy is judged as of --now, so anything later is left out.
 CREATE MACRO by_now(t) AS is_live() OR t IS NULL OR t <= sweep_now();
--- A glance leaves out what is older than its view. In a full look, view_start() is NULL.
+-- A parser that knows the window is given a view_start() of its own. Otherwise, and in a whole build, it is NULL.
+CREATE MACRO view_start() AS NULL::TIMESTAMP;
 CREATE MACRO in_view(t) AS view_start() IS NULL OR t IS NULL OR t >= view_start();
 -- The same for a stored number of seconds or milliseconds. This form lets a scan pass over whole runs of old rows.
 CREATE MACRO epoch_in_view(s) AS view_start() IS NULL OR s >= epoch(view_start());
 CREATE MACRO epoch_ms_in_view(ms) AS view_start() IS NULL OR ms >= epoch_ms(view_start());
+-- Whether a row of that time was read only after that time was archived.
+CREATE MACRO is_late(seen_at, t) AS
+    view_start() IS NOT NULL AND seen_at > archived_at() AND seen_at < sweep_now() + INTERVAL 1 DAY AND t < window_cut();
 CREATE MACRO if_by_now(t) AS CASE WHEN by_now(t) THEN t END;
 -- Unix seconds, where 0 means never.
 CREATE MACRO from_epoch(s) AS CASE WHEN s > 0 AND s < 1e11 THEN make_timestamp((s * 1e6)::BIGINT) END;

@@ -5,7 +5,9 @@ CREATE TABLE side_sessions AS
 SELECT session_id
 FROM (SELECT session_id, arg_min(rowid, taken_at) AS intake FROM facts.intakes WHERE author = 'user' GROUP BY ALL)
 WHERE intake IN (SELECT rowid FROM facts.intakes
-                 WHERE regexp_matches(text, (SELECT string_agg('(?:' || pattern || ')', '|') FROM facts.side_prompts)));
+                 WHERE regexp_matches(text, (SELECT string_agg('(?:' || pattern || ')', '|') FROM facts.side_prompts)))
+  AND session_id NOT IN (SELECT session_id FROM carried.sessions)
+UNION FROM carried.side_sessions;
 
 CREATE TABLE owned_sessions AS
 WITH seated AS (

@@ -14,6 +14,7 @@ activity AS (
         SELECT source, sent_at AS t FROM main.messages
         UNION ALL SELECT source, last_at FROM main.turns
         UNION ALL SELECT source, fired_at FROM main.wakes WHERE outcome IS DISTINCT FROM 'missed'
+        UNION ALL SELECT source, last_event_at FROM carried.sources
     ) GROUP BY ALL
 )
 SELECT source, kind, path, era, last_event_at, coalesce(problems, []) AS problems, coalesce(notes, []) AS notes

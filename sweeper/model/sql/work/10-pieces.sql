@@ -20,7 +20,7 @@ CREATE TABLE unstored_pieces AS
 WITH given AS (
     SELECT wake_id AS work_id, 'wake' AS kind, agent_id, schedule AS sender, series, fired_at AS given_at, turn_id,
            delivered, withdrawn, failure = 'no_receipt' AND failed_at <= fired_at + s.instant AS failed_at_once
-    FROM main.wakes JOIN thresholds s USING (agent_id)
+    FROM main.wakes JOIN thresholds s USING (agent_id) WHERE fired_at >= coalesce(window_start(), '-infinity')
     UNION ALL
     SELECT work_id, 'prompt', agent_id, 'user', NULL, taken_at, turn_id, true, false, false FROM typed_prompts
 ),

@@ -1,6 +1,6 @@
 -- What the transcripts show around a message that its fleet printed for a session, and marked read. That it is in no
 -- transcript proves its loss only if one covers that moment, and the agent can have seen it in no other way.
--- only if: FROM facts.messages WHERE printed OR untraced
+-- only if: SELECT 1 FROM facts.messages WHERE printed OR untraced UNION ALL SELECT 1 FROM facts.homes
 
 CREATE TABLE unshown AS
 SELECT message_id, m.agent_id, m.agent, m.sent_at, coalesce(m.handed_at, m.sent_at) AS read_at,
