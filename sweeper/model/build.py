@@ -156,7 +156,7 @@ def _add_parser(
     """Returns the source's rows of `facts.files`, which its views need."""
     assert source.parser
     files: list[Row] = []
-    script.add_sql(f"CREATE MACRO view_start() AS {sql_time(window and window.start)}")
+    script.add_sql(f"CREATE MACRO view_start() AS {sql_time(window.start if window else None)}")
     for name, spec in source.parser.spec.streams.items():
         stream = Stream(state, source.name, name)
         cursors = stream.cursors()

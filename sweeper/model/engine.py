@@ -95,7 +95,7 @@ class Engine:
     def open_window(self, window: Window | None) -> None:
         self.window = window
         for macro, field in (("window_start", "start"), ("window_cut", "cut"), ("archived_at", "archived_at")):
-            self.db.execute(f"CREATE OR REPLACE MACRO {macro}() AS {sql_time(window and getattr(window, field))}")
+            self.db.execute(f"CREATE OR REPLACE MACRO {macro}() AS {sql_time(getattr(window, field, None))}")
 
     def start_afresh(self) -> None:
         """Drops every table."""
