@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from sweeper import times
+from sweeper.core import times
 
 PARTS_FILE = "parts.json"
 

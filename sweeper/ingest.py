@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
+from sweeper.core.frames import pl
+from sweeper.core.result import SourceReport
 from sweeper.live.clis import cli_named
 from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.batches import Batch, Outcome, Problem, Reading
 from sweeper.readers.cursors import Cursor, FileCursor, TableCursor
-from sweeper.readers.frames import pl
 from sweeper.readers.json_lines import JsonLines
 from sweeper.readers.line_files import read_line_files
 from sweeper.readers.listing import Listed, list_files
@@ -19,7 +20,6 @@ from sweeper.readers.losses import lost_content
 from sweeper.readers.small_files import read_small_files
 from sweeper.readers.sqlite_rows import read_tables
 from sweeper.readers.text_log import TextLog
-from sweeper.result import SourceReport
 from sweeper.sources import Source
 from sweeper.store.clock import note_time
 from sweeper.store.evidence import SegmentWriter, Stream

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sweeper.config import Config
 from sweeper.config.schema import PeerConfig
-from sweeper.errors import StateError
+from sweeper.core.errors import StateError
 from sweeper.store.heartbeat import HEARTBEAT, Heartbeat, read_heartbeat
 
 _PATIENCE = 5.0  # seconds

@@ -13,8 +13,8 @@ from typing import Any
 
 import duckdb
 
-from sweeper.documents import suggest
-from sweeper.errors import UsageError, first_line
+from sweeper.core.documents import suggest
+from sweeper.core.errors import UsageError, first_line
 from sweeper.forensics.model import Model
 from sweeper.forensics.raw_lines import LINE_TABLES, create_line_table
 from sweeper.model.engine import quoted

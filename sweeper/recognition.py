@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from sweeper.core.times import naive
 from sweeper.model.engine import Engine
 from sweeper.model.markers import follow_markers
 from sweeper.sources import Source, is_recognised
@@ -14,7 +15,6 @@ from sweeper.store.shared_record import Entry, Fleet, RecordError, SharedRecord,
 from sweeper.store.sharing import NO_FLEET, adopt
 from sweeper.store.state import State
 from sweeper.store.sweeps import load_marks, load_sources, save_marks
-from sweeper.times import naive
 
 _MOST_MARKS = 20
 _MARKED_TEXT = 60  # characters

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweeper.config import SourceConfig
-from sweeper.documents import suggest
-from sweeper.errors import ConfigError
+from sweeper.core.documents import suggest
+from sweeper.core.errors import ConfigError
 from sweeper.parsing.catalog import Parser
 from sweeper.parsing.nested import nested_folders
 from sweeper.store.renaming import default_name

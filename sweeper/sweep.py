@@ -10,8 +10,10 @@ from datetime import datetime
 
 from sweeper.alerts.sweep_end import after_sweep
 from sweeper.config import Config
-from sweeper.errors import UsageError
-from sweeper.incidents import Incident
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Incident
+from sweeper.core.result import Progress, SourceReport, SweepResult, add_reads
+from sweeper.core.times import Clock, system_clock
 from sweeper.judge import Judge, Verdict, open_judge
 from sweeper.model.engine import Engine
 from sweeper.model.window import store_model
@@ -21,13 +23,11 @@ from sweeper.recovery.review import Outlook
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.pages.after_sweep import with_reports
 from sweeper.reporting.titles import TITLES_SQL, save_titles, titles_of
-from sweeper.result import Progress, SourceReport, SweepResult, add_reads
 from sweeper.setup.discover import unswept
 from sweeper.store import records, upkeep
 from sweeper.store.shared_record import RecordError
 from sweeper.store.sharing import share
 from sweeper.store.sweeps import save_sweep
-from sweeper.times import Clock, system_clock
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 from datetime import timedelta
 from pathlib import Path
 
+from sweeper.core.times import naive
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.forensics.status import fleet_status
 from sweeper.forensics.verdicts import Piece, verdicts_on
 from sweeper.judge import open_judge
 from sweeper.recovery.owed import take_account
-from sweeper.times import naive
 
 LONGEST_GRACE = timedelta(minutes=5), timedelta(minutes=30)  # for a fleet's work, and for a typed prompt
 FOLLOWING = ("stalled_assignment", "undelivered_message", "lost_wake")

@@ -8,8 +8,8 @@ from datetime import timedelta
 import pytest
 
 from sweeper.config import Config, SourceConfig
+from sweeper.core.masking import Masker
 from sweeper.ingest import ingest
-from sweeper.masking import Masker
 from sweeper.parsing.catalog import load_parsers
 from sweeper.readers.batches import Reading
 from sweeper.sources import find_sources

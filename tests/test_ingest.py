@@ -7,7 +7,7 @@ import pytest
 
 from sweeper import ingest as ingesting
 from sweeper.config import SourceConfig
-from sweeper.masking import Masker
+from sweeper.core.masking import Masker
 from sweeper.parsing.catalog import Parser
 from sweeper.parsing.spec import ParserSpec
 from sweeper.readers import sqlite_rows

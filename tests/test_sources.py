@@ -1,7 +1,7 @@
 import pytest
 
 from sweeper.config import SourceConfig
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 from sweeper.parsing.catalog import load_parsers
 from sweeper.sources import find_sources
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import msgspec
 
-from sweeper.incidents import Certainty, Incident, Severity
+from sweeper.core.incidents import Certainty, Incident, Severity
 from sweeper.store.state import State
 
 

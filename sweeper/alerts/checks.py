@@ -13,10 +13,10 @@ from sweeper.alerts.ping import ping_address, ping_error
 from sweeper.alerts.routing import check_rule_patterns
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
-from sweeper.errors import StateError, UsageError
+from sweeper.core.errors import StateError, UsageError
+from sweeper.core.times import Clock, system_clock
 from sweeper.reporting.quantities import count
 from sweeper.store.state import State, read_state
-from sweeper.times import Clock, system_clock
 
 _REJECTION_IS_NEWS = timedelta(hours=1)
 

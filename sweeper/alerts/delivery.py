@@ -14,8 +14,8 @@ from sweeper.alerts.outbox import Condition, Health, Outbox, Queued
 from sweeper.alerts.without_text import message_without_text
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig
-from sweeper.errors import UsageError
-from sweeper.times import Clock, system_clock
+from sweeper.core.errors import UsageError
+from sweeper.core.times import Clock, system_clock
 
 PATIENCE = timedelta(seconds=100)  # one delivery begins no wait that would end after this
 _LATER_PAUSES = (30, 60, 120, 300, 600, 1800)  # seconds, as are the probes; they follow a channel's quick retries

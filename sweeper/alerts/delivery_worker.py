@@ -16,9 +16,9 @@ from sweeper.alerts.outbox import Outbox
 from sweeper.alerts.ping import ping, ping_due
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
-from sweeper.errors import SweeperError, first_line
+from sweeper.core.errors import SweeperError, first_line
+from sweeper.core.times import Clock, system_clock
 from sweeper.store.state import State, edit_state
-from sweeper.times import Clock, system_clock
 
 Job = Callable[[State], datetime | None]  # returns when it is next due
 

@@ -11,11 +11,11 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from sweeper.bounded_http import call
-from sweeper.errors import first_line
-from sweeper.reporting.safe_text import one_line
-from sweeper.resources import own_version
-from sweeper.times import as_utc
+from sweeper.core.bounded_http import call
+from sweeper.core.errors import first_line
+from sweeper.core.resources import own_version
+from sweeper.core.safe_text import one_line
+from sweeper.core.times import as_utc
 
 _LONGEST_QUOTE = 160
 _SHORTEST_SECRET = 4

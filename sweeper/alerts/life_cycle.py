@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from sweeper.alerts.acknowledgements import Gravity
 from sweeper.alerts.messages import Event, Shape
-from sweeper.incidents import Action, Certainty, Incident, Status
+from sweeper.core.incidents import Action, Certainty, Incident, Status
 
 _REFRESH = timedelta(minutes=1)
 _REPEAT_ENDING_FOR = timedelta(minutes=5)  # as Alertmanager expects

@@ -7,7 +7,7 @@ from datetime import datetime
 from sweeper.alerts.acknowledgements import Acknowledgement, acknowledgement_of
 from sweeper.alerts.resolutions import standing_incidents
 from sweeper.alerts.silences import Silence, active_silences
-from sweeper.incidents import Incident, Status
+from sweeper.core.incidents import Incident, Status
 from sweeper.store.actions import load_attempts
 from sweeper.store.state import State
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, StrEnum, auto
 
-from sweeper.incidents import Incident, Severity
+from sweeper.core.incidents import Incident, Severity
 from sweeper.reporting.pages.files import INDEX, page_name
 from sweeper.reporting.titles import with_titles
 

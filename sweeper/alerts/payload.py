@@ -10,7 +10,7 @@ import msgspec
 
 from sweeper.alerts.messages import Event, Message, Notice
 from sweeper.alerts.wording import cut, word
-from sweeper.incidents import Action, Certainty, Incident, Remedy, Severity
+from sweeper.core.incidents import Action, Certainty, Incident, Remedy, Severity
 
 _LARGEST = 20_000  # bytes, as Standard Webhooks advises
 _LONGEST_TEXT = 4000  # bytes

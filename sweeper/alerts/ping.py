@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 
 from sweeper.alerts.delivery import Surroundings
 from sweeper.alerts.http import DeliveryError, Http
-from sweeper.alerts.secrets import read_address
 from sweeper.config.alerts import MonitoringConfig
-from sweeper.errors import UsageError
+from sweeper.config.secrets import read_address
+from sweeper.core.errors import UsageError
+from sweeper.core.result import SweepResult
 from sweeper.reporting.quantities import count
-from sweeper.result import SweepResult
 from sweeper.store.state import State
 
 _TIMEOUT = timedelta(seconds=10)

@@ -18,8 +18,8 @@ from sweeper.alerts.silences import silences_for_sweep
 from sweeper.alerts.without_text import without_text
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
+from sweeper.core.incidents import DecisionKind, Incident, SendStatus, Status
 from sweeper.detect.rules import load_rules
-from sweeper.incidents import DecisionKind, Incident, SendStatus, Status
 from sweeper.recovery.pause import is_paused
 from sweeper.reporting.titles import load_titles, titles_in
 from sweeper.store.actions import load_decisions

@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig
+from sweeper.core.documents import suggest
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Incident, Severity
 from sweeper.detect.rules import load_rules
-from sweeper.documents import suggest
-from sweeper.errors import UsageError
-from sweeper.incidents import Incident, Severity
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:

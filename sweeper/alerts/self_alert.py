@@ -24,14 +24,14 @@ from sweeper.alerts.outbox import Outbox
 from sweeper.alerts.queueing import queue_sweep
 from sweeper.config import Config
 from sweeper.config.alerts import named_alerts
-from sweeper.errors import StateError, UsageError
-from sweeper.incidents import Action, Certainty, Incident, Remedy, Severity, Status
+from sweeper.core.errors import StateError, UsageError
+from sweeper.core.incidents import Action, Certainty, Incident, Remedy, Severity, Status
+from sweeper.core.time_limit import time_limit
+from sweeper.core.times import show_duration
 from sweeper.store import lock
 from sweeper.store.faults import DamagedError, LockedError
 from sweeper.store.records import Tracked, load_incidents, save_incidents
 from sweeper.store.state import open_state
-from sweeper.time_limit import time_limit
-from sweeper.times import show_duration
 
 Result = TypeVar("Result")
 

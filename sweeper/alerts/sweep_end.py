@@ -10,10 +10,10 @@ from sweeper.alerts.ping import note_sweep, ping, ping_error
 from sweeper.alerts.queueing import queue_sweep
 from sweeper.alerts.textfile import write_textfile
 from sweeper.config import Config
-from sweeper.errors import first_line
-from sweeper.result import SweepResult
+from sweeper.core.errors import first_line
+from sweeper.core.result import SweepResult
+from sweeper.core.times import Clock
 from sweeper.store.state import State
-from sweeper.times import Clock
 
 
 def after_sweep(

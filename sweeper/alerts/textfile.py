@@ -8,9 +8,9 @@ from pathlib import Path
 
 from sweeper.alerts.checks import ChannelStatus
 from sweeper.alerts.outbox import Condition
-from sweeper.incidents import Severity
-from sweeper.reporting.safe_text import one_line
-from sweeper.result import SweepResult
+from sweeper.core.incidents import Severity
+from sweeper.core.result import SweepResult
+from sweeper.core.safe_text import one_line
 
 Sample = tuple[Mapping[str, str], float]
 

@@ -15,10 +15,10 @@ from sweeper.alerts.queueing import queue_decision
 from sweeper.alerts.resolutions import standing_incidents
 from sweeper.alerts.silences import Silence, active_silences, save_silence
 from sweeper.config import Config
-from sweeper.errors import UsageError
-from sweeper.incidents import Incident
-from sweeper.masking import Masker
-from sweeper.reporting.safe_text import one_line
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Incident
+from sweeper.core.masking import Masker
+from sweeper.core.safe_text import one_line
 from sweeper.store.records import Tracked, save_incidents
 from sweeper.store.state import State
 

@@ -16,8 +16,8 @@ from sweeper.alerts.outbox import Outbox
 from sweeper.alerts.payload import sample_ending, sample_message
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
-from sweeper.documents import suggest
-from sweeper.errors import StateError, UsageError
+from sweeper.core.documents import suggest
+from sweeper.core.errors import StateError, UsageError
 from sweeper.store.state import State, edit_state
 
 

@@ -7,7 +7,7 @@ together is kept: only names, ids, paths, times, states, and the fixed words of 
 from dataclasses import replace
 
 from sweeper.alerts.messages import Message
-from sweeper.incidents import Incident, Remedy
+from sweeper.core.incidents import Incident, Remedy
 
 
 def without_text(incident: Incident) -> Incident:

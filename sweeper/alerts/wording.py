@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweeper.alerts.messages import Message
+from sweeper.core.safe_text import one_line, visible
+from sweeper.core.times import show_duration, show_time
 from sweeper.reporting.quantities import count
-from sweeper.reporting.safe_text import one_line, visible
 from sweeper.reporting.sends import group_sends
-from sweeper.times import show_duration, show_time
 
 if TYPE_CHECKING:
     from jinja2 import Environment

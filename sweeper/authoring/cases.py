@@ -13,11 +13,11 @@ import msgspec
 from msgspec import field
 
 from sweeper.config.schema import AgentConfig, Config, RuleSettings, Setting
-from sweeper.documents import Table, parse_toml, read_text, suggest
-from sweeper.errors import UsageError
-from sweeper.incidents import Action, Certainty, Severity
+from sweeper.core.documents import Table, parse_toml, read_text, suggest
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Action, Certainty, Severity
+from sweeper.core.times import as_utc
 from sweeper.model.engine import Engine, Row
-from sweeper.times import as_utc
 
 SUFFIX = ".test.toml"
 DEFAULT_AGENT = "wren"

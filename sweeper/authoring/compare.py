@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from sweeper.authoring.cases import Expected
-from sweeper.incidents import Incident
+from sweeper.core.incidents import Incident
 
 W = TypeVar("W")
 G = TypeVar("G")

@@ -10,12 +10,12 @@ from msgspec import structs
 
 from sweeper.authoring.trial import Trial, try_source
 from sweeper.config import SourceConfig
-from sweeper.errors import first_line
-from sweeper.masking import Masker
+from sweeper.core.errors import first_line
+from sweeper.core.masking import Masker
+from sweeper.core.times import Clock
 from sweeper.parsing.catalog import Parser
 from sweeper.parsing.spec import EnvelopeSpec, LogSpec
 from sweeper.sources import Source
-from sweeper.times import Clock
 
 _SQL_FAILED = "cannot be understood"
 

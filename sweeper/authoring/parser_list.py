@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from sweeper.core.resources import builtin_folder
 from sweeper.parsing.catalog import Parser, spec_file
-from sweeper.resources import builtin_folder
 
 
 @dataclass(frozen=True)

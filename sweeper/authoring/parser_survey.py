@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from sweeper.authoring.trial import Trial, try_source
 from sweeper.authoring.unmatched import ReadFile, Shape, commonest
-from sweeper.errors import SourceError
-from sweeper.masking import Masker
+from sweeper.core.errors import SourceError
+from sweeper.core.masking import Masker
+from sweeper.core.times import Clock
 from sweeper.model.build import PARSER_TABLES
 from sweeper.parsing.spec import LogSpec, RecordsSpec
 from sweeper.sources import Source
-from sweeper.times import Clock
 
 
 @dataclass(frozen=True)

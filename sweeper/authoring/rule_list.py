@@ -8,13 +8,13 @@ from sweeper.authoring.cases import DEFAULT_NOW
 from sweeper.authoring.rule_tests import find_test_files
 from sweeper.config import Config
 from sweeper.config.schema import Setting
+from sweeper.core.incidents import Severity
+from sweeper.core.resources import builtin_folder
 from sweeper.detect.rules import Rule, RuleBook, find_rule_files
 from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import thresholds
-from sweeper.incidents import Severity
 from sweeper.model.build import link
 from sweeper.model.engine import Engine
-from sweeper.resources import builtin_folder
 
 
 @dataclass(frozen=True)

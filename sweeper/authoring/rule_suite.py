@@ -7,8 +7,8 @@ from sweeper.authoring.cases import Case, load_cases
 from sweeper.authoring.rule_list import describe_rules
 from sweeper.authoring.rule_tests import CaseResult, find_test_files, run_cases
 from sweeper.config import Config
+from sweeper.core.errors import UsageError
 from sweeper.detect.rules import RuleBook
-from sweeper.errors import UsageError
 from sweeper.parsing.catalog import load_parsers
 
 

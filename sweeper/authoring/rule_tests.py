@@ -14,13 +14,13 @@ import duckdb
 from sweeper.authoring.cases import SUFFIX, Case
 from sweeper.authoring.compare import differences
 from sweeper.authoring.scene import TEST_PARSER, Scene
+from sweeper.core.documents import suggest
+from sweeper.core.errors import SweeperError, UsageError, first_line
+from sweeper.core.incidents import Incident
 from sweeper.detect.causes import absorb
 from sweeper.detect.rules import RuleBook, find_rule_files
 from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import check_settings, thresholds
-from sweeper.documents import suggest
-from sweeper.errors import SweeperError, UsageError, first_line
-from sweeper.incidents import Incident
 from sweeper.model.build import link
 from sweeper.model.engine import Engine, Row
 from sweeper.parsing.catalog import Parser

@@ -8,7 +8,7 @@ from typing import Any
 
 from sweeper.authoring.cases import DEFAULT_AGENT, Case, fact_columns
 from sweeper.authoring.values import whole_row, with_citations
-from sweeper.documents import suggest
+from sweeper.core.documents import suggest
 from sweeper.model.engine import Row
 from sweeper.parsing.catalog import Parser
 from sweeper.parsing.spec import EnvelopeSpec, ParserSpec

@@ -6,8 +6,10 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from sweeper.core.masking import Masker
+from sweeper.core.result import SourceReport
+from sweeper.core.times import Clock
 from sweeper.ingest import ingest
-from sweeper.masking import Masker
 from sweeper.model.build import load_facts
 from sweeper.model.engine import Engine, Row
 from sweeper.model.lanes import query_after
@@ -15,11 +17,9 @@ from sweeper.model.raw import raw_views
 from sweeper.model.scripts import Script
 from sweeper.parsing.spec import StreamSpec
 from sweeper.readers.batches import Reading
-from sweeper.result import SourceReport
 from sweeper.sources import Source
 from sweeper.store.evidence import Stream
 from sweeper.store.state import State, open_state
-from sweeper.times import Clock
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from sweeper.masking import Masker
+from sweeper.core.masking import Masker
 from sweeper.parsing.spec import LogSpec, RecordsSpec
 from sweeper.readers.chunks import Kind, read_chunks
 from sweeper.readers.opening import open_file

@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from sweeper.authoring.cases import fact_columns
-from sweeper.documents import suggest
+from sweeper.core.documents import suggest
+from sweeper.core.times import as_utc, parse_duration
 from sweeper.model.engine import Row
-from sweeper.times import as_utc, parse_duration
 
 _TIME = "TIMESTAMP"
 _USUAL_AGE = timedelta(hours=1)

@@ -11,10 +11,10 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.repeats import StrictCommand
-from sweeper.errors import SweeperError, UsageError
+from sweeper.core.errors import SweeperError, UsageError
+from sweeper.core.resources import own_version
+from sweeper.core.result import ExitStatus
 from sweeper.reporting.terminal import print_problem
-from sweeper.resources import own_version
-from sweeper.result import ExitStatus
 
 # Each is a module here, which holds a function or a group of commands of the same name.
 COMMANDS = """

@@ -8,8 +8,8 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StateOption, configure
-from sweeper.errors import UsageError
-from sweeper.incidents import Status
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Status
 from sweeper.reporting.titles import load_titles
 from sweeper.store.state import State, edit_state
 

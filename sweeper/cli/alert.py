@@ -9,8 +9,8 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.config import Config
+from sweeper.core.result import ExitStatus
 from sweeper.reporting.as_json import to_json
-from sweeper.result import ExitStatus
 from sweeper.store.state import edit_state, is_unswept, read_state
 
 alert = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Test the alert channels, and see how they are.")

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from sweeper.errors import UsageError, first_line
-from sweeper.result import ExitStatus
+from sweeper.core.errors import UsageError, first_line
+from sweeper.core.result import ExitStatus
 
 
 def demo(

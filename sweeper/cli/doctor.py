@@ -7,9 +7,9 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure, naming, require_config
+from sweeper.core.time_limit import time_limit
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.progress import reading_progress
-from sweeper.time_limit import time_limit
 
 
 def doctor(

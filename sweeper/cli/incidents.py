@@ -7,12 +7,12 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_each
-from sweeper.incidents import Severity, Status
+from sweeper.core.incidents import Severity, Status
+from sweeper.core.times import system_clock
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.titles import load_titles, with_titles
 from sweeper.store.state import read_state
 from sweeper.store.sweeps import last_sweep
-from sweeper.times import system_clock
 
 
 def incidents(

@@ -12,7 +12,7 @@ from rich.console import Console
 from sweeper.cli.options import ConfigOption, StateOption, expand, require_config
 from sweeper.config import default_state_path
 from sweeper.config.alerts import is_address
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 
 
 def init(

@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 
 from sweeper.config import Config, SourceConfig, default_config_path, default_state_path, load_config
 from sweeper.config.schema import NamedConfig
-from sweeper.errors import ConfigError, StateError, UsageError
+from sweeper.core.errors import ConfigError, StateError, UsageError
 from sweeper.store.heartbeat import read_heartbeat, written_here
 from sweeper.store.state import is_unswept, read_state
 from sweeper.store.sweeps import has_live_sweep, load_sources

@@ -9,12 +9,12 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_as_swept
 from sweeper.config import Config
-from sweeper.errors import UsageError, first_line
+from sweeper.core.errors import UsageError, first_line
+from sweeper.core.result import ExitStatus
 from sweeper.recovery import hook as start_up
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.terminal import print_problem
 from sweeper.reporting.titles import load_titles, with_titles
-from sweeper.result import ExitStatus
 
 
 def owed(

@@ -10,9 +10,9 @@ from rich.console import Console
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure, expand
 from sweeper.config import SourceConfig
 from sweeper.config.keys import known_keys
-from sweeper.documents import suggest
-from sweeper.errors import UsageError
-from sweeper.times import system_clock
+from sweeper.core.documents import suggest
+from sweeper.core.errors import UsageError
+from sweeper.core.times import system_clock
 
 parsers = typer.Typer(
     no_args_is_help=True,
@@ -67,7 +67,7 @@ def test(
     from sweeper.authoring.parser_examples import ParserCheck, check_parser
     from sweeper.authoring.parser_screens import print_checks
     from sweeper.authoring.parser_survey import Surveyor
-    from sweeper.masking import Masker
+    from sweeper.core.masking import Masker
     from sweeper.parsing.catalog import try_parsers
     from sweeper.reporting.as_json import to_json
     from sweeper.sources import find_sources

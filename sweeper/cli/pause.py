@@ -6,9 +6,9 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.core.times import system_clock
 from sweeper.recovery.pause import set_paused
 from sweeper.reporting.screen import Screen
-from sweeper.times import system_clock
 
 
 def pause(

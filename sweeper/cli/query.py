@@ -26,8 +26,8 @@ from sweeper.cli.scope import (
     read_period,
     read_zone,
 )
-from sweeper.documents import read_text, suggest
-from sweeper.errors import UsageError
+from sweeper.core.documents import read_text, suggest
+from sweeper.core.errors import UsageError
 from sweeper.forensics.named import named_queries
 from sweeper.forensics.screens.notes import print_gaps
 from sweeper.reporting.as_json import to_json

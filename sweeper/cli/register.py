@@ -8,7 +8,7 @@ import typer
 
 from sweeper.cli.options import ConfigOption, StateOption, configure, expand, naming, require_config
 from sweeper.config.keys import read_key
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 
 
 def register(

@@ -5,7 +5,7 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperOption
 
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 
 
 class StrictCommand(TyperCommand):

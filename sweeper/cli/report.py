@@ -10,11 +10,11 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StatesOption, expand, naming
 from sweeper.cli.scope import JsonOption, NowOption, PathsArgument, choose_scope, read_time
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
+from sweeper.core.safe_text import encodable, one_line
 from sweeper.reporting.pages.forms import Form
 from sweeper.reporting.progress import reading_progress
 from sweeper.reporting.quantities import count
-from sweeper.reporting.safe_text import encodable, one_line
 
 
 def report(

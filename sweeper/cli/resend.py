@@ -6,7 +6,7 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_as_swept
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.titles import load_titles, with_titles
 

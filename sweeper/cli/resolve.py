@@ -8,7 +8,7 @@ from rich.console import Console
 from sweeper.cli.ack import ByOption, show_on_pages
 from sweeper.cli.done import share_closing
 from sweeper.cli.options import ConfigOption, StateOption, configure
-from sweeper.incidents import Status
+from sweeper.core.incidents import Status
 from sweeper.reporting.titles import load_titles
 from sweeper.store.state import edit_state
 

@@ -1,8 +1,8 @@
 """sweeper resume"""
 
 from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.core.times import system_clock
 from sweeper.recovery.pause import set_paused
-from sweeper.times import system_clock
 
 
 def resume(config_file: ConfigOption = None, state: StateOption = None) -> None:

@@ -8,8 +8,8 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure, naming
 from sweeper.config import Config
-from sweeper.documents import read_text, suggest
-from sweeper.errors import UsageError
+from sweeper.core.documents import read_text, suggest
+from sweeper.core.errors import UsageError
 
 if TYPE_CHECKING:
     from sweeper.detect.rules import RuleBook

@@ -10,8 +10,8 @@ import typer
 from sweeper.cli.options import ActOption, ConfigOption, StateOption, expand, parse_flag, require_config
 from sweeper.config import load_config
 from sweeper.config.keys import secrets_from_environment
-from sweeper.errors import UsageError
-from sweeper.times import parse_duration
+from sweeper.core.errors import UsageError
+from sweeper.core.times import parse_duration
 
 
 class Kind(StrEnum):

@@ -7,8 +7,8 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption
-from sweeper.documents import suggest
-from sweeper.errors import UsageError
+from sweeper.core.documents import suggest
+from sweeper.core.errors import UsageError
 from sweeper.reporting.as_json import to_json
 
 

@@ -13,12 +13,12 @@ from rich.console import Console
 
 from sweeper.cli.options import configure, configure_each, expand, naming
 from sweeper.config import SourceConfig
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
+from sweeper.core.times import parse_time, parse_zone
 from sweeper.forensics.period import Period
 from sweeper.forensics.scope import Scope
 from sweeper.reporting.progress import reading_progress
 from sweeper.store.state import is_unswept
-from sweeper.times import parse_time, parse_zone
 
 if TYPE_CHECKING:
     from sweeper.forensics.model import Model

@@ -8,12 +8,12 @@ from rich.console import Console
 
 from sweeper.cli.ack import ByOption, IdsArgument, show_on_pages
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
-from sweeper.errors import UsageError
-from sweeper.incidents import Status
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Status
+from sweeper.core.times import parse_duration, show_time, system_clock
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.quantities import count
 from sweeper.store.state import LEDGER, edit_state, open_state
-from sweeper.times import parse_duration, show_time, system_clock
 
 
 def silence(

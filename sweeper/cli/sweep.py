@@ -15,13 +15,13 @@ from sweeper.cli.options import (
     naming,
     parse_flag,
 )
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
+from sweeper.core.result import SweepResult
+from sweeper.core.times import parse_duration, parse_time
 from sweeper.reporting.as_json import sweep_json
 from sweeper.reporting.changes import tell_changes
 from sweeper.reporting.progress import reading_progress
 from sweeper.reporting.terminal import print_problem, print_sweep, problems_of
-from sweeper.result import SweepResult
-from sweeper.times import parse_duration, parse_time
 
 
 def sweep(

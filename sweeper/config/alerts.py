@@ -11,8 +11,8 @@ from msgspec import field
 from msgspec.structs import fields
 
 from sweeper.config.values import Count, Name
-from sweeper.documents import Duration, Table, suggest
-from sweeper.incidents import Severity
+from sweeper.core.documents import Duration, Table, suggest
+from sweeper.core.incidents import Severity
 
 
 @dataclass(frozen=True)

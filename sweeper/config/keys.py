@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import asdict
 
-from sweeper.alerts.secrets import read_address, read_secret, read_secret_file
 from sweeper.config.schema import Config, SourceConfig
-from sweeper.errors import UsageError
+from sweeper.config.secrets import read_address, read_secret, read_secret_file
+from sweeper.core.errors import UsageError
 
 _ENV_LINE = re.compile(r"(?m)^[ \t]*(?:export[ \t]+)?PINKY_SESSION_SECRET[ \t]*=(.*)")
 

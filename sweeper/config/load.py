@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from sweeper.config.alerts import check_reports_url, is_address, named_alerts
 from sweeper.config.schema import Config, SourceConfig
-from sweeper.documents import anchor, parse_toml, read_text
-from sweeper.errors import UsageError
+from sweeper.core.documents import anchor, parse_toml, read_text
+from sweeper.core.errors import UsageError
 
 
 def default_config_path() -> Path:

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from sweeper.config.values import Count, Name
-from sweeper.documents import Duration, Table
+from sweeper.core.documents import Duration, Table
 
 RouteName = Literal["fleet", "codex-queue", "tmux", "command"]
 

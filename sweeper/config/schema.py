@@ -9,8 +9,8 @@ from msgspec import Meta, field
 from sweeper.config.alerts import AlertConfig, MonitoringConfig
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
 from sweeper.config.values import Name
-from sweeper.documents import Duration, Table
-from sweeper.machine import machine_name
+from sweeper.core.documents import Duration, Table
+from sweeper.core.machine import machine_name
 
 Setting = bool | int | float | str
 RuleSettings = dict[str, dict[str, Setting]]

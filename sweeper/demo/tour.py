@@ -9,14 +9,14 @@ from pathlib import Path
 from rich.console import Console
 
 from sweeper.config import Config, load_config
+from sweeper.core.incidents import Action, SendStatus, Status
+from sweeper.core.result import SweepResult
+from sweeper.core.times import Clock, system_clock
 from sweeper.demo.narrator import Narrator
 from sweeper.demo.stage import Stage, broken_fleets
-from sweeper.incidents import Action, SendStatus, Status
 from sweeper.reporting.terminal import print_sweep
-from sweeper.result import SweepResult
 from sweeper.simulation.bb.scenarios import ORPHAN_EXECUTION
 from sweeper.sweep import sweep
-from sweeper.times import Clock, system_clock
 
 
 def run_demo(folder: Path, console: Console, clock: Clock = system_clock) -> bool:

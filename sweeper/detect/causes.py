@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from sweeper.core.incidents import Certainty, Severity
 from sweeper.detect.rules import RuleBook
-from sweeper.incidents import Certainty, Severity
 from sweeper.store.records import Tracked
 
 

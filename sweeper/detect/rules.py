@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec import field
 
-from sweeper.documents import Table, files_in, parse_toml, read_text
-from sweeper.errors import UsageError
-from sweeper.incidents import Severity
+from sweeper.core.documents import Table, files_in, parse_toml, read_text
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Severity
+from sweeper.core.resources import builtin_folder
+from sweeper.core.times import parse_duration
 from sweeper.parsing.spec import Identifier
-from sweeper.resources import builtin_folder
-from sweeper.times import parse_duration
 
 
 class SettingSpec(Table, kw_only=True, frozen=True):

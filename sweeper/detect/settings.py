@@ -6,13 +6,13 @@ from itertools import zip_longest
 from sweeper.config import Config
 from sweeper.config.agents import TABLE_NAMES_SQL, tables_of
 from sweeper.config.schema import Setting
+from sweeper.core.documents import suggest
+from sweeper.core.errors import ConfigError
+from sweeper.core.incidents import Incident
+from sweeper.core.times import parse_duration
 from sweeper.detect.rules import Rule, RuleBook, builtin_rule
-from sweeper.documents import suggest
-from sweeper.errors import ConfigError
-from sweeper.incidents import Incident
 from sweeper.model.engine import quoted
 from sweeper.model.scripts import Script
-from sweeper.times import parse_duration
 
 # The settings that say when work counts as lost, under the names that the model's SQL gives them.
 THRESHOLDS = {

@@ -17,8 +17,8 @@ from pathlib import Path
 from xml.parsers.expat import ExpatError
 
 from sweeper.config import default_config_path
-from sweeper.documents import anchor, read_text
-from sweeper.errors import UsageError
+from sweeper.core.documents import anchor, read_text
+from sweeper.core.errors import UsageError
 from sweeper.live.processes import Process, ProcessTable
 from sweeper.scheduling.base import call
 

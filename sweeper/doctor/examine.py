@@ -10,20 +10,20 @@ from pathlib import Path
 from sweeper.alerts.checks import check_alerts
 from sweeper.config import Config
 from sweeper.config.keys import secret_files, secrets_from_environment
+from sweeper.core.errors import StateError
+from sweeper.core.result import Progress
+from sweeper.core.times import Clock, show_duration, system_clock
 from sweeper.doctor.checks import Check, Outcome
 from sweeper.doctor.entries import find_entries
 from sweeper.doctor.fleet import check_fleet
 from sweeper.doctor.schedule import check_last_sweep, check_schedule, will_act
-from sweeper.errors import StateError
 from sweeper.judge import open_judge
 from sweeper.live.processes import SystemProcesses
 from sweeper.peers import look_at_peers
 from sweeper.recovery.pause import is_paused
 from sweeper.reporting.quantities import size
-from sweeper.result import Progress
 from sweeper.store.lock import BusyError
 from sweeper.store.sweeps import last_live_sweep
-from sweeper.times import Clock, show_duration, system_clock
 
 _LOW_SPACE = 200 * 10**6  # bytes
 _PATIENCE = 30.0  # seconds

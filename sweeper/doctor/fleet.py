@@ -6,6 +6,8 @@ from dataclasses import replace
 from datetime import timedelta
 
 from sweeper.config.agents import tables_of
+from sweeper.core.result import SourceReport
+from sweeper.core.times import as_utc, show_duration
 from sweeper.doctor.checks import Check, Outcome
 from sweeper.doctor.signing import prove_key
 from sweeper.doctor.unguarded import WORKING, check_unguarded, is_reached
@@ -18,9 +20,7 @@ from sweeper.recovery.survey import Reach, reachable_agents
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.quantities import count
 from sweeper.reporting.titles import TITLES_SQL, titles_of, with_titles
-from sweeper.result import SourceReport
 from sweeper.setup.discover import unswept
-from sweeper.times import as_utc, show_duration
 
 
 def check_fleet(

@@ -8,12 +8,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from sweeper.config import Config
+from sweeper.core.documents import anchor
+from sweeper.core.result import ExitStatus
+from sweeper.core.times import show_duration
 from sweeper.doctor.checks import Check, Outcome
 from sweeper.doctor.entries import Entry
-from sweeper.documents import anchor
-from sweeper.result import ExitStatus
 from sweeper.store.sweeps import LiveSweep
-from sweeper.times import show_duration
 
 _INSTALL = f"`sweeper schedule {'launchd' if sys.platform == 'darwin' else 'cron'} --install`"
 _SLACK = timedelta(minutes=30)

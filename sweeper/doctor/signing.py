@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sweeper.config.keys import read_key
+from sweeper.core.errors import UsageError
 from sweeper.doctor.checks import Outcome
-from sweeper.errors import UsageError
 from sweeper.setup.pinkybot import Daemon, register_command
 from sweeper.sources import Source
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from sweeper.core.result import Coverage, GapKind
 from sweeper.doctor.checks import Check, Outcome
 from sweeper.live.clis import cli_named
 from sweeper.recovery.facts import AgentFacts
@@ -10,7 +11,6 @@ from sweeper.recovery.routes.base import Condition
 from sweeper.recovery.survey import Reach
 from sweeper.reporting.coverage import say_gap, say_names
 from sweeper.reporting.titles import Titles
-from sweeper.result import Coverage, GapKind
 from sweeper.setup.hooks import has_hook
 
 WORKING = (Condition.READY, Condition.BUSY)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from sweeper.documents import suggest
-from sweeper.errors import UsageError
+from sweeper.core.documents import suggest
+from sweeper.core.errors import UsageError
 from sweeper.forensics.model import Model
 
 

@@ -6,14 +6,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sweeper.config import SourceConfig
+from sweeper.core.masking import Masker
+from sweeper.core.times import Clock
 from sweeper.ingest import ingest
-from sweeper.masking import Masker
 from sweeper.parsing.catalog import Parser
 from sweeper.readers.batches import Reading
 from sweeper.sources import Source, find_sources
 from sweeper.store.state import LEDGER, State
 from sweeper.store.sweeps import load_sources
-from sweeper.times import Clock
 
 
 @contextmanager

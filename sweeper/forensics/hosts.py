@@ -14,9 +14,12 @@ from msgspec.structs import replace
 from sweeper.alerts.listing import Listed, list_incidents
 from sweeper.config import Config
 from sweeper.config.keys import known_keys
+from sweeper.core.errors import StateError, UsageError
+from sweeper.core.masking import Masker
+from sweeper.core.result import Progress
+from sweeper.core.times import Clock
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings, thresholds
-from sweeper.errors import StateError, UsageError
 from sweeper.forensics.catch_up import catch_up, fork_state, present_sources, stored_sources, unparsed
 from sweeper.forensics.ledger import load_ledger
 from sweeper.forensics.scope import Scope
@@ -25,7 +28,6 @@ from sweeper.live.facts import record_presence
 from sweeper.live.processes import Missing, Process, SystemProcesses
 from sweeper.live.seat_book import open_seat_book
 from sweeper.live.seats import record_seats
-from sweeper.masking import Masker
 from sweeper.model.archive import Archive, find_archive, fingerprint_of
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
@@ -34,13 +36,11 @@ from sweeper.parsing.catalog import Parser, load_parsers
 from sweeper.peers import look_at_peers
 from sweeper.recovery.ledger_facts import add_ledger_facts, closings
 from sweeper.recovery.pause import is_paused
-from sweeper.result import Progress
 from sweeper.sources import Source
 from sweeper.store.heartbeat import written_here
 from sweeper.store.records import save_incidents
 from sweeper.store.state import State, read_state
 from sweeper.store.sweeps import last_sweep
-from sweeper.times import Clock
 
 ARCHIVE = "archive"  # the folder, in a host's scratch, for its copy of the archive
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from sweeper.times import naive
+from sweeper.core.times import naive
 
 
 @dataclass(frozen=True)

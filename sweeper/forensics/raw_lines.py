@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweeper.errors import SourceError
+from sweeper.core.errors import SourceError
+from sweeper.core.frames import pl
+from sweeper.core.masking import MASK, Masker
 from sweeper.forensics.hosts import Host
 from sweeper.forensics.model import Model
-from sweeper.masking import MASK, Masker
 from sweeper.model.engine import quoted
 from sweeper.parsing.spec import LogSpec, RecordsSpec
 from sweeper.readers.chunks import Kind, count_lines, read_chunks
-from sweeper.readers.frames import pl
 from sweeper.readers.listing import list_files
 from sweeper.readers.opening import open_file
 from sweeper.readers.prefixes import COLOUR, PREFIX

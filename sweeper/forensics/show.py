@@ -10,11 +10,11 @@ from pathlib import Path
 from sweeper.alerts.acknowledgements import Acknowledgement
 from sweeper.alerts.listing import Listed
 from sweeper.alerts.silences import Silence
-from sweeper.errors import SourceError, UsageError
+from sweeper.core.errors import SourceError, UsageError
+from sweeper.core.incidents import Action, Evidence, Incident, Status
 from sweeper.forensics.hosts import Host
 from sweeper.forensics.model import Model, own_sql
 from sweeper.forensics.raw_lines import lines_around
-from sweeper.incidents import Action, Evidence, Incident, Status
 
 _SHORTEST_PREFIX = 3
 _LINE = re.compile(r"line (\d+)")

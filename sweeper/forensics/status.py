@@ -5,9 +5,9 @@ from datetime import UTC, datetime, tzinfo
 
 import msgspec
 
+from sweeper.core.incidents import Severity, Status
 from sweeper.forensics.model import Model, own_sql
 from sweeper.forensics.verdicts import Piece, Verdict, verdicts_on
-from sweeper.incidents import Severity, Status
 
 
 @dataclass(frozen=True)

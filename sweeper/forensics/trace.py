@@ -7,14 +7,14 @@ from datetime import UTC, datetime, tzinfo
 
 import msgspec
 
-from sweeper.errors import SourceError, UsageError
+from sweeper.core.errors import SourceError, UsageError
+from sweeper.core.incidents import Incident, Item, Remedy, Severity, Status
 from sweeper.forensics.agents import Named
 from sweeper.forensics.citations import Citation
 from sweeper.forensics.model import Model, own_sql
 from sweeper.forensics.period import Period
 from sweeper.forensics.raw_lines import LINE_TABLES, line_files, read_lines
 from sweeper.forensics.verdicts import Key, Piece, Verdict, verdicts_on
-from sweeper.incidents import Incident, Item, Remedy, Severity, Status
 
 _MOST_MENTIONS = 20
 _AROUND_A_MENTION = 200  # characters

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from sweeper.config import Config
+from sweeper.core.times import naive
 from sweeper.live.clis import cli_named
 from sweeper.live.observer import Observer
 from sweeper.live.presence import Presence
@@ -16,7 +17,6 @@ from sweeper.live.watched import Agent, live_sql
 from sweeper.model.engine import Engine, Row
 from sweeper.recovery.facts import AgentFacts, read_facts
 from sweeper.recovery.routing import settings_for
-from sweeper.times import naive
 
 
 def record_presence(

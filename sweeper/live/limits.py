@@ -10,10 +10,10 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import groupby
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from sweeper.core.times import naive
 from sweeper.live.watched import live_sql
 from sweeper.model.engine import Engine
 from sweeper.recovery.facts import read_facts
-from sweeper.times import naive
 
 _AFTER_OVERLOAD = timedelta(minutes=5)
 _AFTER_RATE_LIMIT = timedelta(minutes=10)

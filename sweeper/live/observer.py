@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from sweeper.config.recovery import AgentRecovery
+from sweeper.core.times import show_time
 from sweeper.live.claude_code import read_status_files, status_of
 from sweeper.live.clis import Cli, cli_of, is_server, working_dir
 from sweeper.live.codex import Writers, find_writers
@@ -17,7 +18,6 @@ from sweeper.live.processes import Process, ProcessTable
 from sweeper.live.survivors import Survivor, Tools, Unended, surviving_cli
 from sweeper.live.tmux import Pane, Tmux, TmuxError
 from sweeper.live.watched import Agent, Session
-from sweeper.times import show_time
 
 _BY_SIGHT = {Sight.EMPTY: Activity.IDLE, Sight.WORKING: Activity.WORKING, Sight.DIALOG: Activity.WAITING}
 _LIVELIEST = (Activity.WAITING, Activity.WORKING, Activity.ALIVE, Activity.IDLE, Activity.DEAD)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from sweeper.documents import write_text
-from sweeper.errors import StateError
+from sweeper.core.documents import write_text
+from sweeper.core.errors import StateError
 from sweeper.live.succession import Run
 from sweeper.store.state import State
 from sweeper.store.sweeps import last_sweep

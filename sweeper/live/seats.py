@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from sweeper.core.times import system_clock
 from sweeper.live.clis import Cli, working_dir
 from sweeper.live.processes import Process, ProcessTable
 from sweeper.live.runs import Lookout, Sighting, Thread
@@ -15,7 +16,6 @@ from sweeper.live.succession import FIRST, Stay, can_replace, intrudes, is_unriv
 from sweeper.live.watched import live_sql
 from sweeper.model.engine import Engine, Row
 from sweeper.recovery.facts import read_facts
-from sweeper.times import system_clock
 
 _DIRECTORY = "dir:"  # opens the id of an agent that no fleet has
 _KEPT = timedelta(days=30)  # a session that never had a transcript is remembered for so long

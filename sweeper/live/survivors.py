@@ -10,9 +10,9 @@ from datetime import datetime, timedelta
 from functools import cache
 from pathlib import PurePath
 
+from sweeper.core.times import show_time
 from sweeper.live.presence import Activity, Presence
 from sweeper.live.processes import Process, ProcessTable
-from sweeper.times import show_time
 
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
 _ROUNDING = timedelta(milliseconds=100)  # of a process's start

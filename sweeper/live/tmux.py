@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweeper.errors import SweeperError
+from sweeper.core.errors import SweeperError
 from sweeper.live.screen import Screen, parse_screen
 
 _PATIENCE = 5.0  # seconds

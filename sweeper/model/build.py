@@ -8,7 +8,7 @@ from functools import partial
 
 import duckdb
 
-from sweeper.errors import first_line
+from sweeper.core.errors import first_line
 from sweeper.live.limits import record_limits
 from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.live.seats import record_seats

@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 import duckdb
 import msgspec
 
-from sweeper.errors import SweeperError
-from sweeper.times import naive
+from sweeper.core.errors import SweeperError
+from sweeper.core.times import naive
 
 Row = dict[str, Any]
 T = TypeVar("T")

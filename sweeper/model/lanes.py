@@ -8,7 +8,7 @@ from itertools import count
 
 import duckdb
 
-from sweeper.errors import SweeperError
+from sweeper.core.errors import SweeperError
 from sweeper.model.engine import CORES, Engine, Row
 from sweeper.model.scripts import Script, Step
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from sweeper.bounded_http import call
-from sweeper.errors import first_line
+from sweeper.core.bounded_http import call
+from sweeper.core.errors import first_line
 from sweeper.live.processes import Missing, Process, ProcessTable
 from sweeper.model.engine import Engine, Row
 from sweeper.model.scripts import Script

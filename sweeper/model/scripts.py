@@ -8,8 +8,8 @@ from pathlib import Path
 
 import duckdb
 
-from sweeper.documents import read_text
-from sweeper.errors import SweeperError, first_line
+from sweeper.core.documents import read_text
+from sweeper.core.errors import SweeperError, first_line
 from sweeper.model.engine import Engine, SqlError
 
 

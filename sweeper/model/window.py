@@ -17,12 +17,12 @@ from pathlib import Path
 import duckdb
 
 from sweeper.config import Config
-from sweeper.errors import SweeperError
+from sweeper.core.errors import SweeperError
+from sweeper.core.times import as_utc
 from sweeper.model.archive import Archive, Part, read_index, rows_of, save_archive, write_part
 from sweeper.model.engine import SQL_FOLDER, Engine, Window, builtin_sql, sql_time
 from sweeper.model.lanes import run_script
 from sweeper.model.scripts import Script
-from sweeper.times import as_utc
 
 # The tables that grow with history, each with the column by which a row is before the cut or after it.
 DATED = {

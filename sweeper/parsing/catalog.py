@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from sweeper.documents import files_in, read_text, to_document, to_shape
-from sweeper.errors import UsageError
+from sweeper.core.documents import files_in, read_text, to_document, to_shape
+from sweeper.core.errors import UsageError
+from sweeper.core.resources import builtin_folder
 from sweeper.parsing.overlay import lay_over
 from sweeper.parsing.patterns import compile_pattern
 from sweeper.parsing.spec import ParserSpec
-from sweeper.resources import builtin_folder
 
 _LINE_COLUMNS = {"event", "file", "file_id", "line", "place", "position", "read_at", "seen_at", "stamp", "text"}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sweeper.errors import SourceError
+from sweeper.core.errors import SourceError
 from sweeper.parsing.spec import NestedSpec, ParserSpec, TableSpec
 from sweeper.readers.sqlite_open import ChangedError, open_database
 

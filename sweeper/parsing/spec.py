@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, field
 
-from sweeper.documents import Table
+from sweeper.core.documents import Table
 
 Identifier = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]*$")]
 ValueType = Literal["text", "int", "float", "bool", "json"]

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from sweeper.masking import Masker
+from sweeper.core.frames import pl
+from sweeper.core.masking import Masker
+from sweeper.core.times import Clock
 from sweeper.readers.cursors import Cursor
-from sweeper.readers.frames import pl
-from sweeper.times import Clock
 
 
 @dataclass(frozen=True)

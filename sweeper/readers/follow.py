@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from sweeper.errors import SourceError
+from sweeper.core.errors import SourceError
 from sweeper.readers.batches import Batch, Outcome, Problem, Superseded, next_id
 from sweeper.readers.cursors import FileCursor
 from sweeper.readers.identity import HEAD_LINES, Habits, Mark, agree, trace

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from sweeper.masking import Masker
+from sweeper.core.frames import dtypes, pl
+from sweeper.core.masking import Masker
 from sweeper.readers.batches import Batch
 from sweeper.readers.chunks import Chunk
 from sweeper.readers.columns import PLACE
 from sweeper.readers.cursors import RECENT_LINES, FileCursor
-from sweeper.readers.frames import dtypes, pl
 from sweeper.readers.identity import TAIL_LINES, Habits
 
 _BATCH_BYTES, _BATCH_ROWS = 64 << 20, 20_000

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sweeper.masking import holds_secret
+from sweeper.core.masking import holds_secret
 from sweeper.readers.chunks import BLOCK, Chunk, Kind, count_lines, read_chunks
 from sweeper.readers.opening import open_file
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import msgspec
 
-from sweeper.masking import MASKING_ROOM, Masker
+from sweeper.core.frames import dtypes, pl
+from sweeper.core.masking import MASKING_ROOM, Masker
 from sweeper.parsing.spec import Condition, FieldSpec, RecordsSpec, ValueType
 from sweeper.readers.chunks import Chunk, Kind
 from sweeper.readers.columns import MOST_PARTS, PART, PLACE, columns_of
 from sweeper.readers.cursors import FileCursor, recipe_of
-from sweeper.readers.frames import dtypes, pl
 from sweeper.readers.gathering import Fed, Parsed
 from sweeper.readers.identity import Habits
 from sweeper.readers.json_paths import Columns, Projection

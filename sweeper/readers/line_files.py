@@ -4,7 +4,8 @@ import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from sweeper.errors import SourceError
+from sweeper.core.errors import SourceError
+from sweeper.core.times import CLOCK_SLACK, naive
 from sweeper.readers.batches import Batch, Outcome, Problem, Reading
 from sweeper.readers.chunks import Chunk, Kind, read_chunks
 from sweeper.readers.cursors import FileCursor
@@ -13,7 +14,6 @@ from sweeper.readers.gathering import Gathering, LineFormat, Place
 from sweeper.readers.identity import Habits
 from sweeper.readers.listing import Listed
 from sweeper.readers.opening import OpenFile, open_file
-from sweeper.times import CLOCK_SLACK, naive
 
 _WINDOW = 4096
 

@@ -12,7 +12,7 @@ from typing import IO
 
 import zstandard
 
-from sweeper.errors import SourceError, first_line
+from sweeper.core.errors import SourceError, first_line
 
 # An archive may unpack to this many times its size, plus the allowance. Real logs reach about 30 times.
 MOST_EXPANSION, EXPANSION_ALLOWANCE = 1000, 256 << 20

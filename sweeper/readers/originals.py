@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sweeper.errors import SourceError, first_line
-from sweeper.masking import Masker
+from sweeper.core.errors import SourceError, first_line
+from sweeper.core.masking import Masker
 from sweeper.parsing.spec import StreamSpec, TableSpec
 from sweeper.readers.sqlite_rows import read_value
 

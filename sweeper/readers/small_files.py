@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from sweeper.errors import first_line
+from sweeper.core.errors import first_line
+from sweeper.core.frames import dtypes, pl
+from sweeper.core.times import naive
 from sweeper.parsing.spec import FilesSpec
 from sweeper.readers.batches import Batch, Outcome, Problem, Reading
 from sweeper.readers.columns import columns_of
 from sweeper.readers.cursors import TableCursor
-from sweeper.readers.frames import dtypes, pl
 from sweeper.readers.listing import Listed, list_files
-from sweeper.times import naive
 
 LARGEST_FILE = 16 << 20
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sweeper.errors import SourceError, first_line
+from sweeper.core.errors import SourceError, first_line
 
 _MAGIC = b"SQLite format 3\0"
 _SHARED_FIRST, _SHARED_SIZE = 0x40000002, 510  # the bytes that SQLite's own SHARED lock covers

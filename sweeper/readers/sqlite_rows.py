@@ -11,15 +11,15 @@ from typing import Any
 
 import msgspec
 
-from sweeper.errors import SourceError
+from sweeper.core.errors import SourceError
+from sweeper.core.frames import dtype, pl
+from sweeper.core.times import naive
 from sweeper.parsing.spec import TableSpec
 from sweeper.readers.batches import Batch, Outcome, Problem, Reading, next_id
 from sweeper.readers.cursors import TableCursor, recipe_of
-from sweeper.readers.frames import dtype, pl
 from sweeper.readers.identity import Mark
 from sweeper.readers.listing import list_files
 from sweeper.readers.sqlite_open import ChangedError, Database, LockedError, open_database
-from sweeper.times import naive
 
 _PAGE = 4000
 _DENSE_UP_TO = 10**8  # rowids beyond that may be times or hashes, and far apart

@@ -8,12 +8,12 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from sweeper.masking import MASKING_ROOM, Masker
+from sweeper.core.frames import pl
+from sweeper.core.masking import MASKING_ROOM, Masker
 from sweeper.parsing.patterns import compile_pattern
 from sweeper.parsing.spec import LogSpec
 from sweeper.readers.chunks import Chunk, Kind, count_lines
 from sweeper.readers.cursors import FileCursor, recipe_of
-from sweeper.readers.frames import pl
 from sweeper.readers.gathering import Fed, Parsed
 from sweeper.readers.identity import Habits
 from sweeper.readers.prefixes import COLOUR, PREFIX

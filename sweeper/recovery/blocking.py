@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from sweeper.core.incidents import Incident
 from sweeper.detect.rules import RuleBook, find_rule_files
-from sweeper.incidents import Incident
 
 
 def blocked_agents(

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from sweeper.errors import UsageError
-from sweeper.incidents import Attempt, Decision, DecisionKind, Incident, Item
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Attempt, Decision, DecisionKind, Incident, Item
 from sweeper.judge import Judge
 from sweeper.model.engine import Engine
 from sweeper.recovery.courier import Trip

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TypeVar
 
-from sweeper.incidents import Attempt, Decision, DecisionKind, SendStatus
+from sweeper.core.incidents import Attempt, Decision, DecisionKind, SendStatus
 from sweeper.recovery.facts import Sighting
 from sweeper.recovery.letter import notice_marker
 from sweeper.recovery.plan import Situation

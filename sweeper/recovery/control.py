@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from sweeper.errors import UsageError
-from sweeper.incidents import Action, Decision, DecisionKind, SendStatus, Severity, Status
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus, Severity, Status
 from sweeper.judge import Judge
 from sweeper.recovery.containment import with_containment
 from sweeper.recovery.facts import AgentFacts

@@ -7,9 +7,10 @@ from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
-from sweeper.errors import SweeperError, first_line
-from sweeper.incidents import Action, Attempt, Decision, Incident, Remedy, SendStatus
-from sweeper.masking import Masker
+from sweeper.core.errors import SweeperError, first_line
+from sweeper.core.incidents import Action, Attempt, Decision, Incident, Remedy, SendStatus
+from sweeper.core.masking import Masker
+from sweeper.core.times import Clock
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.last_check import has_stirred
 from sweeper.recovery.letter import Enclosure, Letter, Notice, write_letter, write_notice
@@ -24,7 +25,6 @@ from sweeper.store.actions import save_attempts, save_decisions
 from sweeper.store.holds import Hold, drop_hold, load_holds, save_hold
 from sweeper.store.shared_record import RecordError
 from sweeper.store.state import State
-from sweeper.times import Clock
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from sweeper.config import Config
-from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
+from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
 from sweeper.recovery.containment import should_contain, tries_at
 from sweeper.recovery.courier import Courier, Trip
 from sweeper.recovery.letter import Notice

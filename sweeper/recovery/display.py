@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
+from sweeper.core.safe_text import encodable, visible
+from sweeper.core.times import show_duration, show_time
 from sweeper.recovery.history import Entry
 from sweeper.reporting.quantities import count
-from sweeper.reporting.safe_text import encodable, visible
 from sweeper.reporting.screen import Screen
-from sweeper.times import show_duration, show_time
 
 if TYPE_CHECKING:
     from sweeper.recovery.by_hand import Resend

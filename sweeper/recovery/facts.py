@@ -10,9 +10,9 @@ from typing import TypeVar
 
 import msgspec
 
+from sweeper.core.times import as_utc
 from sweeper.live.watched import OwnCli
 from sweeper.model.engine import Engine
-from sweeper.times import as_utc
 
 T = TypeVar("T")
 

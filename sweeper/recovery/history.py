@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
 from sweeper.store.actions import load_attempts, load_decisions
 from sweeper.store.state import State
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from sweeper.incidents import Action, Attempt, Remedy, SendStatus
+from sweeper.core.incidents import Action, Attempt, Remedy, SendStatus
 from sweeper.recovery.facts import WorkFacts, WorkState
 from sweeper.recovery.policy import ARRIVED
 from sweeper.store.holds import Hold, drop_hold, save_hold

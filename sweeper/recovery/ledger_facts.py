@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from sweeper.alerts.resolutions import load_resolutions
-from sweeper.incidents import Certainty, DecisionKind
+from sweeper.core.incidents import Certainty, DecisionKind
 from sweeper.model.engine import Engine, Row
 from sweeper.recovery.confirm import met_503
 from sweeper.store import actions

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sweeper.incidents import DecisionKind, Incident
+from sweeper.core.incidents import DecisionKind, Incident
+from sweeper.core.times import show_time
 from sweeper.recovery.plan import Order
-from sweeper.times import show_time
 
 if TYPE_CHECKING:
     import jinja2

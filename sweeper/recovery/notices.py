@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from sweeper.config import Config, RecoveryConfig
-from sweeper.incidents import Action, DecisionKind, SendStatus
+from sweeper.core.incidents import Action, DecisionKind, SendStatus
+from sweeper.core.times import show_time
 from sweeper.model.engine import Engine
 from sweeper.recovery.facts import own_sql, read_facts
 from sweeper.recovery.letter import Notice
 from sweeper.recovery.plan import Plan, Ruling, Situation
 from sweeper.recovery.policy import ARRIVED, HOOK, UNCONFIRMED, Case, cause_for_doubt, earlier_sends
 from sweeper.recovery.routing import settings_for
-from sweeper.times import show_time
 
 _NEWS_FOR = timedelta(hours=1)  # after that, word of a re-send would only confuse
 _FIRST_PROMPT = timedelta(seconds=20)  # how long a fleet has to prompt a new session by itself

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from sweeper.errors import SourceError
-from sweeper.masking import MASK
+from sweeper.core.errors import SourceError
+from sweeper.core.masking import MASK
 from sweeper.parsing.spec import ParserSpec
 from sweeper.readers.originals import find_unmasked, read_original
 from sweeper.recovery.plan import Order

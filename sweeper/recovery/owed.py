@@ -10,9 +10,10 @@ from msgspec import structs
 
 from sweeper.config import Config
 from sweeper.config.schema import RuleSettings
-from sweeper.documents import suggest
-from sweeper.errors import UsageError
-from sweeper.incidents import Attempt, Item, SendStatus, Severity
+from sweeper.core.documents import suggest
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Attempt, Item, SendStatus, Severity
+from sweeper.core.times import naive
 from sweeper.judge import Judge, Verdict
 from sweeper.live.seats import is_agents_session
 from sweeper.model.engine import Engine
@@ -24,7 +25,6 @@ from sweeper.recovery.policy import HOOK, UNCONFIRMED, objections_to_hook
 from sweeper.recovery.review import show_as_sent
 from sweeper.store.actions import save_attempts, save_hook_session
 from sweeper.store.records import has_incident
-from sweeper.times import naive
 
 _ROOM = 8000  # characters. A CLI cuts longer hook output short, and what it cut would count as delivered.
 _STALLS = "stalled_assignment"

@@ -4,8 +4,8 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from sweeper.errors import StateError, first_line
-from sweeper.incidents import Decision, DecisionKind
+from sweeper.core.errors import StateError, first_line
+from sweeper.core.incidents import Decision, DecisionKind
 from sweeper.store.actions import save_decisions
 from sweeper.store.state import edit_state
 

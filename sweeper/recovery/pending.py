@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from sweeper.config import RecoveryConfig
-from sweeper.incidents import Action, Decision, SendStatus
+from sweeper.core.incidents import Action, Decision, SendStatus
 from sweeper.recovery.confirm import met_503
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.plan import Ruling, Situation

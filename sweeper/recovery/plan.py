@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from sweeper.config import RecoveryConfig
-from sweeper.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
+from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
 from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.policy import HOOK, Case, Recipient, decide
 

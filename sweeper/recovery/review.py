@@ -6,8 +6,8 @@ from functools import partial
 
 from sweeper.alerts.resolutions import load_resolutions
 from sweeper.config import Config
+from sweeper.core.incidents import Action, Attempt, DecisionKind, Incident, Item, Remedy, Status
 from sweeper.detect.rules import RuleBook
-from sweeper.incidents import Action, Attempt, DecisionKind, Incident, Item, Remedy, Status
 from sweeper.model.engine import Engine
 from sweeper.recovery.confirm import confirm, rule_out
 from sweeper.recovery.containment import checked, with_containment

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sweeper.config import Config
 from sweeper.config.agents import tables_of
 from sweeper.config.recovery import AgentRecovery
-from sweeper.errors import UsageError, first_line
+from sweeper.core.errors import UsageError, first_line
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.routes import ROUTES
 from sweeper.recovery.routes.base import Condition, Readiness, Route, Setup

@@ -6,8 +6,8 @@ from datetime import datetime
 
 import msgspec
 
-from sweeper.result import SweepResult
-from sweeper.times import as_utc
+from sweeper.core.result import SweepResult
+from sweeper.core.times import as_utc
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7e]+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")

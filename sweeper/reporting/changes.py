@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 from rich.console import Console
 
-from sweeper.documents import write_text
-from sweeper.incidents import Incident
+from sweeper.core.documents import write_text
+from sweeper.core.incidents import Incident
+from sweeper.core.result import SweepResult
 from sweeper.reporting.terminal import print_changes, problems_of
-from sweeper.result import SweepResult
 
 
 @dataclass(frozen=True)

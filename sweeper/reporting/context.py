@@ -8,7 +8,7 @@ from functools import cached_property
 
 from sweeper.alerts.acknowledgements import Acknowledgement
 from sweeper.alerts.silences import Silence
-from sweeper.incidents import Decision, Fact, Incident
+from sweeper.core.incidents import Decision, Fact, Incident
 from sweeper.reporting import guidance
 from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.activity import Activity

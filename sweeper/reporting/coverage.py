@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from sweeper.config import Config
+from sweeper.core.result import Coverage, Gap, GapKind, WorkTally
+from sweeper.core.times import as_utc, show_time
 from sweeper.reporting.quantities import count
 from sweeper.reporting.titles import Titles, label
-from sweeper.result import Coverage, Gap, GapKind, WorkTally
-from sweeper.times import as_utc, show_time
 
 if TYPE_CHECKING:
     from sweeper.model.engine import Engine

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from sweeper.incidents import Action, Decision, DecisionKind, Fact, Incident, SendStatus, Severity, Status
-from sweeper.reporting.safe_text import visible
+from sweeper.core.incidents import Action, Decision, DecisionKind, Fact, Incident, SendStatus, Severity, Status
+from sweeper.core.safe_text import visible
 
 REMEDIES = {
     Action.RESEND: "Re-send",

@@ -7,15 +7,15 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from sweeper.incidents import Incident
+from sweeper.core.incidents import Incident
+from sweeper.core.resources import own_version
+from sweeper.core.safe_text import one_line, visible
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.fleet import HostView, left_undone, rates_of, responses, rows_of
 from sweeper.reporting.pages.reproduce import reproducing_sql
-from sweeper.reporting.safe_text import one_line, visible
 from sweeper.reporting.templates import render
 from sweeper.reporting.timeline import build_timeline
-from sweeper.resources import own_version
 
 # Tried in turn until it fits: the most items, the most entries of the timeline, and the longest text.
 _ECONOMIES = ((200, 400, 20_000), (30, 60, 2000), (10, 30, 500), (5, 10, 200), (1, 2, 100))

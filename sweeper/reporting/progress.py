@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
-from sweeper.reporting.safe_text import encodable, one_line
-from sweeper.result import Progress
+from sweeper.core.result import Progress
+from sweeper.core.safe_text import encodable, one_line
 
 _QUIET_SECONDS = 0.5
 _NAME_WIDTH = 30

@@ -13,10 +13,10 @@ from typing import Any, TextIO
 from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.console import Console
 
+from sweeper.core.safe_text import encodable, one_line, visible
+from sweeper.core.times import as_utc, show_zone
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.quantities import count
-from sweeper.reporting.safe_text import encodable, one_line, visible
-from sweeper.times import as_utc, show_zone
 
 _MOST_ROWS = 1000
 _LONGEST_CELL = 2000

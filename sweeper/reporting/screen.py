@@ -4,7 +4,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from sweeper.reporting.safe_text import encodable, one_line
+from sweeper.core.safe_text import encodable, one_line
 
 _NARROWEST, _WIDEST = 40, 120
 _LONGEST_PROSE = 600  # characters; the report has the rest

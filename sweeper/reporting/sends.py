@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sweeper.incidents import Attempt, SendStatus
-from sweeper.times import as_utc
+from sweeper.core.incidents import Attempt, SendStatus
+from sweeper.core.times import as_utc
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import TYPE_CHECKING
 
+from sweeper.core.resources import builtin_folder
+from sweeper.core.safe_text import visible
+from sweeper.core.times import as_utc, show_duration, show_time
 from sweeper.reporting.quantities import count, rounded, share
-from sweeper.reporting.safe_text import visible
-from sweeper.resources import builtin_folder
-from sweeper.times import as_utc, show_duration, show_time
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
 
-from sweeper.incidents import Evidence, Incident, SendStatus
+from sweeper.core.incidents import Evidence, Incident, SendStatus
+from sweeper.core.times import as_utc
 from sweeper.reporting.sends import Send, group_sends
-from sweeper.times import as_utc
 
 
 class Kind(StrEnum):

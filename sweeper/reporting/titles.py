@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from sweeper.documents import write_text
-from sweeper.incidents import Fact, Incident
+from sweeper.core.documents import write_text
+from sweeper.core.incidents import Fact, Incident
 
 T = TypeVar("T")
 Titles = Mapping[str, str]  # by the agent's name

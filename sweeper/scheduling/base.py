@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 
-from sweeper.documents import write_text
-from sweeper.errors import UsageError, first_line
+from sweeper.core.documents import write_text
+from sweeper.core.errors import UsageError, first_line
 from sweeper.scheduling.job import Job
 
 

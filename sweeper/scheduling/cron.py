@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 from sweeper.scheduling.base import Scheduler, call, refusal
 
 _LONGEST_COMMAND = 990  # bytes; Debian's cron refuses more than 998

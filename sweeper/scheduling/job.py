@@ -10,7 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from sweeper.config import default_config_path
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 
 _CRON_PATH = ("/usr/bin", "/bin")
 _PROGRAMS = ("tmux", "codex", "node", "sqlite3", "bash")  # what the routes run, and what those run in turn

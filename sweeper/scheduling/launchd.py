@@ -5,7 +5,7 @@ import plistlib
 import time
 from pathlib import Path
 
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 from sweeper.scheduling.base import Scheduler, call, write_files
 
 _EXIT_SECONDS = 25  # launchd kills a job that has not ended after 20

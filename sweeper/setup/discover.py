@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweeper.config import SourceConfig
-from sweeper.documents import anchor
-from sweeper.errors import UsageError
+from sweeper.core.documents import anchor
+from sweeper.core.errors import UsageError
 from sweeper.live.clis import Cli, cli_named
 from sweeper.parsing.catalog import Parser
 from sweeper.sources import find_sources, is_recognised

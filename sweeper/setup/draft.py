@@ -11,8 +11,8 @@ import jinja2
 
 from sweeper.config.alerts import KINDS, is_address
 from sweeper.config.load import parse_config
-from sweeper.documents import suggest, write_text
-from sweeper.errors import UsageError, first_line
+from sweeper.core.documents import suggest, write_text
+from sweeper.core.errors import UsageError, first_line
 from sweeper.setup.discover import Found
 
 _BY_HOST = {"hooks.slack.com": "slack", "discord.com": "discord", "discordapp.com": "discord", "ntfy.sh": "ntfy"}

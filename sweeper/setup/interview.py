@@ -11,8 +11,8 @@ import typer
 from rich.console import Console
 
 from sweeper.config import default_config_path
-from sweeper.documents import anchor
-from sweeper.errors import UsageError
+from sweeper.core.documents import anchor
+from sweeper.core.errors import UsageError
 from sweeper.live.clis import Cli
 from sweeper.parsing.catalog import Parser
 from sweeper.reporting.screen import Screen

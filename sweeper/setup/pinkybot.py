@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import httpx
 
-from sweeper.errors import SourceError, UsageError, first_line
-from sweeper.fleet_http import call_fleet
+from sweeper.core.errors import SourceError, UsageError, first_line
+from sweeper.core.fleet_http import call_fleet
 from sweeper.readers.sqlite_open import ChangedError, open_database
 from sweeper.recovery.routes.pinkybot import signed_headers
 

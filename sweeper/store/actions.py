@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from sweeper.incidents import Attempt, Decision, DecisionKind
+from sweeper.core.incidents import Attempt, Decision, DecisionKind
 from sweeper.store.shared_record import RecordError
 from sweeper.store.sharing import Row, claiming, share
 from sweeper.store.state import State

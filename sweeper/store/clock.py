@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from sweeper.core.times import CLOCK_SLACK
 from sweeper.store.state import State
-from sweeper.times import CLOCK_SLACK
 
 LONGEST_STEP = timedelta(days=1)  # from one sweep to the next; more is a jump
 PROOF = timedelta(days=7)

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import msgspec
 
+from sweeper.core.frames import pl
 from sweeper.readers.batches import Batch, Superseded
 from sweeper.readers.cursors import Cursor
-from sweeper.readers.frames import pl
 from sweeper.store.state import State
 
 SEGMENT_WEIGHT = 16 << 20  # bytes in memory

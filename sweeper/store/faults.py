@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from sweeper.errors import StateError, first_line
+from sweeper.core.errors import StateError, first_line
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _LEAST_ROOM = 1 << 20  # bytes

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import msgspec
 
-from sweeper.documents import write_text
-from sweeper.errors import StateError, first_line
-from sweeper.machine import machine_name
+from sweeper.core.documents import write_text
+from sweeper.core.errors import StateError, first_line
+from sweeper.core.machine import machine_name
 
 HEARTBEAT = "last-sweep.json"
 

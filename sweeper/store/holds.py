@@ -6,7 +6,7 @@ from datetime import datetime
 
 import msgspec
 
-from sweeper.incidents import Incident, Item
+from sweeper.core.incidents import Incident, Item
 from sweeper.recovery.facts import WorkFacts
 from sweeper.store.sharing import claiming
 from sweeper.store.state import State

@@ -15,9 +15,9 @@ from pathlib import Path
 import filelock
 import msgspec
 
-from sweeper.errors import StateError
-from sweeper.machine import machine_name
-from sweeper.times import show_duration
+from sweeper.core.errors import StateError
+from sweeper.core.machine import machine_name
+from sweeper.core.times import show_duration
 
 LONGEST_SUSPENSION = 600.0  # seconds
 _GRACE = 5.0  # seconds for a killed process to go

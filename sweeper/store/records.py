@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from sweeper.incidents import Incident, Status
+from sweeper.core.incidents import Incident, Status
 from sweeper.store.state import State
 
 

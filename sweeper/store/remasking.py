@@ -9,8 +9,8 @@ import sqlite3
 from collections.abc import Callable
 from typing import Any
 
-from sweeper.masking import MASK, Masker, is_id_field
-from sweeper.readers.frames import pl
+from sweeper.core.frames import pl
+from sweeper.core.masking import MASK, Masker, is_id_field
 from sweeper.reporting.pages.files import read_stamp
 from sweeper.store.evidence import Stream
 from sweeper.store.state import State

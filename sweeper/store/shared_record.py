@@ -11,8 +11,8 @@ from pathlib import Path
 
 import msgspec
 
-from sweeper.errors import StateError, first_line
-from sweeper.incidents import Action
+from sweeper.core.errors import StateError, first_line
+from sweeper.core.incidents import Action
 
 MOST_ENTRIES = 5000  # for each fleet
 MOST_FLEETS = 100

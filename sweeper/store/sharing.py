@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from sweeper.incidents import DecisionKind, SendStatus
+from sweeper.core.incidents import DecisionKind, SendStatus
 from sweeper.store.renaming import renamed
 from sweeper.store.shared_record import Entry, Fleet, OvertakenError, SharedRecord, write_record
 from sweeper.store.state import State

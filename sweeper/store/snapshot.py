@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sweeper.errors import StateError
+from sweeper.core.errors import StateError
 
 _TRIES = 5
 _WAL_HEADER = 32  # bytes; they change each time that the log starts again

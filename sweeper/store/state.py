@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sweeper.errors import StateError
+from sweeper.core.errors import StateError
 from sweeper.store import versions
 from sweeper.store.faults import DamagedError, explained, has_no_room
 from sweeper.store.heartbeat import written_here

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sweeper.result import SweepResult
+from sweeper.core.result import SweepResult
 from sweeper.store.heartbeat import write_heartbeat
 from sweeper.store.renaming import follow_sources
 from sweeper.store.state import State

@@ -6,14 +6,14 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
+from sweeper.core.frames import pl
+from sweeper.core.times import as_utc
 from sweeper.parsing.spec import FilesSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.readers.cursors import FileCursor
-from sweeper.readers.frames import pl
 from sweeper.sources import Source
 from sweeper.store.clock import note_time
 from sweeper.store.evidence import SEGMENT_WEIGHT, Segment, Stream
 from sweeper.store.state import State
-from sweeper.times import as_utc
 
 MERGE_AT = 8
 READER_GRACE = timedelta(hours=1)  # how long a query may go on using the segments that it listed

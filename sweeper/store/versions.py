@@ -7,7 +7,7 @@ raise FORMAT_VERSION to N, and freeze a state of the new version with `python -m
 import sqlite3
 from pathlib import Path
 
-from sweeper.errors import StateError
+from sweeper.core.errors import StateError
 
 FORMAT_VERSION = 2
 MASKED_SINCE = 2  # the text in an older state is masked again

@@ -8,7 +8,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from sweeper.errors import first_line
+from sweeper.core.errors import first_line
 from sweeper.watch.survey import Folder, Survey
 
 # Opening and closing are left out, or sweeper's own reading would wake it.

@@ -11,16 +11,16 @@ from rich.console import Console
 from sweeper.alerts.delivery_worker import DeliveryWorker
 from sweeper.alerts.self_alert import alert_of_hang, at_a_terminal, with_self_alert
 from sweeper.config import Config
-from sweeper.errors import SweeperError, first_line
+from sweeper.core.errors import SweeperError, first_line
+from sweeper.core.result import SweepResult
+from sweeper.core.time_limit import time_limit
+from sweeper.core.times import show_duration
 from sweeper.reporting.changes import tell_changes
 from sweeper.reporting.progress import reading_progress
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.terminal import print_problem, print_sweep
-from sweeper.result import SweepResult
 from sweeper.store.lock import BusyError
-from sweeper.time_limit import time_limit
-from sweeper.times import show_duration
 from sweeper.watch.events import FileEvents
 from sweeper.watch.pacing import Budget
 from sweeper.watch.signals import Requests

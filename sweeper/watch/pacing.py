@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from sweeper.config import Config
+from sweeper.core.documents import read_text
+from sweeper.core.times import parse_duration
 from sweeper.detect.rules import RuleBook
 from sweeper.detect.settings import THRESHOLDS
-from sweeper.documents import read_text
 from sweeper.model.engine import SQL_FOLDER
-from sweeper.times import parse_duration
 
 _LONGEST_WAIT = timedelta(hours=1)  # beside a longer one, being late by max_skip does not matter
 _BURST = 30.0  # seconds of work that may be done without a rest

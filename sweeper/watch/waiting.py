@@ -10,15 +10,15 @@ from functools import partial
 
 from sweeper.alerts.self_alert import within_time
 from sweeper.config import Config
+from sweeper.core.result import Progress, SweepResult
+from sweeper.core.time_limit import time_limit
+from sweeper.core.times import Clock, system_clock
 from sweeper.live.clis import cli_named
 from sweeper.parsing.catalog import load_parsers
 from sweeper.recovery.last_check import has_stirred
 from sweeper.recovery.pending import Pending
-from sweeper.result import Progress, SweepResult
 from sweeper.store.lock import BusyError
 from sweeper.sweep import sweep_round
-from sweeper.time_limit import time_limit
-from sweeper.times import Clock, system_clock
 from sweeper.watch.survey import Survey, take_survey
 
 _NAP = timedelta(seconds=10)

@@ -8,18 +8,18 @@ from datetime import UTC, datetime
 
 from sweeper.alerts.silences import active_silences
 from sweeper.config import Config
+from sweeper.core.errors import StateError
+from sweeper.core.incidents import Action, SendStatus
+from sweeper.core.result import Progress, SourceReport, SweepResult
+from sweeper.core.times import Clock, system_clock
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings
-from sweeper.errors import StateError
-from sweeper.incidents import Action, SendStatus
 from sweeper.live.verdicts import HEAD_START
 from sweeper.parsing.catalog import load_parsers
 from sweeper.peers import look_at_peers
 from sweeper.recovery.pause import is_paused
-from sweeper.result import Progress, SourceReport, SweepResult
 from sweeper.store.state import read_state
 from sweeper.sweep import read_new, sweep
-from sweeper.times import Clock, system_clock
 from sweeper.watch.pacing import Deadlines, waits_of
 from sweeper.watch.processes import YOUNG, fleet_processes
 from sweeper.watch.survey import Survey, take_survey

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from sweeper.incidents import (
+from sweeper.core.incidents import (
     Action,
     Attempt,
     Certainty,

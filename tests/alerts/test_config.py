@@ -2,7 +2,7 @@ import pytest
 
 from sweeper.config import load_config
 from sweeper.config.alerts import AlertConfig, named_alerts
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 
 SLACK = '[[alert]]\nkind = "slack"\nurl = "https://example.org/s3cret"\n'
 

@@ -4,7 +4,7 @@ import pytest
 
 from sweeper.alerts import acknowledgements, triage
 from sweeper.alerts.silences import Silence
-from sweeper.incidents import Action, Decision, DecisionKind, SendStatus, Severity, Status
+from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus, Severity, Status
 from sweeper.recovery.pause import set_paused
 from sweeper.store.actions import save_decisions
 from sweeper.store.records import Tracked, save_incidents

@@ -12,7 +12,7 @@ from sweeper.alerts.delivery_worker import DeliveryWorker
 from sweeper.alerts.ping import note_sweep, ping, ping_error
 from sweeper.alerts.sweep_end import after_sweep
 from sweeper.alerts.textfile import METRICS
-from sweeper.result import SourceReport, SweepResult
+from sweeper.core.result import SourceReport, SweepResult
 from tests.alerts.cases import MARKUP, incident
 from tests.alerts.loopback import START, Service
 

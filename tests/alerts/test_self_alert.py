@@ -11,7 +11,7 @@ import pytest
 
 from sweeper.alerts.outbox import Outbox
 from sweeper.alerts.self_alert import alert_of_hang, spare_state_path, with_self_alert
-from sweeper.errors import StateError, UsageError
+from sweeper.core.errors import StateError, UsageError
 from sweeper.model.engine import SqlError
 from sweeper.store.faults import LockedError, explained
 from sweeper.store.lock import BusyError

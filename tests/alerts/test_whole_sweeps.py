@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from sweeper.config import load_config
 from sweeper.config.alerts import AlertConfig
+from sweeper.core.times import system_clock
 from sweeper.demo.stage import broken_fleets
 from sweeper.sweep import sweep
-from sweeper.times import system_clock
 from tests.alerts.loopback import Service
 from tests.command import sweeper
 

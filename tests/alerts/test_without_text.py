@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from sweeper.config import Config, SourceConfig
-from sweeper.documents import Duration
-from sweeper.incidents import Action, Evidence, Fact, Remedy, Severity
+from sweeper.core.documents import Duration
+from sweeper.core.incidents import Action, Evidence, Fact, Remedy, Severity
 from sweeper.sweep import sweep
 from tests.alerts.cases import ITEM, SINCE, TRY, closed, incident
 from tests.alerts.services import SERVICES, Webhook

@@ -5,7 +5,7 @@ from msgspec import convert
 
 from sweeper.authoring.cases import Expected
 from sweeper.authoring.compare import differences
-from sweeper.incidents import Action, Certainty, Fact, Incident, Item, Remedy, Severity
+from sweeper.core.incidents import Action, Certainty, Fact, Incident, Item, Remedy, Severity
 
 NOW = datetime(2026, 5, 4, tzinfo=UTC)
 INCIDENT = Incident(

@@ -4,8 +4,8 @@ import pytest
 
 from sweeper.authoring.cases import load_cases
 from sweeper.authoring.rule_tests import find_test_files, run_cases
+from sweeper.core.errors import UsageError
 from sweeper.detect.rules import load_rules
-from sweeper.errors import UsageError
 
 STALL = """
 [[case]]

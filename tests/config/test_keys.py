@@ -4,7 +4,7 @@ from sweeper.alerts.checks import check_alerts
 from sweeper.config import Config, SourceConfig
 from sweeper.config.alerts import AlertConfig, MonitoringConfig
 from sweeper.config.keys import known_keys, read_key
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 
 
 @pytest.mark.parametrize("saved", [b"s3cret", b"s3cret\n", b"\xef\xbb\xbfs3cret\r\n", "s3cret\r\n".encode("utf-16")])

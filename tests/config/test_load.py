@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from sweeper.config import Config, load_config
-from sweeper.errors import UsageError
-from sweeper.machine import machine_name
+from sweeper.core.errors import UsageError
+from sweeper.core.machine import machine_name
 
 TEXT = """\
 # Zoë's fleet

@@ -1,7 +1,7 @@
 import pytest
 
+from sweeper.core.incidents import Certainty, Severity
 from sweeper.detect.causes import absorb
-from sweeper.incidents import Certainty, Severity
 
 LOOP, STALL, UNDELIVERED = "replay_amplification", "stalled_assignment", "undelivered_message"
 

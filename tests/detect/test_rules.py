@@ -1,7 +1,7 @@
 import pytest
 
+from sweeper.core.errors import UsageError
 from sweeper.detect.rules import load_rules
-from sweeper.errors import UsageError
 
 RULE = """/*
 id = "mine"

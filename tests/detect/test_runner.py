@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import pytest
 
 from sweeper.config import Config, load_config
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Action, Certainty, Severity
 from sweeper.detect.rules import RuleBook, load_rules
 from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import check_settings, thresholds
-from sweeper.errors import UsageError
-from sweeper.incidents import Action, Certainty, Severity
 from sweeper.model.build import link
 from sweeper.model.engine import Engine
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sweeper.core.incidents import Action, Evidence, Remedy, Severity, Status
 from sweeper.detect.tracking import View, track
-from sweeper.incidents import Action, Evidence, Remedy, Severity, Status
 from sweeper.recovery.facts import WorkFacts, WorkState
 from sweeper.store.clock import ClockHistory, Spell
 

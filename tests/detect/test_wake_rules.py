@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 
 from sweeper.config import Config
 from sweeper.config.schema import AgentConfig
+from sweeper.core.times import naive
 from sweeper.detect.rules import RuleBook, load_rules
 from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import thresholds
 from sweeper.model.build import link
 from sweeper.model.engine import Engine
-from sweeper.times import naive
 
 INSTANT, LOST = "instant_no_receipt_wake", "lost_wake"
 NOW = datetime(2026, 3, 4, 12, tzinfo=UTC)

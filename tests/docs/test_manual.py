@@ -9,10 +9,10 @@ from typer.main import get_command
 
 from sweeper.cli import make_app
 from sweeper.config.load import parse_config
+from sweeper.core.incidents import Evidence, Incident, Item, Remedy
+from sweeper.core.result import SweepResult
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings
-from sweeper.incidents import Evidence, Incident, Item, Remedy
-from sweeper.result import SweepResult
 
 TOP = Path(__file__).parents[2]
 PAGES = [TOP / "README.md", TOP / "samples/README.md", *sorted(TOP.glob("docs/*.md"))]

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sweeper.core.result import Coverage
 from sweeper.doctor.checks import Outcome
 from sweeper.doctor.fleet import check_routes
 from sweeper.doctor.schedule import check_last_sweep
@@ -12,7 +13,6 @@ from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.routes.base import Condition
 from sweeper.recovery.routing import RouteReport
 from sweeper.recovery.survey import Reach
-from sweeper.result import Coverage
 from sweeper.setup.hooks import hook_json
 from sweeper.simulation import Era, Fleet, Server, scenarios
 from sweeper.simulation.timeline import play

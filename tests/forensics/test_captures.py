@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from sweeper.core.times import parse_time
 from sweeper.forensics.trace import Search, trace
-from sweeper.times import parse_time
 from tests.forensics.looking import copy_of, fate_of, steps_of, story_of
 
 CAPTURES = Path(__file__).parents[3] / "shared" / "captures"

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 from sweeper.forensics.named import named_queries
 from sweeper.forensics.period import Period
 from sweeper.query import Query, run_query, writing

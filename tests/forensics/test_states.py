@@ -7,14 +7,14 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Attempt, Decision, Item
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.forensics.screens.show import print_explanation
 from sweeper.forensics.show import explain
 from sweeper.forensics.status import fleet_status
 from sweeper.forensics.trace import Search, trace
-from sweeper.incidents import Attempt, Decision, Item
 from sweeper.recovery.pause import set_paused
 from sweeper.store.state import open_state
 from tests.forensics.looking import SECRET, fate_of, fingerprint, printed, prose, steps_of, story_of

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from sweeper.documents import Duration
+from sweeper.core.documents import Duration
 from sweeper.forensics.screens.status import print_status
 from sweeper.forensics.status import fleet_status
 from tests.forensics.looking import printed, prose

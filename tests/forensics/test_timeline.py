@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 from sweeper.forensics.agents import find_agents
 from sweeper.forensics.period import Period
 from sweeper.forensics.screens.timeline import print_timeline

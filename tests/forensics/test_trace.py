@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 from sweeper.forensics.agents import find_agents
 from sweeper.forensics.period import Period
 from sweeper.forensics.screens.heading import Setting

@@ -6,6 +6,7 @@ from datetime import timedelta
 from functools import partial
 
 from sweeper.config import Config, SourceConfig
+from sweeper.core.masking import Masker
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import thresholds
 from sweeper.ingest import ingest
@@ -13,7 +14,6 @@ from sweeper.live.facts import record_presence
 from sweeper.live.processes import Process
 from sweeper.live.seat_book import open_seat_book
 from sweeper.live.seats import record_seats
-from sweeper.masking import Masker
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
 from sweeper.parsing.catalog import load_parsers

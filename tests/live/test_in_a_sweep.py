@@ -10,11 +10,11 @@ import pytest
 from sweeper.config import Config, SourceConfig
 from sweeper.config.recovery import RecoveryConfig
 from sweeper.config.schema import AgentConfig
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
+from sweeper.core.times import system_clock
 from sweeper.live.processes import SystemProcesses
 from sweeper.recovery.routes import tmux as tmux_route
 from sweeper.sweep import sweep
-from sweeper.times import system_clock
 from tests.live.private_tmux import private_tmux, until
 from tests.live.tables import write_status
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
+from sweeper.core.times import system_clock
 from sweeper.live.processes import Missing, SystemProcesses
-from sweeper.times import system_clock
 
 TABLE = SystemProcesses()
 

@@ -4,7 +4,7 @@ import pytest
 
 from sweeper.config import Config
 from sweeper.config.schema import AgentConfig
-from sweeper.errors import StateError
+from sweeper.core.errors import StateError
 from sweeper.live.seats import is_agents_session
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.routing import settings_for

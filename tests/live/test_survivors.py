@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
+from sweeper.core.times import system_clock
 from sweeper.live.processes import SystemProcesses
 from sweeper.live.survivors import Tools, Unended
-from sweeper.times import system_clock
 from tests.live.machine import REPO, Machine
 from tests.parsers.claude_rows import calls, prompt, resumed, returns, says, system
 from tests.parsers.model import from_finch, moment

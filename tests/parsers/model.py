@@ -6,17 +6,17 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from sweeper.config import Config, SourceConfig
+from sweeper.core.masking import Masker
+from sweeper.core.times import naive
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import thresholds
 from sweeper.ingest import ingest
-from sweeper.masking import Masker
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
 from sweeper.parsing.catalog import load_parsers
 from sweeper.readers.batches import Reading
 from sweeper.sources import find_sources
 from sweeper.store.state import open_state
-from sweeper.times import naive
 
 START = datetime(2026, 5, 4, 9, tzinfo=UTC)
 NOW = START + timedelta(hours=3)

@@ -4,9 +4,9 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
+from sweeper.core.resources import builtin_folder
 from sweeper.parsing.catalog import load_parsers
-from sweeper.resources import builtin_folder
 
 PARSER = r"""
 description = "A small fleet"

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import zstandard
 
-from sweeper.errors import SourceError
-from sweeper.masking import Masker
+from sweeper.core.errors import SourceError
+from sweeper.core.masking import Masker
 from sweeper.parsing.catalog import load_parsers
 from sweeper.readers.chunks import Kind, read_chunks
 from sweeper.readers.cursors import FileCursor

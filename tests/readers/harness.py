@@ -9,8 +9,8 @@ import msgspec
 import polars as pl
 
 from sweeper.config import SourceConfig
+from sweeper.core.masking import Masker
 from sweeper.ingest import ingest
-from sweeper.masking import Masker
 from sweeper.parsing.catalog import Parser
 from sweeper.parsing.spec import FieldSpec, FilesSpec, LineSpec, LogSpec, ParserSpec, RecordsSpec, TableSpec
 from sweeper.readers.batches import Reading

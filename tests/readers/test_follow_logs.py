@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 import zstandard
 
+from sweeper.core.times import naive
 from sweeper.parsing.spec import LineSpec
-from sweeper.times import naive
 from tests.readers.harness import LOG, TOKEN, Watch, append, changed, jobs
 
 

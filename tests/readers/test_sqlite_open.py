@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sweeper.errors import SourceError
+from sweeper.core.errors import SourceError
 from sweeper.readers import sqlite_open
 from sweeper.readers.sqlite_open import ChangedError, open_database
 from tests.readers.databases import Writer, fingerprint, insert

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from sweeper.incidents import Attempt, Item, SendStatus
+from sweeper.core.incidents import Attempt, Item, SendStatus
 from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.plan import Order
 

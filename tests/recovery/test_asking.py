@@ -3,7 +3,7 @@
 import pytest
 
 from sweeper.alerts.resolutions import resolve
-from sweeper.incidents import Action, SendStatus, Status
+from sweeper.core.incidents import Action, SendStatus, Status
 from sweeper.recovery.by_hand import close, resend
 from sweeper.simulation import Behaviour, Delivery
 from sweeper.store.records import load_incidents

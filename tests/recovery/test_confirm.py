@@ -1,6 +1,6 @@
 import pytest
 
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
 from sweeper.recovery.confirm import confirm
 from sweeper.recovery.facts import Sighting
 from tests.recovery.cases import NOW, ago, attempt

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import Config, RecoveryConfig
-from sweeper.incidents import Action, Certainty, Decision, DecisionKind, Incident, Remedy, SendStatus, Severity
+from sweeper.core.incidents import Action, Certainty, Decision, DecisionKind, Incident, Remedy, SendStatus, Severity
 from sweeper.recovery.by_hand import resend
 from sweeper.recovery.containment import checked, should_contain, with_containment
 from sweeper.recovery.plan import Situation

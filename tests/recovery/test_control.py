@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from sweeper.errors import UsageError
-from sweeper.incidents import Action, DecisionKind, Fact, SendStatus, Status
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Action, DecisionKind, Fact, SendStatus, Status
 from sweeper.recovery import control
 from sweeper.recovery.containment import checked, should_contain, with_containment
 from sweeper.simulation import scenarios

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import load_config
-from sweeper.errors import UsageError
-from sweeper.incidents import Action, SendStatus
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Action, SendStatus
 from sweeper.recovery.facts import Origin
 from sweeper.recovery.pause import set_paused
 from sweeper.recovery.routes.base import Condition, Readiness

@@ -8,8 +8,8 @@ from contextlib import closing
 import msgspec
 import pytest
 
-from sweeper.errors import StateError
-from sweeper.incidents import SendStatus
+from sweeper.core.errors import StateError
+from sweeper.core.incidents import SendStatus
 from sweeper.recovery.dispatch import Dispatcher
 from sweeper.simulation import Behaviour
 from sweeper.store.state import open_state

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from sweeper.config import Config, SourceConfig
-from sweeper.incidents import Action, SendStatus
+from sweeper.core.incidents import Action, SendStatus
 from sweeper.judge import open_judge
 from sweeper.recovery.by_hand import resend
 from sweeper.simulation.bb import Bb, Era, Execution, Fault, Server, Thread

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from sweeper.errors import UsageError
-from sweeper.incidents import Action, SendStatus
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Action, SendStatus
 from sweeper.live.processes import SystemProcesses
 from sweeper.model import build
 from sweeper.recovery.by_hand import close

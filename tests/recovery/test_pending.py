@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import RecoveryConfig
-from sweeper.incidents import Action, Decision, DecisionKind, SendStatus
+from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus
 from sweeper.recovery.confirm import rule_out
 from sweeper.recovery.letter import Notice, notice_marker
 from sweeper.recovery.pending import Pending, pending_sends, soonest

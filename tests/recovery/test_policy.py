@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import RecoveryConfig
-from sweeper.incidents import Action, Decision, DecisionKind, SendStatus
+from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus
 from sweeper.recovery.facts import WorkState
 from sweeper.recovery.policy import (
     HOOK,

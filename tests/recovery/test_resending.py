@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sweeper.incidents import Action, SendStatus, Status
+from sweeper.core.incidents import Action, SendStatus, Status
 from sweeper.recovery.pause import set_paused
 from sweeper.simulation import Behaviour, Server, scenarios
 from sweeper.simulation.timeline import play

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from sweeper.incidents import Action, SendStatus, Status
+from sweeper.core.incidents import Action, SendStatus, Status
 from sweeper.sweep import sweep
 from tests.readers.harness import EFFORT
 from tests.recovery.scene import WORK, only

@@ -4,8 +4,19 @@ from enum import Enum
 
 import pytest
 
-from sweeper.incidents import Action, Attempt, Certainty, Evidence, Fact, Incident, Item, Remedy, SendStatus, Severity
-from sweeper.result import SourceReport, SweepResult
+from sweeper.core.incidents import (
+    Action,
+    Attempt,
+    Certainty,
+    Evidence,
+    Fact,
+    Incident,
+    Item,
+    Remedy,
+    SendStatus,
+    Severity,
+)
+from sweeper.core.result import SourceReport, SweepResult
 
 
 class Build:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sweeper.alerts.acknowledgements import Acknowledgement, Gravity
 from sweeper.alerts.listing import Listed
 from sweeper.alerts.silences import Silence
-from sweeper.incidents import Decision, DecisionKind, Fact, SendStatus
+from sweeper.core.incidents import Decision, DecisionKind, Fact, SendStatus
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.activity import Activity, Claim, Hour, Lane, Mark, Work

@@ -5,8 +5,8 @@ from datetime import datetime
 import msgspec
 import pytest
 
+from sweeper.core.result import SweepResult
 from sweeper.reporting.as_json import sweep_json
-from sweeper.result import SweepResult
 
 
 def test_it_holds_every_field_of_the_result_and_whether_it_is_complete(build):

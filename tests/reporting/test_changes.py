@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
-from sweeper.incidents import Decision, DecisionKind, SendStatus, Severity, Status
+from sweeper.core.incidents import Decision, DecisionKind, SendStatus, Severity, Status
 from sweeper.reporting.changes import tell_changes
 
 

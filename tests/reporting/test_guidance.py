@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from sweeper.incidents import Action, Certainty, Decision, DecisionKind, Fact, Remedy, SendStatus, Severity, Status
+from sweeper.core.incidents import Action, Certainty, Decision, DecisionKind, Fact, Remedy, SendStatus, Severity, Status
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.guidance import Origin, Step, needs_person, steps_for
 from sweeper.reporting.html import render_fleet, render_incident

@@ -7,7 +7,7 @@ from datetime import timedelta, timezone
 
 import pytest
 
-from sweeper.incidents import Action, Certainty, Remedy, SendStatus, Severity, Status
+from sweeper.core.incidents import Action, Certainty, Remedy, SendStatus, Severity, Status
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.html import render_incident
 from sweeper.reporting.pages.files import page_name, write_file

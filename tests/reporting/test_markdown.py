@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt  # which rich brings
 
 from sweeper.alerts.without_text import without_text
-from sweeper.incidents import SendStatus, Status
+from sweeper.core.incidents import SendStatus, Status
 from sweeper.reporting.markdown import render_markdown
 from tests.alerts.cases import MARKUP, TRY, incident, saying
 from tests.alerts.loopback import START

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from rich.console import Console
 
+from sweeper.core.times import naive
 from sweeper.reporting.rows import RowFormat, print_table, write_rows
-from sweeper.times import naive
 
 NOON = naive(datetime(2026, 7, 10, 12, tzinfo=UTC))
 

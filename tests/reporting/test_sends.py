@@ -1,4 +1,4 @@
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
 from sweeper.reporting.sends import group_sends
 
 

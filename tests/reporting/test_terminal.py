@@ -4,7 +4,7 @@ import re
 import pytest
 from rich.console import Console
 
-from sweeper.incidents import Action, Remedy, SendStatus, Severity, Status
+from sweeper.core.incidents import Action, Remedy, SendStatus, Severity, Status
 from sweeper.reporting.terminal import print_problem, print_sweep
 
 PROBLEM = "/fleet/data/tasks.db: file is not a database; restore it from a backup, or remove it and restart the daemon"

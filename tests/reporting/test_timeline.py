@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
 from sweeper.reporting.timeline import build_timeline
 
 

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 from sweeper.config import load_config
-from sweeper.incidents import Fact
+from sweeper.core.incidents import Fact
+from sweeper.core.times import system_clock
 from sweeper.reporting.titles import in_prose, titles_of, with_titles
 from sweeper.simulation.bb import Bb
 from sweeper.sweep import sweep
-from sweeper.times import system_clock
 from tests.alerts.loopback import Clock, Service
 from tests.command import sweeper
 

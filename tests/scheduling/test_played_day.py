@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typer.testing import CliRunner
 
 from sweeper.cli import make_app
-from sweeper.incidents import Action, Status
+from sweeper.core.incidents import Action, Status
 from sweeper.simulation import Behaviour, Delivery, bb
 from sweeper.simulation.timeline import Timeline, minutes
 from sweeper.store.records import load_incidents

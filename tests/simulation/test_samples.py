@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from sweeper.config import Config, SourceConfig
+from sweeper.core.times import parse_time
 from sweeper.simulation.samples import SAMPLES, write_samples
 from sweeper.sweep import sweep
-from sweeper.times import parse_time
 from tests.agreement import check_views
 
 ROOT = Path(__file__).parents[2]

@@ -4,12 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sweeper.core.times import naive
 from sweeper.model.engine import Engine
 from sweeper.model.raw import raw_views
 from sweeper.store.clock import clock_history, note_time
 from sweeper.store.evidence import Stream
 from sweeper.store.state import open_state
-from sweeper.times import naive
 from tests.readers.harness import LOG, Watch, append, jobs
 
 T, HOUR, DAY = datetime(2030, 1, 1, tzinfo=UTC), timedelta(hours=1), timedelta(days=1)

@@ -1,6 +1,6 @@
 import pytest
 
-from sweeper.incidents import Decision, DecisionKind
+from sweeper.core.incidents import Decision, DecisionKind
 from sweeper.store.actions import load_decisions, save_decisions
 from sweeper.store.renaming import default_name, renamed
 from sweeper.store.state import open_state

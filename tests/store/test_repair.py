@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from sweeper.errors import StateError
+from sweeper.core.errors import StateError
 from tests.command import SAMPLE, SAMPLE_NOW, sweeper
 from tests.readers.databases import SCHEMA, insert
 from tests.readers.harness import LOG, RECORDS, TABLE, Watch, append, changed, jobs, records

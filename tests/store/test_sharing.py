@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from sweeper.incidents import Action, Decision, DecisionKind, SendStatus
+from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus
 from sweeper.recovery.dispatch import Dispatcher
 from sweeper.simulation.pinkybot.server import Behaviour
 from sweeper.store import shared_record

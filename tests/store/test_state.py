@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sweeper.errors import StateError
+from sweeper.core.errors import StateError
 from sweeper.store.faults import explained
 from sweeper.store.heartbeat import write_heartbeat
 from sweeper.store.state import edit_state, open_state, read_state

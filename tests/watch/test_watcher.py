@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from sweeper.alerts.silences import Silence, save_silence
 from sweeper.config.schema import PeerConfig, WatchConfig
-from sweeper.documents import Duration
-from sweeper.errors import StateError
+from sweeper.core.documents import Duration
+from sweeper.core.errors import StateError
 from sweeper.recovery.pause import set_paused
 from sweeper.store.heartbeat import write_heartbeat
 from sweeper.store.state import edit_state, open_state

@@ -13,7 +13,7 @@ from sweeper.alerts.channels.slack import Slack
 from sweeper.alerts.channels.telegram import Telegram
 from sweeper.alerts.channels.webhook import Webhook
 from sweeper.config.alerts import AlertConfig
-from sweeper.times import Clock
+from sweeper.core.times import Clock
 
 CHANNELS: Mapping[str, type[Channel]] = {
     "webhook": Webhook,

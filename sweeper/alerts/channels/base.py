@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 
 from sweeper.alerts.http import Answer, BusyError, DeadError, DeliveryError, Http, RejectedError
 from sweeper.alerts.messages import Message, Shape
-from sweeper.alerts.secrets import read_address, read_secret
 from sweeper.config.alerts import AlertConfig
-from sweeper.errors import UsageError, first_line
-from sweeper.times import Clock
+from sweeper.config.secrets import read_address, read_secret
+from sweeper.core.errors import UsageError, first_line
+from sweeper.core.times import Clock
 
 
 class Channel(ABC):

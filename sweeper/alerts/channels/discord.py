@@ -7,7 +7,7 @@ from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import Answer, BusyError, DeadError, DeliveryError, seconds
 from sweeper.alerts.messages import Message
 from sweeper.alerts.wording import utf16_length, word
-from sweeper.resources import own_version
+from sweeper.core.resources import own_version
 
 _LONGEST = 2000
 _SUPPRESS_EMBEDS = 4

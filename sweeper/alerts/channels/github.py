@@ -10,8 +10,8 @@ from sweeper.alerts.http import Answer, BusyError, DeliveryError, RejectedError,
 from sweeper.alerts.messages import Event, Message, Shape
 from sweeper.alerts.without_text import message_without_text
 from sweeper.alerts.wording import cut, word
-from sweeper.bounded_http import same_server
-from sweeper.incidents import Status
+from sweeper.core.bounded_http import same_server
+from sweeper.core.incidents import Status
 from sweeper.reporting.markdown import fenced, inline, render_markdown
 
 _LONGEST_BODY = 65_000  # of 65,536, leaving room for the link and the marker

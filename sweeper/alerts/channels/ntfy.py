@@ -8,8 +8,8 @@ from sweeper.alerts.channels.base import Channel, encode
 from sweeper.alerts.http import Answer, BusyError, DeliveryError
 from sweeper.alerts.messages import Event, Message
 from sweeper.alerts.wording import word
-from sweeper.errors import UsageError
-from sweeper.incidents import Severity
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Severity
 
 _LONGEST_MESSAGE, _LONGEST_REQUEST = 4095, 8192  # bytes
 _DAILY_QUOTA = 42908

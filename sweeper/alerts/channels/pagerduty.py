@@ -6,7 +6,7 @@ from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import Answer, DeadError, DeliveryError
 from sweeper.alerts.messages import Event, Message, Shape
 from sweeper.alerts.wording import clip, cut, word
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
 
 _LONGEST_SUMMARY = 1024
 _KEY_LENGTH = 32

@@ -8,8 +8,8 @@ from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import Answer, BusyError, DeadError, DeliveryError, seconds
 from sweeper.alerts.messages import Message
 from sweeper.alerts.wording import utf16_length, word
-from sweeper.errors import UsageError
-from sweeper.incidents import Severity
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Severity
 
 _LONGEST = 4096
 _DEAD = re.compile(r"(chat|thread) not found|deactivated|kicked|blocked|deleted|rights|topic_closed", re.IGNORECASE)

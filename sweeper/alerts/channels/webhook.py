@@ -12,8 +12,8 @@ from sweeper.alerts.channels.webhook_template import BodyTemplate
 from sweeper.alerts.http import Answer
 from sweeper.alerts.messages import Message
 from sweeper.alerts.payload import payload_of, sample_message
-from sweeper.alerts.secrets import read_secret_file
-from sweeper.errors import UsageError
+from sweeper.config.secrets import read_secret_file
+from sweeper.core.errors import UsageError
 
 _SHORTEST_KEY = 24  # bytes
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from urllib.parse import quote_plus
 
 from sweeper.alerts.http import DeadError
-from sweeper.documents import read_text
-from sweeper.errors import UsageError, first_line
+from sweeper.core.documents import read_text
+from sweeper.core.errors import UsageError, first_line
 
 
 class BodyTemplate:

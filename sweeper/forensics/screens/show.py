@@ -4,14 +4,14 @@ import re
 
 from rich.console import Console
 
+from sweeper.core.incidents import Incident, Severity
+from sweeper.core.times import show_time
 from sweeper.forensics.citations import Citation
 from sweeper.forensics.screens.heading import BOUND_NOTE, GREEN, RED, YELLOW, Files, Setting, quotation
 from sweeper.forensics.show import Exhibit, Explanation, RawLine
-from sweeper.incidents import Incident, Severity
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.titles import with_titles
-from sweeper.times import show_time
 
 _STYLES = {Severity.CRITICAL: RED, Severity.WARNING: YELLOW, Severity.INFO: "cyan"}
 _MOST_ITEMS = 8

@@ -5,17 +5,17 @@ from collections import Counter, defaultdict
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
+from sweeper.core.incidents import Certainty, Severity
+from sweeper.core.safe_text import one_line
+from sweeper.core.times import as_utc, show_duration
 from sweeper.forensics.screens.heading import GREEN, RED, YELLOW, Setting
 from sweeper.forensics.screens.notes import add_gaps
 from sweeper.forensics.screens.trace import STYLES, headline
 from sweeper.forensics.status import AgentStatus, FleetStatus, Wait
 from sweeper.forensics.verdicts import Key, Outcome
-from sweeper.incidents import Certainty, Severity
 from sweeper.reporting.quantities import count
-from sweeper.reporting.safe_text import one_line
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.titles import with_titles
-from sweeper.times import as_utc, show_duration
 
 # In the order of listing.
 _STATES = {"dead": RED, "failing": RED, "unreachable": RED, "blocked": YELLOW, "busy": GREEN, "idle": "bold"}

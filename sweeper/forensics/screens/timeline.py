@@ -2,6 +2,7 @@
 
 from rich.console import Console
 
+from sweeper.core.times import show_time
 from sweeper.forensics.screens.heading import BOUND_NOTE, Files, Setting
 from sweeper.forensics.screens.notes import add_gaps
 from sweeper.forensics.screens.trace import STEP_STYLES
@@ -9,7 +10,6 @@ from sweeper.forensics.timeline import Event, Timeline
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.titles import in_prose, with_titles
-from sweeper.times import show_time
 
 _STYLES = STEP_STYLES | {"restart": "red", "bridge": "red", "incident": "bold yellow", "log": "dim", "turn": "dim"}
 _MOST_NAMES = 6

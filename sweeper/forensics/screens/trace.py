@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
+from sweeper.core.incidents import Certainty, Status
+from sweeper.core.times import show_time
 from sweeper.forensics.screens.heading import BOUND_NOTE, GREEN, RED, YELLOW, Files, Setting, quotation
 from sweeper.forensics.screens.notes import add_gaps
 from sweeper.forensics.trace import Story, Trace
 from sweeper.forensics.verdicts import Outcome, Verdict
-from sweeper.incidents import Certainty, Status
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.titles import with_titles
-from sweeper.times import show_time
 
 STYLES = {Outcome.LOST: RED, Outcome.UNKNOWN: YELLOW, Outcome.WAITING: YELLOW, Outcome.DELIVERED: GREEN}
 STEP_STYLES = dict.fromkeys(("died", "failed", "dropped", "orphaned", "stuck", "missed", "abandoned", "parked"), "red")

@@ -9,8 +9,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from sweeper.errors import SourceError, first_line
-from sweeper.incidents import SendStatus
+from sweeper.core.errors import SourceError, first_line
+from sweeper.core.incidents import SendStatus
 from sweeper.live.clis import Cli
 from sweeper.readers.sqlite_open import ChangedError, open_database
 from sweeper.recovery.facts import WorkFacts

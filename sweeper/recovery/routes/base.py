@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import ClassVar
 
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
 from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.plan import Order

@@ -9,9 +9,9 @@ from itertools import takewhile
 from typing import Any
 from urllib.parse import quote
 
-from sweeper.errors import SourceError, UsageError, first_line
-from sweeper.fleet_http import call_fleet
-from sweeper.incidents import SendStatus
+from sweeper.core.errors import SourceError, UsageError, first_line
+from sweeper.core.fleet_http import call_fleet
+from sweeper.core.incidents import SendStatus
 from sweeper.readers.sqlite_open import ChangedError, open_database
 from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter

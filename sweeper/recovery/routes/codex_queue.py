@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
+from sweeper.core.masking import Masker
 from sweeper.live.clis import Cli
 from sweeper.live.codex import find_writers
 from sweeper.live.processes import ProcessTable, SystemProcesses
-from sweeper.masking import Masker
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route, Setup
 from sweeper.recovery.routes.program import Exit, find_program, run_program

@@ -5,7 +5,7 @@ import os
 
 import msgspec
 
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route
 from sweeper.recovery.routes.program import Exit, find_program, run_program

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from sweeper.config.keys import read_key
-from sweeper.errors import UsageError, first_line
-from sweeper.fleet_http import call_fleet
-from sweeper.incidents import SendStatus
+from sweeper.core.errors import UsageError, first_line
+from sweeper.core.fleet_http import call_fleet
+from sweeper.core.incidents import SendStatus
 from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.policy import KEY_REFUSED

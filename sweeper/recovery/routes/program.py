@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from sweeper.errors import first_line
-from sweeper.incidents import SendStatus
-from sweeper.masking import Masker
+from sweeper.core.errors import first_line
+from sweeper.core.incidents import SendStatus
+from sweeper.core.masking import Masker
+from sweeper.core.safe_text import one_line
+from sweeper.core.times import show_duration
 from sweeper.recovery.routes.base import Receipt, Setup
-from sweeper.reporting.safe_text import one_line
-from sweeper.times import show_duration
 
 _TAIL = 8192  # bytes of its standard error
 _LONGEST_QUOTE = 200

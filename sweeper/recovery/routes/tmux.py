@@ -5,7 +5,8 @@ from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
+from sweeper.core.times import Clock, system_clock
 from sweeper.live.claude_code import status_of
 from sweeper.live.clis import Cli, cli_named
 from sweeper.live.guard import Sight, read_screen
@@ -16,7 +17,6 @@ from sweeper.live.tmux import Tmux, TmuxError
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route, Setup
 from sweeper.recovery.routes.tmux_text import pasteable
-from sweeper.times import Clock, system_clock
 
 SETTLING = timedelta(seconds=10)  # a CLI that has just started drops Enter, and its fleet is about to paste too
 _LONGEST = 200_000  # bytes; more is not known to be submitted

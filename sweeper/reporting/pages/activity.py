@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from sweeper.incidents import Incident
+from sweeper.core.incidents import Incident
+from sweeper.core.times import naive
 from sweeper.reporting.pages.asking import ask
-from sweeper.times import naive
 
 if TYPE_CHECKING:
     from sweeper.model.engine import Engine

@@ -14,8 +14,9 @@ import msgspec
 
 from sweeper.alerts.listing import Listed, list_incidents
 from sweeper.config import Config
-from sweeper.errors import first_line
-from sweeper.incidents import Decision, Incident
+from sweeper.core.errors import first_line
+from sweeper.core.incidents import Decision, Incident
+from sweeper.core.result import Coverage, SweepResult
 from sweeper.reporting.context import ReportContext, index_decisions
 from sweeper.reporting.guidance import Origin
 from sweeper.reporting.html import render_fleet, render_incident
@@ -24,7 +25,6 @@ from sweeper.reporting.pages.files import INDEX, Stamp, digest_of, page_name, re
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import Health, find_health
 from sweeper.reporting.titles import Titles, load_titles, titles_in
-from sweeper.result import Coverage, SweepResult
 from sweeper.store.actions import load_decisions
 from sweeper.store.clock import clock_history
 from sweeper.store.state import State

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from sweeper.errors import UsageError, first_line
+from sweeper.core.errors import UsageError, first_line
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.html import render_fleet, render_incident

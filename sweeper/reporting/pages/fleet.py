@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from statistics import median
 
 from sweeper.alerts.listing import Listed
-from sweeper.incidents import Incident, Severity, Status
+from sweeper.core.incidents import Incident, Severity, Status
+from sweeper.core.result import Coverage, GapKind
 from sweeper.reporting.coverage import say_covered, say_gap
 from sweeper.reporting.guidance import Origin, is_left_undone, merged_into, needs_person
 from sweeper.reporting.pages.files import page_name
 from sweeper.reporting.pages.health import CELLS, AgentHealth, Health, Rate
 from sweeper.reporting.titles import Titles, in_prose, label, split_title, with_titles
-from sweeper.result import Coverage, GapKind
 
 _MOST_AGENTS = 60
 

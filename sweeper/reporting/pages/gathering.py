@@ -8,11 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from sweeper.errors import UsageError
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Decision
+from sweeper.core.result import Progress
+from sweeper.core.times import Clock, as_utc, show_duration, system_clock
 from sweeper.forensics.hosts import Host
 from sweeper.forensics.model import Model, open_model
 from sweeper.forensics.scope import Scope
-from sweeper.incidents import Decision
 from sweeper.parsing.catalog import load_parsers
 from sweeper.reporting.context import ReportContext, index_decisions
 from sweeper.reporting.coverage import find_coverage
@@ -21,9 +23,7 @@ from sweeper.reporting.pages.activity import find_activity, read_activity
 from sweeper.reporting.pages.after_sweep import urls_of
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import find_health
-from sweeper.result import Progress
 from sweeper.setup.discover import unswept
-from sweeper.times import Clock, as_utc, show_duration, system_clock
 
 _LONG_SILENCE = timedelta(hours=2, minutes=30)  # two hourly sweeps, and time to copy them
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from sweeper.config import Config
-from sweeper.incidents import Incident, Status
+from sweeper.core.incidents import Incident, Status
+from sweeper.core.times import naive
 from sweeper.reporting.pages.asking import ask
-from sweeper.times import naive
 
 if TYPE_CHECKING:
     from sweeper.model.engine import Engine

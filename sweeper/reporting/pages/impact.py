@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sweeper.incidents import Incident, Item, SendStatus, Severity
+from sweeper.core.incidents import Incident, Item, SendStatus, Severity
 from sweeper.reporting.pages.activity import Activity
 
 _ARRIVED = (SendStatus.CONFIRMED, SendStatus.COMPLETED)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import groupby
 
-from sweeper.incidents import Item
+from sweeper.core.incidents import Item
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.pages.activity import Activity, Claim, Hour, Mark
 

@@ -5,11 +5,11 @@ from functools import cache
 from itertools import groupby
 from string import Template
 
+from sweeper.core.resources import builtin_folder
+from sweeper.core.safe_text import visible
+from sweeper.core.times import naive
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.pages.activity import Activity, began
-from sweeper.reporting.safe_text import visible
-from sweeper.resources import builtin_folder
-from sweeper.times import naive
 
 _MOST_IDS = 20
 

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from sweeper import judge, sweep
+from sweeper.core.incidents import Action, Certainty, Incident, Item, Remedy, Severity
+from sweeper.core.result import SourceReport
 from sweeper.detect.runner import Findings
-from sweeper.incidents import Action, Certainty, Incident, Item, Remedy, Severity
 from sweeper.recovery import review
 from sweeper.recovery.facts import AgentFacts, Sighting, WorkFacts, WorkState
 from sweeper.reporting.titles import TITLES_SQL
-from sweeper.result import SourceReport
 from sweeper.store.actions import load_attempts
 from sweeper.store.holds import load_holds
 from sweeper.store.records import Tracked

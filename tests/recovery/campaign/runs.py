@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweeper.config import Config, RecoveryConfig
-from sweeper.documents import Duration
-from sweeper.incidents import Action, Status
+from sweeper.core.documents import Duration
+from sweeper.core.incidents import Action, Status
 from sweeper.store.holds import load_holds
 from sweeper.store.records import load_incidents
 from sweeper.store.state import read_state

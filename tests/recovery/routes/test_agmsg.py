@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from sweeper.config import RecoveryConfig, SourceConfig
-from sweeper.documents import Duration
-from sweeper.incidents import Item
+from sweeper.core.documents import Duration
+from sweeper.core.incidents import Item
 from sweeper.recovery.facts import AgentFacts, Origin, WorkFacts
 from sweeper.recovery.letter import Enclosure, Letter
 from sweeper.recovery.plan import Order

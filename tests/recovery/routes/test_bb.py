@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from sweeper.config import SourceConfig
-from sweeper.errors import UsageError
-from sweeper.incidents import Item
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Item
 from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.letter import Enclosure, Letter
 from sweeper.recovery.plan import Order

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
-from sweeper.incidents import Action, Certainty, Incident, Item, Remedy, SendStatus, Severity
+from sweeper.core.incidents import Action, Certainty, Incident, Item, Remedy, SendStatus, Severity
 from sweeper.live.processes import Missing, SystemProcesses
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.letter import Enclosure, Letter

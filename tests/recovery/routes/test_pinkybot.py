@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import SourceConfig
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
 from sweeper.recovery.letter import Enclosure, write_letter
 from sweeper.recovery.routes.base import Condition, Setup
 from sweeper.recovery.routes.pinkybot import PinkyBotRoute, sign

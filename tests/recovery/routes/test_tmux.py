@@ -9,14 +9,14 @@ import psutil
 import pytest
 
 from sweeper.config.recovery import AgentRecovery
-from sweeper.incidents import SendStatus
+from sweeper.core.incidents import SendStatus
+from sweeper.core.times import system_clock
 from sweeper.live.tmux import Tmux
 from sweeper.live.watched import OwnCli
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.routes.base import Condition, Setup
 from sweeper.recovery.routes.tmux import TmuxRoute
-from sweeper.times import system_clock
 from tests.live.private_tmux import private_tmux, until
 from tests.live.tables import write_status
 

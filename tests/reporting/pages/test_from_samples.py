@@ -13,9 +13,10 @@ from pathlib import Path
 import pytest
 
 from sweeper.config import Config, SourceConfig
+from sweeper.core.incidents import Status
+from sweeper.core.times import parse_time
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
-from sweeper.incidents import Status
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.html import render_incident
 from sweeper.reporting.markdown import render_context
@@ -25,7 +26,6 @@ from sweeper.reporting.pages.reproduce import reproducing_sql
 from sweeper.store.records import Tracked, save_incidents
 from sweeper.store.state import open_state
 from sweeper.sweep import sweep
-from sweeper.times import parse_time
 from tests.command import SAMPLE, SAMPLE_NOW, sweeper
 from tests.reporting.page import Page
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from sweeper.incidents import Action, Fact, Remedy, Severity, Status
+from sweeper.core.incidents import Action, Fact, Remedy, Severity, Status
 from sweeper.reporting.html import render_fleet, render_incident
 from sweeper.reporting.pages.activity import Mark
 from tests.reporting import stories

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweeper.incidents import SendStatus, Severity, Status
+from sweeper.core.incidents import SendStatus, Severity, Status
 from sweeper.reporting.html import render_fleet, render_incident
 from sweeper.reporting.pages.activity import Work
 from sweeper.reporting.pages.axis import Axis

@@ -1,6 +1,6 @@
 """Masks secrets that their own form gives away: vendors' tokens, private keys, and addresses that hold a password."""
 
-from sweeper.masking.values import BREAK, MASK, SPACE, compiled
+from sweeper.core.masking.values import BREAK, MASK, SPACE, compiled
 
 _PREFIXES = "|".join(
     (

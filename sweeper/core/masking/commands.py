@@ -1,6 +1,6 @@
 """Masks secrets that only their place gives away: after a program's short option, or in a cookie."""
 
-from sweeper.masking.values import MASK, QUOTE, compiled, is_placeholder, value_at, with_masks
+from sweeper.core.masking.values import MASK, QUOTE, compiled, is_placeholder, value_at, with_masks
 
 _ARGUMENTS = r"(?: [^ \r\n|;&\\]{1,80}+){0,12}?"
 _BEFORE_PASSWORD = "|".join(

@@ -3,7 +3,7 @@ import json
 import polars as pl
 import pytest
 
-from sweeper.masking import Masker, holds_secret
+from sweeper.core.masking import Masker, holds_secret
 
 FILL = "aB3" * 12
 # Built from pieces, so that no scanner takes this file for a leak.

@@ -6,7 +6,7 @@ is masked again equals a copy that is read afresh, and the two match. So change 
 
 import re
 
-from sweeper.masking.values import MASK
+from sweeper.core.masking.values import MASK
 
 # No pattern runs over a backslash or a quote, so text that is still JSON-escaped stays valid.
 _ANYWHERE = (

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterable
 from functools import reduce
 from operator import and_
 
-from sweeper.masking import commands, labels, randomness, shapes, tokens
-from sweeper.masking.shapes import holds_secret
-from sweeper.masking.values import MASK
-from sweeper.readers.frames import pl
+from sweeper.core.frames import pl
+from sweeper.core.masking import commands, labels, randomness, shapes, tokens
+from sweeper.core.masking.shapes import holds_secret
+from sweeper.core.masking.values import MASK
 
 __all__ = ["MASK", "MASKING_ROOM", "Masker", "holds_secret", "is_id_field"]
 

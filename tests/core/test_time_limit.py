@@ -3,11 +3,11 @@ import subprocess
 import sys
 from datetime import timedelta
 
-from sweeper.time_limit import time_limit
+from sweeper.core.time_limit import time_limit
 
 HANG = """
 import datetime, threading
-from sweeper.time_limit import time_limit
+from sweeper.core.time_limit import time_limit
 with time_limit(datetime.timedelta(0), lambda: print("last words", flush=True)):
     threading.Event().wait()
 """

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum, StrEnum
 
-from sweeper.incidents import Attempt, Decision, Incident, Severity
+from sweeper.core.incidents import Attempt, Decision, Incident, Severity
 
 # Called while files are read, with the source's name, the bytes done and the bytes to do.
 Progress = Callable[[str, int, int], None]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweeper.times import parse_duration, parse_time, parse_zone, show_time, show_zone
+from sweeper.core.times import parse_duration, parse_time, parse_zone, show_time, show_zone
 
 NOW = datetime(2026, 7, 10, 13, 13, tzinfo=UTC)  # a Friday
 BERLIN = ZoneInfo("Europe/Berlin")

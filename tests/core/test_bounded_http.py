@@ -11,8 +11,8 @@ import httpx
 import pytest
 
 from sweeper.alerts.http import BusyError, Http
-from sweeper.bounded_http import LARGEST_BODY, call
-from sweeper.fleet_http import call_fleet
+from sweeper.core.bounded_http import LARGEST_BODY, call
+from sweeper.core.fleet_http import call_fleet
 
 OK = b"HTTP/1.1 200 OK\r\n"
 

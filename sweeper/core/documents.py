@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from sweeper.errors import UsageError, first_line
-from sweeper.mistakes import explain_syntax, explain_unknown_key, explain_value, find_line
-from sweeper.mistakes import suggest as suggest
-from sweeper.times import parse_duration
+from sweeper.core.errors import UsageError, first_line
+from sweeper.core.times import parse_duration
+from sweeper.core.toml_errors import explain_syntax, explain_unknown_key, explain_value, find_line
+from sweeper.core.toml_errors import suggest as suggest
 
 T = TypeVar("T")
 _HOME = re.compile(r"^\$(HOME|\{HOME\})(?=/|$)")

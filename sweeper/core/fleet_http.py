@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from sweeper.bounded_http import call
+from sweeper.core.bounded_http import call
 
 if TYPE_CHECKING:
     import httpx

@@ -4,8 +4,8 @@ import re
 import polars as pl
 import pytest
 
-from sweeper.masking import MASK, Masker, shapes
-from tests.masking.texts import CREDENTIALS, ORDINARY, jumble
+from sweeper.core.masking import MASK, Masker, shapes
+from tests.core.masking.texts import CREDENTIALS, ORDINARY, jumble
 
 TEXTS = [*(text for text, _ in CREDENTIALS), *ORDINARY]
 

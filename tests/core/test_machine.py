@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from sweeper.machine import machine_name
+from sweeper.core.machine import machine_name
 
 
 @pytest.mark.parametrize(

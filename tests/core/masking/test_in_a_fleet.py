@@ -5,13 +5,13 @@ from datetime import timedelta
 import pytest
 
 from sweeper.config import Config, SourceConfig
-from sweeper.errors import SourceError
+from sweeper.core.errors import SourceError
 from sweeper.judge import open_judge
 from sweeper.recovery.facts import work_facts
 from sweeper.recovery.originals import original_text
 from sweeper.simulation.alone.home import Home
 from tests.alerts.loopback import START
-from tests.masking.texts import CREDENTIALS, jumble
+from tests.core.masking.texts import CREDENTIALS, jumble
 from tests.recovery.cases import order
 from tests.recovery.scene import staged
 

@@ -2,7 +2,7 @@
 
 import re
 
-from sweeper.masking.values import MASK, compiled
+from sweeper.core.masking.values import MASK, compiled
 
 _SHORTEST = 32
 _RUN = "[A-Za-z0-9+/_-]"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweeper.reporting.safe_text import encodable, one_line, visible
+from sweeper.core.safe_text import encodable, one_line, visible
 
 any_text = st.text(st.characters(exclude_categories=()))
 

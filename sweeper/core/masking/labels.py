@@ -8,18 +8,8 @@ import string
 from enum import Enum, auto
 from functools import lru_cache
 
-from sweeper.masking.randomness import is_jumbled
-from sweeper.masking.values import (
-    BREAK,
-    MASK,
-    QUOTE,
-    SPACE,
-    Value,
-    compiled,
-    is_placeholder,
-    value_at,
-    with_masks,
-)
+from sweeper.core.masking.randomness import is_jumbled
+from sweeper.core.masking.values import BREAK, MASK, QUOTE, SPACE, Value, compiled, is_placeholder, value_at, with_masks
 
 
 class _Label(Enum):

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sweeper.config.alerts import is_address
-from sweeper.documents import read_text
-from sweeper.errors import UsageError
+from sweeper.core.documents import read_text
+from sweeper.core.errors import UsageError
 
 _FILE_NAME = re.compile(r"[^:]*\.[a-z]{2,7}")  # no address or key has this shape
 

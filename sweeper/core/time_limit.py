@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from sweeper.result import ExitStatus
-from sweeper.times import show_duration
+from sweeper.core.result import ExitStatus
+from sweeper.core.times import show_duration
 
 _GRACE = 10  # seconds
 _LAST_WORDS = 30  # seconds

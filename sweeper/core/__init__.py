@@ -1,0 +1,1 @@
+"""Errors, times, masking, and the records that pass between the layers."""
