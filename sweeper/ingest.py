@@ -10,17 +10,17 @@ from itertools import chain
 from sweeper.core.frames import pl
 from sweeper.core.result import SourceReport
 from sweeper.live.clis import cli_named
-from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
-from sweeper.readers.batches import Batch, Outcome, Problem, Reading
-from sweeper.readers.cursors import Cursor, FileCursor, TableCursor
-from sweeper.readers.json_lines import JsonLines
-from sweeper.readers.line_files import read_line_files
-from sweeper.readers.listing import Listed, list_files
-from sweeper.readers.losses import lost_content
-from sweeper.readers.small_files import read_small_files
-from sweeper.readers.sqlite_rows import read_tables
-from sweeper.readers.text_log import TextLog
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
+from sweeper.sources.readers.batches import Batch, Outcome, Problem, Reading
+from sweeper.sources.readers.cursors import Cursor, FileCursor, TableCursor
+from sweeper.sources.readers.json_lines import JsonLines
+from sweeper.sources.readers.line_files import read_line_files
+from sweeper.sources.readers.listing import Listed, list_files
+from sweeper.sources.readers.losses import lost_content
+from sweeper.sources.readers.small_files import read_small_files
+from sweeper.sources.readers.sqlite_rows import read_tables
+from sweeper.sources.readers.text_log import TextLog
 from sweeper.store.clock import note_time
 from sweeper.store.evidence import SegmentWriter, Stream
 from sweeper.store.repair import repair

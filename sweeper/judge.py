@@ -29,16 +29,16 @@ from sweeper.model.archive import find_archive, fingerprint_of
 from sweeper.model.build import is_large, link, load_facts
 from sweeper.model.engine import Engine
 from sweeper.model.window import build_model
-from sweeper.parsing.catalog import Parser, load_parsers
 from sweeper.peers import look_at_peers
-from sweeper.readers.batches import Reading
 from sweeper.recognition import recognise
 from sweeper.recovery.blocking import blocked_agents
 from sweeper.recovery.courier import Courier
 from sweeper.recovery.ledger_facts import add_ledger_facts
 from sweeper.recovery.review import Outlook, Review
 from sweeper.recovery.routing import Router
-from sweeper.sources import Source, find_sources
+from sweeper.sources.finding import Source, find_sources
+from sweeper.sources.parsing.catalog import Parser, load_parsers
+from sweeper.sources.readers.batches import Reading
 from sweeper.store import records
 from sweeper.store.clock import clock_history
 from sweeper.store.records import Tracked

@@ -8,7 +8,7 @@ from pathlib import Path
 from sweeper.core.times import naive
 from sweeper.model.engine import Engine
 from sweeper.model.markers import follow_markers
-from sweeper.sources import Source, is_recognised
+from sweeper.sources.finding import Source, is_recognised
 from sweeper.store.records import load_incidents
 from sweeper.store.renaming import json_text, rename_source
 from sweeper.store.shared_record import Entry, Fleet, RecordError, SharedRecord, read_record

@@ -23,7 +23,7 @@ from sweeper.recovery.review import Outlook
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.pages.after_sweep import with_reports
 from sweeper.reporting.titles import TITLES_SQL, save_titles, titles_of
-from sweeper.setup.discover import unswept
+from sweeper.sources.discover import unswept
 from sweeper.store import records, upkeep
 from sweeper.store.shared_record import RecordError
 from sweeper.store.sharing import share

@@ -8,15 +8,15 @@ import pytest
 from sweeper import ingest as ingesting
 from sweeper.config import SourceConfig
 from sweeper.core.masking import Masker
-from sweeper.parsing.catalog import Parser
-from sweeper.parsing.spec import ParserSpec
-from sweeper.readers import sqlite_rows
-from sweeper.readers.batches import Reading
-from sweeper.readers.sqlite_open import open_database
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.parsing.catalog import Parser
+from sweeper.sources.parsing.spec import ParserSpec
+from sweeper.sources.readers import sqlite_rows
+from sweeper.sources.readers.batches import Reading
+from sweeper.sources.readers.sqlite_open import open_database
 from sweeper.store.evidence import Stream
 from sweeper.store.state import open_state
-from tests.readers.harness import LOG, START, TABLE, append, jobs
+from tests.sources.readers.harness import LOG, START, TABLE, append, jobs
 
 
 @pytest.mark.parametrize("long_log", [0, 1 << 30], ids=["side by side", "in turn"])

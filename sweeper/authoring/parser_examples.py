@@ -13,9 +13,9 @@ from sweeper.config import SourceConfig
 from sweeper.core.errors import first_line
 from sweeper.core.masking import Masker
 from sweeper.core.times import Clock
-from sweeper.parsing.catalog import Parser
-from sweeper.parsing.spec import EnvelopeSpec, LogSpec
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.parsing.catalog import Parser
+from sweeper.sources.parsing.spec import EnvelopeSpec, LogSpec
 
 _SQL_FAILED = "cannot be understood"
 

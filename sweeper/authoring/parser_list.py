@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweeper.core.resources import builtin_folder
-from sweeper.parsing.catalog import Parser, spec_file
+from sweeper.sources.parsing.catalog import Parser, spec_file
 
 
 @dataclass(frozen=True)

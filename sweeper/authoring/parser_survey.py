@@ -8,8 +8,8 @@ from sweeper.core.errors import SourceError
 from sweeper.core.masking import Masker
 from sweeper.core.times import Clock
 from sweeper.model.build import PARSER_TABLES
-from sweeper.parsing.spec import LogSpec, RecordsSpec
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.parsing.spec import LogSpec, RecordsSpec
 
 
 @dataclass(frozen=True)

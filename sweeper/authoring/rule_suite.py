@@ -9,7 +9,7 @@ from sweeper.authoring.rule_tests import CaseResult, find_test_files, run_cases
 from sweeper.config import Config
 from sweeper.core.errors import UsageError
 from sweeper.detect.rules import RuleBook
-from sweeper.parsing.catalog import load_parsers
+from sweeper.sources.parsing.catalog import load_parsers
 
 
 @dataclass(frozen=True)

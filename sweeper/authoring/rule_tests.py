@@ -23,9 +23,9 @@ from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import check_settings, thresholds
 from sweeper.model.build import link
 from sweeper.model.engine import Engine, Row
-from sweeper.parsing.catalog import Parser
 from sweeper.recovery.blocking import blocked_agents
 from sweeper.recovery.review import Review
+from sweeper.sources.parsing.catalog import Parser
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from sweeper.authoring.cases import DEFAULT_AGENT, Case, fact_columns
 from sweeper.authoring.values import whole_row, with_citations
 from sweeper.core.documents import suggest
 from sweeper.model.engine import Row
-from sweeper.parsing.catalog import Parser
-from sweeper.parsing.spec import EnvelopeSpec, ParserSpec
+from sweeper.sources.parsing.catalog import Parser
+from sweeper.sources.parsing.spec import EnvelopeSpec, ParserSpec
 
 DEFAULT_SENDER = "finch"
 _USUAL_TURN = timedelta(seconds=30)

@@ -15,9 +15,9 @@ from sweeper.model.engine import Engine, Row
 from sweeper.model.lanes import query_after
 from sweeper.model.raw import raw_views
 from sweeper.model.scripts import Script
-from sweeper.parsing.spec import StreamSpec
-from sweeper.readers.batches import Reading
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.parsing.spec import StreamSpec
+from sweeper.sources.readers.batches import Reading
 from sweeper.store.evidence import Stream
 from sweeper.store.state import State, open_state
 

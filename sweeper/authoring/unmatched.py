@@ -10,10 +10,10 @@ from typing import Any
 import polars as pl
 
 from sweeper.core.masking import Masker
-from sweeper.parsing.spec import LogSpec, RecordsSpec
-from sweeper.readers.chunks import Kind, read_chunks
-from sweeper.readers.opening import open_file
-from sweeper.readers.prefixes import COLOUR, PREFIX
+from sweeper.sources.parsing.spec import LogSpec, RecordsSpec
+from sweeper.sources.readers.chunks import Kind, read_chunks
+from sweeper.sources.readers.opening import open_file
+from sweeper.sources.readers.prefixes import COLOUR, PREFIX
 
 _LONGEST_LINE = 32 << 20
 _MASKED_BYTES = 4096  # a line is masked before its last cut, so that half a secret is never shown

@@ -44,10 +44,10 @@ def init(
     sweeper init
     sweeper init ~/PinkyBot ~/.claude --yes --act --alert ntfy=https://ntfy.example.org/fleet
     """
-    from sweeper.parsing.catalog import load_parsers
     from sweeper.setup import interview
-    from sweeper.setup.discover import discover, recognise, unswept
     from sweeper.setup.draft import Draft, parse_channel, write_draft
+    from sweeper.sources.discover import discover, recognise, unswept
+    from sweeper.sources.parsing.catalog import load_parsers
 
     path = require_config(config_file, exists=False).absolute()
     if path.exists() and not force:

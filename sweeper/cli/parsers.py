@@ -30,8 +30,8 @@ def list_parsers(config_file: ConfigOption = None, state: StateOption = None, as
     """
     from sweeper.authoring.parser_list import describe_broken, describe_parser
     from sweeper.authoring.parser_screens import print_parsers
-    from sweeper.parsing.catalog import try_parsers
     from sweeper.reporting.as_json import to_json
+    from sweeper.sources.parsing.catalog import try_parsers
 
     own = configure(config_file, state).parsers_path
     known, broken = try_parsers(own)
@@ -68,9 +68,9 @@ def test(
     from sweeper.authoring.parser_screens import print_checks
     from sweeper.authoring.parser_survey import Surveyor
     from sweeper.core.masking import Masker
-    from sweeper.parsing.catalog import try_parsers
     from sweeper.reporting.as_json import to_json
-    from sweeper.sources import find_sources
+    from sweeper.sources.finding import find_sources
+    from sweeper.sources.parsing.catalog import try_parsers
 
     config = configure(config_file, state)
     known, broken = try_parsers(config.parsers_path)

@@ -28,9 +28,9 @@ def register(
     \b
     sweeper register --as marlow
     """
-    from sweeper.parsing.catalog import load_parsers
     from sweeper.setup.pinkybot import Daemon, register_sender
-    from sweeper.sources import find_sources
+    from sweeper.sources.finding import find_sources
+    from sweeper.sources.parsing.catalog import load_parsers
 
     path = require_config(config_file)
     config = configure(path, state)

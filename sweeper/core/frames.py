@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import polars as pl
 
-    from sweeper.readers.columns import Kind
+    from sweeper.sources.readers.columns import Kind
 else:
 
     class _Deferred:

@@ -12,7 +12,7 @@ from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Severity
 from sweeper.core.resources import builtin_folder
 from sweeper.core.times import parse_duration
-from sweeper.parsing.spec import Identifier
+from sweeper.sources.parsing.spec import Identifier
 
 
 class SettingSpec(Table, kw_only=True, frozen=True):

@@ -20,7 +20,7 @@ from sweeper.recovery.survey import Reach, reachable_agents
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.quantities import count
 from sweeper.reporting.titles import TITLES_SQL, titles_of, with_titles
-from sweeper.setup.discover import unswept
+from sweeper.sources.discover import unswept
 
 
 def check_fleet(

@@ -7,7 +7,7 @@ from sweeper.config.keys import read_key
 from sweeper.core.errors import UsageError
 from sweeper.doctor.checks import Outcome
 from sweeper.setup.pinkybot import Daemon, register_command
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
 
 _PATIENCE = 10.0  # seconds
 

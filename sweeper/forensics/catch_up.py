@@ -9,9 +9,9 @@ from sweeper.config import SourceConfig
 from sweeper.core.masking import Masker
 from sweeper.core.times import Clock
 from sweeper.ingest import ingest
-from sweeper.parsing.catalog import Parser
-from sweeper.readers.batches import Reading
-from sweeper.sources import Source, find_sources
+from sweeper.sources.finding import Source, find_sources
+from sweeper.sources.parsing.catalog import Parser
+from sweeper.sources.readers.batches import Reading
 from sweeper.store.state import LEDGER, State
 from sweeper.store.sweeps import load_sources
 

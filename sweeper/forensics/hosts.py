@@ -32,11 +32,11 @@ from sweeper.model.archive import Archive, find_archive, fingerprint_of
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
 from sweeper.model.window import attach_stored, build_model
-from sweeper.parsing.catalog import Parser, load_parsers
 from sweeper.peers import look_at_peers
 from sweeper.recovery.ledger_facts import add_ledger_facts, closings
 from sweeper.recovery.pause import is_paused
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.parsing.catalog import Parser, load_parsers
 from sweeper.store.heartbeat import written_here
 from sweeper.store.records import save_incidents
 from sweeper.store.state import State, read_state

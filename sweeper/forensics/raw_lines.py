@@ -14,11 +14,11 @@ from sweeper.core.masking import MASK, Masker
 from sweeper.forensics.hosts import Host
 from sweeper.forensics.model import Model
 from sweeper.model.engine import quoted
-from sweeper.parsing.spec import LogSpec, RecordsSpec
-from sweeper.readers.chunks import Kind, count_lines, read_chunks
-from sweeper.readers.listing import list_files
-from sweeper.readers.opening import open_file
-from sweeper.readers.prefixes import COLOUR, PREFIX
+from sweeper.sources.parsing.spec import LogSpec, RecordsSpec
+from sweeper.sources.readers.chunks import Kind, count_lines, read_chunks
+from sweeper.sources.readers.listing import list_files
+from sweeper.sources.readers.opening import open_file
+from sweeper.sources.readers.prefixes import COLOUR, PREFIX
 
 LINE_TABLES = ("log_lines", "transcript_lines")
 _LONGEST_LINE = 16 << 20

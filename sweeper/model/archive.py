@@ -20,8 +20,8 @@ from sweeper.config import Config
 from sweeper.model.engine import SQL_FOLDER, Engine, Window, quoted, read_parquet
 from sweeper.model.lanes import run_script
 from sweeper.model.scripts import Script
-from sweeper.parsing.catalog import Parser
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.parsing.catalog import Parser
 
 _INDEX = "index.json"
 

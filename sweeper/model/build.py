@@ -18,10 +18,10 @@ from sweeper.model.markers import follow_markers
 from sweeper.model.probes import answer_questions, silent_daemons
 from sweeper.model.raw import is_in_view, raw_views
 from sweeper.model.scripts import Script
-from sweeper.parsing.catalog import Parser
-from sweeper.parsing.spec import StreamSpec
-from sweeper.readers.cursors import RECENT_LINES, Cursor, FileCursor
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.parsing.catalog import Parser
+from sweeper.sources.parsing.spec import StreamSpec
+from sweeper.sources.readers.cursors import RECENT_LINES, Cursor, FileCursor
 from sweeper.store.clock import ClockHistory, clock_history
 from sweeper.store.evidence import Stream
 from sweeper.store.state import State

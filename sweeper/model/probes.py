@@ -9,8 +9,8 @@ from sweeper.core.errors import first_line
 from sweeper.live.processes import Missing, Process, ProcessTable
 from sweeper.model.engine import Engine, Row
 from sweeper.model.scripts import Script
-from sweeper.readers.small_files import LARGEST_FILE
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.readers.small_files import LARGEST_FILE
 
 _DAEMON_PATIENCE = 5.0  # seconds
 _Probe = Callable[[Row], Row | None]

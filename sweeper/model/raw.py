@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from sweeper.core.times import CLOCK_SLACK, naive
 from sweeper.model.engine import Window, quoted, read_parquet, sql_time
-from sweeper.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
-from sweeper.readers.columns import MOST_PARTS, PART, Kind, columns_of
-from sweeper.readers.cursors import Cursor, FileCursor, TableCursor
+from sweeper.sources.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
+from sweeper.sources.readers.columns import MOST_PARTS, PART, Kind, columns_of
+from sweeper.sources.readers.cursors import Cursor, FileCursor, TableCursor
 from sweeper.store.clock import ClockHistory
 from sweeper.store.evidence import Segment, Stream
 

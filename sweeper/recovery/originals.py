@@ -6,10 +6,10 @@ from pathlib import Path
 
 from sweeper.core.errors import SourceError
 from sweeper.core.masking import MASK
-from sweeper.parsing.spec import ParserSpec
-from sweeper.readers.originals import find_unmasked, read_original
 from sweeper.recovery.plan import Order
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.parsing.spec import ParserSpec
+from sweeper.sources.readers.originals import find_unmasked, read_original
 from sweeper.store.holds import load_holds
 from sweeper.store.state import State
 

@@ -10,7 +10,7 @@ from sweeper.core.errors import UsageError, first_line
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.routes import ROUTES
 from sweeper.recovery.routes.base import Condition, Readiness, Route, Setup
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sweeper.config.alerts import KINDS, is_address
 from sweeper.config.load import parse_config
 from sweeper.core.documents import suggest, write_text
 from sweeper.core.errors import UsageError, first_line
-from sweeper.setup.discover import Found
+from sweeper.sources.discover import Found
 
 _BY_HOST = {"hooks.slack.com": "slack", "discord.com": "discord", "discordapp.com": "discord", "ntfy.sh": "ntfy"}
 URL_KINDS = [name for name, kind in KINDS.items() if kind.needs == ("url",)]

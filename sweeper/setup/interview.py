@@ -14,13 +14,13 @@ from sweeper.config import default_config_path
 from sweeper.core.documents import anchor
 from sweeper.core.errors import UsageError
 from sweeper.live.clis import Cli
-from sweeper.parsing.catalog import Parser
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.terminal import print_problem
-from sweeper.setup.discover import Found, recognise
 from sweeper.setup.draft import URL_KINDS, Channel, Draft, parse_channel
 from sweeper.setup.hooks import has_hook, hook_file, hook_json
 from sweeper.setup.pinkybot import register_command
+from sweeper.sources.discover import Found, recognise
+from sweeper.sources.parsing.catalog import Parser
 
 T = TypeVar("T")
 

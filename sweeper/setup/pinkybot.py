@@ -11,8 +11,8 @@ import httpx
 
 from sweeper.core.errors import SourceError, UsageError, first_line
 from sweeper.core.fleet_http import call_fleet
-from sweeper.readers.sqlite_open import ChangedError, open_database
 from sweeper.recovery.routes.pinkybot import signed_headers
+from sweeper.sources.readers.sqlite_open import ChangedError, open_database
 
 _DISPLAY_NAME = "sweeper (re-sends lost work)"  # by which to tell this agent from a working one of the same name
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import msgspec
 
 from sweeper.core.frames import pl
-from sweeper.readers.batches import Batch, Superseded
-from sweeper.readers.cursors import Cursor
+from sweeper.sources.readers.batches import Batch, Superseded
+from sweeper.sources.readers.cursors import Cursor
 from sweeper.store.state import State
 
 SEGMENT_WEIGHT = 16 << 20  # bytes in memory

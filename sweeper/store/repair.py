@@ -8,8 +8,8 @@ from itertools import count
 
 import msgspec
 
-from sweeper.readers.batches import Problem, next_id
-from sweeper.readers.cursors import Cursor, FileCursor
+from sweeper.sources.readers.batches import Problem, next_id
+from sweeper.sources.readers.cursors import Cursor, FileCursor
 from sweeper.store.evidence import Segment, Stream, encoded
 
 

@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 
 from sweeper.core.frames import pl
 from sweeper.core.times import as_utc
-from sweeper.parsing.spec import FilesSpec, RecordsSpec, StreamSpec, TableSpec
-from sweeper.readers.cursors import FileCursor
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.parsing.spec import FilesSpec, RecordsSpec, StreamSpec, TableSpec
+from sweeper.sources.readers.cursors import FileCursor
 from sweeper.store.clock import note_time
 from sweeper.store.evidence import SEGMENT_WEIGHT, Segment, Stream
 from sweeper.store.state import State

@@ -12,11 +12,11 @@ from itertools import takewhile
 from pathlib import Path
 
 from sweeper.config import Config
-from sweeper.parsing.catalog import Parser
-from sweeper.parsing.patterns import compile_pattern
-from sweeper.parsing.spec import LogSpec, StreamSpec, TableSpec
-from sweeper.readers.listing import list_files
-from sweeper.sources import find_sources
+from sweeper.sources.finding import find_sources
+from sweeper.sources.parsing.catalog import Parser
+from sweeper.sources.parsing.patterns import compile_pattern
+from sweeper.sources.parsing.spec import LogSpec, StreamSpec, TableSpec
+from sweeper.sources.readers.listing import list_files
 
 _MOST_PEEKED = 1 << 20  # bytes
 _LONGEST_LINE = 4096  # that is looked back for

@@ -14,9 +14,9 @@ from sweeper.core.result import Progress, SweepResult
 from sweeper.core.time_limit import time_limit
 from sweeper.core.times import Clock, system_clock
 from sweeper.live.clis import cli_named
-from sweeper.parsing.catalog import load_parsers
 from sweeper.recovery.last_check import has_stirred
 from sweeper.recovery.pending import Pending
+from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.store.lock import BusyError
 from sweeper.sweep import sweep_round
 from sweeper.watch.survey import Survey, take_survey

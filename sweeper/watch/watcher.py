@@ -15,9 +15,9 @@ from sweeper.core.times import Clock, system_clock
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings
 from sweeper.live.verdicts import HEAD_START
-from sweeper.parsing.catalog import load_parsers
 from sweeper.peers import look_at_peers
 from sweeper.recovery.pause import is_paused
+from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.store.state import read_state
 from sweeper.sweep import read_new, sweep
 from sweeper.watch.pacing import Deadlines, waits_of

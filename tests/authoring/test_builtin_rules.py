@@ -5,7 +5,7 @@ import pytest
 from sweeper.authoring.cases import load_cases
 from sweeper.authoring.rule_tests import find_test_files, run_cases
 from sweeper.detect.rules import load_rules
-from sweeper.parsing.catalog import load_parsers
+from sweeper.sources.parsing.catalog import load_parsers
 
 CASES = [case for path in find_test_files().values() for case in load_cases(path)]
 

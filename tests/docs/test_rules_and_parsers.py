@@ -14,7 +14,7 @@ from sweeper.detect import rules
 from sweeper.detect.settings import check_settings
 from sweeper.model.build import PARSER_TABLES
 from sweeper.model.engine import builtin_sql
-from sweeper.parsing import spec
+from sweeper.sources.parsing import spec
 from tests.docs.references import DOCS, REFERENCES, up_to_date
 
 RULES, PARSERS = ((DOCS / name).read_text(encoding="utf-8") for name in ("rules.md", "parsers.md"))

@@ -8,7 +8,7 @@ import pytest
 from sweeper.config import Config, SourceConfig
 from sweeper.simulation.agmsg import Agmsg, Generation
 from sweeper.sweep import sweep
-from tests.readers.harness import some
+from tests.sources.readers.harness import some
 
 from .harness import WORK, alarms, look, wording
 

@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from sweeper.parsing.catalog import load_parsers
+from sweeper.sources.parsing.catalog import load_parsers
 
 SPEC = load_parsers()["agmsg"].spec
 SCRIPTS = "~/.agents/skills/agmsg/scripts"

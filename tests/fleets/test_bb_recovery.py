@@ -7,7 +7,7 @@ import pytest
 
 from sweeper.simulation.bb import Bb, Era, Execution, Fate, Fault, Server
 from sweeper.simulation.timeline import minutes
-from tests.readers.harness import some
+from tests.sources.readers.harness import some
 
 from .harness import WORK, alarms, look
 

@@ -16,9 +16,9 @@ from sweeper.live.seat_book import open_seat_book
 from sweeper.live.seats import record_seats
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
-from sweeper.parsing.catalog import load_parsers
-from sweeper.readers.batches import Reading
-from sweeper.sources import find_sources
+from sweeper.sources.finding import find_sources
+from sweeper.sources.parsing.catalog import load_parsers
+from sweeper.sources.readers.batches import Reading
 from sweeper.store.state import open_state
 from tests.live.tables import Table, write_status
 from tests.parsers import claude_rows

@@ -13,8 +13,8 @@ from sweeper.model.engine import Engine
 from sweeper.model.lanes import query_after
 from sweeper.model.probes import answer_questions, silent_daemons
 from sweeper.model.scripts import Script
-from sweeper.parsing.catalog import load_parsers
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
+from sweeper.sources.parsing.catalog import load_parsers
 
 NO_SUCH_PID = 2**22 + 5
 

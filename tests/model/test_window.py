@@ -11,7 +11,7 @@ from sweeper.model import build, window
 from sweeper.model.archive import read_index, rows_of
 from sweeper.sweep import sweep
 from tests.model.long_story import EPISODES, START, World, routine
-from tests.readers.harness import EFFORT, some
+from tests.sources.readers.harness import EFFORT, some
 
 HOURS = 110
 # What the archive holds is final, so it lacks what later events say of a row that was already settled.

@@ -13,9 +13,9 @@ from sweeper.detect.settings import thresholds
 from sweeper.ingest import ingest
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
-from sweeper.parsing.catalog import load_parsers
-from sweeper.readers.batches import Reading
-from sweeper.sources import find_sources
+from sweeper.sources.finding import find_sources
+from sweeper.sources.parsing.catalog import load_parsers
+from sweeper.sources.readers.batches import Reading
 from sweeper.store.state import open_state
 
 START = datetime(2026, 5, 4, 9, tzinfo=UTC)

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from sweeper.parsing.catalog import load_parsers
+from sweeper.sources.parsing.catalog import load_parsers
 from tests.parsers.claude_rows import (
     absorbed,
     api_error,

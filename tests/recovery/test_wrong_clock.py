@@ -7,8 +7,8 @@ import pytest
 
 from sweeper.core.incidents import Action, SendStatus, Status
 from sweeper.sweep import sweep
-from tests.readers.harness import EFFORT
 from tests.recovery.scene import WORK, only
+from tests.sources.readers.harness import EFFORT
 
 AHEAD, BEHIND = timedelta(days=45), timedelta(days=-45)
 STORIES = [

@@ -14,8 +14,8 @@ from sweeper.store.records import load_incidents
 from sweeper.store.state import read_state
 from sweeper.watch.waiting import Timing
 from tests.command import sweeper
-from tests.readers.harness import EFFORT
 from tests.recovery.scene import staged
+from tests.sources.readers.harness import EFFORT
 
 MIDNIGHT = datetime(2026, 8, 18, tzinfo=UTC)
 # Each letter costs a look at the fleet. So the short day's losses share few agents, and it skips its calm hours.

@@ -1,5 +1,5 @@
-from sweeper.parsing.catalog import load_parsers
-from sweeper.setup.discover import recognise
+from sweeper.sources.discover import recognise
+from sweeper.sources.parsing.catalog import load_parsers
 
 
 def test_bbs_port_is_that_of_its_last_start(tmp_path):

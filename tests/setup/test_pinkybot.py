@@ -7,7 +7,7 @@ from sweeper.config import SourceConfig
 from sweeper.doctor.checks import Outcome
 from sweeper.doctor.signing import prove_key
 from sweeper.simulation import Era, Fleet, Server
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
 from tests.command import sweeper
 
 KEY = "hunter2222"

@@ -10,7 +10,7 @@ from sweeper.model.raw import raw_views
 from sweeper.store.clock import clock_history, note_time
 from sweeper.store.evidence import Stream
 from sweeper.store.state import open_state
-from tests.readers.harness import LOG, Watch, append, jobs
+from tests.sources.readers.harness import LOG, Watch, append, jobs
 
 T, HOUR, DAY = datetime(2030, 1, 1, tzinfo=UTC), timedelta(hours=1), timedelta(days=1)
 ERROR = 45 * DAY

@@ -11,8 +11,8 @@ import pytest
 
 from sweeper.core.errors import StateError
 from tests.command import SAMPLE, SAMPLE_NOW, sweeper
-from tests.readers.databases import SCHEMA, insert
-from tests.readers.harness import LOG, RECORDS, TABLE, Watch, append, changed, jobs, records
+from tests.sources.readers.databases import SCHEMA, insert
+from tests.sources.readers.harness import LOG, RECORDS, TABLE, Watch, append, changed, jobs, records
 
 
 def flip_a_bit(path):

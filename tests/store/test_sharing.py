@@ -19,9 +19,9 @@ from sweeper.store.actions import load_decisions, save_decisions
 from sweeper.store.shared_record import Entry, Fleet, OvertakenError, read_record, record_path, write_record
 from sweeper.store.state import edit_state
 from tests.command import sweeper
-from tests.readers.harness import some
 from tests.recovery.scene import WORK, only, staged
 from tests.recovery.test_owed import start_up
+from tests.sources.readers.harness import some
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from sweeper.store.clock import PROOF
 from sweeper.store.state import open_state
 from sweeper.store.upkeep import MERGE_AT, READER_GRACE, tidy
-from tests.readers.databases import SCHEMA, insert
-from tests.readers.harness import RECORDS, RETENTION, TABLE, Watch, append, changed, records
+from tests.sources.readers.databases import SCHEMA, insert
+from tests.sources.readers.harness import RECORDS, RETENTION, TABLE, Watch, append, changed, records
 
 DAY = timedelta(days=1)
 

@@ -5,7 +5,7 @@ import threading
 import pytest
 from watchdog.observers import Observer
 
-from sweeper.parsing.catalog import load_parsers
+from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.watch.events import FileEvents
 from sweeper.watch.survey import take_survey
 

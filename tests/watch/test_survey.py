@@ -1,6 +1,6 @@
 import pytest
 
-from sweeper.parsing.catalog import load_parsers
+from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.watch.survey import take_survey
 
 ROUTINE = 'INFO:     127.0.0.1:50000 - "GET /agents HTTP/1.1" 200 OK'

@@ -12,10 +12,10 @@ from pathlib import Path
 from sweeper.core.errors import SourceError, first_line
 from sweeper.core.incidents import SendStatus
 from sweeper.live.clis import Cli
-from sweeper.readers.sqlite_open import ChangedError, open_database
 from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter, write_pointer
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route
+from sweeper.sources.readers.sqlite_open import ChangedError, open_database
 
 # Once a recipient's unread bodies total about 128 KiB, agmsg silently delivers none of them.
 _LARGEST_BODY = 64 * 1024

@@ -12,11 +12,11 @@ from urllib.parse import quote
 from sweeper.core.errors import SourceError, UsageError, first_line
 from sweeper.core.fleet_http import call_fleet
 from sweeper.core.incidents import SendStatus
-from sweeper.readers.sqlite_open import ChangedError, open_database
 from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.plan import Order
 from sweeper.recovery.routes.base import UNAVAILABLE, Condition, QueueRoute, Readiness, Receipt
+from sweeper.sources.readers.sqlite_open import ChangedError, open_database
 
 _BASE = "/api/v1"
 _QUEUE = "queued_thread_messages"

@@ -15,7 +15,6 @@ from sweeper.core.times import Clock, as_utc, show_duration, system_clock
 from sweeper.forensics.hosts import Host
 from sweeper.forensics.model import Model, open_model
 from sweeper.forensics.scope import Scope
-from sweeper.parsing.catalog import load_parsers
 from sweeper.reporting.context import ReportContext, index_decisions
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.guidance import Origin
@@ -23,7 +22,8 @@ from sweeper.reporting.pages.activity import find_activity, read_activity
 from sweeper.reporting.pages.after_sweep import urls_of
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import find_health
-from sweeper.setup.discover import unswept
+from sweeper.sources.discover import unswept
+from sweeper.sources.parsing.catalog import load_parsers
 
 _LONG_SILENCE = timedelta(hours=2, minutes=30)  # two hourly sweeps, and time to copy them
 

@@ -14,7 +14,7 @@ from sweeper.recovery.plan import Order
 from sweeper.recovery.routes.agmsg import AgmsgRoute
 from sweeper.recovery.routes.base import Setup
 from sweeper.simulation.agmsg import Agmsg, Generation
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
 
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")
 

@@ -16,7 +16,7 @@ from sweeper.recovery.routes.base import Setup
 from sweeper.recovery.routes.bb import BbRoute
 from sweeper.simulation.bb import Bb, Era, Execution, Fate, Fault, Server
 from sweeper.simulation.loopback import Loopback
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
 
 RECORDING = Path(__file__).parents[4] / "shared/captures/bb-2026-05/http.md"
 CAREFUL = Execution("small-model", "readonly", "low", "fast")

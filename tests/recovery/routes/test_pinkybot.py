@@ -9,7 +9,7 @@ from sweeper.recovery.routes.base import Condition, Setup
 from sweeper.recovery.routes.pinkybot import PinkyBotRoute, sign
 from sweeper.recovery.routing import readiness
 from sweeper.simulation import Behaviour, Era, Fleet, Server
-from sweeper.sources import Source
+from sweeper.sources.finding import Source
 from tests.recovery.cases import AGENT, order
 
 LETTER = write_letter([Enclosure(order(), "Prüfe den Zweig. 🌿")])

@@ -6,7 +6,7 @@ from sweeper.config import Config, SourceConfig
 from sweeper.simulation import Era, Fleet, Server
 from sweeper.simulation.pinkybot.healthy_week import HealthyFleet
 from sweeper.sweep import sweep
-from tests.readers.harness import some
+from tests.sources.readers.harness import some
 
 
 def alarms(server):

@@ -1,0 +1,1 @@
+"""Finds the installs, loads their parsers, and reads their files."""
