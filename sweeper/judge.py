@@ -8,32 +8,29 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 
-from sweeper.alerts.resolutions import Respected, respect
 from sweeper.config import Config
 from sweeper.config.keys import known_keys
 from sweeper.core.incidents import Incident, Status
 from sweeper.core.masking import Masker
 from sweeper.core.result import Progress, SourceReport
 from sweeper.core.times import Clock, as_utc, show_time, system_clock
+from sweeper.detect.blocking import blocked_agents
 from sweeper.detect.causes import absorb
 from sweeper.detect.rules import RuleBook, load_rules
 from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import check_settings, is_enabled, thresholds
 from sweeper.detect.tracking import View, track
-from sweeper.ingest import ingest
-from sweeper.live.facts import record_presence
 from sweeper.live.processes import SystemProcesses
 from sweeper.live.seat_book import open_seat_book
-from sweeper.live.seats import record_seats
 from sweeper.model.archive import find_archive, fingerprint_of
 from sweeper.model.build import is_large, link, load_facts
 from sweeper.model.engine import Engine
+from sweeper.model.ledger_facts import add_ledger_facts
+from sweeper.model.live.presence import record_presence
+from sweeper.model.live.seats import record_seats
+from sweeper.model.recognition import recognise
 from sweeper.model.window import build_model
-from sweeper.peers import look_at_peers
-from sweeper.recognition import recognise
-from sweeper.recovery.blocking import blocked_agents
 from sweeper.recovery.courier import Courier
-from sweeper.recovery.ledger_facts import add_ledger_facts
 from sweeper.recovery.review import Outlook, Review
 from sweeper.recovery.routing import Router
 from sweeper.sources.finding import Source, find_sources
@@ -41,7 +38,10 @@ from sweeper.sources.parsing.catalog import Parser, load_parsers
 from sweeper.sources.readers.batches import Reading
 from sweeper.store import records
 from sweeper.store.clock import clock_history
+from sweeper.store.ingest import ingest
+from sweeper.store.peers import look_at_peers
 from sweeper.store.records import Tracked
+from sweeper.store.resolutions import Respected, respect
 from sweeper.store.state import LOCK_PATIENCE, State, open_state
 from sweeper.store.sweeps import has_live_sweep, load_sources, save_sources
 

@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
 from sweeper.alerts.channels import open_channel
-from sweeper.alerts.outbox import Condition, Health, Outbox
 from sweeper.alerts.ping import ping_address, ping_error
 from sweeper.alerts.routing import check_rule_patterns
 from sweeper.config import Config
@@ -16,6 +15,7 @@ from sweeper.config.alerts import AlertConfig, named_alerts
 from sweeper.core.errors import StateError, UsageError
 from sweeper.core.times import Clock, system_clock
 from sweeper.reporting.quantities import count
+from sweeper.store.outbox import Condition, Health, Outbox
 from sweeper.store.state import State, read_state
 
 _REJECTION_IS_NEWS = timedelta(hours=1)

@@ -10,12 +10,12 @@ from sweeper.alerts.batching import batch
 from sweeper.alerts.channels import open_channel
 from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import BusyError, DeadError, DeliveryError, RejectedError
-from sweeper.alerts.outbox import Condition, Health, Outbox, Queued
 from sweeper.alerts.without_text import message_without_text
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig
 from sweeper.core.errors import UsageError
 from sweeper.core.times import Clock, system_clock
+from sweeper.store.outbox import Condition, Health, Outbox, Queued
 
 PATIENCE = timedelta(seconds=100)  # one delivery begins no wait that would end after this
 _LATER_PAUSES = (30, 60, 120, 300, 600, 1800)  # seconds, as are the probes; they follow a channel's quick retries

@@ -12,12 +12,12 @@ from urllib.parse import quote
 import filelock
 
 from sweeper.alerts.delivery import LONGEST_PAUSE, PATIENCE, Delivery, Surroundings
-from sweeper.alerts.outbox import Outbox
 from sweeper.alerts.ping import ping, ping_due
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
 from sweeper.core.errors import SweeperError, first_line
 from sweeper.core.times import Clock, system_clock
+from sweeper.store.outbox import Outbox
 from sweeper.store.state import State, edit_state
 
 Job = Callable[[State], datetime | None]  # returns when it is next due

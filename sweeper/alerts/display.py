@@ -6,13 +6,13 @@ from datetime import datetime
 from rich.console import Console
 
 from sweeper.alerts.checks import ChannelStatus, Check
-from sweeper.alerts.listing import Listed
-from sweeper.alerts.silences import Silence
 from sweeper.core.incidents import Incident, Severity, Status
 from sweeper.core.times import show_duration, show_time
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.titles import Titles, label
+from sweeper.store.listing import Listed
+from sweeper.store.silences import Silence
 
 _RED, _YELLOW, _GREEN = "bold red", "bold yellow", "bold green"
 _STYLES = {Severity.CRITICAL: _RED, Severity.WARNING: _YELLOW, Severity.INFO: "cyan"}

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from sweeper.alerts.acknowledgements import Gravity
 from sweeper.alerts.messages import Event, Shape
 from sweeper.core.incidents import Action, Certainty, Incident, Status
+from sweeper.store.acknowledgements import Gravity
 
 _REFRESH = timedelta(minutes=1)
 _REPEAT_ENDING_FOR = timedelta(minutes=5)  # as Alertmanager expects

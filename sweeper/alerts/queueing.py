@@ -7,22 +7,22 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from sweeper.alerts.acknowledgements import acknowledgement_of
 from sweeper.alerts.channels import CHANNELS
 from sweeper.alerts.life_cycle import AlertFacts, advance
 from sweeper.alerts.messages import Event, Notice, Shape
-from sweeper.alerts.outbox import Health, Outbox
-from sweeper.alerts.resolutions import load_resolutions, standing_incidents
 from sweeper.alerts.routing import wants
-from sweeper.alerts.silences import silences_for_sweep
 from sweeper.alerts.without_text import without_text
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
 from sweeper.core.incidents import DecisionKind, Incident, SendStatus, Status
 from sweeper.detect.rules import load_rules
-from sweeper.recovery.pause import is_paused
 from sweeper.reporting.titles import load_titles, titles_in
+from sweeper.store.acknowledgements import acknowledgement_of
 from sweeper.store.actions import load_decisions
+from sweeper.store.outbox import Health, Outbox
+from sweeper.store.pause import is_paused
+from sweeper.store.resolutions import load_resolutions, standing_incidents
+from sweeper.store.silences import silences_for_sweep
 from sweeper.store.state import State
 
 _MOST_ITEMS = 30

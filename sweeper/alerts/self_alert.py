@@ -20,7 +20,6 @@ import msgspec
 
 from sweeper.alerts.delivery import Surroundings
 from sweeper.alerts.delivery_worker import deliver_now
-from sweeper.alerts.outbox import Outbox
 from sweeper.alerts.queueing import queue_sweep
 from sweeper.config import Config
 from sweeper.config.alerts import named_alerts
@@ -30,6 +29,7 @@ from sweeper.core.time_limit import time_limit
 from sweeper.core.times import show_duration
 from sweeper.store import lock
 from sweeper.store.faults import DamagedError, LockedError
+from sweeper.store.outbox import Outbox
 from sweeper.store.records import Tracked, load_incidents, save_incidents
 from sweeper.store.state import open_state
 

@@ -7,10 +7,10 @@ from datetime import datetime
 from pathlib import Path
 
 from sweeper.alerts.checks import ChannelStatus
-from sweeper.alerts.outbox import Condition
 from sweeper.core.incidents import Severity
 from sweeper.core.result import SweepResult
 from sweeper.core.safe_text import one_line
+from sweeper.store.outbox import Condition
 
 Sample = tuple[Mapping[str, str], float]
 

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from sweeper.alerts import acknowledgements, resolutions
 from sweeper.alerts.checks import channel_errors, channel_statuses
 from sweeper.alerts.delivery import Surroundings
 from sweeper.alerts.delivery_worker import deliver_now
-from sweeper.alerts.listing import with_records
 from sweeper.alerts.queueing import queue_decision
-from sweeper.alerts.resolutions import standing_incidents
-from sweeper.alerts.silences import Silence, active_silences, save_silence
 from sweeper.config import Config
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Incident
 from sweeper.core.masking import Masker
 from sweeper.core.safe_text import one_line
+from sweeper.store import acknowledgements, resolutions
+from sweeper.store.listing import with_records
 from sweeper.store.records import Tracked, save_incidents
+from sweeper.store.resolutions import standing_incidents
+from sweeper.store.silences import Silence, active_silences, save_silence
 from sweeper.store.state import State
 
 _SHORTEST_PREFIX = 3

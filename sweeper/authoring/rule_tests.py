@@ -17,13 +17,13 @@ from sweeper.authoring.scene import TEST_PARSER, Scene
 from sweeper.core.documents import suggest
 from sweeper.core.errors import SweeperError, UsageError, first_line
 from sweeper.core.incidents import Incident
+from sweeper.detect.blocking import blocked_agents
 from sweeper.detect.causes import absorb
 from sweeper.detect.rules import RuleBook, find_rule_files
 from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import check_settings, thresholds
 from sweeper.model.build import link
 from sweeper.model.engine import Engine, Row
-from sweeper.recovery.blocking import blocked_agents
 from sweeper.recovery.review import Review
 from sweeper.sources.parsing.catalog import Parser
 

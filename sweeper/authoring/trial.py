@@ -9,7 +9,6 @@ from pathlib import Path
 from sweeper.core.masking import Masker
 from sweeper.core.result import SourceReport
 from sweeper.core.times import Clock
-from sweeper.ingest import ingest
 from sweeper.model.build import load_facts
 from sweeper.model.engine import Engine, Row
 from sweeper.model.lanes import query_after
@@ -19,6 +18,7 @@ from sweeper.sources.finding import Source
 from sweeper.sources.parsing.spec import StreamSpec
 from sweeper.sources.readers.batches import Reading
 from sweeper.store.evidence import Stream
+from sweeper.store.ingest import ingest
 from sweeper.store.state import State, open_state
 
 

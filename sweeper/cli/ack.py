@@ -34,8 +34,9 @@ def ack(
     sweeper ack --all --note "restarting the daemon"
     sweeper ack 3f9a1c
     """
-    from sweeper.alerts import acknowledgements, display, resolutions, triage  # they bring in polars
+    from sweeper.alerts import display, triage  # they bring in polars
     from sweeper.alerts.delivery import Surroundings
+    from sweeper.store import acknowledgements, resolutions
 
     if bool(ids) == everything:
         raise UsageError("give either incident ids or --all; sweeper incidents lists the ids")

@@ -8,9 +8,9 @@ from rich.console import Console
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.recovery.display import print_history
 from sweeper.recovery.history import history
-from sweeper.recovery.pause import is_paused
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.titles import load_titles, with_titles
+from sweeper.store.pause import is_paused
 from sweeper.store.state import read_state
 
 

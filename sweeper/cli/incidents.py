@@ -31,8 +31,8 @@ def incidents(
     sweeper incidents --all --agent 'review-*' --json
     """
     from sweeper.alerts.display import print_incidents
-    from sweeper.alerts.listing import list_incidents  # it brings in polars
     from sweeper.alerts.routing import agents_of, matches
+    from sweeper.store.listing import list_incidents  # it brings in polars
 
     [config] = configure_each(config_file, [state] if state else None)
     with read_state(config.state_path) as opened:

@@ -7,8 +7,8 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.core.times import system_clock
-from sweeper.recovery.pause import set_paused
 from sweeper.reporting.screen import Screen
+from sweeper.store.pause import set_paused
 
 
 def pause(

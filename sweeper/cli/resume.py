@@ -2,7 +2,7 @@
 
 from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.core.times import system_clock
-from sweeper.recovery.pause import set_paused
+from sweeper.store.pause import set_paused
 
 
 def resume(config_file: ConfigOption = None, state: StateOption = None) -> None:

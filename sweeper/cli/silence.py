@@ -38,9 +38,9 @@ def silence(
     sweeper silence --list
     """
     from sweeper.alerts import display, triage  # they bring in polars
-    from sweeper.alerts.listing import list_incidents
     from sweeper.alerts.routing import check_rule_patterns
-    from sweeper.alerts.silences import Silence, active_silences
+    from sweeper.store.listing import list_incidents
+    from sweeper.store.silences import Silence, active_silences
 
     narrowed = bool(ids or rule or agent)
     if sum((listing, end is not None, narrowed, everything)) != 1:

@@ -19,10 +19,10 @@ from sweeper.doctor.fleet import check_fleet
 from sweeper.doctor.schedule import check_last_sweep, check_schedule, will_act
 from sweeper.judge import open_judge
 from sweeper.live.processes import SystemProcesses
-from sweeper.peers import look_at_peers
-from sweeper.recovery.pause import is_paused
 from sweeper.reporting.quantities import size
 from sweeper.store.lock import BusyError
+from sweeper.store.pause import is_paused
+from sweeper.store.peers import look_at_peers
 from sweeper.store.sweeps import last_live_sweep
 
 _LOW_SPACE = 200 * 10**6  # bytes

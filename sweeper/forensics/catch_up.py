@@ -8,10 +8,10 @@ from pathlib import Path
 from sweeper.config import SourceConfig
 from sweeper.core.masking import Masker
 from sweeper.core.times import Clock
-from sweeper.ingest import ingest
 from sweeper.sources.finding import Source, find_sources
 from sweeper.sources.parsing.catalog import Parser
 from sweeper.sources.readers.batches import Reading
+from sweeper.store.ingest import ingest
 from sweeper.store.state import LEDGER, State
 from sweeper.store.sweeps import load_sources
 

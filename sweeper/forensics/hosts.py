@@ -11,7 +11,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from sweeper.alerts.listing import Listed, list_incidents
 from sweeper.config import Config
 from sweeper.config.keys import known_keys
 from sweeper.core.errors import StateError, UsageError
@@ -24,20 +23,21 @@ from sweeper.forensics.catch_up import catch_up, fork_state, present_sources, st
 from sweeper.forensics.ledger import load_ledger
 from sweeper.forensics.scope import Scope
 from sweeper.judge import open_judge
-from sweeper.live.facts import record_presence
 from sweeper.live.processes import Missing, Process, SystemProcesses
 from sweeper.live.seat_book import open_seat_book
-from sweeper.live.seats import record_seats
 from sweeper.model.archive import Archive, find_archive, fingerprint_of
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
+from sweeper.model.ledger_facts import add_ledger_facts, closings
+from sweeper.model.live.presence import record_presence
+from sweeper.model.live.seats import record_seats
 from sweeper.model.window import attach_stored, build_model
-from sweeper.peers import look_at_peers
-from sweeper.recovery.ledger_facts import add_ledger_facts, closings
-from sweeper.recovery.pause import is_paused
 from sweeper.sources.finding import Source
 from sweeper.sources.parsing.catalog import Parser, load_parsers
 from sweeper.store.heartbeat import written_here
+from sweeper.store.listing import Listed, list_incidents
+from sweeper.store.pause import is_paused
+from sweeper.store.peers import look_at_peers
 from sweeper.store.records import save_incidents
 from sweeper.store.state import State, read_state
 from sweeper.store.sweeps import last_sweep

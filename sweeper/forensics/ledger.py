@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from sweeper.alerts.listing import Listed
 from sweeper.model.engine import Engine, builtin_sql
 from sweeper.store.actions import load_attempts, load_decisions
+from sweeper.store.listing import Listed
 from sweeper.store.state import State
 
 

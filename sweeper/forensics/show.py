@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from sweeper.alerts.acknowledgements import Acknowledgement
-from sweeper.alerts.listing import Listed
-from sweeper.alerts.silences import Silence
 from sweeper.core.errors import SourceError, UsageError
 from sweeper.core.incidents import Action, Evidence, Incident, Status
 from sweeper.forensics.hosts import Host
 from sweeper.forensics.model import Model, own_sql
 from sweeper.forensics.raw_lines import lines_around
+from sweeper.store.acknowledgements import Acknowledgement
+from sweeper.store.listing import Listed
+from sweeper.store.silences import Silence
 
 _SHORTEST_PREFIX = 3
 _LINE = re.compile(r"line (\d+)")

@@ -9,11 +9,11 @@ from functools import partial
 import duckdb
 
 from sweeper.core.errors import first_line
-from sweeper.live.limits import record_limits
 from sweeper.live.processes import ProcessTable, SystemProcesses
-from sweeper.live.seats import record_seats
 from sweeper.model.engine import SQL_FOLDER, Engine, Row, Window, builtin_sql, quoted, sql_time
 from sweeper.model.lanes import run_script, run_scripts
+from sweeper.model.live.limits import record_limits
+from sweeper.model.live.seats import record_seats
 from sweeper.model.markers import follow_markers
 from sweeper.model.probes import answer_questions, silent_daemons
 from sweeper.model.raw import is_in_view, raw_views

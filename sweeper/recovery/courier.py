@@ -15,7 +15,6 @@ from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.last_check import has_stirred
 from sweeper.recovery.letter import Enclosure, Letter, Notice, write_letter, write_notice
 from sweeper.recovery.originals import original_text
-from sweeper.recovery.pause import is_paused
 from sweeper.recovery.plan import Order
 from sweeper.recovery.policy import PAUSED
 from sweeper.recovery.review import is_resolved
@@ -23,6 +22,7 @@ from sweeper.recovery.routes.base import Condition, ContainingRoute, QueueRoute,
 from sweeper.recovery.routing import Router, readiness
 from sweeper.store.actions import save_attempts, save_decisions
 from sweeper.store.holds import Hold, drop_hold, load_holds, save_hold
+from sweeper.store.pause import is_paused
 from sweeper.store.shared_record import RecordError
 from sweeper.store.state import State
 

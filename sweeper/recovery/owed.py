@@ -15,8 +15,8 @@ from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Attempt, Item, SendStatus, Severity
 from sweeper.core.times import naive
 from sweeper.judge import Judge, Verdict
-from sweeper.live.seats import is_agents_session
 from sweeper.model.engine import Engine
+from sweeper.model.live.seats import is_agents_session
 from sweeper.recovery.courier import Trip, intents_for
 from sweeper.recovery.facts import AgentFacts, WorkState, agent_facts, work_facts
 from sweeper.recovery.letter import write_letter

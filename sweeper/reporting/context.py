@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
-from sweeper.alerts.acknowledgements import Acknowledgement
-from sweeper.alerts.silences import Silence
 from sweeper.core.incidents import Decision, Fact, Incident
 from sweeper.reporting import guidance
 from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.activity import Activity
 from sweeper.reporting.pages.impact import Impact, impact_of
 from sweeper.reporting.titles import Titles, split_title, with_titles
+from sweeper.store.acknowledgements import Acknowledgement
+from sweeper.store.silences import Silence
 
 
 @dataclass(frozen=True)

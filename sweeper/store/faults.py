@@ -18,11 +18,11 @@ _LEAST_ROOM = 1 << 20  # bytes
 # The modules that decode what the ledger holds, and nothing else.
 _LEDGER_READERS = (
     "sweeper.store.",
-    "sweeper.alerts.acknowledgements",
-    "sweeper.alerts.outbox",
+    "sweeper.store.acknowledgements",
+    "sweeper.store.outbox",
     "sweeper.alerts.ping",
-    "sweeper.alerts.resolutions",
-    "sweeper.alerts.silences",
+    "sweeper.store.resolutions",
+    "sweeper.store.silences",
 )
 
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from sweeper.alerts.silences import active_silences
 from sweeper.config import Config
 from sweeper.core.errors import StateError
 from sweeper.core.incidents import Action, SendStatus
@@ -14,14 +13,15 @@ from sweeper.core.result import Progress, SourceReport, SweepResult
 from sweeper.core.times import Clock, system_clock
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings
+from sweeper.live.fleet_processes import YOUNG, fleet_processes
 from sweeper.live.verdicts import HEAD_START
-from sweeper.peers import look_at_peers
-from sweeper.recovery.pause import is_paused
 from sweeper.sources.parsing.catalog import load_parsers
+from sweeper.store.pause import is_paused
+from sweeper.store.peers import look_at_peers
+from sweeper.store.silences import active_silences
 from sweeper.store.state import read_state
 from sweeper.sweep import read_new, sweep
 from sweeper.watch.pacing import Deadlines, waits_of
-from sweeper.watch.processes import YOUNG, fleet_processes
 from sweeper.watch.survey import Survey, take_survey
 
 _CLOCK_JUMP = 5.0  # seconds

@@ -6,8 +6,8 @@ from email.utils import format_datetime
 import pytest
 
 from sweeper.alerts.delivery_worker import DeliveryWorker
-from sweeper.alerts.outbox import Condition
 from sweeper.alerts.trial import revive, try_channels
+from sweeper.store.outbox import Condition
 from tests.alerts.cases import closed, incident, many
 from tests.alerts.loopback import require
 from tests.alerts.services import Slack

@@ -4,11 +4,11 @@ from datetime import timedelta
 import pytest
 
 from sweeper.alerts import triage
-from sweeper.alerts.resolutions import respect, standing_incidents
 from sweeper.core.incidents import Action, Item, Status
 from sweeper.detect.rules import load_rules
 from sweeper.detect.tracking import View
 from sweeper.store.records import Tracked, save_incidents
+from sweeper.store.resolutions import respect, standing_incidents
 from tests.alerts.cases import ITEM, incident, suspected
 from tests.alerts.loopback import START
 

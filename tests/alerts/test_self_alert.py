@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sweeper.alerts.outbox import Outbox
 from sweeper.alerts.self_alert import alert_of_hang, spare_state_path, with_self_alert
 from sweeper.core.errors import StateError, UsageError
 from sweeper.model.engine import SqlError
 from sweeper.store.faults import LockedError, explained
 from sweeper.store.lock import BusyError
+from sweeper.store.outbox import Outbox
 from sweeper.store.state import edit_state, open_state
 from tests.alerts.loopback import DROP
 from tests.alerts.services import SERVICES, Alertmanager, GitHub, PagerDuty

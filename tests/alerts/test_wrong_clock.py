@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 
 from sweeper.alerts import triage
-from sweeper.alerts.silences import Silence
 from sweeper.alerts.trial import revive
 from sweeper.core.result import SweepResult
+from sweeper.store.silences import Silence
 from sweeper.store.sweeps import save_sweep
 from tests.alerts.cases import incident
 from tests.alerts.services import Slack

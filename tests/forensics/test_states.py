@@ -15,7 +15,7 @@ from sweeper.forensics.screens.show import print_explanation
 from sweeper.forensics.show import explain
 from sweeper.forensics.status import fleet_status
 from sweeper.forensics.trace import Search, trace
-from sweeper.recovery.pause import set_paused
+from sweeper.store.pause import set_paused
 from sweeper.store.state import open_state
 from tests.forensics.looking import SECRET, fate_of, fingerprint, printed, prose, steps_of, story_of
 from tests.recovery.scene import staged

@@ -9,16 +9,16 @@ from sweeper.config import Config, SourceConfig
 from sweeper.core.masking import Masker
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import thresholds
-from sweeper.ingest import ingest
-from sweeper.live.facts import record_presence
 from sweeper.live.processes import Process
 from sweeper.live.seat_book import open_seat_book
-from sweeper.live.seats import record_seats
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
+from sweeper.model.live.presence import record_presence
+from sweeper.model.live.seats import record_seats
 from sweeper.sources.finding import find_sources
 from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.sources.readers.batches import Reading
+from sweeper.store.ingest import ingest
 from sweeper.store.state import open_state
 from tests.live.tables import Table, write_status
 from tests.parsers import claude_rows

@@ -10,12 +10,12 @@ from sweeper.core.masking import Masker
 from sweeper.core.times import naive
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import thresholds
-from sweeper.ingest import ingest
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
 from sweeper.sources.finding import find_sources
 from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.sources.readers.batches import Reading
+from sweeper.store.ingest import ingest
 from sweeper.store.state import open_state
 
 START = datetime(2026, 5, 4, 9, tzinfo=UTC)

@@ -2,11 +2,11 @@
 
 import pytest
 
-from sweeper.alerts.resolutions import resolve
 from sweeper.core.incidents import Action, SendStatus, Status
 from sweeper.recovery.by_hand import close, resend
 from sweeper.simulation import Behaviour, Delivery
 from sweeper.store.records import load_incidents
+from sweeper.store.resolutions import resolve
 from sweeper.store.state import edit_state
 from tests.agreement import check_views
 from tests.recovery.scene import WORK, only

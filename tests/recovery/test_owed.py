@@ -16,7 +16,7 @@ from sweeper.model import build
 from sweeper.recovery.by_hand import close
 from sweeper.recovery.hook import read_start
 from sweeper.recovery.owed import hand_over, take_account
-from sweeper.recovery.pause import set_paused
+from sweeper.store.pause import set_paused
 from tests.command import sweeper
 from tests.live.tables import write_status
 from tests.recovery.scene import WORK, only, staged

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sweeper.core.incidents import Action, SendStatus, Status
-from sweeper.recovery.pause import set_paused
 from sweeper.simulation import Behaviour, Server, scenarios
 from sweeper.simulation.timeline import play
+from sweeper.store.pause import set_paused
 from tests.recovery.scene import WORK, only
 
 SECRET = "ghp_" + "a1B2" * 9

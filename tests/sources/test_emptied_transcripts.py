@@ -9,10 +9,10 @@ import pytest
 
 from sweeper.config import Config, SourceConfig
 from sweeper.core.masking import Masker
-from sweeper.ingest import ingest
 from sweeper.sources.finding import find_sources
 from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.sources.readers.batches import Reading
+from sweeper.store.ingest import ingest
 from sweeper.store.state import open_state
 from sweeper.sweep import sweep
 from tests.parsers import claude_rows as claude

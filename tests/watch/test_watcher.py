@@ -6,12 +6,12 @@ from itertools import count
 import pytest
 from msgspec.structs import replace
 
-from sweeper.alerts.silences import Silence, save_silence
 from sweeper.config.schema import PeerConfig, WatchConfig
 from sweeper.core.documents import Duration
 from sweeper.core.errors import StateError
-from sweeper.recovery.pause import set_paused
 from sweeper.store.heartbeat import write_heartbeat
+from sweeper.store.pause import set_paused
+from sweeper.store.silences import Silence, save_silence
 from sweeper.store.state import edit_state, open_state
 from sweeper.sweep import read_new
 from sweeper.watch.watcher import Surroundings, Watcher

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from sweeper.alerts.listing import Listed, list_incidents
 from sweeper.config import Config
 from sweeper.core.errors import first_line
 from sweeper.core.incidents import Decision, Incident
@@ -27,6 +26,7 @@ from sweeper.reporting.pages.health import Health, find_health
 from sweeper.reporting.titles import Titles, load_titles, titles_in
 from sweeper.store.actions import load_decisions
 from sweeper.store.clock import clock_history
+from sweeper.store.listing import Listed, list_incidents
 from sweeper.store.state import State
 
 if TYPE_CHECKING:

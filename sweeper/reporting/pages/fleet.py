@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from statistics import median
 
-from sweeper.alerts.listing import Listed
 from sweeper.core.incidents import Incident, Severity, Status
 from sweeper.core.result import Coverage, GapKind
 from sweeper.reporting.coverage import say_covered, say_gap
@@ -14,6 +13,7 @@ from sweeper.reporting.guidance import Origin, is_left_undone, merged_into, need
 from sweeper.reporting.pages.files import page_name
 from sweeper.reporting.pages.health import CELLS, AgentHealth, Health, Rate
 from sweeper.reporting.titles import Titles, in_prose, label, split_title, with_titles
+from sweeper.store.listing import Listed
 
 _MOST_AGENTS = 60
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from sweeper.alerts.outbox import Condition
+from sweeper.store.outbox import Condition
 from tests.alerts.cases import MARKUP, closed, incident, many, saying
 from tests.alerts.services import Discord, Ntfy, Slack, Telegram
 

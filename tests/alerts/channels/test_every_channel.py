@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from sweeper.alerts.outbox import Condition
 from sweeper.alerts.trial import try_channels
 from sweeper.config.alerts import KINDS
+from sweeper.store.outbox import Condition
 from tests.alerts.cases import MARKUP, closed, incident, many, saying, suspected
 from tests.alerts.services import SERVICES
 

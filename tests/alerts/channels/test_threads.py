@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 
 from sweeper.alerts import triage
-from sweeper.alerts.outbox import Condition
 from sweeper.alerts.trial import try_channels
 from sweeper.core.incidents import Status
+from sweeper.store.outbox import Condition
 from tests.alerts.cases import MARKUP, closed, incident, many, saying, suspected
 from tests.alerts.loopback import DROP
 from tests.alerts.services import GitHub, PagerDuty

@@ -4,7 +4,7 @@ from urllib.parse import parse_qs
 import pytest
 from standardwebhooks import Webhook as Verifier
 
-from sweeper.alerts.outbox import Condition
+from sweeper.store.outbox import Condition
 from tests.alerts.cases import MARKUP, incident, many, saying
 from tests.alerts.loopback import DROP, Service
 

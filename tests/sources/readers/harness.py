@@ -10,13 +10,13 @@ import polars as pl
 
 from sweeper.config import SourceConfig
 from sweeper.core.masking import Masker
-from sweeper.ingest import ingest
 from sweeper.sources.finding import Source
 from sweeper.sources.parsing.catalog import Parser
 from sweeper.sources.parsing.spec import FieldSpec, FilesSpec, LineSpec, LogSpec, ParserSpec, RecordsSpec, TableSpec
 from sweeper.sources.readers.batches import Reading
 from sweeper.sources.readers.cursors import FileCursor
 from sweeper.store.evidence import Stream
+from sweeper.store.ingest import ingest
 from sweeper.store.state import open_state
 from sweeper.store.upkeep import tidy
 

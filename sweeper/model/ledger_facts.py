@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from sweeper.alerts.resolutions import load_resolutions
 from sweeper.core.incidents import Certainty, DecisionKind
 from sweeper.model.engine import Engine, Row
 from sweeper.recovery.confirm import met_503
 from sweeper.store import actions
 from sweeper.store.holds import load_holds
+from sweeper.store.resolutions import load_resolutions
 from sweeper.store.state import State
 
 _OF_A_SEND = ("send_id", "item_id", "agent_id", "marker", "route", "status", "created_at")

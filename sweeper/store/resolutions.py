@@ -6,10 +6,10 @@ from datetime import datetime
 
 import msgspec
 
-from sweeper.alerts.acknowledgements import Gravity
 from sweeper.core.incidents import Action, Incident, Item, Remedy, Status
 from sweeper.detect.rules import RuleBook
 from sweeper.detect.tracking import View
+from sweeper.store.acknowledgements import Gravity
 from sweeper.store.records import Tracked, load_incidents
 from sweeper.store.state import State
 

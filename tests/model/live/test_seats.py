@@ -5,7 +5,7 @@ import pytest
 from sweeper.config import Config
 from sweeper.config.schema import AgentConfig
 from sweeper.core.errors import StateError
-from sweeper.live.seats import is_agents_session
+from sweeper.model.live.seats import is_agents_session
 from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.routing import settings_for
 from sweeper.store.state import open_state

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sweeper.alerts.acknowledgements import Acknowledgement, acknowledgement_of
-from sweeper.alerts.resolutions import standing_incidents
-from sweeper.alerts.silences import Silence, active_silences
 from sweeper.core.incidents import Incident, Status
+from sweeper.store.acknowledgements import Acknowledgement, acknowledgement_of
 from sweeper.store.actions import load_attempts
+from sweeper.store.resolutions import standing_incidents
+from sweeper.store.silences import Silence, active_silences
 from sweeper.store.state import State
 
 

@@ -1,7 +1,7 @@
 import pytest
 
+from sweeper.detect.blocking import blocked_agents
 from sweeper.detect.rules import load_rules
-from sweeper.recovery.blocking import blocked_agents
 
 
 def blocked(folder, name, text):

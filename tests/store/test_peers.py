@@ -5,8 +5,8 @@ import pytest
 
 from sweeper.config import Config
 from sweeper.config.schema import PeerConfig
-from sweeper.peers import look_at_peers
 from sweeper.store.heartbeat import HEARTBEAT, write_heartbeat
+from sweeper.store.peers import look_at_peers
 
 SWEPT = datetime(2026, 3, 4, 12, 15, tzinfo=UTC)
 

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from sweeper.live.limits import Failure, limit_ends, with_backoff
+from sweeper.model.live.limits import Failure, limit_ends, with_backoff
 
 FAILED_AT = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 

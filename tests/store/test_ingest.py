@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from sweeper import ingest as ingesting
 from sweeper.config import SourceConfig
 from sweeper.core.masking import Masker
 from sweeper.sources.finding import Source
@@ -14,6 +13,7 @@ from sweeper.sources.parsing.spec import ParserSpec
 from sweeper.sources.readers import sqlite_rows
 from sweeper.sources.readers.batches import Reading
 from sweeper.sources.readers.sqlite_open import open_database
+from sweeper.store import ingest as ingesting
 from sweeper.store.evidence import Stream
 from sweeper.store.state import open_state
 from tests.sources.readers.harness import LOG, START, TABLE, append, jobs

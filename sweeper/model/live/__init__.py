@@ -1,0 +1,1 @@
+"""Adds to the model what this machine shows now: which CLI has each session, and whether it is at work."""
