@@ -18,7 +18,7 @@ PARTS_FILE = "parts.json"
 
 
 def _time_parts() -> None:
-    from sweeper import judge
+    from sweeper.sweep import pipeline as judge
 
     seconds = defaultdict[str, float](float)
 

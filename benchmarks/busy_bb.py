@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from benchmarks.filler import Filler
-from sweeper.simulation.bb import Bb, Era, scenarios
-from sweeper.simulation.timeline import play
+from sweeper.demo.simulation.bb import Bb, Era, scenarios
+from sweeper.demo.simulation.timeline import play
 
 _HOUR = timedelta(hours=1)
 _TURNS_AN_HOUR, _COMMANDS_A_TURN = 2, 11

@@ -9,8 +9,8 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks.filler import Filler
-from sweeper.simulation import Agent, Cli, Era, Fleet, Outcome, scenarios
-from sweeper.simulation.timeline import Script, Timeline, minutes
+from sweeper.demo.simulation import Agent, Cli, Era, Fleet, Outcome, scenarios
+from sweeper.demo.simulation.timeline import Script, Timeline, minutes
 
 PLANTED = {
     ("stalled_assignment", "quill"),

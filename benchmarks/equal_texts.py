@@ -11,9 +11,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.measuring import Run, measure
-from sweeper.simulation import Delivery, Era, Fleet, Outcome, agmsg, bb
-from sweeper.simulation.alone import Home
-from sweeper.simulation.install import Install
+from sweeper.demo.simulation import Delivery, Era, Fleet, Outcome, agmsg, bb
+from sweeper.demo.simulation.alone import Home
+from sweeper.demo.simulation.install import Install
 
 _TEXT = "Check the queue, and report what is waiting."
 _START = datetime(2026, 8, 10, tzinfo=UTC)

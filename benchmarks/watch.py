@@ -21,7 +21,7 @@ from typing import Self
 
 import psutil
 
-from sweeper.simulation import Agent, Era, Fleet
+from sweeper.demo.simulation import Agent, Era, Fleet
 
 _CONFIG = """\
 state = "state"

@@ -8,8 +8,8 @@ from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.forensics.status import fleet_status
 from sweeper.forensics.verdicts import Piece, verdicts_on
-from sweeper.judge import open_judge
-from sweeper.recovery.owed import take_account
+from sweeper.sweep.owed import take_account
+from sweeper.sweep.pipeline import open_judge
 
 LONGEST_GRACE = timedelta(minutes=5), timedelta(minutes=30)  # for a fleet's work, and for a typed prompt
 FOLLOWING = ("stalled_assignment", "undelivered_message", "lost_wake")

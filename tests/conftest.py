@@ -5,8 +5,8 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from sweeper.judge import Judge
 from sweeper.store.shared_record import record_path
+from sweeper.sweep.pipeline import Judge
 from tests.agreement import check_rules_and_policy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)

@@ -34,8 +34,9 @@ def ack(
     sweeper ack --all --note "restarting the daemon"
     sweeper ack 3f9a1c
     """
-    from sweeper.alerts import display, triage  # they bring in polars
+    from sweeper.alerts import triage  # they bring in polars
     from sweeper.alerts.delivery import Surroundings
+    from sweeper.cli.screens import alerts as display
     from sweeper.store import acknowledgements, resolutions
 
     if bool(ids) == everything:
@@ -62,7 +63,7 @@ def ack(
 
 def show_on_pages(state: State, incident_ids: Collection[str], now: datetime) -> None:
     """Draws their pages and the fleet's again. What a person did holds whether or not those can be written."""
-    from sweeper.alerts import display
+    from sweeper.cli.screens import alerts as display
     from sweeper.reporting.pages.after_sweep import redraw
 
     display.print_lines(redraw(state, incident_ids, now), Console(stderr=True), "warning: ")

@@ -6,7 +6,7 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
-from sweeper.recovery.display import print_history
+from sweeper.cli.screens.recovery import print_history
 from sweeper.recovery.history import history
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.titles import load_titles, with_titles

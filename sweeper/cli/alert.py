@@ -33,8 +33,8 @@ def test(
     sweeper alert test
     """
     from sweeper.alerts.delivery import Surroundings
-    from sweeper.alerts.display import print_checks
     from sweeper.alerts.trial import try_channels
+    from sweeper.cli.screens.alerts import print_checks
 
     checks = try_channels(configure(config_file, state), names or (), Surroundings())
     if as_json:
@@ -73,8 +73,8 @@ def flush(
     """
     from sweeper.alerts.delivery import Surroundings
     from sweeper.alerts.delivery_worker import deliver_now
-    from sweeper.alerts.display import print_lines
     from sweeper.alerts.trial import choose_channels, revive
+    from sweeper.cli.screens.alerts import print_lines
 
     config = configure(config_file, state)
     chosen = list(choose_channels(config, names or ()))
@@ -87,8 +87,8 @@ def flush(
 def _show(config: Config, names: Sequence[str], as_json: bool) -> None:
     from sweeper.alerts.checks import channel_statuses
     from sweeper.alerts.delivery import Surroundings
-    from sweeper.alerts.display import print_channels
     from sweeper.alerts.trial import choose_channels
+    from sweeper.cli.screens.alerts import print_channels
 
     chosen, around = choose_channels(config, names), Surroundings()
     with ExitStack() as stack:

@@ -11,8 +11,8 @@ from sweeper.reporting.as_json import to_json
 from sweeper.reporting.screen import Screen
 
 if TYPE_CHECKING:
-    from sweeper.judge import Judge
-    from sweeper.recovery.control import Outcome
+    from sweeper.sweep.control import Outcome
+    from sweeper.sweep.pipeline import Judge
 
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="Its name, or its id where two share that.")]
 ActOption = Annotated[bool, typer.Option("--act", help="Make the call. Without this it is only a preview.")]
@@ -34,8 +34,8 @@ def contain(
     sweeper contain bastian --act
     sweeper contain bastian --undo --act
     """
-    from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
-    from sweeper.recovery import control
+    from sweeper.sweep import control
+    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
 
     with open_judge(configure_as_swept(config_file, state)) as judge:
         finish(judge, control.contain(judge, agent, undo=undo, act=act), act=act, as_json=as_json)

@@ -30,9 +30,9 @@ def doctor(
     sweeper doctor
     sweeper doctor --config sweeper.toml --json
     """
-    from sweeper.doctor.checks import Check, Outcome, print_checks
-    from sweeper.doctor.examine import examine  # DuckDB and polars take most of the start-up time
-    from sweeper.scheduling.job import scheduled_environment, withheld_proxies
+    from sweeper.setup.doctor.checks import Check, Outcome, print_checks
+    from sweeper.setup.doctor.examine import examine  # DuckDB and polars take most of the start-up time
+    from sweeper.setup.scheduling.job import scheduled_environment, withheld_proxies
 
     path = require_config(config_file)
     config = configure(path, state)

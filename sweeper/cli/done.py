@@ -25,8 +25,8 @@ def done(
     \b
     sweeper done 3f9a1c0b77de
     """
-    from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
-    from sweeper.recovery.by_hand import close
+    from sweeper.sweep.by_hand import close
+    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
 
     with open_judge(configure_as_swept(config_file, state)) as judge:
         decisions = close(judge, wanted)

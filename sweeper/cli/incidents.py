@@ -30,8 +30,8 @@ def incidents(
     sweeper incidents
     sweeper incidents --all --agent 'review-*' --json
     """
-    from sweeper.alerts.display import print_incidents
     from sweeper.alerts.routing import agents_of, matches
+    from sweeper.cli.screens.alerts import print_incidents
     from sweeper.store.listing import list_incidents  # it brings in polars
 
     [config] = configure_each(config_file, [state] if state else None)

@@ -11,10 +11,10 @@ from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.config import Config
 from sweeper.core.errors import UsageError, first_line
 from sweeper.core.result import ExitStatus
-from sweeper.recovery import hook as start_up
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.terminal import print_problem
 from sweeper.reporting.titles import load_titles, with_titles
+from sweeper.sweep import hook as start_up
 
 
 def owed(
@@ -42,9 +42,9 @@ def owed(
         except Exception as error:  # a session must start whatever is wrong here
             print_problem(first_line(error), Console(stderr=True))
         return
-    from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
-    from sweeper.recovery.display import print_account
-    from sweeper.recovery.owed import take_account
+    from sweeper.cli.screens.recovery import print_account
+    from sweeper.sweep.owed import take_account
+    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
 
     with open_judge(configure_as_swept(config_file, state)) as judge:
         account, now = take_account(judge, agent, Path.cwd()), judge.clock()
@@ -66,8 +66,8 @@ def _hand_over(config: Config, agent: str | None) -> None:
     )
     if start.mid_turn:
         return
-    from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
-    from sweeper.recovery.owed import hand_over, take_account
+    from sweeper.sweep.owed import hand_over, take_account
+    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
 
     with open_judge(config, patience=start_up.PATIENCE) as judge:
         if account := take_account(judge, agent, start.folder or Path.cwd(), starting=start.session_id):

@@ -29,7 +29,7 @@ def list_parsers(config_file: ConfigOption = None, state: StateOption = None, as
     sweeper parsers list
     """
     from sweeper.authoring.parser_list import describe_broken, describe_parser
-    from sweeper.authoring.parser_screens import print_parsers
+    from sweeper.cli.screens.parsers import print_parsers
     from sweeper.reporting.as_json import to_json
     from sweeper.sources.parsing.catalog import try_parsers
 
@@ -65,8 +65,8 @@ def test(
     sweeper parsers test ~/PinkyBot --kind pinkybot --top 30
     """
     from sweeper.authoring.parser_examples import ParserCheck, check_parser
-    from sweeper.authoring.parser_screens import print_checks
     from sweeper.authoring.parser_survey import Surveyor
+    from sweeper.cli.screens.parsers import print_checks
     from sweeper.core.masking import Masker
     from sweeper.reporting.as_json import to_json
     from sweeper.sources.finding import find_sources

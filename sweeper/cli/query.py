@@ -26,16 +26,16 @@ from sweeper.cli.scope import (
     read_period,
     read_zone,
 )
+from sweeper.cli.screens.notes import print_gaps
 from sweeper.core.documents import read_text, suggest
 from sweeper.core.errors import UsageError
 from sweeper.forensics.named import named_queries
-from sweeper.forensics.screens.notes import print_gaps
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.rows import RowFormat, print_table, write_rows
 from sweeper.reporting.screen import Screen
 
 if TYPE_CHECKING:
-    from sweeper.query import Answer
+    from sweeper.forensics.query import Answer
 
 _MATCHING_LINES = "SELECT path, line, text FROM log_lines"
 _SUFFIXES = {f".{form}": form for form in RowFormat} | {".jsonl": RowFormat.NDJSON}
@@ -96,7 +96,7 @@ def query(
     if re.search("[\ud800-\udfff]", "".join([text, grep or "", *(param or ())])):
         raise UsageError(f"{origin}, or a value for it, is not UTF-8; check the terminal's encoding")
 
-    from sweeper.query import Query, run_query  # DuckDB and polars take most of the start-up time
+    from sweeper.forensics.query import Query, run_query  # DuckDB and polars take most of the start-up time
 
     with looking_at(paths, config_file, states, now, zone, fresh=not stored, whole=fresh) as model:
         period = read_period(since, until, zone, model.now)
@@ -164,7 +164,7 @@ def _list(name: str | None, *, as_json: bool) -> None:
 
 
 def _write(answer: "Answer", form: RowFormat, out: Path | None, zone: tzinfo) -> None:
-    from sweeper.query import writing
+    from sweeper.forensics.query import writing
 
     with ExitStack() as stack:
         draft = out and stack.enter_context(writing(out, answer.model))

@@ -23,8 +23,8 @@ def release(
     \b
     sweeper release quill 12 --act
     """
-    from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
-    from sweeper.recovery import control
+    from sweeper.sweep import control
+    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
 
     with open_judge(configure_as_swept(config_file, state)) as judge:
         finish(judge, control.release(judge, agent, task, act=act), act=act, as_json=as_json)

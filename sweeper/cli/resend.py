@@ -26,9 +26,9 @@ def resend(
     sweeper resend 3f9a1c0b77
     sweeper resend 3f9a1c0b77 --act
     """
-    from sweeper.judge import open_judge  # DuckDB and polars take most of the start-up time
-    from sweeper.recovery import by_hand
-    from sweeper.recovery.display import print_resend
+    from sweeper.cli.screens.recovery import print_resend
+    from sweeper.sweep import by_hand
+    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
 
     with open_judge(configure_as_swept(config_file, state)) as judge:
         resends = by_hand.resend(judge, wanted, act=act)

@@ -27,8 +27,9 @@ def resolve(
     \b
     sweeper resolve 3f9a1c --reason "asked quill by hand"
     """
-    from sweeper.alerts import display, triage  # they bring in polars
+    from sweeper.alerts import triage  # they bring in polars
     from sweeper.alerts.delivery import Surroundings
+    from sweeper.cli.screens import alerts as display
 
     config, around = configure(config_file, state), Surroundings()
     with edit_state(config.state_path) as opened:

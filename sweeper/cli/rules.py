@@ -29,7 +29,7 @@ def list_rules(config_file: ConfigOption = None, state: StateOption = None, as_j
     sweeper rules list
     """
     from sweeper.authoring.rule_list import describe_rules
-    from sweeper.authoring.rule_screens import print_rules
+    from sweeper.cli.screens.rules import print_rules
     from sweeper.reporting.as_json import to_json
 
     config = configure(config_file, state)
@@ -56,7 +56,7 @@ def show(
     sweeper rules show lost_wake --sql
     """
     from sweeper.authoring.rule_list import describe_rules
-    from sweeper.authoring.rule_screens import print_rule
+    from sweeper.cli.screens.rules import print_rule
     from sweeper.reporting.as_json import to_json
 
     config = configure(config_file, state)
@@ -84,8 +84,8 @@ def test(
     sweeper rules test
     sweeper rules test lost_wake orphaned_claim
     """
-    from sweeper.authoring.rule_screens import print_results
     from sweeper.authoring.rule_suite import run_suite
+    from sweeper.cli.screens.rules import print_results
     from sweeper.reporting.as_json import to_json
 
     config = configure(config_file, state)

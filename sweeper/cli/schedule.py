@@ -38,8 +38,8 @@ def schedule(
     sweeper schedule cron --every 5m --install
     sweeper schedule systemd --watch --install
     """
-    from sweeper.scheduling import SCHEDULERS
-    from sweeper.scheduling.job import make_job, times_for, withheld_proxies
+    from sweeper.setup.scheduling import SCHEDULERS
+    from sweeper.setup.scheduling.job import make_job, times_for, withheld_proxies
 
     if install and remove:
         raise UsageError("--install cannot be used with --remove; drop one of them")

@@ -25,8 +25,8 @@ def schema(
     sweeper schema messages turns
     sweeper schema --json
     """
+    from sweeper.cli.screens.schema import as_markdown, print_schema
     from sweeper.forensics.schema import describe_model  # DuckDB and polars take most of the start-up time
-    from sweeper.forensics.screens.schema import as_markdown, print_schema
 
     if markdown and (as_json or names):
         raise UsageError("--markdown prints the whole page; give it no --json and no table")

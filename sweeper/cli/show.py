@@ -32,8 +32,8 @@ def show(
     sweeper show 788d19 --context 10 --all
     sweeper show 788d19 copy/PinkyBot copy/claude --now "2026-07-10 13:13"
     """
-    from sweeper.forensics.screens.heading import Setting
-    from sweeper.forensics.screens.show import print_explanation
+    from sweeper.cli.screens.heading import Setting
+    from sweeper.cli.screens.show import print_explanation
     from sweeper.forensics.show import explain  # DuckDB and polars take most of the start-up time
 
     zone = read_zone(tz)

@@ -37,8 +37,9 @@ def silence(
     sweeper silence --all --for 30m --reason "upgrading the daemon"
     sweeper silence --list
     """
-    from sweeper.alerts import display, triage  # they bring in polars
+    from sweeper.alerts import triage  # they bring in polars
     from sweeper.alerts.routing import check_rule_patterns
+    from sweeper.cli.screens import alerts as display
     from sweeper.store.listing import list_incidents
     from sweeper.store.silences import Silence, active_silences
 

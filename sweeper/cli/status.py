@@ -35,8 +35,8 @@ def status(
     sweeper status --now "yesterday 23:00" --tz local
     sweeper status ~/PinkyBot ~/.claude --json
     """
-    from sweeper.forensics.screens.heading import Setting
-    from sweeper.forensics.screens.status import print_status
+    from sweeper.cli.screens.heading import Setting
+    from sweeper.cli.screens.status import print_status
     from sweeper.forensics.status import fleet_status  # DuckDB and polars take most of the start-up time
 
     zone = read_zone(tz)

@@ -53,8 +53,8 @@ def sweep(
     sweeper sweep --config sweeper.toml --act --wait 5m
     """
     from sweeper.alerts.self_alert import within_time
-    from sweeper.sweep import sweep as run  # DuckDB and polars take most of the start-up time
-    from sweeper.watch.waiting import Timing, WaitingSweep
+    from sweeper.sweep.run import sweep as run  # DuckDB and polars take most of the start-up time
+    from sweeper.sweep.waiting import Timing, WaitingSweep
 
     if quiet and as_json:
         raise UsageError("--quiet cannot be used with --json, which always prints the whole sweep; drop one of them")

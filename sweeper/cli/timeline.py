@@ -45,9 +45,9 @@ def timeline(
     sweeper timeline 'review-*' --since "yesterday 22:00" --until 06:00 --tz local
     sweeper timeline quill copy/PinkyBot copy/claude --now "2026-07-10 13:13"
     """
+    from sweeper.cli.screens.heading import Setting
+    from sweeper.cli.screens.timeline import print_timeline
     from sweeper.forensics.agents import find_agents  # DuckDB and polars take most of the start-up time
-    from sweeper.forensics.screens.heading import Setting
-    from sweeper.forensics.screens.timeline import print_timeline
     from sweeper.forensics.timeline import timeline as merge
 
     zone = read_zone(tz)

@@ -60,10 +60,10 @@ def trace(
     sweeper trace qmsg_xfqjytqtax --json
     sweeper trace "PR 861" copy/PinkyBot copy/claude --now "2026-07-10 13:13"
     """
+    from sweeper.cli.screens.heading import Setting
+    from sweeper.cli.screens.trace import print_trace
     from sweeper.forensics import trace as tracing  # DuckDB and polars take most of the start-up time
     from sweeper.forensics.agents import find_agents
-    from sweeper.forensics.screens.heading import Setting
-    from sweeper.forensics.screens.trace import print_trace
 
     zone = read_zone(tz)
     check_period(since, until, zone)

@@ -4,7 +4,7 @@ from rich.console import Console
 
 from sweeper.cli.options import ActOption, ConfigOption, PathsArgument, StateOption, configure_sources, naming
 from sweeper.config import Config
-from sweeper.watch.signals import listening
+from sweeper.sweep.watch.signals import listening
 
 
 def watch(
@@ -24,6 +24,6 @@ def watch(
         return configure_sources(config_file, state, paths or [], act=act)
 
     with listening() as requests, naming(config_file):
-        from sweeper.watch.loop import Watch  # DuckDB and polars take most of the start-up time
+        from sweeper.sweep.watch.loop import Watch  # DuckDB and polars take most of the start-up time
 
         Watch(load, act, requests, Console(), Console(stderr=True)).run()

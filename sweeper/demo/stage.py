@@ -8,8 +8,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from sweeper.core.times import Clock
-from sweeper.simulation import Era, Fleet, Server, agmsg, alone, bb, scenarios
-from sweeper.simulation.timeline import play
+from sweeper.demo.simulation import Era, Fleet, Server, agmsg, alone, bb, scenarios
+from sweeper.demo.simulation.timeline import play
 
 _INCIDENTS = (
     (scenarios.ack_then_crash, scenarios.ACK_THEN_CRASH_LENGTH),

@@ -13,10 +13,10 @@ from sweeper.core.incidents import Action, SendStatus, Status
 from sweeper.core.result import SweepResult
 from sweeper.core.times import Clock, system_clock
 from sweeper.demo.narrator import Narrator
+from sweeper.demo.simulation.bb.scenarios import ORPHAN_EXECUTION
 from sweeper.demo.stage import Stage, broken_fleets
 from sweeper.reporting.terminal import print_sweep
-from sweeper.simulation.bb.scenarios import ORPHAN_EXECUTION
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 
 
 def run_demo(folder: Path, console: Console, clock: Clock = system_clock) -> bool:

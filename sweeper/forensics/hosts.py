@@ -22,7 +22,6 @@ from sweeper.detect.settings import check_settings, thresholds
 from sweeper.forensics.catch_up import catch_up, fork_state, present_sources, stored_sources, unparsed
 from sweeper.forensics.ledger import load_ledger
 from sweeper.forensics.scope import Scope
-from sweeper.judge import open_judge
 from sweeper.live.processes import Missing, Process, SystemProcesses
 from sweeper.live.seat_book import open_seat_book
 from sweeper.model.archive import Archive, find_archive, fingerprint_of
@@ -41,6 +40,7 @@ from sweeper.store.peers import look_at_peers
 from sweeper.store.records import save_incidents
 from sweeper.store.state import State, read_state
 from sweeper.store.sweeps import last_sweep
+from sweeper.sweep.pipeline import open_judge
 
 ARCHIVE = "archive"  # the folder, in a host's scratch, for its copy of the archive
 

@@ -7,7 +7,7 @@ from sweeper.config import load_config
 from sweeper.config.alerts import AlertConfig
 from sweeper.core.times import system_clock
 from sweeper.demo.stage import broken_fleets
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.alerts.loopback import Service
 from tests.command import sweeper
 

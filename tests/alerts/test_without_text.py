@@ -13,7 +13,7 @@ import pytest
 from sweeper.config import Config, SourceConfig
 from sweeper.core.documents import Duration
 from sweeper.core.incidents import Action, Evidence, Fact, Remedy, Severity
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.alerts.cases import ITEM, SINCE, TRY, closed, incident
 from tests.alerts.services import SERVICES, Webhook
 

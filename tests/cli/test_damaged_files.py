@@ -8,7 +8,7 @@ import shutil
 import pytest
 import zstandard
 
-from sweeper.simulation import Era, Fleet
+from sweeper.demo.simulation import Era, Fleet
 from tests.command import SAMPLE, sweeper
 
 LOOP, NOW = SAMPLE.with_name("replay-loop"), "2026-07-21T06:45:00Z"

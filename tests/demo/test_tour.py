@@ -22,7 +22,7 @@ def test_recovers_the_lost_work_and_says_where_the_reports_are(tmp_path):
 
 
 def test_owns_up_and_stops_when_the_sweep_does_not_find_what_it_told_of(tmp_path, monkeypatch):
-    monkeypatch.setattr("sweeper.simulation.agmsg.Bridge.skip_lock", lambda *_, **__: None)
+    monkeypatch.setattr("sweeper.demo.simulation.agmsg.Bridge.skip_lock", lambda *_, **__: None)
     went_well, output = run(tmp_path)
     assert not went_well
     assert "FAILED  All six were found" in output and "to quill" not in output

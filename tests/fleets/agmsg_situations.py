@@ -5,7 +5,7 @@ The team's `lead` is healthy. The script makes the agent under test with `join`,
 
 import os
 
-from sweeper.simulation.agmsg import Generation, Mode
+from sweeper.demo.simulation.agmsg import Generation, Mode
 
 from .harness import WORK, Gallery
 

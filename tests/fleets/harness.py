@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from sweeper.config import Config, RecoveryConfig, SourceConfig
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 
 WORK = "索引を再構築して, потом доложи 🙂"
 

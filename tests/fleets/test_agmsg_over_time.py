@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from sweeper.config import Config, SourceConfig
-from sweeper.simulation.agmsg import Agmsg, Generation
-from sweeper.sweep import sweep
+from sweeper.demo.simulation.agmsg import Agmsg, Generation
+from sweeper.sweep.run import sweep
 from tests.sources.readers.harness import some
 
 from .harness import WORK, alarms, look, wording

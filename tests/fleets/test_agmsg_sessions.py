@@ -2,7 +2,7 @@
 
 import pytest
 
-from sweeper.simulation.agmsg import Agmsg, Generation
+from sweeper.demo.simulation.agmsg import Agmsg, Generation
 
 from .harness import WORK, alarms, look
 

@@ -3,8 +3,8 @@ from functools import partial
 
 import pytest
 
-from sweeper.simulation.agmsg import Agmsg, Generation
-from sweeper.simulation.timeline import minutes, play
+from sweeper.demo.simulation.agmsg import Agmsg, Generation
+from sweeper.demo.simulation.timeline import minutes, play
 from tests.agreement import check_views
 
 from .agmsg_situations import GALLERY, SWEEP

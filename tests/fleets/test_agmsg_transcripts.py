@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from sweeper.simulation.agmsg import Agmsg, Daemon, Generation, Mode
-from sweeper.simulation.timeline import minutes, play
+from sweeper.demo.simulation.agmsg import Agmsg, Daemon, Generation, Mode
+from sweeper.demo.simulation.timeline import minutes, play
 from tests.agreement import check_views
 from tests.live.tables import write_status
 

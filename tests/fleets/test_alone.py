@@ -8,10 +8,10 @@ import pytest
 
 from sweeper.config import Config, SourceConfig
 from sweeper.config.schema import AgentConfig
-from sweeper.simulation.alone import Home, Team
-from sweeper.simulation.alone.team import LEAD
-from sweeper.simulation.timeline import minutes, play
-from sweeper.sweep import sweep
+from sweeper.demo.simulation.alone import Home, Team
+from sweeper.demo.simulation.alone.team import LEAD
+from sweeper.demo.simulation.timeline import minutes, play
+from sweeper.sweep.run import sweep
 from tests.agreement import check_views
 from tests.fleets.harness import WORK, Gallery, alarms
 

@@ -6,8 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from sweeper.cli import make_app
-from sweeper.simulation.bb import Bb, Era, Fate, Server
-from sweeper.simulation.bb.store import compact
+from sweeper.demo.simulation.bb import Bb, Era, Fate, Server
+from sweeper.demo.simulation.bb.store import compact
 from sweeper.store.clock import note_time
 from sweeper.store.state import open_state
 

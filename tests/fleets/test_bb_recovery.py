@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sweeper.simulation.bb import Bb, Era, Execution, Fate, Fault, Server
-from sweeper.simulation.timeline import minutes
+from sweeper.demo.simulation.bb import Bb, Era, Execution, Fate, Fault, Server
+from sweeper.demo.simulation.timeline import minutes
 from tests.sources.readers.harness import some
 
 from .harness import WORK, alarms, look

@@ -2,8 +2,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from sweeper.simulation.bb import Bb, Era, Server
-from sweeper.simulation.timeline import minutes, play
+from sweeper.demo.simulation.bb import Bb, Era, Server
+from sweeper.demo.simulation.timeline import minutes, play
 from tests.agreement import check_views
 
 from .bb_situations import HOST_RESTART, SERVER_RESTART, SWEEP, afterwards, queue, turns

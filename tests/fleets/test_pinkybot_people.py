@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from sweeper.config import Config, SourceConfig
-from sweeper.simulation.pinkybot.server import Behaviour
-from sweeper.sweep import sweep
+from sweeper.demo.simulation.pinkybot.server import Behaviour
+from sweeper.sweep.run import sweep
 from tests.agreement import check_views
 from tests.fleets.harness import alarms
 from tests.recovery.scene import WORK, staged

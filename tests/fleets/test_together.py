@@ -1,11 +1,11 @@
 from datetime import UTC, datetime, timedelta
 
 from sweeper.config import Config, SourceConfig
-from sweeper.simulation import Era, Fleet, scenarios
-from sweeper.simulation.agmsg import Agmsg
-from sweeper.simulation.bb import Bb
-from sweeper.simulation.timeline import play
-from sweeper.sweep import sweep
+from sweeper.demo.simulation import Era, Fleet, scenarios
+from sweeper.demo.simulation.agmsg import Agmsg
+from sweeper.demo.simulation.bb import Bb
+from sweeper.demo.simulation.timeline import play
+from sweeper.sweep.run import sweep
 
 from .harness import WORK, alarms
 

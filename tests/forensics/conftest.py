@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from sweeper.simulation import Delivery, Era, Fleet, Outcome
-from sweeper.simulation.agmsg import Agmsg
-from sweeper.simulation.bb import Bb, Fate
+from sweeper.demo.simulation import Delivery, Era, Fleet, Outcome
+from sweeper.demo.simulation.agmsg import Agmsg
+from sweeper.demo.simulation.bb import Bb, Fate
 from tests.forensics.looking import HOSTILE, SECRET, copy_of
 
 KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"

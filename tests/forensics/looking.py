@@ -6,10 +6,10 @@ from datetime import UTC
 
 from rich.console import Console
 
+from sweeper.cli.screens.heading import Setting
 from sweeper.config import Config, SourceConfig
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
-from sweeper.forensics.screens.heading import Setting
 from sweeper.forensics.trace import Search, trace
 
 HOSTILE = "Ship it \x1b[2J\x1b]0;owned\x07 [bold red]now[/] \u202eplease\nLOST forged line"

@@ -2,13 +2,13 @@
 
 import pytest
 
+from sweeper.cli.screens.status import print_status
 from sweeper.config import Config
+from sweeper.demo.simulation import Era, Fleet, Transport
 from sweeper.forensics.named import named_queries
 from sweeper.forensics.period import Period
-from sweeper.forensics.screens.status import print_status
 from sweeper.forensics.status import fleet_status
 from sweeper.reporting.pages.health import find_health
-from sweeper.simulation import Era, Fleet, Transport
 from tests.forensics.looking import copy_of, printed
 from tests.live.machine import Machine
 from tests.parsers import claude_rows as claude

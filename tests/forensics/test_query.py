@@ -4,7 +4,7 @@ import pytest
 from sweeper.core.errors import UsageError
 from sweeper.forensics.named import named_queries
 from sweeper.forensics.period import Period
-from sweeper.query import Query, run_query, writing
+from sweeper.forensics.query import Query, run_query, writing
 from tests.forensics.conftest import KEY_LINE
 from tests.forensics.looking import SECRET, fingerprint
 

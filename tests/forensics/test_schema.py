@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from sweeper.cli.screens.schema import as_markdown
 from sweeper.forensics.schema import describe_model, meanings
-from sweeper.forensics.screens.schema import as_markdown
 
 FIX = "edit sweeper/forensics/schema.toml, then run: sweeper schema --markdown > docs/model.md"
 

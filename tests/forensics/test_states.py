@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
+from sweeper.cli.screens.show import print_explanation
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Attempt, Decision, Item
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
-from sweeper.forensics.screens.show import print_explanation
 from sweeper.forensics.show import explain
 from sweeper.forensics.status import fleet_status
 from sweeper.forensics.trace import Search, trace

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from sweeper.cli.screens.status import print_status
 from sweeper.core.documents import Duration
-from sweeper.forensics.screens.status import print_status
 from sweeper.forensics.status import fleet_status
 from tests.forensics.looking import printed, prose
 

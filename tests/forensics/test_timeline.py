@@ -2,10 +2,10 @@ from datetime import timedelta
 
 import pytest
 
+from sweeper.cli.screens.timeline import print_timeline
 from sweeper.core.errors import UsageError
 from sweeper.forensics.agents import find_agents
 from sweeper.forensics.period import Period
-from sweeper.forensics.screens.timeline import print_timeline
 from sweeper.forensics.timeline import timeline
 from tests.forensics.looking import printed, prose
 

@@ -4,11 +4,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from sweeper.cli.screens.heading import Setting
+from sweeper.cli.screens.trace import print_trace
 from sweeper.core.errors import UsageError
 from sweeper.forensics.agents import find_agents
 from sweeper.forensics.period import Period
-from sweeper.forensics.screens.heading import Setting
-from sweeper.forensics.screens.trace import print_trace
 from sweeper.forensics.trace import Search, trace
 from tests.forensics.looking import SECRET, fate_of, printed, prose, steps_of, story_of
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from sweeper.cli.screens.status import print_status
+from sweeper.cli.screens.trace import print_trace
 from sweeper.config import Config
 from sweeper.forensics.agents import find_agents
 from sweeper.forensics.period import Period
-from sweeper.forensics.screens.status import print_status
-from sweeper.forensics.screens.trace import print_trace
 from sweeper.forensics.status import fleet_status
 from sweeper.forensics.timeline import timeline
 from sweeper.forensics.trace import Search, trace

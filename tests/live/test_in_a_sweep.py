@@ -14,7 +14,7 @@ from sweeper.core.incidents import SendStatus
 from sweeper.core.times import system_clock
 from sweeper.live.processes import SystemProcesses
 from sweeper.recovery.routes import tmux as tmux_route
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.live.private_tmux import private_tmux, until
 from tests.live.tables import write_status
 

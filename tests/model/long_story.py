@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from sweeper.config import SourceConfig
-from sweeper.simulation import Cli, Delivery, Era, Fleet, Outcome, agmsg, alone, bb
+from sweeper.demo.simulation import Cli, Delivery, Era, Fleet, Outcome, agmsg, alone, bb
 
 START = datetime(2026, 9, 1, 9, tzinfo=UTC)
 EPISODES = []

@@ -9,7 +9,7 @@ from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.model import build
 from sweeper.model.archive import read_index
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.command import sweeper
 from tests.forensics.looking import fate_of, story_of
 from tests.recovery.scene import staged

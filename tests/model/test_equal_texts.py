@@ -1,7 +1,7 @@
 """Equal texts are judged by running totals, which must give what pairing each with each would."""
 
-from sweeper.judge import open_judge
-from sweeper.simulation import Delivery
+from sweeper.demo.simulation import Delivery
+from sweeper.sweep.pipeline import open_judge
 from tests.recovery.scene import WORK, staged
 
 

@@ -9,13 +9,13 @@ from datetime import timedelta
 import pytest
 
 from sweeper.config import Config
+from sweeper.demo.simulation.agmsg.stores import on_one_line
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import thresholds
 from sweeper.model.build import link
 from sweeper.model.engine import Engine
 from sweeper.recovery.letter import Enclosure, Notice, write_letter, write_notice, write_pointer
 from sweeper.recovery.routes.tmux_text import pasteable
-from sweeper.simulation.agmsg.stores import on_one_line
 from sweeper.sources.parsing.catalog import load_parsers
 from tests.recovery.cases import ITEM, NOW, ago, order
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sweeper.config import Config
 from sweeper.model import build, window
 from sweeper.model.archive import read_index, rows_of
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.model.long_story import EPISODES, START, World, routine
 from tests.sources.readers.harness import EFFORT, some
 

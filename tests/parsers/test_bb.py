@@ -2,7 +2,7 @@
 
 import pytest
 
-from sweeper.simulation.bb import Bb, Era, Fate
+from sweeper.demo.simulation.bb import Bb, Era, Fate
 from tests.parsers.model import START, Model
 
 STORIES = {}

@@ -6,8 +6,8 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sweeper.simulation.agmsg.install import Agmsg
-from sweeper.simulation.agmsg.member import Mode
+from sweeper.demo.simulation.agmsg.install import Agmsg
+from sweeper.demo.simulation.agmsg.member import Mode
 from tests.real.clis import ClaudeCode
 
 TEAM = "crew"
@@ -26,7 +26,7 @@ class Crew:
         self._agmsg = Agmsg(box.home, live=True)
         self._team = self._agmsg.team(TEAM)
         self.root = self._agmsg.root
-        send = shlex.join([sys.executable, "-m", "sweeper.simulation.agmsg.send", str(self.root), "EVENTS"])
+        send = shlex.join([sys.executable, "-m", "sweeper.demo.simulation.agmsg.send", str(self.root), "EVENTS"])
         (self.root / "scripts/send.sh").write_text(f'exec {send} "$(date -u +%FT%TZ)" "$@"\n')
         watch = shlex.join([sys.executable, str(Path(__file__).with_name("watcher.py")), str(self.root), TEAM])
         (self.root / "scripts/watch.sh").write_text(f'#!/bin/sh\nexec {watch} "$@"\n')

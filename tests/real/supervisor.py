@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sweeper.config import load_config
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.real.clis import until
 
 _PROGRAM = Path(sys.executable).with_name("sweeper")

@@ -6,9 +6,9 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sweeper.simulation.agmsg.stores import Generation, open_store
-from sweeper.simulation.clock import Clock, Ids
-from sweeper.simulation.database import Journal
+from sweeper.demo.simulation.agmsg.stores import Generation, open_store
+from sweeper.demo.simulation.clock import Clock, Ids
+from sweeper.demo.simulation.database import Journal
 
 
 def watch(root, team, name):

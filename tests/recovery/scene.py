@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweeper.config import load_config
-from sweeper.judge import open_judge
+from sweeper.demo.simulation import Era, Fleet, Server
 from sweeper.recovery.history import history
-from sweeper.simulation import Era, Fleet, Server
 from sweeper.store.state import read_state
-from sweeper.sweep import sweep
-from sweeper.watch.waiting import Timing, WaitingSweep
+from sweeper.sweep.pipeline import open_judge
+from sweeper.sweep.run import sweep
+from sweeper.sweep.waiting import Timing, WaitingSweep
 
 WORK = "Review the refund branch.\n\nIt needs a verdict by noon."
 _CONFIG = """\

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sweeper.simulation.pinkybot.server import Behaviour
+from sweeper.demo.simulation.pinkybot.server import Behaviour
 from tests.recovery.scene import WORK, only
 
 

@@ -3,14 +3,14 @@
 import pytest
 
 from sweeper.core.incidents import Action, SendStatus, Status
-from sweeper.recovery.by_hand import close, resend
-from sweeper.simulation import Behaviour, Delivery
+from sweeper.demo.simulation import Behaviour, Delivery
 from sweeper.store.records import load_incidents
 from sweeper.store.resolutions import resolve
 from sweeper.store.state import edit_state
+from sweeper.sweep.by_hand import close, resend
 from tests.agreement import check_views
 from tests.recovery.scene import WORK, only
-from tests.recovery.test_owed import start_up
+from tests.sweep.test_owed import start_up
 
 
 def cancel(scene):

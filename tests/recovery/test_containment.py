@@ -4,11 +4,11 @@ import pytest
 
 from sweeper.config import Config, RecoveryConfig
 from sweeper.core.incidents import Action, Certainty, Decision, DecisionKind, Incident, Remedy, SendStatus, Severity
-from sweeper.recovery.by_hand import resend
+from sweeper.demo.simulation import scenarios
+from sweeper.demo.simulation.timeline import play
 from sweeper.recovery.containment import checked, should_contain, with_containment
 from sweeper.recovery.plan import Situation
-from sweeper.simulation import scenarios
-from sweeper.simulation.timeline import play
+from sweeper.sweep.by_hand import resend
 from tests.recovery.cases import AGENT, NOW, ago
 from tests.recovery.scene import only
 

@@ -10,8 +10,8 @@ import pytest
 
 from sweeper.core.errors import StateError
 from sweeper.core.incidents import SendStatus
+from sweeper.demo.simulation import Behaviour
 from sweeper.recovery.dispatch import Dispatcher
-from sweeper.simulation import Behaviour
 from sweeper.store.state import open_state
 from tests.recovery.scene import only
 

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from sweeper.config import Config, SourceConfig
 from sweeper.core.incidents import Action, SendStatus
-from sweeper.judge import open_judge
-from sweeper.recovery.by_hand import resend
-from sweeper.simulation.bb import Bb, Era, Execution, Fault, Server, Thread
+from sweeper.demo.simulation.bb import Bb, Era, Execution, Fault, Server, Thread
 from sweeper.store.shared_record import record_path
-from sweeper.sweep import sweep
+from sweeper.sweep.by_hand import resend
+from sweeper.sweep.pipeline import open_judge
+from sweeper.sweep.run import sweep
 from tests.recovery.scene import only
 
 SECRET = "ghp_" + "a1B2" * 9

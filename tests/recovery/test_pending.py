@@ -4,6 +4,8 @@ import pytest
 
 from sweeper.config import RecoveryConfig
 from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus
+from sweeper.demo.simulation import Behaviour
+from sweeper.demo.simulation.timeline import minutes
 from sweeper.recovery.confirm import rule_out
 from sweeper.recovery.letter import Notice, notice_marker
 from sweeper.recovery.pending import Pending, pending_sends, soonest
@@ -11,8 +13,6 @@ from sweeper.recovery.plan import Plan, Ruling, Situation
 from sweeper.recovery.policy import KEY_REFUSED, decide
 from sweeper.recovery.review import Outlook
 from sweeper.recovery.routes.base import UNAVAILABLE
-from sweeper.simulation import Behaviour
-from sweeper.simulation.timeline import minutes
 from sweeper.store.state import open_state
 from tests.recovery.cases import AGENT, ITEM, NOW, WORK, ago, attempt
 

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sweeper.core.incidents import Action, SendStatus, Status
-from sweeper.simulation import Behaviour, Server, scenarios
-from sweeper.simulation.timeline import play
+from sweeper.demo.simulation import Behaviour, Server, scenarios
+from sweeper.demo.simulation.timeline import play
 from sweeper.store.pause import set_paused
 from tests.recovery.scene import WORK, only
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from sweeper.core.incidents import Action, SendStatus, Status
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.recovery.scene import WORK, only
 from tests.sources.readers.harness import EFFORT
 

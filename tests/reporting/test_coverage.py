@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from sweeper.config import Config, SourceConfig
+from sweeper.demo.simulation import Era, Fleet
 from sweeper.reporting.as_json import sweep_json
 from sweeper.reporting.coverage import say_names
-from sweeper.simulation import Era, Fleet
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.command import sweeper
 from tests.reporting.test_terminal import words
 

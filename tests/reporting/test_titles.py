@@ -10,9 +10,9 @@ import pytest
 from sweeper.config import load_config
 from sweeper.core.incidents import Fact
 from sweeper.core.times import system_clock
+from sweeper.demo.simulation.bb import Bb
 from sweeper.reporting.titles import in_prose, titles_of, with_titles
-from sweeper.simulation.bb import Bb
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.alerts.loopback import Clock, Service
 from tests.command import sweeper
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import pytest
 
 from sweeper.config import SourceConfig
-from sweeper.doctor.checks import Outcome
-from sweeper.doctor.signing import prove_key
-from sweeper.simulation import Era, Fleet, Server
+from sweeper.demo.simulation import Era, Fleet, Server
+from sweeper.setup.doctor.checks import Outcome
+from sweeper.setup.doctor.signing import prove_key
 from sweeper.sources.finding import Source
 from tests.command import sweeper
 

@@ -14,7 +14,7 @@ from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.sources.readers.batches import Reading
 from sweeper.store.ingest import ingest
 from sweeper.store.state import open_state
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.parsers import claude_rows as claude
 from tests.parsers import codex_rows as codex
 from tests.parsers.model import NOW, Model, epoch

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from sweeper.config import Config, SourceConfig
 from sweeper.config.alerts import AlertConfig
-from sweeper.simulation import Era, Fleet, Server, scenarios
-from sweeper.simulation.timeline import play
+from sweeper.demo.simulation import Era, Fleet, Server, scenarios
+from sweeper.demo.simulation.timeline import play
 from sweeper.store.state import LEDGER
 from sweeper.store.versions import FORMAT_VERSION
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 
 FROZEN = Path(__file__).with_name("frozen")
 START = datetime(2026, 7, 16, 14, tzinfo=UTC)

@@ -12,16 +12,16 @@ import pytest
 from msgspec.structs import replace
 
 from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus
+from sweeper.demo.simulation.pinkybot.server import Behaviour
 from sweeper.recovery.dispatch import Dispatcher
-from sweeper.simulation.pinkybot.server import Behaviour
 from sweeper.store import shared_record
 from sweeper.store.actions import load_decisions, save_decisions
 from sweeper.store.shared_record import Entry, Fleet, OvertakenError, read_record, record_path, write_record
 from sweeper.store.state import edit_state
 from tests.command import sweeper
 from tests.recovery.scene import WORK, only, staged
-from tests.recovery.test_owed import start_up
 from tests.sources.readers.harness import some
+from tests.sweep.test_owed import start_up
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from sweeper.store.actions import load_attempts
 from sweeper.store.state import open_state, read_state
 from sweeper.store.sweeps import load_sources
 from sweeper.store.versions import FORMAT_VERSION, upgrade
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.command import sweeper
 from tests.store.freeze import START, thaw
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from sweeper.core.errors import UsageError, first_line
+from sweeper.forensics.report import HostReport
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.html import render_fleet, render_incident
@@ -15,7 +16,6 @@ from sweeper.reporting.markdown import render_context, render_summary
 from sweeper.reporting.pages.files import INDEX, page_name, read_stamp, write_file
 from sweeper.reporting.pages.fleet import responses
 from sweeper.reporting.pages.forms import Form
-from sweeper.reporting.pages.gathering import HostReport
 from sweeper.reporting.pages.reproduce import reproducing_command, reproducing_sql
 
 

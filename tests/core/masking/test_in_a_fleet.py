@@ -6,10 +6,10 @@ import pytest
 
 from sweeper.config import Config, SourceConfig
 from sweeper.core.errors import SourceError
-from sweeper.judge import open_judge
+from sweeper.demo.simulation.alone.home import Home
 from sweeper.recovery.facts import work_facts
 from sweeper.recovery.originals import original_text
-from sweeper.simulation.alone.home import Home
+from sweeper.sweep.pipeline import open_judge
 from tests.alerts.loopback import START
 from tests.core.masking.texts import CREDENTIALS, jumble
 from tests.recovery.cases import order

@@ -1,6 +1,6 @@
 """What people and parents do after a failure that they can see."""
 
-from sweeper.simulation.bb import Fate
+from sweeper.demo.simulation.bb import Fate
 
 from ..harness import WORK, Gallery
 from . import CALM, HOST_RESTART

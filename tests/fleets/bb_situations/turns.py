@@ -1,6 +1,6 @@
 """Messages that have been passed to a provider."""
 
-from sweeper.simulation.bb import Fate
+from sweeper.demo.simulation.bb import Fate
 
 from ..harness import WORK, Gallery
 from . import CALM, FROM_AUG, HOST_RESTART, JUST_NOW, NEW, SWEEP

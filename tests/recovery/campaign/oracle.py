@@ -8,7 +8,6 @@ import json
 from contextlib import contextmanager
 from datetime import datetime
 
-from sweeper import judge, sweep
 from sweeper.core.incidents import Action, Certainty, Incident, Item, Remedy, Severity
 from sweeper.core.result import SourceReport
 from sweeper.detect.runner import Findings
@@ -18,6 +17,8 @@ from sweeper.reporting.titles import TITLES_SQL
 from sweeper.store.actions import load_attempts
 from sweeper.store.holds import load_holds
 from sweeper.store.records import Tracked
+from sweeper.sweep import pipeline as judge
+from sweeper.sweep import run as sweep
 from tests.recovery.campaign.troubles import WORK
 
 _RULES = {None: "stalled_assignment", "queued": "undelivered_message", "claimed": "orphaned_claim"}

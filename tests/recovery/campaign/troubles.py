@@ -8,7 +8,7 @@ from datetime import timedelta
 import httpx
 
 from sweeper.config import SourceConfig
-from sweeper.simulation import Behaviour, Era, Fleet, Server, bb
+from sweeper.demo.simulation import Behaviour, Era, Fleet, Server, bb
 
 WORK = "Review the refund branch."
 PATIENCE = 0.2  # seconds that a sweep waits in a round in which the fleet is slow

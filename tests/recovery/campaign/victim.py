@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import httpx
 
 from sweeper.store.state import State
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.recovery.campaign import oracle
 
 # Each commit is known by the last statement in it.

@@ -4,8 +4,8 @@ from functools import cache
 
 import httpx
 
-from sweeper import judge
 from sweeper.recovery import letter
+from sweeper.sweep import pipeline as judge
 from tests.recovery.campaign import runs  # noqa: F401
 
 judge.load_parsers, judge.load_rules = cache(judge.load_parsers), cache(judge.load_rules)

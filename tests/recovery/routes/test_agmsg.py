@@ -8,12 +8,12 @@ import pytest
 from sweeper.config import RecoveryConfig, SourceConfig
 from sweeper.core.documents import Duration
 from sweeper.core.incidents import Item
+from sweeper.demo.simulation.agmsg import Agmsg, Generation
 from sweeper.recovery.facts import AgentFacts, Origin, WorkFacts
 from sweeper.recovery.letter import Enclosure, Letter
 from sweeper.recovery.plan import Order
 from sweeper.recovery.routes.agmsg import AgmsgRoute
 from sweeper.recovery.routes.base import Setup
-from sweeper.simulation.agmsg import Agmsg, Generation
 from sweeper.sources.finding import Source
 
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")

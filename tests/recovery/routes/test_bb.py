@@ -9,13 +9,13 @@ import pytest
 from sweeper.config import SourceConfig
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Item
+from sweeper.demo.simulation.bb import Bb, Era, Execution, Fate, Fault, Server
+from sweeper.demo.simulation.loopback import Loopback
 from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.letter import Enclosure, Letter
 from sweeper.recovery.plan import Order
 from sweeper.recovery.routes.base import Setup
 from sweeper.recovery.routes.bb import BbRoute
-from sweeper.simulation.bb import Bb, Era, Execution, Fate, Fault, Server
-from sweeper.simulation.loopback import Loopback
 from sweeper.sources.finding import Source
 
 RECORDING = Path(__file__).parents[4] / "shared/captures/bb-2026-05/http.md"

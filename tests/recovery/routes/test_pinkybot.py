@@ -4,11 +4,11 @@ import pytest
 
 from sweeper.config import SourceConfig
 from sweeper.core.incidents import SendStatus
+from sweeper.demo.simulation import Behaviour, Era, Fleet, Server
 from sweeper.recovery.letter import Enclosure, write_letter
 from sweeper.recovery.routes.base import Condition, Setup
 from sweeper.recovery.routes.pinkybot import PinkyBotRoute, sign
 from sweeper.recovery.routing import readiness
-from sweeper.simulation import Behaviour, Era, Fleet, Server
 from sweeper.sources.finding import Source
 from tests.recovery.cases import AGENT, order
 

@@ -25,7 +25,7 @@ from sweeper.reporting.pages.after_sweep import redraw, with_reports
 from sweeper.reporting.pages.reproduce import reproducing_sql
 from sweeper.store.records import Tracked, save_incidents
 from sweeper.store.state import open_state
-from sweeper.sweep import sweep
+from sweeper.sweep.run import sweep
 from tests.command import SAMPLE, SAMPLE_NOW, sweeper
 from tests.reporting.page import Page
 

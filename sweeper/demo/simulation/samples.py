@@ -1,0 +1,162 @@
+"""Writes the sample fleets and their README: `python -m sweeper.demo.simulation.samples samples`."""
+
+import argparse
+import shutil
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+from sweeper.demo.simulation import agmsg, alone, bb, scenarios
+from sweeper.demo.simulation.database import Journal
+from sweeper.demo.simulation.install import Install
+from sweeper.demo.simulation.pinkybot.fleet import Fleet
+from sweeper.demo.simulation.pinkybot.terms import Era
+from sweeper.demo.simulation.timeline import Script, play
+
+_INTRODUCTION = """\
+# Sample fleets
+
+Six small fleets, each frozen during one incident. They are simulated: the formats are real, and the agents and their
+messages are invented. `PinkyBot/`, `bb/` and `agmsg/` are installs, and `claude/` and `codex/` stand for `~/.claude`
+and `~/.codex`.
+
+Run the commands from the top of the repository. `--now` judges a copy as of that time, so nothing is sent, and each
+command exits with status 1. `python -m sweeper.demo.simulation.samples samples` writes this folder again.
+"""
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    install: Callable[..., Install]  # given its folder, and `start`
+    script: Callable[[Any, datetime], Script]
+    now: datetime
+    length: timedelta
+    sources: tuple[str, ...]
+    story: str
+    verdict: str
+
+    @property
+    def command(self) -> str:
+        paths = " ".join(f"samples/{self.name}/{part}" for part in self.sources)
+        return f"sweeper sweep {paths} --now {self.now:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _frozen(kind: Callable[..., Install], era: Enum) -> Callable[..., Install]:
+    return lambda folder, start: kind(folder, era, start, journal=Journal.ROLLBACK)
+
+
+SAMPLES = (
+    Sample(
+        "ack-then-crash",
+        _frozen(Fleet, Era.JUL),
+        scenarios.ack_then_crash,
+        datetime(2026, 7, 16, 14, 35, tzinfo=UTC),
+        scenarios.ACK_THEN_CRASH_LENGTH,
+        ("PinkyBot", "claude"),
+        story="`quill` fetches two messages from its inbox: `marlow` wants a review, and `tamsin` is holding a release "
+        "for it. It acknowledges both, and crashes while the tests run. Its fresh session finds the inbox empty and "
+        "stands by. The store shows both messages as read and answered.",
+        verdict="`stalled_assignment` for `quill`, critical and proven, with both messages. Remedy: `resend`.",
+    ),
+    Sample(
+        "replay-loop",
+        _frozen(Fleet, Era.JUL),
+        scenarios.replay_loop,
+        datetime(2026, 7, 21, 6, 45, tzinfo=UTC),
+        scenarios.REPLAY_LOOP_LENGTH,
+        ("PinkyBot", "claude", "codex"),
+        story="`bastian`, a Codex agent, starts a long test run for `odile`. The watchdog kills it after 610 s and "
+        "replays the queue, then does so three times more, at depth 3, 6, 7 and 7. `odile` gets ten duplicate "
+        "acknowledgements and no test result. The watchdog is switched off in `bastian`'s settings.",
+        verdict="`replay_amplification` for `bastian`, critical and proven. Remedy: `contain`, since a re-send would "
+        "feed the loop. Also `ignored_setting`.",
+    ),
+    Sample(
+        "no-receipt",
+        _frozen(Fleet, Era.AUG1),
+        scenarios.no_receipt,
+        datetime(2026, 8, 6, 11, 15, tzinfo=UTC),
+        scenarios.NO_RECEIPT_LENGTH,
+        ("PinkyBot", "claude"),
+        story="`ferris` has an hourly wake, `mailbox-triage`, and a second, `mailbox-guard`, to check that the first "
+        "ran. For two days all 96 fires fail at once with `wake callback returned no positive receipt`. `ferris` "
+        "still answers messages, so it looks well.",
+        verdict="One `instant_no_receipt_wake` for `ferris`, critical and proven. Remedy: `resend`, of the newest fire "
+        "of each schedule only.",
+    ),
+    Sample(
+        "orphaned-claim",
+        _frozen(bb.Bb, bb.Era.AUG),
+        scenarios.orphaned_claim,
+        datetime(2026, 8, 19, 10, 12, tzinfo=UTC),
+        scenarios.ORPHANED_CLAIM_LENGTH,
+        ("bb",),
+        story="One bb thread queues a message for another, and is told that it was accepted. The server claims the "
+        "row in order to send it, and dies. Three minutes later the message is in neither the queue listing nor the "
+        "thread's log, and the thread looks idle.",
+        verdict="`orphaned_claim`, critical and proven. Remedy: `wait`, since bb frees the claim after five minutes, "
+        "and a copy sent by hand would be delivered as well. With `--now` four minutes later the remedy is `resend`.",
+    ),
+    Sample(
+        "lock-skip",
+        _frozen(agmsg.Agmsg, agmsg.Generation.EVENTS),
+        scenarios.lock_skip,
+        datetime(2026, 8, 26, 16, 40, tzinfo=UTC),
+        scenarios.LOCK_SKIP_LENGTH,
+        ("agmsg",),
+        story="`linnet` is a Codex agent in the agmsg team `dock`. A lock with a live owner makes its bridge skip its "
+        "own inbox. The bridge stops after three failures and is restarted every 12 s, so it looks alive. Two "
+        "messages from `osric` are unread behind it.",
+        verdict="`bridge_down` for `dock/linnet`, critical and proven. It names the lock and its owner, the command "
+        "that deletes it, and the risk of that. Remedy: `notify`, since both messages arrive once the bridge works.",
+    ),
+    Sample(
+        "no-fleet",
+        alone.Home,
+        scenarios.no_fleet,
+        datetime(2026, 12, 3, 15, 20, tzinfo=UTC),
+        scenarios.NO_FLEET_LENGTH,
+        ("claude",),
+        story="Two sessions of Claude Code, with nothing on top. `planner` gives a job to `orders` by `SendMessage`, "
+        "starts a teammate and a subagent, and promises a report. Then both CLIs are killed. `orders` is resumed, and "
+        "sits at an empty prompt.",
+        verdict="Three `stalled_assignment`s. That of `orders` is critical and proven, and a live sweep that saw its "
+        "CLI idle would re-send it. Those of the teammate and of `planner` are suspected. Remedy: `notify`.",
+    ),
+)
+
+
+def write_samples(folder: Path) -> None:
+    for sample in SAMPLES:
+        _write(sample, folder / sample.name)
+    sections = [
+        f"## {sample.name}\n\n{_wrapped(sample.story)}\n\n```sh\n{sample.command}\n```\n\n{_wrapped(sample.verdict)}\n"
+        for sample in SAMPLES
+    ]
+    (folder / "README.md").write_text("\n".join([_INTRODUCTION, *sections]), encoding="utf-8")
+
+
+def _write(sample: Sample, folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    start = sample.now - sample.length
+    with sample.install(folder, start) as fleet:
+        play(fleet, sample.script(fleet, start))
+    for journal in folder.rglob("*-journal"):
+        journal.unlink()
+    for unused in {path.name for path in folder.iterdir()} - set(sample.sources):
+        shutil.rmtree(folder / unused)
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 120, break_on_hyphens=False)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Write the sample fleets, replacing any that are there.")
+    parser.add_argument("folder", type=Path)
+    write_samples(parser.parse_args().folder)

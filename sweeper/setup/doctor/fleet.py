@@ -1,0 +1,135 @@
+"""The checks that need the model: each source, the rules, each agent's routes, and what is unguarded."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from sweeper.config.agents import tables_of
+from sweeper.core.result import SourceReport
+from sweeper.core.times import as_utc, show_duration
+from sweeper.model.engine import Engine
+from sweeper.recovery.facts import AgentFacts
+from sweeper.recovery.routes.base import Condition
+from sweeper.recovery.routes.pinkybot import PinkyBotRoute
+from sweeper.recovery.survey import Reach, reachable_agents
+from sweeper.reporting.coverage import find_coverage
+from sweeper.reporting.quantities import count
+from sweeper.reporting.titles import TITLES_SQL, titles_of, with_titles
+from sweeper.setup.doctor.checks import Check, Outcome
+from sweeper.setup.doctor.signing import prove_key
+from sweeper.setup.doctor.unguarded import WORKING, check_unguarded, is_reached
+from sweeper.sources.discover import unswept
+from sweeper.sweep.pipeline import Judge
+
+
+def check_fleet(
+    judge: Judge, environment: Mapping[str, str], shell: Mapping[str, str], *, acts: bool
+) -> tuple[list[Check], list[Check]]:
+    """The checks, and apart from them what is unguarded. The variables of `shell` may name more CLI homes."""
+    with judge.model() as (engine, reports):
+        verdict = judge.verdict(engine, reports)
+        checks = [check for report in verdict.sources for check in _source(engine, report, judge.config.lookback)]
+        agents = reachable_agents(engine, judge.config)
+        coverage = find_coverage(engine, judge.config, unswept((s.path for s in judge.sources), shell, judge.parsers))
+        titles = titles_of(engine.rows(TITLES_SQL))
+        named = [(row["agent_id"], row["agent"]) for row in engine.rows("SELECT agent_id, agent FROM agents")]
+        sender = judge.config.recovery.sender
+        homes = {
+            row["fleet"] for row in engine.rows("SELECT fleet FROM agents WHERE registered AND agent = $1", sender)
+        }
+    checks += [Check("rules", Outcome.FAIL, error) for error in verdict.errors]
+    if not verdict.errors:
+        checks.append(Check("rules", Outcome.OK, f"{count(len(judge.book.rules), 'rule')} ran"))
+    checks += check_agent_tables(judge.config.agents, named)
+    router = judge.courier.router
+    reaches = [Reach(agent, router.survey(agent)) for agent in agents]
+    for source in judge.sources:
+        if source.config.url and source.parser and source.parser.spec.route == PinkyBotRoute.name:
+            proof = prove_key(source, sender, environment, registered=source.name in homes)
+            outcome = proof.outcome
+            if outcome is Outcome.FAIL:
+                outcome = _trouble(excused=not _needs_key(source.name, reaches), acts=acts)
+                reaches = [_without_key(reach) if reach.agent.fleet == source.name else reach for reach in reaches]
+            checks.append(Check("routes", outcome, f"the key of {source.path}: {proof.text}"))
+    checks += check_routes(with_titles(reaches, titles), acts=acts)
+    return checks, check_unguarded(coverage, reaches, titles, acts=acts)
+
+
+def check_agent_tables(tables: Iterable[str], agents: Sequence[tuple[str, str]]) -> list[Check]:
+    """Warns of each `[agents.NAME]` that is none of these agents', which are given by id and name."""
+    names = {name: name for name in tables}
+    used = {name for agent_id, agent in agents for name in tables_of(names, agent_id, agent)}
+    fix = "so it has no effect; `sweeper status --all` lists their names"
+    return [
+        Check("rules", Outcome.WARN, f"[agents.{name}] names no agent, {fix}") for name in names if name not in used
+    ]
+
+
+def _needs_key(fleet: str, reaches: Sequence[Reach]) -> bool:
+    """It does, unless each of its agents is reached in another way, or is set not to use the daemon."""
+    own = [reach for reach in reaches if reach.agent.fleet == fleet]
+    return not own or any(_without_key(reach) != reach and not is_reached(_without_key(reach)) for reach in own)
+
+
+def _trouble(*, excused: bool, acts: bool) -> Outcome:
+    return Outcome.NOTE if excused else Outcome.FAIL if acts else Outcome.WARN
+
+
+def _without_key(reach: Reach) -> Reach:
+    """The key's own check says why its route does not work."""
+    return replace(reach, routes=[route for route in reach.routes if route.name != PinkyBotRoute.name])
+
+
+def _source(engine: Engine, report: SourceReport, lookback: timedelta) -> Iterator[Check]:
+    for problem in report.problems:
+        yield Check("sources", Outcome.FAIL, problem)
+    if report.problems and not report.files:
+        return
+    (row,) = engine.rows(
+        """
+        SELECT coalesce(era, (SELECT 'version ' || arg_max(version, last_at) FROM sessions WHERE source = $1)) AS era
+        FROM sources WHERE source = $1
+        """,
+        report.name,
+    )
+    what = f"{report.kind} {report.path}: " + ", ".join(filter(None, [row["era"], count(report.files, "file")]))
+    age = as_utc(engine.now) - report.last_event_at if report.last_event_at else None
+    fix = "if its agents have worked since, they write somewhere else: correct the path"
+    if age is None:
+        yield Check("sources", Outcome.WARN, f"{what}, and no activity was found; {fix}")
+    elif age > lookback:
+        yield Check("sources", Outcome.WARN, f"{what}, last active {show_duration(age)} ago; {fix}")
+    else:
+        yield Check("sources", Outcome.OK, f"{what}, last active {show_duration(age)} ago")
+    for note in report.notes:
+        yield Check("sources", Outcome.NOTE, note)
+
+
+def check_routes(reaches: Sequence[Reach], *, acts: bool) -> list[Check]:
+    """Agents that stand alike share a line. A route that is not needed, since another works, is only a note.
+
+    So is one that is down for an agent whose session may have been closed on purpose.
+    """
+    agents: dict[tuple[Outcome, str, str], list[str]] = defaultdict(list)
+    for reach in reaches:
+        for route in reach.routes:
+            excused = is_reached(reach) or (route.condition is Condition.DOWN and _may_be_closed(reach.agent))
+            shared = f" (shared with the fleet's own delivery: {route.shares})" if reach.agent.fleet else ""
+            outcome = Outcome.OK if route.condition in WORKING else _trouble(excused=excused, acts=acts)
+            agents[outcome, route.name, route.detail + shared].append(reach.agent.agent)
+    checks = [
+        Check("routes", outcome, f"{route} to {', '.join(names)}: {detail}")
+        for (outcome, route, detail), names in agents.items()
+    ]
+    return (
+        checks
+        if reaches
+        else [Check("routes", Outcome.NOTE, "no agent has been active lately, so there is none to check")]
+    )
+
+
+def _may_be_closed(agent: AgentFacts) -> bool:
+    """Nothing keeps a CLI of no fleet running. A fleet's agent that is only not there is not known to have crashed."""
+    absent = agent.hindrance == "unreachable" and not agent.seen_dead
+    return not agent.fleet or agent.hindrance in ("disabled", "stopped") or absent

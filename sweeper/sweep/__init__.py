@@ -1,0 +1,1 @@
+"""Runs the pipeline: once, until nothing is pending, as a watch, or for one piece of work."""

@@ -1,0 +1,184 @@
+"""The pull route: what an agent still owes, for a person, the agent itself, or its start-up hook."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import structs
+
+from sweeper.config import Config
+from sweeper.config.schema import RuleSettings
+from sweeper.core.documents import suggest
+from sweeper.core.errors import UsageError
+from sweeper.core.incidents import Attempt, Item, SendStatus, Severity
+from sweeper.core.times import naive
+from sweeper.model.engine import Engine
+from sweeper.model.live.seats import is_agents_session
+from sweeper.recovery.courier import Trip, intents_for
+from sweeper.recovery.facts import AgentFacts, WorkState, agent_facts, work_facts
+from sweeper.recovery.letter import write_letter
+from sweeper.recovery.plan import Order
+from sweeper.recovery.policy import HOOK, UNCONFIRMED, objections_to_hook
+from sweeper.recovery.review import show_as_sent
+from sweeper.store.actions import save_attempts, save_hook_session
+from sweeper.store.records import has_incident
+from sweeper.sweep.pipeline import Judge, Verdict
+
+_ROOM = 8000  # characters. A CLI cuts longer hook output short, and what it cut would count as delivered.
+_STALLS = "stalled_assignment"
+_ANY_LOSS = "SELECT 1 FROM work WHERE agent_id = ? AND awaited AND proven LIMIT 1"
+_AWAITED = """
+    SELECT work_id FROM work
+    WHERE agent_id = $1 AND awaited AND (given_at >= $2 OR list_contains($3::VARCHAR[], work_id))
+    ORDER BY given_at, behind IS NOT NULL, work_id
+"""
+
+
+@dataclass(frozen=True)
+class Debt:
+    """One piece of unfinished work. The field names are those of `owed --json`."""
+
+    id: str  # for `sweeper done` and `sweeper resend`
+    item_id: str
+    incident_id: str | None
+    kind: str
+    sender: str | None  # who is waiting; for a wake, its schedule
+    time: datetime
+    text: str
+    note: str
+    withheld: str | None  # why a start-up hook would not hand it over
+    state: WorkState
+    doubt: str | None
+
+
+@dataclass(frozen=True)
+class Account:
+    agent: AgentFacts
+    debts: list[Debt]
+    orders: list[Order]  # what a start-up hook may hand over
+    problems: list[str]  # each means that the list may be short
+
+
+def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str | None = None) -> Account | None:
+    """With no name the agent is the one that works in `folder`, and None means that there is none.
+
+    `starting` is the id of the session that a hook asks for, or empty if it does not say.
+    """
+    here = Path(os.path.realpath(folder))
+    # A session that starts below an agent's folder may be a person's own, and must not be handed its work.
+    places = [here, *here.parents] if starting is None else [here]
+    judge = replace(judge, config=_without_grace(judge.config))
+    with judge.model() as (engine, reports):
+        agents = agent_facts(engine)
+        agent = _named(agents.values(), name) if name else _working_in(engine, agents, places, starting)
+        if not agent:
+            return None
+        if starting and not is_agents_session(engine, agent.agent_id, starting):
+            return Account(agent, [], [], [])
+        if starting is not None and not engine.rows(_ANY_LOSS, agent.agent_id):
+            return Account(agent, [], [], [])  # as for most sessions, which so do not wait for the rules
+        return _account(judge, judge.verdict(engine, reports), agent, starting or "")
+
+
+def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[str], None]) -> None:
+    """Gives a starting session the work that a sweep would re-send, in order, and records that as a send.
+
+    Of other work it says nothing: an agent that hears of it takes it up.
+    """
+    enclosures = judge.courier.enclose(account.orders, Trip())
+    while enclosures and len(write_letter(enclosures).text) > _ROOM:
+        enclosures.pop()
+    if not enclosures:
+        return
+    intents = intents_for([enclosure.order for enclosure in enclosures], HOOK, judge.clock())
+    save_hook_session(judge.state, intents[0].send_id, session_id)
+    save_attempts(judge.state, intents)
+    emit(write_letter(enclosures).text)
+    save_attempts(judge.state, [replace(a, status=SendStatus.SENT, detail="the hook printed it") for a in intents])
+    show_as_sent(judge.state, intents)
+
+
+def _without_grace(config: Config) -> Config:
+    """The grace is for the agent to take its work up again, which is what one that asks is doing."""
+
+    def at_once(rules: RuleSettings) -> RuleSettings:
+        return {**rules, _STALLS: {**rules.get(_STALLS, {}), "grace": "0s"}}
+
+    agents = {name: structs.replace(own, rules=at_once(own.rules)) for name, own in config.agents.items()}
+    return structs.replace(config, rules=at_once(config.rules), agents=agents)
+
+
+def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -> Account:
+    engine, situation = verdict.engine, verdict.outlook.situation
+    sql = "SELECT session_id FROM presence WHERE agent_id = ? AND state IN ('working', 'waiting', 'alive')"
+    # The process of a session that is starting is alive, and is not the one that had the turn.
+    at_work = {row["session_id"] for row in engine.rows(sql, agent.agent_id)} - {starting, None}
+    if not at_work:
+        situation = replace(situation, attempts=[_as_of_restart(attempt) for attempt in situation.attempts])
+    listed = {
+        item.id: (incident.id, item)
+        for incident in verdict.outlook.plan.incidents
+        for item in incident.items
+        if item.agent_id == agent.agent_id and incident.severity is not Severity.INFO
+    }
+    awaited = engine.rows(_AWAITED, agent.agent_id, naive(engine.now - judge.config.lookback), list(listed))
+    works = work_facts(engine, [row["work_id"] for row in awaited]) | dict(situation.works)
+    debts, orders = [], dict[str, Order]()
+    for work in (works[row["work_id"]] for row in awaited):
+        kind = "wake" if work.kind == "wake" else "message"
+        incident_id, item = listed.get(work.id, ("", Item(work.id, work.body, kind, note=work.note)))
+        case = situation.case_of(work)
+        reasons = [objection.reason for objection in objections_to_hook(case, judge.config.recovery)]
+        if at_work:  # so the one that is starting is a person's, or a tool that the agent has called
+            reasons.append("A live session is at work, so no other is given this.")
+        if not item.owed:
+            reasons.append("Nothing proves that it is lost." if work.is_missing else "It is not lost.")
+        if work.behind and work.behind not in orders:
+            reasons.append("It was queued behind lost work, and does not go ahead of that.")
+        # An incident that only this look has found is in no ledger yet.
+        known_id = incident_id if has_incident(judge.state, incident_id) else None
+        note = work.note if work.doubt else item.note  # the reason gives the doubt
+        about = (kind, work.sender, work.time, item.text, note, next(iter(reasons), None))
+        debts.append(Debt(work.marker_ref, work.id, known_id, *about, work.state, work.doubt))
+        if not reasons:
+            orders[work.id] = Order(incident_id, item, agent, work, case.tries_made + 1)
+    problems = dict.fromkeys(problem for source in verdict.sources for problem in source.problems)
+    return Account(agent, debts, list(orders.values()), [*problems, *verdict.errors])
+
+
+def _as_of_restart(attempt: Attempt) -> Attempt:
+    """What the hook gave to an earlier session, which then had no turn, went with that session."""
+    lost = attempt.route == HOOK and attempt.status in UNCONFIRMED
+    return replace(attempt, status=SendStatus.DIED, detail="the session that had it ended too") if lost else attempt
+
+
+def _named(agents: Iterable[AgentFacts], name: str) -> AgentFacts:
+    known = list(agents)
+    found = [agent for agent in known if name in (agent.agent, agent.agent_id)]
+    if not found:
+        fix = suggest(name, {agent.agent for agent in known}) if known else "check the sources in the config"
+        raise UsageError(f"no agent is named {name!r}; {fix}")
+    return _only(found, f"are named {name!r}")
+
+
+def _working_in(
+    engine: Engine, agents: Mapping[str, AgentFacts], places: Sequence[Path], starting: str | None
+) -> AgentFacts | None:
+    sql = "SELECT agent_id, working_dir FROM agents UNION SELECT agent_id, working_dir FROM sessions"
+    homes = [
+        (Path(os.path.realpath(row["working_dir"])), row["agent_id"]) for row in engine.rows(sql) if row["working_dir"]
+    ]
+    for place in places:
+        ids = {agent_id for home, agent_id in homes if home == place}
+        if ids := {agent_id for agent_id in ids if not starting or is_agents_session(engine, agent_id, starting)}:
+            found = [agents[agent_id] for agent_id in sorted(ids)]
+            return _only([agent for agent in found if agent.fleet] or found, f"work in {place}")
+    return None
+
+
+def _only(found: Sequence[AgentFacts], what: str) -> AgentFacts:
+    if len(found) > 1:
+        raise UsageError(f"{len(found)} agents {what}; name one of: {', '.join(sorted(a.agent_id for a in found))}")
+    return found[0]

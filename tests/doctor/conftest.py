@@ -1,1 +1,0 @@
-from tests.scheduling.conftest import home, stand_in  # noqa: F401
