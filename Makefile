@@ -35,10 +35,11 @@ $(CLIS):
 		@anthropic-ai/claude-code@$(CLAUDE_CODE) @openai/codex@$(CODEX)
 	@touch $@
 
-lint: $(READY)  ## Run ruff on all code, and strict mypy on the source
+lint: $(READY)  ## Run ruff on all code, and strict mypy and the check of layers on the source
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 docs: $(READY)  ## Write the generated parts of docs/ afresh
 	$(BIN)/python -m tests.docs.references
@@ -51,15 +52,15 @@ bench-watch: $(READY)  ## Measure the delay, idle CPU and memory of sweeper watc
 	$(BIN)/python -m benchmarks.watch
 
 faults: $(READY)  ## Run the seeded fault tests at length, and every variant of the slow stories
-	SWEEPER_FAULT_EFFORT=20 $(BIN)/python -m pytest -q -n auto tests/readers tests/model/test_window.py tests/fleets \
-		tests/store/test_sharing.py tests/recovery/test_wrong_clock.py tests/simulation/pinkybot/test_healthy_week.py
+	SWEEPER_FAULT_EFFORT=20 $(BIN)/python -m pytest -q -n auto tests/sources/readers tests/model/test_window.py tests/fleets \
+		tests/store/test_sharing.py tests/recovery/test_wrong_clock.py tests/demo/simulation/pinkybot/test_healthy_week.py
 
 campaign: $(READY)  ## Kill 1,200 sweeps, at every step of a recovery
 	$(BIN)/python -m tests.recovery.campaign --runs 1200
 
 fuzz: $(READY)  ## Fuzz the readers for two minutes (Linux)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris==3.0.0
-	$(BIN)/python -m tests.readers.fuzzing -max_total_time=120
+	$(BIN)/python -m tests.sources.readers.fuzzing -max_total_time=120
 
 pin:  ## Write constraints.txt afresh from the newest releases
 	rm -rf .venv

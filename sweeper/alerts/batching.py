@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from sweeper.alerts.life_cycle import Told
-from sweeper.alerts.messages import Event, Message, Notice, Shape
+from sweeper.store.alert_messages import Event, Message, Notice, Shape
+from sweeper.store.outbox import Told
 
 
 def batch(

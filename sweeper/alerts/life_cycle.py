@@ -3,33 +3,12 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from sweeper.alerts.messages import Event, Shape
-from sweeper.core.incidents import Action, Certainty, Incident, Status
-from sweeper.store.acknowledgements import Gravity
+from sweeper.core.incidents import Action, Certainty, Gravity, Incident, Status
+from sweeper.store.alert_messages import Event, Shape
+from sweeper.store.outbox import Told
 
 _REFRESH = timedelta(minutes=1)
-_REPEAT_ENDING_FOR = timedelta(minutes=5)  # as Alertmanager expects
 _SLACK = 0.98  # an hourly sweep that starts a second early must not put a reminder off by an hour
-
-
-@dataclass(frozen=True)
-class Told:
-    """What one channel has been told of one incident."""
-
-    at: datetime
-    gravity: Gravity  # the worst so far
-    promised: bool = False  # that sweeper was seeing to it
-    gave_up: bool = False
-    contained: bool | None = None
-    acknowledged: bool = False
-    closed_at: datetime | None = None
-    thread: str = ""
-    withheld: bool = False  # nothing yet, since sweeper has been mending it from `at` on
-
-    @property
-    def is_ending_fresh(self) -> bool:
-        """Whether it was last told of the end so soon after it that a STATE service expects to hear it again."""
-        return self.closed_at is not None and not self.withheld and abs(self.at - self.closed_at) < _REPEAT_ENDING_FOR
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from sweeper.alerts.messages import Event, Message, Notice
 from sweeper.alerts.wording import cut, word
 from sweeper.core.incidents import Action, Certainty, Incident, Remedy, Severity
+from sweeper.store.alert_messages import Event, Message, Notice
 
 _LARGEST = 20_000  # bytes, as Standard Webhooks advises
 _LONGEST_TEXT = 4000  # bytes

@@ -1,7 +1,6 @@
 """A Healthchecks-style ping. It says that a sweep completed, not that the sweep found nothing."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -12,19 +11,13 @@ from sweeper.config.secrets import read_address
 from sweeper.core.errors import UsageError
 from sweeper.core.result import SweepResult
 from sweeper.reporting.quantities import count
+from sweeper.store.pings import PingMark, forget_sweep, load_ping, save_ping
 from sweeper.store.state import State
 
 _TIMEOUT = timedelta(seconds=10)
 _PACE = timedelta(minutes=1)  # Healthchecks records five a minute
 _RETRIES = (1, 3)  # pauses, in seconds
 _UNKNOWN_CHECK = "OK (not found)"  # the hosted service says it with a 200
-
-
-@dataclass(frozen=True)
-class _Mark:
-    at: datetime
-    complete: bool
-    note: str
 
 
 def ping_address(monitoring: MonitoringConfig, environment: Mapping[str, str]) -> str:
@@ -37,12 +30,12 @@ def note_sweep(state: State, result: SweepResult, now: datetime) -> None:
     """Counts only: the fleet's words do not go to a monitor."""
     outcome = "The sweep completed" if result.complete else "The sweep was incomplete (run sweeper doctor)"
     summary = f"{outcome}: {count(len(result.sources), 'source')}, {count(len(result.incidents), 'open incident')}."
-    _save(state, "sweep", _Mark(now, result.complete, summary))
+    save_ping(state, "sweep", PingMark(now, result.complete, summary))
 
 
 def ping_due(state: State, now: datetime) -> datetime | None:
     """None if the last sweep has had its ping: only a sweep is a sign of life."""
-    sweep, last = _load(state, "sweep"), _load(state, "ping")
+    sweep, last = load_ping(state, "sweep"), load_ping(state, "ping")
     if not sweep:
         return None
     return last.at + _PACE if last and last.complete == sweep.complete and last.at <= now else now
@@ -50,23 +43,23 @@ def ping_due(state: State, now: datetime) -> datetime | None:
 
 def ping(state: State, monitoring: MonitoringConfig, around: Surroundings) -> None:
     """A failed one is not kept for later, since it would then vouch for a sweep that is long past."""
-    if not (sweep := _load(state, "sweep")):
+    if not (sweep := load_ping(state, "sweep")):
         return
     try:
         error = _send(ping_address(monitoring, around.environment), sweep, around.sleep)
     except UsageError as unset:
         error = str(unset)
-    with state.transaction() as ledger:
-        ledger.execute("DELETE FROM pings WHERE kind = 'sweep' AND at = ?", (sweep.at.isoformat(),))
-        _save(state, "ping", _Mark(around.clock(), sweep.complete, error))
+    with state.transaction():
+        forget_sweep(state, sweep)
+        save_ping(state, "ping", PingMark(around.clock(), sweep.complete, error))
 
 
 def ping_error(state: State) -> str:
-    last = _load(state, "ping")
+    last = load_ping(state, "ping")
     return last.note if last else ""
 
 
-def _send(url: str, sweep: _Mark, sleep: Callable[[float], None]) -> str:
+def _send(url: str, sweep: PingMark, sleep: Callable[[float], None]) -> str:
     parts = urlsplit(url)
     target = url if sweep.complete else parts._replace(path=f"{parts.path.rstrip('/')}/fail").geturl()
     http = Http(url, _TIMEOUT)
@@ -84,13 +77,3 @@ def _send(url: str, sweep: _Mark, sleep: Callable[[float], None]) -> str:
         if answer.status < 500:
             break
     return f"{error}; check ping_url"
-
-
-def _load(state: State, kind: str) -> _Mark | None:
-    row = state.ledger.execute("SELECT at, complete, note FROM pings WHERE kind = ?", (kind,)).fetchone()
-    return _Mark(datetime.fromisoformat(row[0]), bool(row[1]), row[2]) if row else None
-
-
-def _save(state: State, kind: str, mark: _Mark) -> None:
-    row = (kind, mark.at.isoformat(), mark.complete, mark.note)
-    state.ledger.execute("REPLACE INTO pings VALUES (?, ?, ?, ?)", row)

@@ -9,16 +9,16 @@ from datetime import datetime
 
 from sweeper.alerts.channels import CHANNELS
 from sweeper.alerts.life_cycle import AlertFacts, advance
-from sweeper.alerts.messages import Event, Notice, Shape
 from sweeper.alerts.routing import wants
 from sweeper.alerts.without_text import without_text
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
 from sweeper.core.incidents import DecisionKind, Incident, SendStatus, Status
+from sweeper.core.titles import load_titles, titles_in
 from sweeper.detect.rules import load_rules
-from sweeper.reporting.titles import load_titles, titles_in
 from sweeper.store.acknowledgements import acknowledgement_of
 from sweeper.store.actions import load_decisions
+from sweeper.store.alert_messages import Event, Notice, Shape
 from sweeper.store.outbox import Health, Outbox
 from sweeper.store.pause import is_paused
 from sweeper.store.resolutions import load_resolutions, standing_incidents

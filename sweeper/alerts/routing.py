@@ -1,22 +1,13 @@
 """Which incidents a channel wants."""
 
-from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Sequence
 
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig
 from sweeper.core.documents import suggest
 from sweeper.core.errors import UsageError
-from sweeper.core.incidents import Incident, Severity
+from sweeper.core.incidents import Incident, Severity, agents_of, matches
 from sweeper.detect.rules import load_rules
-
-
-def matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
-
-
-def agents_of(incident: Incident) -> list[str]:
-    return incident.agent.split(", ") if incident.agent else []
 
 
 def wants(alert: AlertConfig, incident: Incident) -> bool:

@@ -24,13 +24,13 @@ from sweeper.alerts.queueing import queue_sweep
 from sweeper.config import Config
 from sweeper.config.alerts import named_alerts
 from sweeper.core.errors import StateError, UsageError
-from sweeper.core.incidents import Action, Certainty, Incident, Remedy, Severity, Status
+from sweeper.core.incidents import Action, Certainty, Incident, Remedy, Severity, Status, Tracked
 from sweeper.core.time_limit import time_limit
 from sweeper.core.times import show_duration
 from sweeper.store import lock
 from sweeper.store.faults import DamagedError, LockedError
 from sweeper.store.outbox import Outbox
-from sweeper.store.records import Tracked, load_incidents, save_incidents
+from sweeper.store.records import load_incidents, save_incidents
 from sweeper.store.state import open_state
 
 Result = TypeVar("Result")

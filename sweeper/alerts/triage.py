@@ -12,12 +12,12 @@ from sweeper.alerts.delivery_worker import deliver_now
 from sweeper.alerts.queueing import queue_decision
 from sweeper.config import Config
 from sweeper.core.errors import UsageError
-from sweeper.core.incidents import Incident
+from sweeper.core.incidents import Incident, Tracked
 from sweeper.core.masking import Masker
 from sweeper.core.safe_text import one_line
 from sweeper.store import acknowledgements, resolutions
 from sweeper.store.listing import with_records
-from sweeper.store.records import Tracked, save_incidents
+from sweeper.store.records import save_incidents
 from sweeper.store.resolutions import standing_incidents
 from sweeper.store.silences import Silence, active_silences, save_silence
 from sweeper.store.state import State

@@ -11,12 +11,12 @@ from sweeper.alerts.channels import open_channel
 from sweeper.alerts.checks import Check
 from sweeper.alerts.delivery import Surroundings
 from sweeper.alerts.http import DeliveryError
-from sweeper.alerts.messages import Shape
 from sweeper.alerts.payload import sample_ending, sample_message
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
 from sweeper.core.documents import suggest
 from sweeper.core.errors import StateError, UsageError
+from sweeper.store.alert_messages import Shape
 from sweeper.store.outbox import Outbox
 from sweeper.store.state import State, edit_state
 

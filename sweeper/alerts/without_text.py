@@ -6,8 +6,8 @@ together is kept: only names, ids, paths, times, states, and the fixed words of 
 
 from dataclasses import replace
 
-from sweeper.alerts.messages import Message
 from sweeper.core.incidents import Incident, Remedy
+from sweeper.store.alert_messages import Message
 
 
 def without_text(incident: Incident) -> Incident:

@@ -6,11 +6,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sweeper.alerts.messages import Message
 from sweeper.core.safe_text import one_line, visible
 from sweeper.core.times import show_duration, show_time
 from sweeper.reporting.quantities import count
 from sweeper.reporting.sends import group_sends
+from sweeper.store.alert_messages import Message
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -10,7 +10,7 @@ from rich.console import Console
 from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Status
-from sweeper.reporting.titles import load_titles
+from sweeper.core.titles import load_titles
 from sweeper.store.state import State, edit_state
 
 ByOption = Annotated[str | None, typer.Option(metavar="NAME", help="Who says so. Default: your user name.")]

@@ -7,9 +7,9 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.cli.screens.recovery import print_history
+from sweeper.core.titles import load_titles, with_titles
 from sweeper.recovery.history import history
 from sweeper.reporting.as_json import to_json
-from sweeper.reporting.titles import load_titles, with_titles
 from sweeper.store.pause import is_paused
 from sweeper.store.state import read_state
 

@@ -6,8 +6,8 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, StateOption, configure_as_swept
+from sweeper.core.titles import load_titles, with_titles
 from sweeper.reporting.screen import Screen
-from sweeper.reporting.titles import load_titles, with_titles
 from sweeper.store.shared_record import RecordError
 from sweeper.store.sharing import share
 from sweeper.store.state import State

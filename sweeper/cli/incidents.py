@@ -9,8 +9,8 @@ from rich.console import Console
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_each
 from sweeper.core.incidents import Severity, Status
 from sweeper.core.times import system_clock
+from sweeper.core.titles import load_titles, with_titles
 from sweeper.reporting.as_json import to_json
-from sweeper.reporting.titles import load_titles, with_titles
 from sweeper.store.state import read_state
 from sweeper.store.sweeps import last_sweep
 
@@ -30,8 +30,8 @@ def incidents(
     sweeper incidents
     sweeper incidents --all --agent 'review-*' --json
     """
-    from sweeper.alerts.routing import agents_of, matches
     from sweeper.cli.screens.alerts import print_incidents
+    from sweeper.core.incidents import agents_of, matches
     from sweeper.store.listing import list_incidents  # it brings in polars
 
     [config] = configure_each(config_file, [state] if state else None)

@@ -11,9 +11,9 @@ from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.config import Config
 from sweeper.core.errors import UsageError, first_line
 from sweeper.core.result import ExitStatus
+from sweeper.core.titles import load_titles, with_titles
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.terminal import print_problem
-from sweeper.reporting.titles import load_titles, with_titles
 from sweeper.sweep import hook as start_up
 
 

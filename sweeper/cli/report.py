@@ -55,7 +55,7 @@ def report(
         raise UsageError("--incident is empty; sweeper incidents lists the ids")
 
     from sweeper.forensics import report as gathering  # DuckDB and polars take most of the start-up time
-    from sweeper.reporting.pages import export
+    from sweeper.forensics import report_export as export
 
     read_time("--since", since, UTC)  # a mistake in it shows before the reading, which can be long
     scope = choose_scope(paths, config_file, states, read_time("--now", now, UTC), fresh=False)

@@ -7,8 +7,8 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_as_swept
 from sweeper.core.incidents import SendStatus
+from sweeper.core.titles import load_titles, with_titles
 from sweeper.reporting.as_json import to_json
-from sweeper.reporting.titles import load_titles, with_titles
 
 
 def resend(

@@ -9,7 +9,7 @@ from sweeper.cli.ack import ByOption, show_on_pages
 from sweeper.cli.done import share_closing
 from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.core.incidents import Status
-from sweeper.reporting.titles import load_titles
+from sweeper.core.titles import load_titles
 from sweeper.store.state import edit_state
 
 

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from sweeper.sources.readers.columns import Kind
 else:
 
     class _Deferred:
@@ -18,13 +15,4 @@ else:
 
     pl = _Deferred()
 
-__all__ = ["dtype", "dtypes", "pl"]
-
-
-def dtype(kind: Kind) -> pl.DataType:
-    known = {"int": pl.Int64(), "float": pl.Float64(), "bool": pl.Boolean(), "time": pl.Datetime("us")}
-    return known.get(kind, pl.String())
-
-
-def dtypes(columns: Mapping[str, Kind]) -> dict[str, pl.DataType]:
-    return {name: dtype(kind) for name, kind in columns.items()}
+__all__ = ["pl"]

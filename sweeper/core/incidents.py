@@ -1,8 +1,10 @@
 """What a sweep finds. The field names here are the field names of `--json`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from fnmatch import fnmatchcase
 
 
 class Severity(StrEnum):
@@ -164,3 +166,39 @@ class Incident:
     actions: tuple[Attempt, ...] = ()
     report: str | None = None  # path of the HTML report
     next_try_at: datetime | None = None  # set while only a limit, or the fleet's own retry, holds its work up
+
+
+@dataclass(frozen=True)
+class Tracked:
+    key: str  # the rule's name for it, which may change while its id does not
+    incident: Incident
+
+
+@dataclass(frozen=True)
+class Gravity:
+    severity: Severity
+    certainty: Certainty
+
+    @staticmethod
+    def of(incident: Incident) -> "Gravity":
+        return Gravity(incident.severity, incident.certainty)
+
+    def exceeds(self, other: "Gravity") -> bool:
+        proven, was_proven = (gravity.certainty is Certainty.PROVEN for gravity in (self, other))
+        return (self.severity.rank, proven) > (other.severity.rank, was_proven)
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def agents_of(incident: Incident) -> list[str]:
+    return incident.agent.split(", ") if incident.agent else []
+
+
+UNAVAILABLE = "the fleet's server was unavailable (HTTP 503)"
+
+
+def met_503(send: Attempt | Decision) -> bool:
+    """Whether the fleet's server answered that it was unavailable, and nothing has yet shown what became of it."""
+    return send.status is SendStatus.UNKNOWN and UNAVAILABLE in send.detail

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from sweeper.core.incidents import Certainty, Severity
+from sweeper.core.incidents import Certainty, Severity, Tracked
 from sweeper.detect.rules import RuleBook
-from sweeper.store.records import Tracked
 
 
 def absorb(found: list[Tracked], book: RuleBook) -> list[Tracked]:

@@ -12,14 +12,13 @@ import duckdb
 from sweeper.config import Config
 from sweeper.core.documents import suggest
 from sweeper.core.errors import first_line
-from sweeper.core.incidents import Action, Certainty, Evidence, Fact, Incident, Item, Remedy, Severity
+from sweeper.core.incidents import Action, Certainty, Evidence, Fact, Incident, Item, Remedy, Severity, Tracked
 from sweeper.core.times import as_utc
 from sweeper.detect.rules import Rule, RuleBook
 from sweeper.detect.settings import add_settings, thresholds
 from sweeper.model.engine import Engine, Row, SqlError
 from sweeper.model.lanes import run_scripts
 from sweeper.model.scripts import Script
-from sweeper.store.records import Tracked
 
 _TABLES = ("findings", "items", "proofs")
 _MOST_EVIDENCE = 40

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import count
 
-from sweeper.core.incidents import Action, Incident, Remedy, Severity, Status, as_sentence
+from sweeper.core.facts import WorkFacts, WorkState
+from sweeper.core.incidents import Action, Incident, Remedy, Severity, Status, Tracked, as_sentence
 from sweeper.core.times import show_duration
 from sweeper.detect.rules import RuleBook
-from sweeper.recovery.facts import WorkFacts, WorkState
 from sweeper.store.clock import ClockHistory
-from sweeper.store.records import Tracked
 
 
 @dataclass(frozen=True)

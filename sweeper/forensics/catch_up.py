@@ -1,8 +1,6 @@
 """Reads what the sources have gained since the last sweep, into a private fork of the state."""
 
-import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sweeper.config import SourceConfig
@@ -12,23 +10,8 @@ from sweeper.sources.finding import Source, find_sources
 from sweeper.sources.parsing.catalog import Parser
 from sweeper.sources.readers.batches import Reading
 from sweeper.store.ingest import ingest
-from sweeper.store.state import LEDGER, State
+from sweeper.store.state import State
 from sweeper.store.sweeps import load_sources
-
-
-@contextmanager
-def fork_state(state: State, folder: Path) -> Iterator[State]:
-    """Segments never change, so the fork only links to them. Its ledger is a copy, as `state` sees it."""
-    folder.mkdir()
-    with closing(sqlite3.connect(folder / LEDGER, isolation_level=None)) as ledger:
-        state.ledger.backup(ledger)
-        ledger.execute("PRAGMA synchronous = OFF")
-        fork = State(folder, ledger)
-        fork.evidence.mkdir()
-        fork.scratch.mkdir()
-        for (name,) in ledger.execute("SELECT name FROM segments WHERE retired_at IS NULL").fetchall():
-            (fork.evidence / name).symlink_to(state.evidence / name)
-        yield fork
 
 
 def stored_sources(state: State, parsers: Mapping[str, Parser]) -> list[Source]:

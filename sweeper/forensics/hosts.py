@@ -19,7 +19,7 @@ from sweeper.core.result import Progress
 from sweeper.core.times import Clock
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings, thresholds
-from sweeper.forensics.catch_up import catch_up, fork_state, present_sources, stored_sources, unparsed
+from sweeper.forensics.catch_up import catch_up, present_sources, stored_sources, unparsed
 from sweeper.forensics.ledger import load_ledger
 from sweeper.forensics.scope import Scope
 from sweeper.live.processes import Missing, Process, SystemProcesses
@@ -33,6 +33,7 @@ from sweeper.model.live.seats import record_seats
 from sweeper.model.window import attach_stored, build_model
 from sweeper.sources.finding import Source
 from sweeper.sources.parsing.catalog import Parser, load_parsers
+from sweeper.store.fork import fork_state
 from sweeper.store.heartbeat import written_here
 from sweeper.store.listing import Listed, list_incidents
 from sweeper.store.pause import is_paused

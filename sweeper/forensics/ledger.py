@@ -9,13 +9,12 @@ from sweeper.model.engine import Engine, builtin_sql
 from sweeper.store.actions import load_attempts, load_decisions
 from sweeper.store.listing import Listed
 from sweeper.store.state import State
+from sweeper.store.sweeps import load_sweeps
 
 
 def load_ledger(engine: Engine, state: State, listed: Sequence[Listed]) -> None:
     engine.db.execute(builtin_sql("ledger.sql"))
-    sweeps = state.ledger.execute("SELECT * FROM sweeps")
-    names = [column[0] for column in sweeps.description]
-    _insert(engine, "sweeps", [dict(zip(names, row, strict=True)) | {"sweep_id": row[0]} for row in sweeps])
+    _insert(engine, "sweeps", load_sweeps(state))
     _insert(engine, "incidents", [_incident(entry) for entry in listed])
     _insert(engine, "actions", msgspec.to_builtins(load_attempts(state)))
     _insert(engine, "decisions", msgspec.to_builtins(load_decisions(state)))

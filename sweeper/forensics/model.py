@@ -13,10 +13,10 @@ import msgspec
 
 from sweeper.core.result import Progress
 from sweeper.core.times import Clock, naive, system_clock
+from sweeper.core.titles import TITLES_SQL, Titles, titles_of
 from sweeper.forensics.hosts import ARCHIVE, Host, from_sources, from_state
 from sweeper.forensics.scope import Scope
 from sweeper.model.engine import Engine, Row, quoted
-from sweeper.reporting.titles import TITLES_SQL, Titles, titles_of
 
 T = TypeVar("T")
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
 
+from sweeper.core.facts import WorkState
 from sweeper.core.incidents import Certainty, as_sentence
 from sweeper.core.times import show_time
 from sweeper.forensics.model import Model, own_sql
-from sweeper.recovery.facts import WorkState
 
 Key = tuple[str, str]  # a host, and an id within it
 

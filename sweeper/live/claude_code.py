@@ -7,7 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from sweeper.live.clis import Cli, cli_of
+from sweeper.core.clis import Cli
+from sweeper.live.clis import cli_of
 from sweeper.live.presence import Activity, Presence
 from sweeper.live.processes import Missing, Process, ProcessTable
 

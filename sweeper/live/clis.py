@@ -2,34 +2,19 @@
 
 import os
 import re
-from enum import StrEnum
 from pathlib import Path, PurePath
 
+from sweeper.core.clis import Cli
 from sweeper.live.processes import Process, ProcessTable
 
 _INTERPRETER = re.compile(r"node|nodejs|bun|python[\d.]*", re.IGNORECASE)
 _SHELLS = {"sh", "ash", "bash", "dash", "zsh", "fish", "ksh", "csh", "tcsh"}
 
 
-class Cli(StrEnum):
-    """The values are the kinds of their transcripts' sources."""
-
-    CLAUDE_CODE = "claude-code"
-    CODEX = "codex"
-
-    @property
-    def label(self) -> str:
-        return "Codex" if self is Cli.CODEX else "Claude Code"
-
-
 _PROGRAMS = {
     Cli.CLAUDE_CODE: re.compile(r"(^|/)(claude(\.exe|-[\d.]+)?|claude/versions/[^/]+|claude-code/cli\.js)$"),
     Cli.CODEX: re.compile(r"(^|/)codex(\.js|-(x86_64|aarch64)-[\w-]+)?$"),
 }
-
-
-def cli_named(kind: str | None) -> Cli | None:
-    return next((cli for cli in Cli if cli == kind), None)
 
 
 def cli_of(process: Process) -> Cli | None:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweeper.live.clis import Cli, cli_of
+from sweeper.core.clis import Cli
+from sweeper.live.clis import cli_of
 from sweeper.live.processes import Process, ProcessTable
 
 _LOCKS = "thread-writer-locks"

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sweeper.live.clis import Cli
+from sweeper.core.clis import Cli
 from sweeper.live.screen import DIM, REVERSE, Line, Screen
 
 

@@ -7,9 +7,10 @@ from functools import cache
 from pathlib import Path
 
 from sweeper.config.recovery import AgentRecovery
+from sweeper.core.clis import Cli
 from sweeper.core.times import show_time
 from sweeper.live.claude_code import read_status_files, status_of
-from sweeper.live.clis import Cli, cli_of, is_server, working_dir
+from sweeper.live.clis import cli_of, is_server, working_dir
 from sweeper.live.codex import Writers, find_writers
 from sweeper.live.guard import Sight, read_screen
 from sweeper.live.panes import Address, NotFound, Occupied, locate

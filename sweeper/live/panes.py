@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweeper.config.agents import directory_name
-from sweeper.live.clis import Cli, cli_of, is_shell, working_dir
+from sweeper.core.clis import Cli
+from sweeper.core.facts import OwnCli
+from sweeper.live.clis import cli_of, is_shell, working_dir
 from sweeper.live.processes import Process, ProcessTable
 from sweeper.live.tmux import Pane
-from sweeper.live.watched import OwnCli
 
 
 @dataclass(frozen=True)

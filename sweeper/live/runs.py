@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from sweeper.core.clis import Cli
 from sweeper.live.claude_code import registrations
-from sweeper.live.clis import Cli, cli_of, is_server, launcher, working_dir
+from sweeper.live.clis import cli_of, is_server, launcher, working_dir
 from sweeper.live.codex import find_writers
 from sweeper.live.processes import Process, ProcessTable
 from sweeper.live.succession import Run, Stay

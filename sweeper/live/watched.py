@@ -4,13 +4,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from sweeper.live.clis import Cli
+from sweeper.core.clis import Cli
+from sweeper.core.facts import OwnCli
 
 CLOCK_ERROR = timedelta(seconds=2)  # of a process's start time
-
-
-def live_sql(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -37,15 +34,6 @@ class Session:
         except OSError:
             return True
         return not self.modified_at or abs(modified - self.modified_at) > timedelta(milliseconds=1)
-
-
-@dataclass(frozen=True)
-class OwnCli:
-    """A running CLI that may be given an agent's work."""
-
-    session_id: str | None = None
-    pid: int | None = None
-    sure: bool = True  # else it may be a neighbour's, and only `tmux_target` can say
 
 
 @dataclass(frozen=True)

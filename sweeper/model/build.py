@@ -23,7 +23,7 @@ from sweeper.sources.parsing.catalog import Parser
 from sweeper.sources.parsing.spec import StreamSpec
 from sweeper.sources.readers.cursors import RECENT_LINES, Cursor, FileCursor
 from sweeper.store.clock import ClockHistory, clock_history
-from sweeper.store.evidence import Stream
+from sweeper.store.evidence import Stream, stored_rows
 from sweeper.store.state import State
 
 LARGE_ROWS = 50_000  # of evidence; below this, planning the SQL costs more than running it
@@ -55,8 +55,7 @@ PARSER_TABLES = (
 
 def is_large(state: State) -> bool:
     """Whether its model is worth a window and an archive."""
-    (rows,) = state.ledger.execute("SELECT total(rows) FROM segments WHERE retired_at IS NULL").fetchone()
-    return bool(rows >= LARGE_ROWS)
+    return stored_rows(state) >= LARGE_ROWS
 
 
 def load_facts(

@@ -15,7 +15,7 @@ import duckdb
 import msgspec
 
 from sweeper.core.errors import SweeperError
-from sweeper.core.times import naive
+from sweeper.core.times import as_utc, naive
 
 Row = dict[str, Any]
 T = TypeVar("T")
@@ -148,3 +148,15 @@ class Engine:
             other.db.execute(f"SET enable_progress_bar = false; SET search_path = '{schema},main'")
             other.schema = schema
             yield other
+
+
+def read_facts(engine: Engine, shape: type[T], sql: str, *parameters: object) -> list[T]:
+    return [msgspec.convert(_aware(row), shape) for row in engine.rows(sql, *parameters)]
+
+
+def _aware(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _aware(member) for key, member in value.items() if member is not None}
+    if isinstance(value, list):
+        return [_aware(member) for member in value]
+    return as_utc(value) if isinstance(value, datetime) else value

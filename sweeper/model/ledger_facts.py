@@ -2,9 +2,8 @@
 
 from datetime import datetime
 
-from sweeper.core.incidents import Certainty, DecisionKind
+from sweeper.core.incidents import Certainty, DecisionKind, met_503
 from sweeper.model.engine import Engine, Row
-from sweeper.recovery.confirm import met_503
 from sweeper.store import actions
 from sweeper.store.holds import load_holds
 from sweeper.store.resolutions import load_resolutions

@@ -5,11 +5,10 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TypeVar
 
-from sweeper.core.incidents import Attempt, Decision, DecisionKind, SendStatus
-from sweeper.recovery.facts import Sighting
+from sweeper.core.facts import Sighting
+from sweeper.core.incidents import Attempt, Decision, DecisionKind, SendStatus, met_503
 from sweeper.recovery.letter import notice_marker
 from sweeper.recovery.plan import Situation
-from sweeper.recovery.routes.base import UNAVAILABLE
 
 T = TypeVar("T", Attempt, Decision)
 
@@ -36,11 +35,6 @@ def confirm(attempts: Sequence[Attempt], seen: Mapping[tuple[str, str], Sighting
         else a
         for a in attempts
     ]
-
-
-def met_503(send: Attempt | Decision) -> bool:
-    """Whether the fleet's server answered that it was unavailable, and nothing has yet shown what became of it."""
-    return send.status is SendStatus.UNKNOWN and UNAVAILABLE in send.detail
 
 
 def rule_out(situation: Situation, patience: timedelta, stored: Callable[[list[str]], Collection[str]]) -> Situation:

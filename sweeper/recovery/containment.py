@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import timedelta
 
 from sweeper.config import Config
+from sweeper.config.settings import settings_for
 from sweeper.core.incidents import Action, Certainty, Decision, DecisionKind, Fact, Incident, Remedy, SendStatus
 from sweeper.core.times import show_time
 from sweeper.recovery.plan import Situation
-from sweeper.recovery.routing import settings_for
 
 _DOWN_FOR = timedelta(minutes=2)  # a daemon that respawns an agent does so sooner than this
 _LOOP_IS_LIVE = timedelta(minutes=20)

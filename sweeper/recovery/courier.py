@@ -8,10 +8,10 @@ from functools import partial
 from typing import TypeVar
 
 from sweeper.core.errors import SweeperError, first_line
+from sweeper.core.facts import AgentFacts
 from sweeper.core.incidents import Action, Attempt, Decision, Incident, Remedy, SendStatus
 from sweeper.core.masking import Masker
 from sweeper.core.times import Clock
-from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.last_check import has_stirred
 from sweeper.recovery.letter import Enclosure, Letter, Notice, write_letter, write_notice
 from sweeper.recovery.originals import original_text

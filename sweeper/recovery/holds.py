@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from sweeper.core.incidents import Action, Attempt, Remedy, SendStatus
-from sweeper.recovery.facts import WorkFacts, WorkState
+from sweeper.core.facts import WorkFacts, WorkState
+from sweeper.core.incidents import Action, Attempt, Remedy, SendStatus, Tracked
 from sweeper.recovery.policy import ARRIVED
 from sweeper.store.holds import Hold, drop_hold, save_hold
-from sweeper.store.records import Tracked
 from sweeper.store.state import State
 
 

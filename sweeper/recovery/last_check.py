@@ -3,8 +3,8 @@
 from datetime import timedelta
 from pathlib import Path
 
-from sweeper.live.clis import Cli, cli_named
-from sweeper.recovery.facts import AgentFacts
+from sweeper.core.clis import Cli, cli_named
+from sweeper.core.facts import AgentFacts
 
 _ROUNDING = timedelta(milliseconds=1)
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from sweeper.config import Config, RecoveryConfig
+from sweeper.config.settings import settings_for
 from sweeper.core.incidents import Action, DecisionKind, SendStatus
 from sweeper.core.times import show_time
-from sweeper.model.engine import Engine
-from sweeper.recovery.facts import own_sql, read_facts
+from sweeper.model.engine import Engine, builtin_sql, read_facts
 from sweeper.recovery.letter import Notice
 from sweeper.recovery.plan import Plan, Ruling, Situation
 from sweeper.recovery.policy import ARRIVED, HOOK, UNCONFIRMED, Case, cause_for_doubt, earlier_sends
-from sweeper.recovery.routing import settings_for
 
 _NEWS_FOR = timedelta(hours=1)  # after that, word of a re-send would only confuse
 _FIRST_PROMPT = timedelta(seconds=20)  # how long a fleet has to prompt a new session by itself
@@ -124,7 +123,7 @@ def _to_assigner(case: Case, config: Config) -> Notice | None:
 
 def _to_correspondents(engine: Engine, situation: Situation, config: Config) -> Iterator[Notice]:
     wanted = {i for i, agent in situation.agents.items() if settings_for(config, agent).tell_correspondents}
-    for start in read_facts(engine, _FreshStart, own_sql("fresh_starts.sql")) if wanted else ():
+    for start in read_facts(engine, _FreshStart, builtin_sql("facts/fresh_starts.sql")) if wanted else ():
         if start.agent_id in wanted and start.agent_id not in situation.blocked:
             name = situation.agents[start.agent_id].agent
             yield Notice(

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from sweeper.config import RecoveryConfig
-from sweeper.core.incidents import Action, Decision, SendStatus
-from sweeper.recovery.confirm import met_503
-from sweeper.recovery.facts import AgentFacts
+from sweeper.core.facts import AgentFacts
+from sweeper.core.incidents import Action, Decision, SendStatus, met_503
 from sweeper.recovery.plan import Ruling, Situation
 from sweeper.recovery.policy import ARRIVED, UNCONFIRMED, Case, Recipient, decide, mid_turn, objections_to_notice
 from sweeper.recovery.review import Outlook

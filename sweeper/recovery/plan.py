@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from sweeper.config import RecoveryConfig
+from sweeper.core.facts import AgentFacts, WorkFacts
 from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
-from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.policy import HOOK, Case, Recipient, decide
 
 _PREFERENCE = (Action.RESEND, Action.NOTIFY, Action.ASK, Action.WAIT)

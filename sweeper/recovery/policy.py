@@ -9,10 +9,10 @@ from datetime import datetime, timedelta
 from itertools import chain
 
 from sweeper.config import RecoveryConfig
+from sweeper.core.facts import AgentFacts, WorkFacts, WorkState
 from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Remedy, SendStatus, as_sentence
 from sweeper.core.times import CLOCK_SLACK, show_duration, show_time
 from sweeper.live.verdicts import HEAD_START
-from sweeper.recovery.facts import AgentFacts, WorkFacts, WorkState
 
 HOOK = "hook"  # the route of what a start-up hook handed over
 UNCONFIRMED = (SendStatus.INTENDED, SendStatus.SENT, SendStatus.UNKNOWN)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from sweeper.config import Config
-from sweeper.core.incidents import Action, Attempt, DecisionKind, Incident, Item, Remedy, Status
+from sweeper.core.facts import WorkFacts
+from sweeper.core.incidents import Action, Attempt, DecisionKind, Incident, Item, Remedy, Status, Tracked
 from sweeper.detect.rules import RuleBook
 from sweeper.model.engine import Engine
+from sweeper.model.facts import agent_facts, sightings, stored_markers, work_facts
 from sweeper.model.ledger_facts import closings
 from sweeper.recovery.confirm import confirm, rule_out
 from sweeper.recovery.containment import checked, with_containment
-from sweeper.recovery.facts import WorkFacts, agent_facts, sightings, stored_markers, work_facts
 from sweeper.recovery.holds import held_work, out_of_queue, tidy_holds, with_holds
 from sweeper.recovery.letter import Notice
 from sweeper.recovery.notices import due_notices
@@ -20,7 +21,7 @@ from sweeper.recovery.policy import UNCONFIRMED
 from sweeper.store import actions
 from sweeper.store.holds import Hold, load_holds
 from sweeper.store.pause import is_paused
-from sweeper.store.records import Tracked, load_incidents, save_incidents
+from sweeper.store.records import load_incidents, save_incidents
 from sweeper.store.resolutions import load_resolutions
 from sweeper.store.state import State
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sweeper.config import Config
-from sweeper.config.agents import tables_of
-from sweeper.config.recovery import AgentRecovery
+from sweeper.config.settings import settings_for
 from sweeper.core.errors import UsageError, first_line
-from sweeper.recovery.facts import AgentFacts
+from sweeper.core.facts import AgentFacts
 from sweeper.recovery.routes import ROUTES
 from sweeper.recovery.routes.base import Condition, Readiness, Route, Setup
 from sweeper.sources.finding import Source
@@ -19,14 +18,6 @@ class RouteReport:
     shares: str  # with the fleet's own delivery
     condition: Condition
     detail: str
-
-
-def settings_for(config: Config, agent: AgentFacts) -> AgentRecovery:
-    """The agent's own settings, laid over the shared ones."""
-    settings = AgentRecovery().over(config.recovery)
-    for table in reversed(tables_of(config.agents, agent.agent_id, agent.agent)):
-        settings = table.over(settings)
-    return settings
 
 
 def readiness(route: Route) -> Readiness:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from sweeper.config import Config
+from sweeper.core.facts import AgentFacts
 from sweeper.model.engine import Engine
-from sweeper.recovery.facts import AgentFacts, agent_facts
+from sweeper.model.facts import agent_facts
 from sweeper.recovery.routing import RouteReport
 
 

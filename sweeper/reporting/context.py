@@ -7,11 +7,11 @@ from datetime import datetime
 from functools import cached_property
 
 from sweeper.core.incidents import Decision, Fact, Incident
+from sweeper.core.titles import Titles, split_title, with_titles
 from sweeper.reporting import guidance
 from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.activity import Activity
 from sweeper.reporting.pages.impact import Impact, impact_of
-from sweeper.reporting.titles import Titles, split_title, with_titles
 from sweeper.store.acknowledgements import Acknowledgement
 from sweeper.store.silences import Silence
 

@@ -9,8 +9,8 @@ import msgspec
 from sweeper.config import Config
 from sweeper.core.result import Coverage, Gap, GapKind, WorkTally
 from sweeper.core.times import as_utc, show_time
+from sweeper.core.titles import Titles, label
 from sweeper.reporting.quantities import count
-from sweeper.reporting.titles import Titles, label
 
 if TYPE_CHECKING:
     from sweeper.model.engine import Engine

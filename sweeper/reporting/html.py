@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.pages import fleet
-from sweeper.reporting.pages.files import Stamp, page_name
 from sweeper.reporting.pages.health import CELLS
 from sweeper.reporting.pages.lanes import LANE_HEIGHT, lay_out_lanes
 from sweeper.reporting.pages.milestones import milestones_of
@@ -13,6 +12,7 @@ from sweeper.reporting.pages.reproduce import reproducing_command
 from sweeper.reporting.sends import group_sends
 from sweeper.reporting.templates import render
 from sweeper.reporting.timeline import build_timeline
+from sweeper.store.report_files import Stamp, page_name
 
 
 def render_incident(

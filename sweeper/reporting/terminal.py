@@ -10,12 +10,12 @@ from rich.console import Console
 from sweeper.core.incidents import Action, Decision, Incident, Item, SendStatus, Severity
 from sweeper.core.result import ExitStatus, SourceReport, SweepResult
 from sweeper.core.times import as_utc, show_duration, show_time
+from sweeper.core.titles import with_titles
 from sweeper.reporting.coverage import say_covered, say_gap
 from sweeper.reporting.guidance import REMEDIES, fixes_of, is_command, is_fix
 from sweeper.reporting.quantities import count, size
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.sends import Send, group_sends
-from sweeper.reporting.titles import with_titles
 
 _MOST_BLOCKS = 10
 _MOST_LOUD_LINES = 20

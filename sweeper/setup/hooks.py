@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from sweeper.live.clis import Cli
+from sweeper.core.clis import Cli
 
 _FILES = {Cli.CLAUDE_CODE: "settings.json", Cli.CODEX: "hooks.json"}
 _COMMAND = re.compile(r"\bowed\b.*--hook\b")

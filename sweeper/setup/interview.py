@@ -11,9 +11,9 @@ import typer
 from rich.console import Console
 
 from sweeper.config import default_config_path
+from sweeper.core.clis import Cli
 from sweeper.core.documents import anchor
 from sweeper.core.errors import UsageError
-from sweeper.live.clis import Cli
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.terminal import print_problem
 from sweeper.setup.draft import URL_KINDS, Channel, Draft, parse_channel

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweeper.config import SourceConfig
+from sweeper.core.clis import Cli, cli_named
 from sweeper.core.documents import anchor
 from sweeper.core.errors import UsageError
-from sweeper.live.clis import Cli, cli_named
 from sweeper.sources.finding import find_sources, is_recognised
 from sweeper.sources.parsing.catalog import Parser
 

@@ -1,5 +1,6 @@
 """Turns the paths that a person gave into sources, each with the parser that recognises it."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,7 +11,6 @@ from sweeper.core.documents import suggest
 from sweeper.core.errors import ConfigError
 from sweeper.sources.parsing.catalog import Parser
 from sweeper.sources.parsing.nested import nested_folders
-from sweeper.store.renaming import default_name
 
 
 @dataclass(frozen=True)
@@ -93,3 +93,7 @@ def _nested(source: Source, parsers: Mapping[str, Parser]) -> Iterator[Source]:
     for kind, path in nested_folders(source.path, source.parser.spec) if source.parser and not source.problem else ():
         if kind in parsers and is_recognised(parsers[kind], path):
             yield _identify(SourceConfig(path=str(path), kind=kind), parsers, {})
+
+
+def default_name(kind: str, path: str) -> str:
+    return f"{kind}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:6]}"

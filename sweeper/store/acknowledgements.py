@@ -5,22 +5,8 @@ from datetime import datetime
 
 import msgspec
 
-from sweeper.core.incidents import Certainty, Incident, Severity
+from sweeper.core.incidents import Gravity, Incident
 from sweeper.store.state import State
-
-
-@dataclass(frozen=True)
-class Gravity:
-    severity: Severity
-    certainty: Certainty
-
-    @staticmethod
-    def of(incident: Incident) -> "Gravity":
-        return Gravity(incident.severity, incident.certainty)
-
-    def exceeds(self, other: "Gravity") -> bool:
-        proven, was_proven = (gravity.certainty is Certainty.PROVEN for gravity in (self, other))
-        return (self.severity.rank, proven) > (other.severity.rank, was_proven)
 
 
 @dataclass(frozen=True)

@@ -142,3 +142,11 @@ class SegmentWriter:
             self._stream.commit(self._now, added, cursors=self._cursors)
             self.has_written = True
         self._frames, self._cursors, self._bytes = [], {}, 0
+
+
+def stored_rows(state: State) -> int:
+    return int(state.ledger.execute("SELECT total(rows) FROM segments WHERE retired_at IS NULL").fetchone()[0])
+
+
+def segment_names(state: State) -> frozenset[str]:
+    return frozenset(name for (name,) in state.ledger.execute("SELECT name FROM segments WHERE retired_at IS NULL"))

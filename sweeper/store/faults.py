@@ -15,15 +15,6 @@ from sweeper.core.errors import StateError, first_line
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _LEAST_ROOM = 1 << 20  # bytes
-# The modules that decode what the ledger holds, and nothing else.
-_LEDGER_READERS = (
-    "sweeper.store.",
-    "sweeper.store.acknowledgements",
-    "sweeper.store.outbox",
-    "sweeper.alerts.ping",
-    "sweeper.store.resolutions",
-    "sweeper.store.silences",
-)
 
 
 class LockedError(StateError):
@@ -65,7 +56,7 @@ def _is_bad_value(error: Exception) -> bool:
     """
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     decoding = isinstance(error, msgspec.DecodeError) or type(error) is ValueError  # the latter for a time
-    return decoding and str(frame.f_globals["__name__"]).startswith(_LEDGER_READERS)
+    return decoding and str(frame.f_globals["__name__"]).startswith(f"{__package__}.")
 
 
 def _from_system(folder: Path, error: OSError) -> StateError:

@@ -6,8 +6,8 @@ from datetime import datetime
 
 import msgspec
 
+from sweeper.core.facts import WorkFacts
 from sweeper.core.incidents import Incident, Item
-from sweeper.recovery.facts import WorkFacts
 from sweeper.store.sharing import claiming
 from sweeper.store.state import State
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
+from sweeper.core.clis import cli_named
 from sweeper.core.frames import pl
 from sweeper.core.result import SourceReport
-from sweeper.live.clis import cli_named
 from sweeper.sources.finding import Source
 from sweeper.sources.parsing.spec import FilesSpec, LogSpec, RecordsSpec, StreamSpec, TableSpec
 from sweeper.sources.readers.batches import Batch, Outcome, Problem, Reading

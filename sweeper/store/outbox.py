@@ -7,8 +7,8 @@ from enum import StrEnum
 
 import msgspec
 
-from sweeper.alerts.life_cycle import Told
-from sweeper.alerts.messages import Event, Message, Notice
+from sweeper.core.incidents import Gravity
+from sweeper.store.alert_messages import Event, Message, Notice
 from sweeper.store.state import State
 
 _KEEP = timedelta(days=7)
@@ -16,6 +16,27 @@ _KEEP_SENT = timedelta(hours=1)
 _MOST_REJECTED = 100
 _RETRY_REJECTED_AFTER = timedelta(minutes=30)
 _MOST_TRIES = 50  # of a refused message, unasked
+_REPEAT_ENDING_FOR = timedelta(minutes=5)  # as Alertmanager expects
+
+
+@dataclass(frozen=True)
+class Told:
+    """What one channel has been told of one incident."""
+
+    at: datetime
+    gravity: Gravity  # the worst so far
+    promised: bool = False  # that sweeper was seeing to it
+    gave_up: bool = False
+    contained: bool | None = None
+    acknowledged: bool = False
+    closed_at: datetime | None = None
+    thread: str = ""
+    withheld: bool = False  # nothing yet, since sweeper has been mending it from `at` on
+
+    @property
+    def is_ending_fresh(self) -> bool:
+        """Whether it was last told of the end so soon after it that a STATE service expects to hear it again."""
+        return self.closed_at is not None and not self.withheld and abs(self.at - self.closed_at) < _REPEAT_ENDING_FOR
 
 
 class Condition(StrEnum):

@@ -1,18 +1,12 @@
 """The ledger's incidents."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import msgspec
 
-from sweeper.core.incidents import Incident, Status
+from sweeper.core.incidents import Incident, Status, Tracked
 from sweeper.store.state import State
-
-
-@dataclass(frozen=True)
-class Tracked:
-    key: str  # the rule's name for it, which may change while its id does not
-    incident: Incident
 
 
 def load_incidents(state: State, status: Status | None = None) -> list[Tracked]:

@@ -11,8 +11,8 @@ from typing import Any
 
 from sweeper.core.frames import pl
 from sweeper.core.masking import MASK, Masker, is_id_field
-from sweeper.reporting.pages.files import read_stamp
 from sweeper.store.evidence import Stream
+from sweeper.store.report_files import read_stamp
 from sweeper.store.state import State
 
 _PLAIN = (("actions", "detail"), ("decisions", "detail"), ("alert_messages", "error"))

@@ -1,13 +1,13 @@
 """Keeps the ledger true when a source gets another name or folder. Ids begin with the name of their source."""
 
-import hashlib
-import os
 import re
 import sqlite3
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+
+from sweeper.sources.finding import default_name
 
 _ID_FIELDS = {"id", "item_id", "item_ids", "agent_id", "agent_ids", "sender_id", "key"}
 _ID_COLUMNS = {
@@ -17,10 +17,6 @@ _ID_COLUMNS = {
 }
 _JSON_COLUMNS = {"holds": "hold", "resolutions": "body"}
 _EVIDENCE = ("cursors", "segments", "losses")
-
-
-def default_name(kind: str, path: str) -> str:
-    return f"{kind}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:6]}"
 
 
 def renamed(value: Any, old: str, new: str, field: str = "") -> Any:

@@ -5,8 +5,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from sweeper.alerts.routing import agents_of, matches
-from sweeper.core.incidents import Incident
+from sweeper.core.incidents import Incident, agents_of, matches
 from sweeper.store.state import State
 from sweeper.store.sweeps import last_live_sweep
 

@@ -73,3 +73,9 @@ def load_marks(state: State) -> dict[str, str]:
 
 def save_marks(state: State, name: str, marks: str) -> None:
     state.ledger.execute("UPDATE sources SET marks = ? WHERE name = ?", (marks, name))
+
+
+def load_sweeps(state: State) -> list[dict[str, object]]:
+    """Gives every row of the table, by column."""
+    rows = state.ledger.execute("SELECT *, id AS sweep_id FROM sweeps")
+    return [dict(zip((column[0] for column in rows.description), row, strict=True)) for row in rows]

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from sweeper.core.errors import UsageError
+from sweeper.core.facts import WorkFacts, WorkState
 from sweeper.core.incidents import Attempt, Decision, DecisionKind, Incident, Item
 from sweeper.model.engine import Engine
+from sweeper.model.facts import work_facts
 from sweeper.recovery.courier import Trip
-from sweeper.recovery.facts import WorkFacts, WorkState, work_facts
 from sweeper.recovery.letter import write_letter
 from sweeper.recovery.plan import Order, Situation
 from sweeper.recovery.policy import objections, objections_to_person

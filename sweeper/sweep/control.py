@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from sweeper.core.errors import UsageError
+from sweeper.core.facts import AgentFacts
 from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus, Severity, Status
 from sweeper.recovery.containment import with_containment
-from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.plan import Situation
 from sweeper.recovery.routes.base import ContainingRoute, Receipt
 from sweeper.recovery.routing import readiness

@@ -12,12 +12,13 @@ from sweeper.config import Config
 from sweeper.config.schema import RuleSettings
 from sweeper.core.documents import suggest
 from sweeper.core.errors import UsageError
+from sweeper.core.facts import AgentFacts, WorkState
 from sweeper.core.incidents import Attempt, Item, SendStatus, Severity
 from sweeper.core.times import naive
 from sweeper.model.engine import Engine
+from sweeper.model.facts import agent_facts, work_facts
 from sweeper.model.live.seats import is_agents_session
 from sweeper.recovery.courier import Trip, intents_for
-from sweeper.recovery.facts import AgentFacts, WorkState, agent_facts, work_facts
 from sweeper.recovery.letter import write_letter
 from sweeper.recovery.plan import Order
 from sweeper.recovery.policy import HOOK, UNCONFIRMED, objections_to_hook

@@ -10,12 +10,13 @@ from functools import cached_property, partial
 
 from sweeper.config import Config
 from sweeper.config.keys import known_keys
-from sweeper.core.incidents import Incident, Status
+from sweeper.core.incidents import Incident, Status, Tracked
 from sweeper.core.masking import Masker
 from sweeper.core.result import Progress, SourceReport
 from sweeper.core.times import Clock, as_utc, show_time, system_clock
 from sweeper.detect.blocking import blocked_agents
 from sweeper.detect.causes import absorb
+from sweeper.detect.resolved import Respected, respect
 from sweeper.detect.rules import RuleBook, load_rules
 from sweeper.detect.runner import run_rules
 from sweeper.detect.settings import check_settings, is_enabled, thresholds
@@ -40,8 +41,6 @@ from sweeper.store import records
 from sweeper.store.clock import clock_history
 from sweeper.store.ingest import ingest
 from sweeper.store.peers import look_at_peers
-from sweeper.store.records import Tracked
-from sweeper.store.resolutions import Respected, respect
 from sweeper.store.state import LOCK_PATIENCE, State, open_state
 from sweeper.store.sweeps import has_live_sweep, load_sources, save_sources
 

@@ -14,6 +14,7 @@ from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Incident
 from sweeper.core.result import Progress, SourceReport, SweepResult, add_reads
 from sweeper.core.times import Clock, system_clock
+from sweeper.core.titles import TITLES_SQL, save_titles, titles_of
 from sweeper.model.engine import Engine
 from sweeper.model.window import store_model
 from sweeper.recovery.dispatch import Dispatch, Dispatcher, rehearse
@@ -21,7 +22,6 @@ from sweeper.recovery.pending import Pending
 from sweeper.recovery.review import Outlook
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.pages.after_sweep import with_reports
-from sweeper.reporting.titles import TITLES_SQL, save_titles, titles_of
 from sweeper.sources.discover import unswept
 from sweeper.store import records, upkeep
 from sweeper.store.shared_record import RecordError

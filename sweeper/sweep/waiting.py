@@ -10,10 +10,10 @@ from functools import partial
 
 from sweeper.alerts.self_alert import within_time
 from sweeper.config import Config
+from sweeper.core.clis import cli_named
 from sweeper.core.result import Progress, SweepResult
 from sweeper.core.time_limit import time_limit
 from sweeper.core.times import Clock, system_clock
-from sweeper.live.clis import cli_named
 from sweeper.recovery.last_check import has_stirred
 from sweeper.recovery.pending import Pending
 from sweeper.sources.parsing.catalog import load_parsers

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sweeper.store.records import Tracked, load_incidents, save_incidents
+from sweeper.core.incidents import Tracked
+from sweeper.store.records import load_incidents, save_incidents
 from sweeper.store.state import open_state
 from tests.alerts.cases import MARKUP, closed, incident, saying, suspected
 from tests.alerts.loopback import Service

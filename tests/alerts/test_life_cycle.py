@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 
 from sweeper.alerts import triage
-from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus, Severity, Status
+from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus, Severity, Status, Tracked
 from sweeper.store import acknowledgements
 from sweeper.store.actions import save_decisions
 from sweeper.store.pause import set_paused
-from sweeper.store.records import Tracked, save_incidents
+from sweeper.store.records import save_incidents
 from sweeper.store.silences import Silence
 from tests.alerts.cases import ITEM, TRY, closed, incident, many, suspected
 

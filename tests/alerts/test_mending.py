@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from sweeper.alerts import triage
-from sweeper.core.incidents import Action, SendStatus, Status
-from sweeper.store.records import Tracked, save_incidents
+from sweeper.core.incidents import Action, SendStatus, Status, Tracked
+from sweeper.store.records import save_incidents
 from tests.alerts.cases import ITEM, TRY, closed, incident
 from tests.alerts.services import PagerDuty
 

@@ -4,11 +4,12 @@ from datetime import timedelta
 import pytest
 
 from sweeper.alerts import triage
-from sweeper.core.incidents import Action, Item, Status
+from sweeper.core.incidents import Action, Item, Status, Tracked
+from sweeper.detect.resolved import respect
 from sweeper.detect.rules import load_rules
 from sweeper.detect.tracking import View
-from sweeper.store.records import Tracked, save_incidents
-from sweeper.store.resolutions import respect, standing_incidents
+from sweeper.store.records import save_incidents
+from sweeper.store.resolutions import standing_incidents
 from tests.alerts.cases import ITEM, incident, suspected
 from tests.alerts.loopback import START
 

@@ -7,11 +7,11 @@ import pytest
 
 from sweeper.config import Config
 from sweeper.config.schema import AgentConfig
+from sweeper.config.settings import settings_for
+from sweeper.core.facts import AgentFacts
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import is_enabled, thresholds
 from sweeper.model.engine import Engine
-from sweeper.recovery.facts import AgentFacts
-from sweeper.recovery.routing import settings_for
 
 ID, NAME, FOLDER = "dir:/srv/shop#0a1b2c", "shop-0a1b2c", "shop"
 MINUTES = {ID: 1, NAME: 2, FOLDER: 3}

@@ -2,9 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sweeper.core.incidents import Action, Certainty, Incident, Item, Remedy, Severity
+from sweeper.core.incidents import Action, Certainty, Incident, Item, Remedy, Severity, Tracked
 from sweeper.detect.rules import load_rules
-from sweeper.store.records import Tracked
 
 NOW = datetime(2026, 5, 4, 12, tzinfo=UTC)
 

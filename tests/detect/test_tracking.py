@@ -3,9 +3,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sweeper.core.facts import WorkFacts, WorkState
 from sweeper.core.incidents import Action, Evidence, Remedy, Severity, Status
 from sweeper.detect.tracking import View, track
-from sweeper.recovery.facts import WorkFacts, WorkState
 from sweeper.store.clock import ClockHistory, Spell
 
 NOW = datetime(2026, 5, 4, 12, tzinfo=UTC)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweeper.live.clis import Cli
+from sweeper.core.clis import Cli
 from sweeper.live.guard import Sight, read_screen
 from sweeper.live.screen import parse_screen
 

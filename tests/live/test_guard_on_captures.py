@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sweeper.live.clis import Cli
+from sweeper.core.clis import Cli
 from sweeper.live.guard import Sight, read_screen
 from sweeper.live.screen import DIM, Line, parse_screen
 

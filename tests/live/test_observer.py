@@ -6,11 +6,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sweeper.config.recovery import AgentRecovery
-from sweeper.live.clis import Cli, cli_of
+from sweeper.core.clis import Cli
+from sweeper.core.facts import OwnCli
+from sweeper.live.clis import cli_of
 from sweeper.live.observer import Observer
 from sweeper.live.processes import Process
 from sweeper.live.verdicts import is_ready, judge_turn
-from sweeper.live.watched import Agent, OwnCli, Session
+from sweeper.live.watched import Agent, Session
 from tests.live.tables import Table, write_status
 
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from sweeper.core.facts import AgentFacts, WorkFacts
 from sweeper.core.incidents import Attempt, Item, SendStatus
-from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.plan import Order
 
 NOW = datetime(2026, 7, 10, 13, 0, tzinfo=UTC)

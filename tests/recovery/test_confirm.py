@@ -1,8 +1,8 @@
 import pytest
 
+from sweeper.core.facts import Sighting
 from sweeper.core.incidents import SendStatus
 from sweeper.recovery.confirm import confirm
-from sweeper.recovery.facts import Sighting
 from tests.recovery.cases import NOW, ago, attempt
 
 

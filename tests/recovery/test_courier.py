@@ -6,13 +6,13 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import load_config
+from sweeper.config.settings import settings_for
 from sweeper.core.errors import UsageError
+from sweeper.core.facts import Origin
 from sweeper.core.incidents import Action, SendStatus
 from sweeper.demo.simulation import Behaviour, Server
-from sweeper.recovery.facts import Origin
 from sweeper.recovery.routes.base import Condition, Readiness
 from sweeper.recovery.routes.pinkybot import PinkyBotRoute
-from sweeper.recovery.routing import settings_for
 from sweeper.store.actions import load_attempts
 from sweeper.store.pause import set_paused
 from tests.recovery.cases import AGENT, order

@@ -3,7 +3,7 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweeper.recovery.facts import Later
+from sweeper.core.facts import Later
 from sweeper.recovery.letter import Enclosure, Notice, write_letter, write_notice
 from tests.recovery.cases import ITEM, ago, order
 

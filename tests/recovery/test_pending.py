@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import RecoveryConfig
-from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus
+from sweeper.core.incidents import UNAVAILABLE, Action, Decision, DecisionKind, SendStatus
 from sweeper.demo.simulation import Behaviour
 from sweeper.demo.simulation.timeline import minutes
 from sweeper.recovery.confirm import rule_out
@@ -12,7 +12,6 @@ from sweeper.recovery.pending import Pending, pending_sends, soonest
 from sweeper.recovery.plan import Plan, Ruling, Situation
 from sweeper.recovery.policy import KEY_REFUSED, decide
 from sweeper.recovery.review import Outlook
-from sweeper.recovery.routes.base import UNAVAILABLE
 from sweeper.store.state import open_state
 from tests.recovery.cases import AGENT, ITEM, NOW, WORK, ago, attempt
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import RecoveryConfig
+from sweeper.core.facts import WorkState
 from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus
-from sweeper.recovery.facts import WorkState
 from sweeper.recovery.policy import (
     HOOK,
     Case,

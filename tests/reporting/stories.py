@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from sweeper.core.incidents import Decision, DecisionKind, Fact, SendStatus
+from sweeper.core.incidents import Decision, DecisionKind, Fact, Gravity, SendStatus
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.activity import Activity, Claim, Hour, Lane, Mark, Work
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import AgentHealth, Cell, Health, Rate, SourceHealth
-from sweeper.store.acknowledgements import Acknowledgement, Gravity
+from sweeper.store.acknowledgements import Acknowledgement
 from sweeper.store.listing import Listed
 from sweeper.store.silences import Silence
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 
 from sweeper.core.incidents import Action, Certainty, Decision, DecisionKind, Fact, Remedy, SendStatus, Severity, Status
+from sweeper.core.titles import split_title
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.guidance import Origin, Step, needs_person, steps_for
 from sweeper.reporting.html import render_fleet, render_incident
 from sweeper.reporting.pages.activity import Hour
-from sweeper.reporting.titles import split_title
 from tests.reporting import stories
 from tests.reporting.page import Page
 

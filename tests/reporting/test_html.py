@@ -10,7 +10,7 @@ import pytest
 from sweeper.core.incidents import Action, Certainty, Remedy, SendStatus, Severity, Status
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.html import render_incident
-from sweeper.reporting.pages.files import page_name, write_file
+from sweeper.store.report_files import page_name, write_file
 from tests.reporting.page import Page
 
 

@@ -10,8 +10,8 @@ import pytest
 from sweeper.config import load_config
 from sweeper.core.incidents import Fact
 from sweeper.core.times import system_clock
+from sweeper.core.titles import in_prose, titles_of, with_titles
 from sweeper.demo.simulation.bb import Bb
-from sweeper.reporting.titles import in_prose, titles_of, with_titles
 from sweeper.sweep.run import sweep
 from tests.alerts.loopback import Clock, Service
 from tests.command import sweeper

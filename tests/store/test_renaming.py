@@ -1,8 +1,9 @@
 import pytest
 
 from sweeper.core.incidents import Decision, DecisionKind
+from sweeper.sources.finding import default_name
 from sweeper.store.actions import load_decisions, save_decisions
-from sweeper.store.renaming import default_name, renamed
+from sweeper.store.renaming import renamed
 from sweeper.store.state import open_state
 from sweeper.store.sweeps import load_sources, save_sources
 from tests.store.freeze import START

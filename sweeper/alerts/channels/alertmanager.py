@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import Answer
-from sweeper.alerts.messages import Event, Message, Notice, Shape
 from sweeper.alerts.wording import clip, word
+from sweeper.store.alert_messages import Event, Message, Notice, Shape
 
 _TEST_LASTS = timedelta(minutes=5)  # long enough to outlast a usual group_wait
 _CLOCK_SKEW = timedelta(minutes=1)

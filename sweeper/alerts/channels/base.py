@@ -10,11 +10,11 @@ from typing import ClassVar
 from urllib.parse import urlsplit
 
 from sweeper.alerts.http import Answer, BusyError, DeadError, DeliveryError, Http, RejectedError
-from sweeper.alerts.messages import Message, Shape
 from sweeper.config.alerts import AlertConfig
 from sweeper.config.secrets import read_address, read_secret
 from sweeper.core.errors import UsageError, first_line
 from sweeper.core.times import Clock
+from sweeper.store.alert_messages import Message, Shape
 
 
 class Channel(ABC):

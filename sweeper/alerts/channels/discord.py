@@ -5,9 +5,9 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import Answer, BusyError, DeadError, DeliveryError, seconds
-from sweeper.alerts.messages import Message
 from sweeper.alerts.wording import utf16_length, word
 from sweeper.core.resources import own_version
+from sweeper.store.alert_messages import Message
 
 _LONGEST = 2000
 _SUPPRESS_EMBEDS = 4

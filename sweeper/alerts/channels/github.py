@@ -7,12 +7,12 @@ from urllib.parse import urlencode
 
 from sweeper.alerts.channels.base import Channel, encode
 from sweeper.alerts.http import Answer, BusyError, DeliveryError, RejectedError, seconds
-from sweeper.alerts.messages import Event, Message, Shape
 from sweeper.alerts.without_text import message_without_text
 from sweeper.alerts.wording import cut, word
 from sweeper.core.bounded_http import same_server
 from sweeper.core.incidents import Status
 from sweeper.reporting.markdown import fenced, inline, render_markdown
+from sweeper.store.alert_messages import Event, Message, Shape
 
 _LONGEST_BODY = 65_000  # of 65,536, leaving room for the link and the marker
 _CLOCK_SKEW = timedelta(minutes=10)

@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 
 from sweeper.alerts.channels.base import Channel, encode
 from sweeper.alerts.http import Answer, BusyError, DeliveryError
-from sweeper.alerts.messages import Event, Message
 from sweeper.alerts.wording import word
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Severity
+from sweeper.store.alert_messages import Event, Message
 
 _LONGEST_MESSAGE, _LONGEST_REQUEST = 4095, 8192  # bytes
 _DAILY_QUOTA = 42908

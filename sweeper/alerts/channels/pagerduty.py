@@ -4,9 +4,9 @@ import re
 
 from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import Answer, DeadError, DeliveryError
-from sweeper.alerts.messages import Event, Message, Shape
 from sweeper.alerts.wording import clip, cut, word
 from sweeper.core.errors import UsageError
+from sweeper.store.alert_messages import Event, Message, Shape
 
 _LONGEST_SUMMARY = 1024
 _KEY_LENGTH = 32

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import Answer, DeadError, DeliveryError
-from sweeper.alerts.messages import Message
 from sweeper.alerts.wording import cut, utf16_length, word
+from sweeper.store.alert_messages import Message
 
 _LONGEST_HEADER, _LONGEST_TEXT = 150, 3000
 _DEAD = ("invalid_token", "no_service", "no_active_hooks", "no_team", "team_disabled", "channel_not_found")

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 from sweeper.alerts.channels.base import Channel
 from sweeper.alerts.http import Answer, BusyError, DeadError, DeliveryError, seconds
-from sweeper.alerts.messages import Message
 from sweeper.alerts.wording import utf16_length, word
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Severity
+from sweeper.store.alert_messages import Message
 
 _LONGEST = 4096
 _DEAD = re.compile(r"(chat|thread) not found|deactivated|kicked|blocked|deleted|rights|topic_closed", re.IGNORECASE)

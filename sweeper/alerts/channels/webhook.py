@@ -10,10 +10,10 @@ from pathlib import Path
 from sweeper.alerts.channels.base import Channel, encode
 from sweeper.alerts.channels.webhook_template import BodyTemplate
 from sweeper.alerts.http import Answer
-from sweeper.alerts.messages import Message
 from sweeper.alerts.payload import payload_of, sample_message
 from sweeper.config.secrets import read_secret_file
 from sweeper.core.errors import UsageError
+from sweeper.store.alert_messages import Message
 
 _SHORTEST_KEY = 24  # bytes
 

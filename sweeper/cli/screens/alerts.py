@@ -8,9 +8,9 @@ from rich.console import Console
 from sweeper.alerts.checks import ChannelStatus, Check
 from sweeper.core.incidents import Incident, Severity, Status
 from sweeper.core.times import show_duration, show_time
+from sweeper.core.titles import Titles, label
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
-from sweeper.reporting.titles import Titles, label
 from sweeper.store.listing import Listed
 from sweeper.store.silences import Silence
 

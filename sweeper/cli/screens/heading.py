@@ -8,10 +8,10 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from sweeper.core.times import as_utc, show_duration, show_time, show_zone
+from sweeper.core.titles import in_prose
 from sweeper.forensics.citations import Citation
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.screen import Screen
-from sweeper.reporting.titles import in_prose
 
 if TYPE_CHECKING:
     from sweeper.forensics.model import Model

@@ -7,11 +7,11 @@ from rich.console import Console
 from sweeper.cli.screens.heading import BOUND_NOTE, GREEN, RED, YELLOW, Files, Setting, quotation
 from sweeper.core.incidents import Incident, Severity
 from sweeper.core.times import show_time
+from sweeper.core.titles import with_titles
 from sweeper.forensics.citations import Citation
 from sweeper.forensics.show import Exhibit, Explanation, RawLine
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
-from sweeper.reporting.titles import with_titles
 
 _STYLES = {Severity.CRITICAL: RED, Severity.WARNING: YELLOW, Severity.INFO: "cyan"}
 _MOST_ITEMS = 8

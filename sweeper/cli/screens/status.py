@@ -11,11 +11,11 @@ from sweeper.cli.screens.trace import STYLES, headline
 from sweeper.core.incidents import Certainty, Severity
 from sweeper.core.safe_text import one_line
 from sweeper.core.times import as_utc, show_duration
+from sweeper.core.titles import with_titles
 from sweeper.forensics.status import AgentStatus, FleetStatus, Wait
 from sweeper.forensics.verdicts import Key, Outcome
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
-from sweeper.reporting.titles import with_titles
 
 # In the order of listing.
 _STATES = {"dead": RED, "failing": RED, "unreachable": RED, "blocked": YELLOW, "busy": GREEN, "idle": "bold"}

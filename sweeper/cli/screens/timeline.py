@@ -6,10 +6,10 @@ from sweeper.cli.screens.heading import BOUND_NOTE, Files, Setting
 from sweeper.cli.screens.notes import add_gaps
 from sweeper.cli.screens.trace import STEP_STYLES
 from sweeper.core.times import show_time
+from sweeper.core.titles import in_prose, with_titles
 from sweeper.forensics.timeline import Event, Timeline
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
-from sweeper.reporting.titles import in_prose, with_titles
 
 _STYLES = STEP_STYLES | {"restart": "red", "bridge": "red", "incident": "bold yellow", "log": "dim", "turn": "dim"}
 _MOST_NAMES = 6

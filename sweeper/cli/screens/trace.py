@@ -9,11 +9,11 @@ from sweeper.cli.screens.heading import BOUND_NOTE, GREEN, RED, YELLOW, Files, S
 from sweeper.cli.screens.notes import add_gaps
 from sweeper.core.incidents import Certainty, Status
 from sweeper.core.times import show_time
+from sweeper.core.titles import with_titles
 from sweeper.forensics.trace import Story, Trace
 from sweeper.forensics.verdicts import Outcome, Verdict
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
-from sweeper.reporting.titles import with_titles
 
 STYLES = {Outcome.LOST: RED, Outcome.UNKNOWN: YELLOW, Outcome.WAITING: YELLOW, Outcome.DELIVERED: GREEN}
 STEP_STYLES = dict.fromkeys(("died", "failed", "dropped", "orphaned", "stuck", "missed", "abandoned", "parked"), "red")

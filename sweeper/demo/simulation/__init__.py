@@ -1,6 +1,6 @@
 """Writes fleets in their real formats, at times of the caller's choosing. It backs the demo and the tests.
 
-The names here are PinkyBot's. bb and agmsg have theirs in `sweeper.demo.simulation.bb` and `sweeper.demo.simulation.agmsg`.
+The names here are PinkyBot's. bb and agmsg have theirs in the packages `bb` and `agmsg`.
 
 It imports nothing from the rest of sweeper, so that it stays an independent check on the parsers and the routes.
 """

@@ -11,9 +11,7 @@ from itertools import groupby
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from sweeper.core.times import naive
-from sweeper.live.watched import live_sql
-from sweeper.model.engine import Engine
-from sweeper.recovery.facts import read_facts
+from sweeper.model.engine import Engine, builtin_sql, read_facts
 
 _AFTER_OVERLOAD = timedelta(minutes=5)
 _AFTER_RATE_LIMIT = timedelta(minutes=10)
@@ -49,7 +47,7 @@ class Failure:
 
 def record_limits(engine: Engine) -> None:
     """Writes each turn that a limit ended into `facts.limits`."""
-    failures = read_facts(engine, Failure, live_sql("failures.sql"))
+    failures = read_facts(engine, Failure, builtin_sql("live/failures.sql"))
     rows = [
         {"agent_id": failure.agent_id, "turn_id": failure.turn_id, "ends_at": naive(ends_at)}
         for _, run in groupby(failures, lambda failure: (failure.agent_id, failure.run))

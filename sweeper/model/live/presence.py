@@ -6,17 +6,17 @@ from datetime import datetime
 from pathlib import Path
 
 from sweeper.config import Config
+from sweeper.config.settings import settings_for
+from sweeper.core.clis import cli_named
+from sweeper.core.facts import AgentFacts
 from sweeper.core.times import naive
-from sweeper.live.clis import cli_named
 from sweeper.live.observer import Observer
 from sweeper.live.presence import Presence
 from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.live.survivors import Survivor, Unended
 from sweeper.live.verdicts import is_ready, judge_turn
-from sweeper.live.watched import Agent, live_sql
-from sweeper.model.engine import Engine, Row
-from sweeper.recovery.facts import AgentFacts, read_facts
-from sweeper.recovery.routing import settings_for
+from sweeper.live.watched import Agent
+from sweeper.model.engine import Engine, Row, builtin_sql, read_facts
 
 
 def record_presence(
@@ -30,7 +30,7 @@ def record_presence(
     if not homes:
         return
     observer, rows = Observer(homes, processes or SystemProcesses(), environment, engine.now), []
-    for agent in read_facts(engine, Agent, live_sql("watched.sql")):
+    for agent in read_facts(engine, Agent, builtin_sql("live/watched.sql")):
         try:
             seen = observer.observe(agent, settings_for(config, AgentFacts(agent.agent_id, agent.agent)))
         except (OSError, ValueError):  # such as a folder with a NUL in its name; the transcripts alone decide
@@ -42,7 +42,7 @@ def record_presence(
 
 
 def _survivors(engine: Engine, observer: Observer) -> Iterator[Row]:
-    for turn in read_facts(engine, Unended, live_sql("unended.sql")):
+    for turn in read_facts(engine, Unended, builtin_sql("live/unended.sql")):
         if found := observer.survivor(turn):
             evidence = _citation(found, engine.now)
             yield {

@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from sweeper.core.clis import Cli
 from sweeper.core.times import system_clock
-from sweeper.live.clis import Cli, working_dir
+from sweeper.live.clis import working_dir
 from sweeper.live.processes import Process, ProcessTable
 from sweeper.live.runs import Lookout, Sighting, Thread
 from sweeper.live.seat_book import Entry, SeatBook
 from sweeper.live.succession import FIRST, Stay, can_replace, intrudes, is_unrivalled, take_seats
-from sweeper.live.watched import live_sql
-from sweeper.model.engine import Engine, Row
-from sweeper.recovery.facts import read_facts
+from sweeper.model.engine import Engine, Row, builtin_sql, read_facts
 
 _DIRECTORY = "dir:"  # opens the id of an agent that no fleet has
 _KEPT = timedelta(days=30)  # a session that never had a transcript is remembered for so long
@@ -48,7 +47,7 @@ class _Seated:
 def record_seats(engine: Engine, book: SeatBook | None = None, processes: ProcessTable | None = None) -> None:
     """Needs the model's step `claimed_sessions`. Without `processes`, or in a copy, it goes by transcripts alone."""
     book = book or SeatBook({})
-    sessions = {s.session_id: s for s in read_facts(engine, _Session, live_sql("stays.sql"))}
+    sessions = {s.session_id: s for s in read_facts(engine, _Session, builtin_sql("live/stays.sql"))}
     # Processes keep the real time, whatever time the sweep is held at.
     lookout = Lookout(processes, min(engine.now, system_clock())) if processes and engine.live else None
     sightings = _sightings(engine, lookout, sessions, book) if lookout else {}
@@ -74,7 +73,7 @@ def record_seats(engine: Engine, book: SeatBook | None = None, processes: Proces
 
 def is_agents_session(engine: Engine, agent_id: str, session_id: str) -> bool:
     """Whether a session that is starting in an agent's directory is that agent's, or has replaced it."""
-    return bool(engine.rows(live_sql("is_agents.sql"), agent_id, session_id)[0]["is_agents"])
+    return bool(engine.rows(builtin_sql("live/is_agents.sql"), agent_id, session_id)[0]["is_agents"])
 
 
 def _sightings(
@@ -101,7 +100,7 @@ def _unprompted(
     """A Claude Code has no transcript until its first prompt."""
     for name, seen in sightings.items():
         if name not in sessions and seen.held and seen.run and seen.working_dir:
-            (claim,) = engine.rows(live_sql("claimant.sql"), name, seen.working_dir)
+            (claim,) = engine.rows(builtin_sql("live/claimant.sql"), name, seen.working_dir)
             began = seen.run.began
             yield _Session(
                 name,
@@ -131,7 +130,7 @@ def _updated(
         if book.one_seat_until and session.first_at <= book.one_seat_until:
             entries[session.session_id] = replace(entries[session.session_id], seat=FIRST)
     unsure = [s.session_id for s in housed if not s.claimant.startswith(_DIRECTORY) and not entries[s.session_id].given]
-    for row in engine.rows(live_sql("given.sql"), unsure) if unsure else ():
+    for row in engine.rows(builtin_sql("live/given.sql"), unsure) if unsure else ():
         entries[row["session_id"]] = replace(entries[row["session_id"]], given=True)
     return entries
 

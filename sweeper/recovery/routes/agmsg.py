@@ -9,10 +9,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from sweeper.core.clis import Cli
 from sweeper.core.errors import SourceError, first_line
+from sweeper.core.facts import WorkFacts
 from sweeper.core.incidents import SendStatus
-from sweeper.live.clis import Cli
-from sweeper.recovery.facts import WorkFacts
 from sweeper.recovery.letter import Letter, write_pointer
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route
 from sweeper.sources.readers.sqlite_open import ChangedError, open_database

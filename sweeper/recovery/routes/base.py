@@ -7,14 +7,13 @@ from enum import StrEnum
 from typing import ClassVar
 
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
+from sweeper.core.facts import AgentFacts, WorkFacts
 from sweeper.core.incidents import SendStatus
-from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.plan import Order
 from sweeper.sources.finding import Source
 
 # The detail of an UNKNOWN receipt, from a fleet that stores each message before it delivers or answers.
-UNAVAILABLE = "the fleet's server was unavailable (HTTP 503)"
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from typing import Any
 from urllib.parse import quote
 
 from sweeper.core.errors import SourceError, UsageError, first_line
+from sweeper.core.facts import WorkFacts
 from sweeper.core.fleet_http import call_fleet
-from sweeper.core.incidents import SendStatus
-from sweeper.recovery.facts import WorkFacts
+from sweeper.core.incidents import UNAVAILABLE, SendStatus
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.plan import Order
-from sweeper.recovery.routes.base import UNAVAILABLE, Condition, QueueRoute, Readiness, Receipt
+from sweeper.recovery.routes.base import Condition, QueueRoute, Readiness, Receipt
 from sweeper.sources.readers.sqlite_open import ChangedError, open_database
 
 _BASE = "/api/v1"

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from sweeper.core.clis import Cli
 from sweeper.core.incidents import SendStatus
 from sweeper.core.masking import Masker
-from sweeper.live.clis import Cli
 from sweeper.live.codex import find_writers
 from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.recovery.letter import Letter

@@ -11,12 +11,12 @@ from urllib.parse import quote
 
 from sweeper.config.keys import read_key
 from sweeper.core.errors import UsageError, first_line
+from sweeper.core.facts import WorkFacts
 from sweeper.core.fleet_http import call_fleet
-from sweeper.core.incidents import SendStatus
-from sweeper.recovery.facts import WorkFacts
+from sweeper.core.incidents import UNAVAILABLE, SendStatus
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.policy import KEY_REFUSED
-from sweeper.recovery.routes.base import UNAVAILABLE, Condition, ContainingRoute, Readiness, Receipt
+from sweeper.recovery.routes.base import Condition, ContainingRoute, Readiness, Receipt
 
 if TYPE_CHECKING:
     import httpx

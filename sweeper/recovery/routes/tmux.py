@@ -5,10 +5,10 @@ from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 
+from sweeper.core.clis import Cli, cli_named
 from sweeper.core.incidents import SendStatus
 from sweeper.core.times import Clock, system_clock
 from sweeper.live.claude_code import status_of
-from sweeper.live.clis import Cli, cli_named
 from sweeper.live.guard import Sight, read_screen
 from sweeper.live.panes import Address, NotFound, Occupied, locate
 from sweeper.live.presence import Activity

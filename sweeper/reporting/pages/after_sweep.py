@@ -16,17 +16,17 @@ from sweeper.config import Config
 from sweeper.core.errors import first_line
 from sweeper.core.incidents import Decision, Incident
 from sweeper.core.result import Coverage, SweepResult
+from sweeper.core.titles import Titles, load_titles, titles_in
 from sweeper.reporting.context import ReportContext, index_decisions
 from sweeper.reporting.guidance import Origin
 from sweeper.reporting.html import render_fleet, render_incident
 from sweeper.reporting.pages.activity import find_activity, read_activity
-from sweeper.reporting.pages.files import INDEX, Stamp, digest_of, page_name, read_stamp, write_file
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import Health, find_health
-from sweeper.reporting.titles import Titles, load_titles, titles_in
 from sweeper.store.actions import load_decisions
 from sweeper.store.clock import clock_history
 from sweeper.store.listing import Listed, list_incidents
+from sweeper.store.report_files import INDEX, Stamp, digest_of, page_name, read_stamp, write_file
 from sweeper.store.state import State
 
 if TYPE_CHECKING:

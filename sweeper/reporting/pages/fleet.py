@@ -8,12 +8,12 @@ from statistics import median
 
 from sweeper.core.incidents import Incident, Severity, Status
 from sweeper.core.result import Coverage, GapKind
+from sweeper.core.titles import Titles, in_prose, label, split_title, with_titles
 from sweeper.reporting.coverage import say_covered, say_gap
 from sweeper.reporting.guidance import Origin, is_left_undone, merged_into, needs_person
-from sweeper.reporting.pages.files import page_name
 from sweeper.reporting.pages.health import CELLS, AgentHealth, Health, Rate
-from sweeper.reporting.titles import Titles, in_prose, label, split_title, with_titles
 from sweeper.store.listing import Listed
+from sweeper.store.report_files import page_name
 
 _MOST_AGENTS = 60
 

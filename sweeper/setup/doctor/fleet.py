@@ -6,16 +6,16 @@ from dataclasses import replace
 from datetime import timedelta
 
 from sweeper.config.agents import tables_of
+from sweeper.core.facts import AgentFacts
 from sweeper.core.result import SourceReport
 from sweeper.core.times import as_utc, show_duration
+from sweeper.core.titles import TITLES_SQL, titles_of, with_titles
 from sweeper.model.engine import Engine
-from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.routes.base import Condition
 from sweeper.recovery.routes.pinkybot import PinkyBotRoute
 from sweeper.recovery.survey import Reach, reachable_agents
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.quantities import count
-from sweeper.reporting.titles import TITLES_SQL, titles_of, with_titles
 from sweeper.setup.doctor.checks import Check, Outcome
 from sweeper.setup.doctor.signing import prove_key
 from sweeper.setup.doctor.unguarded import WORKING, check_unguarded, is_reached

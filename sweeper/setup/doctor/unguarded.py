@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from sweeper.core.clis import cli_named
+from sweeper.core.facts import AgentFacts
 from sweeper.core.result import Coverage, GapKind
-from sweeper.live.clis import cli_named
-from sweeper.recovery.facts import AgentFacts
+from sweeper.core.titles import Titles
 from sweeper.recovery.routes.base import Condition
 from sweeper.recovery.survey import Reach
 from sweeper.reporting.coverage import say_gap, say_names
-from sweeper.reporting.titles import Titles
 from sweeper.setup.doctor.checks import Check, Outcome
 from sweeper.setup.hooks import has_hook
 

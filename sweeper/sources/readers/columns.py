@@ -1,7 +1,11 @@
 """The columns of each kind of stream's evidence."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from typing import Literal
 
+from sweeper.core.frames import pl
 from sweeper.sources.parsing.patterns import compile_pattern
 from sweeper.sources.parsing.spec import LogSpec, RecordsSpec, StreamSpec, TableSpec, ValueType
 
@@ -34,3 +38,12 @@ def columns_of(spec: StreamSpec) -> dict[str, Kind]:
     if isinstance(spec, TableSpec):
         return {**spec.columns, **_VERSION}
     return {"name": "text", "text": "text", "modified_at": "time", **_VERSION}
+
+
+def dtype(kind: Kind) -> pl.DataType:
+    known = {"int": pl.Int64(), "float": pl.Float64(), "bool": pl.Boolean(), "time": pl.Datetime("us")}
+    return known.get(kind, pl.String())
+
+
+def dtypes(columns: Mapping[str, Kind]) -> dict[str, pl.DataType]:
+    return {name: dtype(kind) for name, kind in columns.items()}

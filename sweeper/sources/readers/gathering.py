@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from sweeper.core.frames import dtypes, pl
+from sweeper.core.frames import pl
 from sweeper.core.masking import Masker
 from sweeper.sources.readers.batches import Batch
 from sweeper.sources.readers.chunks import Chunk
-from sweeper.sources.readers.columns import PLACE
+from sweeper.sources.readers.columns import PLACE, dtypes
 from sweeper.sources.readers.cursors import RECENT_LINES, FileCursor
 from sweeper.sources.readers.identity import TAIL_LINES, Habits
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import msgspec
 
-from sweeper.core.frames import dtypes, pl
+from sweeper.core.frames import pl
 from sweeper.core.masking import MASKING_ROOM, Masker
 from sweeper.sources.parsing.spec import Condition, FieldSpec, RecordsSpec, ValueType
 from sweeper.sources.readers.chunks import Chunk, Kind
-from sweeper.sources.readers.columns import MOST_PARTS, PART, PLACE, columns_of
+from sweeper.sources.readers.columns import MOST_PARTS, PART, PLACE, columns_of, dtypes
 from sweeper.sources.readers.cursors import FileCursor, recipe_of
 from sweeper.sources.readers.gathering import Fed, Parsed
 from sweeper.sources.readers.identity import Habits

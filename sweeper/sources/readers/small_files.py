@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sweeper.core.errors import first_line
-from sweeper.core.frames import dtypes, pl
+from sweeper.core.frames import pl
 from sweeper.core.times import naive
 from sweeper.sources.parsing.spec import FilesSpec
 from sweeper.sources.readers.batches import Batch, Outcome, Problem, Reading
-from sweeper.sources.readers.columns import columns_of
+from sweeper.sources.readers.columns import columns_of, dtypes
 from sweeper.sources.readers.cursors import TableCursor
 from sweeper.sources.readers.listing import Listed, list_files
 

@@ -12,10 +12,11 @@ from typing import Any
 import msgspec
 
 from sweeper.core.errors import SourceError
-from sweeper.core.frames import dtype, pl
+from sweeper.core.frames import pl
 from sweeper.core.times import naive
 from sweeper.sources.parsing.spec import TableSpec
 from sweeper.sources.readers.batches import Batch, Outcome, Problem, Reading, next_id
+from sweeper.sources.readers.columns import dtype
 from sweeper.sources.readers.cursors import TableCursor, recipe_of
 from sweeper.sources.readers.identity import Mark
 from sweeper.sources.readers.listing import list_files

@@ -16,6 +16,7 @@ from sweeper.detect.settings import check_settings
 from sweeper.live.fleet_processes import YOUNG, fleet_processes
 from sweeper.live.verdicts import HEAD_START
 from sweeper.sources.parsing.catalog import load_parsers
+from sweeper.store.evidence import segment_names
 from sweeper.store.pause import is_paused
 from sweeper.store.peers import look_at_peers
 from sweeper.store.silences import active_silences
@@ -151,7 +152,7 @@ class Watcher:
     def _evidence(self) -> int:
         """Stands for all that is stored. What a reading returns will not do: another command may have read it first."""
         with read_state(self.config.state_path) as state:
-            return hash(frozenset(state.ledger.execute("SELECT name FROM segments WHERE retired_at IS NULL")))
+            return hash(segment_names(state))
 
 
 def _recovering(result: SweepResult, since: datetime) -> bool:

@@ -10,7 +10,8 @@ import pytest
 
 from sweeper.alerts import triage
 from sweeper.alerts.trial import try_channels
-from sweeper.store.records import Tracked, save_incidents
+from sweeper.core.incidents import Tracked
+from sweeper.store.records import save_incidents
 from tests.alerts.cases import MARKUP, closed, incident, saying, suspected
 from tests.alerts.services import Alertmanager
 

@@ -7,7 +7,7 @@ import pytest
 from sweeper.config import Config, SourceConfig
 from sweeper.core.errors import SourceError
 from sweeper.demo.simulation.alone.home import Home
-from sweeper.recovery.facts import work_facts
+from sweeper.model.facts import work_facts
 from sweeper.recovery.originals import original_text
 from sweeper.sweep.pipeline import open_judge
 from tests.alerts.loopback import START

@@ -10,7 +10,7 @@ import pytest
 from sweeper.demo.simulation.agmsg import Agmsg, Generation
 from sweeper.demo.simulation.bb import Bb, Era
 
-REAL = Path(__file__).parents[3] / "shared/captures"
+REAL = Path(__file__).parents[4] / "shared/captures"
 pytestmark = pytest.mark.skipif(not REAL.is_dir(), reason="the files of the real systems are not here")
 
 

@@ -10,7 +10,7 @@ from sweeper.demo.simulation.samples import SAMPLES, write_samples
 from sweeper.sweep.run import sweep
 from tests.agreement import check_views
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 COMMANDS = [line for line in (ROOT / "samples/README.md").read_text().splitlines() if line.startswith("sweeper ")]
 
 

@@ -4,10 +4,10 @@ import pytest
 
 from sweeper.config import Config
 from sweeper.config.schema import AgentConfig
+from sweeper.config.settings import settings_for
 from sweeper.core.errors import StateError
+from sweeper.core.facts import AgentFacts
 from sweeper.model.live.seats import is_agents_session
-from sweeper.recovery.facts import AgentFacts
-from sweeper.recovery.routing import settings_for
 from sweeper.store.state import open_state
 from tests.live.machine import REPO, Machine, at
 from tests.parsers import codex_rows

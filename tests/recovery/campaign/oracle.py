@@ -8,15 +8,14 @@ import json
 from contextlib import contextmanager
 from datetime import datetime
 
-from sweeper.core.incidents import Action, Certainty, Incident, Item, Remedy, Severity
+from sweeper.core.facts import AgentFacts, Sighting, WorkFacts, WorkState
+from sweeper.core.incidents import Action, Certainty, Incident, Item, Remedy, Severity, Tracked
 from sweeper.core.result import SourceReport
+from sweeper.core.titles import TITLES_SQL
 from sweeper.detect.runner import Findings
 from sweeper.recovery import review
-from sweeper.recovery.facts import AgentFacts, Sighting, WorkFacts, WorkState
-from sweeper.reporting.titles import TITLES_SQL
 from sweeper.store.actions import load_attempts
 from sweeper.store.holds import load_holds
-from sweeper.store.records import Tracked
 from sweeper.sweep import pipeline as judge
 from sweeper.sweep import run as sweep
 from tests.recovery.campaign.troubles import WORK

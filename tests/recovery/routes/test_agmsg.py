@@ -7,9 +7,9 @@ import pytest
 
 from sweeper.config import RecoveryConfig, SourceConfig
 from sweeper.core.documents import Duration
+from sweeper.core.facts import AgentFacts, Origin, WorkFacts
 from sweeper.core.incidents import Item
 from sweeper.demo.simulation.agmsg import Agmsg, Generation
-from sweeper.recovery.facts import AgentFacts, Origin, WorkFacts
 from sweeper.recovery.letter import Enclosure, Letter
 from sweeper.recovery.plan import Order
 from sweeper.recovery.routes.agmsg import AgmsgRoute

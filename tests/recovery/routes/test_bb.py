@@ -8,10 +8,10 @@ import pytest
 
 from sweeper.config import SourceConfig
 from sweeper.core.errors import UsageError
+from sweeper.core.facts import AgentFacts, WorkFacts
 from sweeper.core.incidents import Item
 from sweeper.demo.simulation.bb import Bb, Era, Execution, Fate, Fault, Server
 from sweeper.demo.simulation.loopback import Loopback
-from sweeper.recovery.facts import AgentFacts, WorkFacts
 from sweeper.recovery.letter import Enclosure, Letter
 from sweeper.recovery.plan import Order
 from sweeper.recovery.routes.base import Setup

@@ -3,11 +3,10 @@ import os
 import pytest
 
 from sweeper.config.recovery import AgentRecovery
+from sweeper.core.facts import AgentFacts, OwnCli
 from sweeper.core.incidents import SendStatus
 from sweeper.core.times import system_clock
 from sweeper.live.processes import Process
-from sweeper.live.watched import OwnCli
-from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.letter import Enclosure, Letter
 from sweeper.recovery.routes.base import Condition, Setup
 from sweeper.recovery.routes.codex_queue import CodexQueueRoute

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
+from sweeper.core.facts import AgentFacts
 from sweeper.core.incidents import Action, Certainty, Incident, Item, Remedy, SendStatus, Severity
 from sweeper.live.processes import Missing, SystemProcesses
-from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.letter import Enclosure, Letter
 from sweeper.recovery.routes.base import Condition, Setup
 from sweeper.recovery.routes.command import CommandRoute

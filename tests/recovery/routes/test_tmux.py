@@ -9,11 +9,10 @@ import psutil
 import pytest
 
 from sweeper.config.recovery import AgentRecovery
+from sweeper.core.facts import AgentFacts, OwnCli
 from sweeper.core.incidents import SendStatus
 from sweeper.core.times import system_clock
 from sweeper.live.tmux import Tmux
-from sweeper.live.watched import OwnCli
-from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.letter import Letter
 from sweeper.recovery.routes.base import Condition, Setup
 from sweeper.recovery.routes.tmux import TmuxRoute

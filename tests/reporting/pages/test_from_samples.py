@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from sweeper.config import Config, SourceConfig
-from sweeper.core.incidents import Status
+from sweeper.core.incidents import Status, Tracked
 from sweeper.core.times import parse_time
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
@@ -23,7 +23,7 @@ from sweeper.reporting.markdown import render_context
 from sweeper.reporting.pages.activity import find_activity, read_activity
 from sweeper.reporting.pages.after_sweep import redraw, with_reports
 from sweeper.reporting.pages.reproduce import reproducing_sql
-from sweeper.store.records import Tracked, save_incidents
+from sweeper.store.records import save_incidents
 from sweeper.store.state import open_state
 from sweeper.sweep.run import sweep
 from tests.command import SAMPLE, SAMPLE_NOW, sweeper

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sweeper.core.facts import AgentFacts
 from sweeper.core.result import Coverage
 from sweeper.demo.simulation import Era, Fleet, Server, scenarios
 from sweeper.demo.simulation.timeline import play
-from sweeper.recovery.facts import AgentFacts
 from sweeper.recovery.routes.base import Condition
 from sweeper.recovery.routing import RouteReport
 from sweeper.recovery.survey import Reach

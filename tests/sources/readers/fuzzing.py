@@ -25,7 +25,7 @@ from sweeper.sources.readers.json_lines import JsonLines
 from sweeper.sources.readers.opening import open_file
 from sweeper.sources.readers.text_log import TextLog
 
-_SAMPLES = Path(__file__).parents[2] / "samples" / "replay-loop"
+_SAMPLES = Path(__file__).parents[3] / "samples" / "replay-loop"
 _PLACE = Place(1, None, datetime.fromisoformat("2030-01-01"), None, None)
 _LITTER = (b"\0\0\0", b"\x1b[31m", b"\xef\xbb\xbf", b"\\ud83d", b"2026-07-10T13:00:01.25Z ", b"\r")
 

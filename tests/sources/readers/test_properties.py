@@ -162,6 +162,6 @@ def test_real_kills_one_after_another(tmp_path, seed):
     chance, watch = random.Random(seed), five_generations(tmp_path)
     for _ in range(2):
         command = [sys.executable, "-m", "tests.sources.readers.crashing", tmp_path, str(chance.randrange(6, 20))]
-        assert subprocess.run(command, cwd=Path(__file__).parents[2], check=False).returncode == -signal.SIGKILL
+        assert subprocess.run(command, cwd=Path(__file__).parents[3], check=False).returncode == -signal.SIGKILL
     assert not watch.read().problems
     assert watch.jobs() == list(range(15))

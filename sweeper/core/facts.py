@@ -1,20 +1,17 @@
-"""What the policy needs to know of an agent and of a piece of work, read from the model."""
+"""What the policy needs to know of an agent and of a piece of work."""
 
-import functools
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from pathlib import Path
-from typing import TypeVar
 
-import msgspec
 
-from sweeper.core.times import as_utc
-from sweeper.live.watched import OwnCli
-from sweeper.model.engine import Engine
+@dataclass(frozen=True)
+class OwnCli:
+    """A running CLI that may be given an agent's work."""
 
-T = TypeVar("T")
+    session_id: str | None = None
+    pid: int | None = None
+    sure: bool = True  # else it may be a neighbour's, and only `tmux_target` can say
 
 
 @dataclass(frozen=True)
@@ -136,38 +133,3 @@ class Sighting:
     delivered_at: datetime
     outcome: str | None = None
     ended_at: datetime | None = None
-
-
-def agent_facts(engine: Engine) -> dict[str, AgentFacts]:
-    return {agent.agent_id: agent for agent in read_facts(engine, AgentFacts, own_sql("agents.sql"))}
-
-
-def work_facts(engine: Engine, ids: Collection[str]) -> dict[str, WorkFacts]:
-    sql = own_sql("work.sql")
-    return {work.id: work for work in read_facts(engine, WorkFacts, sql, list(ids))} if ids else {}
-
-
-def sightings(engine: Engine) -> dict[tuple[str, str], Sighting]:
-    """By send and item."""
-    return {(seen.send_id, seen.item_id): seen for seen in read_facts(engine, Sighting, own_sql("sightings.sql"))}
-
-
-def stored_markers(engine: Engine, markers: list[str]) -> set[str]:
-    return {row["marker"] for row in engine.rows(own_sql("stored.sql"), markers)}
-
-
-@functools.cache
-def own_sql(name: str) -> str:
-    return (Path(__file__).with_name("sql") / name).read_text(encoding="utf-8")
-
-
-def read_facts(engine: Engine, shape: type[T], sql: str, *parameters: object) -> list[T]:
-    return [msgspec.convert(_aware(row), shape) for row in engine.rows(sql, *parameters)]
-
-
-def _aware(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _aware(member) for key, member in value.items() if member is not None}
-    if isinstance(value, list):
-        return [_aware(member) for member in value]
-    return as_utc(value) if isinstance(value, datetime) else value

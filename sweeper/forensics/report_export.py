@@ -13,10 +13,10 @@ from sweeper.reporting.as_json import to_json
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.html import render_fleet, render_incident
 from sweeper.reporting.markdown import render_context, render_summary
-from sweeper.reporting.pages.files import INDEX, page_name, read_stamp, write_file
 from sweeper.reporting.pages.fleet import responses
 from sweeper.reporting.pages.forms import Form
 from sweeper.reporting.pages.reproduce import reproducing_command, reproducing_sql
+from sweeper.store.report_files import INDEX, page_name, read_stamp, write_file
 
 
 def as_json(reports: Sequence[HostReport]) -> str:

@@ -5,8 +5,8 @@ from datetime import datetime
 from enum import Enum, StrEnum, auto
 
 from sweeper.core.incidents import Incident, Severity
-from sweeper.reporting.pages.files import INDEX, page_name
-from sweeper.reporting.titles import with_titles
+from sweeper.core.titles import with_titles
+from sweeper.store.report_files import INDEX, page_name
 
 
 class Event(StrEnum):
