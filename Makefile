@@ -5,7 +5,7 @@ CLAUDE_CODE := 2.1.358
 CODEX := 0.177.3
 CLIS := .real-clis/.ready-$(CLAUDE_CODE)-$(CODEX)
 
-.PHONY: help setup demo test test-real lint docs bench bench-watch faults campaign fuzz pin clean
+.PHONY: help setup demo test test-long test-real lint docs bench bench-watch faults campaign fuzz pin clean
 
 help:  ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile
@@ -23,7 +23,10 @@ demo: $(READY)  ## Break a simulated fleet and recover its work
 	@$(BIN)/sweeper demo
 
 test: $(READY)  ## Run the tests
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile -m 'not long'
+
+test-long: $(READY)  ## Run the stories of many sweeps, such as days of every fleet
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile -m long
 
 # The stories mostly wait, so they all run at once.
 test-real: $(READY) $(CLIS)  ## Recover work on the real Claude Code and Codex, against a scripted model (needs npm and tmux)

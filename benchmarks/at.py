@@ -18,7 +18,7 @@ PARTS_FILE = "parts.json"
 
 
 def _time_parts() -> None:
-    from sweeper.sweep import pipeline as judge
+    from sweeper.sweep import pipeline
 
     seconds = defaultdict[str, float](float)
 
@@ -32,10 +32,10 @@ def _time_parts() -> None:
 
         return run
 
-    judge.ingest = timed("Reading", judge.ingest)
-    judge.load_facts = timed("Parsers' SQL", judge.load_facts)
-    judge.link = timed("Linking", judge.link)
-    judge.run_rules = timed("Rules", judge.run_rules)
+    pipeline.ingest = timed("Reading", pipeline.ingest)
+    pipeline.load_facts = timed("Parsers' SQL", pipeline.load_facts)
+    pipeline.link = timed("Linking", pipeline.link)
+    pipeline.run_rules = timed("Rules", pipeline.run_rules)
     atexit.register(lambda: (Path.home() / PARTS_FILE).write_text(json.dumps(seconds)))
 
 

@@ -9,7 +9,7 @@ from sweeper.forensics.scope import Scope
 from sweeper.forensics.status import fleet_status
 from sweeper.forensics.verdicts import Piece, verdicts_on
 from sweeper.sweep.owed import take_account
-from sweeper.sweep.pipeline import open_judge
+from sweeper.sweep.pipeline import open_pipeline
 
 LONGEST_GRACE = timedelta(minutes=5), timedelta(minutes=30)  # for a fleet's work, and for a typed prompt
 FOLLOWING = ("stalled_assignment", "undelivered_message", "lost_wake")
@@ -22,7 +22,7 @@ OUTCOMES = {
 }
 
 
-def check_rules_and_policy(engine, incidents, orders, config):
+def check_rules_and_policy(engine, incidents, planned_sends, config):
     """conftest.py has this run on every look that any test takes with the built-in rules."""
     rows = engine.rows(
         "FROM work JOIN (SELECT agent_id, registered FROM agents) USING (agent_id) WHERE state <> 'done'"
@@ -30,8 +30,12 @@ def check_rules_and_policy(engine, incidents, orders, config):
     unsettled = {row["work_id"]: row for row in rows}
     loud = [incident for incident in incidents if incident.severity != "info"]
     held = {row["item_id"] for row in engine.rows("FROM facts.holds")}  # the fleet may have no trace of these
-    for order in (order for order in orders if order.work.id in unsettled or order.work.id not in held):
-        row = unsettled[order.work.id]
+    for planned_send in (
+        planned_send
+        for planned_send in planned_sends
+        if planned_send.work.id in unsettled or planned_send.work.id not in held
+    ):
+        row = unsettled[planned_send.work.id]
         assert (row["state"], row["proven"]) == ("lost", True), row
     for incident in (incident for incident in loud if incident.rule in FOLLOWING):
         listed = [unsettled[item.id] for item in incident.items if item.id in unsettled]
@@ -65,10 +69,10 @@ def check_views(config, clock, agents=()):
             assert verdict.outcome in OUTCOMES[row["state"]]
             assert (verdict.certainty == "proven") == (row["state"] == "lost" and row["proven"])
     for agent in agents:
-        with open_judge(config, clock, {}) as judge:
-            account = take_account(judge, agent, Path())
+        with open_pipeline(config, clock, {}) as pipeline:
+            account = take_account(pipeline, agent, Path())
         own = {work_id: row for work_id, row in work.items() if row["agent_id"] == account.agent.agent_id}
-        owed = {debt.item_id: (debt.state, debt.doubt) for debt in account.debts}
+        owed = {open_item.item_id: (open_item.state, open_item.doubt) for open_item in account.open_items}
         assert owed == {work_id: (row["state"], row["doubt"]) for work_id, row in own.items() if row["awaited"]}
-        assert all(own[order.work.id]["proven"] for order in account.orders)
+        assert all(own[planned_send.work.id]["proven"] for planned_send in account.planned_sends)
     return work

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from sweeper.store.shared_record import record_path
-from sweeper.sweep.pipeline import Judge
+from sweeper.sweep.pipeline import Pipeline
 from tests.agreement import check_rules_and_policy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -39,15 +39,15 @@ def own_shared_record(private_home):
 @pytest.fixture(autouse=True, scope="session")
 def agreement():
     """Whatever story a test tells, the rules and the policy must agree with `work` about it."""
-    verdict = Judge.verdict
+    verdict = Pipeline.detect
 
     def checked(judge, engine, reports):
         found = verdict(judge, engine, reports)
         if not (judge.config.rules_path or found.errors or any(report.problems for report in found.sources)):
             incidents = [tracked.incident for tracked in found.open]
-            check_rules_and_policy(engine, incidents, found.outlook.plan.orders, judge.config)
+            check_rules_and_policy(engine, incidents, found.plan.remedies.planned_sends, judge.config)
         return found
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Judge, "verdict", checked)
+        patch.setattr(Pipeline, "detect", checked)
         yield

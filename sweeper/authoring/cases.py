@@ -57,7 +57,7 @@ class CaseKeys(Scene, kw_only=True, frozen=True):
 
 
 @dataclass(frozen=True)
-class Case:
+class RuleCase:
     rule: str
     name: str
     path: Path
@@ -82,7 +82,7 @@ def fact_columns() -> Mapping[str, Mapping[str, str]]:
     return tables
 
 
-def load_cases(path: Path) -> list[Case]:
+def load_cases(path: Path) -> list[RuleCase]:
     text = read_text(path)
     file = parse_toml(text, _file_shape(), path)
     for table in file.defaults.keys() - fact_columns().keys():
@@ -102,7 +102,7 @@ def _file_shape() -> Any:
     return msgspec.defstruct("File", keys, bases=(Scene,), kw_only=True)
 
 
-def _case(keys: Any, file: Any, path: Path, line: int) -> Case:
+def _case(keys: Any, file: Any, path: Path, line: int) -> RuleCase:
     def inherited(name: str, default: Any) -> Any:
         return next(value for value in (getattr(keys, name), getattr(file, name), default) if value is not None)
 
@@ -112,7 +112,7 @@ def _case(keys: Any, file: Any, path: Path, line: int) -> Case:
     rule = path.name[: -len(SUFFIX)]
     expect = tuple(msgspec.structs.replace(one, rule=one.rule or rule) for one in keys.expect)
     agents = {agent: AgentConfig(rules=own(settings)) for agent, settings in keys.agent_settings.items()}
-    return Case(
+    return RuleCase(
         rule=rule,
         name=keys.name,
         path=path,

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sweeper.authoring.cases import Case, load_cases
+from sweeper.authoring.cases import RuleCase, load_cases
 from sweeper.authoring.rule_list import describe_rules
 from sweeper.authoring.rule_tests import CaseResult, find_test_files, run_cases
 from sweeper.config import Config
@@ -24,7 +24,7 @@ def run_suite(book: RuleBook, config: Config, only: Collection[str] = (), *, alo
     rules = [rule for rule in describe_rules(book, config) if not only or rule.id in only]
     results = [CaseResult(r.id, "the rule does not run", r.file, None, (r.problem,)) for r in rules if r.problem]
     broken = {result.rule for result in results}
-    cases: list[Case] = []
+    cases: list[RuleCase] = []
     for name, path in find_test_files(config.rules_path).items():
         try:
             if name not in broken and (not only or name in only):

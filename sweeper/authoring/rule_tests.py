@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from sweeper.authoring.cases import SUFFIX, Case
+from sweeper.authoring.cases import SUFFIX, RuleCase
 from sweeper.authoring.compare import differences
 from sweeper.authoring.scene import TEST_PARSER, Scene
 from sweeper.core.documents import suggest
@@ -39,7 +39,7 @@ class CaseResult:
 
 @dataclass(frozen=True)
 class _Staged:
-    case: Case
+    case: RuleCase
     facts: Mapping[str, list[Row]]
 
     @property
@@ -59,7 +59,7 @@ def find_test_files(own_folder: Path | None = None) -> dict[str, Path]:
 
 
 def run_cases(
-    cases: Sequence[Case], book: RuleBook, parsers: Iterable[Parser], *, alone: bool = False
+    cases: Sequence[RuleCase], book: RuleBook, parsers: Iterable[Parser], *, alone: bool = False
 ) -> list[CaseResult]:
     envelopes = [*parsers, TEST_PARSER]
     problems: dict[int, list[str]] = {}
@@ -77,7 +77,7 @@ def run_cases(
     return [CaseResult(c.rule, c.name, str(c.path), c.line, tuple(problems[n])) for n, c in enumerate(cases)]
 
 
-def _stage(case: Case, source: str, book: RuleBook) -> _Staged:
+def _stage(case: RuleCase, source: str, book: RuleBook) -> _Staged:
     for rule in sorted(case.compared - book.rules.keys()):
         raise UsageError(book.broken.get(rule) or f"there is no rule {rule!r}; {suggest(rule, book.rules)}")
     check_settings(case.config, book)
@@ -128,6 +128,6 @@ def _sweep(
         incidents = [tracked.incident for tracked in absorb(findings.found, book)]
         blocked = blocked_agents((), incidents, book, {}, None)
         blind = {row["source"] for row in engine.rows("SELECT source FROM facts.problems")}
-        return Review(engine, None, first.config, book).outlook(
+        return Review(engine, None, first.config, book).plan(
             incidents, blocked, blind
-        ).plan.incidents, findings.failed
+        ).remedies.incidents, findings.failed

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from sweeper.authoring.cases import DEFAULT_AGENT, Case, fact_columns
+from sweeper.authoring.cases import DEFAULT_AGENT, RuleCase, fact_columns
 from sweeper.authoring.values import whole_row, with_citations
 from sweeper.core.documents import suggest
 from sweeper.model.engine import Row
@@ -50,7 +50,7 @@ _USUAL: dict[str, Row] = {
 class Scene:
     """`facts` holds the case's rows by table. Each is in the source named, or in one whose name begins with it."""
 
-    def __init__(self, case: Case, source: str) -> None:
+    def __init__(self, case: RuleCase, source: str) -> None:
         self._case, self._source = case, source
         self.facts: dict[str, list[Row]] = defaultdict(list)
         self._unregistered: set[str] = set()

@@ -12,7 +12,7 @@ from sweeper.reporting.screen import Screen
 
 if TYPE_CHECKING:
     from sweeper.sweep.control import Outcome
-    from sweeper.sweep.pipeline import Judge
+    from sweeper.sweep.pipeline import Pipeline
 
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="Its name, or its id where two share that.")]
 ActOption = Annotated[bool, typer.Option("--act", help="Make the call. Without this it is only a preview.")]
@@ -35,16 +35,16 @@ def contain(
     sweeper contain bastian --undo --act
     """
     from sweeper.sweep import control
-    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
+    from sweeper.sweep.pipeline import open_pipeline  # DuckDB and polars take most of the start-up time
 
-    with open_judge(configure_as_swept(config_file, state)) as judge:
-        finish(judge, control.contain(judge, agent, undo=undo, act=act), act=act, as_json=as_json)
+    with open_pipeline(configure_as_swept(config_file, state)) as pipeline:
+        finish(pipeline, control.contain(pipeline, agent, undo=undo, act=act), act=act, as_json=as_json)
 
 
-def finish(judge: "Judge", outcome: "Outcome", *, act: bool, as_json: bool) -> None:
+def finish(pipeline: "Pipeline", outcome: "Outcome", *, act: bool, as_json: bool) -> None:
     """Shows the outcome, on the pages too, and exits."""
     if act:
-        show_on_pages(judge.state, [outcome.incident_id], judge.clock())
+        show_on_pages(pipeline.state, [outcome.incident_id], pipeline.clock())
     screen = Screen(Console())
     if as_json:
         print(to_json(outcome))

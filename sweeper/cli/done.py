@@ -26,13 +26,13 @@ def done(
     sweeper done 3f9a1c0b77de
     """
     from sweeper.sweep.by_hand import close
-    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
+    from sweeper.sweep.pipeline import open_pipeline  # DuckDB and polars take most of the start-up time
 
-    with open_judge(configure_as_swept(config_file, state)) as judge:
-        decisions = close(judge, wanted)
-        share_closing(judge.state)
+    with open_pipeline(configure_as_swept(config_file, state)) as pipeline:
+        decisions = close(pipeline, wanted)
+        share_closing(pipeline.state)
     screen = Screen(Console())
-    for decision in with_titles(decisions, load_titles(judge.state.folder)):
+    for decision in with_titles(decisions, load_titles(pipeline.state.folder)):
         screen.whole("", f"For {decision.agent}: {decision.detail}.")
     screen.show()
 

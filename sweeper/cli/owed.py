@@ -44,17 +44,17 @@ def owed(
         return
     from sweeper.cli.screens.recovery import print_account
     from sweeper.sweep.owed import take_account
-    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
+    from sweeper.sweep.pipeline import open_pipeline  # DuckDB and polars take most of the start-up time
 
-    with open_judge(configure_as_swept(config_file, state)) as judge:
-        account, now = take_account(judge, agent, Path.cwd()), judge.clock()
+    with open_pipeline(configure_as_swept(config_file, state)) as pipeline:
+        account, now = take_account(pipeline, agent, Path.cwd()), pipeline.clock()
     if not account:
         raise UsageError(f"no agent works in {Path.cwd()}; name one, as in `sweeper owed reviewer`")
     if as_json:
         names = {"agent": account.agent.agent, "agent_id": account.agent.agent_id}
-        print(to_json({"now": now, **names, "items": account.debts, "problems": account.problems}))
+        print(to_json({"now": now, **names, "items": account.open_items, "problems": account.problems}))
     else:
-        print_account(with_titles(account, load_titles(judge.state.folder)), now, Console())
+        print_account(with_titles(account, load_titles(pipeline.state.folder)), now, Console())
     for problem in account.problems:
         print_problem(problem, Console(stderr=True))
     raise typer.Exit(ExitStatus.INCOMPLETE if account.problems else ExitStatus.CLEAR)
@@ -67,8 +67,8 @@ def _hand_over(config: Config, agent: str | None) -> None:
     if start.mid_turn:
         return
     from sweeper.sweep.owed import hand_over, take_account
-    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
+    from sweeper.sweep.pipeline import open_pipeline  # DuckDB and polars take most of the start-up time
 
-    with open_judge(config, patience=start_up.PATIENCE) as judge:
-        if account := take_account(judge, agent, start.folder or Path.cwd(), starting=start.session_id):
-            hand_over(judge, account, start.session_id, lambda text: print(start_up.context_json(text), flush=True))
+    with open_pipeline(config, patience=start_up.PATIENCE) as pipeline:
+        if account := take_account(pipeline, agent, start.folder or Path.cwd(), starting=start.session_id):
+            hand_over(pipeline, account, start.session_id, lambda text: print(start_up.context_json(text), flush=True))

@@ -24,7 +24,7 @@ def release(
     sweeper release quill 12 --act
     """
     from sweeper.sweep import control
-    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
+    from sweeper.sweep.pipeline import open_pipeline  # DuckDB and polars take most of the start-up time
 
-    with open_judge(configure_as_swept(config_file, state)) as judge:
-        finish(judge, control.release(judge, agent, task, act=act), act=act, as_json=as_json)
+    with open_pipeline(configure_as_swept(config_file, state)) as pipeline:
+        finish(pipeline, control.release(pipeline, agent, task, act=act), act=act, as_json=as_json)

@@ -28,14 +28,14 @@ def resend(
     """
     from sweeper.cli.screens.recovery import print_resend
     from sweeper.sweep import by_hand
-    from sweeper.sweep.pipeline import open_judge  # DuckDB and polars take most of the start-up time
+    from sweeper.sweep.pipeline import open_pipeline  # DuckDB and polars take most of the start-up time
 
-    with open_judge(configure_as_swept(config_file, state)) as judge:
-        resends = by_hand.resend(judge, wanted, act=act)
+    with open_pipeline(configure_as_swept(config_file, state)) as pipeline:
+        resends = by_hand.resend(pipeline, wanted, act=act)
     if as_json:
         print(to_json({"acting": act, "resends": resends}))
     else:
-        for each in with_titles(resends, load_titles(judge.state.folder)):
+        for each in with_titles(resends, load_titles(pipeline.state.folder)):
             print_resend(each, Console(), act=act)
     failed = any(each.refused or (each.sent and each.sent[-1].status is not SendStatus.SENT) for each in resends)
     raise typer.Exit(int(failed))

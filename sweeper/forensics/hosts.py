@@ -41,7 +41,7 @@ from sweeper.store.peers import look_at_peers
 from sweeper.store.records import save_incidents
 from sweeper.store.state import State, read_state
 from sweeper.store.sweeps import last_sweep
-from sweeper.sweep.pipeline import open_judge
+from sweeper.sweep.pipeline import open_pipeline
 
 ARCHIVE = "archive"  # the folder, in a host's scratch, for its copy of the archive
 
@@ -74,14 +74,24 @@ def from_sources(
 ) -> Iterator[tuple[Host, Engine]]:
     """One look, into a state that is thrown away. It sends nothing, and tells nobody."""
     private = replace(config, state=str(scratch))
-    with open_judge(private, clock, as_of=scope.as_of, progress=progress) as judge:
-        if judge.sources and all(source.problem for source in judge.sources):
-            raise UsageError("; ".join(source.problem or "" for source in judge.sources))
-        with judge.model() as (engine, reports):
-            save_incidents(judge.state, judge.verdict(engine, reports).open)
-            incidents, sources = _with_ledger(engine, judge.state), tuple(judge.sources)
+    with open_pipeline(private, clock, as_of=scope.as_of, progress=progress) as pipeline:
+        if pipeline.sources and all(source.problem for source in pipeline.sources):
+            raise UsageError("; ".join(source.problem or "" for source in pipeline.sources))
+        with pipeline.model() as (engine, reports):
+            save_incidents(pipeline.state, pipeline.detect(engine, reports).open)
+            incidents, sources = _with_ledger(engine, pipeline.state), tuple(pipeline.sources)
             host = Host(
-                config.host, config, engine.now, engine.live, None, None, True, False, sources, incidents, judge.masker
+                config.host,
+                config,
+                engine.now,
+                engine.live,
+                None,
+                None,
+                True,
+                False,
+                sources,
+                incidents,
+                pipeline.masker,
             )
             yield host, engine
 

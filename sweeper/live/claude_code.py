@@ -68,8 +68,8 @@ def read_status_files(home: Path, processes: ProcessTable) -> StatusFiles:
         else:
             found.unseen.add(status.session_id)
     # A session that was resumed has a file for each process, and one that cannot be read may be any session's.
-    held = found.unseen | {presence.session_id for presence in found.seen if presence.state is not Activity.DEAD}
-    found.seen[:] = [p for p in found.seen if p.state is not Activity.DEAD or not (torn or p.session_id in held)]
+    in_use = found.unseen | {presence.session_id for presence in found.seen if presence.state is not Activity.DEAD}
+    found.seen[:] = [p for p in found.seen if p.state is not Activity.DEAD or not (torn or p.session_id in in_use)]
     return found
 
 

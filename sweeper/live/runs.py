@@ -24,7 +24,7 @@ class Sighting:
     working_dir: str | None
     run: Run | None
     pid: int | None = None  # of its terminal program, while that runs
-    held: bool = False  # a live process has it open
+    in_use: bool = False  # a live process has it open
     open_panes: Mapping[str, datetime] = field(default_factory=dict)
 
 
@@ -72,7 +72,7 @@ class Lookout:
             if holder and not is_server(holder):
                 terminal = launcher(holder, self._processes)
             if not terminal:
-                yield Sighting(name, thread.working_dir, None, held=True)
+                yield Sighting(name, thread.working_dir, None, in_use=True)
                 continue
             cleared_at = created if created > terminal.started + _START_UP else None
             run = Run(_key(terminal), terminal.started, self._now, cleared_at, self._pane(terminal))

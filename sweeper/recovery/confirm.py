@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from sweeper.core.facts import Sighting
 from sweeper.core.incidents import Attempt, Decision, DecisionKind, SendStatus, met_503
-from sweeper.recovery.letter import notice_marker
+from sweeper.recovery.message import notice_marker
 from sweeper.recovery.plan import Situation
 
 T = TypeVar("T", Attempt, Decision)

@@ -8,12 +8,12 @@ from datetime import timedelta
 from sweeper.config import Config
 from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
 from sweeper.recovery.containment import should_contain, tries_at
-from sweeper.recovery.courier import Courier, Trip
-from sweeper.recovery.letter import Notice
+from sweeper.recovery.message import Notice
 from sweeper.recovery.pending import SOON, Pending, pending_outcomes, pending_sends, soonest
 from sweeper.recovery.policy import earlier_sends, is_staggered, objections_to_notice
-from sweeper.recovery.review import Outlook
+from sweeper.recovery.review import Plan
 from sweeper.recovery.routes.base import ContainingRoute
+from sweeper.recovery.sender import Sender, SendResult
 from sweeper.store.actions import save_refusals
 
 _MOMENT = timedelta(seconds=2)
@@ -26,7 +26,7 @@ class Dispatch:
     sent: list[Attempt] = field(default_factory=list)
     notices: list[Decision] = field(default_factory=list)
     contained: list[Decision] = field(default_factory=list)
-    held: dict[str, Remedy] = field(
+    withheld: dict[str, Remedy] = field(
         default_factory=dict
     )  # by item: why its re-send, or the question about it, did not leave
     errors: list[str] = field(default_factory=list)
@@ -35,132 +35,144 @@ class Dispatch:
 
     def amend(self, incident: Incident) -> Incident:
         """An incident whose re-send or question did not leave says why."""
-        held = next((self.held[item.id] for item in incident.items if item.id in self.held), None)
-        return replace(incident, remedy=held) if held and incident.remedy.action in _SENDING else incident
+        withheld = next((self.withheld[item.id] for item in incident.items if item.id in self.withheld), None)
+        return replace(incident, remedy=withheld) if withheld and incident.remedy.action in _SENDING else incident
 
-    def hold_up(self, notices: Iterable[Notice], held: Remedy | None) -> None:
+    def hold_up(self, notices: Iterable[Notice], withheld: Remedy | None) -> None:
         """Notes why questions or nudges did not leave. One that only waits for its moment is still the remedy."""
         for notice in notices:
-            if held and notice.kind is DecisionKind.NUDGE:
-                self.held[notice.item_id] = held
-            elif held and notice.kind is DecisionKind.ASK and held.action is Action.NOTIFY:
-                self.held[notice.item_id] = Remedy(Action.NOTIFY, f"Its sender cannot be asked. {held.reason}")
+            if withheld and notice.kind is DecisionKind.NUDGE:
+                self.withheld[notice.item_id] = withheld
+            elif withheld and notice.kind is DecisionKind.ASK and withheld.action is Action.NOTIFY:
+                self.withheld[notice.item_id] = Remedy(Action.NOTIFY, f"Its sender cannot be asked. {withheld.reason}")
 
 
-def rehearse(courier: Courier, outlook: Outlook) -> Dispatch:
+def rehearse(sender: Sender, plan: Plan) -> Dispatch:
     """For a live sweep that does not act: finds the re-sends and questions that no route would take."""
     done = Dispatch()
-    for agent_id in dict.fromkeys(order.agent.agent_id for order in outlook.plan.orders):
-        orders = [order for order in outlook.plan.orders if order.agent.agent_id == agent_id]
-        if held := courier.rehearse(orders):
-            done.held |= {order.item.id: held for order in orders}
-    for notice in outlook.notices:
+    for agent_id in dict.fromkeys(planned_send.agent.agent_id for planned_send in plan.remedies.planned_sends):
+        planned_sends = [
+            planned_send for planned_send in plan.remedies.planned_sends if planned_send.agent.agent_id == agent_id
+        ]
+        if held := sender.rehearse(planned_sends):
+            done.withheld |= {planned_send.item.id: held for planned_send in planned_sends}
+    for notice in plan.notices:
         if notice.kind is not DecisionKind.NOTICE:
-            done.hold_up([notice], courier.rehearse_notice(outlook.situation.agents[notice.agent_id]))
+            done.hold_up([notice], sender.rehearse_notice(plan.situation.agents[notice.agent_id]))
     return done
 
 
 class Dispatcher:
     """Loops are stopped first, then work is re-sent, and questions and notices get what is left of the cap."""
 
-    def __init__(self, config: Config, courier: Courier, look: Callable[[], Outlook], first: Outlook, cap: int) -> None:
-        self._config, self._courier, self._look, self._cap = config, courier, look, cap
-        self._outlook, self._stale, self._done = first, False, Dispatch()
-        self._looked_at = courier.clock()
-        self._trips: list[Trip] = []
+    def __init__(self, config: Config, sender: Sender, look: Callable[[], Plan], first: Plan, cap: int) -> None:
+        self._config, self._sender, self._look, self._cap = config, sender, look, cap
+        self._plan, self._stale, self._done = first, False, Dispatch()
+        self._looked_at = sender.clock()
+        self._send_results: list[SendResult] = []
 
     def run(self) -> Dispatch:
-        for incident in self._outlook.plan.incidents:
-            if should_contain(incident, self._outlook.situation, self._config):
+        for incident in self._plan.remedies.incidents:
+            if should_contain(incident, self._plan.situation, self._config):
                 self._contain(incident.id)
-        for agent_id in dict.fromkeys(order.agent.agent_id for order in self._outlook.plan.orders):
+        for agent_id in dict.fromkeys(
+            planned_send.agent.agent_id for planned_send in self._plan.remedies.planned_sends
+        ):
             self._resend(agent_id)
-        outlook = self._current() if self._stale else self._outlook
-        for agent_id in dict.fromkeys(notice.agent_id for notice in outlook.notices):
+        plan = self._current() if self._stale else self._plan
+        for agent_id in dict.fromkeys(notice.agent_id for notice in plan.notices):
             self._tell(agent_id)
         if self._stale and any(decision.kind is not DecisionKind.NOTICE for decision in self._done.notices):
             self._current()  # so that the remedy says what was done
-        save_refusals(self._courier.state, self._refusals())
+        save_refusals(self._sender.state, self._refusals())
         self._done.pending = soonest(self._pending())
         return self._done
 
-    def _current(self) -> Outlook:
+    def _current(self) -> Plan:
         """Looks again unless a quick look has only just ended, with nothing done since: another would be no fresher."""
-        now = self._courier.clock()
-        if self._stale or now - self._looked_at > _MOMENT or now - self._outlook.situation.now > _SLOW_LOOK:
-            self._outlook, self._stale = self._look(), False
-            self._looked_at = self._courier.clock()
-        return self._outlook
+        now = self._sender.clock()
+        if self._stale or now - self._looked_at > _MOMENT or now - self._plan.situation.now > _SLOW_LOOK:
+            self._plan, self._stale = self._look(), False
+            self._looked_at = self._sender.clock()
+        return self._plan
 
-    def _took(self, trip: Trip) -> None:
-        self._trips.append(trip)
-        self._done.errors += trip.errors
-        self._stale = bool(trip.attempts or trip.decisions)
+    def _took(self, send_result: SendResult) -> None:
+        self._send_results.append(send_result)
+        self._done.errors += send_result.errors
+        self._stale = bool(send_result.attempts or send_result.decisions)
 
     def _contain(self, incident_id: str) -> None:
-        outlook = self._current()
-        incident = next((incident for incident in outlook.plan.incidents if incident.id == incident_id), None)
-        if not incident or not should_contain(incident, outlook.situation, self._config):
+        plan = self._current()
+        incident = next((incident for incident in plan.remedies.incidents if incident.id == incident_id), None)
+        if not incident or not should_contain(incident, plan.situation, self._config):
             return
-        agent = outlook.situation.agents[incident.agent_ids[0]]
-        if isinstance(route := self._courier.router.fleet_route(agent), ContainingRoute):
-            key = f"contain {incident.id} {len(tries_at(incident, outlook.situation.decisions)) + 1}"
+        agent = plan.situation.agents[incident.agent_ids[0]]
+        if isinstance(route := self._sender.router.fleet_route(agent), ContainingRoute):
+            key = f"contain {incident.id} {len(tries_at(incident, plan.situation.decisions)) + 1}"
             detail = f"disabled and stopped {agent.agent}. To undo that, {route.undo()}"
-            now, kind = self._courier.clock(), DecisionKind.CONTAINMENT
-            trip = self._courier.contain(
+            now, kind = self._sender.clock(), DecisionKind.CONTAINMENT
+            send_result = self._sender.contain(
                 route, Decision(key, kind, now, detail, incident.id, "", agent.agent, agent.agent_id, route.name)
             )
-            self._done.contained += trip.decisions
-            self._took(trip)
+            self._done.contained += send_result.decisions
+            self._took(send_result)
 
     def _resend(self, agent_id: str) -> None:
         done = self._done
-        plan = (self._current() if done.sends < self._cap else self._outlook).plan
-        orders = [order for order in plan.orders if order.agent.agent_id == agent_id]
-        if not orders:
+        remedies = (self._current() if done.sends < self._cap else self._plan).remedies
+        planned_sends = [
+            planned_send for planned_send in remedies.planned_sends if planned_send.agent.agent_id == agent_id
+        ]
+        if not planned_sends:
             return
         if done.sends >= self._cap:
             most = self._config.recovery.max_sends_per_sweep
-            trip = Trip(held=Remedy(Action.WAIT, f"This sweep has made its {most} sends. The next one goes on."))
+            send_result = SendResult(
+                withheld=Remedy(Action.WAIT, f"This sweep has made its {most} sends. The next one goes on.")
+            )
         else:
-            trip = self._courier.resend(orders, plan.incidents)
-            self._took(trip)
-        done.sent += trip.attempts
-        done.sends += bool(trip.attempts)
-        left_out = Remedy(Action.NOTIFY, f"It could not be sent: {trip.errors[0]}.") if trip.errors else None
+            send_result = self._sender.resend(planned_sends, remedies.incidents)
+            self._took(send_result)
+        done.sent += send_result.attempts
+        done.sends += bool(send_result.attempts)
+        left_out = (
+            Remedy(Action.NOTIFY, f"It could not be sent: {send_result.errors[0]}.") if send_result.errors else None
+        )
         later = Remedy(Action.WAIT, "It did not fit in the message that was just sent. A later sweep goes on.")
-        carried = {attempt.item_id for attempt in trip.attempts}
-        done.held |= {o.item.id: trip.held or left_out or later for o in orders if o.item.id not in carried}
+        carried = {attempt.item_id for attempt in send_result.attempts}
+        done.withheld |= {
+            o.item.id: send_result.withheld or left_out or later for o in planned_sends if o.item.id not in carried
+        }
 
     def _tell(self, agent_id: str) -> None:
-        if self._done.sends >= self._cap or not self._may_tell(self._outlook, agent_id):
+        if self._done.sends >= self._cap or not self._may_tell(self._plan, agent_id):
             return
-        outlook = self._current()
-        notices = [notice for notice in outlook.notices if notice.agent_id == agent_id]
-        if notices and self._may_tell(outlook, agent_id):
-            trip = self._courier.tell(outlook.situation.agents[agent_id], notices, outlook.plan.incidents)
-            self._trips.append(trip)
-            self._done.hold_up(notices, trip.held)
-            self._done.notices += trip.decisions
-            self._done.sends += bool(trip.decisions)
-            self._stale = bool(trip.decisions)
+        plan = self._current()
+        notices = [notice for notice in plan.notices if notice.agent_id == agent_id]
+        if notices and self._may_tell(plan, agent_id):
+            send_result = self._sender.tell(plan.situation.agents[agent_id], notices, plan.remedies.incidents)
+            self._send_results.append(send_result)
+            self._done.hold_up(notices, send_result.withheld)
+            self._done.notices += send_result.decisions
+            self._done.sends += bool(send_result.decisions)
+            self._stale = bool(send_result.decisions)
 
-    def _may_tell(self, outlook: Outlook, agent_id: str) -> bool:
+    def _may_tell(self, plan: Plan, agent_id: str) -> bool:
         """An agent that is about to get work back is not made busy with news."""
         awaits = any(
             r.case.work.agent_id == agent_id and r.remedy.action is not Action.NOTIFY and not r.case.work.doubt
-            for r in outlook.plan.rulings
+            for r in plan.remedies.planned_items
         )
-        only_news = all(n.kind is DecisionKind.NOTICE for n in outlook.notices if n.agent_id == agent_id)
-        if (
-            only_news and (awaits or self._news_can_wait(outlook, agent_id))
-        ) or agent_id not in outlook.situation.agents:
+        only_news = all(n.kind is DecisionKind.NOTICE for n in plan.notices if n.agent_id == agent_id)
+        if (only_news and (awaits or self._news_can_wait(plan, agent_id))) or agent_id not in plan.situation.agents:
             return False
-        return not any(objections_to_notice(outlook.situation.recipient(agent_id), self._config.recovery))
+        return not any(objections_to_notice(plan.situation.recipient(agent_id), self._config.recovery))
 
-    def _news_can_wait(self, outlook: Outlook, agent_id: str) -> bool:
+    def _news_can_wait(self, plan: Plan, agent_id: str) -> bool:
         """News takes no send that lost work still needs, and re-sends that are staggered are told of in one message."""
-        waiting = [r.case for r in outlook.plan.rulings if r.remedy.action is Action.WAIT and r.case.work.is_missing]
+        waiting = [
+            r.case for r in plan.remedies.planned_items if r.remedy.action is Action.WAIT and r.case.work.is_missing
+        ]
         unsent = [case for case in waiting if not case.tries and not case.work.doubt]
         if self._done.sends + len({case.work.agent_id for case in unsent}) >= self._cap:
             return True
@@ -168,16 +180,16 @@ class Dispatcher:
         return any(is_staggered(case, self._config.recovery) for case in own)
 
     def _refusals(self) -> Iterator[Decision]:
-        plan, limits = self._outlook.plan, self._config.recovery
-        for ruling in plan.rulings:
-            remedy = self._done.held.get(ruling.item.id, ruling.remedy)
-            under_way = remedy.action is Action.WAIT and remedy == next(earlier_sends(ruling.case, limits), None)
-            just_tried = any(attempt.item_id == ruling.item.id for attempt in self._done.sent)
-            asked = remedy.action is Action.WAIT and bool(ruling.case.questions)
+        remedies, limits = self._plan.remedies, self._config.recovery
+        for planned in remedies.planned_items:
+            remedy = self._done.withheld.get(planned.item.id, planned.remedy)
+            under_way = remedy.action is Action.WAIT and remedy == next(earlier_sends(planned.case, limits), None)
+            just_tried = any(attempt.item_id == planned.item.id for attempt in self._done.sent)
+            asked = remedy.action is Action.WAIT and bool(planned.case.questions)
             if remedy.action not in _SENDING and not (under_way or just_tried or asked):
-                yield self._refusal(ruling.incident_id, ruling.item, remedy)
-        ruled = {ruling.item.id for ruling in plan.rulings}
-        for incident in plan.incidents:
+                yield self._refusal(planned.incident_id, planned.item, remedy)
+        ruled = {planned.item.id for planned in remedies.planned_items}
+        for incident in remedies.incidents:
             work = [item for item in incident.items if item.kind in ("message", "wake")]
             unproposed = (
                 work and ruled.isdisjoint(item.id for item in work) and incident.remedy.action is not Action.WAIT
@@ -188,20 +200,26 @@ class Dispatcher:
 
     def _refusal(self, incident_id: str, item: Item, remedy: Remedy) -> Decision:
         gist = re.sub(r"\d+(?: (?:s|min|h|d)\b)? ?", "", remedy.reason)  # a reason that only grows older is not new
-        key, now = f"refusal {incident_id} {item.id} {gist}", self._outlook.situation.now
+        key, now = f"refusal {incident_id} {item.id} {gist}", self._plan.situation.now
         return Decision(
             key, DecisionKind.REFUSAL, now, remedy.reason, incident_id, item.id, item.agent or "", item.agent_id or ""
         )
 
     def _pending(self) -> Iterator[Pending]:
-        outlook, limits = self._outlook, self._config.recovery
-        yield from pending_outcomes(outlook.situation, limits)
+        plan, limits = self._plan, self._config.recovery
+        yield from pending_outcomes(plan.situation, limits)
         if self._done.sends >= self._cap:
             return
-        yield from pending_sends(outlook, self._done.notices, limits)
+        yield from pending_sends(plan, self._done.notices, limits)
         # Work can be ready and still here: it did not fit in a letter, or a send of this sweep has just freed it.
-        ready = (self._done.held.get(order.item.id, Remedy(Action.WAIT, "")) for order in outlook.plan.orders)
-        if any(held and held.action is Action.WAIT for held in (*ready, *(trip.held for trip in self._trips))):
-            yield Pending(self._courier.clock() + SOON)
-        if any(trip.down for trip in self._trips):
-            yield Pending(self._courier.clock() + limits.retry_after)
+        ready = (
+            self._done.withheld.get(planned_send.item.id, Remedy(Action.WAIT, ""))
+            for planned_send in plan.remedies.planned_sends
+        )
+        if any(
+            withheld and withheld.action is Action.WAIT
+            for withheld in (*ready, *(send_result.withheld for send_result in self._send_results))
+        ):
+            yield Pending(self._sender.clock() + SOON)
+        if any(send_result.down for send_result in self._send_results):
+            yield Pending(self._sender.clock() + limits.retry_after)

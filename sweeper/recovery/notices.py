@@ -9,8 +9,8 @@ from sweeper.config.settings import settings_for
 from sweeper.core.incidents import Action, DecisionKind, SendStatus
 from sweeper.core.times import show_time
 from sweeper.model.engine import Engine, builtin_sql, read_facts
-from sweeper.recovery.letter import Notice
-from sweeper.recovery.plan import Plan, Ruling, Situation
+from sweeper.recovery.message import Notice
+from sweeper.recovery.plan import PlannedItem, Remedies, Situation
 from sweeper.recovery.policy import ARRIVED, HOOK, UNCONFIRMED, Case, cause_for_doubt, earlier_sends
 
 _NEWS_FOR = timedelta(hours=1)  # after that, word of a re-send would only confuse
@@ -26,12 +26,16 @@ class _FreshStart:
     other_id: str
 
 
-def due_notices(engine: Engine, situation: Situation, plan: Plan, config: Config) -> list[Notice]:
+def due_notices(engine: Engine, situation: Situation, remedies: Remedies, config: Config) -> list[Notice]:
     told = {decision.key: decision.status for decision in situation.decisions}
     cases = list(filter(None, map(situation.case, dict.fromkeys(attempt.item_id for attempt in situation.attempts))))
     notices = [
-        *filter(None, (_question(r, config.recovery) for r in plan.rulings if r.remedy.action is Action.ASK)),
-        *(_nudge_for_wake(r) for r in plan.rulings if r.remedy.action is Action.RESEND and r.case.needs_nudge),
+        *filter(None, (_question(r, config.recovery) for r in remedies.planned_items if r.remedy.action is Action.ASK)),
+        *(
+            _nudge_for_wake(r)
+            for r in remedies.planned_items
+            if r.remedy.action is Action.RESEND and r.case.needs_nudge
+        ),
         *filter(None, (_nudge_after_hook(case, config.recovery) for case in cases)),
         *filter(None, (_to_assigner(case, config) for case in cases)),
         *_to_correspondents(engine, situation, config),
@@ -52,8 +56,8 @@ def _next_try(notice: Notice, told: Mapping[str, SendStatus | None], limits: Rec
     return None
 
 
-def _question(ruling: Ruling, limits: RecoveryConfig) -> Notice | None:
-    case, work, name = ruling.case, ruling.case.work, ruling.case.to.agent.agent
+def _question(planned: PlannedItem, limits: RecoveryConfig) -> Notice | None:
+    case, work, name = planned.case, planned.case.work, planned.case.to.agent.agent
     if not case.sender:
         return None
     hindrance = case.to.agent.hindrance
@@ -70,15 +74,15 @@ def _question(ruling: Ruling, limits: RecoveryConfig) -> Notice | None:
     key = f"ask {work.id} {work.time.isoformat()} {len(case.questions) + 1}"
     summary = f"asked it whether its work for {name} is still wanted"
     return Notice(
-        key, case.sender.agent.agent_id, "\n".join(lines), summary, ruling.incident_id, work.id, DecisionKind.ASK
+        key, case.sender.agent.agent_id, "\n".join(lines), summary, planned.incident_id, work.id, DecisionKind.ASK
     )
 
 
-def _nudge_for_wake(ruling: Ruling) -> Notice:
-    work, text = ruling.case.work, "There is nothing to do for this notice. A scheduled wake may follow it."
-    key = f"nudge {work.id} {ruling.case.to.now.isoformat()}"
+def _nudge_for_wake(planned: PlannedItem) -> Notice:
+    work, text = planned.case.work, "There is nothing to do for this notice. A scheduled wake may follow it."
+    key = f"nudge {work.id} {planned.case.to.now.isoformat()}"
     summary = "started a turn, so that the fleet may replay a pending wake"
-    return Notice(key, work.agent_id, text, summary, ruling.incident_id, work.id, DecisionKind.NUDGE)
+    return Notice(key, work.agent_id, text, summary, planned.incident_id, work.id, DecisionKind.NUDGE)
 
 
 def _nudge_after_hook(case: Case, limits: RecoveryConfig) -> Notice | None:

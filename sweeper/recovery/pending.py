@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 from sweeper.config import RecoveryConfig
 from sweeper.core.facts import AgentFacts
 from sweeper.core.incidents import Action, Decision, SendStatus, met_503
-from sweeper.recovery.plan import Ruling, Situation
+from sweeper.recovery.plan import PlannedItem, Situation
 from sweeper.recovery.policy import ARRIVED, UNCONFIRMED, Case, Recipient, decide, mid_turn, objections_to_notice
-from sweeper.recovery.review import Outlook
+from sweeper.recovery.review import Plan
 
 SOON = timedelta(seconds=30)  # for what neither a clock nor a file shows, such as a draft that is cleared
 _DAY = 86_400  # seconds; no schedule is slower
@@ -38,24 +38,24 @@ def pending_outcomes(situation: Situation, limits: RecoveryConfig) -> Iterator[P
             yield Pending(min((at for at in checks if at > situation.now), default=None), (agent,))
 
 
-def pending_sends(outlook: Outlook, just_told: Sequence[Decision], limits: RecoveryConfig) -> Iterator[Pending]:
+def pending_sends(plan: Plan, just_told: Sequence[Decision], limits: RecoveryConfig) -> Iterator[Pending]:
     """The re-sends and notices that the policy holds back for now."""
-    yield from (_for_work(ruling, limits) for ruling in outlook.plan.rulings)
-    yield from (Pending(incident.next_try_at) for incident in outlook.plan.incidents)
-    decisions = {decision.key: decision for decision in (*outlook.situation.decisions, *just_told)}
-    situation = replace(outlook.situation, decisions=list(decisions.values()))
+    yield from (_for_work(planned, limits) for planned in plan.remedies.planned_items)
+    yield from (Pending(incident.next_try_at) for incident in plan.remedies.incidents)
+    decisions = {decision.key: decision for decision in (*plan.situation.decisions, *just_told)}
+    situation = replace(plan.situation, decisions=list(decisions.values()))
     gone = {decision.key for decision in just_told if decision.status is not SendStatus.FAILED}
-    for agent_id in {notice.agent_id for notice in outlook.notices if notice.key not in gone}:
+    for agent_id in {notice.agent_id for notice in plan.notices if notice.key not in gone}:
         yield _for_notice(situation.recipient(agent_id), limits)
     for decision in filter(met_503, situation.decisions):
         if situation.now < (due_at := decision.created_at + limits.retry_after):
             yield Pending(due_at)
 
 
-def _for_work(ruling: Ruling, limits: RecoveryConfig) -> Pending:
-    case, on_turn = ruling.case, (ruling.case.to.agent,)
-    if ruling.remedy.action is not Action.WAIT:  # a long, silent turn may still end
-        return Pending(agents=on_turn if ruling.remedy in mid_turn(case.to) else ())
+def _for_work(planned: PlannedItem, limits: RecoveryConfig) -> Pending:
+    case, on_turn = planned.case, (planned.case.to.agent,)
+    if planned.remedy.action is not Action.WAIT:  # a long, silent turn may still end
+        return Pending(agents=on_turn if planned.remedy in mid_turn(case.to) else ())
     if case.tries and case.tries[-1].status in ARRIVED and not case.work.is_missing:
         return Pending()
     if decide(case, limits).action is not Action.WAIT:  # it only waits for the work ahead of it

@@ -14,7 +14,7 @@ _CONTROLS = (DecisionKind.CONTAINMENT, DecisionKind.UNDO)  # no message reaches 
 
 
 @dataclass(frozen=True)
-class Order:
+class PlannedSend:
     """One item that may be sent now."""
 
     incident_id: str
@@ -65,32 +65,34 @@ class Situation:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class PlannedItem:
     incident_id: str
     item: Item
     case: Case
     remedy: Remedy
 
     @property
-    def order(self) -> Order:
-        return Order(self.incident_id, self.item, self.case.to.agent, self.case.work, self.case.tries_made + 1)
+    def planned_send(self) -> PlannedSend:
+        return PlannedSend(self.incident_id, self.item, self.case.to.agent, self.case.work, self.case.tries_made + 1)
 
 
 @dataclass(frozen=True)
-class Plan:
+class Remedies:
     incidents: list[Incident]
-    rulings: list[Ruling]  # one for each item that is owed or in doubt, oldest work first
+    planned_items: list[PlannedItem]  # one for each item that is owed or in doubt, oldest work first
 
     @property
-    def orders(self) -> list[Order]:
-        return [r.order for r in self.rulings if r.remedy.action is Action.RESEND and not r.case.needs_nudge]
+    def planned_sends(self) -> list[PlannedSend]:
+        return [
+            r.planned_send for r in self.planned_items if r.remedy.action is Action.RESEND and not r.case.needs_nudge
+        ]
 
 
-def plan(
+def remedies(
     incidents: Sequence[Incident], situation: Situation, limits: RecoveryConfig, followed: Collection[str]
-) -> Plan:
+) -> Remedies:
     """`followed` are the rules whose items are lost work. Under any other, only what is owed is considered."""
-    rulings: dict[str, Ruling] = {}
+    planned_items: dict[str, PlannedItem] = {}
     considered: list[list[str]] = []
     for incident in incidents:
         may_ask = incident.rule in followed and incident.severity is not Severity.INFO
@@ -98,25 +100,25 @@ def plan(
         for item in incident.items:
             case = situation.case(item.id)
             if case and (item.owed or (may_ask and case.work.is_missing and case.work.failed and case.work.doubt)):
-                rulings.setdefault(item.id, Ruling(incident.id, item, case, decide(case, limits)))
+                planned_items.setdefault(item.id, PlannedItem(incident.id, item, case, decide(case, limits)))
                 considered[-1].append(item.id)
-    rulings = _in_order(rulings.values())
+    planned_items = _in_order(planned_items.values())
     planned = []
     for incident, ids in zip(incidents, considered, strict=True):
-        remedies = (rulings[item_id].remedy for item_id in ids)
+        remedies = (planned_items[item_id].remedy for item_id in ids)
         remedy = min(remedies, key=lambda remedy: _PREFERENCE.index(remedy.action), default=incident.remedy)
-        due = _next_try([rulings[item_id] for item_id in ids]) if ids else _fleets_next_try(incident, situation)
+        due = _next_try([planned_items[item_id] for item_id in ids]) if ids else _fleets_next_try(incident, situation)
         planned.append(replace(incident, remedy=remedy, next_try_at=due))
-    return Plan(planned, list(rulings.values()))
+    return Remedies(planned, list(planned_items.values()))
 
 
-def _next_try(rulings: Sequence[Ruling]) -> datetime | None:
+def _next_try(planned_items: Sequence[PlannedItem]) -> datetime | None:
     """When the first limit that holds this work up lifts. None if some of it may go before that."""
-    if any(r.remedy.action is Action.ASK for r in rulings):
+    if any(r.remedy.action is Action.ASK for r in planned_items):
         return None
-    if any(r.remedy.action is not Action.NOTIFY and not r.case.to.limited_until for r in rulings):
+    if any(r.remedy.action is not Action.NOTIFY and not r.case.to.limited_until for r in planned_items):
         return None
-    agents = (agent for r in rulings for agent in (r.case.to, r.case.sender) if agent)
+    agents = (agent for r in planned_items for agent in (r.case.to, r.case.sender) if agent)
     return min((agent.limited_until for agent in agents if agent.limited_until), default=None)
 
 
@@ -126,12 +128,12 @@ def _fleets_next_try(incident: Incident, situation: Situation) -> datetime | Non
     return min(due) if due and situation.now < min(due) else None
 
 
-def _in_order(rulings: Iterable[Ruling]) -> dict[str, Ruling]:
+def _in_order(planned_items: Iterable[PlannedItem]) -> dict[str, PlannedItem]:
     """By item, oldest work first. Nothing overtakes the work that it was queued behind, or work that is about to go."""
-    ordered: dict[str, Ruling] = {}
+    ordered: dict[str, PlannedItem] = {}
     due: dict[str, Remedy] = {}  # by agent: what its oldest proven loss is waiting for
-    for ruling in sorted(rulings, key=lambda ruling: (ruling.case.work.time, bool(ruling.case.work.behind))):
-        work, remedy = ruling.case.work, ruling.remedy
+    for planned in sorted(planned_items, key=lambda planned: (planned.case.work.time, bool(planned.case.work.behind))):
+        work, remedy = planned.case.work, planned.remedy
         ahead = ordered.get(work.behind or "")
         follows = work.behind and (work.held or not ahead or ahead.case.work.sender == work.sender)
         if remedy.action is Action.RESEND and follows and not (ahead and ahead.remedy.action is Action.RESEND):
@@ -139,7 +141,7 @@ def _in_order(rulings: Iterable[Ruling]) -> dict[str, Ruling]:
             remedy = Remedy(action, "It was queued behind lost work, and does not go ahead of that.")
         elif remedy.action is Action.RESEND:
             remedy = due.get(work.agent_id, remedy)
-        elif remedy.action is Action.WAIT and not work.doubt and not ruling.case.questions:
+        elif remedy.action is Action.WAIT and not work.doubt and not planned.case.questions:
             due.setdefault(work.agent_id, remedy)
-        ordered[ruling.item.id] = replace(ruling, remedy=remedy)
+        ordered[planned.item.id] = replace(planned, remedy=remedy)
     return ordered

@@ -14,9 +14,9 @@ from sweeper.model.ledger_facts import closings
 from sweeper.recovery.confirm import confirm, rule_out
 from sweeper.recovery.containment import checked, with_containment
 from sweeper.recovery.holds import held_work, out_of_queue, tidy_holds, with_holds
-from sweeper.recovery.letter import Notice
+from sweeper.recovery.message import Notice
 from sweeper.recovery.notices import due_notices
-from sweeper.recovery.plan import Plan, Situation, plan
+from sweeper.recovery.plan import Remedies, Situation, remedies
 from sweeper.recovery.policy import UNCONFIRMED
 from sweeper.store import actions
 from sweeper.store.holds import Hold, load_holds
@@ -29,9 +29,9 @@ _SENT_KINDS = (DecisionKind.NOTICE, DecisionKind.ASK, DecisionKind.NUDGE, Decisi
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Plan:
     situation: Situation
-    plan: Plan
+    remedies: Remedies
     notices: list[Notice]
 
 
@@ -81,7 +81,7 @@ class Review:
     def work_of(self, incidents: Iterable[Incident]) -> dict[str, WorkFacts]:
         return work_facts(self._engine, {item.id for incident in incidents for item in incident.items})
 
-    def outlook(self, incidents: Sequence[Incident], blocked: Mapping[str, str], blind: Collection[str]) -> Outlook:
+    def plan(self, incidents: Sequence[Incident], blocked: Mapping[str, str], blind: Collection[str]) -> Plan:
         engine, state, limits = self._engine, self._state, self._config.recovery
         weighed = [i for i in incidents if i.rule in self._followed or i.remedy.action is Action.CONTAIN]
         ids = {item.id for i in incidents for item in i.items if item.owed} | {
@@ -98,5 +98,5 @@ class Review:
             situation = rule_out(situation, limits.retry_after, partial(stored_markers, engine))
             actions.save_attempts(state, set(situation.attempts) - set(self._attempts))
             actions.save_decisions(state, set(situation.decisions) - set(stored))
-        planned = plan([with_containment(i, situation) for i in incidents], situation, limits, self._followed)
-        return Outlook(situation, planned, due_notices(engine, situation, planned, self._config) if state else [])
+        planned = remedies([with_containment(i, situation) for i in incidents], situation, limits, self._followed)
+        return Plan(situation, planned, due_notices(engine, situation, planned, self._config) if state else [])

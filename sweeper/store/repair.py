@@ -45,5 +45,5 @@ def _forget(stream: Stream, lost: list[Segment], now: datetime) -> None:
 def _unread(cursor: Cursor, new_id: int) -> Cursor:
     """With no recipe it is read from the start, as if its parser had been mended. A log keeps its place in order."""
     if isinstance(cursor, FileCursor):
-        return msgspec.structs.replace(cursor, id=new_id, recipe="")
-    return type(cursor)(id=new_id, path=cursor.path, recipe="")
+        return msgspec.structs.replace(cursor, id=new_id, fingerprint="")
+    return type(cursor)(id=new_id, path=cursor.path, fingerprint="")

@@ -8,15 +8,15 @@ from sweeper.core.facts import WorkFacts, WorkState
 from sweeper.core.incidents import Attempt, Decision, DecisionKind, Incident, Item
 from sweeper.model.engine import Engine
 from sweeper.model.facts import work_facts
-from sweeper.recovery.courier import Trip
-from sweeper.recovery.letter import write_letter
-from sweeper.recovery.plan import Order, Situation
+from sweeper.recovery.message import write_message
+from sweeper.recovery.plan import PlannedSend, Situation
 from sweeper.recovery.policy import objections, objections_to_person
 from sweeper.recovery.review import show_as_sent
 from sweeper.recovery.routing import RouteReport
+from sweeper.recovery.sender import SendResult
 from sweeper.store import records
 from sweeper.store.actions import save_decisions
-from sweeper.sweep.pipeline import Judge
+from sweeper.sweep.pipeline import Pipeline
 
 _SHORTEST_ID = 4
 
@@ -41,23 +41,23 @@ class _Choice:
     work: WorkFacts
 
 
-def resend(judge: Judge, wanted: str, *, act: bool) -> list[Resend]:
+def resend(pipeline: Pipeline, wanted: str, *, act: bool) -> list[Resend]:
     """Without `act` it is a preview, and stores nothing."""
-    situation, choices = _choose(judge, wanted)
+    situation, choices = _choose(pipeline, wanted)
     by_agent: dict[str, list[_Choice]] = {}
     for choice in choices:
         by_agent.setdefault(choice.work.agent_id, []).append(choice)
-    return [_resend(judge, situation, own, act=act) for own in by_agent.values()]
+    return [_resend(pipeline, situation, own, act=act) for own in by_agent.values()]
 
 
-def close(judge: Judge, wanted: str) -> list[Decision]:
+def close(pipeline: Pipeline, wanted: str) -> list[Decision]:
     """Nothing is re-sent for a closed item, and the next sweep counts it as taken up."""
-    situation, choices = _choose(judge, wanted)
+    situation, choices = _choose(pipeline, wanted)
     decisions = [
         Decision(
             f"done {choice.work.id}",
             DecisionKind.DONE,
-            judge.clock(),
+            pipeline.clock(),
             f"closed item {choice.work.marker_ref}, from {choice.item.sender}",
             choice.incident.id if choice.incident else "",
             choice.work.id,
@@ -66,60 +66,62 @@ def close(judge: Judge, wanted: str) -> list[Decision]:
         )
         for choice in choices
     ]
-    save_decisions(judge.state, decisions)
+    save_decisions(pipeline.state, decisions)
     return decisions
 
 
-def _resend(judge: Judge, situation: Situation, choices: Sequence[_Choice], *, act: bool) -> Resend:
-    to, courier, trip = situation.recipient(choices[0].work.agent_id), judge.courier, Trip()
-    orders, refused, overridden = [], [], []
+def _resend(pipeline: Pipeline, situation: Situation, choices: Sequence[_Choice], *, act: bool) -> Resend:
+    to, sender, send_result = situation.recipient(choices[0].work.agent_id), pipeline.sender, SendResult()
+    planned_sends, refused, overridden = [], [], []
     for choice in choices:
         case = situation.case_of(choice.work)
         refused += [remedy.reason for remedy in objections_to_person(case)]
-        overridden += [remedy.reason for remedy in objections(case, judge.config.recovery)]
+        overridden += [remedy.reason for remedy in objections(case, pipeline.config.recovery)]
         overridden += [] if choice.item.owed else ["No rule has proven that it is lost and may be sent again."]
-        orders.append(
-            Order(
+        planned_sends.append(
+            PlannedSend(
                 choice.incident.id if choice.incident else "", choice.item, to.agent, choice.work, case.tries_made + 1
             )
         )
-    enclosures = courier.enclose(orders, trip)
-    refused += trip.errors
+    enclosures = sender.enclose(planned_sends, send_result)
+    refused += send_result.errors
     if any(choice.work.held == "claimed" and not choice.incident for choice in choices):
         refused.append("The fleet is sending it now.")
     result = Resend(
         agent=to.agent.agent,
         items=[choice.work.marker_ref for choice in choices],
-        text=judge.masker.text(write_letter(enclosures).text) if enclosures else "",
-        routes=courier.router.survey(to.agent),
+        text=pipeline.masker.text(write_message(enclosures).text) if enclosures else "",
+        routes=sender.router.survey(to.agent),
         overridden=[reason for reason in dict.fromkeys(overridden) if reason not in refused],
         refused=list(dict.fromkeys(refused)),
     )
     if not act or refused:
         return result
-    trip = courier.resend(orders, list({c.incident.id: c.incident for c in choices if c.incident}.values()))
-    if trip.held:
-        return replace(result, refused=[trip.held.reason])
-    show_as_sent(judge.state, trip.attempts)
-    carried = {attempt.item_id for attempt in trip.attempts}
-    left = [order.work.marker_ref for order in orders if order.work.id not in carried]
+    send_result = sender.resend(
+        planned_sends, list({c.incident.id: c.incident for c in choices if c.incident}.values())
+    )
+    if send_result.withheld:
+        return replace(result, refused=[send_result.withheld.reason])
+    show_as_sent(pipeline.state, send_result.attempts)
+    carried = {attempt.item_id for attempt in send_result.attempts}
+    left = [planned_send.work.marker_ref for planned_send in planned_sends if planned_send.work.id not in carried]
     return replace(
         result,
-        sent=trip.attempts,
+        sent=send_result.attempts,
         refused=[f"Item {ref} did not fit in this message. After that turn: sweeper resend {ref}" for ref in left],
     )
 
 
-def _choose(judge: Judge, wanted: str) -> tuple[Situation, list[_Choice]]:
-    with judge.model() as (engine, reports):
-        outlook = judge.verdict(engine, reports).outlook
+def _choose(pipeline: Pipeline, wanted: str) -> tuple[Situation, list[_Choice]]:
+    with pipeline.model() as (engine, reports):
+        plan = pipeline.detect(engine, reports).plan
         past = sorted(
-            (t.incident for t in records.load_incidents(judge.state)), key=lambda incident: incident.opened_at
+            (t.incident for t in records.load_incidents(pipeline.state)), key=lambda incident: incident.opened_at
         )
-        current = {incident.id: incident for incident in outlook.plan.incidents}
+        current = {incident.id: incident for incident in plan.remedies.incidents}
         incidents = [*(incident for incident in past if incident.id not in current), *current.values()]
-        incident, ids = _find(engine, incidents, outlook.situation, wanted)
-        works = work_facts(engine, ids) | dict(outlook.situation.works)
+        incident, ids = _find(engine, incidents, plan.situation, wanted)
+        works = work_facts(engine, ids) | dict(plan.situation.works)
     listed = {item.id: (i, item) for i in ([incident] if incident else incidents) for item in i.items}
     choices = []
     for work in sorted((works[i] for i in ids if i in works), key=lambda work: work.time):
@@ -133,7 +135,7 @@ def _choose(judge: Judge, wanted: str) -> tuple[Situation, list[_Choice]]:
         choices = [c for c in choices if c.work.state is not WorkState.DONE and c.work.stage != "repeated"]
     if not choices:
         raise UsageError(f"{wanted} has no unfinished message or wake; `sweeper owed AGENT` lists what is open")
-    return outlook.situation, choices
+    return plan.situation, choices
 
 
 def _find(

@@ -13,7 +13,7 @@ from sweeper.recovery.plan import Situation
 from sweeper.recovery.routes.base import ContainingRoute, Receipt
 from sweeper.recovery.routing import readiness
 from sweeper.store import records
-from sweeper.sweep.pipeline import Judge
+from sweeper.sweep.pipeline import Pipeline
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,14 @@ class Outcome:
     problem: str | None  # why it was not done, or would not be
 
 
-def contain(judge: Judge, wanted: str, *, undo: bool, act: bool) -> Outcome:
+def contain(pipeline: Pipeline, wanted: str, *, undo: bool, act: bool) -> Outcome:
     """Without `act` it is a preview. An agent with no open incident is not stopped: the page may be an old one."""
-    with judge.model() as (engine, reports):
-        outlook = judge.verdict(engine, reports).outlook
-    situation = outlook.situation
+    with pipeline.model() as (engine, reports):
+        plan = pipeline.detect(engine, reports).plan
+    situation = plan.situation
     agent = _find(situation, wanted)
-    route = _route(judge, agent)
-    own = [i for i in outlook.plan.incidents if agent.agent_id in i.agent_ids and i.severity is not Severity.INFO]
+    route = _route(pipeline, agent)
+    own = [i for i in plan.remedies.incidents if agent.agent_id in i.agent_ids and i.severity is not Severity.INFO]
     stops = [d for d in situation.decisions if d.kind is DecisionKind.CONTAINMENT and d.agent_id == agent.agent_id]
     loop = min(own, key=lambda i: (i.remedy.action is not Action.CONTAIN, -i.severity.rank), default=None)
     if undo:
@@ -45,29 +45,31 @@ def contain(judge: Judge, wanted: str, *, undo: bool, act: bool) -> Outcome:
         detail, incident_id = f"disabled and stopped {agent.agent}. To undo that, {route.undo()}", loop.id
     else:
         raise UsageError(f"{agent.agent} has no open incident, so it is left running; see `sweeper status`")
-    intent = _intent(judge, kind, detail, incident_id, agent, route)
-    outcome = _make(judge, route, intent, call, make, act=act)
+    intent = _intent(pipeline, kind, detail, incident_id, agent, route)
+    outcome = _make(pipeline, route, intent, call, make, act=act)
     if outcome.done:  # so that the stored incident does not ask for it again
         after = replace(situation, decisions=[*situation.decisions, replace(intent, status=SendStatus.SENT)])
-        stored = (t for t in records.load_incidents(judge.state, Status.OPEN) if t.incident.id == incident_id)
-        records.save_incidents(judge.state, [replace(t, incident=with_containment(t.incident, after)) for t in stored])
+        stored = (t for t in records.load_incidents(pipeline.state, Status.OPEN) if t.incident.id == incident_id)
+        records.save_incidents(
+            pipeline.state, [replace(t, incident=with_containment(t.incident, after)) for t in stored]
+        )
     return outcome
 
 
-def release(judge: Judge, wanted: str, task: str, *, act: bool) -> Outcome:
+def release(pipeline: Pipeline, wanted: str, task: str, *, act: bool) -> Outcome:
     """The fleet releases a task whoever holds it, so this first checks that the agent still does."""
     sql = "SELECT claim_id FROM claims WHERE kind = 'task' AND released_at IS NULL AND agent_id = ? AND ref = ?"
-    with judge.model() as (engine, reports):
-        outlook = judge.verdict(engine, reports).outlook
-        agent = _find(outlook.situation, wanted)
+    with pipeline.model() as (engine, reports):
+        plan = pipeline.detect(engine, reports).plan
+        agent = _find(plan.situation, wanted)
         claims = [row["claim_id"] for row in engine.rows(sql, agent.agent_id, task)]
-    route = _route(judge, agent)
+    route = _route(pipeline, agent)
     if not claims:
         raise UsageError(f"{agent.agent} holds no task {task!r}; it may have been finished or released since")
-    incident_id = next((i.id for i in outlook.plan.incidents if any(item.id in claims for item in i.items)), "")
+    incident_id = next((i.id for i in plan.remedies.incidents if any(item.id in claims for item in i.items)), "")
     what = f"task {task} of {agent.agent}"
-    intent = _intent(judge, DecisionKind.RELEASE, f"released {what}", incident_id, agent, route)
-    return _make(judge, route, intent, f"release {what}", partial(route.release_task, task), act=act)
+    intent = _intent(pipeline, DecisionKind.RELEASE, f"released {what}", incident_id, agent, route)
+    return _make(pipeline, route, intent, f"release {what}", partial(route.release_task, task), act=act)
 
 
 def _find(situation: Situation, wanted: str) -> AgentFacts:
@@ -80,32 +82,32 @@ def _find(situation: Situation, wanted: str) -> AgentFacts:
     return found[0]
 
 
-def _route(judge: Judge, agent: AgentFacts) -> ContainingRoute:
-    route = judge.courier.router.fleet_route(agent)
+def _route(pipeline: Pipeline, agent: AgentFacts) -> ContainingRoute:
+    route = pipeline.sender.router.fleet_route(agent)
     if not isinstance(route, ContainingRoute):
         raise UsageError(f"{agent.agent} is in no fleet that takes such a call from sweeper; do it in its own session")
     return route
 
 
 def _intent(
-    judge: Judge, kind: DecisionKind, detail: str, incident_id: str, agent: AgentFacts, route: ContainingRoute
+    pipeline: Pipeline, kind: DecisionKind, detail: str, incident_id: str, agent: AgentFacts, route: ContainingRoute
 ) -> Decision:
     key = f"{kind} by hand {uuid.uuid4().hex}"
-    return Decision(key, kind, judge.clock(), detail, incident_id, "", agent.agent, agent.agent_id, route.name)
+    return Decision(key, kind, pipeline.clock(), detail, incident_id, "", agent.agent, agent.agent_id, route.name)
 
 
 def _make(
-    judge: Judge, route: ContainingRoute, intent: Decision, call: str, make: Callable[[], Receipt], *, act: bool
+    pipeline: Pipeline, route: ContainingRoute, intent: Decision, call: str, make: Callable[[], Receipt], *, act: bool
 ) -> Outcome:
     if not act:
         found = readiness(route)
-        problem = None if found.condition == "ready" else judge.masker.text(found.detail)
+        problem = None if found.condition == "ready" else pipeline.masker.text(found.detail)
         return Outcome(intent.agent, call, intent.incident_id, done=False, problem=problem)
-    trip = judge.courier.control(route, intent, make)
-    if trip.held:
-        problem = trip.held.reason
-    elif trip.decisions[-1].status is SendStatus.SENT:
+    send_result = pipeline.sender.control(route, intent, make)
+    if send_result.withheld:
+        problem = send_result.withheld.reason
+    elif send_result.decisions[-1].status is SendStatus.SENT:
         problem = None
     else:
-        problem = trip.decisions[-1].detail.removeprefix(intent.detail).strip()[1:-1]
+        problem = send_result.decisions[-1].detail.removeprefix(intent.detail).strip()[1:-1]
     return Outcome(intent.agent, call, intent.incident_id, done=problem is None, problem=problem)

@@ -18,14 +18,14 @@ from sweeper.core.times import naive
 from sweeper.model.engine import Engine
 from sweeper.model.facts import agent_facts, work_facts
 from sweeper.model.live.seats import is_agents_session
-from sweeper.recovery.courier import Trip, intents_for
-from sweeper.recovery.letter import write_letter
-from sweeper.recovery.plan import Order
+from sweeper.recovery.message import write_message
+from sweeper.recovery.plan import PlannedSend
 from sweeper.recovery.policy import HOOK, UNCONFIRMED, objections_to_hook
 from sweeper.recovery.review import show_as_sent
+from sweeper.recovery.sender import SendResult, intents_for
 from sweeper.store.actions import save_attempts, save_hook_session
 from sweeper.store.records import has_incident
-from sweeper.sweep.pipeline import Judge, Verdict
+from sweeper.sweep.pipeline import Evaluation, Pipeline
 
 _ROOM = 8000  # characters. A CLI cuts longer hook output short, and what it cut would count as delivered.
 _STALLS = "stalled_assignment"
@@ -38,7 +38,7 @@ _AWAITED = """
 
 
 @dataclass(frozen=True)
-class Debt:
+class OpenItem:
     """One piece of unfinished work. The field names are those of `owed --json`."""
 
     id: str  # for `sweeper done` and `sweeper resend`
@@ -57,12 +57,12 @@ class Debt:
 @dataclass(frozen=True)
 class Account:
     agent: AgentFacts
-    debts: list[Debt]
-    orders: list[Order]  # what a start-up hook may hand over
+    open_items: list[OpenItem]
+    planned_sends: list[PlannedSend]  # what a start-up hook may hand over
     problems: list[str]  # each means that the list may be short
 
 
-def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str | None = None) -> Account | None:
+def take_account(pipeline: Pipeline, name: str | None, folder: Path, *, starting: str | None = None) -> Account | None:
     """With no name the agent is the one that works in `folder`, and None means that there is none.
 
     `starting` is the id of the session that a hook asks for, or empty if it does not say.
@@ -70,8 +70,8 @@ def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str 
     here = Path(os.path.realpath(folder))
     # A session that starts below an agent's folder may be a person's own, and must not be handed its work.
     places = [here, *here.parents] if starting is None else [here]
-    judge = replace(judge, config=_without_grace(judge.config))
-    with judge.model() as (engine, reports):
+    pipeline = replace(pipeline, config=_without_grace(pipeline.config))
+    with pipeline.model() as (engine, reports):
         agents = agent_facts(engine)
         agent = _named(agents.values(), name) if name else _working_in(engine, agents, places, starting)
         if not agent:
@@ -80,25 +80,25 @@ def take_account(judge: Judge, name: str | None, folder: Path, *, starting: str 
             return Account(agent, [], [], [])
         if starting is not None and not engine.rows(_ANY_LOSS, agent.agent_id):
             return Account(agent, [], [], [])  # as for most sessions, which so do not wait for the rules
-        return _account(judge, judge.verdict(engine, reports), agent, starting or "")
+        return _account(pipeline, pipeline.detect(engine, reports), agent, starting or "")
 
 
-def hand_over(judge: Judge, account: Account, session_id: str, emit: Callable[[str], None]) -> None:
+def hand_over(pipeline: Pipeline, account: Account, session_id: str, emit: Callable[[str], None]) -> None:
     """Gives a starting session the work that a sweep would re-send, in order, and records that as a send.
 
     Of other work it says nothing: an agent that hears of it takes it up.
     """
-    enclosures = judge.courier.enclose(account.orders, Trip())
-    while enclosures and len(write_letter(enclosures).text) > _ROOM:
+    enclosures = pipeline.sender.enclose(account.planned_sends, SendResult())
+    while enclosures and len(write_message(enclosures).text) > _ROOM:
         enclosures.pop()
     if not enclosures:
         return
-    intents = intents_for([enclosure.order for enclosure in enclosures], HOOK, judge.clock())
-    save_hook_session(judge.state, intents[0].send_id, session_id)
-    save_attempts(judge.state, intents)
-    emit(write_letter(enclosures).text)
-    save_attempts(judge.state, [replace(a, status=SendStatus.SENT, detail="the hook printed it") for a in intents])
-    show_as_sent(judge.state, intents)
+    intents = intents_for([enclosure.planned_send for enclosure in enclosures], HOOK, pipeline.clock())
+    save_hook_session(pipeline.state, intents[0].send_id, session_id)
+    save_attempts(pipeline.state, intents)
+    emit(write_message(enclosures).text)
+    save_attempts(pipeline.state, [replace(a, status=SendStatus.SENT, detail="the hook printed it") for a in intents])
+    show_as_sent(pipeline.state, intents)
 
 
 def _without_grace(config: Config) -> Config:
@@ -111,8 +111,8 @@ def _without_grace(config: Config) -> Config:
     return structs.replace(config, rules=at_once(config.rules), agents=agents)
 
 
-def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -> Account:
-    engine, situation = verdict.engine, verdict.outlook.situation
+def _account(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, starting: str) -> Account:
+    engine, situation = evaluation.engine, evaluation.plan.situation
     sql = "SELECT session_id FROM presence WHERE agent_id = ? AND state IN ('working', 'waiting', 'alive')"
     # The process of a session that is starting is alive, and is not the one that had the turn.
     at_work = {row["session_id"] for row in engine.rows(sql, agent.agent_id)} - {starting, None}
@@ -120,33 +120,33 @@ def _account(judge: Judge, verdict: Verdict, agent: AgentFacts, starting: str) -
         situation = replace(situation, attempts=[_as_of_restart(attempt) for attempt in situation.attempts])
     listed = {
         item.id: (incident.id, item)
-        for incident in verdict.outlook.plan.incidents
+        for incident in evaluation.plan.remedies.incidents
         for item in incident.items
         if item.agent_id == agent.agent_id and incident.severity is not Severity.INFO
     }
-    awaited = engine.rows(_AWAITED, agent.agent_id, naive(engine.now - judge.config.lookback), list(listed))
+    awaited = engine.rows(_AWAITED, agent.agent_id, naive(engine.now - pipeline.config.lookback), list(listed))
     works = work_facts(engine, [row["work_id"] for row in awaited]) | dict(situation.works)
-    debts, orders = [], dict[str, Order]()
+    open_items, planned_sends = [], dict[str, PlannedSend]()
     for work in (works[row["work_id"]] for row in awaited):
         kind = "wake" if work.kind == "wake" else "message"
         incident_id, item = listed.get(work.id, ("", Item(work.id, work.body, kind, note=work.note)))
         case = situation.case_of(work)
-        reasons = [objection.reason for objection in objections_to_hook(case, judge.config.recovery)]
+        reasons = [objection.reason for objection in objections_to_hook(case, pipeline.config.recovery)]
         if at_work:  # so the one that is starting is a person's, or a tool that the agent has called
             reasons.append("A live session is at work, so no other is given this.")
         if not item.owed:
             reasons.append("Nothing proves that it is lost." if work.is_missing else "It is not lost.")
-        if work.behind and work.behind not in orders:
+        if work.behind and work.behind not in planned_sends:
             reasons.append("It was queued behind lost work, and does not go ahead of that.")
         # An incident that only this look has found is in no ledger yet.
-        known_id = incident_id if has_incident(judge.state, incident_id) else None
+        known_id = incident_id if has_incident(pipeline.state, incident_id) else None
         note = work.note if work.doubt else item.note  # the reason gives the doubt
         about = (kind, work.sender, work.time, item.text, note, next(iter(reasons), None))
-        debts.append(Debt(work.marker_ref, work.id, known_id, *about, work.state, work.doubt))
+        open_items.append(OpenItem(work.marker_ref, work.id, known_id, *about, work.state, work.doubt))
         if not reasons:
-            orders[work.id] = Order(incident_id, item, agent, work, case.tries_made + 1)
-    problems = dict.fromkeys(problem for source in verdict.sources for problem in source.problems)
-    return Account(agent, debts, list(orders.values()), [*problems, *verdict.errors])
+            planned_sends[work.id] = PlannedSend(incident_id, item, agent, work, case.tries_made + 1)
+    problems = dict.fromkeys(problem for source in evaluation.sources for problem in source.problems)
+    return Account(agent, open_items, list(planned_sends.values()), [*problems, *evaluation.errors])
 
 
 def _as_of_restart(attempt: Attempt) -> Attempt:

@@ -31,9 +31,9 @@ from sweeper.model.live.presence import record_presence
 from sweeper.model.live.seats import record_seats
 from sweeper.model.recognition import recognise
 from sweeper.model.window import build_model
-from sweeper.recovery.courier import Courier
-from sweeper.recovery.review import Outlook, Review
+from sweeper.recovery.review import Plan, Review
 from sweeper.recovery.routing import Router
+from sweeper.recovery.sender import Sender
 from sweeper.sources.finding import Source, find_sources
 from sweeper.sources.parsing.catalog import Parser, load_parsers
 from sweeper.sources.readers.batches import Reading
@@ -46,19 +46,19 @@ from sweeper.store.sweeps import has_live_sweep, load_sources, save_sources
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Evaluation:
     now: datetime
     agents: int
     sources: list[SourceReport]
     open: list[Tracked]
     closed: list[Tracked]
-    outlook: Outlook
+    plan: Plan
     errors: list[str]
     engine: Engine  # open until the next look
 
 
 @dataclass(frozen=True)
-class Judge:
+class Pipeline:
     config: Config
     state: State
     sources: Sequence[Source]
@@ -73,15 +73,15 @@ class Judge:
     models: ExitStack  # holds the last look's model open, for the reports
 
     @property
-    def courier(self) -> Courier:
-        return Courier(self.state, Router(self.config, self.sources, self.environment), self.masker, self.clock)
+    def sender(self) -> Sender:
+        return Sender(self.state, Router(self.config, self.sources, self.environment), self.masker, self.clock)
 
-    def look(self) -> Verdict:
+    def evaluate(self) -> Evaluation:
         self.models.close()
-        verdict = self.verdict(*self.models.enter_context(self.model()))
+        evaluation = self.detect(*self.models.enter_context(self.model()))
         if self.records:
-            records.save_incidents(self.state, [*verdict.open, *verdict.closed])
-        return verdict
+            records.save_incidents(self.state, [*evaluation.open, *evaluation.closed])
+        return evaluation
 
     def read(self) -> list[SourceReport]:
         return [ingest(source, self.state, self._reading(source)) for source in self.sources]
@@ -118,7 +118,7 @@ class Judge:
         seat_sessions = partial(record_seats, book=book, processes=SystemProcesses())
         link(engine, self.parsers.values(), self.config.recovery.sender, limits, look_at_clis, seat_sessions)
 
-    def verdict(self, engine: Engine, reports: list[SourceReport]) -> Verdict:
+    def detect(self, engine: Engine, reports: list[SourceReport]) -> Evaluation:
         """It opens and closes no incident in the ledger: only a sweep does, which also tells people."""
         review = Review(engine, self.state if self.records else None, self.config, self.book)
         clock = clock_history(self.state, engine.now) if engine.live else None
@@ -148,11 +148,11 @@ class Judge:
         own_rules = self.config.rules_path
         # A loop that a person has resolved still blocks sends.
         blocked = blocked_agents(review.agent_ids, [*incidents, *everything], self.book, findings.failed, own_rules)
-        outlook = review.outlook(incidents, blocked, blind)
-        current = [replace(t, incident=new) for t, new in zip(update.open, outlook.plan.incidents, strict=True)]
+        plan = review.plan(incidents, blocked, blind)
+        current = [replace(t, incident=new) for t, new in zip(update.open, plan.remedies.incidents, strict=True)]
         closed = [*update.closed, *kept.closed]
         agents = engine.rows("SELECT count(*) AS n FROM agents WHERE registered")[0]["n"]
-        return Verdict(engine.now, agents, reports, current, closed, outlook, list(findings.failed.values()), engine)
+        return Evaluation(engine.now, agents, reports, current, closed, plan, list(findings.failed.values()), engine)
 
     def _reading(self, source: Source) -> Reading:
         progress = partial(self.progress, source.kind or source.name)
@@ -160,7 +160,7 @@ class Judge:
 
 
 @contextmanager
-def open_judge(
+def open_pipeline(
     config: Config,
     clock: Clock = system_clock,
     environment: Mapping[str, str] = os.environ,
@@ -168,7 +168,7 @@ def open_judge(
     as_of: datetime | None = None,
     progress: Progress | None = None,
     patience: float = LOCK_PATIENCE,
-) -> Iterator[Judge]:
+) -> Iterator[Pipeline]:
     """Holds the state's lock, so nothing else sends meanwhile."""
     parsers, book = load_parsers(config.parsers_path), load_rules(config.rules_path)
     check_settings(config, book)
@@ -179,7 +179,7 @@ def open_judge(
         if keeps:
             save_sources(state, [(s.name, s.kind, str(s.path)) for s in sources if s.kind])
         masker = Masker(known_keys(config, environment))
-        yield Judge(
+        yield Pipeline(
             config, state, sources, parsers, book, masker, clock, environment, as_of, progress or _ignore, keeps, models
         )
 

@@ -19,7 +19,7 @@ from sweeper.model.engine import Engine
 from sweeper.model.window import store_model
 from sweeper.recovery.dispatch import Dispatch, Dispatcher, rehearse
 from sweeper.recovery.pending import Pending
-from sweeper.recovery.review import Outlook
+from sweeper.recovery.review import Plan
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.pages.after_sweep import with_reports
 from sweeper.sources.discover import unswept
@@ -27,7 +27,7 @@ from sweeper.store import records, upkeep
 from sweeper.store.shared_record import RecordError
 from sweeper.store.sharing import share
 from sweeper.store.sweeps import save_sweep
-from sweeper.sweep.pipeline import Judge, Verdict, open_judge
+from sweeper.sweep.pipeline import Evaluation, Pipeline, open_pipeline
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,9 @@ def sweep(
     if act and as_of:
         raise UsageError("--act cannot be used with --now, which says that the files are a copy; drop one of them")
     started_at = clock()
-    with open_judge(config, clock, environment, as_of=as_of, progress=progress) as judge:
-        result, _ = _round(judge, None if as_of else _sends_left(config, act, 0))
-        return _conclude(judge, result, started_at, deliver=deliver)
+    with open_pipeline(config, clock, environment, as_of=as_of, progress=progress) as pipeline:
+        result, _ = _round(pipeline, None if as_of else _sends_left(config, act, 0))
+        return _conclude(pipeline, result, started_at, deliver=deliver)
 
 
 def sweep_round(
@@ -72,9 +72,9 @@ def sweep_round(
 ) -> Round:
     """A live sweep that shares its cap on sends with the rounds before it."""
     started_at = clock()
-    with open_judge(config, clock, environment, progress=progress) as judge:
-        result, done = _round(judge, _sends_left(config, act, sends_made))
-        return Round(_conclude(judge, result, started_at, deliver=True), done.sends, done.pending)
+    with open_pipeline(config, clock, environment, progress=progress) as pipeline:
+        result, done = _round(pipeline, _sends_left(config, act, sends_made))
+        return Round(_conclude(pipeline, result, started_at, deliver=True), done.sends, done.pending)
 
 
 def _sends_left(config: Config, act: bool, made: int) -> int | None:
@@ -85,66 +85,68 @@ def read_new(
     config: Config, *, clock: Clock = system_clock, environment: Mapping[str, str] = os.environ
 ) -> list[SourceReport]:
     """Stores what the sources have gained, and judges nothing."""
-    with open_judge(config, clock, environment) as judge:
-        return judge.read()
+    with open_pipeline(config, clock, environment) as pipeline:
+        return pipeline.read()
 
 
-def _round(judge: Judge, cap: int | None) -> tuple[SweepResult, Dispatch]:
+def _round(pipeline: Pipeline, cap: int | None) -> tuple[SweepResult, Dispatch]:
     """`cap` is how many sends are left, or None in a sweep that does not act."""
-    config, state = judge.config, judge.state
-    verdicts = [judge.look()]
+    config, state = pipeline.config, pipeline.state
+    evaluations = [pipeline.evaluate()]
 
-    def look_again() -> Outlook:
-        verdicts.append(judge.look())
-        return verdicts[-1].outlook
+    def evaluate_again() -> Plan:
+        evaluations.append(pipeline.evaluate())
+        return evaluations[-1].plan
 
     if cap is not None:
-        done = Dispatcher(config, judge.courier, look_again, verdicts[0].outlook, cap).run()
+        done = Dispatcher(config, pipeline.sender, evaluate_again, evaluations[0].plan, cap).run()
         try:
             share(state)
         except RecordError as error:
             done.errors.append(str(error))
     else:
-        done = Dispatch() if judge.as_of else rehearse(judge.courier, verdicts[0].outlook)
-    if done.held:
-        amended = [replace(t, incident=done.amend(t.incident)) for t in verdicts[-1].open]
+        done = Dispatch() if pipeline.as_of else rehearse(pipeline.sender, evaluations[0].plan)
+    if done.withheld:
+        amended = [replace(t, incident=done.amend(t.incident)) for t in evaluations[-1].open]
         records.save_incidents(state, amended)
-        verdicts[-1] = replace(verdicts[-1], open=amended)
-    result = _result(judge, verdicts, done, acting=cap is not None)
-    engine = verdicts[-1].engine
-    if judge.records:
+        evaluations[-1] = replace(evaluations[-1], open=amended)
+    result = _result(pipeline, evaluations, done, acting=cap is not None)
+    engine = evaluations[-1].engine
+    if pipeline.records:
         save_titles(state.folder, result.titles)
-    with judge.models, _storing(judge, engine):  # frees the model's memory before the upkeep
-        result = with_reports(result, config, state, engine, recorded=judge.records)
+    with pipeline.models, _storing(pipeline, engine):  # frees the model's memory before the upkeep
+        result = with_reports(result, config, state, engine, recorded=pipeline.records)
     return result, done
 
 
 @contextmanager
-def _storing(judge: Judge, engine: Engine) -> Iterator[None]:
+def _storing(pipeline: Pipeline, engine: Engine) -> Iterator[None]:
     """Stores a large fleet's model meanwhile, on another core."""
-    if not (judge.records and (engine.window or engine.large)):
-        if judge.records:
-            shutil.rmtree(judge.state.model, ignore_errors=True)
+    if not (pipeline.records and (engine.window or engine.large)):
+        if pipeline.records:
+            shutil.rmtree(pipeline.state.model, ignore_errors=True)
         yield
         return
     with engine.branch("main") as own, ThreadPoolExecutor(1) as pool:
-        writing = pool.submit(store_model, own, judge.state.model, judge.fingerprint, judge.config, judge.clock())
+        writing = pool.submit(
+            store_model, own, pipeline.state.model, pipeline.fingerprint, pipeline.config, pipeline.clock()
+        )
         yield
         writing.result()
 
 
-def _conclude(judge: Judge, result: SweepResult, started_at: datetime, *, deliver: bool) -> SweepResult:
-    config, state = judge.config, judge.state
-    result = after_sweep(config, state, result, judge.clock, judge.environment, deliver=deliver)
-    if judge.records:
-        save_sweep(state, result, started_at, judge.clock())
-    upkeep.tidy(state, judge.sources, judge.clock(), None if judge.as_of else config.retention)
+def _conclude(pipeline: Pipeline, result: SweepResult, started_at: datetime, *, deliver: bool) -> SweepResult:
+    config, state = pipeline.config, pipeline.state
+    result = after_sweep(config, state, result, pipeline.clock, pipeline.environment, deliver=deliver)
+    if pipeline.records:
+        save_sweep(state, result, started_at, pipeline.clock())
+    upkeep.tidy(state, pipeline.sources, pipeline.clock(), None if pipeline.as_of else config.retention)
     return result
 
 
-def _result(judge: Judge, verdicts: Sequence[Verdict], done: Dispatch, *, acting: bool) -> SweepResult:
-    last = verdicts[-1]
-    attempts = last.outlook.situation.attempts
+def _result(pipeline: Pipeline, evaluations: Sequence[Evaluation], done: Dispatch, *, acting: bool) -> SweepResult:
+    last = evaluations[-1]
+    attempts = last.plan.situation.attempts
     sends = {attempt.send_id for attempt in done.sent}
 
     def finish(incident: Incident) -> Incident:
@@ -152,22 +154,24 @@ def _result(judge: Judge, verdicts: Sequence[Verdict], done: Dispatch, *, acting
         return replace(incident, actions=tuple(a for a in attempts if a.item_id in ids))
 
     incidents = sorted((finish(t.incident) for t in last.open), key=lambda i: (-i.severity.rank, i.since, i.id))
-    elsewhere = [] if judge.as_of else unswept((s.path for s in judge.sources), judge.environment, judge.parsers)
+    elsewhere = (
+        [] if pipeline.as_of else unswept((s.path for s in pipeline.sources), pipeline.environment, pipeline.parsers)
+    )
     return SweepResult(
         now=last.now,
-        live=not judge.as_of,
+        live=not pipeline.as_of,
         acting=acting,
-        state=str(judge.state.folder),
+        state=str(pipeline.state.folder),
         agents=last.agents,
-        sources=add_reads([verdict.sources for verdict in verdicts]),
+        sources=add_reads([evaluation.sources for evaluation in evaluations]),
         incidents=tuple(incidents),
-        closed=tuple(finish(tracked.incident) for verdict in verdicts for tracked in verdict.closed),
+        closed=tuple(finish(tracked.incident) for evaluation in evaluations for tracked in evaluation.closed),
         sent=tuple(attempt for attempt in attempts if attempt.send_id in sends),
         errors=(*last.errors, *dict.fromkeys(done.errors)),
-        host=judge.config.host,
-        paused=last.outlook.situation.paused,
+        host=pipeline.config.host,
+        paused=last.plan.situation.paused,
         notices=tuple(done.notices),
         contained=tuple(done.contained),
-        coverage=find_coverage(last.engine, judge.config, elsewhere),
+        coverage=find_coverage(last.engine, pipeline.config, elsewhere),
         titles=titles_of(last.engine.rows(TITLES_SQL)),
     )

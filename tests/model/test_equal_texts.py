@@ -1,7 +1,7 @@
 """Equal texts are judged by running totals, which must give what pairing each with each would."""
 
 from sweeper.demo.simulation import Delivery
-from sweeper.sweep.pipeline import open_judge
+from sweeper.sweep.pipeline import open_pipeline
 from tests.recovery.scene import WORK, staged
 
 
@@ -14,7 +14,7 @@ def test_each_copy_counts_the_turns_and_the_waiting_copies_that_came_after_it(tm
                 scene.reviewer.finish()
             elif fate == "fails":
                 scene.reviewer.api_error()
-        with open_judge(scene.config, scene.fleet.clock, {}) as judge, judge.model() as (engine, _):
+        with open_pipeline(scene.config, scene.fleet.clock, {}) as pipeline, pipeline.model() as (engine, _):
             rows = engine.db.execute("SELECT fate, deaths, pending_copies FROM messages ORDER BY sent_at").fetchall()
     assert rows == [
         ("taken_up", 2, 3),

@@ -14,10 +14,10 @@ from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import thresholds
 from sweeper.model.build import link
 from sweeper.model.engine import Engine
-from sweeper.recovery.letter import Enclosure, Notice, write_letter, write_notice, write_pointer
+from sweeper.recovery.message import Enclosure, Notice, write_message, write_notice, write_pointer
 from sweeper.recovery.routes.tmux_text import pasteable
 from sweeper.sources.parsing.catalog import load_parsers
-from tests.recovery.cases import ITEM, NOW, ago, order
+from tests.recovery.cases import ITEM, NOW, ago, planned_send
 
 JOB = "".join(f"Step {n}:\tcheck <module {n}> & report.\n" for n in range(40)) + "That is all."
 CUT = "...(truncated)"
@@ -70,19 +70,21 @@ class Agent:
         for body in bodies:
             self.store(body)
             item = f"fleet/{self.name}/message/{self.ref}"
-            enclosures.append(Enclosure(order(id=item, marker_ref=hashlib.md5(item.encode()).hexdigest()[:12]), body))
-        self.letter = write_letter(enclosures)
-        return self.letter.text
+            enclosures.append(
+                Enclosure(planned_send(id=item, marker_ref=hashlib.md5(item.encode()).hexdigest()[:12]), body)
+            )
+        self.message = write_message(enclosures)
+        return self.message.text
 
-    def point_to(self, letter):
+    def point_to(self, message):
         """Returns the whole line, of which a turn gets the start."""
-        line = self.store(f"{write_pointer(self.letter, 'history.sh')}\n{letter}", "sweeper")
+        line = self.store(f"{write_pointer(self.message, 'history.sh')}\n{message}", "sweeper")
         self.take(line[:500] + CUT)
         return line.partition("| sweeper")[2]
 
     def wake(self, prompt, now_reads):
         self._add("wakes", agent=self.name, schedule="nightly", prompt=now_reads, fired_at=self.now)
-        return write_letter([Enclosure(order(replace(ITEM, kind="wake")), prompt)]).text
+        return write_message([Enclosure(planned_send(replace(ITEM, kind="wake")), prompt)]).text
 
 
 @story(whole=1, work=["lead"], deliveries=[True])
@@ -121,7 +123,7 @@ def a_pointer_that_is_followed_twice(agent):
 @story(cut=1)
 def a_pointer_that_is_not_followed(agent):
     agent.point_to(agent.lose(JOB))
-    agent.run(f"re-sent as [{agent.letter.markers[0]}] by agmsg: {JOB[:400]}")
+    agent.run(f"re-sent as [{agent.message.markers[0]}] by agmsg: {JOB[:400]}")
 
 
 @story(cut=1)
@@ -160,24 +162,24 @@ def a_wake_cut_short(agent):
 
 @story()
 def a_preview_and_a_summary(agent):
-    letter = agent.lose(JOB)
-    agent.take(f"So far:\n{letter}")
-    agent.run(letter)
-    agent.take(letter, author="session")
+    message = agent.lose(JOB)
+    agent.take(f"So far:\n{message}")
+    agent.run(message)
+    agent.take(message, author="session")
 
 
 @story(whole=1, work=["lead"] * 2 + ["a_letter_that_is_quoted_back"])
 def a_letter_that_is_quoted_back(agent):
-    letter = agent.lose(JOB)
-    agent.take(agent.store(letter, "sweeper"))
-    agent.take(agent.store(letter, "lead"))
-    agent.take(agent.store(letter, agent.name))
+    message = agent.lose(JOB)
+    agent.take(agent.store(message, "sweeper"))
+    agent.take(agent.store(message, "lead"))
+    agent.take(agent.store(message, agent.name))
 
 
 @story(work=["lead"] * 3)
 def messages_that_begin_like_a_letter(agent):
     agent.lose(JOB)
-    agent.take(agent.store(f"[{agent.letter.markers[0]}] What is this?"))
+    agent.take(agent.store(f"[{agent.message.markers[0]}] What is this?"))
     agent.take(agent.store("[sweeper-upgrade] Install the new one."))
 
 
@@ -193,13 +195,13 @@ def a_letter_that_keeps_the_first_sender(agent):
 
 @story(whole=1)
 def a_letter_that_a_command_left_in_a_file(agent):
-    letter = agent.lose(JOB)
+    message = agent.lose(JOB)
     agent.take("Read your mail.")
-    send = {"agent_id": f"fleet/{agent.name}", "marker": agent.letter.markers[0], "route": "command"}
+    send = {"agent_id": f"fleet/{agent.name}", "marker": agent.message.markers[0], "route": "command"}
     agent.facts["sends"].append(send | {"created_at": agent.now})
-    agent.run(letter)
+    agent.run(message)
     agent.take("Read it again.")
-    agent.run(letter)
+    agent.run(message)
 
 
 NOTICES = write_notice("", [Notice("one", "", "First.", ""), Notice("two", "", JOB, "")]).text

@@ -13,6 +13,7 @@ from sweeper.sweep.run import sweep
 from tests.model.long_story import EPISODES, START, World, routine
 from tests.sources.readers.harness import EFFORT, some
 
+pytestmark = pytest.mark.long
 HOURS = 110
 # What the archive holds is final, so it lacks what later events say of a row that was already settled.
 LATER_NEWS = {"wakes": "next_fired_at, replaced_at", "messages": "withdrawn", "files": "modified_at"}

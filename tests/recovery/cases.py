@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from sweeper.core.facts import AgentFacts, WorkFacts
 from sweeper.core.incidents import Attempt, Item, SendStatus
-from sweeper.recovery.plan import Order
+from sweeper.recovery.plan import PlannedSend
 
 NOW = datetime(2026, 7, 10, 13, 0, tzinfo=UTC)
 
@@ -37,6 +37,6 @@ def attempt(status=SendStatus.SENT, minutes=1, number=1, **changes):
     return replace(made, **changes)
 
 
-def order(item=ITEM, number=1, **work):
+def planned_send(item=ITEM, number=1, **work):
     work = replace(WORK, **work)
-    return Order("incident", replace(item, id=work.id), AGENT, work, number)
+    return PlannedSend("incident", replace(item, id=work.id), AGENT, work, number)

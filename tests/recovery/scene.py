@@ -8,7 +8,7 @@ from sweeper.config import load_config
 from sweeper.demo.simulation import Era, Fleet, Server
 from sweeper.recovery.history import history
 from sweeper.store.state import read_state
-from sweeper.sweep.pipeline import open_judge
+from sweeper.sweep.pipeline import open_pipeline
 from sweeper.sweep.run import sweep
 from sweeper.sweep.waiting import Timing, WaitingSweep
 
@@ -75,8 +75,8 @@ class Scene:
         timing = Timing(self.fleet.clock, sleep)
         return WaitingSweep(lambda: self.config, act=True, timing=timing, environment={}).rounds(wait)
 
-    def judge(self):
-        return open_judge(self.config, self.fleet.clock, {})
+    def pipeline(self):
+        return open_pipeline(self.config, self.fleet.clock, {})
 
     def history(self, kind=None):
         with read_state(self.config.state_path) as state:

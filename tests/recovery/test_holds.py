@@ -11,7 +11,7 @@ from sweeper.core.incidents import Action, SendStatus
 from sweeper.demo.simulation.bb import Bb, Era, Execution, Fault, Server, Thread
 from sweeper.store.shared_record import record_path
 from sweeper.sweep.by_hand import resend
-from sweeper.sweep.pipeline import open_judge
+from sweeper.sweep.pipeline import open_pipeline
 from sweeper.sweep.run import sweep
 from tests.recovery.scene import only
 
@@ -119,7 +119,7 @@ def test_a_row_that_outlived_the_delete_and_then_vanished_goes_to_a_person_who_c
     install.thread.queue.rows[0].delete()
     incident = only(install.sweep(), "orphaned_claim")
     assert install.calls == ["delete"] and incident.remedy.action is Action.NOTIFY
-    with open_judge(install.config, install.bb.clock, {}) as judge:
-        resend(judge, incident.remedy.reason.split()[-1], act=True)
+    with open_pipeline(install.config, install.bb.clock, {}) as pipeline:
+        resend(pipeline, incident.remedy.reason.split()[-1], act=True)
     assert install.calls == ["delete", "send"] and install.server.calls[-1].text.endswith(TEXT)
     assert not install.sweep().incidents and not install.holds_the_text

@@ -7,11 +7,11 @@ from sweeper.core.incidents import UNAVAILABLE, Action, Decision, DecisionKind, 
 from sweeper.demo.simulation import Behaviour
 from sweeper.demo.simulation.timeline import minutes
 from sweeper.recovery.confirm import rule_out
-from sweeper.recovery.letter import Notice, notice_marker
+from sweeper.recovery.message import Notice, notice_marker
 from sweeper.recovery.pending import Pending, pending_sends, soonest
-from sweeper.recovery.plan import Plan, Ruling, Situation
+from sweeper.recovery.plan import PlannedItem, Remedies, Situation
 from sweeper.recovery.policy import KEY_REFUSED, decide
-from sweeper.recovery.review import Outlook
+from sweeper.recovery.review import Plan
 from sweeper.store.state import open_state
 from tests.recovery.cases import AGENT, ITEM, NOW, WORK, ago, attempt
 
@@ -24,8 +24,8 @@ def situation(agent=AGENT, **facts):
 
 def pending(known):
     case = known.case(WORK.id)
-    plan = Plan([], [Ruling("incident", ITEM, case, decide(case, LIMITS))])
-    return soonest(pending_sends(Outlook(known, plan, []), [], LIMITS))
+    remedies = Remedies([], [PlannedItem("incident", ITEM, case, decide(case, LIMITS))])
+    return soonest(pending_sends(Plan(known, remedies, []), [], LIMITS))
 
 
 def notice(status, minutes, detail=""):
@@ -49,9 +49,9 @@ def test_what_needs_a_person_is_not_pending(known):
 
 
 def test_a_refused_notice_is_pending_until_its_next_try():
-    outlook = Outlook(situation(), Plan([], []), [Notice("news", AGENT.agent_id, "", "")])
-    assert soonest(pending_sends(outlook, [notice(SendStatus.FAILED, 0)], LIMITS)) == Pending(ago(-5))
-    assert soonest(pending_sends(outlook, [notice(SendStatus.SENT, 0)], LIMITS)) == Pending()
+    plan = Plan(situation(), Remedies([], []), [Notice("news", AGENT.agent_id, "", "")])
+    assert soonest(pending_sends(plan, [notice(SendStatus.FAILED, 0)], LIMITS)) == Pending(ago(-5))
+    assert soonest(pending_sends(plan, [notice(SendStatus.SENT, 0)], LIMITS)) == Pending()
 
 
 @pytest.mark.parametrize(("last", "action"), [(1, Action.NOTIFY), (6, Action.RESEND)])

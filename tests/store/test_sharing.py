@@ -209,13 +209,13 @@ def test_of_two_states_that_have_both_decided_to_send_only_one_does(scene):
     first = scene.config
     change(scene, state="other", name="home")
     with scene.judge() as slow:
-        outlook = slow.look().outlook
-        assert outlook.plan.orders
+        plan = slow.evaluate().plan
+        assert plan.plan.orders
         scene.config = first
         assert WORK in start_up(scene, "new")  # which leaves the transcript as it was
-        done = Dispatcher(slow.config, slow.courier, lambda: outlook, outlook, 10).run()
+        done = Dispatcher(slow.config, slow.sender, lambda: plan, plan, 10).run()
     assert not done.sent and not scene.server.requests
-    assert ["another sweeper" in remedy.reason for remedy in done.held.values()] == [True]
+    assert ["another sweeper" in remedy.reason for remedy in done.withheld.values()] == [True]
 
 
 def test_a_question_is_stored_by_one_state_and_known_to_the_other(scene):
@@ -223,7 +223,7 @@ def test_a_question_is_stored_by_one_state_and_known_to_the_other(scene):
     kind = DecisionKind.ASK
 
     def intent(judge):
-        (item,) = judge.look().open[0].incident.items
+        (item,) = judge.evaluate().open[0].incident.items
         ids = {"item_id": item.id, "agent_id": item.agent_id.replace("reviewer", "lead")}
         return Decision(f"{kind} {item.id}", kind, scene.fleet.now, WORK, status=SendStatus.UNKNOWN, **ids)
 
@@ -234,7 +234,7 @@ def test_a_question_is_stored_by_one_state_and_known_to_the_other(scene):
             save_decisions(first.state, [early])
             with pytest.raises(OvertakenError):
                 save_decisions(second.state, [Decision(**vars(late) | {"created_at": datetime.now(UTC)})])
-            second.look()
+            second.evaluate()
             assert [decision.key for decision in load_decisions(second.state, kind)] == [late.key]
 
 

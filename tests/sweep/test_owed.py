@@ -120,7 +120,7 @@ def test_an_agent_is_found_from_below_its_folder_but_not_by_the_hook(scene):
     below = folder_of(scene.reviewer) / "src"
     with scene.judge() as judge:
         account = take_account(judge, None, below)
-        assert [(debt.sender, debt.text) for debt in account.debts] == [("lead", WORK)]
+        assert [(open_item.sender, open_item.text) for open_item in account.open_items] == [("lead", WORK)]
         assert take_account(judge, None, below, starting="") is None
         with pytest.raises(UsageError, match="did you mean 'reviewer'"):
             take_account(judge, "reveiwer", below)

@@ -21,21 +21,27 @@ _TROUBLE = (SendStatus.FAILED, SendStatus.STRANDED, SendStatus.DIED)
 
 
 def print_account(account: "Account", now: datetime, console: Console) -> None:
-    name, debts = account.agent.agent, account.debts
-    if not debts:
+    name, open_items = account.agent.agent, account.open_items
+    if not open_items:
         _line(console, f"{name} owes nothing{' that can be seen' * bool(account.problems)}.")
         return
-    waiting = sorted({debt.sender for debt in debts if debt.sender and debt.kind == "message"})
+    waiting = sorted({open_item.sender for open_item in open_items if open_item.sender and open_item.kind == "message"})
     who = f" Waiting: {', '.join(waiting)}." * bool(waiting)
-    _line(console, f"{name} owes {count(len(debts), 'item')}.{who}")
-    for debt in debts:
+    _line(console, f"{name} owes {count(len(open_items), 'item')}.{who}")
+    for open_item in open_items:
         screen = Screen(console)
         screen.blank()
-        origin = f"schedule {debt.sender}" if debt.kind == "wake" else f"from {debt.sender}"
-        screen.whole(f"{debt.id}  ", f"{origin}, {show_time(debt.time)} ({show_duration(now - debt.time)} ago)", "bold")
-        screen.wrapped("  ", " ".join(filter(None, [debt.note and f"What happened: {debt.note}.", debt.withheld])))
+        origin = f"schedule {open_item.sender}" if open_item.kind == "wake" else f"from {open_item.sender}"
+        screen.whole(
+            f"{open_item.id}  ",
+            f"{origin}, {show_time(open_item.time)} ({show_duration(now - open_item.time)} ago)",
+            "bold",
+        )
+        screen.wrapped(
+            "  ", " ".join(filter(None, [open_item.note and f"What happened: {open_item.note}.", open_item.withheld]))
+        )
         screen.show()
-        _quote(console, debt.text)
+        _quote(console, open_item.text)
     _line(console, "\nCheck first whether each is already done. To close one: sweeper done ID")
 
 

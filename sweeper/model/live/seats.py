@@ -91,7 +91,7 @@ def _sightings(
             }
             found += lookout.codex(Path(source["path"]), threads)
     # A session that was resumed has a status file for each process. The newest that is alive has it now.
-    return {s.session_id: s for s in sorted(found, key=lambda s: (s.held, s.run.began.timestamp() if s.run else 0))}
+    return {s.session_id: s for s in sorted(found, key=lambda s: (s.in_use, s.run.began.timestamp() if s.run else 0))}
 
 
 def _unprompted(
@@ -99,7 +99,7 @@ def _unprompted(
 ) -> Iterator[_Session]:
     """A Claude Code has no transcript until its first prompt."""
     for name, seen in sightings.items():
-        if name not in sessions and seen.held and seen.run and seen.working_dir:
+        if name not in sessions and seen.in_use and seen.run and seen.working_dir:
             (claim,) = engine.rows(builtin_sql("live/claimant.sql"), name, seen.working_dir)
             began = seen.run.began
             yield _Session(
@@ -119,7 +119,7 @@ def _updated(
     entries = dict.fromkeys(sessions, Entry()) | dict(book.entries)
     for name, seen in sightings.items():
         known = entries.get(name, Entry())
-        if seen.run and (seen.held or not known.run or seen.run.until > known.run.until):
+        if seen.run and (seen.in_use or not known.run or seen.run.until > known.run.until):
             entries[name] = replace(known, run=seen.run)
     for name, session in sessions.items():
         # To have been the first in its directory does not make it the fleet's agent there.
@@ -173,11 +173,11 @@ def _own_clis(engine: Engine, seated: Sequence[_Seated], lookout: Lookout) -> It
         stays = [one.stay for one in own]
         folder = _real(registered.get("working_dir")) or next((one.folder for one in own), None)
         neighbours = [one for one in by_folder[folder] if one.agent_id != agent_id]
-        held = [one for one in own if one.sighting and one.sighting.held and not intrudes(one.stay, stays)]
+        in_use = [one for one in own if one.sighting and one.sighting.in_use and not intrudes(one.stay, stays)]
         if registered.get("shares_dir"):  # its fleet names its sessions, but not at once
             unnamed = (one for one in neighbours if one.agent_id.startswith(_DIRECTORY) and one.stay.running)
-            held += [one for one in unnamed if (stays or not one.stay.prompted) and can_replace(one.stay, stays)]
-        for one in held:
+            in_use += [one for one in unnamed if (stays or not one.stay.prompted) and can_replace(one.stay, stays)]
+        for one in in_use:
             pid = one.sighting and one.sighting.pid
             yield {"agent_id": agent_id, "session_id": one.stay.session_id, "pid": pid, "sure": True}
         for process, place in unknown:

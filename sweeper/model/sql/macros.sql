@@ -104,7 +104,7 @@ CREATE MACRO marker_ref(id) AS left(md5(id), 12);
 CREATE MACRO markers_in(text) AS regexp_extract_all(text, '\[(sweeper-[0-9a-f]{12}-[0-9]+)\]', 1);
 CREATE MACRO ref_in(marker) AS substr(marker, 9, 12);
 CREATE MACRO from_marker(text) AS regexp_extract(text, '(?s)\[sweeper-[0-9a-f]{12}-[0-9]+\] .*');
--- These know the wording of recovery/letter.py, and that of earlier releases. A letter holds re-sends or notices, and
+-- These know the wording of recovery/message.py, and that of earlier releases. A letter holds re-sends or notices, and
 -- may have a pointer to its whole text in front.
 CREATE MACRO past_pointer(text) AS
     regexp_replace(text, '(?s)^\[sweeper-\S+\] This message may reach you cut short\..*?(\[sweeper-)', '\1');

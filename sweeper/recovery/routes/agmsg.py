@@ -13,7 +13,7 @@ from sweeper.core.clis import Cli
 from sweeper.core.errors import SourceError, first_line
 from sweeper.core.facts import WorkFacts
 from sweeper.core.incidents import SendStatus
-from sweeper.recovery.letter import Letter, write_pointer
+from sweeper.recovery.message import Message, write_pointer
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route
 from sweeper.sources.readers.sqlite_open import ChangedError, open_database
 
@@ -64,10 +64,10 @@ class AgmsgRoute(Route):
             return Readiness(Condition.DOWN, "a send would upgrade the store, which marks all unread messages read")
         return Readiness(Condition.READY, f"send.sh is there, and {agent.agent} is on its team's roster")
 
-    def send(self, letter: Letter) -> Receipt:
-        text = letter.text
+    def send(self, message: Message) -> Receipt:
+        text = message.text
         if self._may_be_cut(text):
-            if self._may_be_cut(pointer := write_pointer(letter, self._look_up(letter))):
+            if self._may_be_cut(pointer := write_pointer(message, self._look_up(message))):
                 return Receipt(SendStatus.FAILED, "even a pointer to it would be cut; give the install a shorter path")
             text = f"{pointer}\n{text}"
         body = text.encode(errors="replace").replace(b"\0", b"")
@@ -81,7 +81,7 @@ class AgmsgRoute(Route):
                 process = subprocess.Popen(
                     [self._bash() or "bash", self._script, *arguments],
                     cwd=self._root,
-                    env=self._environment(letter),
+                    env=self._environment(message),
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     stderr=output,
@@ -108,22 +108,22 @@ class AgmsgRoute(Route):
         shown = html.escape(line, quote=False).replace("\n", "\\n").replace("\t", "\\t")
         return self.setup.agent.cli != Cli.CODEX and len(shown.encode("utf-16-le", "replace")) // 2 > _LONGEST_LINE
 
-    def _look_up(self, letter: Letter) -> str:
+    def _look_up(self, message: Message) -> str:
         """The store has the whole text, and an agent that may run send.sh may run history.sh.
 
         A file elsewhere would be another copy of any secret, and could stop the agent at a permission prompt.
         """
         history = [str(self._script.with_name("history.sh")), *self._role, str(_LOOK_BACK)]
-        return f"{shlex.join(history)} | grep -F {letter.markers[0]}"
+        return f"{shlex.join(history)} | grep -F {message.markers[0]}"
 
     def _bash(self) -> str | None:
         return shutil.which("bash", path=self.setup.environment.get("PATH", os.defpath))
 
-    def _environment(self, letter: Letter) -> dict[str, str]:
+    def _environment(self, message: Message) -> dict[str, str]:
         """Cron lacks the fleet's storage variables, and a shell may have another install's. The files decide."""
         environment = {name: value for name, value in self.setup.environment.items() if name.startswith(_INHERITED)}
         environment["AGMSG_STORAGE_PATH"] = str((self._root / "db").resolve())
-        origins = [origin.file for enclosure in letter.enclosures if (origin := enclosure.order.work.origin)]
+        origins = [origin.file for enclosure in message.enclosures if (origin := enclosure.planned_send.work.origin)]
         jsonl = origins[-1].endswith(".jsonl") if origins else (self._root / "db" / "events.jsonl").exists()
         return {"PATH": os.defpath, **environment, "AGMSG_STORAGE_DRIVER": "jsonl" if jsonl else "sqlite"}
 

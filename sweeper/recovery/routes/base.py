@@ -9,8 +9,8 @@ from typing import ClassVar
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
 from sweeper.core.facts import AgentFacts, WorkFacts
 from sweeper.core.incidents import SendStatus
-from sweeper.recovery.letter import Letter
-from sweeper.recovery.plan import Order
+from sweeper.recovery.message import Message
+from sweeper.recovery.plan import PlannedSend
 from sweeper.sources.finding import Source
 
 # The detail of an UNKNOWN receipt, from a fleet that stores each message before it delivers or answers.
@@ -62,12 +62,12 @@ class Route(ABC):
         """Whether a send would work now. It changes nothing. A UsageError from it is read as UNSET."""
 
     @abstractmethod
-    def send(self, letter: Letter) -> Receipt:
+    def send(self, message: Message) -> Receipt:
         """The intent is already stored. An exception from here is read as UNKNOWN."""
 
-    def together(self, orders: Sequence[Order]) -> int:
+    def together(self, planned_sends: Sequence[PlannedSend]) -> int:
         """How many of the first orders may share a letter, whatever their size."""
-        return len(orders)
+        return len(planned_sends)
 
     def how_to_answer(self, work: WorkFacts) -> str:
         """A sentence with no full stop. A letter has that of the agent's fleet, whichever route carries it."""

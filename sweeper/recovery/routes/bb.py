@@ -13,8 +13,8 @@ from sweeper.core.errors import SourceError, UsageError, first_line
 from sweeper.core.facts import WorkFacts
 from sweeper.core.fleet_http import call_fleet
 from sweeper.core.incidents import UNAVAILABLE, SendStatus
-from sweeper.recovery.letter import Letter
-from sweeper.recovery.plan import Order
+from sweeper.recovery.message import Message
+from sweeper.recovery.plan import PlannedSend
 from sweeper.recovery.routes.base import Condition, QueueRoute, Readiness, Receipt
 from sweeper.sources.readers.sqlite_open import ChangedError, open_database
 
@@ -42,11 +42,11 @@ class BbRoute(QueueRoute):
     name = "bb"
     shares = "the server and the host, not the queue's drain"
 
-    def together(self, orders: Sequence[Order]) -> int:
+    def together(self, planned_sends: Sequence[PlannedSend]) -> int:
         """A request has one set of options. Jobs that differ share one only if a follow-up could else overtake them."""
         if self._has_queued_rows():
-            return len(orders)
-        options = [_shared_options([_object(order.work.send_options)]) for order in orders]
+            return len(planned_sends)
+        options = [_shared_options([_object(planned_send.work.send_options)]) for planned_send in planned_sends]
         return len(list(takewhile(lambda own: own == options[0], options)))
 
     def check(self) -> Readiness:
@@ -71,11 +71,14 @@ class BbRoute(QueueRoute):
             return Readiness(Condition.DOWN, str(error))
         return Readiness(Condition.READY, f"the server answers, and the thread's status is {thread['status']}")
 
-    def send(self, letter: Letter) -> Receipt:
-        if not letter.enclosures and self._has_rows_behind_a_failure():
+    def send(self, message: Message) -> Receipt:
+        if not message.enclosures and self._has_rows_behind_a_failure():
             return Receipt(SendStatus.FAILED, "its turn would release the rows that are queued behind a failed job")
-        text, originals = letter.text, [_object(enclosure.order.work.send_options) for enclosure in letter.enclosures]
-        for enclosure in letter.enclosures:  # bb puts a header of its own on a message that names its sender
+        text, originals = (
+            message.text,
+            [_object(enclosure.planned_send.work.send_options) for enclosure in message.enclosures],
+        )
+        for enclosure in message.enclosures:  # bb puts a header of its own on a message that names its sender
             text = text.replace(enclosure.body, _HEADER.sub("", enclosure.body))
         attachments = [part for options in originals for part in options.get("attachments") or []]
         # `start` passes the thread's queue by. Unlike `auto`, it is refused if a turn has begun since the check.

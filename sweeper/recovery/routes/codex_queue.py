@@ -8,7 +8,7 @@ from sweeper.core.incidents import SendStatus
 from sweeper.core.masking import Masker
 from sweeper.live.codex import find_writers
 from sweeper.live.processes import ProcessTable, SystemProcesses
-from sweeper.recovery.letter import Letter
+from sweeper.recovery.message import Message
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route, Setup
 from sweeper.recovery.routes.program import Exit, find_program, run_program
 
@@ -43,12 +43,12 @@ class CodexQueueRoute(Route):
             return Readiness(Condition.UNSET, f"{self._program[0]} is not found; give its path as codex_program")
         return Readiness(Condition.READY, f"Codex (pid {holder.pid}) has thread {agent.session_id} open")
 
-    def send(self, letter: Letter) -> Receipt:
+    def send(self, message: Message) -> Receipt:
         if (readiness := self.check()).condition is not Condition.READY:
             return Receipt(SendStatus.FAILED, readiness.detail)
-        if any(Masker().text(enclosure.body) != enclosure.body for enclosure in letter.enclosures):
+        if any(Masker().text(enclosure.body) != enclosure.body for enclosure in message.enclosures):
             return Receipt(SendStatus.FAILED, "it holds a secret, which other users could see among the arguments")
-        agent, text = self.setup.agent, letter.text.replace("\0", "").encode(errors="replace").decode()
+        agent, text = self.setup.agent, message.text.replace("\0", "").encode(errors="replace").decode()
         # Joined by "=", a value cannot be taken for an option.
         arguments = [*self._program, "queue", f"--thread={agent.session_id}", f"--message={text}"]
         return run_program(arguments, self.setup, _outcome, variables={"CODEX_HOME": str(agent.cli_home)})

@@ -6,7 +6,7 @@ import os
 import msgspec
 
 from sweeper.core.incidents import SendStatus
-from sweeper.recovery.letter import Letter
+from sweeper.recovery.message import Message
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route
 from sweeper.recovery.routes.program import Exit, find_program, run_program
 
@@ -24,26 +24,31 @@ class CommandRoute(Route):
             return Readiness(Condition.DOWN, f"{command[0]} is not a program that can be run; check its path and mode")
         return Readiness(Condition.READY, f"{program} can be run")
 
-    def send(self, letter: Letter) -> Receipt:
+    def send(self, message: Message) -> Receipt:
         assert self.setup.settings.command
-        document = json.dumps(msgspec.to_builtins(self._document(letter))) + "\n"
+        document = json.dumps(msgspec.to_builtins(self._document(message))) + "\n"
         return run_program(self.setup.settings.command, self.setup, _outcome, given=document.encode())
 
-    def _document(self, letter: Letter) -> dict[str, object]:
+    def _document(self, message: Message) -> dict[str, object]:
         agent = self.setup.agent
         return {
-            "kind": "resend" if letter.enclosures else "notice",
+            "kind": "resend" if message.enclosures else "notice",
             "agent": agent.agent,
             "working_dir": agent.working_dir,
             "cli": agent.cli,
             "session_id": agent.session_id,
-            "text": letter.text,
-            "markers": letter.markers,
+            "text": message.text,
+            "markers": message.markers,
             "items": [
-                {"id": e.order.item.id, "marker": e.order.marker, "sender": e.order.item.sender, "body": e.body}
-                for e in letter.enclosures
+                {
+                    "id": e.planned_send.item.id,
+                    "marker": e.planned_send.marker,
+                    "sender": e.planned_send.item.sender,
+                    "body": e.body,
+                }
+                for e in message.enclosures
             ],
-            "incidents": letter.incidents,
+            "incidents": message.incidents,
         }
 
 

@@ -14,7 +14,7 @@ from sweeper.core.errors import UsageError, first_line
 from sweeper.core.facts import WorkFacts
 from sweeper.core.fleet_http import call_fleet
 from sweeper.core.incidents import UNAVAILABLE, SendStatus
-from sweeper.recovery.letter import Letter
+from sweeper.recovery.message import Message
 from sweeper.recovery.policy import KEY_REFUSED
 from sweeper.recovery.routes.base import Condition, ContainingRoute, Readiness, Receipt
 
@@ -60,14 +60,14 @@ class PinkyBotRoute(ContainingRoute):
             return Readiness(Condition.DOWN, f"the daemon answers HTTP {response.status_code}; look at its log")
         return Readiness(Condition.READY, "the daemon answers")
 
-    def send(self, letter: Letter) -> Receipt:
-        parent = letter.parent_ref
+    def send(self, message: Message) -> Receipt:
+        parent = message.parent_ref
         body = {
             "from_agent": self.setup.recovery.sender,
-            "message": letter.text,
-            "content_type": "task_request" if letter.enclosures else "text",
+            "message": message.text,
+            "content_type": "task_request" if message.enclosures else "text",
             "parent_message_id": int(parent) if parent and parent.isdecimal() else None,
-            "metadata": {"sweeper": letter.markers},
+            "metadata": {"sweeper": message.markers},
         }
         answer = self._call("POST", "/message", body)
         if isinstance(answer, Receipt):

@@ -14,7 +14,7 @@ from sweeper.live.panes import Address, NotFound, Occupied, locate
 from sweeper.live.presence import Activity
 from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.live.tmux import Tmux, TmuxError
-from sweeper.recovery.letter import Letter
+from sweeper.recovery.message import Message
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route, Setup
 from sweeper.recovery.routes.tmux_text import pasteable
 
@@ -58,8 +58,8 @@ class TmuxRoute(Route):
             return Readiness(Condition.DOWN, str(error))
         return Readiness(Condition.READY, f"{found.cli.label} is idle in pane {found.pane.name}")
 
-    def send(self, letter: Letter) -> Receipt:
-        text = pasteable(letter.text)
+    def send(self, message: Message) -> Receipt:
+        text = pasteable(message.text)
         if len(text.encode()) > _LONGEST:
             return Receipt(SendStatus.FAILED, f"it is over {_LONGEST // 1000} kB, which is too long to paste")
         try:

@@ -23,7 +23,7 @@ from sweeper.store.lock import BusyError
 from sweeper.store.pause import is_paused
 from sweeper.store.peers import look_at_peers
 from sweeper.store.sweeps import last_live_sweep
-from sweeper.sweep.pipeline import open_judge
+from sweeper.sweep.pipeline import open_pipeline
 
 _LOW_SPACE = 200 * 10**6  # bytes
 _PATIENCE = 30.0  # seconds
@@ -40,10 +40,10 @@ def examine(
     """What is new in the sources is read into the state, so the next sweep need not read it again."""
     checks, entries = list(_config(config, path)), find_entries(path, shell, SystemProcesses())
     try:
-        with open_judge(config, clock, environment, progress=progress, patience=_PATIENCE) as judge:
-            last = last_live_sweep(judge.state)
+        with open_pipeline(config, clock, environment, progress=progress, patience=_PATIENCE) as pipeline:
+            last = last_live_sweep(pipeline.state)
             acts = will_act(config, entries, last)
-            fleet, unguarded = check_fleet(judge, environment, shell, acts=acts)
+            fleet, unguarded = check_fleet(pipeline, environment, shell, acts=acts)
             checks += [_space(config.state_path), *fleet, _acting(config, acts), *unguarded]
             scheduled = check_schedule(config, path, entries, paused=is_paused(config.state_path))
             sweeps = [*scheduled, check_last_sweep(last, clock(), entries)]

@@ -20,31 +20,33 @@ from sweeper.setup.doctor.checks import Check, Outcome
 from sweeper.setup.doctor.signing import prove_key
 from sweeper.setup.doctor.unguarded import WORKING, check_unguarded, is_reached
 from sweeper.sources.discover import unswept
-from sweeper.sweep.pipeline import Judge
+from sweeper.sweep.pipeline import Pipeline
 
 
 def check_fleet(
-    judge: Judge, environment: Mapping[str, str], shell: Mapping[str, str], *, acts: bool
+    pipeline: Pipeline, environment: Mapping[str, str], shell: Mapping[str, str], *, acts: bool
 ) -> tuple[list[Check], list[Check]]:
     """The checks, and apart from them what is unguarded. The variables of `shell` may name more CLI homes."""
-    with judge.model() as (engine, reports):
-        verdict = judge.verdict(engine, reports)
-        checks = [check for report in verdict.sources for check in _source(engine, report, judge.config.lookback)]
-        agents = reachable_agents(engine, judge.config)
-        coverage = find_coverage(engine, judge.config, unswept((s.path for s in judge.sources), shell, judge.parsers))
+    with pipeline.model() as (engine, reports):
+        evaluation = pipeline.detect(engine, reports)
+        checks = [check for report in evaluation.sources for check in _source(engine, report, pipeline.config.lookback)]
+        agents = reachable_agents(engine, pipeline.config)
+        coverage = find_coverage(
+            engine, pipeline.config, unswept((s.path for s in pipeline.sources), shell, pipeline.parsers)
+        )
         titles = titles_of(engine.rows(TITLES_SQL))
         named = [(row["agent_id"], row["agent"]) for row in engine.rows("SELECT agent_id, agent FROM agents")]
-        sender = judge.config.recovery.sender
+        sender = pipeline.config.recovery.sender
         homes = {
             row["fleet"] for row in engine.rows("SELECT fleet FROM agents WHERE registered AND agent = $1", sender)
         }
-    checks += [Check("rules", Outcome.FAIL, error) for error in verdict.errors]
-    if not verdict.errors:
-        checks.append(Check("rules", Outcome.OK, f"{count(len(judge.book.rules), 'rule')} ran"))
-    checks += check_agent_tables(judge.config.agents, named)
-    router = judge.courier.router
+    checks += [Check("rules", Outcome.FAIL, error) for error in evaluation.errors]
+    if not evaluation.errors:
+        checks.append(Check("rules", Outcome.OK, f"{count(len(pipeline.book.rules), 'rule')} ran"))
+    checks += check_agent_tables(pipeline.config.agents, named)
+    router = pipeline.sender.router
     reaches = [Reach(agent, router.survey(agent)) for agent in agents]
-    for source in judge.sources:
+    for source in pipeline.sources:
         if source.config.url and source.parser and source.parser.spec.route == PinkyBotRoute.name:
             proof = prove_key(source, sender, environment, registered=source.name in homes)
             outcome = proof.outcome

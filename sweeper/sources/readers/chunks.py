@@ -28,7 +28,7 @@ def count_lines(data: bytes) -> int:
 
 
 def read_chunks(file: OpenFile, longest_line: int, block_size: int = BLOCK) -> Iterator[Chunk]:
-    held: list[bytes] = []  # the start of a line whose end has not come yet
+    partial: list[bytes] = []  # the start of a line whose end has not come yet
     held_size = skipped = 0
     oversized = False
     while block := file.read(min(block_size, longest_line)):
@@ -37,20 +37,20 @@ def read_chunks(file: OpenFile, longest_line: int, block_size: int = BLOCK) -> I
         first = block.find(b"\n") + 1
         if oversized or held_size + (first or len(block)) > longest_line:
             skipped += held_size + (first or len(block))
-            held, held_size, oversized = [], 0, not first
+            partial, held_size, oversized = [], 0, not first
             if oversized:
                 continue
             yield Chunk(Kind.OVERSIZED, b"", skipped)
             skipped, block = 0, block[first:]
         if end := block.rfind(b"\n") + 1:
-            yield Chunk(Kind.LINES, b"".join((*held, memoryview(block)[:end])), skipped + held_size + end)
-            held, held_size, skipped, block = [], 0, 0, block[end:]
+            yield Chunk(Kind.LINES, b"".join((*partial, memoryview(block)[:end])), skipped + held_size + end)
+            partial, held_size, skipped, block = [], 0, 0, block[end:]
         if not held_size:
             block, skipped = _past_hole(block, skipped)
-        held.append(block)
+        partial.append(block)
         held_size += len(block)
     if held_size or skipped:
-        yield Chunk(Kind.UNFINISHED, b"".join(held), skipped + held_size)
+        yield Chunk(Kind.UNFINISHED, b"".join(partial), skipped + held_size)
 
 
 def _past_hole(block: bytes, skipped: int) -> tuple[bytes, int]:

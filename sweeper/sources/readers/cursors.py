@@ -25,7 +25,7 @@ class FileCursor(msgspec.Struct, tag="file", kw_only=True):
 
     id: int
     path: str
-    recipe: str
+    fingerprint: str = msgspec.field(name="recipe")  # of its parser; the ledger has it under that name
     rank: float = 0  # its place among a log's generations
     present: bool = True
     archived: bool = False
@@ -58,7 +58,7 @@ class FileCursor(msgspec.Struct, tag="file", kw_only=True):
 class TableCursor(msgspec.Struct, tag="table", kw_only=True):
     id: int
     path: str
-    recipe: str
+    fingerprint: str = msgspec.field(name="recipe")  # of its parser; the ledger has it under that name
     newest: list[tuple[int, Mark]] = msgspec.field(default_factory=list)  # rowid and checksum of the last rows read
     rows: dict[str, int] = msgspec.field(default_factory=dict)  # of a table that changes: each key's checksum
     version: int = 0  # how many rows have been stored, which orders the versions of one
@@ -68,7 +68,7 @@ class TableCursor(msgspec.Struct, tag="table", kw_only=True):
 Cursor = FileCursor | TableCursor
 
 
-def recipe_of(spec: msgspec.Struct, *added: str) -> str:
+def fingerprint_of(spec: msgspec.Struct, *added: str) -> str:
     """Changes when a parser is mended, so that the files which are still there are read again.
 
     `added` names the columns that one reader has gained, for which the other readers' files need not be.

@@ -33,8 +33,8 @@ def window_before(file: OpenFile, cursor: FileCursor) -> bytes | None:
 
 
 class Follower:
-    def __init__(self, files: list[Listed], cursors: list[FileCursor], recipe: str, habits: Habits) -> None:
-        self._files, self._cursors, self._recipe, self._habits = files, cursors, recipe, habits
+    def __init__(self, files: list[Listed], cursors: list[FileCursor], fingerprint: str, habits: Habits) -> None:
+        self._files, self._cursors, self._fingerprint, self._habits = files, cursors, fingerprint, habits
         self._ids = count(next_id(cursors))
         self._loose = {cursor.id: cursor for cursor in cursors}  # not yet tied to a file
         self._jobs: dict[Listed, Job] = {}
@@ -80,7 +80,9 @@ class Follower:
         if head and (cursor := self._locate(file, head)):
             yield from self._adopt(Job(file, cursor, located=True))
             return
-        fresh = FileCursor(id=next(self._ids), path=str(file.path), recipe=self._recipe, rank=self._rank(file))
+        fresh = FileCursor(
+            id=next(self._ids), path=str(file.path), fingerprint=self._fingerprint, rank=self._rank(file)
+        )
         namesakes = self._namesakes[plain_name(fresh.path)]
         if self._habits.rotates:
             # The live file was still its old self when it was last seen, so all that it now holds came later.
@@ -106,11 +108,11 @@ class Follower:
         old = self._loose.pop(job.cursor.id)
         if old.loss and old.stat != job.file.stat and is_restored(old.loss, job.file, self._habits):
             old.loss, old.cut_at = None, None
-        if old.recipe != self._recipe:
+        if old.fingerprint != self._fingerprint:
             fresh = FileCursor(
                 id=next(self._ids),
                 path=str(job.file.path),
-                recipe=self._recipe,
+                fingerprint=self._fingerprint,
                 rank=old.rank,
                 archived=job.file.archived,
                 cut_at=old.cut_at,

@@ -42,7 +42,7 @@ class Parsed:
 
 
 class LineFormat(Protocol):
-    recipe: str
+    fingerprint: str
     habits: Habits
 
     def feed(self, chunk: Chunk, cursor: FileCursor) -> Fed:

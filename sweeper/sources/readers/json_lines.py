@@ -15,7 +15,7 @@ from sweeper.core.masking import MASKING_ROOM, Masker
 from sweeper.sources.parsing.spec import Condition, FieldSpec, RecordsSpec, ValueType
 from sweeper.sources.readers.chunks import Chunk, Kind
 from sweeper.sources.readers.columns import MOST_PARTS, PART, PLACE, columns_of, dtypes
-from sweeper.sources.readers.cursors import FileCursor, recipe_of
+from sweeper.sources.readers.cursors import FileCursor, fingerprint_of
 from sweeper.sources.readers.gathering import Fed, Parsed
 from sweeper.sources.readers.identity import Habits
 from sweeper.sources.readers.json_paths import Columns, Projection
@@ -42,7 +42,7 @@ class JsonLines:
     habits = Habits(longest_line=32 << 20, rotates=False)
 
     def __init__(self, spec: RecordsSpec) -> None:
-        self.recipe = recipe_of(spec, PART)
+        self.fingerprint = fingerprint_of(spec, PART)
         self._keep, self._fields = spec.keep, spec.columns
         self._projection = Projection(path for field in self._fields.values() for path in _paths(field))
         rare = _rare_fields(spec)

@@ -23,7 +23,7 @@ def read_line_files(
 ) -> Iterator[Outcome]:
     habits, gathering = line_format.habits, Gathering(line_format, reading.masker)
     jobs: list[Job] = []
-    for step in Follower(files, cursors, line_format.recipe, habits).plan():
+    for step in Follower(files, cursors, line_format.fingerprint, habits).plan():
         if not isinstance(step, Job):
             yield step
         elif step.cursor.stat != step.file.stat:

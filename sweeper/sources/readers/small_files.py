@@ -21,7 +21,7 @@ LARGEST_FILE = 16 << 20
 
 
 def read_small_files(spec: FilesSpec, cursors: list[TableCursor], reading: Reading) -> Iterator[Outcome]:
-    cursor = next(iter(cursors), None) or TableCursor(id=1, path=str(reading.root), recipe="")
+    cursor = next(iter(cursors), None) or TableCursor(id=1, path=str(reading.root), fingerprint="")
     files, problems = list_files(reading.root, spec.files)
     rows: list[dict[str, Any]] = []
     found: dict[str, int] = {}

@@ -17,7 +17,7 @@ from sweeper.core.times import naive
 from sweeper.sources.parsing.spec import TableSpec
 from sweeper.sources.readers.batches import Batch, Outcome, Problem, Reading, next_id
 from sweeper.sources.readers.columns import dtype
-from sweeper.sources.readers.cursors import TableCursor, recipe_of
+from sweeper.sources.readers.cursors import TableCursor, fingerprint_of
 from sweeper.sources.readers.identity import Mark
 from sweeper.sources.readers.listing import list_files
 from sweeper.sources.readers.sqlite_open import ChangedError, Database, LockedError, open_database
@@ -38,7 +38,7 @@ def read_tables(spec: TableSpec, cursors: list[TableCursor], reading: Reading) -
     yield from problems
     by_path = {cursor.path: cursor for cursor in cursors}
     for new_id, file in enumerate(files, next_id(cursors)):
-        cursor = by_path.pop(str(file.path), None) or TableCursor(id=new_id, path=str(file.path), recipe="")
+        cursor = by_path.pop(str(file.path), None) or TableCursor(id=new_id, path=str(file.path), fingerprint="")
         if file.path in reading.locked:  # or the wait would be made again for each of its tables
             yield Problem(str(file.path), reading.locked[file.path])
             continue
@@ -91,9 +91,9 @@ class _TableRead:
         self._names = list(spec.columns)
 
     def batches(self, path: Path) -> Iterator[Batch]:
-        cursor, recipe = self._cursor, recipe_of(self._spec)
-        if cursor.recipe != recipe:
-            cursor.recipe, cursor.newest, cursor.rows = recipe, [], dict.fromkeys(cursor.rows, -1)
+        cursor, fingerprint = self._cursor, fingerprint_of(self._spec)
+        if cursor.fingerprint != fingerprint:
+            cursor.fingerprint, cursor.newest, cursor.rows = fingerprint, [], dict.fromkeys(cursor.rows, -1)
             cursor.repeats = cursor.version > 0
         for _ in range(_TRIES):
             try:

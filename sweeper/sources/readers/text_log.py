@@ -13,7 +13,7 @@ from sweeper.core.masking import MASKING_ROOM, Masker
 from sweeper.sources.parsing.patterns import compile_pattern
 from sweeper.sources.parsing.spec import LogSpec
 from sweeper.sources.readers.chunks import Chunk, Kind, count_lines
-from sweeper.sources.readers.cursors import FileCursor, recipe_of
+from sweeper.sources.readers.cursors import FileCursor, fingerprint_of
 from sweeper.sources.readers.gathering import Fed, Parsed
 from sweeper.sources.readers.identity import Habits
 from sweeper.sources.readers.prefixes import COLOUR, PREFIX
@@ -28,7 +28,7 @@ class TextLog:
     habits = Habits(longest_line=1 << 20, rotates=True, block=1 << 18)  # which stays in the CPU's cache
 
     def __init__(self, spec: LogSpec) -> None:
-        self.recipe = recipe_of(spec)
+        self.fingerprint = fingerprint_of(spec)
         self._patterns = {event: compile_pattern(line.pattern) for event, line in spec.lines.items()}
         self._routine = spec.routine
         self._any_prefix = any(line.pattern.startswith("{") for line in spec.lines.values())

@@ -9,7 +9,7 @@ from sweeper.core.errors import SourceError
 from sweeper.demo.simulation.alone.home import Home
 from sweeper.model.facts import work_facts
 from sweeper.recovery.originals import original_text
-from sweeper.sweep.pipeline import open_judge
+from sweeper.sweep.pipeline import open_pipeline
 from tests.alerts.loopback import START
 from tests.core.masking.texts import CREDENTIALS, jumble
 from tests.recovery.cases import order
@@ -42,12 +42,12 @@ def test_a_prompt_that_only_a_transcript_holds_is_sent_whole_or_not_at_all(tmp_p
         session.api_error(rate_limit=False)
     (file,) = (tmp_path / "home").rglob("projects/*/*.jsonl")
     config = Config(state=str(tmp_path / "state"), source=(SourceConfig(path=str(file.parents[2])),))
-    with open_judge(config, lambda: moment, {}) as judge, judge.model() as (engine, _):
+    with open_pipeline(config, lambda: moment, {}) as pipeline, pipeline.model() as (engine, _):
         (row,) = engine.rows("SELECT work_id FROM work")
         (work,) = work_facts(engine, [row["work_id"]]).values()
         planned = replace(order(), work=work)
         assert "DB_PASS=[masked]," in work.body
-        assert original_text(planned, judge.state, judge.sources) == prompt
+        assert original_text(planned, pipeline.state, pipeline.sources) == prompt
         file.write_text(file.read_text().replace("Deploy", "Remove"))
         with pytest.raises(SourceError, match="no store holds the whole text"):
-            original_text(planned, judge.state, judge.sources)
+            original_text(planned, pipeline.state, pipeline.sources)

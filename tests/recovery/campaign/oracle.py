@@ -16,7 +16,7 @@ from sweeper.detect.runner import Findings
 from sweeper.recovery import review
 from sweeper.store.actions import load_attempts
 from sweeper.store.holds import load_holds
-from sweeper.sweep import pipeline as judge
+from sweeper.sweep import pipeline
 from sweeper.sweep import run as sweep
 from tests.recovery.campaign.troubles import WORK
 
@@ -25,7 +25,7 @@ _RULES = {None: "stalled_assignment", "queued": "undelivered_message", "claimed"
 
 class _Truth:
     def __init__(self, path, now, state):
-        self._state = state
+        self._state, self.window, self.large = state, None, False
         self.now, self.live, self._known = now, True, json.loads(path.read_text())
         self._arrivals = self._known["arrivals"]
         self._agents = [AgentFacts(f"fleet/{name}", name, "fleet") for name in (self._known["agent"], "lead")]
@@ -80,11 +80,11 @@ def stand_in(path):
     def model(self):
         yield _Truth(path, self.clock(), self.state), [SourceReport(s.name, s.kind, str(s.path)) for s in self.sources]
 
-    judge.Judge.model = model
+    pipeline.Pipeline.model = model
     sweep.with_reports = lambda result, *_, **__: result
     sweep.find_coverage = lambda *_: None
-    judge.run_rules = _Truth.findings
-    judge._with_model = lambda _truth, report, _incidents: report
+    pipeline.run_rules = _Truth.findings
+    pipeline._with_model = lambda _truth, report, _incidents: report
     review.agent_facts = _Truth.agents
     review.sightings = _Truth.sightings
     review.work_facts = lambda truth, _ids: {truth.work().id: truth.work()}

@@ -4,12 +4,12 @@ from functools import cache
 
 import httpx
 
-from sweeper.recovery import letter
-from sweeper.sweep import pipeline as judge
+from sweeper.recovery import message as message
+from sweeper.sweep import pipeline
 from tests.recovery.campaign import runs  # noqa: F401
 
-judge.load_parsers, judge.load_rules = cache(judge.load_parsers), cache(judge.load_rules)
-judge.load_parsers(None)
-judge.load_rules(None)
-letter._template()
+pipeline.load_parsers, pipeline.load_rules = cache(pipeline.load_parsers), cache(pipeline.load_rules)
+pipeline.load_parsers(None)
+pipeline.load_rules(None)
+message._template()
 httpx.Client(trust_env=False, verify=False).close()  # it imports its transport

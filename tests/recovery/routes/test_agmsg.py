@@ -10,8 +10,8 @@ from sweeper.core.documents import Duration
 from sweeper.core.facts import AgentFacts, Origin, WorkFacts
 from sweeper.core.incidents import Item
 from sweeper.demo.simulation.agmsg import Agmsg, Generation
-from sweeper.recovery.letter import Enclosure, Letter
-from sweeper.recovery.plan import Order
+from sweeper.recovery.message import Enclosure, Message
+from sweeper.recovery.plan import PlannedSend
 from sweeper.recovery.routes.agmsg import AgmsgRoute
 from sweeper.recovery.routes.base import Setup
 from sweeper.sources.finding import Source
@@ -38,10 +38,10 @@ def route(member, environment=None, seconds=60, **facts):
     return AgmsgRoute(Setup(agent, fleet, recovery=limits, environment=environment or {"PATH": os.environ["PATH"]}))
 
 
-def letter(text="Rebuild the index.", file="db/messages.db"):
+def message(text="Rebuild the index.", file="db/messages.db"):
     work = WorkFacts("work", "ref", datetime.now(UTC), origin=Origin("events", file, "1", "body"))
-    enclosure = Enclosure(Order("i", Item("w", text), AgentFacts("", ""), work, 1), text)
-    return Letter("", text, ("sweeper-0123456789ab-1",), enclosures=(enclosure,))
+    enclosure = Enclosure(PlannedSend("i", Item("w", text), AgentFacts("", ""), work, 1), text)
+    return Message("", text, ("sweeper-0123456789ab-1",), enclosures=(enclosure,))
 
 
 def replace_script(agmsg, text):
@@ -52,7 +52,7 @@ def replace_script(agmsg, text):
 def test_the_text_arrives_as_text(agmsg, wren):
     text = "[marker] 索引\n$(touch made) `touch made` '; touch made; \" --force \\n"
     assert route(wren).check().condition == "ready"
-    assert route(wren).send(letter(text)).status == "sent"
+    assert route(wren).send(message(text)).status == "sent"
     assert [(message.sender, message.body) for message in wren.unread] == [("sweeper", text)]
     assert not list(agmsg.folder.rglob("made"))
 
@@ -62,7 +62,7 @@ def test_a_text_that_a_monitor_would_cut_is_printed_whole_by_the_command_in_its_
     member, text = agmsg.team("it's $(touch made)").join("a b"), "Go on.\n" * 300
     member.send(member, "Other mail.")
     member.read()
-    assert route(member, cli="claude-code").send(letter(text + "End.")).status == "sent"
+    assert route(member, cli="claude-code").send(message(text + "End.")).status == "sent"
     event = member.watch()
     shown = subprocess.run(event.split("`")[1], shell=True, cwd=agmsg.folder, capture_output=True, text=True).stdout
     assert event.endswith("...(truncated)") and shown.replace("\\n", "\n").endswith(f"{text}End.\n")
@@ -71,20 +71,20 @@ def test_a_text_that_a_monitor_would_cut_is_printed_whole_by_the_command_in_its_
 
 @pytest.mark.parametrize(("cli", "text"), [("codex", "x" * 2000), ("claude-code", "x" * 450)])
 def test_a_text_that_arrives_whole_has_no_pointer(wren, cli, text):
-    route(wren, cli=cli).send(letter(text))
+    route(wren, cli=cli).send(message(text))
     assert [message.body for message in wren.unread] == [text]
 
 
 def test_a_pointer_that_would_itself_be_cut_is_not_sent(agmsg):
     member = agmsg.team("t" * 180).join("wren", start=False)
-    assert (route(member).send(letter("x" * 600)).status, member.unread) == ("failed", [])
+    assert (route(member).send(message("x" * 600)).status, member.unread) == ("failed", [])
 
 
 @pytest.mark.parametrize(("file", "driver"), [("db/events.jsonl", "jsonl"), ("db/teams/a/messages.db", "sqlite")])
 def test_it_writes_to_the_store_that_was_swept_and_is_shown_no_secret(agmsg, wren, file, driver):
     replace_script(agmsg, 'echo "$HOME $AGMSG_STORAGE_DRIVER ${AGMSG_STORAGE_PATH-unset} ${FLEET_KEY-unset}" > seen')
     others = {"AGMSG_STORAGE_DRIVER": "other", "AGMSG_STORAGE_PATH": "elsewhere", "FLEET_KEY": "secret"}
-    route(wren, {"PATH": os.environ["PATH"], "HOME": "home", **others}).send(letter(file=file))
+    route(wren, {"PATH": os.environ["PATH"], "HOME": "home", **others}).send(message(file=file))
     assert (agmsg.root / "seen").read_text().split() == ["home", driver, str(agmsg.root.resolve() / "db"), "unset"]
 
 
@@ -99,7 +99,7 @@ def test_it_writes_to_the_store_that_was_swept_and_is_shown_no_secret(agmsg, wre
 )
 def test_a_failure_is_explained(agmsg, wren, script, status, detail):
     replace_script(agmsg, script)
-    receipt = route(wren).send(letter())
+    receipt = route(wren).send(message())
     assert receipt.status == status and detail in receipt.detail
 
 
@@ -107,7 +107,7 @@ def test_a_failure_is_explained(agmsg, wren, script, status, detail):
 def test_a_slow_script_is_left_to_finish(agmsg, wren):
     os.mkfifo(gate := agmsg.root / "gate")
     replace_script(agmsg, "echo finished > gate")  # which waits for a reader
-    assert route(wren, seconds=0.05).send(letter()).status == "unknown"
+    assert route(wren, seconds=0.05).send(message()).status == "unknown"
     assert gate.read_text() == "finished\n"
 
 
@@ -117,8 +117,8 @@ def test_names_the_sender_as_send_sh_wants_it(wren):
 
 
 def test_a_text_that_could_jam_the_inbox_is_not_sent(wren):
-    assert (route(wren).send(letter("字" * 22_000)).status, wren.unread) == ("failed", [])
-    assert route(wren).send(letter("字" * 21_000)).status == "sent"
+    assert (route(wren).send(message("字" * 22_000)).status, wren.unread) == ("failed", [])
+    assert route(wren).send(message("字" * 21_000)).status == "sent"
 
 
 def test_it_is_down_for_a_stranger_and_for_an_agent_that_does_not_listen(wren):

@@ -12,8 +12,8 @@ from sweeper.core.facts import AgentFacts, WorkFacts
 from sweeper.core.incidents import Item
 from sweeper.demo.simulation.bb import Bb, Era, Execution, Fate, Fault, Server
 from sweeper.demo.simulation.loopback import Loopback
-from sweeper.recovery.letter import Enclosure, Letter
-from sweeper.recovery.plan import Order
+from sweeper.recovery.message import Enclosure, Message
+from sweeper.recovery.plan import PlannedSend
 from sweeper.recovery.routes.base import Setup
 from sweeper.recovery.routes.bb import BbRoute
 from sweeper.sources.finding import Source
@@ -32,9 +32,9 @@ def work(row_id=None, **options):
     return WorkFacts("work", "ref", datetime.now(UTC), held_ref=row_id, send_options=json.dumps(options))
 
 
-def letter(text="Rebuild the index.", **options):
-    order = Order("incident", Item("work", text), AgentFacts("id", "thread"), work(**options), 1)
-    return Letter("thread", text, (), enclosures=(Enclosure(order, text),))
+def message(text="Rebuild the index.", **options):
+    planned_send = PlannedSend("incident", Item("work", text), AgentFacts("id", "thread"), work(**options), 1)
+    return Message("thread", text, (), enclosures=(Enclosure(planned_send, text),))
 
 
 each_era = pytest.mark.parametrize("server", Era, indirect=True, ids=lambda era: era.name)
@@ -60,21 +60,21 @@ def bb_route(server, thread):
 def test_a_resend_has_the_model_the_mode_the_sender_and_the_attachments_of_the_original(server, thread, bb_route):
     lead = server.bb.thread("lead")
     options = {**CAREFUL.as_json(), "senderThreadId": lead.id, "attachments": [PICTURE]}
-    assert bb_route.send(letter("索引", **options)).status == "sent"
+    assert bb_route.send(message("索引", **options)).status == "sent"
     request = thread.requests[-1]
     assert (request.execution, request.sender, request.parts[1:]) == (CAREFUL, lead.id, [PICTURE])
     assert request.text.endswith("\n\n索引")
 
 
 def test_it_goes_without_a_sender_that_is_no_longer_there(thread, bb_route):
-    assert bb_route.send(letter(**CAREFUL.as_json(), senderThreadId="thr_gone")).status == "sent"
+    assert bb_route.send(message(**CAREFUL.as_json(), senderThreadId="thr_gone")).status == "sent"
     assert [(request.text, request.execution) for request in thread.requests[1:]] == [("Rebuild the index.", CAREFUL)]
 
 
 def test_it_does_not_join_a_turn_that_began_after_the_check(thread, bb_route):
     assert bb_route.check().condition == "ready"
     thread.send("Something else.")
-    assert bb_route.send(letter()).status == "failed"
+    assert bb_route.send(message()).status == "failed"
     assert thread.requests[-1].text == "Something else."
 
 
@@ -118,11 +118,11 @@ def test_a_database_that_cannot_be_read_hides_no_edit(server, thread, tmp_path):
 
 @each_era
 def test_a_resend_goes_ahead_of_the_rows_behind_the_failure_and_a_notice_does_not_go(thread, bb_route):
-    notice = Letter("thread", "A notice.", ())
+    notice = Message("thread", "A notice.", ())
     thread.send("Build it.")
     thread.queue.add("Then ship it.")
     thread.fail()
-    assert [bb_route.send(one).status for one in (notice, letter("Build it again."), notice)] == [
+    assert [bb_route.send(one).status for one in (notice, message("Build it again."), notice)] == [
         "failed",
         "sent",
         "sent",
@@ -131,13 +131,13 @@ def test_a_resend_goes_ahead_of_the_rows_behind_the_failure_and_a_notice_does_no
 
 
 def test_unlike_jobs_share_a_request_only_with_rows_behind_them_and_then_as_the_least_trusted(server, thread, bb_route):
-    free = letter("Build it.", **Execution().as_json(), senderThreadId=server.bb.thread("lead").id)
-    careful = letter("Check it.", **CAREFUL.as_json(), attachments=[PICTURE])
-    orders = [one.enclosures[0].order for one in (free, free, careful, free)]
-    assert bb_route.together(orders) == 2
+    free = message("Build it.", **Execution().as_json(), senderThreadId=server.bb.thread("lead").id)
+    careful = message("Check it.", **CAREFUL.as_json(), attachments=[PICTURE])
+    planned_sends = [one.enclosures[0].planned_send for one in (free, free, careful, free)]
+    assert bb_route.together(planned_sends) == 2
     thread.queue.add("Then ship it.")
-    assert bb_route.together(orders) == 4
-    bb_route.send(Letter("thread", "Both.", (), enclosures=free.enclosures + careful.enclosures))
+    assert bb_route.together(planned_sends) == 4
+    bb_route.send(Message("thread", "Both.", (), enclosures=free.enclosures + careful.enclosures))
     request = thread.requests[1]
     assert (request.execution, request.sender, request.parts[1:]) == (CAREFUL, None, [PICTURE])
 
@@ -161,13 +161,13 @@ def test_a_claimed_row_cannot_be_force_sent_and_is_deleted_once(thread, bb_route
 def test_with_the_host_away_only_the_newest_bb_keeps_the_message(server, thread, bb_route):
     server.bb.host.kill()
     kept = server.bb.era is Era.NEW
-    assert (bb_route.send(letter()).status, len(thread.queue.rows)) == ("stranded" if kept else "failed", kept)
+    assert (bb_route.send(message()).status, len(thread.queue.rows)) == ("stranded" if kept else "failed", kept)
 
 
 def test_a_call_with_no_answer_may_have_worked(server, thread, bb_route):
     server.faults = dict.fromkeys(("send", "delete", "force-send"), Fault.HANG_UP)
     first, second = thread.queue.add("One."), thread.queue.add("Two.")
-    receipts = bb_route.withdraw(work(first.id)), bb_route.release(work(second.id)), bb_route.send(letter())
+    receipts = bb_route.withdraw(work(first.id)), bb_route.release(work(second.id)), bb_route.send(message())
     assert [receipt.status for receipt in receipts] == ["unknown"] * 3
     assert len(server.calls) == 3
 
@@ -181,7 +181,7 @@ def test_a_server_that_is_down_got_nothing():
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         down = route(f"http://127.0.0.1:{unheard.getsockname()[1]}", "thr_a")
-        assert (down.check().condition, down.send(letter()).status) == ("down", "failed")
+        assert (down.check().condition, down.send(message()).status) == ("down", "failed")
 
 
 @pytest.mark.parametrize(("sender", "words"), [("thr_b", "bb thread tell thr_b "), ("user", "in this thread")])
@@ -212,7 +212,7 @@ def test_an_answer_that_is_not_a_refusal_or_a_success_proves_nothing(answer):
     with Replay(*answer) as server:
         strange = route(server.url, "thr_a")
         assert strange.check().condition == "down"
-        assert {strange.send(letter()).status, strange.withdraw(work("qmsg_a")).status} == {"unknown"}
+        assert {strange.send(message()).status, strange.withdraw(work("qmsg_a")).status} == {"unknown"}
 
 
 def recorded(pattern):
@@ -237,7 +237,7 @@ def test_makes_each_recorded_call_and_understands_the_real_answer(method, path, 
     with Replay(status, answer) as server:
         real = route(server.url, thread_id)
         if rest == ["send"]:
-            receipt = real.send(letter(body["input"][0]["text"], senderThreadId=body.get("senderThreadId")))
+            receipt = real.send(message(body["input"][0]["text"], senderThreadId=body.get("senderThreadId")))
             body = {**body, "mode": "start"}
         else:
             receipt = (real.withdraw if method == "DELETE" else real.release)(work(rest[1]))

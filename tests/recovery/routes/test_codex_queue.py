@@ -7,13 +7,13 @@ from sweeper.core.facts import AgentFacts, OwnCli
 from sweeper.core.incidents import SendStatus
 from sweeper.core.times import system_clock
 from sweeper.live.processes import Process
-from sweeper.recovery.letter import Enclosure, Letter
+from sweeper.recovery.message import Enclosure, Message
 from sweeper.recovery.routes.base import Condition, Setup
 from sweeper.recovery.routes.codex_queue import CodexQueueRoute
 from tests.live.tables import Table
-from tests.recovery.cases import order
+from tests.recovery.cases import planned_send
 
-LETTER = Letter("teal", "--resume $(date)\n\0second line", ("sweeper-1",))
+LETTER = Message("teal", "--resume $(date)\n\0second line", ("sweeper-1",))
 
 
 @pytest.fixture
@@ -68,11 +68,11 @@ def test_only_a_refusal_that_is_known_counts_as_not_arrived(route, ending, statu
 
 
 def test_a_letter_too_long_for_an_argument_did_not_arrive(route):
-    assert route().send(Letter("teal", "x" * 8_000_000, ())).status is SendStatus.FAILED
+    assert route().send(Message("teal", "x" * 8_000_000, ())).status is SendStatus.FAILED
 
 
 @pytest.mark.parametrize(("word", "status"), [("ghp_" + "a1B2" * 9, "failed"), ("the usual key", "sent")])
 def test_a_secret_is_never_put_among_the_arguments(route, tmp_path, word, status):
     text = f"Push it with {word}."
-    assert route().send(Letter("teal", text, (), enclosures=(Enclosure(order(), text),))).status == status
+    assert route().send(Message("teal", text, (), enclosures=(Enclosure(planned_send(), text),))).status == status
     assert (tmp_path / "called").exists() == (status == "sent")

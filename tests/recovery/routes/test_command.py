@@ -9,7 +9,7 @@ from sweeper.config.recovery import AgentRecovery, RecoveryConfig
 from sweeper.core.facts import AgentFacts
 from sweeper.core.incidents import Action, Certainty, Incident, Item, Remedy, SendStatus, Severity
 from sweeper.live.processes import Missing, SystemProcesses
-from sweeper.recovery.letter import Enclosure, Letter
+from sweeper.recovery.message import Enclosure, Message
 from sweeper.recovery.routes.base import Condition, Setup
 from sweeper.recovery.routes.command import CommandRoute
 from tests.live.private_tmux import until
@@ -22,7 +22,7 @@ INCIDENT = Incident(
     (ITEM,), (), Remedy(Action.RESEND, "lost"), NOON, NOON, NOON,
 )  # fmt: skip
 ENCLOSURE = Enclosure(SimpleNamespace(item=ITEM, marker="sweeper-1"), BODY)
-LETTER = Letter("teal", f"[sweeper-1] {BODY}", ("sweeper-1",), enclosures=(ENCLOSURE,), incidents=(INCIDENT,))
+LETTER = Message("teal", f"[sweeper-1] {BODY}", ("sweeper-1",), enclosures=(ENCLOSURE,), incidents=(INCIDENT,))
 
 
 def route(*command, timeout=timedelta(minutes=1)):

@@ -5,14 +5,14 @@ import pytest
 from sweeper.config import SourceConfig
 from sweeper.core.incidents import SendStatus
 from sweeper.demo.simulation import Behaviour, Era, Fleet, Server
-from sweeper.recovery.letter import Enclosure, write_letter
+from sweeper.recovery.message import Enclosure, write_message
 from sweeper.recovery.routes.base import Condition, Setup
 from sweeper.recovery.routes.pinkybot import PinkyBotRoute, sign
 from sweeper.recovery.routing import readiness
 from sweeper.sources.finding import Source
-from tests.recovery.cases import AGENT, order
+from tests.recovery.cases import AGENT, planned_send
 
-LETTER = write_letter([Enclosure(order(), "Prüfe den Zweig. 🌿")])
+LETTER = write_message([Enclosure(planned_send(), "Prüfe den Zweig. 🌿")])
 
 
 @pytest.fixture

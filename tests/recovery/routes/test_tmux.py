@@ -13,7 +13,7 @@ from sweeper.core.facts import AgentFacts, OwnCli
 from sweeper.core.incidents import SendStatus
 from sweeper.core.times import system_clock
 from sweeper.live.tmux import Tmux
-from sweeper.recovery.letter import Letter
+from sweeper.recovery.message import Message
 from sweeper.recovery.routes.base import Condition, Setup
 from sweeper.recovery.routes.tmux import TmuxRoute
 from tests.live.private_tmux import private_tmux, until
@@ -52,8 +52,8 @@ def route(tmux, folder):
     return make
 
 
-def letter(text=TEXT):
-    return Letter("teal", text, ("sweeper-0123456789ab-1",))
+def message(text=TEXT):
+    return Message("teal", text, ("sweeper-0123456789ab-1",))
 
 
 def cli_in(tmux, pane):
@@ -61,7 +61,7 @@ def cli_in(tmux, pane):
 
 
 def assert_refuses(route, tmux, condition, words):
-    readiness, receipt = route.check(), route.send(letter())
+    readiness, receipt = route.check(), route.send(message())
     assert (readiness.condition, receipt.status) == (condition, SendStatus.FAILED)
     assert words in readiness.detail
     assert tmux.received("teal") == []
@@ -73,7 +73,7 @@ def test_an_idle_cli_gets_one_paste_and_one_enter(tmux, route, folder, program, 
     tmux.start("teal", folder, program)
     assert route(cli=cli).check().condition is Condition.READY
     assert tmux.received("teal") == []
-    assert route(cli=cli).send(letter()).status is SendStatus.SENT
+    assert route(cli=cli).send(message()).status is SendStatus.SENT
     assert tmux.received("teal") == [PASTE, ENTER]
     assert tmux.run("list-buffers") == ""
 
@@ -81,12 +81,12 @@ def test_an_idle_cli_gets_one_paste_and_one_enter(tmux, route, folder, program, 
 def test_a_cli_under_a_wrapper_script_is_found(tmux, route, folder):
     pane = tmux.start("teal", folder, wrapper="bash -c '{}; true'")
     assert tmux.ask(pane, "pane_current_command") == "bash"
-    assert route().send(letter()).status is SendStatus.SENT
+    assert route().send(message()).status is SendStatus.SENT
 
 
 def test_text_cannot_leave_the_paste(tmux, route, folder):
     tmux.start("teal", folder)
-    assert route().send(letter("!rm x\x1b[201~\r/clear\x03\n#{pane_id} ; a\\")).status is SendStatus.SENT
+    assert route().send(message("!rm x\x1b[201~\r/clear\x03\n#{pane_id} ; a\\")).status is SendStatus.SENT
     assert tmux.received("teal") == [
         ("paste", "[sweeper] !rm x[201~\n/clear\n#{pane_id} ; a\\\n(End of message.)"),
         ENTER,
@@ -202,7 +202,7 @@ def test_with_no_target_the_one_pane_in_the_agents_folder_is_found(tmux, route, 
 def test_enter_is_not_pressed_if_the_second_look_differs(tmux, route, folder, on_paste, words):
     pane = tmux.start("teal", folder, on_paste=on_paste)
     dies = on_paste == "die" and (lambda: until(lambda: tmux.ask(pane, "pane_current_command") == "bash"))
-    receipt = route(meanwhile=dies).send(letter())
+    receipt = route(meanwhile=dies).send(message())
     assert receipt.status is SendStatus.STRANDED
     assert words in receipt.detail
     assert tmux.received("teal") == [PASTE]
@@ -210,7 +210,7 @@ def test_enter_is_not_pressed_if_the_second_look_differs(tmux, route, folder, on
 
 def test_enter_is_never_pressed_again(tmux, route, folder):
     tmux.start("teal", folder, on_paste="deaf")
-    assert route().send(letter()).status is SendStatus.STRANDED
+    assert route().send(message()).status is SendStatus.STRANDED
     until(lambda: ENTER in tmux.received("teal"))
     assert tmux.received("teal") == [PASTE, ENTER]
 
@@ -228,7 +228,7 @@ def test_a_cli_that_dies_after_the_last_look_gets_neither_paste_nor_enter(tmux, 
 
 def test_a_letter_too_long_to_be_submitted_is_not_pasted(tmux, route, folder):
     tmux.start("teal", folder)
-    assert route().send(letter("x" * 300_000)).status is SendStatus.FAILED
+    assert route().send(message("x" * 300_000)).status is SendStatus.FAILED
     assert tmux.received("teal") == []
 
 

@@ -50,7 +50,7 @@ def seeds() -> list[bytes]:
 
 
 def _feed(path: Path, gathering: Gathering, habits: Habits, block_size: int) -> FileCursor:
-    cursor = FileCursor(id=1, path=str(path), recipe="")
+    cursor = FileCursor(id=1, path=str(path), fingerprint="")
     with open_file(path) as file:
         for chunk in read_chunks(file, habits.longest_line, block_size):
             if chunk.kind is not Kind.UNFINISHED:

@@ -13,9 +13,9 @@ from sweeper.core.incidents import Action, Attempt, Decision, Incident, Remedy, 
 from sweeper.core.masking import Masker
 from sweeper.core.times import Clock
 from sweeper.recovery.last_check import has_stirred
-from sweeper.recovery.letter import Enclosure, Letter, Notice, write_letter, write_notice
+from sweeper.recovery.message import Enclosure, Message, Notice, write_message, write_notice
 from sweeper.recovery.originals import original_text
-from sweeper.recovery.plan import Order
+from sweeper.recovery.plan import PlannedSend
 from sweeper.recovery.policy import PAUSED
 from sweeper.recovery.review import is_resolved
 from sweeper.recovery.routes.base import Condition, ContainingRoute, QueueRoute, Receipt, Route
@@ -30,73 +30,87 @@ T = TypeVar("T")
 
 
 @dataclass
-class Trip:
+class SendResult:
     """What came of going down the routes once."""
 
     attempts: list[Attempt] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
-    held: Remedy | None = None  # why no route was tried
+    withheld: Remedy | None = None  # why no route was tried
     down: bool = False  # a route that fits does not work now, and may later
     errors: list[str] = field(default_factory=list)  # faults for a person to mend
 
 
 @dataclass(frozen=True)
-class Courier:
+class Sender:
     state: State
     router: Router
     masker: Masker
     clock: Clock
 
-    def resend(self, orders: Sequence[Order], incidents: Sequence[Incident]) -> Trip:
+    def resend(self, planned_sends: Sequence[PlannedSend], incidents: Sequence[Incident]) -> SendResult:
         """`orders` are for one agent, oldest first. Until an intent is stored, no try is used up."""
-        trip, now = Trip(), self.clock()
-        orders, routes = self._next(orders)
-        to = orders[0].agent
-        if orders[0].work.held:
-            self._walk(routes, trip, lambda route: self._unqueue(route, orders[0], incidents, now, trip), to, orders)
-        elif enclosures := self.enclose(orders, trip):
-            self._walk(routes, trip, lambda route: self._post(route, enclosures, incidents, now, trip), to, orders)
-        return trip
+        send_result, now = SendResult(), self.clock()
+        planned_sends, routes = self._next(planned_sends)
+        to = planned_sends[0].agent
+        if planned_sends[0].work.held:
+            self._walk(
+                routes,
+                send_result,
+                lambda route: self._unqueue(route, planned_sends[0], incidents, now, send_result),
+                to,
+                planned_sends,
+            )
+        elif enclosures := self.enclose(planned_sends, send_result):
+            self._walk(
+                routes,
+                send_result,
+                lambda route: self._post(route, enclosures, incidents, now, send_result),
+                to,
+                planned_sends,
+            )
+        return send_result
 
-    def rehearse(self, orders: Sequence[Order]) -> Remedy | None:
+    def rehearse(self, planned_sends: Sequence[PlannedSend]) -> Remedy | None:
         """Why no route would take them now, if none would. It sends nothing."""
-        trip = Trip()
-        self._walk(self._next(orders)[1], trip, lambda _: Receipt(SendStatus.SENT, ""))
-        return trip.held
+        send_result = SendResult()
+        self._walk(self._next(planned_sends)[1], send_result, lambda _: Receipt(SendStatus.SENT, ""))
+        return send_result.withheld
 
     def rehearse_notice(self, agent: AgentFacts) -> Remedy | None:
-        trip = Trip()
-        self._walk(self.router.routes(agent), trip, lambda _: Receipt(SendStatus.SENT, ""))
-        return trip.held
+        send_result = SendResult()
+        self._walk(self.router.routes(agent), send_result, lambda _: Receipt(SendStatus.SENT, ""))
+        return send_result.withheld
 
-    def _next(self, orders: Sequence[Order]) -> tuple[Sequence[Order], list[Route]]:
+    def _next(self, planned_sends: Sequence[PlannedSend]) -> tuple[Sequence[PlannedSend], list[Route]]:
         """Rows that wait in the fleet's queue come last, and singly: one good turn is often all that they need."""
-        routes = self.router.routes(orders[0].agent)
-        if loose := [order for order in orders if not order.work.held]:
+        routes = self.router.routes(planned_sends[0].agent)
+        if loose := [planned_send for planned_send in planned_sends if not planned_send.work.held]:
             return loose, routes
-        return orders[:1], [route for route in routes if isinstance(route, QueueRoute)]
+        return planned_sends[:1], [route for route in routes if isinstance(route, QueueRoute)]
 
-    def enclose(self, orders: Sequence[Order], trip: Trip) -> list[Enclosure]:
+    def enclose(self, planned_sends: Sequence[PlannedSend], send_result: SendResult) -> list[Enclosure]:
         """An item whose text cannot be had is left out, and does not hold up the others."""
         enclosures = []
-        for order in orders:
+        for planned_send in planned_sends:
             try:
                 body, fleet = (
-                    original_text(order, self.state, self.router.sources),
-                    self.router.fleet_route(order.agent),
+                    original_text(planned_send, self.state, self.router.sources),
+                    self.router.fleet_route(planned_send.agent),
                 )
-                enclosures.append(Enclosure(order, body, fleet.how_to_answer(order.work) if fleet else ""))
+                enclosures.append(
+                    Enclosure(planned_send, body, fleet.how_to_answer(planned_send.work) if fleet else "")
+                )
             except SweeperError as error:
-                trip.errors.append(str(error))
-        if not enclosures and trip.errors:
-            trip.held = Remedy(Action.NOTIFY, f"It could not be sent: {trip.errors[0]}.")
+                send_result.errors.append(str(error))
+        if not enclosures and send_result.errors:
+            send_result.withheld = Remedy(Action.NOTIFY, f"It could not be sent: {send_result.errors[0]}.")
         return enclosures
 
-    def tell(self, agent: AgentFacts, notices: Sequence[Notice], incidents: Sequence[Incident]) -> Trip:
-        trip, now = Trip(), self.clock()
+    def tell(self, agent: AgentFacts, notices: Sequence[Notice], incidents: Sequence[Incident]) -> SendResult:
+        send_result, now = SendResult(), self.clock()
 
         def post(route: Route) -> Receipt:
-            letter = _fullest(route, notices, lambda some: write_notice(agent.agent, some, incidents))
+            message = _fullest(route, notices, lambda some: write_notice(agent.agent, some, incidents))
             intents = [
                 Decision(
                     n.key,
@@ -109,36 +123,36 @@ class Courier:
                     agent.agent_id,
                     route.name,
                 )
-                for n in notices[: len(letter.markers)]
+                for n in notices[: len(message.markers)]
             ]
-            return self._decide(intents, partial(route.send, letter), trip)
+            return self._decide(intents, partial(route.send, message), send_result)
 
-        self._walk(self.router.routes(agent), trip, post, agent)
-        return trip
+        self._walk(self.router.routes(agent), send_result, post, agent)
+        return send_result
 
-    def contain(self, route: ContainingRoute, intent: Decision) -> Trip:
+    def contain(self, route: ContainingRoute, intent: Decision) -> SendResult:
         return self.control(route, intent, route.contain)
 
-    def control(self, route: Route, intent: Decision, call: Callable[[], Receipt]) -> Trip:
+    def control(self, route: Route, intent: Decision, call: Callable[[], Receipt]) -> SendResult:
         """Makes a call that carries no message."""
-        trip = Trip()
-        self._walk([route], trip, lambda _: self._decide([intent], call, trip))
-        return trip
+        send_result = SendResult()
+        self._walk([route], send_result, lambda _: self._decide([intent], call, send_result))
+        return send_result
 
     def _walk(
         self,
         routes: Sequence[Route],
-        trip: Trip,
+        send_result: SendResult,
         use: Callable[[Route], Receipt],
         to: AgentFacts | None = None,
-        orders: Sequence[Order] = (),
+        planned_sends: Sequence[PlannedSend] = (),
     ) -> None:
         """A route that is down, or whose send provably did not arrive, gives way to the next. `to` must be idle."""
         excuses, unset, tried, held = [], [], False, None
         for route in routes:
             found = readiness(route)
             detail = self.masker.text(found.detail)
-            if bad_moment := self._called_off(orders) or _bad_moment(route, found.condition, detail, to):
+            if bad_moment := self._called_off(planned_sends) or _bad_moment(route, found.condition, detail, to):
                 held = bad_moment
                 break
             if found.condition is Condition.READY:
@@ -160,55 +174,67 @@ class Courier:
                 if excuses
                 else "No route fits this agent; see `routes` in the config."
             )
-            trip.held = held or Remedy(Action.NOTIFY, reason)
-            trip.down = len(excuses) > len(unset)
-            trip.errors += [] if held else unset
+            send_result.withheld = held or Remedy(Action.NOTIFY, reason)
+            send_result.down = len(excuses) > len(unset)
+            send_result.errors += [] if held else unset
 
-    def _called_off(self, orders: Sequence[Order]) -> Remedy | None:
+    def _called_off(self, planned_sends: Sequence[PlannedSend]) -> Remedy | None:
         """Asked last of all, since a person needs no lock to say either."""
         if is_paused(self.state.folder):
             return PAUSED
-        if any(order.item.owed and is_resolved(self.state, order.item) for order in orders):
+        if any(planned_send.item.owed and is_resolved(self.state, planned_send.item) for planned_send in planned_sends):
             return Remedy(Action.WAIT, "A person has just resolved some of this work. The next sweep goes on.")
         return None
 
     def _post(
-        self, route: Route, enclosures: Sequence[Enclosure], incidents: Sequence[Incident], now: datetime, trip: Trip
+        self,
+        route: Route,
+        enclosures: Sequence[Enclosure],
+        incidents: Sequence[Incident],
+        now: datetime,
+        send_result: SendResult,
     ) -> Receipt:
-        alike = enclosures[: route.together([enclosure.order for enclosure in enclosures])]
-        letter = _fullest(route, alike, lambda some: write_letter(some, incidents))
-        intents = intents_for([enclosure.order for enclosure in letter.enclosures], route.name, now)
-        return self._try(intents, partial(route.send, letter), trip)
+        alike = enclosures[: route.together([enclosure.planned_send for enclosure in enclosures])]
+        message = _fullest(route, alike, lambda some: write_message(some, incidents))
+        intents = intents_for([enclosure.planned_send for enclosure in message.enclosures], route.name, now)
+        return self._try(intents, partial(route.send, message), send_result)
 
-    def _unqueue(self, route: Route, order: Order, incidents: Sequence[Incident], now: datetime, trip: Trip) -> Receipt:
+    def _unqueue(
+        self,
+        route: Route,
+        planned_send: PlannedSend,
+        incidents: Sequence[Incident],
+        now: datetime,
+        send_result: SendResult,
+    ) -> Receipt:
         assert isinstance(route, QueueRoute)
-        intents = intents_for([order], route.name, now)
-        if order.work.held == "queued":
-            return self._try([replace(intents[0], marker="")], partial(route.release, order.work), trip)
+        intents = intents_for([planned_send], route.name, now)
+        if planned_send.work.held == "queued":
+            return self._try([replace(intents[0], marker="")], partial(route.release, planned_send.work), send_result)
         # A claimed row cannot be pushed. It is deleted and sent anew, and between the two the ledger has the only copy.
-        enclosures = self.enclose([order], trip)
+        enclosures = self.enclose([planned_send], send_result)
         if not enclosures:
             return Receipt(SendStatus.FAILED, "its text could not be read")
-        earlier = load_holds(self.state).get(order.work.id)
-        incident = next(incident for incident in incidents if incident.id == order.incident_id)
-        hold = Hold(incident, order.item, order.work, enclosures[0].body, now)
+        earlier = load_holds(self.state).get(planned_send.work.id)
+        incident = next(incident for incident in incidents if incident.id == planned_send.incident_id)
+        hold = Hold(incident, planned_send.item, planned_send.work, enclosures[0].body, now)
         save_hold(self.state, hold)
-        receipt = self._safely(partial(route.withdraw, order.work))
+        receipt = self._safely(partial(route.withdraw, planned_send.work))
         if receipt.status is SendStatus.SENT:
             save_hold(self.state, replace(hold, withdrawn=True))
-            return self._post(route, enclosures, incidents, now, trip)
+            return self._post(route, enclosures, incidents, now, send_result)
         if receipt.status is SendStatus.FAILED and earlier:
             save_hold(self.state, earlier)
         elif receipt.status is SendStatus.FAILED:
-            drop_hold(self.state, order.work.id)
+            drop_hold(self.state, planned_send.work.id)
         failure = Receipt(SendStatus.FAILED, f"it was not sent, since deleting its queue row failed: {receipt.detail}")
-        trip.attempts += self._record(intents, failure)
+        send_result.attempts += self._record(intents, failure)
         return failure
 
-    def _try(self, intents: Sequence[Attempt], send: Callable[[], Receipt], trip: Trip) -> Receipt:
+    def _try(self, intents: Sequence[Attempt], send: Callable[[], Receipt], send_result: SendResult) -> Receipt:
         save_attempts(self.state, intents)
         receipt = self._safely(send)
-        trip.attempts += self._record(intents, receipt)
+        send_result.attempts += self._record(intents, receipt)
         return receipt
 
     def _record(self, intents: Sequence[Attempt], receipt: Receipt) -> list[Attempt]:
@@ -216,12 +242,14 @@ class Courier:
         save_attempts(self.state, attempts)
         return attempts
 
-    def _decide(self, intents: Sequence[Decision], act: Callable[[], Receipt], trip: Trip) -> Receipt:
+    def _decide(self, intents: Sequence[Decision], act: Callable[[], Receipt], send_result: SendResult) -> Receipt:
         save_decisions(self.state, [replace(intent, status=SendStatus.UNKNOWN) for intent in intents])
         receipt = self._safely(act)
         why = "" if receipt.status is SendStatus.SENT else f" ({receipt.detail})"
-        trip.decisions = [replace(intent, status=receipt.status, detail=intent.detail + why) for intent in intents]
-        save_decisions(self.state, trip.decisions)
+        send_result.decisions = [
+            replace(intent, status=receipt.status, detail=intent.detail + why) for intent in intents
+        ]
+        save_decisions(self.state, send_result.decisions)
         return receipt
 
     def _safely(self, send: Callable[[], Receipt]) -> Receipt:
@@ -240,29 +268,29 @@ def _bad_moment(route: Route, condition: Condition, detail: str, to: AgentFacts 
     return None
 
 
-def _fullest(route: Route, items: Sequence[T], write: Callable[[Sequence[T]], Letter]) -> Letter:
+def _fullest(route: Route, items: Sequence[T], write: Callable[[Sequence[T]], Message]) -> Message:
     """The letter with as many of the first items as the route can carry."""
     for count in range(min(len(items), route.most_items), 1, -1):
-        if len((letter := write(items[:count])).text.encode(errors="replace")) <= route.most_bytes:
-            return letter
+        if len((message := write(items[:count])).text.encode(errors="replace")) <= route.most_bytes:
+            return message
     return write(items[:1])
 
 
-def intents_for(orders: Sequence[Order], route: str, now: datetime) -> list[Attempt]:
+def intents_for(planned_sends: Sequence[PlannedSend], route: str, now: datetime) -> list[Attempt]:
     send_id = uuid.uuid4().hex[:12]
     return [
         Attempt(
             send_id=send_id,
-            incident_id=order.incident_id,
-            item_id=order.item.id,
-            agent=order.agent.agent,
-            agent_id=order.agent.agent_id,
+            incident_id=planned_send.incident_id,
+            item_id=planned_send.item.id,
+            agent=planned_send.agent.agent,
+            agent_id=planned_send.agent.agent_id,
             route=route,
-            marker=order.marker,
-            number=order.number,
+            marker=planned_send.marker,
+            number=planned_send.number,
             status=SendStatus.INTENDED,
             detail="",
             created_at=now,
         )
-        for order in orders
+        for planned_send in planned_sends
     ]

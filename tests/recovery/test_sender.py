@@ -15,7 +15,7 @@ from sweeper.recovery.routes.base import Condition, Readiness
 from sweeper.recovery.routes.pinkybot import PinkyBotRoute
 from sweeper.store.actions import load_attempts
 from sweeper.store.pause import set_paused
-from tests.recovery.cases import AGENT, order
+from tests.recovery.cases import AGENT, planned_send
 
 
 @pytest.fixture
@@ -28,29 +28,29 @@ def carry(scene):
         scene.configure(f'command = [{sys.executable!r}, "-c", "{script}"]\n{settings}', url)
         with scene.judge() as judge:
             agent = replace(AGENT, agent="reviewer", fleet=judge.sources[0].name)
-            trip = judge.courier.resend([replace(order(**work), agent=agent)], [])
-            assert load_attempts(judge.state) == trip.attempts
-        return trip, ran.exists()
+            send_result = judge.sender.resend([replace(planned_send(**work), agent=agent)], [])
+            assert load_attempts(judge.state) == send_result.attempts
+        return send_result, ran.exists()
 
     return carry
 
 
-def steps(trip):
-    return [(attempt.route, attempt.status) for attempt in trip.attempts]
+def steps(send_result):
+    return [(attempt.route, attempt.status) for attempt in send_result.attempts]
 
 
 def test_a_send_that_provably_failed_gives_way_within_the_same_try(scene, carry):
     scene.server.behaviour = Behaviour.DROP
-    trip, ran = carry()
-    assert ran and steps(trip) == [("pinkybot", SendStatus.FAILED), ("command", SendStatus.SENT)]
-    assert len({(attempt.number, attempt.marker, attempt.created_at) for attempt in trip.attempts}) == 1
+    send_result, ran = carry()
+    assert ran and steps(send_result) == [("pinkybot", SendStatus.FAILED), ("command", SendStatus.SENT)]
+    assert len({(attempt.number, attempt.marker, attempt.created_at) for attempt in send_result.attempts}) == 1
 
 
 @pytest.mark.parametrize("behaviour", [Behaviour.COMPLETE, Behaviour.QUEUE, Behaviour.HANG_UP_UNSEEN, Behaviour.REFUSE])
 def test_a_send_that_may_arrive_does_not(scene, carry, behaviour):
     scene.server.behaviour = behaviour
-    trip, ran = carry()
-    assert not ran and len(trip.attempts) == 1
+    send_result, ran = carry()
+    assert not ran and len(send_result.attempts) == 1
 
 
 def test_a_route_that_is_down_is_passed_over(scene, carry):
@@ -61,18 +61,18 @@ def test_a_route_that_is_down_is_passed_over(scene, carry):
 
 def test_a_route_that_will_work_later_gives_way_or_else_makes_the_send_wait(carry, monkeypatch):
     monkeypatch.setattr(PinkyBotRoute, "check", lambda _: Readiness(Condition.LATER, "not yet"))
-    trip, _ = carry('routes = ["fleet"]')
-    assert (trip.held.action, trip.attempts) == (Action.WAIT, [])
-    trip, _ = carry()
-    assert (trip.held, steps(trip)) == (None, [("command", SendStatus.SENT)])
+    send_result, _ = carry('routes = ["fleet"]')
+    assert (send_result.withheld.action, send_result.attempts) == (Action.WAIT, [])
+    send_result, _ = carry()
+    assert (send_result.withheld, steps(send_result)) == (None, [("command", SendStatus.SENT)])
 
 
 @pytest.mark.parametrize(("size", "carried"), [(30_000, 3), (40_000, 2), (110_000, 1)])
 def test_a_letter_takes_only_the_items_that_its_route_can_carry(scene, size, carried):
     scene.configure('routes = ["command"]\ncommand = ["true"]')
     with scene.judge() as judge:
-        trip = judge.courier.resend([order(id=str(n), body="x" * size) for n in range(3)], [])
-    assert [attempt.item_id for attempt in trip.attempts] == ["0", "1", "2"][:carried]
+        send_result = judge.sender.resend([planned_send(id=str(n), body="x" * size) for n in range(3)], [])
+    assert [attempt.item_id for attempt in send_result.attempts] == ["0", "1", "2"][:carried]
 
 
 def test_an_agents_own_order_stands(scene, carry):
@@ -81,8 +81,10 @@ def test_an_agents_own_order_stands(scene, carry):
 
 
 def test_with_no_route_the_last_step_is_a_person(carry):
-    trip, ran = carry("routes = []")
-    assert not ran and trip.held.action is Action.NOTIFY and not trip.attempts and not trip.errors
+    send_result, ran = carry("routes = []")
+    assert (
+        not ran and send_result.withheld.action is Action.NOTIFY and not send_result.attempts and not send_result.errors
+    )
 
 
 def test_a_missing_key_is_a_fault_only_when_nothing_else_carries_it(scene, carry):
@@ -93,8 +95,8 @@ def test_a_missing_key_is_a_fault_only_when_nothing_else_carries_it(scene, carry
 
 def test_a_route_that_sees_a_turn_stops_them_all(carry, monkeypatch):
     monkeypatch.setattr(PinkyBotRoute, "check", lambda _: Readiness(Condition.BUSY, "a dialog is open"))
-    trip, ran = carry()
-    assert not ran and trip.held.action is Action.WAIT and "a dialog is open" in trip.held.reason
+    send_result, ran = carry()
+    assert not ran and send_result.withheld.action is Action.WAIT and "a dialog is open" in send_result.withheld.reason
 
 
 def test_a_route_that_breaks_while_sending_may_have_sent(carry, monkeypatch):
@@ -105,18 +107,18 @@ def test_a_route_that_breaks_while_sending_may_have_sent(carry, monkeypatch):
 def test_a_pause_stops_a_sweep_between_two_routes(scene, carry):
     scene.server.behaviour, post = Behaviour.DROP, scene.server.post
     scene.server.post = lambda *call: set_paused(scene.config.state_path, scene.fleet.now, paused=True) and post(*call)
-    trip, ran = carry()
-    assert not ran and steps(trip) == [("pinkybot", SendStatus.FAILED)]
+    send_result, ran = carry()
+    assert not ran and steps(send_result) == [("pinkybot", SendStatus.FAILED)]
 
 
 def test_text_that_masking_changed_is_never_sent(scene, carry):
-    trip, ran = carry(body="Use token=[masked].")
-    assert not ran and not scene.server.requests and "whole text" in trip.held.reason
+    send_result, ran = carry(body="Use token=[masked].")
+    assert not ran and not scene.server.requests and "whole text" in send_result.withheld.reason
 
 
 def test_a_row_of_a_queue_goes_by_no_other_route(scene, carry):
-    trip, ran = carry(held="queued", held_ref="row", origin=Origin("messages", "gone.db", "1"))
-    assert not ran and not scene.server.requests and trip.held.action is Action.NOTIFY
+    send_result, ran = carry(held="queued", held_ref="row", origin=Origin("messages", "gone.db", "1"))
+    assert not ran and not scene.server.requests and send_result.withheld.action is Action.NOTIFY
 
 
 @pytest.mark.parametrize(

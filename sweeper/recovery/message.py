@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from sweeper.core.incidents import DecisionKind, Incident
 from sweeper.core.times import show_time
-from sweeper.recovery.plan import Order
+from sweeper.recovery.plan import PlannedSend
 
 if TYPE_CHECKING:
     import jinja2
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Enclosure:
-    order: Order
+    planned_send: PlannedSend
     body: str  # the original, whole, from the source
     how_to_answer: str = ""  # in the terms of the agent's fleet, if it has one
 
@@ -45,7 +45,7 @@ def notice_marker(key: str) -> str:
 
 
 @dataclass(frozen=True)
-class Letter:
+class Message:
     agent: str
     text: str
     markers: tuple[str, ...]  # the text opens with the first, in brackets
@@ -54,31 +54,31 @@ class Letter:
     incidents: tuple[Incident, ...] = ()  # what it is about
 
 
-def write_letter(enclosures: Sequence[Enclosure], incidents: Sequence[Incident] = ()) -> Letter:
+def write_message(enclosures: Sequence[Enclosure], incidents: Sequence[Incident] = ()) -> Message:
     """All that one agent is owed goes in one message: a second would land in the turn that the first began."""
-    orders = [enclosure.order for enclosure in enclosures]
-    return Letter(
-        agent=orders[0].agent.agent,
+    planned_sends = [enclosure.planned_send for enclosure in enclosures]
+    return Message(
+        agent=planned_sends[0].agent.agent,
         text=_template().render(enclosures=enclosures).removesuffix("\n"),
-        markers=tuple(order.marker for order in orders),
-        parent_ref=next((order.work.ref for order in orders if order.work.ref), None),
+        markers=tuple(planned_send.marker for planned_send in planned_sends),
+        parent_ref=next((planned_send.work.ref for planned_send in planned_sends if planned_send.work.ref), None),
         enclosures=tuple(enclosures),
-        incidents=tuple(incident for incident in incidents if any(incident.id == o.incident_id for o in orders)),
+        incidents=tuple(incident for incident in incidents if any(incident.id == o.incident_id for o in planned_sends)),
     )
 
 
-def write_notice(agent: str, notices: Sequence[Notice], incidents: Sequence[Incident] = ()) -> Letter:
+def write_notice(agent: str, notices: Sequence[Notice], incidents: Sequence[Incident] = ()) -> Message:
     lines = [
         *(f"[{notice.marker}] {notice.text}" for notice in notices),
         "(From sweeper, which looks for lost work. Do not answer sweeper: nobody reads that.)",
     ]
     about = tuple(incident for incident in incidents if any(incident.id == n.incident_id for n in notices))
-    return Letter(agent, "\n".join(lines), tuple(notice.marker for notice in notices), incidents=about)
+    return Message(agent, "\n".join(lines), tuple(notice.marker for notice in notices), incidents=about)
 
 
-def write_pointer(letter: Letter, command: str) -> str:
+def write_pointer(message: Message, command: str) -> str:
     """The line that goes in front of a letter which may be cut on its way. `command` prints the letter whole."""
-    return f"[{letter.markers[0]}] This message may reach you cut short. Before you act, read it whole: `{command}`"
+    return f"[{message.markers[0]}] This message may reach you cut short. Before you act, read it whole: `{command}`"
 
 
 @functools.cache
@@ -87,4 +87,4 @@ def _template() -> "jinja2.Template":
 
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters["time"] = show_time
-    return environment.from_string(Path(__file__).with_name("letter.txt.j2").read_text(encoding="utf-8"))
+    return environment.from_string(Path(__file__).with_name("message.txt.j2").read_text(encoding="utf-8"))
