@@ -48,8 +48,10 @@ def markdown(full: Trial, tenth: Trial) -> str:
     ]
     for key, name in _NAMES.items():
         if key in full.runs:
-            glanced = key in _SWEEPS and full.result(key).get("full_look_at")
-            lines.append(f"| {name}{' (a glance)' if glanced else ''} | {_cells(full, key)} | {_cells(tenth, key)} |")
+            stood = key in _SWEEPS and full.result(key).get("full_look_at")
+            lines.append(
+                f"| {name}{' (the last verdict stood)' if stood else ''} | {_cells(full, key)} | {_cells(tenth, key)} |"
+            )
     lines += ["", f"| Seconds, at full size | {' | '.join(_PARTS)} | The rest |", "|---|" + "--:|" * (len(_PARTS) + 1)]
     for key in _SWEEPS:
         run = full.runs[key]

@@ -22,6 +22,8 @@ from sweeper.reporting.as_json import sweep_json
 from sweeper.reporting.changes import tell_changes
 from sweeper.reporting.progress import reading_progress
 from sweeper.reporting.terminal import print_problem, print_sweep, problems_of
+from sweeper.sweep.standing import repeat_verdict
+from sweeper.sweep.timing import Timing
 
 
 def sweep(
@@ -52,10 +54,6 @@ def sweep(
     sweeper sweep copy/PinkyBot copy/claude --now 2026-07-10T13:13:00Z
     sweeper sweep --config sweeper.toml --act --wait 5m
     """
-    from sweeper.alerts.self_alert import within_time
-    from sweeper.sweep.run import sweep as run  # DuckDB and polars take most of the start-up time
-    from sweeper.sweep.waiting import Timing, WaitingSweep
-
     if quiet and as_json:
         raise UsageError("--quiet cannot be used with --json, which always prints the whole sweep; drop one of them")
     as_of = None if now is None else parse_flag("--now", now, parse_time)
@@ -66,12 +64,20 @@ def sweep(
     if patience is not None and (as_of or not (act or config.recovery.enabled or quiet)):
         raise UsageError("--wait waits for re-sends, so it needs --act and no --now; mend that, or drop --wait")
     result: SweepResult | None = None
+    timing = context.ensure_object(Timing)
     with naming(config_file), reading_progress(errors) as progress:
-        if patience is None:
+        standing = None if as_of else repeat_verdict(config, act=act, clock=timing.clock)
+        if standing:
+            rounds = iter([standing])
+        elif patience is None:
+            from sweeper.alerts.self_alert import within_time
+            from sweeper.sweep.run import sweep as run  # DuckDB and polars take most of the start-up time
+
             work = partial(run, config, act=act, as_of=as_of, progress=progress)
             rounds = iter([within_time(work, config, alerting=not as_of)])
         else:
-            timing = context.ensure_object(Timing)
+            from sweeper.sweep.waiting import WaitingSweep
+
             rounds = WaitingSweep(load, act=act, timing=timing, progress=progress).rounds(patience)
         for latest in rounds:
             result = latest.after(result) if result else latest

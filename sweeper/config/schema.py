@@ -62,7 +62,7 @@ class Config(Table, kw_only=True, frozen=True):
     rules_dir: str | None = None
     lookback: Duration = Duration(days=7)
     retention: Duration = Duration(days=30)
-    full_look_every: Duration = Duration(hours=3)
+    full_look_every: Duration = Duration(minutes=5)
     time_limit: Duration = Duration(minutes=30)
     source: tuple[SourceConfig, ...] = ()
     peer: tuple[PeerConfig, ...] = ()

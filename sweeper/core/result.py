@@ -103,7 +103,7 @@ class SweepResult:
     paused: bool = False  # by `sweeper pause`, so nothing was sent
     notices: tuple[Decision, ...] = ()  # the questions, nudges and news that this sweep sent
     contained: tuple[Decision, ...] = ()  # its tries at stopping an agent in a replay loop
-    full_look_at: datetime | None = None  # set if a glance found nothing new, and so that look's incidents stand
+    full_look_at: datetime | None = None  # set if nothing has changed since that time, whose verdict stands
     coverage: Coverage = Coverage()
     titles: dict[str, str] = field(default_factory=dict)  # by name, for the agents whose names are ids
 

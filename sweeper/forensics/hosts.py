@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -42,8 +42,10 @@ from sweeper.store.records import save_incidents
 from sweeper.store.state import State, read_state
 from sweeper.store.sweeps import last_sweep
 from sweeper.sweep.pipeline import open_pipeline
+from sweeper.sweep.standing import current_verdict, files_are_unchanged
 
 ARCHIVE = "archive"  # the folder, in a host's scratch, for its copy of the archive
+_MOMENT = timedelta(seconds=30)  # for which even unsettled work is taken as a sweep left it
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Host:
     sources: tuple[Source, ...]
     incidents: tuple[Listed, ...]  # the open ones first, gravest first; then the closed, newest first
     masker: Masker
+    judged_at: datetime | None = None  # set if nothing has changed since that time, whose model it has
 
 
 class _Elsewhere(SystemProcesses):
@@ -128,6 +131,10 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
                 host = dataclasses.replace(host, now=archive.now, live=archive.live)
                 engine = models.enter_context(closing(Engine(host.now, live=host.live, scratch=scratch)))
                 attach_stored(engine, archive, scratch / ARCHIVE)
+            elif archive and fresh and _stands(archive, config, state, host.now):
+                host = dataclasses.replace(host, judged_at=archive.now)
+                engine = models.enter_context(closing(Engine(host.now, live=host.live, scratch=scratch)))
+                attach_stored(engine, archive, scratch / ARCHIVE)
             else:
                 if fresh:
                     host = dataclasses.replace(host, sources=tuple(present_sources(host.sources, parsers)))
@@ -135,6 +142,14 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
                 _build(engine, host, state, archive, parsers, limits, clock if fresh else None, scratch, scope.as_of)
             host = dataclasses.replace(host, incidents=_with_ledger(engine, state))
         yield host, engine
+
+
+def _stands(archive: Archive, config: Config, state: State, now: datetime) -> bool:
+    """Whether reading the sources and judging them would give the stored model again."""
+    verdict = current_verdict(config, state, now)
+    if not (verdict and verdict.result.complete and verdict.result.now == archive.now):
+        return False
+    return (verdict.settled or now - archive.now < _MOMENT) and files_are_unchanged(verdict)
 
 
 def _build(

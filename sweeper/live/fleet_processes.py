@@ -1,23 +1,29 @@
 """The fleet's processes. One that is killed writes nothing, so only its absence shows."""
 
 import re
-import time
+from collections.abc import Iterable
 from contextlib import suppress
-from datetime import timedelta
 
 import psutil
 
+Started = tuple[int, float]  # a pid, and when its process began
 _FLEET = re.compile(r"claude|codex|pinky|agmsg|\bbb\b", re.IGNORECASE)
 _WORDS = 3  # enough for `python -m package`, or `node script`
-YOUNG = timedelta(minutes=1)  # hooks and polling scripts come and go, and mean nothing by it
 
 
-def fleet_processes() -> frozenset[int]:
-    """It goes by their names. A wrong guess costs one needless sweep, or puts one off until max_skip."""
-    found = set()
+def fleet_processes() -> frozenset[Started]:
+    """Lists them by their names. A wrong guess costs one needless sweep, or puts one off by `full_look_every`."""
+    found, own = set(), psutil.Process()
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            named = _FLEET.search(" ".join(process.cmdline()[:_WORDS]))
-            if named and time.time() - process.create_time() > YOUNG.total_seconds():
-                found.add(process.pid)
+            if process != own and _FLEET.search(" ".join(process.cmdline()[:_WORDS])):
+                found.add((process.pid, process.create_time()))
     return frozenset(found)
+
+
+def any_has_ended(processes: Iterable[Started]) -> bool:
+    try:
+        found = [(psutil.Process(pid), began) for pid, began in processes]
+        return any(one.create_time() != began or one.status() == psutil.STATUS_ZOMBIE for one, began in found)
+    except psutil.Error:
+        return True

@@ -1,4 +1,4 @@
-"""A sweep, to be read at a glance: at 80 columns, with or without colour, on a screen or in cron's mail."""
+"""A sweep, to be read quickly: at 80 columns, with or without colour, on a screen or in cron's mail."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -100,8 +100,7 @@ def _scope(screen: Screen, result: SweepResult) -> None:
     swept = f"{count(result.agents, 'agent')} in {count(len(result.sources), 'source')}"
     screen.wrapped("", f"Swept {swept} {'at' if result.live else 'as a copy, as of'} {show_time(result.now)}.")
     if result.full_look_at:
-        judged = f"the older history was last judged at {show_time(result.full_look_at)}"
-        screen.wrapped("", f"The last few hours held nothing new; {judged}.")
+        screen.wrapped("", f"Nothing has changed since {show_time(result.full_look_at)}, so that verdict stands.")
     if result.paused:
         screen.wrapped("Paused: ", "nothing is sent until `sweeper resume`.", _YELLOW)
     if result.exit_status is ExitStatus.CLEAR:

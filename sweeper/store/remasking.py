@@ -76,8 +76,8 @@ def _remask_evidence(state: State) -> None:
 
 
 def _remove_derived(state: State) -> None:
-    """The sweep makes these again. With no full look on record it takes one, and does not merely glance."""
-    state.ledger.execute("DELETE FROM full_look")
+    """The sweep makes these again."""
+    state.ledger.execute("DELETE FROM full_look")  # a table of format 1
     for folder in (state.model, *state.scratch.glob("sweeper-*")):
         shutil.rmtree(folder, ignore_errors=True)
     (state.folder / "titles.json").unlink(missing_ok=True)

@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
 
 from sweeper.alerts.sweep_end import after_sweep
 from sweeper.config import Config
 from sweeper.core.errors import UsageError
-from sweeper.core.incidents import Incident
+from sweeper.core.incidents import Action, Incident
 from sweeper.core.result import Progress, SourceReport, SweepResult, add_reads
 from sweeper.core.times import Clock, system_clock
 from sweeper.core.titles import TITLES_SQL, save_titles, titles_of
@@ -27,7 +28,10 @@ from sweeper.store import records, upkeep
 from sweeper.store.shared_record import RecordError
 from sweeper.store.sharing import share
 from sweeper.store.sweeps import save_sweep
+from sweeper.store.verdict import forget_verdict
 from sweeper.sweep.pipeline import Evaluation, Pipeline, open_pipeline
+from sweeper.sweep.standing import keep_verdict, settings_of, take_basis
+from sweeper.sweep.watch.survey import places_of
 
 
 @dataclass(frozen=True)
@@ -49,16 +53,16 @@ def sweep(
     progress: Progress | None = None,
     environment: Mapping[str, str] = os.environ,
 ) -> SweepResult:
-    """With `as_of` the sources are a copy, judged as of that time, and nothing is ever sent.
+    """Judges the fleet, whether or not the last verdict stands.
 
+    With `as_of` the sources are a copy, judged as of that time, and nothing is ever sent.
     Without `deliver`, alerts are only queued.
     """
     if act and as_of:
         raise UsageError("--act cannot be used with --now, which says that the files are a copy; drop one of them")
     started_at = clock()
     with open_pipeline(config, clock, environment, as_of=as_of, progress=progress) as pipeline:
-        result, _ = _round(pipeline, None if as_of else _sends_left(config, act, 0))
-        return _conclude(pipeline, result, started_at, deliver=deliver)
+        return _whole(pipeline, None if as_of else _sends_left(config, act, 0), started_at, deliver=deliver).result
 
 
 def sweep_round(
@@ -73,8 +77,7 @@ def sweep_round(
     """A live sweep that shares its cap on sends with the rounds before it."""
     started_at = clock()
     with open_pipeline(config, clock, environment, progress=progress) as pipeline:
-        result, done = _round(pipeline, _sends_left(config, act, sends_made))
-        return Round(_conclude(pipeline, result, started_at, deliver=True), done.sends, done.pending)
+        return _whole(pipeline, _sends_left(config, act, sends_made), started_at, deliver=True)
 
 
 def _sends_left(config: Config, act: bool, made: int) -> int | None:
@@ -89,8 +92,22 @@ def read_new(
         return pipeline.read()
 
 
-def _round(pipeline: Pipeline, cap: int | None) -> tuple[SweepResult, Dispatch]:
+def _whole(pipeline: Pipeline, cap: int | None, started_at: datetime, *, deliver: bool) -> Round:
     """`cap` is how many sends are left, or None in a sweep that does not act."""
+    config, state, basis = pipeline.config, pipeline.state, None
+    forget_verdict(state)  # none may stand after a sweep that was killed half way
+    if not pipeline.as_of:
+        settings = settings_of(config, cap is not None, pipeline.environment)
+        basis = take_basis(config, state, places_of(pipeline.sources), pipeline.clock(), settings)
+    result, done, settled = _round(pipeline, cap)
+    result = _conclude(pipeline, result, started_at, deliver=deliver)
+    if basis:
+        keep_verdict(state, result, basis, settled=settled)
+    return Round(result, done.sends, done.pending)
+
+
+def _round(pipeline: Pipeline, cap: int | None) -> tuple[SweepResult, Dispatch, bool]:
+    """Also returns whether the result is settled."""
     config, state = pipeline.config, pipeline.state
     evaluations = [pipeline.evaluate()]
 
@@ -112,11 +129,24 @@ def _round(pipeline: Pipeline, cap: int | None) -> tuple[SweepResult, Dispatch]:
         evaluations[-1] = replace(evaluations[-1], open=amended)
     result = _result(pipeline, evaluations, done, acting=cap is not None)
     engine = evaluations[-1].engine
+    settled = result.live and _is_settled(result, evaluations[-1], done, config)
     if pipeline.records:
         save_titles(state.folder, result.titles)
     with pipeline.models, _storing(pipeline, engine):  # frees the model's memory before the upkeep
         result = with_reports(result, config, state, engine, recorded=pipeline.records)
-    return result, done
+    return result, done, settled
+
+
+def _is_settled(result: SweepResult, last: Evaluation, done: Dispatch, config: Config) -> bool:
+    """False if time, a pane or a server could change the result while no file changes."""
+    under_way = done.sends or done.contained or done.pending != Pending()
+    held_back = result.acting and (last.plan.remedies.planned_items or last.plan.notices)
+    passing = any(i.next_try_at or i.remedy.action not in (Action.NOTIFY, Action.NONE) for i in result.incidents)
+    if under_way or held_back or passing:
+        return False
+    reported = [item.id for incident in result.incidents for item in incident.items]
+    sql = Path(__file__).with_name("unsettled.sql").read_text(encoding="utf-8")
+    return not last.engine.rows(sql, config.lookback, reported)
 
 
 @contextmanager

@@ -1,10 +1,8 @@
 """`--wait`: sweeps again for as long as something is pending, and sleeps in between with the state's lock free."""
 
 import os
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -13,24 +11,18 @@ from sweeper.config import Config
 from sweeper.core.clis import cli_named
 from sweeper.core.result import Progress, SweepResult
 from sweeper.core.time_limit import time_limit
-from sweeper.core.times import Clock, system_clock
 from sweeper.recovery.last_check import has_stirred
 from sweeper.recovery.pending import Pending
 from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.store.lock import BusyError
 from sweeper.sweep.run import sweep_round
+from sweeper.sweep.timing import Timing
 from sweeper.sweep.watch.survey import Survey, take_survey
 
 _NAP = timedelta(seconds=10)
 _LONGEST_REST = timedelta(minutes=10)  # a CLI that is killed in its turn changes no file
 # Rounds that send nothing may take this long, and beyond that this share of the time.
 _BURST, _SHARE = timedelta(seconds=20), 0.05
-
-
-@dataclass(frozen=True)
-class Timing:
-    clock: Clock = system_clock
-    sleep: Callable[[float], None] = time.sleep
 
 
 class WaitingSweep:

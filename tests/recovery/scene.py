@@ -10,7 +10,8 @@ from sweeper.recovery.history import history
 from sweeper.store.state import read_state
 from sweeper.sweep.pipeline import open_pipeline
 from sweeper.sweep.run import sweep
-from sweeper.sweep.waiting import Timing, WaitingSweep
+from sweeper.sweep.timing import Timing
+from sweeper.sweep.waiting import WaitingSweep
 
 WORK = "Review the refund branch.\n\nIt needs a verdict by noon."
 _CONFIG = """\

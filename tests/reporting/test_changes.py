@@ -51,9 +51,9 @@ def test_notices_and_containment_are_told(tell, build):
     assert "FAILED    heron" in tell(contained=(replace(done, status=SendStatus.FAILED),))
 
 
-def test_a_glance_says_when_the_last_full_look_was(tell, build):
-    assert "last judged at 2026-03-04 11:00:00 UTC" in tell(build.incident(), full_look_at=build.ago(60))
-    assert "last judged" not in tell()
+def test_a_verdict_that_stands_says_when_it_was_made(tell, build):
+    assert "has changed since 2026-03-04 11:00:00 UTC" in tell(build.incident(), full_look_at=build.ago(60))
+    assert "has changed since" not in tell()
 
 
 def test_a_paused_sweep_says_so(tell, build):

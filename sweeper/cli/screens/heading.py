@@ -39,6 +39,8 @@ class Setting:
         parts = []
         for host in self.model.hosts:
             swept = " (the last sweep)" if host.swept_at == host.now else ""
+            if host.judged_at:
+                swept = f" (nothing has changed since it was judged at {show_time(host.judged_at, self.zone)})"
             how = swept if host.live else " (a copy)"
             parts.append(f"{show_time(host.now, self.zone)}{how}{f' on {host.name}' if self.several_hosts else ''}")
         return f"As of {', '.join(parts)}. Times are {show_zone(self.zone)}."
@@ -46,6 +48,7 @@ class Setting:
     def as_json(self, answer: object) -> str:
         hosts = [
             {"host": host.name, "now": host.now, "live": host.live, "swept_at": host.swept_at, "paused": host.paused}
+            | {"judged_at": host.judged_at or host.now}
             for host in self.model.hosts
         ]
         return to_json({"now": self.model.now, "zone": "UTC", "hosts": hosts, **vars(answer)})

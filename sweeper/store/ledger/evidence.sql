@@ -29,6 +29,3 @@ CREATE TABLE segments (
 
 -- Streams whose evidence was lost and read again, until a sweep has said so.
 CREATE TABLE losses (source TEXT NOT NULL, stream TEXT NOT NULL, PRIMARY KEY (source, stream));
-
--- The last full look at a large fleet, on which its glances rest. At most one row, of JSON.
-CREATE TABLE full_look (look TEXT NOT NULL);

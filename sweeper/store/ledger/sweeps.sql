@@ -12,3 +12,6 @@ CREATE TABLE sweeps (
 
 -- Each run of sweeps in which the clock did not jump, oldest first.
 CREATE TABLE clock (first TEXT NOT NULL, last TEXT NOT NULL);
+
+-- The last live sweep's result and what it rests on, as JSON. At most one row.
+CREATE TABLE verdict (id INTEGER PRIMARY KEY, body TEXT NOT NULL);

@@ -24,7 +24,7 @@ from sweeper.store.lock import BusyError
 from sweeper.sweep.watch.events import FileEvents
 from sweeper.sweep.watch.pacing import Budget
 from sweeper.sweep.watch.signals import Requests
-from sweeper.sweep.watch.watcher import Surroundings, Watcher
+from sweeper.sweep.watch.watcher import Watcher
 
 _TICK = 1.0  # seconds; alerts that are due go out this often
 _SETTLE = 0.05  # seconds; a line in the log comes with a row in a database and another in a transcript
@@ -33,7 +33,7 @@ _SETTLE = 0.05  # seconds; a line in the log comes with a row in a database and 
 class Watch:
     def __init__(self, load: Callable[[], Config], act: bool, requests: Requests, out: Console, err: Console) -> None:
         self._load, self._act, self._requests, self._out, self._err = load, act, requests, out, err
-        self._watcher = Watcher(load(), act, Surroundings())
+        self._watcher = Watcher(load(), act)
         self._events, self._worker = FileEvents(requests.bell.ring), DeliveryWorker()
         self._budget, self._passes = Budget(time.monotonic()), schedule.Scheduler()
         self._said: dict[str, str | None] = {}
@@ -117,7 +117,7 @@ class Watch:
 
     def _reload(self) -> None:
         try:
-            self._watcher = Watcher(self._load(), self._act, Surroundings())
+            self._watcher = Watcher(self._load(), self._act)
         except SweeperError as error:
             print_problem(f"{error} (the watch goes on with the config that it had)", self._err)
             return

@@ -6,17 +6,16 @@ import heapq
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
 from sweeper.config import Config
-from sweeper.sources.finding import find_sources
+from sweeper.sources.finding import Source, find_sources
 from sweeper.sources.parsing.catalog import Parser
 from sweeper.sources.parsing.patterns import compile_pattern
 from sweeper.sources.parsing.spec import LogSpec, StreamSpec, TableSpec
-from sweeper.sources.readers.listing import list_files
+from sweeper.sweep.file_stats import Stat, stat_file, stat_files
 
 _MOST_PEEKED = 1 << 20  # bytes
 _LONGEST_LINE = 4096  # that is looked back for
@@ -33,7 +32,7 @@ class Folder:
 
 @dataclass(frozen=True)
 class Survey:
-    files: Mapping[str, tuple[int, int, int]]  # size, mtime, inode
+    files: Mapping[str, Stat]
     problems: frozenset[str]
     folders: frozenset[Folder]
     names: frozenset[str]  # patterns for the last part of any file's path
@@ -47,11 +46,7 @@ class Survey:
 
     def stirred(self) -> Iterator[str]:
         """Those of the newest files that have changed. macOS may give no event for a file that is held open."""
-        for path in self._newest:
-            with suppress(OSError):
-                stat = Path(path).stat()
-                if (stat.st_size, stat.st_mtime_ns, stat.st_ino) != self.files[path]:
-                    yield path
+        return (path for path in self._newest if stat_file(path) != self.files[path])
 
     @functools.cached_property
     def _newest(self) -> list[str]:
@@ -63,7 +58,7 @@ class Survey:
 
     def _gained_only_routine(self, path: str) -> bool:
         """An open dashboard writes to the log every second, and none of that is evidence."""
-        size, _, inode = self.files[path]
+        size, _, inode, _ = self.files[path]
         try:
             with Path(path).open("rb") as log:
                 stat = os.fstat(log.fileno())
@@ -77,20 +72,28 @@ class Survey:
         return not any(needle in gained for needle in self.logs[path])
 
 
+def places_of(sources: Iterable[Source]) -> dict[str, list[str]]:
+    """Gives the globs of the files that are read below each source's folder."""
+    places: dict[str, list[str]] = {}
+    for source in sources:
+        specs = source.parser.spec.streams.values() if source.parser else ()
+        places.setdefault(str(source.path), []).extend({glob for spec in specs for glob in _globs(spec)})
+    return places
+
+
 def take_survey(config: Config, parsers: Mapping[str, Parser]) -> Survey:
-    files: dict[str, tuple[int, int, int]] = {}
-    logs: dict[str, LogSpec] = {}
-    problems, folders, names = set[str](), set[Folder](), set[str]()
-    for source in find_sources(config.source, parsers, {}):
-        problems |= {source.problem} if source.problem else set()
-        specs = list(source.parser.spec.streams.values()) if source.parser else []
-        globs = {glob for spec in specs for glob in _globs(spec)}
-        listed, unlisted = list_files(source.path, globs)
-        files |= {str(file.path): file.stat for file in listed}
-        problems |= {problem.text for problem in unlisted}
-        folders |= set(_folders(source.path, globs))
-        names |= {glob.rpartition("/")[2] for glob in globs}
-        logs |= {str(source.path / name): spec for spec in specs if isinstance(spec, LogSpec) for name in spec.files}
+    sources = find_sources(config.source, parsers, {})
+    places = places_of(sources)
+    files = stat_files(places)
+    problems = {source.problem for source in sources if source.problem}
+    folders = {folder for root, globs in places.items() for folder in _folders(Path(root), globs)}
+    names = {glob.rpartition("/")[2] for globs in places.values() for glob in globs}
+    logs = {
+        str(source.path / name): spec
+        for source in sources
+        for spec in (source.parser.spec.logs.values() if source.parser else ())
+        for name in spec.files
+    }
     present = {
         path: tuple(_needle(line.pattern) for line in spec.lines.values())
         for path, spec in logs.items()

@@ -1,10 +1,9 @@
 """Decides what each pass and each file event calls for: nothing, reading what is new, or a whole sweep."""
 
-import time
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from sweeper.config import Config
 from sweeper.core.errors import StateError
@@ -13,104 +12,69 @@ from sweeper.core.result import Progress, SourceReport, SweepResult
 from sweeper.core.times import Clock, system_clock
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings
-from sweeper.live.fleet_processes import YOUNG, fleet_processes
-from sweeper.live.verdicts import HEAD_START
+from sweeper.live.fleet_processes import fleet_processes
 from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.store.evidence import segment_names
-from sweeper.store.pause import is_paused
-from sweeper.store.peers import look_at_peers
-from sweeper.store.silences import active_silences
 from sweeper.store.state import read_state
+from sweeper.store.verdict import Verdict
 from sweeper.sweep.run import read_new, sweep
-from sweeper.sweep.watch.pacing import Deadlines, waits_of
+from sweeper.sweep.standing import current_verdict, settings_of
+from sweeper.sweep.watch.pacing import is_time_to_look
 from sweeper.sweep.watch.survey import Survey, take_survey
 
-_CLOCK_JUMP = 5.0  # seconds
-_IDLE_SHARE = 0.005  # of a core, for sweeps that nothing calls for
 _UNCONFIRMED = (SendStatus.INTENDED, SendStatus.SENT, SendStatus.UNKNOWN, SendStatus.FAILED)
-
-
-@dataclass(frozen=True)
-class Surroundings:
-    clock: Clock = system_clock
-    monotonic: Callable[[], float] = time.monotonic
-    cpu: Callable[[], float] = time.process_time
-    processes: Callable[[], frozenset[int]] = fleet_processes
-
-
-@dataclass(frozen=True)
-class _Swept:
-    result: SweepResult
-    began: datetime
-    began_monotonic: float
-    cost: float  # seconds of CPU
-    evidence: int
 
 
 class Watcher:
     """For one config. It holds the state only while it reads or sweeps."""
 
-    def __init__(self, config: Config, act: bool, around: Surroundings) -> None:
-        self.config, self._act, self._around = config, act, around
+    def __init__(self, config: Config, act: bool, clock: Clock = system_clock) -> None:
+        self.config, self._act, self._clock = config, act, clock
         self._parsers = load_parsers(config.parsers_path)
-        book = load_rules(config.rules_path)
-        check_settings(config, book)
-        self._waits = waits_of(book, config)
+        check_settings(config, load_rules(config.rules_path))
         self.survey = take_survey(config, self._parsers)
-        self._deadlines = Deadlines()
-        self._processes = around.processes()
-        self._newcomers = Deadlines()
-        self._silent_peers: list[bool] = []
-        self._restraints: set[str] = set()
-        self._last: _Swept | None = None
+        self._seen = self._lasting = fleet_processes()
+        self._changed_at = clock()  # when the fleet's evidence or processes last did
+        self._last: SweepResult | None = None
+        self._evidence = frozenset[str]()  # all that the last sweep judged
         self._owed = True  # set while it works, so that after a failure the next pass sweeps
 
     def on_files(self) -> SweepResult | None:
         return self._sweep() if self._has_news() else None
 
     def on_pass(self, progress: Progress | None = None) -> SweepResult | None:
-        """Looks at everything that could change a verdict, and sweeps unless none of it has changed."""
-        now, last = self._around.clock(), self._last
-        reasons = [self._process_ended(now), self._peer_changed(now), self._restraint_changed(now)]
-        if self._owed or any(reasons) or last is None or self._is_due(last, now):
+        """Sweeps unless the last verdict stands."""
+        self._note_processes()
+        if self._owed or not (verdict := self._verdict()) or self._is_due(verdict, self._clock()):
             self._resurvey()
         elif not self._has_news():
             return None
         return self._sweep(progress)
 
-    def _is_due(self, last: _Swept, now: datetime) -> bool:
-        elapsed = self._around.monotonic() - last.began_monotonic
-        watch = self.config.watch
-        return (
-            # It is now or a whole pass later.
-            elapsed + watch.interval.total_seconds() / 2 >= watch.max_skip.total_seconds()
-            or elapsed * _IDLE_SHARE >= last.cost
-            or abs((now - last.began).total_seconds() - elapsed) > _CLOCK_JUMP
-            or self._deadlines.passed(self._waits, last.began, now)
-            # A CLI that was restarted writes nothing, and can be given work once the fleet's head start is over.
-            or self._newcomers.passed([HEAD_START - YOUNG], last.began, now)
-            or any(i.next_try_at and last.began < i.next_try_at <= now for i in last.result.incidents)
-            or _recovering(last.result, now - self.config.recovery.confirm_within)
+    def _verdict(self) -> Verdict | None:
+        with suppress(StateError), read_state(self.config.state_path) as state:  # a sweep will say what is wrong
+            verdict = current_verdict(self.config, state, self._clock())
+            if verdict and verdict.basis.settings == settings_of(self.config, self._act, os.environ):
+                return verdict
+        return None
+
+    def _is_due(self, verdict: Verdict, now: datetime) -> bool:
+        result, watch = verdict.result, self.config.watch
+        # It is now or a whole pass later.
+        if now - result.now + watch.interval / 2 >= min(watch.max_skip, self.config.full_look_every):
+            return True
+        return not verdict.settled and (
+            is_time_to_look(self._changed_at, result.now, now)
+            or any(i.next_try_at and result.now < i.next_try_at <= now for i in result.incidents)
+            or _recovering(result, now - self.config.recovery.confirm_within)
         )
 
-    def _process_ended(self, now: datetime) -> bool:
-        before, self._processes = self._processes, self._around.processes()
-        if self._processes - before:
-            self._newcomers.note(now)
-        if ended := before - self._processes:
-            self._deadlines.note(now)
-        return bool(ended)
-
-    def _peer_changed(self, now: datetime) -> bool:
-        before, self._silent_peers = self._silent_peers, [peer.is_silent(now) for peer in look_at_peers(self.config)]
-        return before != self._silent_peers
-
-    def _restraint_changed(self, now: datetime) -> bool:
-        """Re-sends wait for `sweeper resume`, and alerts for the end of a silence."""
-        before, self._restraints = self._restraints, {"paused"} if is_paused(self.config.state_path) else set()
-        with suppress(StateError), read_state(self.config.state_path) as state:  # a sweep will say what is wrong
-            self._restraints |= {silence.id for silence in active_silences(state, now)}
-        return before != self._restraints
+    def _note_processes(self) -> None:
+        """A CLI that is killed or restarted writes nothing. Hooks and scripts come and go between two passes."""
+        seen = fleet_processes()
+        if (lasting := seen & self._seen) != self._lasting:
+            self._changed_at = self._clock()
+        self._seen, self._lasting = seen, lasting
 
     def _resurvey(self) -> Survey:
         """Comes before the reading, so that whatever is written meanwhile shows in the next one. Returns the old."""
@@ -118,6 +82,7 @@ class Watcher:
         return before
 
     def _has_news(self) -> bool:
+        """A fleet writes much that is no evidence, so what has changed is read before it is judged."""
         before, last = self._resurvey(), self._last
         if self.survey.problems != before.problems:
             return True
@@ -126,33 +91,24 @@ class Watcher:
         if self._owed or not last:
             return True
         self._owed = True
-        reports = read_new(self.config, clock=self._around.clock)
-        self._owed = self._evidence() != last.evidence or _troubles(reports) != _troubles(last.result.sources)
+        reports = read_new(self.config, clock=self._clock)
+        self._owed = self._stored() != self._evidence or _troubles(reports) != _troubles(last.sources)
         return self._owed
 
     def _sweep(self, progress: Progress | None = None) -> SweepResult:
         self._owed, last = True, self._last
-        began, began_monotonic, cpu = self._around.clock(), self._around.monotonic(), self._around.cpu()
-        result = sweep(self.config, act=self._act, deliver=False, clock=self._around.clock, progress=progress)
-        self._last = _Swept(result, began, began_monotonic, self._around.cpu() - cpu, self._evidence())
-        if not last:
-            self._note_history(result)
-        elif last.evidence != self._last.evidence:
-            self._deadlines.note(began)
+        result = sweep(self.config, act=self._act, deliver=False, clock=self._clock, progress=progress)
+        if (evidence := self._stored()) != self._evidence:
+            self._changed_at = result.now
+        self._last, self._evidence = result, evidence
         # Trouble that has just begun, such as a locked database, may be over by the next pass.
-        self._owed = not result.complete and (not last or last.result.complete)
+        self._owed = not result.complete and (not last or last.complete)
         return result
 
-    def _note_history(self, first: SweepResult) -> None:
-        """What happened before the watch began is as old as its file, though no newer than the fleet's last event."""
-        if events := [source.last_event_at for source in first.sources if source.last_event_at]:
-            written = (datetime.fromtimestamp(mtime / 1e9, UTC) for _, mtime, _ in self.survey.files.values())
-            self._deadlines.note(*events, *(min(moment, max(events)) for moment in written))
-
-    def _evidence(self) -> int:
-        """Stands for all that is stored. What a reading returns will not do: another command may have read it first."""
+    def _stored(self) -> frozenset[str]:
+        """Names all the evidence. What a reading returns will not do: another command may have read it first."""
         with read_state(self.config.state_path) as state:
-            return hash(segment_names(state))
+            return segment_names(state)
 
 
 def _recovering(result: SweepResult, since: datetime) -> bool:

@@ -12,7 +12,7 @@ from sweeper.demo.simulation import Behaviour, Delivery, bb
 from sweeper.demo.simulation.timeline import Timeline, minutes
 from sweeper.store.records import load_incidents
 from sweeper.store.state import read_state
-from sweeper.sweep.waiting import Timing
+from sweeper.sweep.timing import Timing
 from tests.command import sweeper
 from tests.recovery.scene import staged
 from tests.sources.readers.harness import EFFORT

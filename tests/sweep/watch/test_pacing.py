@@ -1,37 +1,21 @@
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import schedule
 
-from sweeper.config import Config
-from sweeper.config.schema import AgentConfig
-from sweeper.detect.rules import load_rules
 from sweeper.sweep.watch.loop import keep_to_interval
-from sweeper.sweep.watch.pacing import Budget, Deadlines, waits_of
+from sweeper.sweep.watch.pacing import Budget, is_time_to_look
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
 
 
-def minutes(number):
-    return timedelta(minutes=number)
-
-
-def test_the_waits_are_the_durations_that_rules_hold_against_the_clock():
-    waits = waits_of(load_rules(), Config())
-    assert waits >= {minutes(2), minutes(5), minutes(30)}
-    assert timedelta(seconds=5) not in waits, "`instant` is a gap between two events"
-
-
-def test_the_waits_follow_the_config():
-    own = AgentConfig(rules={"stalled_assignment": {"silence": "11m"}})
-    config = Config(rules={"stalled_assignment": {"grace": "7m"}}, agents={"wren": own})
-    assert waits_of(load_rules(), config) >= {minutes(7), minutes(11)}
-
-
-def test_a_deadline_passes_once():
-    deadlines = Deadlines()
-    deadlines.note(NOON)
-    passed = [deadlines.passed([minutes(2)], NOON + minutes(n), NOON + minutes(n + 1)) for n in range(5)]
-    assert passed == [False, False, True, False, False]
+def test_looks_thin_out_and_notice_the_end_of_any_wait_within_a_tenth_of_it():
+    looks = [NOON]
+    for now in (NOON + timedelta(seconds=30 * n) for n in range(1, 121)):
+        if is_time_to_look(NOON, looks[-1], now):
+            looks.append(now)
+    assert len(looks) < 40
+    assert all(b - a <= (a - NOON) / 10 + timedelta(seconds=30) for a, b in pairwise(looks))
 
 
 def work(budget, sweeps, share):

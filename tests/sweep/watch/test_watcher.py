@@ -1,7 +1,6 @@
-"""Counts sweeps, on a simulated clock. Each costs a second of simulated CPU."""
+"""Counts sweeps, on a simulated clock."""
 
 from datetime import timedelta
-from itertools import count
 
 import pytest
 from msgspec.structs import replace
@@ -13,21 +12,30 @@ from sweeper.store.heartbeat import write_heartbeat
 from sweeper.store.pause import set_paused
 from sweeper.store.silences import Silence, save_silence
 from sweeper.store.state import edit_state, open_state
+from sweeper.sweep import standing
 from sweeper.sweep.run import read_new
-from sweeper.sweep.watch.watcher import Surroundings, Watcher
+from sweeper.sweep.watch import watcher
+from sweeper.sweep.watch.watcher import Watcher
+
+
+@pytest.fixture(autouse=True)
+def processes(monkeypatch):
+    running = {101, 102}
+    for module in (standing, watcher):
+        monkeypatch.setattr(module, "fleet_processes", lambda: frozenset((pid, 0.0) for pid in running))
+    monkeypatch.setattr(standing, "any_has_ended", lambda seen: any(pid not in running for pid, _ in seen))
+    return running
 
 
 class Rig:
     def __init__(self, fleet, config):
-        self.fleet, self.elapsed, self.processes = fleet, 0, {101, 102}
+        self.fleet = fleet
         fleet.wait(hours=2)
-        around = Surroundings(fleet.clock, lambda: self.elapsed, count().__next__, lambda: frozenset(self.processes))
-        self.watcher = Watcher(config, False, around)
+        self.watcher = Watcher(config, False, fleet.clock)
         self.first = self.watcher.on_pass()
 
     def next_pass(self):
         self.fleet.wait(30)
-        self.elapsed += 30
         return self.watcher.on_pass()
 
 
@@ -36,14 +44,14 @@ def rig(fleet, config):
     return Rig(fleet, config)
 
 
-def test_an_idle_fleet_is_judged_as_often_as_half_a_percent_of_a_core_allows_and_the_lock_is_free(rig, config):
+def test_an_idle_fleet_is_judged_every_five_minutes_and_the_lock_is_free(rig, config):
     assert rig.first.complete
-    assert [bool(rig.next_pass()) for _ in range(8)] == [False] * 6 + [True, False]
+    assert [bool(rig.next_pass()) for _ in range(11)] == [False] * 9 + [True, False]
     with open_state(config.state_path, patience=0):
         pass
 
 
-def test_max_skip_holds_whatever_a_sweep_costs(fleet, config):
+def test_max_skip_shortens_that(fleet, config):
     rig = Rig(fleet, replace(config, watch=WatchConfig(max_skip=Duration(minutes=1))))
     assert [bool(rig.next_pass()) for _ in range(2)] == [False, True]
 
@@ -56,8 +64,7 @@ def test_a_stall_is_found_in_the_pass_after_its_grace_though_no_file_changes(rig
     wren.crash()
     wren.resume()
     assert not rig.watcher.on_files().incidents
-    *earlier, result = [rig.next_pass() for _ in range(5)]
-    assert earlier[0] is None
+    *_, result = [rig.next_pass() for _ in range(5)]
     assert [incident.rule for incident in result.incidents] == ["stalled_assignment"]
 
 
@@ -81,19 +88,14 @@ def test_a_source_that_vanishes_and_returns(rig, fleet, tmp_path):
     assert rig.next_pass().complete
 
 
-def test_an_ended_process_or_a_clock_jump_calls_for_a_sweep_and_a_new_process_does_not_at_once(rig, fleet):
-    rig.processes.add(103)
+def test_an_ended_process_or_a_clock_jump_calls_for_a_sweep_and_a_new_process_does_not(rig, fleet, processes):
+    processes.add(103)
     assert rig.next_pass() is None
-    rig.processes.remove(101)
+    processes.remove(101)
     assert rig.next_pass()
     fleet.wait(days=1)
     assert rig.next_pass()
     assert rig.next_pass() is None
-
-
-def test_a_new_process_calls_for_one_sweep_once_it_can_be_given_work(rig):
-    rig.processes.add(103)  # it is listed from the age of a minute
-    assert [bool(rig.next_pass()) for _ in range(6)] == [False, False, False, True, False, False]
 
 
 def test_a_peer_that_falls_silent_is_an_incident_in_the_next_pass(fleet, config, tmp_path):
@@ -127,18 +129,16 @@ def test_after_a_failure_the_next_pass_sweeps(rig, fleet, config):
 
 def test_it_rests_while_a_limit_holds_and_sweeps_when_that_lifts(fleet, config):
     fleet.wait(hours=2)
-    for _ in range(2):  # so that the wait is 20 minutes, which is no rule's
+    for _ in range(2):  # so that the wait is 20 minutes
         fleet.agents["wren"].chat("Please review the parser.")
         fleet.agents["wren"].api_error(rate_limit=True)
         fleet.wait(minutes=16)
-    began = fleet.now
-    costly = count(step=60).__next__
-    around = Surroundings(fleet.clock, lambda: (fleet.now - began).total_seconds(), costly, frozenset)
-    watcher = Watcher(config, True, around)
-    [incident] = watcher.on_pass().incidents
+    acting = Watcher(config, True, fleet.clock)
+    [incident] = acting.on_pass().incidents
     assert incident.remedy.action == "wait"
+    acting._changed_at -= timedelta(days=1)  # as if it had long been watching
     swept_at = []
-    for _ in range(9):
+    while not swept_at:
         fleet.wait(30)
-        swept_at += [fleet.now] if watcher.on_pass() else []
+        swept_at += [fleet.now] if acting.on_pass() else []
     assert timedelta() <= swept_at[0] - incident.next_try_at <= timedelta(seconds=30)

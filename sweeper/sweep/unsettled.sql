@@ -1,0 +1,6 @@
+-- Gives a row if the model can change with no file changing. $1 is the look-back, and $2 the items of open incidents.
+
+SELECT 'work' FROM work
+WHERE awaited AND since > sweep_now() - $1 AND NOT (state = 'lost' AND list_contains($2::VARCHAR[], work_id))
+UNION ALL SELECT 'daemon' FROM facts.daemons
+LIMIT 1;
