@@ -50,7 +50,7 @@ def markdown(full: Trial, tenth: Trial) -> str:
         if key in full.runs:
             stood = key in _SWEEPS and full.result(key).get("full_look_at")
             lines.append(
-                f"| {name}{' (the last verdict stood)' if stood else ''} | {_cells(full, key)} | {_cells(tenth, key)} |"
+                f"| {name}{' (unchanged)' if stood else ''} | {_cells(full, key)} | {_cells(tenth, key)} |"
             )
     lines += ["", f"| Seconds, at full size | {' | '.join(_PARTS)} | The rest |", "|---|" + "--:|" * (len(_PARTS) + 1)]
     for key in _SWEEPS:

@@ -146,7 +146,7 @@ def test_it_does_not_stand_while_a_grace_runs_or_a_re_send_is_the_remedy(tmp_pat
 
 
 def test_the_command_repeats_it_with_no_heavy_import_and_a_question_takes_its_model(tmp_path, monkeypatch):
-    monkeypatch.setattr("sweeper.model.build.LARGE", 0)
+    monkeypatch.setattr("sweeper.model.build.LARGE_ROWS", 0)
     fleet, config = calm_fleet(tmp_path, datetime.now(UTC) - timedelta(hours=3))
     arguments = ["sweep", str(fleet.root), str(fleet.claude_home), "--state", config.state, "--json"]
     with fleet:
