@@ -49,9 +49,7 @@ def markdown(full: Trial, tenth: Trial) -> str:
     for key, name in _NAMES.items():
         if key in full.runs:
             stood = key in _SWEEPS and full.result(key).get("full_look_at")
-            lines.append(
-                f"| {name}{' (unchanged)' if stood else ''} | {_cells(full, key)} | {_cells(tenth, key)} |"
-            )
+            lines.append(f"| {name}{' (unchanged)' if stood else ''} | {_cells(full, key)} | {_cells(tenth, key)} |")
     lines += ["", f"| Seconds, at full size | {' | '.join(_PARTS)} | The rest |", "|---|" + "--:|" * (len(_PARTS) + 1)]
     for key in _SWEEPS:
         run = full.runs[key]

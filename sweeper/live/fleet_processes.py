@@ -1,5 +1,6 @@
 """The fleet's processes. One that is killed writes nothing, so only its absence shows."""
 
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,11 +14,12 @@ _WORDS = 3  # enough for `python -m package`, or `node script`
 
 def fleet_processes() -> frozenset[Started]:
     """Lists them by their names. A wrong guess costs one needless sweep, or puts one off by `full_look_every`."""
-    found, own = set(), psutil.Process()
-    for process in psutil.process_iter():
+    found = set()
+    for pid in set(psutil.pids()) - {os.getpid()}:  # process_iter keeps starts that a change of the clock has moved
         with suppress(psutil.Error):
-            if process != own and _FLEET.search(" ".join(process.cmdline()[:_WORDS])):
-                found.add((process.pid, process.create_time()))
+            process = psutil.Process(pid)
+            if _FLEET.search(" ".join(process.cmdline()[:_WORDS])):
+                found.add((pid, process.create_time()))
     return frozenset(found)
 
 

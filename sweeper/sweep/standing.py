@@ -41,7 +41,7 @@ def keep_verdict(state: State, result: SweepResult, basis: Basis, *, settled: bo
 
 def settings_of(config: Config, act: bool, environment: Mapping[str, str]) -> str:
     """Digests what makes two sweeps of one kind. No secret goes into it."""
-    folders = [os.path.realpath(path) for path in (config.state_path, *(source.path for source in config.source))]
+    folders = [os.path.realpath(path) for path in (str(config.state_path), *(source.path for source in config.source))]
     secrets = len(known_keys(config, environment)), [stat_file(str(path)) for path in secret_files(config)]
     return _digest(config, act or config.recovery.enabled, folders, secrets)
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
-import psutil
 import pytest
 from msgspec import structs
 
@@ -20,6 +19,7 @@ from sweeper.demo.simulation import Era, Fleet
 from sweeper.forensics import hosts
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
+from sweeper.live.fleet_processes import fleet_processes
 from sweeper.store.actions import save_decisions
 from sweeper.store.heartbeat import read_heartbeat
 from sweeper.store.shared_record import Entry, write_record
@@ -121,9 +121,9 @@ def test_it_does_not_stand_once_someone_has_acted(swept, change):
 
 
 def test_it_stands_until_a_process_that_it_saw_is_killed(swept):
-    with subprocess.Popen(["sleep", "600"]) as process, edit_state(swept.config.state_path) as state:
+    with subprocess.Popen(["codex", "600"], executable="sleep") as process, edit_state(swept.config.state_path) as state:
         verdict = load_verdict(state)
-        seen = frozenset({(process.pid, psutil.Process(process.pid).create_time())})
+        seen = frozenset(one for one in fleet_processes() if one[0] == process.pid)
         save_verdict(state, replace(verdict, basis=replace(verdict.basis, processes=seen)))
         stood = again(swept)
         process.kill()
