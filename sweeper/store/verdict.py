@@ -5,11 +5,19 @@ from dataclasses import dataclass
 
 import msgspec
 
+from sweeper.core.incidents import DecisionKind
 from sweeper.core.result import SweepResult
 from sweeper.store.shared_record import read_record
 from sweeper.store.state import State
 
-_INPUTS = ("acknowledgements", "resolutions", "silences", "actions", "decisions", "holds")
+_INPUTS = (
+    "acknowledgements",
+    "resolutions",
+    "silences",
+    "actions",
+    "holds",
+    f"decisions WHERE kind <> '{DecisionKind.REFUSAL}'",  # a refusal only records what a sweep decided
+)
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,10 @@ def test_it_does_not_stand_once_someone_has_acted(swept, change):
 
 
 def test_it_stands_until_a_process_that_it_saw_is_killed(swept):
-    with subprocess.Popen(["codex", "600"], executable="sleep") as process, edit_state(swept.config.state_path) as state:
+    with (
+        subprocess.Popen(["codex", "600"], executable="sleep") as process,
+        edit_state(swept.config.state_path) as state,
+    ):
         verdict = load_verdict(state)
         seen = frozenset(one for one in fleet_processes() if one[0] == process.pid)
         save_verdict(state, replace(verdict, basis=replace(verdict.basis, processes=seen)))
