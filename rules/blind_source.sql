@@ -16,6 +16,9 @@ Each item names the file, the cause and the fix. If a fleet or a CLI was upgrade
 """
 resolution = "The source can be read again."
 
+[display]
+query = "sources"
+
 [settings]
 bad_lines = { default = 5, about = "The fewest unreadable lines, among a file's last 200, that count" }
 bad_share = { default = 0.05, about = "And the least share of those lines" }

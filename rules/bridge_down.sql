@@ -23,6 +23,9 @@ needs = ["bridges"]
 absorbs = ["undelivered_message", "stalled_assignment", "orphaned_claim"]
 blocks_sends = true
 
+[display]
+query = "bridges"
+
 [settings]
 calm = { default = "10m", about = "How long without a failure, and with nothing unread, ends it" }
 grace = { default = "2m", about = "How long a message may wait behind a bridge whose last failure is older than that" }

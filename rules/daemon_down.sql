@@ -18,6 +18,7 @@ For another host, run `sweeper doctor` there. If it is sweeping, mend the copy o
 resolution = "It is back, and running again."
 needs = ["daemons", "peers"]
 absorbs = ["stalled_assignment", "undelivered_message", "orphaned_claim", "lost_wake"]
+probes = true
 
 [settings]
 grace = { default = "1m", about = "How long after a fleet's last sign of life its server may fail to answer" }

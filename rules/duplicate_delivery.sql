@@ -12,6 +12,9 @@ look_alikes = [
 advice = "Nothing needs doing, unless the work was of a kind that must not be repeated."
 resolution = "It is no longer recent."
 
+[display]
+pictures = ["repeats"]
+
 [settings]
 note_for = { default = "1d", about = "How long a duplicate is shown" }
 */

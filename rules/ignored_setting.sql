@@ -17,6 +17,10 @@ A disabled agent stays down only once it has also been stopped, as `sweeper cont
 resolution = "The setting has been obeyed for a while, or was changed back."
 needs = ["restarts"]
 
+[display]
+pictures = ["depths"]
+query = "restarts"
+
 [settings]
 respawns = { default = 2, about = "How many starts of a disabled agent count" }
 calm = { default = "1d", about = "How long without another before it resolves" }

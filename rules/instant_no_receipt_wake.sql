@@ -18,6 +18,9 @@ The daemon may then replay every fire that it still has pending. Clear the pendi
 resolution = "The scheduler delivers again, or the schedule is no longer wanted."
 needs = ["undelivered_wakes"]
 
+[display]
+pictures = ["fires"]
+
 [settings]
 instant = { default = "5s", about = "A failure this soon after the fire is instant. A later one is a lost_wake" }
 grace = { default = "5m", about = "How long the prompt has to appear in the transcript. If lost_wake's grace is shorter, that rule reports it meanwhile" }

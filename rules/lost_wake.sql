@@ -20,6 +20,9 @@ resolution = "The wake was done or withdrawn, or a later one of its schedule rea
 needs = ["wakes"]
 follows_work = true
 
+[display]
+pictures = ["fires"]
+
 [settings]
 instant = { default = "5s", about = "A failure with no receipt this soon after the fire is left to instant_no_receipt_wake, if that rule reports it" }
 grace = { default = "5m", about = "How long the prompt has to appear in the transcript, and an agent to be idle without it" }

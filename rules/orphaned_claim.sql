@@ -24,6 +24,10 @@ resolution = "The claim was released, or its holder is back at work."
 needs = ["claims"]
 absorbs = ["undelivered_message", "stalled_assignment"]
 
+[display]
+pictures = ["claims"]
+query = "claims"
+
 [settings]
 idle = { default = "24h", about = "How long a task's holder may go without a turn or a comment" }
 take_over_after = { default = "6m", about = "The age at which a proven orphan of a message is re-sent; 0s for at once" }

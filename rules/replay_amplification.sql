@@ -21,6 +21,11 @@ resolution = "The replays have ended: the agent was stopped, or has since worked
 absorbs = ["stalled_assignment", "undelivered_message", "duplicate_delivery"]
 blocks_sends = true
 
+[display]
+pictures = ["depths", "repeats"]
+query = "restarts"
+agent_state = "in a replay loop"
+
 [settings]
 deliveries = { default = 3, about = "Deliveries of one message, within the window, that prove it" }
 restarts = { default = 3, about = "Watchdog restarts in a row that requeued work, to prove it; one fewer is suspected" }

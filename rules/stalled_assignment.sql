@@ -22,6 +22,7 @@ If the work is still wanted and sweeper may not send it, ask the sender to send 
 resolution = "The work was done or withdrawn."
 absorbs = ["undelivered_message"]
 follows_work = true
+waived_when_asked = ["grace"]  # an agent that asks is taking its work up again
 
 [settings]
 grace = { default = "2m", about = "How long the agent has to take the work up again by itself" }

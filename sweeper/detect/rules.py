@@ -3,21 +3,34 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import Literal
 
-from msgspec import field
+from msgspec import field, structs
 
-from sweeper.core.documents import Table, files_in, parse_toml, read_text
+from sweeper.core.documents import Table, files_in, read_text, to_document, to_shape
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Severity
 from sweeper.core.resources import builtin_folder
 from sweeper.core.times import parse_duration
 from sweeper.sources.parsing.spec import Identifier
 
+# The keys that a replacement for a built-in rule takes from that rule, unless it gives them itself.
+_INHERITED = ("probes", "waived_when_asked", "display")
+
 
 class SettingSpec(Table, kw_only=True, frozen=True):
     default: bool | int | float | str  # a string is a duration
     about: str
+
+
+class Display(Table, kw_only=True, frozen=True):
+    """Says how the pages show a rule's incidents."""
+
+    pictures: tuple[Literal["claims", "depths", "fires", "repeats"], ...] = ()
+    query: Literal["bridges", "claims", "restarts", "sources"] | None = None  # if none, the items decide
+    agent_state: str = ""  # shown on the fleet page instead of "idle" or "busy"
 
 
 class Header(Table, kw_only=True, frozen=True):
@@ -31,6 +44,9 @@ class Header(Table, kw_only=True, frozen=True):
     absorbs: tuple[str, ...] = ()  # rules whose incidents are effects of this one, where they share items
     blocks_sends: bool = False  # nothing is re-sent to an agent while it has such an incident
     follows_work: bool = False  # its items are lost work: a sender may be asked, and it closes when they are settled
+    probes: bool = False  # it rests on peers and servers, so a sweep that did not ask them closes none of its incidents
+    waived_when_asked: tuple[Identifier, ...] = ()  # durations that are 0s when an agent asks what it is owed
+    display: Display = Display()
     settings: dict[Identifier, SettingSpec] = field(default_factory=dict)
 
 
@@ -45,6 +61,15 @@ class RuleBook:
     rules: Mapping[str, Rule]
     broken: Mapping[str, str]  # by file stem: why it could not be loaded
 
+    @property
+    def headers(self) -> dict[str, Header]:
+        """Gives each rule's header. A built-in rule's stands in for that of a broken replacement."""
+        return {name: rule.header for name, rule in {**builtin_rules(), **self.rules}.items()}
+
+    @property
+    def displays(self) -> dict[str, Display]:
+        return {name: header.display for name, header in self.headers.items()}
+
 
 def find_rule_files(own_folder: Path | None, suffix: str = ".sql") -> dict[str, Path]:
     """By rule. A file of the operator's own replaces the built-in one of that name."""
@@ -57,21 +82,25 @@ def load_rules(own_folder: Path | None = None) -> RuleBook:
     rules, broken = {}, {}
     for name, path in find_rule_files(own_folder).items():
         try:
-            rules[name] = _load(path)
+            builtin = builtin_rules().get(name)
+            rules[name] = builtin if builtin and builtin.path == path else _load(path, builtin)
         except UsageError as error:
             broken[name] = str(error)
     return RuleBook(rules, broken)
 
 
-def builtin_rule(rule_id: str) -> Rule:
-    return _load(builtin_folder("rules") / f"{rule_id}.sql")
+@cache
+def builtin_rules() -> Mapping[str, Rule]:
+    return {name: _load(path, None) for name, path in find_rule_files(None).items()}
 
 
-def _load(path: Path) -> Rule:
+def _load(path: Path, replaced: Rule | None) -> Rule:
     comment = re.match(r"(\s*)/\*(.*?)\*/", read_text(path), re.DOTALL)
     if not comment:
         raise UsageError(f"{path}: does not begin with a /* header */; copy one from a built-in rule")
-    header = parse_toml(comment[1] + comment[2], Header, path)
+    text = comment[1] + comment[2]
+    document = to_document(text, path)
+    header = to_shape(document, text, Header, path)
     if header.id != path.stem:
         raise UsageError(f"{path}: its id is {header.id!r}; give the file and the id the same name")
     for name, setting in header.settings.items():
@@ -80,4 +109,8 @@ def _load(path: Path) -> Rule:
                 parse_duration(setting.default)
         except ValueError as error:
             raise UsageError(f"{path}: the default of {name}: {error}") from None
-    return Rule(header, path)
+    for name in header.waived_when_asked:
+        if name not in header.settings or not isinstance(header.settings[name].default, str):
+            raise UsageError(f"{path}: waived_when_asked names {name!r}, which is no duration in its [settings]")
+    inherited = {key: getattr(replaced.header, key) for key in _INHERITED if replaced and key not in document}
+    return Rule(structs.replace(header, **inherited), path)

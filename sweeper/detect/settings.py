@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from itertools import zip_longest
 
+from msgspec import structs
+
 from sweeper.config import Config
 from sweeper.config.agents import TABLE_NAMES_SQL, tables_of
-from sweeper.config.schema import Setting
+from sweeper.config.schema import RuleSettings, Setting
 from sweeper.core.documents import suggest
 from sweeper.core.errors import ConfigError
 from sweeper.core.incidents import Incident
 from sweeper.core.times import parse_duration
-from sweeper.detect.rules import Rule, RuleBook, builtin_rule
+from sweeper.detect.rules import Rule, RuleBook, builtin_rules
 from sweeper.model.engine import quoted
 from sweeper.model.scripts import Script
 
@@ -67,12 +69,27 @@ def thresholds(config: Config, book: RuleBook) -> str:
     }
     for column, (rule_id, name) in THRESHOLDS.items():
         own = _defaults(book.rules[rule_id]).get(name) if rule_id in book.rules else None
-        default = own if isinstance(own, str) else _defaults(builtin_rule(rule_id))[name]
+        default = own if isinstance(own, str) else _defaults(builtin_rules()[rule_id])[name]
         columns[column] = _values(config, rule_id, name, default)[1]
     # A wake that failed at once is lost as soon as either wake rule would have it so.
     columns["instant_rule_grace"] = columns["instant_grace"]
     columns["instant_grace"] = f"least({columns['instant_grace']}, {columns['wake_grace']})"
     return f"SELECT agent_id, {', '.join(f'{value} AS {column}' for column, value in columns.items())} FROM main.agents"
+
+
+def with_waits_waived(config: Config, book: RuleBook) -> Config:
+    """Sets to 0s, for every agent, each setting that a rule waives when an agent asks what it is owed."""
+    zeros = {
+        rule_id: dict.fromkeys(header.waived_when_asked, "0s")
+        for rule_id, header in book.headers.items()
+        if header.waived_when_asked
+    }
+
+    def waive(rules: RuleSettings) -> RuleSettings:
+        return {**rules, **{rule_id: {**rules.get(rule_id, {}), **values} for rule_id, values in zeros.items()}}
+
+    agents = {name: structs.replace(own, rules=waive(own.rules)) for name, own in config.agents.items()}
+    return structs.replace(config, rules=waive(config.rules), agents=agents)
 
 
 def is_enabled(config: Config, incident: Incident) -> bool:

@@ -50,7 +50,7 @@ def track(
     closed = []
     for tracked in unmatched:
         incident = tracked.incident
-        if _passed_over(tracked, view):
+        if _passed_over(tracked, view, book):
             # Not swept this time, so not judged, and not shown. A source that is no longer given at all ages out.
             if view.has_aged_out(incident):
                 closed.append(_close(tracked, [], view, book))
@@ -108,12 +108,13 @@ def _identify(tracked: Tracked, old: Incident | None, is_taken: Callable[[str], 
     return replace(tracked, incident=replace(incident, id=next(i for i in ids if not is_taken(i))))
 
 
-def _passed_over(tracked: Tracked, view: View) -> bool:
+def _passed_over(tracked: Tracked, view: View, book: RuleBook) -> bool:
     """A sweep that is given folders shares the config's state, but knows no peer and no server's address."""
-    incident = tracked.incident
-    if incident.rule == "daemon_down" and not incident.sources:
+    incident, header = tracked.incident, book.headers.get(tracked.incident.rule)
+    probes = header is not None and header.probes
+    if probes and not incident.sources:
         return not view.has_peers
-    asked = incident.rule == "daemon_down" and any(evidence.locator == "GET" for evidence in incident.evidence)
+    asked = probes and any(evidence.locator == "GET" for evidence in incident.evidence)
     # Two fleets may share a CLI's home. To sweep one says nothing of the other's agents.
     fleets = {agent_id.partition("/")[0] for agent_id in incident.agent_ids}.intersection(incident.sources)
     sources = fleets or set(incident.sources)

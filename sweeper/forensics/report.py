@@ -12,6 +12,7 @@ from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Decision
 from sweeper.core.result import Progress
 from sweeper.core.times import Clock, as_utc, show_duration, system_clock
+from sweeper.detect.rules import load_rules
 from sweeper.forensics.hosts import Host
 from sweeper.forensics.model import Model, open_model
 from sweeper.forensics.scope import Scope
@@ -73,6 +74,7 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
         host.paused,
         _arguments(host, scope),
         urls_of(host.config, ((s.name, s.path) for s in host.sources)),
+        load_rules(host.config.rules_path).displays,
     )
     activities = find_activity(model.engine, [entry.incident for entry in chosen])
     decisions, titles = index_decisions(_decisions(model)), model.titles

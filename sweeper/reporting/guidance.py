@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from sweeper.core.incidents import Action, Decision, DecisionKind, Fact, Incident, SendStatus, Severity, Status
 from sweeper.core.safe_text import visible
+from sweeper.detect.rules import Display, load_rules
 
 REMEDIES = {
     Action.RESEND: "Re-send",
@@ -33,10 +34,14 @@ class Origin:
     paused: bool = False
     arguments: tuple[str, ...] = ()  # those that point another command at the same evidence
     urls: Mapping[str, str] = field(default_factory=dict)  # of the fleets' servers, by source
+    displays: Mapping[str, Display] = field(default_factory=lambda: load_rules().displays)  # by rule
 
     @property
     def sends(self) -> bool:
         return bool(self.live and self.acting and not self.paused)
+
+    def display_of(self, incident: Incident) -> Display:
+        return self.displays.get(incident.rule, Display())
 
     def command(self, *words: str) -> str:
         """A command that looks at the same evidence."""

@@ -295,7 +295,7 @@ def _ago(moment: datetime, now: datetime) -> str:
 
 def _repeats(incident: Incident, text: str, problems: Sequence[str]) -> bool:
     """A blind source's incident quotes the problems that are listed whole at the end, and may have cut one short."""
-    if incident.rule != "blind_source":
+    if not any(item.kind == "source" for item in incident.items):
         return False
     stem = text.rstrip(".…")
     return any(problem in text or (len(stem) >= _SHORTEST_QUOTE and stem in problem) for problem in problems)

@@ -6,15 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from msgspec import structs
-
-from sweeper.config import Config
-from sweeper.config.schema import RuleSettings
 from sweeper.core.documents import suggest
 from sweeper.core.errors import UsageError
 from sweeper.core.facts import AgentFacts, WorkState
 from sweeper.core.incidents import Attempt, Item, SendStatus, Severity
 from sweeper.core.times import naive
+from sweeper.detect.settings import with_waits_waived
 from sweeper.model.engine import Engine
 from sweeper.model.facts import agent_facts, work_facts
 from sweeper.model.live.seats import is_agents_session
@@ -28,7 +25,6 @@ from sweeper.store.records import has_incident
 from sweeper.sweep.pipeline import Evaluation, Pipeline
 
 _ROOM = 8000  # characters. A CLI cuts longer hook output short, and what it cut would count as delivered.
-_STALLS = "stalled_assignment"
 _ANY_LOSS = "SELECT 1 FROM work WHERE agent_id = ? AND awaited AND proven LIMIT 1"
 _AWAITED = """
     SELECT work_id FROM work
@@ -70,7 +66,7 @@ def take_account(pipeline: Pipeline, name: str | None, folder: Path, *, starting
     here = Path(os.path.realpath(folder))
     # A session that starts below an agent's folder may be a person's own, and must not be handed its work.
     places = [here, *here.parents] if starting is None else [here]
-    pipeline = replace(pipeline, config=_without_grace(pipeline.config))
+    pipeline = replace(pipeline, config=with_waits_waived(pipeline.config, pipeline.book))
     with pipeline.model() as (engine, reports):
         agents = agent_facts(engine)
         agent = _named(agents.values(), name) if name else _working_in(engine, agents, places, starting)
@@ -99,16 +95,6 @@ def hand_over(pipeline: Pipeline, account: Account, session_id: str, emit: Calla
     emit(write_message(enclosures).text)
     save_attempts(pipeline.state, [replace(a, status=SendStatus.SENT, detail="the hook printed it") for a in intents])
     show_as_sent(pipeline.state, intents)
-
-
-def _without_grace(config: Config) -> Config:
-    """The grace is for the agent to take its work up again, which is what one that asks is doing."""
-
-    def at_once(rules: RuleSettings) -> RuleSettings:
-        return {**rules, _STALLS: {**rules.get(_STALLS, {}), "grace": "0s"}}
-
-    agents = {name: structs.replace(own, rules=at_once(own.rules)) for name, own in config.agents.items()}
-    return structs.replace(config, rules=at_once(config.rules), agents=agents)
 
 
 def _account(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, starting: str) -> Account:

@@ -17,6 +17,7 @@ from sweeper.core.errors import first_line
 from sweeper.core.incidents import Decision, Incident
 from sweeper.core.result import Coverage, SweepResult
 from sweeper.core.titles import Titles, load_titles, titles_in
+from sweeper.detect.rules import load_rules
 from sweeper.reporting.context import ReportContext, index_decisions
 from sweeper.reporting.guidance import Origin
 from sweeper.reporting.html import render_fleet, render_incident
@@ -139,7 +140,8 @@ def _update(
     arguments = ("--state", str(state.folder), *config.arguments)
     moment = () if recorded else ("--now", f"{now:%Y-%m-%dT%H:%M:%SZ}")
     urls = urls_of(config, ((source.name, Path(source.path)) for source in result.sources))
-    origin = Origin(result.host, result.live, result.acting, result.paused, (*arguments, *moment), urls)
+    displays = load_rules(config.rules_path).displays
+    origin = Origin(result.host, result.live, result.acting, result.paused, (*arguments, *moment), urls, displays)
     contexts = _contexts(listed, load_decisions(state) if recorded else (), now, origin, result.titles)
     activities = {}
     with writer.guarded():

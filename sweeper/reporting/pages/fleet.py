@@ -202,10 +202,11 @@ def _strip(host: HostView, agent: AgentHealth, incidents: list[Incident]) -> Str
             bands[first, last] = Band(first, last, incident.severity, in_prose(incident.title, host.titles))
     current = (incident.severity for incident in incidents if incident.status is Status.OPEN)
     # Between two restarts a looping agent looks idle, or busy.
-    loops = [i for i in incidents if i.status is Status.OPEN and i.rule == "replay_amplification"]
+    telling = [i for i in incidents if i.status is Status.OPEN and host.origin.display_of(i).agent_state]
     state = agent.state
-    if loops and state in ("idle", "busy"):
-        state = "in a replay loop" if loops[0].certainty == "proven" else "maybe in a replay loop"
+    if telling and state in ("idle", "busy"):
+        told = host.origin.display_of(telling[0]).agent_state
+        state = told if telling[0].certainty == "proven" else f"maybe {told}"
     ordered = sorted(bands.values(), key=lambda band: band.severity.rank)
     return Strip(agent, ordered, max(current, key=lambda severity: severity.rank, default=None), state)
 

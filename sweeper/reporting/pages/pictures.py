@@ -1,7 +1,6 @@
-"""The picture that fits an incident's rule. Any other rule, a user's included, has the swim lanes alone."""
+"""Draws the pictures that the header of an incident's rule names."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import groupby
@@ -61,7 +60,8 @@ class Life:
 
 
 def pictures_for(context: ReportContext) -> list[Picture]:
-    drawn = (draw(context, context.activity or Activity()) for draw in _BY_RULE.get(context.incident.rule, ()))
+    names = context.origin.display_of(context.incident).pictures
+    drawn = (_PICTURES[name](context, context.activity or Activity()) for name in names)
     return [picture for picture in drawn if picture.parts]
 
 
@@ -122,11 +122,4 @@ def _life(claim: Claim, context: ReportContext) -> Life:
     return Life(claim, stations)
 
 
-_BY_RULE: dict[str, tuple[Callable[[ReportContext, Activity], Picture], ...]] = {
-    "duplicate_delivery": (_repeats,),
-    "ignored_setting": (_depths,),
-    "instant_no_receipt_wake": (_grids,),
-    "lost_wake": (_grids,),
-    "orphaned_claim": (_lives,),
-    "replay_amplification": (_depths, _repeats),
-}
+_PICTURES = {"claims": _lives, "depths": _depths, "fires": _grids, "repeats": _repeats}

@@ -34,14 +34,14 @@ def reproducing_command(context: ReportContext) -> str:
 
 def _choose(context: ReportContext, activity: Activity) -> str:
     """By what the model still holds, so that the query has rows to give."""
-    rule, kinds = context.incident.rule, {mark.kind for mark in activity.marks}
+    wanted, kinds = context.origin.display_of(context.incident).query, {mark.kind for mark in activity.marks}
     subjects = {lane.id for lane in activity.lanes if lane.subject}
     restarted = any(mark.kind == "restart" and mark.lane in subjects for mark in activity.marks)
     choices = {
-        "sources": rule == "blind_source" and not context.incident.closed_at and context.incident.sources,
-        "claims": rule == "orphaned_claim" and activity.claims,
-        "bridges": rule == "bridge_down" and subjects and not context.incident.closed_at,
-        "restarts": rule in ("replay_amplification", "ignored_setting") and restarted,
+        "sources": wanted == "sources" and not context.incident.closed_at and context.incident.sources,
+        "claims": wanted == "claims" and activity.claims,
+        "bridges": wanted == "bridges" and subjects and not context.incident.closed_at,
+        "restarts": wanted == "restarts" and restarted,
         "waits": "wait" in kinds,
         "work": not all(work.stored for work in activity.work),
         "messages": activity.work,
