@@ -27,21 +27,29 @@ active_for = { default = "7d", about = "A file that has not changed for this lon
 */
 
 CREATE TABLE troubles AS
-SELECT source, p.problem, coalesce(p.evidence, cite({file: path, locator: ''}, NULL, p.problem)) AS evidence
-FROM (SELECT source, path, unnest(problems) AS p FROM sources)
+-- What the readers and the parser met, such as a missing folder or table.
+WITH reported AS (SELECT source, path, unnest(problems) AS p FROM sources),
+active AS (
+    SELECT f.*, f.recent_bad_lines >= greatest(d.bad_lines, d.bad_share * f.recent_lines, 1) AS is_damaged,
+           f.known_lines = 0 AND f.lines >= d.unknown_lines AS is_unknown
+    FROM files f, defaults d WHERE f.present AND (NOT is_live() OR f.modified_at > sweep_now() - d.active_for)
+),
+-- A stray bad line is not enough: it puts only its own turn in doubt.
+damaged AS (
+    SELECT source, path, last_bad_line, path || ': ' || recent_bad_lines || ' of its last ' || recent_lines
+               || ' lines cannot be read; find what is damaging it, or move it away' AS problem
+    FROM active WHERE is_damaged
+),
+-- After an upgrade, a file may be sound and still say nothing that the parser knows.
+unknown_format AS (
+    SELECT source, path, last_bad_line, path || ': none of its ' || lines
+               || ' lines is in a format that sweeper knows; mend the parser, or move the file away' AS problem
+    FROM active WHERE is_unknown AND is_damaged IS NOT TRUE
+)
+SELECT source, p.problem, coalesce(p.evidence, cite({file: path, locator: ''}, NULL, p.problem)) AS evidence FROM reported
 UNION ALL
 SELECT source, problem, cite({file: path, locator: 'line ' || greatest(last_bad_line, 1)}, NULL, problem)
-FROM (
-    SELECT f.source, f.path, f.last_bad_line, CASE
-        WHEN f.recent_bad_lines >= greatest(d.bad_lines, d.bad_share * f.recent_lines, 1) THEN
-            f.path || ': ' || f.recent_bad_lines || ' of its last ' || f.recent_lines
-                || ' lines cannot be read; find what is damaging it, or move it away'
-        WHEN f.known_lines = 0 AND f.lines >= d.unknown_lines THEN
-            f.path || ': none of its ' || f.lines
-                || ' lines is in a format that sweeper knows; mend the parser, or move the file away'
-    END AS problem
-    FROM files f, defaults d WHERE f.present AND (NOT is_live() OR f.modified_at > sweep_now() - d.active_for)
-) WHERE problem IS NOT NULL;
+FROM (FROM damaged UNION ALL FROM unknown_format) WHERE problem IS NOT NULL;
 
 CREATE TABLE items AS SELECT source AS key, source || '/' || left(md5(problem), 8) AS id, 'source' AS kind,
     problem AS text FROM troubles;

@@ -24,14 +24,20 @@ patience = { default = "30m", about = "How long an approval or a question may wa
 CREATE TABLE unanswered AS
 SELECT w.* FROM waits w JOIN settings s USING (agent_id) WHERE ended_at IS NULL AND since <= sweep_now() - s.patience;
 
+-- The work of the turn that is waiting, and what is queued behind it. A failed handover is a loss of its own.
 CREATE TABLE held_up AS
-SELECT m.* FROM messages m JOIN agents a USING (agent_id)
-LEFT JOIN turns t ON t.agent_id = m.agent_id AND t.turn_id = m.last_turn_id
-WHERE m.agent_id IN (SELECT agent_id FROM unanswered) AND m.purpose NOT IN ('sweeper', 'automatic')
-  AND CASE m.fate WHEN 'running' THEN t.superseded_at IS NULL
-                  WHEN 'unseen' THEN m.waits_for IS NULL AND m.held IS DISTINCT FROM 'claimed'
-                      AND coalesce(m.handover, '') NOT IN ('failed', 'dropped')
-                                     AND (m.unread OR m.sent_at >= a.blocked_since OR m.queued_turn_id IS NOT NULL) END;
+WITH unfinished AS (
+    SELECT m.agent_id, m.message_id, m.body, m.sender, m.sent_at, m.fate, m.evidence,
+           m.fate = 'running' AND t.superseded_at IS NULL AS in_that_turn,
+           m.fate = 'unseen' AND m.waits_for IS NULL AND m.held IS DISTINCT FROM 'claimed'
+               AND coalesce(m.handover, '') NOT IN ('failed', 'dropped')
+               AND (m.unread OR m.sent_at >= a.blocked_since OR m.queued_turn_id IS NOT NULL) AS behind_that_turn
+    FROM messages m JOIN agents a USING (agent_id)
+    LEFT JOIN turns t ON t.agent_id = m.agent_id AND t.turn_id = m.last_turn_id
+    WHERE m.agent_id IN (SELECT agent_id FROM unanswered) AND m.fate IN ('running', 'unseen')
+      AND m.purpose NOT IN ('sweeper', 'automatic')
+)
+FROM unfinished WHERE in_that_turn OR behind_that_turn;
 
 CREATE TABLE items AS
 SELECT agent_id AS key, wait_id AS id, 'wait' AS kind, text, NULL AS sender, since AS "time",

@@ -19,6 +19,7 @@ pictures = ["repeats"]
 note_for = { default = "1d", about = "How long a duplicate is shown" }
 */
 
+-- 1. A message that the fleet delivered more than once.
 CREATE TABLE doubled AS
 SELECT m.agent_id, m.agent, m.message_id, m.sender, m.body, m.sent_at, m.deliveries,
        min(d.delivered_at) AS since, max(d.delivered_at) AS last_at
@@ -26,6 +27,7 @@ FROM messages m JOIN deliveries d USING (message_id) JOIN settings s ON s.agent_
 WHERE d.number > 1 AND d.delivered_at > sweep_now() - s.note_for AND m.purpose NOT IN ('sweeper', 'automatic')
 GROUP BY ALL;
 
+-- 2. A wake that sweeper re-sent and the fleet replayed too. If either turn died, the second was needed.
 -- A re-send holds the wake's prompt, so its own turn shows a replay only if the fleet says that it made one.
 CREATE TABLE replayed AS
 WITH both_ways AS (

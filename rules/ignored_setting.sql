@@ -26,26 +26,35 @@ respawns = { default = 2, about = "How many starts of a disabled agent count" }
 calm = { default = "1d", about = "How long without another before it resolves" }
 */
 
+-- Restarts from before a setting was changed do not count: they are often why it was changed.
 CREATE TABLE breaches AS
-SELECT r.*, a.system AS own_system, a.evidence AS setting_evidence, s.respawns, s.calm, b.setting, agent_id || ' ' || b.setting AS key
-FROM restarts r JOIN agents a USING (agent_id)
-JOIN settings s USING (agent_id), (VALUES ('watchdog'), ('enabled')) b(setting)
-WHERE CASE b.setting
-    WHEN 'watchdog' THEN r.cause = 'watchdog' AND r.earliest >= a.watchdog_off_since
-    ELSE r.came_back AND r.earliest >= a.disabled_since END;
+WITH unwanted_kills AS (
+    SELECT agent_id, r.earliest, r.latest, r.evidence, r.agent, 'watchdog' AS setting
+    FROM restarts r JOIN agents a USING (agent_id) WHERE r.cause = 'watchdog' AND r.earliest >= a.watchdog_off_since
+),
+unwanted_starts AS (
+    SELECT agent_id, r.earliest, r.latest, r.evidence, r.agent, 'enabled' AS setting
+    FROM restarts r JOIN agents a USING (agent_id) WHERE r.came_back AND r.earliest >= a.disabled_since
+)
+SELECT agent_id || ' ' || setting AS key, b.*, a.system, a.evidence AS setting_evidence, s.respawns, s.calm
+FROM (FROM unwanted_kills UNION ALL FROM unwanted_starts) b JOIN agents a USING (agent_id) JOIN settings s USING (agent_id);
 
 CREATE TABLE findings AS
-SELECT key, agent_id, true AS proven, min(earliest) AS since,
-       CASE WHEN count(latest) = count(*) THEN max(latest) ELSE sweep_now() END AS last_at,
-       CASE setting WHEN 'watchdog' THEN 'The watchdog restarted ' || any_value(agent) || ' '
-            || counted(count(*), 'time') || ', though set not to'
-                    ELSE any_value(agent) || ' is disabled, and was started ' || counted(count(*), 'time')
-                        || ' all the same' END AS title,
+WITH recent AS (
+    -- A restart with no anchor after it may have happened just now.
+    SELECT key, agent_id, setting, system, respawns, any_value(agent) AS agent, count(*) AS times, min(earliest) AS since,
+           CASE WHEN count(latest) = count(*) THEN max(latest) ELSE sweep_now() END AS last_at
+    FROM breaches GROUP BY key, agent_id, setting, system, respawns
+    HAVING last_at > sweep_now() - any_value(calm)
+)
+SELECT key, agent_id, true AS proven, since, last_at,
+       CASE setting
+           WHEN 'watchdog' THEN 'The watchdog restarted ' || agent || ' ' || counted(times, 'time') || ', though set not to'
+           ELSE agent || ' is disabled, and was started ' || counted(times, 'time') || ' all the same' END AS title,
        'The setting does not hold, so do not rely on it.' AS reason,
-       [{label: 'To stop it', value: CASE WHEN setting = 'enabled' AND any_value(own_system) = 'pinkybot'
-                                          THEN 'sweeper contain ' || say_word(any_value(agent)) || ' --act' END}] AS facts
-FROM breaches GROUP BY key, agent_id, setting
-HAVING (setting = 'watchdog' OR count(*) >= any_value(respawns)) AND last_at > sweep_now() - any_value(calm);
+       [{label: 'To stop it', value: CASE WHEN setting = 'enabled' AND system = 'pinkybot'
+                                          THEN 'sweeper contain ' || say_word(agent) || ' --act' END}] AS facts
+FROM recent WHERE setting = 'watchdog' OR times >= respawns;
 
 CREATE TABLE proofs AS
 SELECT key, setting_evidence AS evidence, 'The setting' AS note FROM breaches

@@ -35,44 +35,57 @@ suspect_after = { default = "6m", about = "The age at which any other claim on a
 grace = { default = "2m", about = "How long work may wait behind a dead session's lock" }
 */
 
+-- The claims that still stand. One that a person holds has no registered agent, and is left out.
 CREATE TABLE standing AS
-SELECT c.*, s.* EXCLUDE (agent_id), a.disabled_since, a.evidence AS agent_evidence,
+SELECT c.*, s.* EXCLUDE (agent_id), a.disabled_since, a.passive, a.ready, a.evidence AS agent_evidence,
        greatest(c.claimed_at, c.touched_at, a.last_active_at) AS last_life_at
 FROM claims c JOIN agents a USING (agent_id) JOIN settings s USING (agent_id)
 WHERE c.released_at IS NULL AND a.registered;
 
+-- 1. A task whose holder is disabled, or shows no life. A restart does not count: the claim is meant to outlive it.
 CREATE TABLE tasks AS
 SELECT agent_id AS key, * FROM standing
 WHERE kind = 'task' AND (disabled_since IS NOT NULL OR last_life_at <= sweep_now() - idle);
 
--- The fleet still delivers a claimed row when it frees it, so any copy sent meanwhile makes two.
+-- 2. A queued message that a server claimed and did not send.
 CREATE TABLE rows_held AS
-SELECT c.claim_id AS key, c.*, m.body, m.sender, m.sent_at, c.owner_gone IS NOT NULL AS proven,
-       (SELECT arg_min(r.evidence, r.sent_at) FROM messages r
-        WHERE r.agent_id = m.agent_id AND r.sent_at >= c.claimed_at AND r.message_id <> m.message_id
-          AND r.fate <> 'withdrawn'
-          AND squash(r.body) = squash(m.body)) AS copy,
-       coalesce(w.state = 'lost', false) AS overdue, coalesce(w.proven, false) AS may_go
-FROM standing c JOIN messages m USING (message_id) LEFT JOIN work w ON w.work_id = m.message_id
-WHERE c.kind = 'queue' AND c.disabled_since IS NULL
-  AND (c.owner_gone IS NOT NULL OR c.claimed_at <= sweep_now() - suspect_after);
+WITH held AS (
+    SELECT c.claim_id AS key, c.*, c.owner_gone IS NOT NULL AS proven, m.body, m.sender, m.sent_at,
+           m.agent_id AS recipient_id
+    FROM standing c JOIN messages m USING (message_id)
+    WHERE c.kind = 'queue' AND c.disabled_since IS NULL
+      AND (c.owner_gone IS NOT NULL OR c.claimed_at <= sweep_now() - suspect_after)
+),
+-- The fleet still delivers a claimed row when it frees it, so any copy sent meanwhile makes two.
+copies AS (
+    SELECT h.key, arg_min(r.evidence, r.sent_at) AS copy
+    FROM held h JOIN messages r ON r.agent_id = h.recipient_id AND squash(r.body) = squash(h.body)
+    WHERE r.sent_at >= h.claimed_at AND r.message_id <> h.message_id AND r.fate <> 'withdrawn'
+    GROUP BY h.key
+),
+lost AS (SELECT work_id AS message_id, proven FROM work WHERE state = 'lost')
+SELECT h.*, copy, w.message_id IS NOT NULL AS overdue, coalesce(w.proven, false) AS may_go
+FROM held h LEFT JOIN copies USING (key) LEFT JOIN lost w ON w.message_id = h.message_id;
 
+-- 3. The lock of a dead session. With nothing unread behind it, or an agent that is ready anyway, it is only litter.
 CREATE TABLE locks AS
 SELECT agent_id || ' lock' AS key, * FROM standing c
 WHERE kind = 'lock' AND owner_gone IS NOT NULL AND coalesce(owner_gone_at <= sweep_now() - grace, true)
-  AND EXISTS (
-      FROM messages m JOIN agents a USING (agent_id)
-      WHERE m.agent_id = c.agent_id AND m.unread AND m.sent_at <= sweep_now() - c.grace AND NOT a.passive
-        AND NOT a.ready)
+  AND NOT passive AND NOT ready
+  AND EXISTS (FROM messages m WHERE m.agent_id = c.agent_id AND m.unread AND m.sent_at <= sweep_now() - c.grace)
 QUALIFY row_number() OVER (PARTITION BY agent_id ORDER BY owner_gone_at DESC, ref) = 1;
 
+-- What is unread, and what the dead session had in hand or was handed shortly before it died.
 CREATE TABLE behind_locks AS
-SELECT l.key, m.* FROM locks l JOIN messages m USING (agent_id)
+SELECT l.key, m.message_id, m.body, m.sender, m.sent_at, m.unread, m.evidence
+FROM locks l JOIN messages m USING (agent_id)
 WHERE m.purpose <> 'automatic' AND m.message_id NOT IN (SELECT work_id FROM work WHERE stage = 'closed')
-  AND (m.unread OR m.fate IN ('died', 'running') OR (
-    m.fate = 'unseen' AND m.handover = 'handed' AND m.purpose = 'work'
-    AND m.handed_at >= coalesce(l.owner_gone_at, l.last_life_at) - INTERVAL 1 HOUR));
+  AND (m.unread
+       OR m.fate IN ('died', 'running')
+       OR (m.fate = 'unseen' AND m.handover = 'handed' AND m.purpose = 'work'
+           AND m.handed_at >= coalesce(l.owner_gone_at, l.last_life_at) - INTERVAL 1 HOUR));
 
+-- Only a claimed row is ever owed. A task is for a person to release, and an inbox is read by the next session.
 CREATE TABLE items AS
 SELECT key, claim_id AS id, 'claim' AS kind, title AS text, requester AS sender, claimed_at AS "time",
        'task #' || ref || ' is still in progress' AS note, false AS owed
@@ -90,44 +103,62 @@ SELECT key, message_id, 'message', body, sender, sent_at,
 FROM behind_locks;
 
 CREATE TABLE findings AS
-SELECT key, agent_id, count(disabled_since) > 0 AS proven, coalesce(min(disabled_since), max(last_life_at)) AS since,
-       any_value(agent) || ' holds ' || counted(count(*), 'task') || ' and '
-           || CASE WHEN proven THEN 'is disabled'
-                   ELSE 'has shown no life for ' || say_span(sweep_now() - max(last_life_at)) END AS title,
-       'Whether to release a claim is for a person to say.' AS reason,
-       [{label: 'Waiting', value: say_names(list(requester))},
-        {label: 'Last sign of life', value: say_time(max(last_life_at))},
-        {label: 'To release', value: string_agg(release_fix, '; ' ORDER BY claimed_at)}] AS facts
-FROM tasks GROUP BY key, agent_id
-UNION ALL BY NAME
-SELECT key, agent_id, proven, claimed_at AS since, greatest(claimed_at, owner_gone_at, copy.time) AS last_at,
-       CASE WHEN copy IS NOT NULL THEN 'A message to ' || agent || ' is about to be delivered twice: '
-                || 'it was sent again while still claimed'
-            WHEN proven THEN 'A message to ' || agent || ' is stuck: ' || say_briefly(owner_gone)
-            ELSE 'A message to ' || agent || ' has been claimed for ' || say_span(sweep_now() - claimed_at)
-                || ' and not sent' END AS title,
-       CASE WHEN proven AND copy IS NULL AND NOT overdue THEN 'wait' ELSE 'notify' END AS action,
-       CASE WHEN copy IS NOT NULL THEN 'Delete the row'
-                || coalesce(' before ' || say_time(CASE WHEN frees_at > sweep_now() THEN frees_at END), ' now')
-                || ', or the fleet will deliver it too.'
-            WHEN proven THEN 'The fleet frees and delivers it by itself at about ' || say_time(frees_at)
-                || '. A copy sent by hand would double it.'
-            ELSE 'The server that holds it may still be sending it, and only proven loss is re-sent.' END AS reason,
-       [{label: 'Waiting', value: sender},
-        {label: 'Claimed', value: say_time(claimed_at)},
-        {label: 'Due to be freed', value: say_time(frees_at)},
-        {label: 'To delete the row', value: release_fix}] AS facts
-FROM rows_held
-UNION ALL BY NAME
-SELECT key, l.agent_id, true AS proven, coalesce(owner_gone_at, min(sent_at)) AS since,
-       greatest(owner_gone_at, max(sent_at)) AS last_at,
-       'The session that holds ' || l.agent || ' is dead: ' || say_briefly(owner_gone) AS title,
-       'Start the agent again. What is unread then arrives by itself, so nothing is sent meanwhile.' AS reason,
-       [{label: 'Waiting', value: say_names(list(sender))},
-        {label: 'Lock', value: l.ref || ', held by ' || owner},
-        {label: 'To release', value: release_fix}] AS facts
-FROM locks l JOIN behind_locks m USING (key)
-GROUP BY key, l.agent_id, l.agent, l.ref, owner, owner_gone, owner_gone_at, release_fix;
+WITH idle_holders AS (
+    -- Silence alone is only a suspicion: a task may take days.
+    SELECT key, agent_id, count(disabled_since) > 0 AS proven, coalesce(min(disabled_since), max(last_life_at)) AS since,
+           any_value(agent) || ' holds ' || counted(count(*), 'task') || ' and '
+               || CASE WHEN proven THEN 'is disabled'
+                       ELSE 'has shown no life for ' || say_span(sweep_now() - max(last_life_at)) END AS title,
+           'Whether to release a claim is for a person to say.' AS reason,
+           [{label: 'Waiting', value: say_names(list(requester))},
+            {label: 'Last sign of life', value: say_time(max(last_life_at))},
+            {label: 'To release', value: string_agg(release_fix, '; ' ORDER BY claimed_at)}] AS facts
+    FROM tasks GROUP BY key, agent_id
+),
+-- A claimed row is in one of three states. Someone has sent a copy, and only deleting the row stops the double:
+doubled_rows AS (
+    SELECT key, 'notify' AS action,
+           'A message to ' || agent || ' is about to be delivered twice: it was sent again while still claimed' AS title,
+           'Delete the row' || coalesce(' before ' || say_time(CASE WHEN frees_at > sweep_now() THEN frees_at END), ' now')
+               || ', or the fleet will deliver it too.' AS reason
+    FROM rows_held WHERE copy IS NOT NULL
+),
+-- Its server is gone, and the fleet has until it is overdue to free it:
+stuck_rows AS (
+    SELECT key, CASE WHEN overdue THEN 'notify' ELSE 'wait' END AS action,
+           'A message to ' || agent || ' is stuck: ' || say_briefly(owner_gone) AS title,
+           'The fleet frees and delivers it by itself at about ' || say_time(frees_at)
+               || '. A copy sent by hand would double it.' AS reason
+    FROM rows_held WHERE copy IS NULL AND proven
+),
+-- Or its server is still running, and may only be slow.
+slow_rows AS (
+    SELECT key, 'notify' AS action,
+           'A message to ' || agent || ' has been claimed for ' || say_span(sweep_now() - claimed_at)
+               || ' and not sent' AS title,
+           'The server that holds it may still be sending it, and only proven loss is re-sent.' AS reason
+    FROM rows_held WHERE copy IS NULL AND NOT proven
+),
+claimed_rows AS (
+    SELECT said.*, agent_id, proven, claimed_at AS since, greatest(claimed_at, owner_gone_at, copy.time) AS last_at,
+           [{label: 'Waiting', value: sender},
+            {label: 'Claimed', value: say_time(claimed_at)},
+            {label: 'Due to be freed', value: say_time(frees_at)},
+            {label: 'To delete the row', value: release_fix}] AS facts
+    FROM (FROM doubled_rows UNION ALL FROM stuck_rows UNION ALL FROM slow_rows) said JOIN rows_held USING (key)
+),
+dead_sessions AS (
+    SELECT key, agent_id, true AS proven, coalesce(owner_gone_at, min(sent_at)) AS since,
+           greatest(owner_gone_at, max(sent_at)) AS last_at,
+           'The session that holds ' || agent || ' is dead: ' || say_briefly(owner_gone) AS title,
+           'Start the agent again. What is unread then arrives by itself, so nothing is sent meanwhile.' AS reason,
+           [{label: 'Waiting', value: say_names(list(sender))},
+            {label: 'Lock', value: ref || ', held by ' || owner},
+            {label: 'To release', value: release_fix}] AS facts
+    FROM locks JOIN behind_locks USING (key)
+    GROUP BY key, agent_id, agent, ref, owner, owner_gone, owner_gone_at, release_fix
+)
+FROM idle_holders UNION ALL BY NAME FROM claimed_rows UNION ALL BY NAME FROM dead_sessions;
 
 CREATE TABLE proofs AS
 SELECT key, evidence, 'The claim' AS note FROM tasks

@@ -26,18 +26,23 @@ silence = { default = "30m", about = "How long a turn that has no message in han
 */
 
 CREATE TABLE missing AS
+WITH lost AS (SELECT *, true AS is_lost FROM work WHERE awaited AND loss IN ('undelivered', 'stranded')),
+-- Nothing speaks against these but the silence of a transcript that is not there.
+in_gaps AS (
+    SELECT *, false AS is_lost FROM work w
+    WHERE stage = 'unseen' AND (awaited AND loss IN ('undelivered', 'stranded')) IS NOT TRUE
+      AND EXISTS (FROM transcript_gaps g WHERE g.agent_id = w.agent_id AND given_at > g.since AND given_at <= g.until)
+)
+-- What is proven is kept apart from what is not, which would hold its re-send back.
 SELECT w.*, m.unread, m.held, m.handover_evidence, m.queue_evidence, a.hindrance, a.error,
        m.origin IS NOT NULL OR NOT m.untraced AS has_text, stage = 'unseen' AS unjudged,
        state <> 'lost' AND NOT unjudged AS recovering,
        w.agent_id || CASE WHEN proven THEN '' WHEN unjudged THEN ' (no transcript)' WHEN failed THEN ' (in doubt)'
                           ELSE ' (suspected)' END AS key
-FROM work w JOIN messages m ON m.message_id = work_id
+FROM (FROM lost UNION ALL FROM in_gaps) w JOIN messages m ON m.message_id = work_id
 JOIN agents a ON a.agent_id = w.agent_id JOIN settings s ON s.agent_id = w.agent_id
 WHERE greatest(given_at, lost_at) <= sweep_now() - s.grace
-  AND ((awaited AND loss IN ('undelivered', 'stranded'))
-       -- Nothing speaks against it but the silence of a transcript that is not there.
-       OR (unjudged AND NOT m.untraced AND EXISTS (
-           FROM transcript_gaps g WHERE g.agent_id = w.agent_id AND given_at > g.since AND given_at <= g.until)));
+  AND (is_lost OR NOT m.untraced);
 
 CREATE TABLE items AS
 SELECT key, work_id AS id, text, sender, given_at AS "time", concat_ws('; ', note, doubt_note) AS note,
@@ -45,26 +50,40 @@ SELECT key, work_id AS id, text, sender, given_at AS "time", concat_ws('; ', not
 FROM missing;
 
 CREATE TABLE findings AS
-SELECT key, agent_id, bool_and(proven) AS proven, min(given_at) AS since, max(given_at) AS last_at,
-       CASE WHEN bool_and(unjudged) THEN 'info' END AS severity,
-       CASE WHEN count(*) = 1 THEN 'A message' ELSE count(*) || ' messages' END || ' from ' || say_few(list(sender))
-           || CASE WHEN bool_and(unjudged) THEN ' cannot be followed to '
-                   WHEN bool_and(unread) THEN CASE WHEN count(*) = 1 THEN ' has' ELSE ' have' END || ' not reached '
-                   WHEN bool_and(failed) THEN ' never reached ' ELSE ' may never have reached ' END || any_value(agent)
-           || ': ' || say_briefly(arg_max(note, (NOT recovering, given_at))) AS title,
-       CASE WHEN bool_and(recovering) THEN 'wait' WHEN bool_and(unjudged) THEN 'none' ELSE 'notify' END AS action,
-       CASE WHEN bool_and(recovering) THEN 'It is being delivered again. This resolves when that turn completes.'
-            WHEN bool_and(unjudged) THEN 'If that transcript is in another folder, add the folder to the sources.'
-            WHEN any_value(hindrance) IN ('disabled', 'stopped')
-                THEN 'The agent is ' || any_value(hindrance) || ', and the sender may not know.'
-            WHEN any_value(hindrance) = 'unreachable' THEN 'The agent cannot take it: ' || any_value(error) || '.'
-            WHEN bool_or(unread AND held IS NULL) THEN 'It is still in the inbox, so a re-send could double it.'
-            WHEN bool_and(proven) THEN 'The fleet has no text of it to send again, so tell the agent yourself.'
-            ELSE 'Nothing proves that it is lost, and only proven loss is re-sent.' END AS reason,
-       [{label: 'Waiting', value: say_names(list(sender))}, {label: 'Oldest sent', value: say_time(min(given_at))},
-        {label: 'Doubt', value: say_names(list(doubt))},
-        {label: 'Cause for doubt', value: arg_min(left(doubt_evidence.excerpt, 200), given_at)}] AS facts
-FROM missing GROUP BY key, agent_id;
+WITH worded AS (
+    SELECT key, agent_id, bool_and(proven) AS proven, min(given_at) AS since, max(given_at) AS last_at,
+           bool_and(unjudged) AS unjudged, bool_and(recovering) AS recovering, list(sender) AS senders,
+           list(doubt) AS doubts, arg_min(left(doubt_evidence.excerpt, 200), given_at) AS cause_for_doubt,
+           CASE WHEN count(*) = 1 THEN 'A message' ELSE count(*) || ' messages' END AS what,
+           CASE WHEN bool_and(unjudged) THEN ' cannot be followed to '
+                WHEN bool_and(unread) THEN CASE WHEN count(*) = 1 THEN ' has' ELSE ' have' END || ' not reached '
+                WHEN bool_and(failed) THEN ' never reached ' ELSE ' may never have reached ' END AS verb,
+           any_value(agent) AS agent, arg_max(note, (NOT recovering, given_at)) AS how,
+           -- Why nothing is re-sent. The first that applies is given.
+           CASE WHEN bool_and(recovering) THEN 'It is being delivered again. This resolves when that turn completes.'
+           END AS if_recovering,
+           CASE WHEN bool_and(unjudged) THEN 'If that transcript is in another folder, add the folder to the sources.'
+           END AS if_unjudged,
+           CASE WHEN any_value(hindrance) IN ('disabled', 'stopped')
+                THEN 'The agent is ' || any_value(hindrance) || ', and the sender may not know.' END AS if_stopped,
+           CASE WHEN any_value(hindrance) = 'unreachable'
+                THEN coalesce('The agent cannot take it: ' || any_value(error) || '.', '') END AS if_unreachable,
+           CASE WHEN bool_or(unread AND held IS NULL) THEN 'It is still in the inbox, so a re-send could double it.'
+           END AS if_unread,
+           CASE WHEN bool_and(proven) THEN 'The fleet has no text of it to send again, so tell the agent yourself.'
+           END AS if_textless
+    FROM missing GROUP BY key, agent_id
+)
+SELECT key, agent_id, proven, since, last_at, CASE WHEN unjudged THEN 'info' END AS severity,
+       what || ' from ' || say_few(senders) || verb || agent || ': ' || say_briefly(how) AS title,
+       CASE WHEN recovering THEN 'wait' WHEN unjudged THEN 'none' ELSE 'notify' END AS action,
+       coalesce(if_recovering, if_unjudged, if_stopped, if_unreachable, if_unread, if_textless,
+                'Nothing proves that it is lost, and only proven loss is re-sent.') AS reason,
+       [{label: 'Waiting', value: say_names(senders)},
+        {label: 'Oldest sent', value: say_time(since)},
+        {label: 'Doubt', value: say_names(doubts)},
+        {label: 'Cause for doubt', value: cause_for_doubt}] AS facts
+FROM worded;
 
 CREATE TABLE proofs AS
 SELECT key, evidence, 'The fleet accepted it' AS note FROM missing
