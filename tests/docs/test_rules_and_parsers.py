@@ -67,7 +67,7 @@ def test_every_key_and_column_of_a_rule_is_explained():
         Path(rules.__file__).with_name("findings.sql").read_text(),
     )
     assert {"title", "owed", "evidence"} <= set(columns)
-    names = {*keys(rules.Header), *keys(rules.SettingSpec), *columns} - {"label", "value"}
+    names = {*keys(rules.Header), *keys(rules.Display), *keys(rules.SettingSpec), *columns} - {"label", "value"}
     assert missing(names, section(RULES, "The rule file")) == []
 
 
