@@ -20,6 +20,7 @@ def private_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(home))
         patch.setenv("TMUX_TMPDIR", str(home))
+        patch.setenv("MAILTO", "")
         programs = tmp_path_factory.mktemp("programs")
         (programs / "crontab").write_text("#!/bin/sh\necho 'no crontab for you' >&2\nexit 1\n")
         (programs / "crontab").chmod(0o755)

@@ -11,7 +11,7 @@ import typer
 from msgspec.structs import asdict, replace
 
 from sweeper.config import Config, SourceConfig, default_config_path, default_state_path, load_config
-from sweeper.config.schema import NamedConfig
+from sweeper.config.schema import GivenFolder, NamedConfig
 from sweeper.core.errors import ConfigError, StateError, UsageError
 from sweeper.store.heartbeat import read_heartbeat, written_here
 from sweeper.store.state import is_unswept, read_state
@@ -107,7 +107,7 @@ def configure_sources(
                 f"{find_config(None)}: also names {left_out[0]}, and to act on part of a fleet would misjudge it; "
                 "give no folders, or all of them"
             )
-        sources = tuple(configured.get(path) or SourceConfig(path=path) for path in given)
+        sources = tuple(GivenFolder(**asdict(configured.get(path) or SourceConfig(path=path))) for path in given)
         config = replace(config, source=sources, peer=())
     if not config.source and not config.peer:
         raise UsageError(

@@ -42,6 +42,9 @@ def sweep(
     quiet: Annotated[
         bool, typer.Option("--quiet", "-q", help="Print only what changed since the last quiet sweep. For cron.")
     ] = False,
+    mail: Annotated[
+        bool, typer.Option("--mail", help="With --quiet: mail what needs a person at once, to whom cron would mail it.")
+    ] = False,
 ) -> None:
     """Find lost work, write a report for each incident, and with --act re-send it.
 
@@ -58,6 +61,8 @@ def sweep(
 
     if quiet and as_json:
         raise UsageError("--quiet cannot be used with --json, which always prints the whole sweep; drop one of them")
+    if mail and not quiet:
+        raise UsageError("--mail sends what --quiet would print; add --quiet, or drop --mail")
     as_of = None if now is None else parse_flag("--now", now, parse_time)
     patience = None if wait is None else parse_flag("--wait", wait, parse_duration)
     load = partial(configure_sources, config_file, state, paths or [], act=act, copy=bool(as_of))
@@ -76,7 +81,7 @@ def sweep(
         for latest in rounds:
             result = latest.after(result) if result else latest
             if quiet:
-                tell_changes(latest, Console())
+                tell_changes(latest, Console(), mail=mail and latest.acting)  # one that does not act ends at once
     assert result
     if as_json:
         print(sweep_json(result))

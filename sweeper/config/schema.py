@@ -34,6 +34,10 @@ class SourceConfig(Table, kw_only=True, frozen=True):
     key_file: str | None = None
 
 
+class GivenFolder(SourceConfig, kw_only=True, frozen=True):
+    """A source that was named on the command line."""
+
+
 class PeerConfig(Table, kw_only=True, frozen=True):
     state: Path  # another host's state folder, mounted or copied
     host: Name | None = None  # its own sweeps' name for it when left out

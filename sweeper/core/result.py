@@ -106,6 +106,7 @@ class SweepResult:
     full_look_at: datetime | None = None  # set if a glance found nothing new, and so that look's incidents stand
     coverage: Coverage = Coverage()
     titles: dict[str, str] = field(default_factory=dict)  # by name, for the agents whose names are ids
+    undone: tuple[str, ...] = ()  # the ids of the proven losses that expired, with work that may still be undone
 
     def after(self, earlier: "SweepResult") -> "SweepResult":
         """One result for two rounds of a sweep that waits: how things stand now, and all that either did."""

@@ -23,7 +23,8 @@ class View:
     blind: Collection[str]
     failed_rules: Collection[str]
     addressed: Collection[str] = ()  # the sources whose server it asked
-    has_peers: bool = False
+    peers: Collection[str] = ()  # the states that it looked at
+    by_hand: bool = False  # it was given folders, so it may not know every peer and address
     work: Mapping[str, WorkFacts] = field(default_factory=dict)  # what the open incidents list, by id
     switched_off: Collection[str] = ()  # the open incidents whose rule is no longer enabled
     clock: ClockHistory | None = None  # of a live sweep
@@ -111,13 +112,23 @@ def _identify(tracked: Tracked, old: Incident | None, is_taken: Callable[[str], 
 def _passed_over(tracked: Tracked, view: View) -> bool:
     """A sweep that is given folders shares the config's state, but knows no peer and no server's address."""
     incident = tracked.incident
-    if incident.rule == "daemon_down" and not incident.sources:
-        return not view.has_peers
-    asked = incident.rule == "daemon_down" and any(evidence.locator == "GET" for evidence in incident.evidence)
+    if view.by_hand and _was_not_asked(tracked, view):
+        return True
     # Two fleets may share a CLI's home. To sweep one says nothing of the other's agents.
     fleets = {agent_id.partition("/")[0] for agent_id in incident.agent_ids}.intersection(incident.sources)
     sources = fleets or set(incident.sources)
-    return bool(sources) and sources.isdisjoint(view.addressed if asked else view.sources)
+    return bool(sources) and sources.isdisjoint(view.sources)
+
+
+def _was_not_asked(tracked: Tracked, view: View) -> bool:
+    """Whether it is of a silent peer or server that this sweep has no address for."""
+    incident = tracked.incident
+    if incident.rule != "daemon_down":
+        return False
+    if not incident.sources:
+        return tracked.key.removeprefix("peer ") not in view.peers
+    by_address = any(evidence.locator == "GET" for evidence in incident.evidence)
+    return by_address and set(incident.sources).isdisjoint(view.addressed)
 
 
 def _out_of_sight(incident: Incident, view: View) -> bool:
@@ -154,6 +165,8 @@ def _close(tracked: Tracked, current: list[Tracked], view: View, book: RuleBook)
         status, resolution = Status.EXPIRED, f"Nothing more was seen of it for {show_duration(view.lookback)}."
     elif not rule or incident.id in view.switched_off:
         status, resolution = Status.EXPIRED, f"Its rule was {'switched off' if rule else 'removed'}."
+    elif _was_not_asked(tracked, view):
+        status, resolution = Status.EXPIRED, "Its address was taken out of the config, so it is no longer watched."
     elif not follows:
         status, resolution = Status.RESOLVED, rule.header.resolution
     elif unsettled := [work for work in works if not work.is_settled and work.stage not in ("unseen", "received")]:

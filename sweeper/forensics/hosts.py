@@ -154,8 +154,8 @@ def _build(
         add_ledger_facts(engine, state, as_of)
         if host.live and host.local:
             engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(host.config)])
-        look_at_clis = partial(record_presence, config=host.config) if clock else None
         book = open_seat_book(state, writes=False)
+        look_at_clis = partial(record_presence, config=host.config, ran_here=book.ran_here) if clock else None
         seat_sessions = partial(record_seats, book=book, processes=SystemProcesses() if clock else None)
         link(engine, parsers.values(), host.config.recovery.sender, limits, look_at_clis, seat_sessions)
 

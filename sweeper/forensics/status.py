@@ -6,6 +6,7 @@ from datetime import UTC, datetime, tzinfo
 import msgspec
 
 from sweeper.core.incidents import Severity, Status
+from sweeper.core.undone import undone_among
 from sweeper.forensics.model import Model, own_sql
 from sweeper.forensics.verdicts import Piece, Verdict, verdicts_on
 
@@ -57,6 +58,7 @@ class FleetStatus:
     incidents: tuple[OpenIncident, ...]  # as the last sweep left them, but for those whose work has been closed since
     peers: tuple[PeerStatus, ...]
     gaps: tuple[str, ...]
+    undone: tuple[str, ...] = ()  # the ids of the proven losses that expired, with work that may still be undone
 
 
 _PEERS = """
@@ -91,4 +93,10 @@ def fleet_status(model: Model, zone: tzinfo = UTC) -> FleetStatus:
         incidents=tuple(OpenIncident(host, i.id, i.rule, i.severity, i.agent, i.title) for host, i in still_open),
         peers=tuple(model.load(PeerStatus, _PEERS)),
         gaps=tuple(model.gaps()),
+        undone=tuple(
+            incident.id
+            for host in model.hosts
+            for incident in undone_among([entry.incident for entry in host.incidents])
+            if incident.closed_at and host.now - host.config.retention <= incident.closed_at <= host.now
+        ),
     )

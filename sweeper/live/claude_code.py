@@ -1,6 +1,6 @@
 """Claude Code's status files, `sessions/PID.json`. One outlives a kill with its last status, so its pid is checked."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,7 +10,7 @@ import msgspec
 from sweeper.core.clis import Cli
 from sweeper.live.clis import cli_of
 from sweeper.live.presence import Activity, Presence
-from sweeper.live.processes import Missing, Process, ProcessTable
+from sweeper.live.processes import ANY_MAC, Missing, Process, ProcessTable
 
 _LARGEST_FILE = 1 << 20
 _START_UP = timedelta(minutes=2)  # between the start of the process and the time that it notes
@@ -46,21 +46,23 @@ class Registration:
     cleared_at: datetime | None
     tmux: str  # as `session:@window.%pane`, or empty
     process: Process | None  # if it is seen to run
+    key: str  # the same for no other process
 
 
 @dataclass(frozen=True)
 class StatusFiles:
     seen: list[Presence]
     unseen: set[str]  # sessions that may be running in a process that cannot be seen from here
-    foreign: set[str]  # those of them that ran on another host, or in another container
+    foreign: set[str]  # those of them that may have run on another host, or in another container
 
 
-def read_status_files(home: Path, processes: ProcessTable) -> StatusFiles:
+def read_status_files(home: Path, processes: ProcessTable, ran_here: Collection[str] = ()) -> StatusFiles:
+    """`ran_here` are the keys of the processes that earlier sweeps saw running."""
     found, domain, torn = StatusFiles([], set(), set()), processes.domain(), False
     for path in sorted((home / "sessions").glob("[0-9]*.json")):
         if not (status := _read(path)):
             torn |= path.stem.isdecimal() and processes.find(int(path.stem)) is not Missing.GONE
-        elif domain and status.pid_domain not in (None, domain):
+        elif domain and _may_be_foreign(status, domain, processes, ran_here):
             found.foreign.add(status.session_id)
             found.unseen.add(status.session_id)
         elif presence := _judge(path, status, processes, local=bool(domain and status.pid_domain)):
@@ -88,6 +90,7 @@ def registrations(home: Path, processes: ProcessTable) -> Iterator[Registration]
             cleared_at=_time(status.session_since),
             tmux=status.tmux or "",
             process=found if isinstance(found, Process) and _wrote(found, status) else None,
+            key=_key(status),
         )
 
 
@@ -104,6 +107,19 @@ def _read(path: Path) -> _Status | None:
         return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Status)
     except (OSError, ValueError, msgspec.MsgspecError):
         return None
+
+
+def _key(status: _Status) -> str:
+    began = _time(status.started_at)
+    return f"{status.pid}@{began.timestamp() if began else ''}"
+
+
+def _may_be_foreign(status: _Status, domain: str, processes: ProcessTable, ran_here: Collection[str]) -> bool:
+    """Macs may share a synced home. There, only a process that has been seen is known to be this machine's."""
+    if status.pid_domain == domain == ANY_MAC and _key(status) not in ran_here:
+        process = processes.find(status.pid)
+        return not (isinstance(process, Process) and _wrote(process, status))
+    return status.pid_domain not in (None, domain)
 
 
 def _judge(path: Path, status: _Status, processes: ProcessTable, *, local: bool) -> Presence | None:

@@ -1,6 +1,6 @@
 """Puts the status files, the locks and the panes together, for one agent at a time. What is unsure is left out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -33,11 +33,12 @@ class Observer:
         processes: ProcessTable,
         environment: Mapping[str, str],
         now: datetime,
+        ran_here: Collection[str] = (),
     ) -> None:
         self._processes, self._environment, self._now = processes, environment, now
         self._homes = {source: home for source, (_, home) in homes.items()}
         self._statuses = {
-            source: read_status_files(home, processes)
+            source: read_status_files(home, processes, ran_here)
             for source, (cli, home) in homes.items()
             if cli is Cli.CLAUDE_CODE
         }

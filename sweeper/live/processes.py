@@ -14,6 +14,7 @@ from typing import Protocol
 
 import psutil
 
+ANY_MAC = "darwin"  # the domain of every Mac: it has no pid namespaces, and Claude Code names no machine there
 _GROUP, _TERMINAL_GROUP, _START_TICKS = 2, 5, 19  # in /proc/PID/stat, counted from the field after the name
 
 
@@ -106,8 +107,8 @@ class SystemProcesses:
         return len(groups) == 2 and groups[0] == groups[1]
 
     def domain(self, platform: str = sys.platform) -> str | None:
-        if platform == "darwin":  # it has no pid namespaces, and Claude Code names no machine there
-            return platform
+        if platform == "darwin":
+            return ANY_MAC
         try:
             machine = Path("/etc/machine-id").read_text(encoding="ascii").strip()
             return f"linux:{machine}:{Path('/proc/self/ns/pid').readlink()}" if machine else None

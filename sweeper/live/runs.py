@@ -54,9 +54,7 @@ class Lookout:
             outer = seen.process and launcher(seen.process, self._processes)
             pane = place.rpartition(".")[2] or (self._pane(outer) if outer else None)  # older versions do not say
             until = self._now if outer else seen.updated_at
-            run = Run(
-                f"{seen.pid}@{seen.began.timestamp()}", seen.began, until, seen.cleared_at, pane, tmux_session or None
-            )
+            run = Run(seen.key, seen.began, until, seen.cleared_at, pane, tmux_session or None)
             yield self._sighting(seen.session_id, seen.working_dir, run, outer)
 
     def codex(self, home: Path, threads: Mapping[str, Thread]) -> Iterator[Sighting]:

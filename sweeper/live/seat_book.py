@@ -22,6 +22,7 @@ class Entry:
     given: bool = False
     run: Run | None = None
     claimant: str | None = None  # among whose sessions it took that seat
+    ran_here: str | None = None  # the last of its processes that was seen running on this machine
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class SeatBook:
     entries: Mapping[str, Entry]  # by session
     path: Path | None = None  # None if it is not to be written
     one_seat_until: datetime | None = None  # sweeps that kept no book took each directory for one agent
+
+    @property
+    def ran_here(self) -> set[str]:
+        return {entry.ran_here for entry in self.entries.values() if entry.ran_here}
 
     def save(self, entries: Mapping[str, Entry]) -> None:
         if self.path and (entries != self.entries or not self.path.exists()):

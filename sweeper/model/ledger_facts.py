@@ -3,8 +3,9 @@
 from datetime import datetime
 
 from sweeper.core.incidents import Certainty, DecisionKind, met_503
+from sweeper.core.masking import MASK
 from sweeper.model.engine import Engine, Row
-from sweeper.store import actions
+from sweeper.store import actions, records
 from sweeper.store.holds import load_holds
 from sweeper.store.resolutions import load_resolutions
 from sweeper.store.state import State
@@ -30,6 +31,18 @@ def add_ledger_facts(engine: Engine, state: State, until: datetime | None = None
             for item_id, hold in holds
         ],
         ("closings", "closed_at"): closings(state),
+        ("masked_items", "sent_at"): [
+            {
+                "item_id": item.id,
+                "agent_id": item.agent_id,
+                "sender": item.sender,
+                "sent_at": item.time,
+                "text": item.text,
+            }
+            for tracked in records.incidents_holding(state, "/seen/", MASK)
+            for item in tracked.incident.items
+            if "/seen/" in item.id and MASK in item.text and item.time
+        ],
     }
     for (table, time), rows in tables.items():
         engine.insert(f"facts.{table}", [row for row in rows if not until or row[time] <= until])

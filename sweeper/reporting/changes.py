@@ -6,6 +6,7 @@ They keep their own note of that, so a sweep run by hand in between does not swa
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from io import StringIO
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,8 @@ from rich.console import Console
 from sweeper.core.documents import write_text
 from sweeper.core.incidents import Incident
 from sweeper.core.result import SweepResult
+from sweeper.reporting.guidance import Origin, needs_person
+from sweeper.reporting.mail import send_mail
 from sweeper.reporting.terminal import print_changes, problems_of
 
 
@@ -23,7 +26,8 @@ class _Told:
     problems: frozenset[str] = frozenset()
 
 
-def tell_changes(result: SweepResult, console: Console) -> None:
+def tell_changes(result: SweepResult, console: Console, *, mail: bool = False) -> None:
+    """With `mail`, what needs a person is mailed at once. It is printed if that fails."""
     note = Path(result.state, "told.json" if result.live else "told-as-of.json")
     before = _recall(note)
     now = _Told(
@@ -33,10 +37,19 @@ def tell_changes(result: SweepResult, console: Console) -> None:
     )
     if now != before or result.sent or result.closed or result.notices or result.contained:
         news = [i for i in result.incidents if now.incidents[i.id] != before.incidents.get(i.id)]
-        print_changes(result, news, console)
+        origin = Origin(live=result.live, acting=result.acting, paused=result.paused)
+        urgent = now.problems - before.problems or any(needs_person(incident, origin) for incident in news)
+        if not (mail and urgent and _mail(result, news)):
+            print_changes(result, news, console)
     if now != before:
         with suppress(OSError):  # then it is told again
             write_text(note, msgspec.json.encode(now).decode())
+
+
+def _mail(result: SweepResult, news: list[Incident]) -> bool:
+    text = StringIO()
+    print_changes(result, news, Console(file=text, width=80, color_system=None))
+    return send_mail(f"sweeper on {result.host} needs a person", text.getvalue())
 
 
 def _standing(incident: Incident) -> str:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from sweeper.core.incidents import Decision, Fact, Incident
 from sweeper.core.titles import Titles, split_title, with_titles
+from sweeper.core.undone import is_left_undone
 from sweeper.reporting import guidance
 from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.activity import Activity
@@ -47,7 +48,7 @@ class ReportContext:
 
     @property
     def left_undone(self) -> bool:
-        return guidance.is_left_undone(self.incident)
+        return is_left_undone(self.incident)
 
     @property
     def merged_into(self) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from sweeper.core.incidents import Action, Decision, DecisionKind, Fact, Incident, SendStatus, Severity, Status
 from sweeper.core.safe_text import visible
+from sweeper.core.undone import is_left_undone
 
 REMEDIES = {
     Action.RESEND: "Re-send",
@@ -103,14 +104,6 @@ def steps_for(incident: Incident, origin: Origin, decisions: Sequence[Decision] 
     if is_left_undone(incident):
         steps.append(Step("To say that it was done, or is no longer wanted", origin.control("resolve", incident.id)))
     return steps
-
-
-def is_left_undone(incident: Incident) -> bool:
-    """Whether it is a proven loss that expired, with work that nothing shows to have been done."""
-    if (incident.status, incident.certainty) != (Status.EXPIRED, "proven") or incident.severity is Severity.INFO:
-        return False
-    done = {attempt.item_id for attempt in incident.actions if attempt.status is SendStatus.COMPLETED}
-    return any(item.kind != "source" and item.id not in done for item in incident.items)
 
 
 def merged_into(incident: Incident) -> str | None:

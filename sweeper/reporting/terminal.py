@@ -92,8 +92,16 @@ def _verdict(screen: Screen, result: SweepResult, problems: Sequence[str]) -> No
     elif tally[Severity.CRITICAL] or tally[Severity.WARNING]:
         style = _RED if tally[Severity.CRITICAL] else _YELLOW
         screen.whole(f"{count(len(result.incidents), 'open incident')}: ", f"{found}.", style)
-    else:
+    elif not result.undone:
         screen.whole("All clear: ", f"nothing above info ({found})." if found else "no open incidents.", _GREEN)
+    add_undone(screen, result.undone)
+
+
+def add_undone(screen: Screen, ids: Sequence[str]) -> None:
+    if ids:
+        named = ", ".join(ids[:_MOST_ITEMS]) + (", ..." if len(ids) > _MOST_ITEMS else "")
+        text = f"{count(len(ids), 'proven incident')} expired ({named}). See `sweeper show ID`, then resend or resolve."
+        screen.wrapped("Work may be undone: ", text, _YELLOW)
 
 
 def _scope(screen: Screen, result: SweepResult) -> None:

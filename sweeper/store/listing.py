@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sweeper.core.incidents import Incident, Status
+from sweeper.core.undone import is_left_undone, undone_among
 from sweeper.store.acknowledgements import Acknowledgement, acknowledgement_of
 from sweeper.store.actions import load_attempts
 from sweeper.store.resolutions import standing_incidents
@@ -26,6 +27,14 @@ def list_incidents(state: State, status: Status | None, now: datetime) -> list[L
         silence = next((s for s in reversed(silences) if incident.status is Status.OPEN and s.covers(incident)), None)
         listed.append(Listed(incident, acknowledgement_of(state, incident), silence))
     return sorted(listed, key=lambda entry: _order(entry.incident))
+
+
+def undone_since(state: State, oldest: datetime) -> tuple[str, ...]:
+    """The ids of the losses that have expired since then with their work undone."""
+    if not any(is_left_undone(tracked.incident) for tracked in standing_incidents(state, Status.EXPIRED)):
+        return ()
+    incidents = with_records(state, [tracked.incident for tracked in standing_incidents(state)])
+    return tuple(i.id for i in undone_among(incidents) if i.closed_at and i.closed_at >= oldest)
 
 
 def with_records(state: State, incidents: Sequence[Incident]) -> list[Incident]:

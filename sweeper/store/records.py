@@ -14,6 +14,11 @@ def load_incidents(state: State, status: Status | None = None) -> list[Tracked]:
     return [Tracked(key, msgspec.json.decode(body, type=Incident)) for key, body in rows]
 
 
+def incidents_holding(state: State, *texts: str) -> list[Tracked]:
+    sql = f"SELECT key, body FROM incidents WHERE {' AND '.join('instr(body, ?)' for _ in texts)}"
+    return [Tracked(key, msgspec.json.decode(body, type=Incident)) for key, body in state.ledger.execute(sql, texts)]
+
+
 def has_incident(state: State, incident_id: str) -> bool:
     return state.ledger.execute("SELECT 1 FROM incidents WHERE id = ?", (incident_id,)).fetchone() is not None
 

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 
 from sweeper.config import Config
 from sweeper.config.keys import known_keys
+from sweeper.config.schema import GivenFolder
 from sweeper.core.incidents import Incident, Status, Tracked
 from sweeper.core.masking import Masker
 from sweeper.core.result import Progress, SourceReport
@@ -111,10 +112,12 @@ class Pipeline:
         recognise(engine, self.state, self.sources)
         if engine.live:
             engine.insert("facts.peers", [asdict(peer) for peer in look_at_peers(self.config)])
-        look_at_clis = partial(record_presence, config=self.config, environment=self.environment)
         add_ledger_facts(engine, self.state, None if self.records else engine.now)
         limits = thresholds(self.config, self.book)
         book = open_seat_book(self.state, writes=self.records)
+        look_at_clis = partial(
+            record_presence, config=self.config, environment=self.environment, ran_here=book.ran_here
+        )
         seat_sessions = partial(record_seats, book=book, processes=SystemProcesses())
         link(engine, self.parsers.values(), self.config.recovery.sender, limits, look_at_clis, seat_sessions)
 
@@ -136,7 +139,8 @@ class Pipeline:
             blind=blind,
             failed_rules=findings.failed,
             addressed=addressed,
-            has_peers=bool(self.config.peer),
+            peers={str(peer.state) for peer in self.config.peer},
+            by_hand=any(isinstance(source, GivenFolder) for source in self.config.source),
             work=review.work_of(tracked.incident for tracked in known),
             switched_off={t.incident.id for t in known if not is_enabled(self.config, t.incident)},
             clock=clock,

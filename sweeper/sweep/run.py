@@ -24,6 +24,7 @@ from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.pages.after_sweep import with_reports
 from sweeper.sources.discover import unswept
 from sweeper.store import records, upkeep
+from sweeper.store.listing import undone_since
 from sweeper.store.shared_record import RecordError
 from sweeper.store.sharing import share
 from sweeper.store.sweeps import save_sweep
@@ -174,4 +175,5 @@ def _result(pipeline: Pipeline, evaluations: Sequence[Evaluation], done: Dispatc
         contained=tuple(done.contained),
         coverage=find_coverage(last.engine, pipeline.config, elsewhere),
         titles=titles_of(last.engine.rows(TITLES_SQL)),
+        undone=undone_since(pipeline.state, last.now - pipeline.config.retention) if pipeline.records else (),
     )

@@ -221,16 +221,29 @@ def test_a_blind_source_resolves_once_it_can_be_read(ledger, finding):
 
 @pytest.mark.parametrize(
     ("sources", "locator", "asking"),
-    [((), "its newest sweep", {"has_peers": True}), (("fleet",), "GET", {"addressed": {"fleet"}})],
+    [((), "its newest sweep", {"peers": {"/mnt/far"}}), (("fleet",), "GET", {"addressed": {"fleet"}})],
 )
 def test_a_silent_peer_or_server_is_not_called_running_by_a_sweep_that_did_not_ask(
     ledger, finding, sources, locator, asking
 ):
     evidence = (Evidence("there", locator, None, "", ""),)
-    ledger.sweep(finding(rule="daemon_down", sources=sources, agent_ids=(), evidence=evidence), **asking)
-    assert ledger.sweep() == ([], [])
+    ledger.sweep(
+        finding(key="peer /mnt/far", rule="daemon_down", sources=sources, agent_ids=(), evidence=evidence), **asking
+    )
+    assert ledger.sweep(by_hand=True) == ([], [])
     _, [closed] = ledger.sweep(**asking)
     assert closed.status is Status.RESOLVED
+
+
+@pytest.mark.parametrize(
+    ("sources", "locator", "peers"),
+    [((), "its newest sweep", ()), ((), "its newest sweep", {"/mnt/near"}), (("fleet",), "GET", ())],
+)
+def test_a_peer_or_address_that_leaves_the_config_expires(ledger, finding, sources, locator, peers):
+    evidence = (Evidence("there", locator, None, "", ""),)
+    ledger.sweep(finding(key="peer /mnt/far", rule="daemon_down", sources=sources, agent_ids=(), evidence=evidence))
+    _, [closed] = ledger.sweep(peers=peers)
+    assert closed.status is Status.EXPIRED and "taken out of the config" in closed.resolution
 
 
 def test_a_server_that_its_files_showed_to_be_down_needs_no_address_to_come_back(ledger, finding):

@@ -67,7 +67,8 @@ class Machine:
             for source in sources:
                 ingest(source, state, Reading(source.path, lambda: now, True, Masker(), lambda *_: None, state.scratch))
             load_facts(engine, state, sources, {}, self.table)
-            look_at_clis = partial(record_presence, config=Config(), processes=self.table)
-            seat_sessions = partial(record_seats, book=open_seat_book(state, writes=True), processes=self.table)
+            book = open_seat_book(state, writes=True)
+            look_at_clis = partial(record_presence, config=Config(), processes=self.table, ran_here=book.ran_here)
+            seat_sessions = partial(record_seats, book=book, processes=self.table)
             link(engine, parsers.values(), "sweeper", thresholds(Config(), load_rules()), look_at_clis, seat_sessions)
             yield engine

@@ -13,7 +13,9 @@ from sweeper.live.observer import Observer
 from sweeper.live.processes import Process
 from sweeper.live.verdicts import is_ready, judge_turn
 from sweeper.live.watched import Agent, Session
+from tests.live.machine import Machine
 from tests.live.tables import Table, write_status
+from tests.parsers import claude_rows
 
 
 def at(minutes):
@@ -198,3 +200,20 @@ def test_a_thread_that_may_be_running_unseen_is_not_dead(look, home, doubt):
 )
 def test_a_cli_is_known_by_its_program_and_not_by_its_arguments(command, cli):
     assert cli_of(Process(1, NOW, tuple(command.split()))) is cli
+
+
+def test_on_a_mac_only_a_process_that_was_seen_here_is_known_to_have_died(tmp_path):
+    machine = Machine(tmp_path)
+    machine.table.place = "darwin"
+    for pid, session in ((41, "here"), (42, "other-mac")):
+        machine.write(session, claude_rows.prompt(10, f"Check the tables, {session}."))
+        machine.start_claude(pid, 0, session, status="busy", since=10, pidDomain="darwin")
+    machine.kill(42)
+
+    def states(t):
+        with machine.model(t) as engine:
+            return {row["session_id"]: row["state"] for row in engine.rows("FROM facts.presence")}
+
+    assert states(60) == {"here": "working"}
+    machine.kill(41)
+    assert states(600) == {"here": "dead"}

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from datetime import timedelta
 
 import pytest
 from msgspec.structs import replace
@@ -123,3 +124,30 @@ def test_a_row_that_outlived_the_delete_and_then_vanished_goes_to_a_person_who_c
         resend(pipeline, incident.remedy.reason.split()[-1], act=True)
     assert install.calls == ["delete", "send"] and install.server.calls[-1].text.endswith(TEXT)
     assert not install.sweep().incidents and not install.holds_the_text
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("days", [45, -45])
+def test_a_hold_outlasts_a_wrong_clock(install, days):
+    install.orphan()
+    install.server.faults["send"] = Fault.REFUSE
+    install.sweep()
+    install.bb.clock.now += timedelta(days=days)
+    install.sweep()
+    assert install.holds_the_text
+    install.bb.clock.now -= timedelta(days=days)
+    install.server.faults.clear()
+    assert not install.sweep().incidents and not install.holds_the_text
+    assert sum(request.text.endswith(TEXT) for request in install.thread.requests) == 1
+
+
+@pytest.mark.long
+def test_a_hold_that_was_made_under_a_clock_that_was_ahead_goes_to_a_person_with_its_text(install):
+    install.bb.clock.now += timedelta(days=45)
+    install.orphan()
+    install.server.faults["send"] = Fault.REFUSE
+    install.sweep()
+    install.bb.clock.now -= timedelta(days=45)
+    remedy = only(install.sweep(), "orphaned_claim").remedy
+    assert remedy.action is Action.NOTIFY and "Check the clock" in remedy.reason
+    assert install.calls == ["delete", "send"] and install.holds_the_text

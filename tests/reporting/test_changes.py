@@ -4,15 +4,15 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
-from sweeper.core.incidents import Decision, DecisionKind, SendStatus, Severity, Status
+from sweeper.core.incidents import Action, Decision, DecisionKind, Remedy, SendStatus, Severity, Status
 from sweeper.reporting.changes import tell_changes
 
 
 @pytest.fixture
 def tell(build, tmp_path):
-    def tell(*incidents, **changes):
+    def tell(*incidents, mail=False, **changes):
         console = Console(file=io.StringIO(), width=120)
-        tell_changes(build.result(*incidents, state=str(tmp_path), **changes), console)
+        tell_changes(build.result(*incidents, state=str(tmp_path), **changes), console, mail=mail)
         return console.file.getvalue()
 
     return tell
@@ -77,3 +77,32 @@ def test_a_damaged_note_means_telling_again(tell, build, tmp_path):
     tell(build.incident())
     (tmp_path / "told.json").write_text("{")
     assert "on wren" in tell(build.incident())
+
+
+@pytest.mark.parametrize(
+    ("action", "to", "status", "mailed"),
+    [
+        (Action.NOTIFY, "ops", 0, True),
+        (Action.RESEND, "ops", 0, False),
+        (Action.NOTIFY, "", 0, False),
+        (Action.NOTIFY, "ops", 75, False),
+    ],
+)
+def test_what_needs_a_person_is_mailed_at_once_or_else_printed(
+    tell, build, tmp_path, monkeypatch, action, to, status, mailed
+):
+    (tmp_path / "sendmail").write_text(f'#!/bin/sh\ncat > "$0.out"\nexit {status}\n')
+    (tmp_path / "sendmail").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("MAILTO", to)
+    printed = tell(build.incident(remedy=Remedy(action, "So.")), mail=True, acting=True)
+    assert ("stalled_assignment on wren" in printed) is not mailed
+    if mailed:
+        mail = (tmp_path / "sendmail.out").read_text()
+        assert mail.startswith("To: ops\n") and "stalled_assignment on wren" in mail
+
+
+def test_a_loss_that_expired_undone_is_not_called_all_clear(tell, build):
+    tell(build.incident())
+    told = tell(closed=(build.incident(status=Status.EXPIRED),), undone=("ab12",))
+    assert "Work may be undone: 1 proven incident expired (ab12)" in told and "All clear" not in told

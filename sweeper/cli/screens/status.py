@@ -16,6 +16,7 @@ from sweeper.forensics.status import AgentStatus, FleetStatus, Wait
 from sweeper.forensics.verdicts import Key, Outcome
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import Screen
+from sweeper.reporting.terminal import add_undone
 
 # In the order of listing.
 _STATES = {"dead": RED, "failing": RED, "unreachable": RED, "blocked": YELLOW, "busy": GREEN, "idle": "bold"}
@@ -40,6 +41,7 @@ def print_status(status: FleetStatus, setting: Setting, console: Console, *, eve
         suspected = sum(wait.verdict.certainty is Certainty.SUSPECTED for wait in losses)
         doubt = f" ({suspected:,} only suspected)" if suspected else ""
         screen.whole("Lost: ", f"{count(len(losses), 'piece')} of work{doubt}, at {count(len(lost), 'agent')}.", RED)
+    add_undone(screen, status.undone)
     screen.wrapped("", setting.as_of())
     _sweeps(screen, status, setting)
     _agents(screen, shown, lost, setting)

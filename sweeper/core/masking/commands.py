@@ -12,6 +12,15 @@ _BEFORE_PASSWORD = "|".join(
         rf"mariadb{_ARGUMENTS} -p",
         rf"(?:sshpass|mongosh|(?:docker|podman|az|oc|registry) login){_ARGUMENTS} -p ?",
         rf"redis-cli{_ARGUMENTS} -a ",
+        rf"ldap(?:search|add|modify|delete){_ARGUMENTS} -w ",
+        rf"zip{_ARGUMENTS} -P ",
+        rf"smbclient{_ARGUMENTS} -U ?[\w.-]{{1,64}}+%",
+        r"(?:sqlplus |jdbc:oracle:thin:)\w{1,64}+/",
+        r"htpasswd -[a-zA-Z]{0,4}b[a-zA-Z]{0,4} [^ \r\n\\]{1,200}+ [\w.@-]{1,64}+ ",
+        r"vault login (?!-)(?=[^ \r\n=]{0,64}[0-9])",
+        # What is piped to a program that reads a password.
+        rf"echo (?:-n )?(?=[^|\r\n]{{1,200}}+\| ?"
+        rf"(?:sudo -S|chpasswd|\w{{1,20}}+{_ARGUMENTS} --(?:password-stdin|with-token)))",
         rf"sqlcmd{_ARGUMENTS} -P ?",
         r"(?:IDENTIFIED BY|identified by) (?=')",
     )
@@ -22,6 +31,8 @@ _COOKIES = rf"""((?:ookie|OOKIE)s?{QUOTE}?(?:[:=] ?{QUOTE}?| {QUOTE})|--cookie |
 SIGN = (
     r"""-(?:[uU]|-user|-proxy-user|-auth)[ =]?[\\"'`]*[A-Za-z][A-Za-z0-9_.@+-]*:"""
     r"|(?:mysql|mariadb|sshpass|mongosh| login|redis-cli|sqlcmd)[^\n]* -[paP]|IDENTIFIED BY|identified by"
+    r"|(?:ldap|zip|smbclient)[^\n]* -[wPU]|sqlplus |jdbc:oracle|htpasswd -|vault login"
+    r"|sudo -S|chpasswd|--password-stdin|--with-token"
     r"""|(?:ookie|OOKIE|-b)s?[\\"'`:= ]+[A-Za-z0-9_.-]+="""
 )
 

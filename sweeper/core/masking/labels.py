@@ -18,10 +18,10 @@ class _Label(Enum):
     VAGUE = auto()  # `key` and `tokens` mostly mean something else
 
 
-_KEYWORDS = "key|pass|pw|secret|token|cred|auth|bearer|sig|mnemonic|seed phrase"
-_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|pwd|(?:_|db|pg|ssh|require|store|key)pass|_pw|mnemonic|seed_phrase)s?$"
+_KEYWORDS = "key|pass|pw|secret|token|cred|auth|bearer|sig|mnemonic|seed phrase|psk|_pat"
+_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|pwd|(?:_|db|pg|ssh|require|store|key)pass|_pw|psk|mnemonic|seed_phrase)s?$"
 _SECRET = (
-    r"(?:secret|credential|_creds|authorization|[a-z]_?auth|[a-z]_?token|secret_id|secret_key_base"
+    r"(?:secret|credential|_creds|_pat|authorization|[a-z]_?auth|[a-z]_?token|secret_id|secret_key_base"
     r"|(?:api|access|secret|private|signing|auth|master|encryption|license|account|client|app|admin|service"
     r"|subscription|shared|hmac|deploy)_?key(?:_data)?)$"
 )
@@ -40,13 +40,19 @@ _PLAIN_WORD = (
 
 _GAP = rf"(?:{SPACE}|{BREAK}){{0,40}}+"
 _SCHEME = r"(?:(?:bearer|basic|token|bot|apikey|api-key|key|digest|negotiate|ntlm|oauth|splunk|ssws) (?=[^ ]))?"
+# The marks that stand for a colon: a wide one, an arrow, and an equals sign in a URL.
+_COLONS = r"\uff1a|\u2192|\\{1,16}u(?:ff1a|2192)|->(?= )|%3d"
+_PADDING = rf"(?:{SPACE}|\xa0|\\{{1,16}}u00a0){{0,20}}+"
+_CLOSING_TAG = r"</(?:b|strong|em|code)>"
 # It is matched in lower case, from a keyword on.
 _JOINT = (
-    rf"(?:{_KEYWORDS})(?P<rest>(?:[\w-]|\.(?=[0-9])){{0,40}}+)(?P<closer>(?:{QUOTE}\]?|\*{{1,2}}){{0,2}})(?:"
-    rf"(?P<assigns>(?:: ?\w{{1,12}} (?==)|,?{_GAP}{QUOTE}?value{QUOTE}?)?{SPACE}{{0,20}}+(?::=|=>|\?=|=(?!=)|:(?!:))"
-    rf"(?:(?:\*\*|__?|\*)(?= ))?(?: [|>]-?(?={BREAK}))?{_GAP}{_SCHEME})"
+    rf"(?:{_KEYWORDS})(?P<rest>(?:[\w-]|\.(?=[0-9])){{0,40}}+)(?P<closer>(?:{QUOTE}\]?|\*{{1,2}}|{_CLOSING_TAG}){{0,2}})(?:"
+    rf"(?P<assigns>(?:: ?\w{{1,12}} (?==)|,?{_GAP}{QUOTE}?value{QUOTE}?| \([\w ]{{1,20}}\))?{_PADDING}"
+    rf"(?::=|=>|\?=|=(?!=)|:(?!:)|{_COLONS})(?:(?:\*\*|__?|\*|{_CLOSING_TAG})(?= ))?(?: !!str)?(?: [|>]-?(?={BREAK}))?"
+    rf"{_PADDING}{_GAP}(?:```[a-z]{{0,10}}{BREAK}{_GAP})?(?:\({QUOTE}[\w.@-]{{1,64}}{QUOTE}, ?(?={QUOTE}))?{_SCHEME})"
     rf"|(?P<tag>>)|(?P<cell> {{1,20}}\| {{1,20}})|(?P<comma>, ?(?={QUOTE}))"
-    rf"|(?P<says>(?: (?:for|of|to|on)(?: [\w.@'-]{{1,30}}+){{1,3}}?)?(?: (?:is now|is|was|to)\b:?|:) {{1,4}}+)"
+    rf"|(?P<says>(?: (?:for|of|to|on)(?: [\w.@'-]{{1,30}}+){{1,3}}?)?"
+    rf"(?: (?:is now|is|was|to)\b:?|:| -| --(?:body|value)) {{1,4}}+)"
     rf"|(?P<space>{SPACE}{{1,20}}+))"
 )
 _NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_.-"
@@ -69,6 +75,8 @@ SIGN = (
     rf"(?i-u:{_KEYWORDS})[A-Za-z0-9_.-]*"
     r"""(?:[\\"'`*\] \tt]*[=:>|]|[\\"'`*]*,? *(?:\\*[nr]|\n)? *[\\"'`]*value|[\\"'`*]*,?(?:[ \t]|\\+t)+"""
     r"""(?:(?:for|of|to|on|is|was) (?:[A-Za-z.@'-]+ ){0,4})?[^ \n]*[0-9!@#$%^&*+=:\\"'`\[])"""
+    rf"|(?i-u:{_KEYWORDS})[A-Za-z0-9_]*(?: ?(?:[\uff1a\u2192\xa0]|\\+u(?:ff1a|2192|00a0))|%3[Dd]|</| -[ >]| --[bv]"
+    r"| \([A-Za-z0-9_ ]+\) ?[:=])"
     r"|(?i-u:phrase|mnemonic) |--[a-z-]*(?:key|pass|pw|secret|token|cred|auth)"
 )
 

@@ -58,6 +58,8 @@ def value_at(text: str, start: int, inside: str = "") -> Value | None:
         start, quote = opening.end(), opening[1]
         if text[start : start + 1] in " ,:)]}":  # that quote closed a string
             return None
+    elif curly := compiled(r"[\u201c\u2018]|\\{1,16}u201[c8]").match(text, start):  # its twin ends a bare value
+        start = curly.end()
     if not (found := _pattern(quote[-1:]).match(text, start, start + _LOOKED_AT)):
         return None
     head = compiled(r"(?i:\\{1,16}+(?:ud[89ab]..\\++)?u[0-9a-f]{4})|[^ -~]").sub("x", found[0]).replace("\\", "")

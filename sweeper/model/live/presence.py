@@ -1,7 +1,7 @@
 """Writes what is seen of each agent's CLI into `facts.presence`, and what still runs a turn into `facts.survivors`."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
@@ -20,7 +20,11 @@ from sweeper.model.engine import Engine, Row, builtin_sql, read_facts
 
 
 def record_presence(
-    engine: Engine, config: Config, processes: ProcessTable | None = None, environment: Mapping[str, str] = os.environ
+    engine: Engine,
+    config: Config,
+    processes: ProcessTable | None = None,
+    environment: Mapping[str, str] = os.environ,
+    ran_here: Collection[str] = (),
 ) -> None:
     """Needs the model's steps `roster` and `owned_sessions`. In a copy, pids and panes prove nothing."""
     if not engine.live:
@@ -29,7 +33,7 @@ def record_presence(
     homes = {row["source"]: (cli, Path(row["path"])) for row in sources if (cli := cli_named(row["kind"]))}
     if not homes:
         return
-    observer, rows = Observer(homes, processes or SystemProcesses(), environment, engine.now), []
+    observer, rows = Observer(homes, processes or SystemProcesses(), environment, engine.now, ran_here), []
     for agent in read_facts(engine, Agent, builtin_sql("live/watched.sql")):
         try:
             seen = observer.observe(agent, settings_for(config, AgentFacts(agent.agent_id, agent.agent)))

@@ -120,7 +120,7 @@ def _updated(
     for name, seen in sightings.items():
         known = entries.get(name, Entry())
         if seen.run and (seen.in_use or not known.run or seen.run.until > known.run.until):
-            entries[name] = replace(known, run=seen.run)
+            entries[name] = replace(known, run=seen.run, ran_here=seen.run.process if seen.pid else known.ran_here)
     for name, session in sessions.items():
         # To have been the first in its directory does not make it the fleet's agent there.
         if session.guessed and entries[name].seat == FIRST and entries[name].claimant != session.claimant:

@@ -76,6 +76,16 @@ SELECT * EXCLUDE (ends, next_starts, body, rest, squashed), key_of(squashed) AS 
        left(md5(concat_ws('|', sender, stamp, ref, squashed)), 12) AS digest
 FROM (SELECT *, squash(body) AS squashed FROM sighted_bodies);
 
+-- A text that is masked anew has another digest. It keeps the one that sends, markers and closings know it by.
+UPDATE sightings SET digest = kept.digest
+FROM (
+    SELECT sighting, min(right(k.item_id, 12)) AS digest
+    FROM (FROM facts.masked_items WHERE right(item_id, 12) NOT IN (SELECT digest FROM sightings)) k
+    JOIN sighted_bodies b ON b.agent_id = k.agent_id AND b.sender = k.sender AND coalesce(b.stamp, b.taken_at) = k.sent_at
+    WHERE left(squash(b.body), 1000) = left(squash(k.text), 1000) GROUP BY ALL
+) kept
+WHERE sightings.sighting = kept.sighting;
+
 -- The stamp is the time of the hand-over, which trails the row by however long a session took to start.
 CREATE MACRO may_be_stamp_of(stamp, sent_at) AS stamp BETWEEN sent_at - INTERVAL 2 SECONDS AND sent_at + INTERVAL 5 MINUTES;
 

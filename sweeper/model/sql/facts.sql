@@ -332,6 +332,8 @@ CREATE TABLE facts.sends (
 CREATE TABLE facts.questions (item_id VARCHAR, key VARCHAR, asked_at TIMESTAMP);  -- put to the item's sender
 -- Queue rows that sweeper deleted in order to send them. It is not `sure` if someone else may have deleted the row.
 CREATE TABLE facts.holds (item_id VARCHAR, held_at TIMESTAMP, sure BOOLEAN);
+-- Messages with a secret in them that incidents have listed, and that only a transcript shows.
+CREATE TABLE facts.masked_items (item_id VARCHAR, agent_id VARCHAR, sender VARCHAR, sent_at TIMESTAMP, text VARCHAR);
 CREATE TABLE facts.closings (
     item_id VARCHAR,
     command VARCHAR,          -- done or resolve

@@ -9,8 +9,9 @@ from statistics import median
 from sweeper.core.incidents import Incident, Severity, Status
 from sweeper.core.result import Coverage, GapKind
 from sweeper.core.titles import Titles, in_prose, label, split_title, with_titles
+from sweeper.core.undone import undone_among
 from sweeper.reporting.coverage import say_covered, say_gap
-from sweeper.reporting.guidance import Origin, is_left_undone, merged_into, needs_person
+from sweeper.reporting.guidance import Origin, merged_into, needs_person
 from sweeper.reporting.pages.health import CELLS, AgentHealth, Health, Rate
 from sweeper.store.listing import Listed
 from sweeper.store.report_files import page_name
@@ -128,20 +129,12 @@ def rows_of(hosts: Iterable[HostView]) -> tuple[list[Row], list[Row]]:
 
 
 def left_undone(rows: Sequence[Row]) -> list[Row]:
-    """The proven losses that expired, but for those whose work another incident has since taken up."""
-    taken_up = {
-        (row.host.origin.host, item.id)
-        for row in rows
-        if row.entry.incident.status in (Status.OPEN, Status.RESOLVED)
-        and row.entry.incident.severity is not Severity.INFO
-        for item in row.entry.incident.items
+    undone = {
+        (host, incident.id)
+        for host in {row.host.origin.host for row in rows}
+        for incident in undone_among([row.entry.incident for row in rows if row.host.origin.host == host])
     }
-    return [
-        row
-        for row in rows
-        if is_left_undone(row.entry.incident)
-        and not taken_up.issuperset((row.host.origin.host, item.id) for item in row.entry.incident.items)
-    ]
+    return [row for row in rows if (row.host.origin.host, row.entry.incident.id) in undone]
 
 
 def agents_of(rows: Iterable[Row]) -> dict[str, str]:

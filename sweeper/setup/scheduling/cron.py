@@ -18,7 +18,7 @@ class Cron(Scheduler):
         hours = ",".join(map(str, job.times.hours)) or "*"
         variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in job.environment.items())
         # cron reads a bare % as a new line, and takes the backslash away again, even between quotes.
-        command = f"{variables} {shlex.join(job.command)}{self._mark}".replace("%", r"\%")
+        command = f"{variables} {shlex.join(job.command)} --mail{self._mark}".replace("%", r"\%")
         if len(os.fsencode(command)) > _LONGEST_COMMAND:
             fix = "move sweeper or its config to a shorter path"
             fix = f"shorten NO_PROXY, or {fix}" if "NO_PROXY" in job.environment else fix

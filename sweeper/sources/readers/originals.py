@@ -37,8 +37,17 @@ def find_unmasked(file: Path, number: int, masked: str) -> str | None:
         texts = set(_strings(json.loads(_line(file, number) or "")))
     except (ValueError, RecursionError, SourceError):
         return None
-    found = [text for text in texts if Masker().text(text) == masked]
-    return found[0].encode(errors="replace").decode() if len(found) == 1 else None
+    found = {part for text in texts if (part := _unmasked_part(text.encode(errors="replace").decode(), masked))}
+    return found.pop() if len(found) == 1 else None
+
+
+def _unmasked_part(text: str, masked: str) -> str | None:
+    """A message may stand under a header, or among others. Those must hold no secret, or its bounds are not known."""
+    before, part, after = Masker().text(text).partition(masked)
+    if part and text.startswith(before) and text.endswith(after):
+        part = text[len(before) : len(text) - len(after)]
+        return part if Masker().text(part) == masked else None
+    return None
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -23,6 +23,37 @@ _PREFIXES = "glrt- ya29. GOCSPX- SG. dop_v1_ dckr_pat_ hvs. dp.pt. shpat_ gsk_ x
 # Each is a text, and the secret in it.
 CREDENTIALS = [
     *_ways(
+        "Tr0ub4dor-xK9",
+        """
+echo § | docker login -u bob --password-stdin
+echo '§' | sudo -S ls
+echo bob:§ | chpasswd
+gh secret set DEPLOY_TOKEN --body §
+password\uff1a§
+password -> §
+password - §
+Password \u2192 §
+password\xa0= §
+password (prod): §
+password = \u201c§\u201d
+the password is \u2018§\u2019
+<b>Password:</b> §
+DB_PASSWORD: !!str §
+next=password%3D§&x=1
+Your new password:¶¶```¶§¶```
+requests.get(url, auth=('bob', '§'))
+psk="§"
+GITHUB_PAT=§
+smbclient -U bob%§ //host/share
+ldapsearch -D cn=a -w §
+unzip -P § a.zip
+htpasswd -b users bob §
+sqlplus scott/§@db
+jdbc:oracle:thin:scott/§@db:1521
+vault login §
+""",
+    ),
+    *_ways(
         "hunter2",
         r"""
 DB_PASS=§
@@ -120,6 +151,12 @@ https://hc-ping.com/§
 
 _UUID = "7c65c1e5-82e2-4662-b728-b4fa42485e3a"
 ORDINARY = rf"""
+OUTPUT_PATH=build/out2 and file_pattern: src2/*.py
+def get_token(self) -> Token2:
+token -> parser -> tree
+the password - which nobody knows - has expired
+echo $TOKEN | docker login -u bob --password-stdin
+vault login -method=oidc
 commit {jumble(40, "0123456789abcdef")} fixes it
 image@sha256:{jumble(64, "0123456789abcdef")}
 md5 {HEX} and {HEX.upper()}
