@@ -1,6 +1,6 @@
 """What `--quiet` and `watch` print: only what has changed since they last printed.
 
-They keep their own note of that, so a sweep run by hand in between does not swallow cron's mail.
+Each keeps its own note of that, so neither a watch nor a sweep run by hand swallows cron's mail.
 """
 
 import re
@@ -26,9 +26,9 @@ class _Told:
     problems: frozenset[str] = frozenset()
 
 
-def tell_changes(result: SweepResult, console: Console, *, mail: bool = False) -> None:
+def tell_changes(result: SweepResult, console: Console, *, mail: bool = False, watch: bool = False) -> None:
     """With `mail`, what needs a person is mailed at once. It is printed if that fails."""
-    note = Path(result.state, "told.json" if result.live else "told-as-of.json")
+    note = Path(result.state, "told-watch.json" if watch else "told.json" if result.live else "told-as-of.json")
     before = _recall(note)
     now = _Told(
         {incident.id: _standing(incident) for incident in result.incidents},

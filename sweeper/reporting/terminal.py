@@ -100,8 +100,9 @@ def _verdict(screen: Screen, result: SweepResult, problems: Sequence[str]) -> No
 def add_undone(screen: Screen, ids: Sequence[str]) -> None:
     if ids:
         named = ", ".join(ids[:_MOST_ITEMS]) + (", ..." if len(ids) > _MOST_ITEMS else "")
-        text = f"{count(len(ids), 'proven incident')} expired ({named}). See `sweeper show ID`, then resend or resolve."
-        screen.wrapped("Work may be undone: ", text, _YELLOW)
+        text = f"{count(len(ids), 'proven incident')} expired ({named})."
+        screen.whole("Work may be undone: ", text, _YELLOW)
+        screen.whole("", "See `sweeper show ID`. Then `resend` the work, or `resolve` the incident.")
 
 
 def _scope(screen: Screen, result: SweepResult) -> None:

@@ -10,9 +10,9 @@ from sweeper.reporting.changes import tell_changes
 
 @pytest.fixture
 def tell(build, tmp_path):
-    def tell(*incidents, mail=False, **changes):
+    def tell(*incidents, mail=False, watch=False, **changes):
         console = Console(file=io.StringIO(), width=120)
-        tell_changes(build.result(*incidents, state=str(tmp_path), **changes), console, mail=mail)
+        tell_changes(build.result(*incidents, state=str(tmp_path), **changes), console, mail=mail, watch=watch)
         return console.file.getvalue()
 
     return tell
@@ -106,3 +106,7 @@ def test_a_loss_that_expired_undone_is_not_called_all_clear(tell, build):
     tell(build.incident())
     told = tell(closed=(build.incident(status=Status.EXPIRED),), undone=("ab12",))
     assert "Work may be undone: 1 proven incident expired (ab12)" in told and "All clear" not in told
+
+
+def test_a_watch_does_not_swallow_the_news_of_its_backstop(tell, build):
+    assert [bool(tell(build.incident(), watch=watch)) for watch in (True, True, False, False)] == [True, False] * 2

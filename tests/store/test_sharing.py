@@ -314,3 +314,16 @@ def test_the_record_is_bounded(tmp_path, monkeypatch):
         }
     with closing(sqlite3.connect(tmp_path / "record.db")) as db:
         assert db.execute("SELECT count(*) FROM entries").fetchone() == (3,)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("days", [45, -45])
+def test_a_send_that_only_the_record_shows_outlasts_a_wrong_clock(scene, days):
+    scene.server.behaviour = Behaviour.NEVER_SHOW
+    scene.lose()
+    assert len(scene.sweep().sent) == 1
+    change(scene, state="other")
+    for step in (timedelta(days=days), timedelta(days=-days, hours=1)):
+        scene.fleet.clock.now += step
+        result = scene.sweep()
+    assert len(scene.server.requests) == 1 and "not sent again" in only(result).remedy.reason

@@ -62,7 +62,7 @@ class Watch:
         if result:
             print_sweep(result, self._out)
             self._out.line()
-            tell_changes(result, Console(quiet=True))
+            tell_changes(result, Console(quiet=True), watch=True)
             self._worker.poke(config, swept=True)
         self._keep_time()
         self._say(f"Watching {self._scope()}.")
@@ -110,7 +110,7 @@ class Watch:
         else:
             if result:
                 self._worker.poke(config, swept=True)
-                tell_changes(result, self._out)
+                tell_changes(result, self._out, watch=True)
                 if self._said.pop("sweep", None):
                     self._say("Sweeps work again.")
         self._budget.spend(began, time.monotonic(), config.watch.max_load)
