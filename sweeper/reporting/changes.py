@@ -1,11 +1,12 @@
 """What `--quiet` and `watch` print: only what has changed since they last printed.
 
-They keep their own note of that, so a sweep run by hand in between does not swallow cron's mail.
+Each keeps its own note of that, so neither a watch nor a sweep run by hand swallows cron's mail.
 """
 
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from io import StringIO
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,8 @@ from rich.console import Console
 from sweeper.core.documents import write_text
 from sweeper.core.incidents import Incident
 from sweeper.core.result import SweepResult
+from sweeper.reporting.guidance import Origin, needs_person
+from sweeper.reporting.mail import send_mail
 from sweeper.reporting.terminal import print_changes, problems_of
 
 
@@ -23,8 +26,9 @@ class _Told:
     problems: frozenset[str] = frozenset()
 
 
-def tell_changes(result: SweepResult, console: Console) -> None:
-    note = Path(result.state, "told.json" if result.live else "told-as-of.json")
+def tell_changes(result: SweepResult, console: Console, *, mail: bool = False, watch: bool = False) -> None:
+    """With `mail`, what needs a person is mailed at once. It is printed if that fails."""
+    note = Path(result.state, "told-watch.json" if watch else "told.json" if result.live else "told-as-of.json")
     before = _recall(note)
     now = _Told(
         {incident.id: _standing(incident) for incident in result.incidents},
@@ -33,10 +37,19 @@ def tell_changes(result: SweepResult, console: Console) -> None:
     )
     if now != before or result.sent or result.closed or result.notices or result.contained:
         news = [i for i in result.incidents if now.incidents[i.id] != before.incidents.get(i.id)]
-        print_changes(result, news, console)
+        origin = Origin(live=result.live, acting=result.acting, paused=result.paused)
+        urgent = now.problems - before.problems or any(needs_person(incident, origin) for incident in news)
+        if not (mail and urgent and _mail(result, news)):
+            print_changes(result, news, console)
     if now != before:
         with suppress(OSError):  # then it is told again
             write_text(note, msgspec.json.encode(now).decode())
+
+
+def _mail(result: SweepResult, news: list[Incident]) -> bool:
+    text = StringIO()
+    print_changes(result, news, Console(file=text, width=80, color_system=None))
+    return send_mail(f"sweeper on {result.host} needs a person", text.getvalue())
 
 
 def _standing(incident: Incident) -> str:
