@@ -13,7 +13,8 @@ from sweeper.alerts.routing import wants
 from sweeper.alerts.without_text import without_text
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
-from sweeper.core.incidents import DecisionKind, Incident, SendStatus, Status
+from sweeper.core.incidents import DecisionKind, Incident, Status
+from sweeper.core.send_statuses import SUCCEEDED
 from sweeper.core.titles import load_titles, titles_in
 from sweeper.detect.rules import load_rules
 from sweeper.store.acknowledgements import acknowledgement_of
@@ -84,7 +85,7 @@ def _news(
     known, silences, backed_up = outbox.told(), silences_for_sweep(outbox.state, now), bool(outbox.backlog().depth)
     paused = is_paused(outbox.state.folder)
     tries = load_decisions(outbox.state, DecisionKind.CONTAINMENT)
-    contained = {made.incident_id: made.status in (SendStatus.SENT, SendStatus.CONFIRMED) for made in tries}
+    contained = {made.incident_id: made.status in SUCCEEDED for made in tries}
     asked = {question.item_id for question in load_decisions(outbox.state, DecisionKind.ASK)}
     titles = load_titles(outbox.state.folder) if alert.include_text else {}  # a title may be the start of a prompt
     notices = []

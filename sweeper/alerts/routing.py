@@ -6,7 +6,8 @@ from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig
 from sweeper.core.documents import suggest
 from sweeper.core.errors import UsageError
-from sweeper.core.incidents import Incident, Severity, agents_of, matches
+from sweeper.core.incidents import Incident, Severity
+from sweeper.core.lookup import matches
 from sweeper.detect.rules import load_rules
 
 
@@ -16,7 +17,7 @@ def wants(alert: AlertConfig, incident: Incident) -> bool:
         return False
     if not _passes(incident.rule, alert.rules, alert.except_rules):
         return False
-    agents = agents_of(incident)
+    agents = incident.agents
     return any(_passes(agent, alert.agents, alert.except_agents) for agent in agents) if agents else not alert.agents
 
 

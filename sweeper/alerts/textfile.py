@@ -1,12 +1,12 @@
 """Metrics for node_exporter's textfile collector. Their names and labels are a contract."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
 from sweeper.alerts.checks import ChannelStatus
+from sweeper.core.documents import replace_file
 from sweeper.core.incidents import Severity
 from sweeper.core.result import SweepResult
 from sweeper.core.safe_text import one_line
@@ -33,13 +33,7 @@ def write_textfile(path: Path, host: str, result: SweepResult, channels: list[Ch
     for (name, about), samples in zip(METRICS.items(), _samples(result, channels, now), strict=True):
         lines += [f"# HELP {name} {about}", f"# TYPE {name} gauge"]
         lines += [f"{name}{{{_labels({'host': host, **labels})}}} {value + 0:.15g}" for labels, value in samples]
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
-        draft.chmod(0o644)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    replace_file(path, "".join(f"{line}\n" for line in lines).encode(), mode=0o644)
 
 
 def _samples(result: SweepResult, channels: list[ChannelStatus], now: datetime) -> Iterator[Iterable[Sample]]:

@@ -13,6 +13,7 @@ from sweeper.alerts.queueing import queue_decision
 from sweeper.config import Config
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Incident, Tracked
+from sweeper.core.lookup import pick_incident
 from sweeper.core.masking import Masker
 from sweeper.core.safe_text import one_line
 from sweeper.store import acknowledgements, resolutions
@@ -22,20 +23,16 @@ from sweeper.store.resolutions import standing_incidents
 from sweeper.store.silences import Silence, active_silences, save_silence
 from sweeper.store.state import State
 
-_SHORTEST_PREFIX = 3
 _PATIENCE = 5.0  # seconds; a person is waiting, and the outbox keeps whatever takes longer
 
 
 def find_incidents(state: State, ids: Sequence[str]) -> list[Tracked]:
     """By id, or by the start of one. One bad id fails them all, before anything is changed."""
-    standing, found = standing_incidents(state), {}
-    for given in (given.strip().lower() for given in ids):
-        matching = [t for t in standing if len(given) >= _SHORTEST_PREFIX and t.incident.id.startswith(given)]
-        if not matching:
-            raise UsageError(f"{state.folder}: holds no incident {given!r}; sweeper incidents lists their ids")
-        if len(matching) > 1:
-            raise UsageError(f"{given!r} begins {len(matching)} incidents' ids; type more of it")
-        found[matching[0].incident.id] = matching[0]
+    known, found = {tracked.incident.id: tracked for tracked in standing_incidents(state)}, {}
+    for given in ids:
+        missing = f"{state.folder}: holds no incident {given!r}; sweeper incidents lists their ids"
+        tracked = pick_incident(given, known, missing=missing)
+        found[tracked.incident.id] = tracked
     return list(found.values())
 
 

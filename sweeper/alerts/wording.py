@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sweeper.core.resources import template_environment
 from sweeper.core.safe_text import one_line, visible
 from sweeper.core.times import show_duration, show_time
 from sweeper.reporting.quantities import count
@@ -72,15 +73,7 @@ def utf16_length(text: str) -> int:
 
 @cache
 def _environment() -> "Environment":
-    import jinja2  # most sweeps send nothing
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    environment = template_environment(Path(__file__).with_name("templates"))
     environment.filters.update(clip=clip, counted=count, duration=show_duration, sends=group_sends, time=show_time)
     environment.globals["words"] = environment.get_template("words.j2").module
     return environment

@@ -7,6 +7,7 @@ from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
 from sweeper.cli.screens.recovery import print_history
+from sweeper.core.lookup import id_begins
 from sweeper.core.titles import load_titles, with_titles
 from sweeper.recovery.history import history
 from sweeper.reporting.as_json import to_json
@@ -31,7 +32,7 @@ def actions(
     folder = configure(config_file, state).state_path
     with read_state(folder) as opened:
         entries = history(opened)
-    entries = [e for e in entries if agent in (None, e.agent) and (e.incident_id or "").startswith(incident or "")]
+    entries = [e for e in entries if agent in (None, e.agent) and id_begins(e.incident_id or "", incident or "")]
     shown = entries[-limit:]
     if as_json:
         print(to_json({"paused": is_paused(folder), "actions": shown}))

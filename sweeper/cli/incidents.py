@@ -31,7 +31,7 @@ def incidents(
     sweeper incidents --all --agent 'review-*' --json
     """
     from sweeper.cli.screens.alerts import print_incidents
-    from sweeper.core.incidents import agents_of, matches
+    from sweeper.core.lookup import matches
     from sweeper.store.listing import list_incidents  # it brings in polars
 
     [config] = configure_each(config_file, [state] if state else None)
@@ -43,7 +43,7 @@ def incidents(
             for entry in list_incidents(opened, None if closed_too else Status.OPEN, now)
             if entry.incident.severity.rank >= severity.rank
             and (not rule or matches(entry.incident.rule, rule))
-            and (not agent or any(matches(name, agent) for name in agents_of(entry.incident)))
+            and (not agent or any(matches(name, agent) for name in entry.incident.agents))
         ]
     if as_json:
         rows = [

@@ -44,13 +44,17 @@ def read_text(path: Path) -> str:
 
 
 def write_text(path: Path, text: str, mode: int = 0o600) -> None:
-    """Whole or not at all, so that neither a reader nor a full disk meets half a file."""
-    path = path.resolve()
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    """Replaces a text file, or the file that a link of that name points to."""
+    replace_file(path.resolve(), text.encode(errors="surrogateescape"), mode)
+
+
+def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Writes a file whole or not at all, so that no reader meets half of it. A link is replaced, not followed."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     try:
-        with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
+        with os.fdopen(descriptor, "wb") as file:
             os.fchmod(descriptor, mode)
-            file.write(text)
+            file.write(data)
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)

@@ -1,10 +1,8 @@
 """What a sweep finds. The field names here are the field names of `--json`."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from fnmatch import fnmatchcase
 
 
 class Severity(StrEnum):
@@ -47,11 +45,6 @@ class SendStatus(StrEnum):
     CONFIRMED = "confirmed"  # a turn took it in
     COMPLETED = "completed"  # and that turn finished
     DIED = "died"  # and that turn died too
-
-
-def as_sentence(note: str) -> str:
-    """An item's note, which is a clause. sweeper's own name keeps its small letter."""
-    return f"{note if note.startswith('sweeper') else note[:1].upper() + note[1:]}".rstrip(".") + "."
 
 
 @dataclass(frozen=True)
@@ -167,6 +160,10 @@ class Incident:
     report: str | None = None  # path of the HTML report
     next_try_at: datetime | None = None  # set while only a limit, or the fleet's own retry, holds its work up
 
+    @property
+    def agents(self) -> list[str]:
+        return self.agent.split(", ") if self.agent else []
+
 
 @dataclass(frozen=True)
 class Tracked:
@@ -186,19 +183,3 @@ class Gravity:
     def exceeds(self, other: "Gravity") -> bool:
         proven, was_proven = (gravity.certainty is Certainty.PROVEN for gravity in (self, other))
         return (self.severity.rank, proven) > (other.severity.rank, was_proven)
-
-
-def matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
-
-
-def agents_of(incident: Incident) -> list[str]:
-    return incident.agent.split(", ") if incident.agent else []
-
-
-UNAVAILABLE = "the fleet's server was unavailable (HTTP 503)"
-
-
-def met_503(send: Attempt | Decision) -> bool:
-    """Whether the fleet's server answered that it was unavailable, and nothing has yet shown what became of it."""
-    return send.status is SendStatus.UNKNOWN and UNAVAILABLE in send.detail

@@ -33,5 +33,10 @@ def encodable(text: str, encoding: str) -> str:
     return "".join(char if char.encode(encoding, "ignore") else _PLAIN_FORMS.get(char, _spell(char)) for char in text)
 
 
+def as_sentence(note: str) -> str:
+    """Makes a sentence of a clause, such as an item's note. sweeper's own name keeps its small letter."""
+    return f"{note if note.startswith('sweeper') else note[:1].upper() + note[1:]}".rstrip(".") + "."
+
+
 def _spell(char: str) -> str:
     return char.encode("unicode_escape").decode("ascii")

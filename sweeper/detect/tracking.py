@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from itertools import count
 
 from sweeper.core.facts import WorkFacts, WorkState
-from sweeper.core.incidents import Action, Incident, Remedy, Severity, Status, Tracked, as_sentence
+from sweeper.core.incidents import Action, Incident, Remedy, Severity, Status, Tracked
+from sweeper.core.safe_text import as_sentence
 from sweeper.core.times import show_duration
 from sweeper.detect.rules import RuleBook
 from sweeper.store.clock import ClockHistory

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
+from sweeper.core.resources import read_sql
 from sweeper.core.result import Progress
 from sweeper.core.times import Clock, naive, system_clock
 from sweeper.core.titles import TITLES_SQL, Titles, titles_of
@@ -84,9 +85,8 @@ def open_model(scope: Scope, clock: Clock = system_clock, progress: Progress | N
             yield model
 
 
-@functools.cache
 def own_sql(name: str) -> str:
-    return (Path(__file__).with_name("sql") / name).read_text(encoding="utf-8")
+    return read_sql(Path(__file__).with_name("sql") / name)
 
 
 def _own(scratch: Path, number: int) -> Path:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from sweeper.core.resources import read_sql
+
 
 @dataclass(frozen=True)
 class NamedQuery:
@@ -13,5 +15,5 @@ class NamedQuery:
 
 def named_queries() -> dict[str, NamedQuery]:
     files = sorted(Path(__file__).with_name("queries").glob("*.sql"))
-    texts = {file.stem: file.read_text(encoding="utf-8") for file in files}
+    texts = {file.stem: read_sql(file) for file in files}
     return {name: NamedQuery(name, sql.partition("\n")[0].removeprefix("-- "), sql) for name, sql in texts.items()}

@@ -10,6 +10,7 @@ import msgspec
 
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Decision
+from sweeper.core.lookup import id_begins
 from sweeper.core.result import Progress
 from sweeper.core.times import Clock, as_utc, show_duration, system_clock
 from sweeper.forensics.hosts import Host
@@ -51,7 +52,7 @@ def gather(
         with open_model(replace(scope, configs=(config,)), clock, progress) as model:
             reports.append(_host_report(model, scope, choice, clock()))
     for given in choice.ids:
-        if not any(context.incident.id.startswith(given) for report in reports for context in report.contexts):
+        if not any(id_begins(context.incident.id, given) for report in reports for context in report.contexts):
             raise UsageError(f"there is no incident {given!r}; sweeper incidents lists their ids")
     return reports
 
@@ -62,7 +63,7 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
     # Under --now, the ledger may hold incidents of a later time.
     known = [entry for entry in host.incidents if entry.incident.since <= host.now or not scope.as_of]
     if choice.ids:
-        chosen = [entry for entry in known if entry.incident.id.startswith(choice.ids)]
+        chosen = [entry for entry in known if any(id_begins(entry.incident.id, given) for given in choice.ids)]
     else:
         chosen = [entry for entry in known if (entry.incident.closed_at or since) >= since]
     last = model.rows("SELECT acting FROM sweeps ORDER BY sweep_id DESC LIMIT 1")

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from sweeper.core.errors import SourceError, UsageError
+from sweeper.core.errors import SourceError
 from sweeper.core.incidents import Action, Evidence, Incident, Status
+from sweeper.core.lookup import pick_incident
 from sweeper.forensics.hosts import Host
 from sweeper.forensics.model import Model, own_sql
 from sweeper.forensics.raw_lines import lines_around
@@ -16,7 +17,6 @@ from sweeper.store.acknowledgements import Acknowledgement
 from sweeper.store.listing import Listed
 from sweeper.store.silences import Silence
 
-_SHORTEST_PREFIX = 3
 _LINE = re.compile(r"line (\d+)")
 _APPEND_ONLY = (".jsonl", ".jsonl.gz", ".jsonl.zst")  # a transcript, whose excerpts are not its raw text
 
@@ -71,21 +71,14 @@ def explain(model: Model, given: str, context: int) -> Explanation:
 
 def _find(model: Model, given: str) -> tuple[Host, Listed]:
     where, _, prefix = given.strip().rpartition("/")
-    found = [
-        (host, entry)
+    known = {
+        f"{host.name}/{entry.incident.id}" if len(model.hosts) > 1 else entry.incident.id: (host, entry)
         for host in model.hosts
         for entry in host.incidents
-        if where in ("", host.name) and len(prefix) >= _SHORTEST_PREFIX and entry.incident.id.startswith(prefix.lower())
-    ]
-    if not found:
-        fix = "`sweeper status` lists the open ones, and `sweeper trace` takes any other id"
-        raise UsageError(f"there is no incident {given!r}; {fix}")
-    if len(found) > 1:
-        names = [
-            f"{host.name}/{entry.incident.id}" if len(model.hosts) > 1 else entry.incident.id for host, entry in found
-        ]
-        raise UsageError(f"{given!r} begins the ids of {len(found)} incidents; give one of {', '.join(names[:5])}")
-    return found[0]
+        if where in ("", host.name)
+    }
+    fix = "`sweeper status` lists the open ones, and `sweeper trace` takes any other id"
+    return pick_incident(prefix, known, missing=f"there is no incident {given!r}; {fix}")
 
 
 def _why(model: Model, host: Host, incident: Incident, doings: Sequence[Doing]) -> str:

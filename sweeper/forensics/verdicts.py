@@ -6,7 +6,8 @@ from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
 
 from sweeper.core.facts import WorkState
-from sweeper.core.incidents import Certainty, as_sentence
+from sweeper.core.incidents import Certainty
+from sweeper.core.safe_text import as_sentence
 from sweeper.core.times import show_time
 from sweeper.forensics.model import Model, own_sql
 

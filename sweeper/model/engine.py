@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +14,7 @@ import duckdb
 import msgspec
 
 from sweeper.core.errors import SweeperError
+from sweeper.core.resources import read_sql
 from sweeper.core.times import as_utc, naive
 
 Row = dict[str, Any]
@@ -41,9 +41,8 @@ def read_parquet(paths: Iterable[Path]) -> str:
     return f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
 
 
-@cache
 def builtin_sql(name: str) -> str:
-    return (SQL_FOLDER / name).read_text(encoding="utf-8")
+    return read_sql(SQL_FOLDER / name)
 
 
 @dataclass

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from sweeper.core.incidents import Certainty, DecisionKind, met_503
+from sweeper.core.incidents import Certainty, DecisionKind
+from sweeper.core.send_statuses import met_503
 from sweeper.model.engine import Engine, Row
 from sweeper.store import actions
 from sweeper.store.holds import load_holds

@@ -6,7 +6,8 @@ from datetime import timedelta
 from typing import TypeVar
 
 from sweeper.core.facts import Sighting
-from sweeper.core.incidents import Attempt, Decision, DecisionKind, SendStatus, met_503
+from sweeper.core.incidents import Attempt, Decision, DecisionKind, SendStatus
+from sweeper.core.send_statuses import met_503
 from sweeper.recovery.message import notice_marker
 from sweeper.recovery.plan import Situation
 

@@ -7,12 +7,12 @@ from datetime import timedelta
 from sweeper.config import Config
 from sweeper.config.settings import settings_for
 from sweeper.core.incidents import Action, Certainty, Decision, DecisionKind, Fact, Incident, Remedy, SendStatus
+from sweeper.core.send_statuses import SUCCEEDED
 from sweeper.core.times import show_time
 from sweeper.recovery.plan import Situation
 
 _DOWN_FOR = timedelta(minutes=2)  # a daemon that respawns an agent does so sooner than this
 _LOOP_IS_LIVE = timedelta(minutes=20)
-_WORKED = (SendStatus.SENT, SendStatus.CONFIRMED)
 _DONE, _DESTROYED = "Containment", "Destroyed by the loop"  # the labels of its own facts
 _STOP, _START = "To stop it", "To start it again"  # and of the rules'
 
@@ -22,7 +22,7 @@ def tries_at(incident: Incident, decisions: Sequence[Decision]) -> list[Decision
 
 
 def _undoing(stop: Decision, decisions: Sequence[Decision]) -> Decision | None:
-    undone = (d for d in decisions if d.kind is DecisionKind.UNDO and d.status in _WORKED)
+    undone = (d for d in decisions if d.kind is DecisionKind.UNDO and d.status in SUCCEEDED)
     return next((d for d in undone if d.agent_id == stop.agent_id and d.created_at > stop.created_at), None)
 
 
@@ -46,7 +46,7 @@ def should_contain(incident: Incident, situation: Situation, config: Config) -> 
 def checked(decision: Decision, situation: Situation) -> Decision:
     """CONFIRMED once the agent has stayed down, and DIED if it has not."""
     agent = situation.agents.get(decision.agent_id)
-    if decision.kind is not DecisionKind.CONTAINMENT or decision.status not in _WORKED or not agent:
+    if decision.kind is not DecisionKind.CONTAINMENT or decision.status not in SUCCEEDED or not agent:
         return decision
     if _undoing(decision, situation.decisions):
         return decision
@@ -78,7 +78,7 @@ def with_containment(incident: Incident, situation: Situation) -> Incident:
             remedy = Remedy(incident.remedy.action, f"{again}, and it has gone on since.")
         else:
             remedy, stale = Remedy(Action.NOTIFY, f"{again}. Watch its next turn."), {*stale, _STOP, _START}
-    elif last.status in _WORKED:
+    elif last.status in SUCCEEDED:
         stale.add(_STOP)
         stayed = " It has stayed down." * (last.status is SendStatus.CONFIRMED)
         again = f" Then `sweeper resend {incident.id}` shows the work that the loop destroyed." * bool(lost)

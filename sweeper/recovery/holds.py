@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sweeper.core.facts import WorkFacts, WorkState
 from sweeper.core.incidents import Action, Attempt, Remedy, SendStatus, Tracked
-from sweeper.recovery.policy import ARRIVED
+from sweeper.core.send_statuses import ARRIVED
 from sweeper.store.holds import Hold, drop_hold, save_hold
 from sweeper.store.state import State
 

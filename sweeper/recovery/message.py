@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweeper.core.incidents import DecisionKind, Incident
+from sweeper.core.resources import template_environment
 from sweeper.core.times import show_time
 from sweeper.recovery.plan import PlannedSend
 
@@ -83,8 +84,6 @@ def write_pointer(message: Message, command: str) -> str:
 
 @functools.cache
 def _template() -> "jinja2.Template":
-    import jinja2  # most sweeps send nothing
-
-    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = template_environment(Path(__file__).parent)
     environment.filters["time"] = show_time
-    return environment.from_string(Path(__file__).with_name("message.txt.j2").read_text(encoding="utf-8"))
+    return environment.get_template("message.txt.j2")

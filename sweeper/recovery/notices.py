@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 from sweeper.config import Config, RecoveryConfig
 from sweeper.config.settings import settings_for
 from sweeper.core.incidents import Action, DecisionKind, SendStatus
+from sweeper.core.send_statuses import SUCCEEDED, UNCONFIRMED
 from sweeper.core.times import show_time
 from sweeper.model.engine import Engine, builtin_sql, read_facts
 from sweeper.recovery.message import Notice
 from sweeper.recovery.plan import PlannedItem, Remedies, Situation
-from sweeper.recovery.policy import ARRIVED, HOOK, UNCONFIRMED, Case, cause_for_doubt, earlier_sends
+from sweeper.recovery.policy import HOOK, Case, cause_for_doubt, earlier_sends
 
 _NEWS_FOR = timedelta(hours=1)  # after that, word of a re-send would only confuse
 _FIRST_PROMPT = timedelta(seconds=20)  # how long a fleet has to prompt a new session by itself
@@ -119,7 +120,7 @@ def _to_assigner(case: Case, config: Config) -> Notice | None:
         text += f" {objection.reason} Do not count on a result."
     else:
         news, summary = "re-sent", f"that its work for {name} was re-sent"
-        fresh = age <= _NEWS_FOR and last.status in (SendStatus.SENT, *ARRIVED) and last.status is not SendStatus.DIED
+        fresh = age <= _NEWS_FOR and last.status in SUCCEEDED
         text = f"{yours} was lost, and sweeper re-sent it at {show_time(last.created_at)}. Do not send it again."
     key = f"notice {news} {work.id} {work.time.isoformat()}"
     return Notice(key, work.sender_id, text, f"told it {summary}", last.incident_id, work.id) if fresh else None

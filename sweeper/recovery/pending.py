@@ -7,9 +7,10 @@ from datetime import datetime, timedelta
 
 from sweeper.config import RecoveryConfig
 from sweeper.core.facts import AgentFacts
-from sweeper.core.incidents import Action, Decision, SendStatus, met_503
+from sweeper.core.incidents import Action, Decision, SendStatus
+from sweeper.core.send_statuses import ARRIVED, UNCONFIRMED, met_503
 from sweeper.recovery.plan import PlannedItem, Situation
-from sweeper.recovery.policy import ARRIVED, UNCONFIRMED, Case, Recipient, decide, mid_turn, objections_to_notice
+from sweeper.recovery.policy import Case, Recipient, decide, mid_turn, objections_to_notice
 from sweeper.recovery.review import Plan
 
 SOON = timedelta(seconds=30)  # for what neither a clock nor a file shows, such as a draft that is cleared

@@ -10,13 +10,13 @@ from itertools import chain
 
 from sweeper.config import RecoveryConfig
 from sweeper.core.facts import AgentFacts, WorkFacts, WorkState
-from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Remedy, SendStatus, as_sentence
+from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Remedy, SendStatus
+from sweeper.core.safe_text import as_sentence
+from sweeper.core.send_statuses import TAKEN_UP, UNCONFIRMED
 from sweeper.core.times import CLOCK_SLACK, show_duration, show_time
 from sweeper.live.verdicts import HEAD_START
 
 HOOK = "hook"  # the route of what a start-up hook handed over
-UNCONFIRMED = (SendStatus.INTENDED, SendStatus.SENT, SendStatus.UNKNOWN)
-ARRIVED = (SendStatus.CONFIRMED, SendStatus.COMPLETED, SendStatus.DIED)
 PAUSED = Remedy(Action.NOTIFY, "sweeper is paused, and sends nothing until `sweeper resume`.")
 KEY_REFUSED = "the daemon refused sweeper's signature"  # opens the detail of such a try
 _USUAL_WATCHDOG_PERIOD = 610.0  # seconds, where the restart does not say
@@ -192,7 +192,7 @@ def earlier_sends(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
             f"{sent} and has not shown in the transcript. "
             f"It may still arrive, so it is not sent again: look for {last.marker or 'it'} in {name}'s session."
         )
-    if last and last.status in (SendStatus.CONFIRMED, SendStatus.COMPLETED):
+    if last and last.status in TAKEN_UP:
         if not case.work.is_missing:
             yield _wait(f"It was re-sent, and {name} has taken it in.")
         yield _notify(

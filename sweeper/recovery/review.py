@@ -7,6 +7,7 @@ from functools import partial
 from sweeper.config import Config
 from sweeper.core.facts import WorkFacts
 from sweeper.core.incidents import Action, Attempt, DecisionKind, Incident, Item, Remedy, Status, Tracked
+from sweeper.core.send_statuses import UNCONFIRMED
 from sweeper.detect.rules import RuleBook
 from sweeper.model.engine import Engine
 from sweeper.model.facts import agent_facts, sightings, stored_markers, work_facts
@@ -17,7 +18,6 @@ from sweeper.recovery.holds import held_work, out_of_queue, tidy_holds, with_hol
 from sweeper.recovery.message import Notice
 from sweeper.recovery.notices import due_notices
 from sweeper.recovery.plan import Remedies, Situation, remedies
-from sweeper.recovery.policy import UNCONFIRMED
 from sweeper.store import actions
 from sweeper.store.holds import Hold, load_holds
 from sweeper.store.pause import is_paused

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from sweeper.config import Config
+from sweeper.core.resources import read_sql
 from sweeper.core.result import Coverage, Gap, GapKind, WorkTally
 from sweeper.core.times import as_utc, show_time
 from sweeper.core.titles import Titles, label
@@ -28,7 +29,7 @@ _GAPS = {
 
 def find_coverage(engine: "Engine", config: Config, unswept: Sequence[Path] = ()) -> Coverage:
     """`unswept` are the fleets and CLI homes on this machine that are not sources."""
-    sql = Path(__file__).with_suffix(".sql").read_text(encoding="utf-8")
+    sql = read_sql(Path(__file__).with_suffix(".sql"))
     (row,) = engine.rows(sql, config.lookback, config.recovery.sender)
     work = msgspec.convert(row["work"], tuple[WorkTally, ...])
     damaged = engine.rows("SELECT path FROM files WHERE present AND bad_lines > 0 ORDER BY modified_at DESC, path")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from sweeper.core.incidents import Action, Decision, DecisionKind, Fact, Incident, SendStatus, Severity, Status
 from sweeper.core.safe_text import visible
+from sweeper.core.send_statuses import LOST, SUCCEEDED
 
 REMEDIES = {
     Action.RESEND: "Re-send",
@@ -20,7 +21,6 @@ _FIX = re.compile(r"(?:To|Risk) .*(?<! them)")  # a fact's label; one that point
 _MEND = "To mend it"  # the cause, which no re-send removes
 _CALL = re.compile(r"(DELETE|POST|PUT) (/\S+)")  # one that needs no body and no signature
 _MERGED = re.compile(r"part of incident (\w+)")
-_GONE_ASTRAY = (SendStatus.FAILED, SendStatus.DIED)
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def steps_for(incident: Incident, origin: Origin, decisions: Sequence[Decision] 
                 steps[-1] = replace(steps[-1], risk=fact.value)
             else:
                 steps += _fix(fact, incident, origin)
-    stops = [d for d in decisions if d.kind in (DecisionKind.CONTAINMENT, DecisionKind.UNDO) and _worked(d)]
+    stops = [d for d in decisions if d.kind in (DecisionKind.CONTAINMENT, DecisionKind.UNDO) and d.status in SUCCEEDED]
     # A loop's incident closes once its agent has stayed down, which is when it is easiest to forget.
     if incident.status is not Status.OPEN and stops and stops[-1].kind is DecisionKind.CONTAINMENT:
         undo = origin.control("contain", stops[-1].agent_id, "--undo", "--act")
@@ -119,12 +119,8 @@ def merged_into(incident: Incident) -> str | None:
     return found[1] if found else None
 
 
-def _worked(decision: Decision) -> bool:
-    return decision.status in (SendStatus.SENT, SendStatus.CONFIRMED)
-
-
 def _has_unsent_work(incident: Incident) -> bool:
-    sent = {attempt.item_id for attempt in incident.actions if attempt.status not in _GONE_ASTRAY}
+    sent = {attempt.item_id for attempt in incident.actions if attempt.status not in LOST}
     return any(item.owed and item.id not in sent for item in incident.items)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sweeper.core.incidents import Attempt, SendStatus
+from sweeper.core.send_statuses import ACCEPTED
 from sweeper.core.times import as_utc
 
 
@@ -23,7 +24,7 @@ class Send:
     @property
     def accepted(self) -> bool:
         """Whether the fleet is known to have taken it."""
-        return self.first.status in (SendStatus.SENT, SendStatus.CONFIRMED, SendStatus.COMPLETED, SendStatus.DIED)
+        return self.first.status in ACCEPTED
 
 
 def group_sends(attempts: Iterable[Attempt]) -> list[Send]:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import TYPE_CHECKING
 
-from sweeper.core.resources import builtin_folder
+from sweeper.core.resources import builtin_folder, template_environment
 from sweeper.core.safe_text import visible
 from sweeper.core.times import as_utc, show_duration, show_time
 from sweeper.reporting.quantities import count, rounded, share
@@ -28,17 +28,8 @@ def render(template: str, **values: object) -> str:
 
 @cache
 def _environment() -> "Environment":
-    import jinja2  # A sweep that writes no report does not pay for the import.
-
     folder = builtin_folder("reports")
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(folder),
-        autoescape=jinja2.select_autoescape(disabled_extensions=["md.j2"], default=True),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    environment = template_environment(folder, autoescape=lambda name: not (name or "").endswith(".md.j2"))
     style = "".join((folder / name).read_text(encoding="utf-8") for name in ("report.css", "pictures.css"))
     script = (folder / "report.js").read_text(encoding="utf-8")
     environment.globals.update(style=style, script=script, style_hash=_hash(style), script_hash=_hash(script))

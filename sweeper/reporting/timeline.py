@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
 
-from sweeper.core.incidents import Evidence, Incident, SendStatus
+from sweeper.core.incidents import Evidence, Incident
+from sweeper.core.send_statuses import ENDED
 from sweeper.core.times import as_utc
 from sweeper.reporting.sends import Send, group_sends
 
@@ -58,7 +59,7 @@ def _entries(incident: Incident) -> Iterator[Entry]:
         yield Entry(Kind.TRIED, attempt.created_at, send=send)
         if attempt.confirmed_at:
             yield Entry(Kind.CONFIRMED, attempt.confirmed_at, send=send)
-        if attempt.ended_at and attempt.status in (SendStatus.COMPLETED, SendStatus.DIED):
+        if attempt.ended_at and attempt.status in ENDED:
             yield Entry(Kind.ENDED, attempt.ended_at, send=send)
     if incident.closed_at:
         yield Entry(Kind.CLOSED, incident.closed_at)

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import jinja2
-
 from sweeper.config.alerts import KINDS, is_address
 from sweeper.config.load import parse_config
 from sweeper.core.documents import suggest, write_text
 from sweeper.core.errors import UsageError, first_line
+from sweeper.core.resources import template_environment
 from sweeper.sources.discover import Found
 
 _BY_HOST = {"hooks.slack.com": "slack", "discord.com": "discord", "discordapp.com": "discord", "ntfy.sh": "ntfy"}
@@ -80,13 +79,10 @@ def write_draft(draft: Draft) -> None:
 
 
 def _render(draft: Draft, channels: dict[Path, Channel]) -> str:
-    environment = jinja2.Environment(
-        undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
-    )
+    environment = template_environment(Path(__file__).parent, keep_trailing_newline=True)
     environment.filters["path"] = lambda path: _quoted(_shortened(path, draft.path.parent))
     environment.filters["quoted"] = _quoted
-    template = environment.from_string(Path(__file__).with_name("config.toml.j2").read_text(encoding="utf-8"))
-    return template.render(draft=draft, channels=channels, keys=draft.key_files)
+    return environment.get_template("config.toml.j2").render(draft=draft, channels=channels, keys=draft.key_files)
 
 
 def _shortened(path: Path, folder: Path) -> str:

@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-import os
 import re
-import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
+
+from sweeper.core.documents import replace_file
 
 INDEX = "index.html"
 _STAMP = re.compile(rb'<meta name="sweeper-stamp" content="([0-9a-f]*) (-?\d{1,11})">')
@@ -48,12 +48,5 @@ def page_name(incident_id: str, prefix: str = "", suffix: str = ".html") -> str:
 def write_file(path: Path, text: str) -> Path:
     """For its owner's eyes only. A reader sees the old file or the new, never half."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")  # created with mode 0600
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(text.encode())
-        Path(draft).replace(path)
-    except BaseException:
-        Path(draft).unlink(missing_ok=True)
-        raise
+    replace_file(path, text.encode())
     return path

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from sweeper.core.incidents import Incident, agents_of, matches
+from sweeper.core.incidents import Incident
+from sweeper.core.lookup import matches
 from sweeper.store.state import State
 from sweeper.store.sweeps import last_live_sweep
 
@@ -25,7 +26,7 @@ class Silence:
 
     def covers(self, incident: Incident) -> bool:
         # Silencing one agent must not hide what also befell another.
-        agents = agents_of(incident)
+        agents = incident.agents
         return (
             (not self.incidents or incident.id in self.incidents)
             and (not self.rules or matches(incident.rule, self.rules))

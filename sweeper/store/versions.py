@@ -8,6 +8,7 @@ import sqlite3
 from pathlib import Path
 
 from sweeper.core.errors import StateError
+from sweeper.core.resources import read_sql
 
 FORMAT_VERSION = 2
 MASKED_SINCE = 2  # the text in an older state is masked again
@@ -41,6 +42,6 @@ def upgrade(
         steps = sorted(SCHEMA.glob("*.sql"))
     else:
         steps = [migrations / f"{number}.sql" for number in range(version + 1, newest + 1)]
-    script = "\n".join(step.read_text(encoding="utf-8") for step in steps)
+    script = "\n".join(read_sql(step) for step in steps)
     with ledger:
         ledger.executescript(f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {newest};")

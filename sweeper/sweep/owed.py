@@ -14,13 +14,14 @@ from sweeper.core.documents import suggest
 from sweeper.core.errors import UsageError
 from sweeper.core.facts import AgentFacts, WorkState
 from sweeper.core.incidents import Attempt, Item, SendStatus, Severity
+from sweeper.core.send_statuses import UNCONFIRMED
 from sweeper.core.times import naive
 from sweeper.model.engine import Engine
 from sweeper.model.facts import agent_facts, work_facts
 from sweeper.model.live.seats import is_agents_session
 from sweeper.recovery.message import write_message
 from sweeper.recovery.plan import PlannedSend
-from sweeper.recovery.policy import HOOK, UNCONFIRMED, objections_to_hook
+from sweeper.recovery.policy import HOOK, objections_to_hook
 from sweeper.recovery.review import show_as_sent
 from sweeper.recovery.sender import SendResult, intents_for
 from sweeper.store.actions import save_attempts, save_hook_session

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import RecoveryConfig
-from sweeper.core.incidents import UNAVAILABLE, Action, Decision, DecisionKind, SendStatus
+from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus
+from sweeper.core.send_statuses import UNAVAILABLE
 from sweeper.demo.simulation import Behaviour
 from sweeper.demo.simulation.timeline import minutes
 from sweeper.recovery.confirm import rule_out

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from sweeper.core.incidents import SendStatus
 from sweeper.core.safe_text import encodable, visible
+from sweeper.core.send_statuses import TROUBLED
 from sweeper.core.times import show_duration, show_time
 from sweeper.recovery.history import Entry
 from sweeper.reporting.quantities import count
@@ -16,8 +16,6 @@ from sweeper.reporting.screen import Screen
 if TYPE_CHECKING:
     from sweeper.sweep.by_hand import Resend
     from sweeper.sweep.owed import Account
-
-_TROUBLE = (SendStatus.FAILED, SendStatus.STRANDED, SendStatus.DIED)
 
 
 def print_account(account: "Account", now: datetime, console: Console) -> None:
@@ -59,7 +57,7 @@ def print_resend(resend: "Resend", console: Console, *, act: bool) -> None:
     for reason in resend.refused:
         screen.wrapped("Refused   ", reason, "red")
     for attempt in {attempt.send_id: attempt for attempt in resend.sent}.values():
-        style = "red" if attempt.status in _TROUBLE else "green"
+        style = "red" if attempt.status in TROUBLED else "green"
         screen.wrapped(f"{attempt.status.capitalize():<10}", f"by {attempt.route}: {attempt.detail}", style)
     if not act and not resend.refused:
         screen.whole("", "Nothing was sent. To send this, add --act.")
@@ -74,7 +72,7 @@ def print_history(entries: Sequence[Entry], console: Console, *, left_out: int, 
         what = " ".join(filter(None, [entry.kind, f"(try {entry.number})" * bool(entry.number), entry.status]))
         facts = [entry.agent, entry.route and f"by {entry.route}", entry.marker]
         facts.append(entry.incident_id and f"incident {entry.incident_id}")
-        style = "red" if entry.status in _TROUBLE else "bold"
+        style = "red" if entry.status in TROUBLED else "bold"
         screen.whole(f"{show_time(entry.time)}  {what}  ", ", ".join(filter(None, facts)), style)
         screen.wrapped("    ", entry.detail)
     if not entries:

@@ -13,8 +13,6 @@ from sweeper.recovery.message import Message
 from sweeper.recovery.plan import PlannedSend
 from sweeper.sources.finding import Source
 
-# The detail of an UNKNOWN receipt, from a fleet that stores each message before it delivers or answers.
-
 
 @dataclass(frozen=True)
 class Setup:

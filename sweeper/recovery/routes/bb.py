@@ -12,7 +12,8 @@ from urllib.parse import quote
 from sweeper.core.errors import SourceError, UsageError, first_line
 from sweeper.core.facts import WorkFacts
 from sweeper.core.fleet_http import call_fleet
-from sweeper.core.incidents import UNAVAILABLE, SendStatus
+from sweeper.core.incidents import SendStatus
+from sweeper.core.send_statuses import UNAVAILABLE
 from sweeper.recovery.message import Message
 from sweeper.recovery.plan import PlannedSend
 from sweeper.recovery.routes.base import Condition, QueueRoute, Readiness, Receipt

@@ -13,7 +13,8 @@ from sweeper.config.keys import read_key
 from sweeper.core.errors import UsageError, first_line
 from sweeper.core.facts import WorkFacts
 from sweeper.core.fleet_http import call_fleet
-from sweeper.core.incidents import UNAVAILABLE, SendStatus
+from sweeper.core.incidents import SendStatus
+from sweeper.core.send_statuses import UNAVAILABLE
 from sweeper.recovery.message import Message
 from sweeper.recovery.policy import KEY_REFUSED
 from sweeper.recovery.routes.base import Condition, ContainingRoute, Readiness, Receipt

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sweeper.core.incidents import Incident, Item, SendStatus, Severity
+from sweeper.core.incidents import Incident, Item, Severity
+from sweeper.core.send_statuses import TAKEN_UP
 from sweeper.reporting.pages.activity import Activity
-
-_ARRIVED = (SendStatus.CONFIRMED, SendStatus.COMPLETED)
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Impact:
 
 
 def impact_of(incident: Incident, activity: Activity, now: datetime) -> Impact:
-    arrivals = {a.item_id: a.confirmed_at for a in reversed(incident.actions) if a.status in _ARRIVED}
+    arrivals = {a.item_id: a.confirmed_at for a in reversed(incident.actions) if a.status in TAKEN_UP}
     done = {work.id: work.done_at for work in activity.work}
     kinds = {work.id: work.kind for work in activity.work}
 

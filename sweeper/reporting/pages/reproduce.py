@@ -1,11 +1,10 @@
 """The `sweeper query` that shows an incident's own rows. The SQL is in `reports/queries/`."""
 
 from collections.abc import Iterable
-from functools import cache
 from itertools import groupby
 from string import Template
 
-from sweeper.core.resources import builtin_folder
+from sweeper.core.resources import builtin_folder, read_sql
 from sweeper.core.safe_text import visible
 from sweeper.core.times import naive
 from sweeper.reporting.context import ReportContext
@@ -50,9 +49,8 @@ def _choose(context: ReportContext, activity: Activity) -> str:
     return next((name for name, fits in choices.items() if fits), "incident")
 
 
-@cache
 def _template(name: str) -> Template:
-    return Template((builtin_folder("reports") / "queries" / f"{name}.sql").read_text(encoding="utf-8").strip())
+    return Template(read_sql(builtin_folder("reports") / "queries" / f"{name}.sql").strip())
 
 
 def _listed(values: Iterable[str]) -> str:
