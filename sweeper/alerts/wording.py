@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from sweeper.core.resources import template_environment
 from sweeper.core.safe_text import one_line, visible
 from sweeper.core.times import show_duration, show_time
+from sweeper.reporting.context import ReportContext
 from sweeper.reporting.quantities import count
-from sweeper.reporting.sends import group_sends
 from sweeper.store.alert_messages import Message
 
 if TYPE_CHECKING:
@@ -42,9 +42,11 @@ def word(message: Message) -> Wording:
     link, message = message.link, replace(message, notices=tuple(shown))
     name = "test" if message.test else "digest" if message.is_digest else "notice"
     template = _environment().get_template(f"{name}.txt.j2")
-    context = template.new_context({"message": message, "notice": message.notices[0], "host": message.host})
+    notice = message.notices[0]
+    context = ReportContext(notice.incident, notice.at)
+    values = template.new_context({"message": message, "notice": notice, "context": context, "host": message.host})
     lead, subject, body, footer = (
-        visible("".join(template.blocks[part](context))).strip() for part in ("lead", "subject", "body", "footer")
+        visible("".join(template.blocks[part](values))).strip() for part in ("lead", "subject", "body", "footer")
     )
     return Wording(one_line(lead), clip(subject, 140), body, f"Report: {link}\n{footer}" if link else footer)
 
@@ -74,6 +76,6 @@ def utf16_length(text: str) -> int:
 @cache
 def _environment() -> "Environment":
     environment = template_environment(Path(__file__).with_name("templates"))
-    environment.filters.update(clip=clip, counted=count, duration=show_duration, sends=group_sends, time=show_time)
+    environment.filters.update(clip=clip, counted=count, duration=show_duration, time=show_time)
     environment.globals["words"] = environment.get_template("words.j2").module
     return environment

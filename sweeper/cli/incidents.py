@@ -9,7 +9,7 @@ from rich.console import Console
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_each
 from sweeper.core.incidents import Severity, Status
 from sweeper.core.times import system_clock
-from sweeper.core.titles import load_titles, with_titles
+from sweeper.core.titles import load_titles
 from sweeper.reporting.as_json import to_json
 from sweeper.store.state import read_state
 from sweeper.store.sweeps import last_sweep
@@ -32,6 +32,7 @@ def incidents(
     """
     from sweeper.cli.screens.alerts import print_incidents
     from sweeper.core.lookup import matches
+    from sweeper.reporting.context import ReportContext
     from sweeper.store.listing import list_incidents  # it brings in polars
 
     [config] = configure_each(config_file, [state] if state else None)
@@ -52,4 +53,5 @@ def incidents(
         ]
         print(to_json({"host": config.host, "now": now, "swept_at": swept_at, "incidents": rows}))
     else:
-        print_incidents(with_titles(listed, load_titles(config.state_path)), swept_at, now, Console())
+        titles = load_titles(config.state_path)
+        print_incidents([ReportContext.of(entry, now, titles) for entry in listed], swept_at, now, Console())

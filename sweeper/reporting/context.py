@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from sweeper.core.incidents import Decision, Fact, Incident
+from sweeper.core.times import as_utc
 from sweeper.core.titles import Titles, split_title, with_titles
 from sweeper.reporting import guidance
 from sweeper.reporting.guidance import Origin
 from sweeper.reporting.pages.activity import Activity
 from sweeper.reporting.pages.impact import Impact, impact_of
+from sweeper.reporting.sends import Send, group_sends
 from sweeper.store.acknowledgements import Acknowledgement
+from sweeper.store.listing import Listed
 from sweeper.store.silences import Silence
 
 
@@ -27,6 +30,13 @@ class ReportContext:
     silenced: Silence | None = None
     titles: Titles = field(default_factory=dict)
 
+    @staticmethod
+    def of(entry: Listed, now: datetime, titles: Titles) -> "ReportContext":
+        """Makes the view of an incident from the ledger alone."""
+        return ReportContext(
+            entry.incident, now, acknowledged=entry.acknowledged, silenced=entry.silenced, titles=titles
+        )
+
     @property
     def shown(self) -> "ReportContext":
         """As people read it."""
@@ -36,6 +46,28 @@ class ReportContext:
     @property
     def end(self) -> datetime:
         return self.incident.closed_at or self.now
+
+    @property
+    def age(self) -> timedelta:
+        """How long ago the trouble began."""
+        return as_utc(self.now) - as_utc(self.incident.since)
+
+    @property
+    def duration(self) -> timedelta:
+        """How long the trouble lasted, or has lasted so far."""
+        return as_utc(self.end) - as_utc(self.incident.since)
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.incident)
+
+    @property
+    def has_work(self) -> bool:
+        return guidance.has_work(self.incident)
+
+    @property
+    def last_send(self) -> Send | None:
+        return next(reversed(group_sends(self.incident.actions)), None)
 
     @property
     def needs_person(self) -> bool:
@@ -76,6 +108,11 @@ class ReportContext:
     @cached_property
     def impact(self) -> Impact:
         return impact_of(self.incident, self.activity or Activity(), self.now)
+
+
+def subject_of(incident: Incident) -> str:
+    """Names an incident by its rule and its agents."""
+    return f"{incident.rule} on {incident.agent}" if incident.agent else incident.rule
 
 
 def index_decisions(decisions: Iterable[Decision]) -> Callable[[Incident], tuple[Decision, ...]]:

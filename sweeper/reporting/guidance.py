@@ -97,12 +97,16 @@ def steps_for(incident: Incident, origin: Origin, decisions: Sequence[Decision] 
         undo = origin.control("contain", stops[-1].agent_id, "--undo", "--act")
         steps.append(Step(f"sweeper disabled {stops[-1].agent}. To enable it again", undo))
     held_back = action is Action.NOTIFY and _has_unsent_work(incident)
-    has_work = any(item.kind in ("message", "wake", "prompt", "result") for item in incident.items)
-    if has_work and (stops or held_back or action is Action.CONTAIN or is_left_undone(incident)):
+    if has_work(incident) and (stops or held_back or action is Action.CONTAIN or is_left_undone(incident)):
         steps.append(Step("To preview a re-send of its work", origin.control("resend", incident.id)))
     if is_left_undone(incident):
         steps.append(Step("To say that it was done, or is no longer wanted", origin.control("resolve", incident.id)))
     return steps
+
+
+def has_work(incident: Incident) -> bool:
+    """Tells whether it lists work that can be traced or re-sent, and not only claims or sources."""
+    return any(item.kind in ("message", "wake", "prompt", "result") for item in incident.items)
 
 
 def is_left_undone(incident: Incident) -> bool:

@@ -4,8 +4,11 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
+from sweeper.core.incidents import Severity
 from sweeper.core.safe_text import encodable, one_line
 
+RED, YELLOW, GREEN = "bold red", "bold yellow", "bold green"
+SEVERITY_STYLES = {Severity.CRITICAL: RED, Severity.WARNING: YELLOW, Severity.INFO: "cyan"}
 _NARROWEST, _WIDEST = 40, 120
 _LONGEST_PROSE = 600  # characters; the report has the rest
 

@@ -11,10 +11,11 @@ from sweeper.core.incidents import Action, Decision, Incident, Item, SendStatus,
 from sweeper.core.result import ExitStatus, SourceReport, SweepResult
 from sweeper.core.times import as_utc, show_duration, show_time
 from sweeper.core.titles import with_titles
+from sweeper.reporting.context import ReportContext, subject_of
 from sweeper.reporting.coverage import say_covered, say_gap
 from sweeper.reporting.guidance import REMEDIES, fixes_of, is_command, is_fix
 from sweeper.reporting.quantities import count, size
-from sweeper.reporting.screen import Screen
+from sweeper.reporting.screen import GREEN, RED, SEVERITY_STYLES, YELLOW, Screen
 from sweeper.reporting.sends import Send, group_sends
 
 _MOST_BLOCKS = 10
@@ -25,17 +26,15 @@ _MOST_ITEMS = 3
 _MOST_FACTS = 4
 _SHORTEST_QUOTE = 40  # characters; a shorter match, such as a name, is chance
 
-_RED, _YELLOW, _GREEN = "bold red", "bold yellow", "bold green"
-_SEVERITY_STYLES = {Severity.CRITICAL: _RED, Severity.WARNING: _YELLOW, Severity.INFO: "cyan"}
 _OUTCOMES = {
-    SendStatus.INTENDED: ("unknown", _YELLOW, "no outcome is recorded"),
-    SendStatus.SENT: ("sent", _GREEN, "not yet seen in a transcript"),
-    SendStatus.UNKNOWN: ("unknown", _YELLOW, "it may have arrived, so it is not repeated"),
-    SendStatus.FAILED: ("FAILED", _RED, "it did not arrive"),
-    SendStatus.STRANDED: ("FAILED", _RED, "the fleet kept a copy that may yet arrive"),
-    SendStatus.CONFIRMED: ("confirmed", _GREEN, "a turn took it in"),
-    SendStatus.COMPLETED: ("completed", _GREEN, "a turn took it in and finished"),
-    SendStatus.DIED: ("DIED", _RED, "a turn took it in and died too"),
+    SendStatus.INTENDED: ("unknown", YELLOW, "no outcome is recorded"),
+    SendStatus.SENT: ("sent", GREEN, "not yet seen in a transcript"),
+    SendStatus.UNKNOWN: ("unknown", YELLOW, "it may have arrived, so it is not repeated"),
+    SendStatus.FAILED: ("FAILED", RED, "it did not arrive"),
+    SendStatus.STRANDED: ("FAILED", RED, "the fleet kept a copy that may yet arrive"),
+    SendStatus.CONFIRMED: ("confirmed", GREEN, "a turn took it in"),
+    SendStatus.COMPLETED: ("completed", GREEN, "a turn took it in and finished"),
+    SendStatus.DIED: ("DIED", RED, "a turn took it in and died too"),
 }
 
 
@@ -79,7 +78,7 @@ def problems_of(result: SweepResult) -> list[str]:
 
 def print_problem(text: str, console: Console) -> None:
     screen = Screen(console)
-    screen.whole("error: ", text, _RED)
+    screen.whole("error: ", text, RED)
     screen.show()
 
 
@@ -88,12 +87,12 @@ def _verdict(screen: Screen, result: SweepResult, problems: Sequence[str]) -> No
     found = ", ".join(f"{tally[severity]} {severity}" for severity in reversed(Severity) if tally[severity])
     if not result.complete:
         seen = f"Found {found}; there may be more." if found else "Lost work may have gone unseen."
-        screen.whole("INCOMPLETE: ", f"{count(len(problems), 'error')}. {seen}", _RED)
+        screen.whole("INCOMPLETE: ", f"{count(len(problems), 'error')}. {seen}", RED)
     elif tally[Severity.CRITICAL] or tally[Severity.WARNING]:
-        style = _RED if tally[Severity.CRITICAL] else _YELLOW
+        style = RED if tally[Severity.CRITICAL] else YELLOW
         screen.whole(f"{count(len(result.incidents), 'open incident')}: ", f"{found}.", style)
     else:
-        screen.whole("All clear: ", f"nothing above info ({found})." if found else "no open incidents.", _GREEN)
+        screen.whole("All clear: ", f"nothing above info ({found})." if found else "no open incidents.", GREEN)
 
 
 def _scope(screen: Screen, result: SweepResult) -> None:
@@ -103,7 +102,7 @@ def _scope(screen: Screen, result: SweepResult) -> None:
         judged = f"the older history was last judged at {show_time(result.full_look_at)}"
         screen.wrapped("", f"The last few hours held nothing new; {judged}.")
     if result.paused:
-        screen.wrapped("Paused: ", "nothing is sent until `sweeper resume`.", _YELLOW)
+        screen.wrapped("Paused: ", "nothing is sent until `sweeper resume`.", YELLOW)
     if result.exit_status is ExitStatus.CLEAR:
         _coverage(screen, result)
 
@@ -115,7 +114,7 @@ def _coverage(screen: Screen, result: SweepResult) -> None:
     if any(tally.lost for tally in result.coverage.work):
         screen.wrapped("  ", "No rule reports what is lost, as when it is new or a later fire replaced it.", hang=2)
     if result.coverage.gaps:
-        screen.whole("Not covered", style=_YELLOW)
+        screen.whole("Not covered", style=YELLOW)
     for gap in result.coverage.gaps:
         screen.wrapped("  ", say_gap(gap, result.titles), hang=2)
 
@@ -137,9 +136,10 @@ def _incidents(screen: Screen, result: SweepResult, problems: Sequence[str]) -> 
 
 def _block(screen: Screen, incident: Incident, result: SweepResult, problems: Sequence[str]) -> None:
     screen.blank()
-    began = f"began {_ago(incident.since, result.now)}"
+    context = ReportContext(incident, result.now)
+    began = f"began {show_duration(context.age)} ago"
     lead = f"{incident.severity.upper()} "
-    screen.wrapped(lead, f"{_subject(incident)} ({incident.certainty}, {began})", _SEVERITY_STYLES[incident.severity])
+    screen.wrapped(lead, f"{context.subject} ({incident.certainty}, {began})", SEVERITY_STYLES[incident.severity])
     if not _repeats(incident, incident.title, problems):
         screen.wrapped("  ", incident.title)
     _items(screen, incident, result.now, problems)
@@ -152,7 +152,7 @@ def _block(screen: Screen, incident: Incident, result: SweepResult, problems: Se
             screen.whole(f"  {fact.label}: ", fact.value, "bold")
         else:
             screen.wrapped("  ", f"{fact.label}: {fact.value}", hang=2)
-    _earlier_try(screen, incident, result)
+    _earlier_try(screen, context.last_send, result)
     if incident.report:
         screen.whole("  Report: ", incident.report, "bold")
 
@@ -187,11 +187,9 @@ def _remedy(screen: Screen, incident: Incident, result: SweepResult, problems: S
         screen.wrapped(" " * len(lead), f"The question would be sent: {_how_to_send(result)}")
 
 
-def _earlier_try(screen: Screen, incident: Incident, result: SweepResult) -> None:
-    sends = group_sends(incident.actions)
+def _earlier_try(screen: Screen, last: Send | None, result: SweepResult) -> None:
     # A try from this sweep has its own section.
-    if sends and all(attempt.send_id != sends[-1].first.send_id for attempt in result.sent):
-        last = sends[-1]
+    if last and all(attempt.send_id != last.first.send_id for attempt in result.sent):
         when, outcome = _ago(last.first.created_at, result.now), _OUTCOMES[last.first.status][2]
         screen.wrapped("  Tried:  ", f"{when} (try {last.number}); {outcome}.", "bold")
 
@@ -204,7 +202,7 @@ def _list(screen: Screen, incidents: Sequence[Incident], most: int, problems: Se
     for incident in incidents[:most]:
         title = "see the errors below" if _repeats(incident, incident.title, problems) else incident.title
         lead = f"  {incident.severity} "
-        screen.clipped(lead, f"{_subject(incident)}: {title}", _SEVERITY_STYLES[incident.severity])
+        screen.clipped(lead, f"{subject_of(incident)}: {title}", SEVERITY_STYLES[incident.severity])
     if rest := incidents[most:]:
         rules = Counter(incident.rule for incident in rest).most_common()
         tally = ", ".join(f"{number} {rule}" for rule, number in rules)
@@ -240,7 +238,7 @@ def _closed(screen: Screen, closed: Sequence[Incident]) -> None:
     if closed:
         _heading(screen, "Closed in this sweep")
     for incident in closed[:_MOST_CLOSED]:
-        screen.wrapped(_column(incident.status), f"{_subject(incident)}: {incident.resolution or incident.title}")
+        screen.wrapped(_column(incident.status), f"{subject_of(incident)}: {incident.resolution or incident.title}")
     if len(closed) > _MOST_CLOSED:
         screen.whole("  ", f"and {len(closed) - _MOST_CLOSED:,} more; --json lists them all.")
 
@@ -258,7 +256,7 @@ def _errors(screen: Screen, problems: Sequence[str]) -> None:
     if problems:
         _heading(screen, "Why this sweep is incomplete")
     for problem in problems:
-        screen.whole("  error: ", problem, _RED)
+        screen.whole("  error: ", problem, RED)
 
 
 def _reading(source: SourceReport) -> str:
@@ -283,10 +281,6 @@ def _heading(screen: Screen, text: str) -> None:
 
 def _column(label: str) -> str:
     return f"  {label:<10}"
-
-
-def _subject(incident: Incident) -> str:
-    return f"{incident.rule} on {incident.agent}" if incident.agent else incident.rule
 
 
 def _ago(moment: datetime, now: datetime) -> str:

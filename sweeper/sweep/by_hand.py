@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from sweeper.core.errors import UsageError
 from sweeper.core.facts import WorkFacts, WorkState
 from sweeper.core.incidents import Attempt, Decision, DecisionKind, Incident, Item
+from sweeper.core.lookup import id_begins
 from sweeper.model.engine import Engine
 from sweeper.model.facts import work_facts
 from sweeper.recovery.message import write_message
@@ -149,7 +150,7 @@ def _find(
     sql = "SELECT work_id AS id FROM work WHERE work_id = $1 OR starts_with(marker_ref(work_id), $2)"
     ids = {row["id"] for row in engine.rows(sql, wanted, start)}
     ids |= {work.id for work in situation.works.values() if work.marker_ref.startswith(start)}
-    found = [incident for incident in incidents if incident.id.startswith(start)]
+    found = [incident for incident in incidents if id_begins(incident.id, start)]
     if len(found) + len(ids) > 1:
         raise UsageError(f"{wanted!r} begins {len(found) + len(ids)} ids; give more of it")
     if not found and not ids:

@@ -116,7 +116,7 @@ def test_bad_usage_names_the_cause_and_changes_nothing(rig, run, command, cause)
 
 def test_an_id_that_could_be_two_is_refused(rig, run):
     save_incidents(rig.state, [Tracked("k", incident("aaa999"))])
-    assert "begins 2 incidents' ids" in run("ack", "aaa").err
+    assert "begins the ids of 2 incidents; give one of" in run("ack", "aaa").err
 
 
 def test_alert_test_reports_each_channel(rig, run):

@@ -6,52 +6,52 @@ from datetime import datetime
 from rich.console import Console
 
 from sweeper.alerts.checks import ChannelStatus, Check
-from sweeper.core.incidents import Incident, Severity, Status
+from sweeper.core.incidents import Incident, Status
 from sweeper.core.times import show_duration, show_time
-from sweeper.core.titles import Titles, label
+from sweeper.core.titles import Titles, with_titles
+from sweeper.reporting.context import ReportContext, subject_of
 from sweeper.reporting.quantities import count
-from sweeper.reporting.screen import Screen
-from sweeper.store.listing import Listed
+from sweeper.reporting.screen import GREEN, RED, SEVERITY_STYLES, YELLOW, Screen
 from sweeper.store.silences import Silence
 
-_RED, _YELLOW, _GREEN = "bold red", "bold yellow", "bold green"
-_STYLES = {Severity.CRITICAL: _RED, Severity.WARNING: _YELLOW, Severity.INFO: "cyan"}
 _INDENT = " " * 10
 
 
-def print_incidents(listed: Sequence[Listed], swept_at: datetime | None, now: datetime, console: Console) -> None:
+def print_incidents(
+    listed: Sequence[ReportContext], swept_at: datetime | None, now: datetime, console: Console
+) -> None:
     screen = Screen(console)
-    still_open = sum(entry.incident.status is Status.OPEN for entry in listed)
+    still_open = sum(context.incident.status is Status.OPEN for context in listed)
     closed = f" and {len(listed) - still_open:,} closed" if len(listed) > still_open else ""
     # An empty list from a sweeper that has stopped must not read as good news.
     as_of = f", as of the sweep {show_duration(now - swept_at)} ago" if swept_at else ", and no sweep has ended yet"
     screen.wrapped("", f"{count(still_open, 'open incident')}{closed}{as_of}.")
-    for entry in listed:
+    for context in listed:
         screen.blank()
-        _incident(screen, entry, now)
+        _incident(screen, context.shown)
     screen.show()
 
 
-def _incident(screen: Screen, entry: Listed, now: datetime) -> None:
-    incident = entry.incident
+def _incident(screen: Screen, context: ReportContext) -> None:
+    incident, now = context.incident, context.now
     if incident.closed_at:
         screen.whole(f"{incident.status:<10}", f"{subject(incident)}, {show_duration(now - incident.closed_at)} ago")
         screen.clipped(_INDENT, incident.title)
         screen.wrapped(_INDENT, incident.resolution)
         return
-    lead, age = f"{incident.severity.upper():<10}", show_duration(now - incident.since)
-    screen.wrapped(lead, f"{subject(incident)} ({incident.certainty}, {age})", _STYLES[incident.severity])
+    lead, age = f"{incident.severity.upper():<10}", show_duration(context.age)
+    screen.wrapped(lead, f"{subject(incident)} ({incident.certainty}, {age})", SEVERITY_STYLES[incident.severity])
     screen.wrapped(_INDENT, incident.title)
     screen.wrapped(_INDENT, f"Remedy: {incident.remedy.action}. {incident.remedy.reason}")
-    if given := entry.acknowledged:
+    if given := context.acknowledged:
         note = f": {given.note}" if given.note else "."
         screen.wrapped(_INDENT, f"Acknowledged by {given.by} {show_duration(now - given.at)} ago{note}")
-    if silence := entry.silenced:
+    if silence := context.silenced:
         screen.wrapped(_INDENT, f"Silenced for {show_duration(silence.until - now)} more: {silence.reason}")
 
 
 def subject(incident: Incident, titles: Titles | None = None) -> str:
-    return f"{incident.id} {incident.rule}{f' on {label(incident.agent, titles or {})}' if incident.agent else ''}"
+    return f"{incident.id} {subject_of(with_titles(incident, titles or {}))}"
 
 
 def scope(silence: Silence) -> str:
@@ -74,9 +74,9 @@ def print_checks(checks: Sequence[Check], console: Console) -> None:
     screen = Screen(console)
     for check in checks:
         if check.problem:
-            screen.whole("FAILED  ", f"{check.name}: {check.problem}", _RED)
+            screen.whole("FAILED  ", f"{check.name}: {check.problem}", RED)
         else:
-            screen.whole("sent    ", f"{check.name} ({check.detail})", _GREEN)
+            screen.whole("sent    ", f"{check.name} ({check.detail})", GREEN)
     screen.show()
 
 
@@ -91,7 +91,7 @@ def print_channels(statuses: Sequence[ChannelStatus], now: datetime, console: Co
             facts.append(f"next try in {show_duration(status.retry_at - now)}")
         where = f"{status.kind} at {status.server}" if status.server else status.kind
         line = f"{status.name} ({where}): {', '.join(facts)}"
-        screen.whole(f"{status.condition:<6}", line, _RED if status.problem else _GREEN)
+        screen.whole(f"{status.condition:<6}", line, RED if status.problem else GREEN)
         if status.problem:
             screen.wrapped(" " * 6, status.problem)
     screen.show()
@@ -101,5 +101,5 @@ def print_lines(lines: Iterable[str], console: Console, lead: str = "") -> None:
     screen = Screen(console)
     if lines := list(lines):
         for line in lines:
-            screen.whole(lead, line, _YELLOW)
+            screen.whole(lead, line, YELLOW)
         screen.show()

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 BOUND = "~"
 BOUND_NOTE = f"{BOUND} marks a time that is only a bound: its line carries none."
-RED, YELLOW, GREEN = "bold red", "bold yellow", "bold green"
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,7 @@ from sweeper.authoring.parser_examples import ParserCheck
 from sweeper.authoring.parser_list import ParserInForce
 from sweeper.authoring.parser_survey import StreamSurvey, Survey
 from sweeper.reporting.quantities import count
-from sweeper.reporting.screen import Screen
-
-_RED = "bold red"
+from sweeper.reporting.screen import RED, Screen
 
 
 def print_parsers(parsers: Sequence[ParserInForce], console: Console) -> None:
@@ -19,7 +17,7 @@ def print_parsers(parsers: Sequence[ParserInForce], console: Console) -> None:
     for parser in parsers:
         screen.whole("", f"{parser.kind} ({parser.origin})")
         if parser.problem:
-            screen.whole("  broken: ", parser.problem, _RED)
+            screen.whole("  broken: ", parser.problem, RED)
             continue
         screen.wrapped("  ", parser.description)
         screen.wrapped("  known by: ", ", ".join(parser.recognise))
@@ -31,7 +29,7 @@ def print_parsers(parsers: Sequence[ParserInForce], console: Console) -> None:
 def print_checks(checks: Sequence[ParserCheck], surveys: Sequence[Survey], console: Console) -> None:
     screen = Screen(console)
     for check in checks:
-        lead, style = ("FAIL  ", _RED) if check.problems else ("ok    ", "green")
+        lead, style = ("FAIL  ", RED) if check.problems else ("ok    ", "green")
         tried = f": {count(check.examples, 'example')}, {count(check.steps, 'SQL file')}"
         screen.whole(lead, f"{check.kind}{tried if check.examples or check.steps else ''}", style)
         for problem in check.problems:
@@ -46,7 +44,7 @@ def print_checks(checks: Sequence[ParserCheck], surveys: Sequence[Survey], conso
         for note in survey.notes:
             screen.whole("  note: ", note)
         for problem in survey.problems:
-            screen.whole("  error: ", problem, _RED)
+            screen.whole("  error: ", problem, RED)
     screen.show()
 
 

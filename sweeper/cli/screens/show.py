@@ -4,16 +4,15 @@ import re
 
 from rich.console import Console
 
-from sweeper.cli.screens.heading import BOUND_NOTE, GREEN, RED, YELLOW, Files, Setting, quotation
-from sweeper.core.incidents import Incident, Severity
+from sweeper.cli.screens.heading import BOUND_NOTE, Files, Setting, quotation
 from sweeper.core.times import show_time
 from sweeper.core.titles import with_titles
 from sweeper.forensics.citations import Citation
 from sweeper.forensics.show import Exhibit, Explanation, RawLine
+from sweeper.reporting.context import ReportContext
 from sweeper.reporting.quantities import count
-from sweeper.reporting.screen import Screen
+from sweeper.reporting.screen import GREEN, SEVERITY_STYLES, YELLOW, Screen
 
-_STYLES = {Severity.CRITICAL: RED, Severity.WARNING: YELLOW, Severity.INFO: "cyan"}
 _MOST_ITEMS = 8
 _MOST_EXHIBITS = 12
 _LONGEST_CITED = 260  # characters
@@ -23,12 +22,13 @@ _PROSE = re.compile(r'(?<=")[^"]*\w \w')  # the first value in a line of JSON th
 def print_explanation(shown: Explanation, setting: Setting, console: Console, *, in_full: bool = False) -> None:
     shown = with_titles(shown, setting.model.titles)
     screen, files, incident = Screen(console), Files(), shown.incident
-    _heading(screen, shown, setting)
+    context = ReportContext(incident, setting.model.now, acknowledged=shown.acknowledged, silenced=shown.silenced)
+    _heading(screen, context, shown.host, setting)
     _section(screen, "Why it fired")
     screen.wrapped("  ", incident.meaning)
     for fact in incident.facts:
         screen.wrapped("  ", f"{fact.label}: {fact.value}", hang=2)
-    _items(screen, incident, setting, in_full=in_full)
+    _items(screen, context, setting, in_full=in_full)
     _evidence(screen, shown, setting, files, in_full=in_full)
     _section(screen, "What sweeper did")
     for doing in shown.doings:
@@ -49,17 +49,19 @@ def print_explanation(shown: Explanation, setting: Setting, console: Console, *,
     screen.show()
 
 
-def _heading(screen: Screen, shown: Explanation, setting: Setting) -> None:
-    incident, zone = shown.incident, setting.zone
-    where = f"{f' on {incident.agent}' if incident.agent else ''}{f', {shown.host}' if setting.several_hosts else ''}"
-    lead, style = (incident.status, GREEN) if incident.closed_at else (incident.severity, _STYLES[incident.severity])
-    screen.wrapped(f"{lead.upper()} ", f"{incident.id} {incident.rule}{where} ({incident.certainty})", style)
+def _heading(screen: Screen, context: ReportContext, host: str, setting: Setting) -> None:
+    incident, zone = context.incident, setting.zone
+    where = f", {host}" if setting.several_hosts else ""
+    lead, style = (
+        (incident.status, GREEN) if incident.closed_at else (incident.severity, SEVERITY_STYLES[incident.severity])
+    )
+    screen.wrapped(f"{lead.upper()} ", f"{incident.id} {context.subject}{where} ({incident.certainty})", style)
     screen.wrapped("", incident.title)
     life = (("Began", incident.since), ("first seen", incident.opened_at), ("closed", incident.closed_at))
     screen.wrapped("", f"{'; '.join(f'{word} {show_time(at, zone)}' for word, at in life if at)}. {setting.as_of()}")
-    if given := shown.acknowledged:
+    if given := context.acknowledged:
         screen.wrapped("", f"Acknowledged by {given.by} at {show_time(given.at, zone)}. {given.note}")
-    if silence := shown.silenced:
+    if silence := context.silenced:
         screen.wrapped("", f"Silenced until {show_time(silence.until, zone)}: {silence.reason}")
 
 
@@ -68,7 +70,8 @@ def _section(screen: Screen, title: str) -> None:
     screen.whole(title, style="bold")
 
 
-def _items(screen: Screen, incident: Incident, setting: Setting, *, in_full: bool) -> None:
+def _items(screen: Screen, context: ReportContext, setting: Setting, *, in_full: bool) -> None:
+    incident = context.incident
     if not incident.items:
         return
     _section(screen, f"The work ({count(len(incident.items), 'item')})")
@@ -84,7 +87,7 @@ def _items(screen: Screen, incident: Incident, setting: Setting, *, in_full: boo
         screen.wrapped("    ", item.note)
     if len(ranked) < len(incident.items):
         screen.whole("  ", f"And {len(incident.items) - len(ranked):,} more; --all lists them.")
-    if any(item.kind in ("message", "wake", "prompt", "result") for item in incident.items):
+    if context.has_work:
         screen.whole("  ", f"The life of each: {setting.command('trace', incident.id)}")
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
-from sweeper.cli.screens.heading import GREEN, RED, YELLOW, Setting
+from sweeper.cli.screens.heading import Setting
 from sweeper.cli.screens.notes import add_gaps
 from sweeper.cli.screens.trace import STYLES, headline
 from sweeper.core.incidents import Certainty, Severity
@@ -15,7 +15,7 @@ from sweeper.core.titles import with_titles
 from sweeper.forensics.status import AgentStatus, FleetStatus, Wait
 from sweeper.forensics.verdicts import Key, Outcome
 from sweeper.reporting.quantities import count
-from sweeper.reporting.screen import Screen
+from sweeper.reporting.screen import GREEN, RED, YELLOW, Screen
 
 # In the order of listing.
 _STATES = {"dead": RED, "failing": RED, "unreachable": RED, "blocked": YELLOW, "busy": GREEN, "idle": "bold"}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
-from sweeper.cli.screens.heading import BOUND_NOTE, GREEN, RED, YELLOW, Files, Setting, quotation
+from sweeper.cli.screens.heading import BOUND_NOTE, Files, Setting, quotation
 from sweeper.cli.screens.notes import add_gaps
 from sweeper.core.incidents import Certainty, Status
 from sweeper.core.times import show_time
@@ -13,7 +13,7 @@ from sweeper.core.titles import with_titles
 from sweeper.forensics.trace import Story, Trace
 from sweeper.forensics.verdicts import Outcome, Verdict
 from sweeper.reporting.quantities import count
-from sweeper.reporting.screen import Screen
+from sweeper.reporting.screen import GREEN, RED, YELLOW, Screen
 
 STYLES = {Outcome.LOST: RED, Outcome.UNKNOWN: YELLOW, Outcome.WAITING: YELLOW, Outcome.DELIVERED: GREEN}
 STEP_STYLES = dict.fromkeys(("died", "failed", "dropped", "orphaned", "stuck", "missed", "abandoned", "parked"), "red")
