@@ -3,14 +3,15 @@
 import atexit
 import gc
 import sys
+from collections import Counter
 from collections.abc import Iterable
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
+from typer.core import TyperCommand, TyperOption
 
-from sweeper.cli.repeats import StrictCommand
 from sweeper.core.errors import SweeperError, UsageError
 from sweeper.core.resources import own_version
 from sweeper.core.result import ExitStatus
@@ -25,6 +26,17 @@ COMMANDS = """
     rules parsers
 """.split()  # noqa: SIM905
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, importing and reading spend a tenth of their time there
+
+
+class StrictCommand(TyperCommand):
+    """Refuses an option that is given twice and takes one value. Others repeat, so keeping the last would mislead."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                raise UsageError(f"{option.opts[0]} is given {times} times, and `{ctx.command_path}` takes one")
+        return super().parse_args(ctx, args)
 
 
 def _show_version(asked: bool) -> None:

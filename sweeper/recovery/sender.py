@@ -3,16 +3,17 @@
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
+from sweeper.core.clis import Cli, cli_named
 from sweeper.core.errors import SweeperError, first_line
 from sweeper.core.facts import AgentFacts
 from sweeper.core.incidents import Action, Attempt, Decision, Incident, Remedy, SendStatus
 from sweeper.core.masking import Masker
 from sweeper.core.times import Clock
-from sweeper.recovery.last_check import has_stirred
 from sweeper.recovery.message import Enclosure, Message, Notice, write_message, write_notice
 from sweeper.recovery.originals import original_text
 from sweeper.recovery.plan import PlannedSend
@@ -27,6 +28,7 @@ from sweeper.store.shared_record import RecordError
 from sweeper.store.state import State
 
 T = TypeVar("T")
+_ROUNDING = timedelta(milliseconds=1)
 
 
 @dataclass
@@ -294,3 +296,21 @@ def intents_for(planned_sends: Sequence[PlannedSend], route: str, now: datetime)
         )
         for planned_send in planned_sends
     ]
+
+
+def has_stirred(agent: AgentFacts) -> bool:
+    """Tells whether its transcript has grown since it was read. An evaluation takes seconds, so this comes last."""
+    cli = cli_named(agent.cli)
+    if not (cli and agent.transcript and agent.read_up_to):
+        return False
+    file, read_up_to = Path(agent.transcript), (agent.read_up_to + _ROUNDING).timestamp()
+    # A fresh Claude Code session begins a file beside the old one. Codex's folders hold every agent's threads.
+    files = file.parent.glob("*.jsonl") if cli is Cli.CLAUDE_CODE else [file]
+    return any(_modified(path) > read_up_to for path in files)
+
+
+def _modified(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:  # it has expired
+        return 0.0

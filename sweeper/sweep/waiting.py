@@ -14,8 +14,8 @@ from sweeper.core.clis import cli_named
 from sweeper.core.result import Progress, SweepResult
 from sweeper.core.time_limit import time_limit
 from sweeper.core.times import Clock, system_clock
-from sweeper.recovery.last_check import has_stirred
 from sweeper.recovery.pending import Pending
+from sweeper.recovery.sender import has_stirred
 from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.store.lock import BusyError
 from sweeper.sweep.run import sweep_round

@@ -1,5 +1,6 @@
 """A guarded paste into the agent's tmux pane. Enter is the dangerous key: it is pressed once, after a second look."""
 
+import re
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -16,11 +17,15 @@ from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.live.tmux import Tmux, TmuxError
 from sweeper.recovery.message import Message
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route, Setup
-from sweeper.recovery.routes.tmux_text import pasteable
 
 SETTLING = timedelta(seconds=10)  # a CLI that has just started drops Enter, and its fleet is about to paste too
 _LONGEST = 200_000  # bytes; more is not known to be submitted
 _PAUSE = 0.3  # seconds before each look at a pane that is being redrawn
+_LINE_BREAK = re.compile(r"\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+# With its escape gone, the sequence that ends a paste is plain text.
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
+_OPENING = "[sweeper"  # a first character of ! or / would make it a command
+_ENDING = "(End of message.)"  # after a last \, @word or $word, Enter would edit the text and not send it
 _LOOKS = 10
 _BY_STATUS = {Activity.WORKING: Sight.WORKING, Activity.WAITING: Sight.DIALOG}
 
@@ -132,3 +137,10 @@ class TmuxRoute(Route):
 def _shows(found: Occupied, sight: Sight) -> _Refusal:
     condition = Condition.DOWN if sight is Sight.UNKNOWN else Condition.BUSY
     return _Refusal(condition, f"pane {found.pane.name} shows {sight}")
+
+
+def pasteable(text: str) -> str:
+    """Makes a message safe to paste: it stays inside the paste, and is neither a command nor a completion."""
+    plain = _CONTROL.sub("", _LINE_BREAK.sub("\n", text.encode(errors="replace").decode())).rstrip()
+    header = "" if plain.startswith(_OPENING) else f"{_OPENING}] "
+    return f"{header}{plain}\n{_ENDING}"

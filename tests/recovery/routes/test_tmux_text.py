@@ -3,7 +3,7 @@ import unicodedata
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweeper.recovery.routes.tmux_text import pasteable
+from sweeper.recovery.routes.tmux import pasteable
 
 HAZARDS = [
     "\x1b[201~",
