@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from sweeper.demo.simulation.agmsg import Agmsg, Daemon, Generation, Mode
+from sweeper.demo.simulation.agmsg import Agmsg, Generation, Mode
 from sweeper.demo.simulation.timeline import minutes, play
 from tests.agreement import check_views
+from tests.fleets.agmsg_daemon import Daemon
 from tests.live.tables import write_status
 
 from .harness import WORK, Gallery, alarms, config_for, look, wording

@@ -8,7 +8,6 @@ It imports nothing from the rest of sweeper, so that it stays an independent che
 from sweeper.demo.simulation.database import Journal
 from sweeper.demo.simulation.pinkybot.agent import Agent
 from sweeper.demo.simulation.pinkybot.fleet import Fleet
-from sweeper.demo.simulation.pinkybot.healthy_week import HealthyFleet, healthy_week
 from sweeper.demo.simulation.pinkybot.server import Behaviour, Request, Server, signature
 from sweeper.demo.simulation.pinkybot.terms import Cli, Delivery, Era, Fire, Message, Outcome, Schedule, Transport
 
@@ -20,7 +19,6 @@ __all__ = [
     "Era",
     "Fire",
     "Fleet",
-    "HealthyFleet",
     "Journal",
     "Message",
     "Outcome",
@@ -28,6 +26,5 @@ __all__ = [
     "Schedule",
     "Server",
     "Transport",
-    "healthy_week",
     "signature",
 ]

@@ -6,9 +6,9 @@ import pytest
 
 from sweeper.config import Config, SourceConfig
 from sweeper.core.times import parse_time
-from sweeper.demo.simulation.samples import SAMPLES, write_samples
 from sweeper.sweep.run import sweep
 from tests.agreement import check_views
+from tests.demo.samples import SAMPLES, write_samples
 
 ROOT = Path(__file__).parents[3]
 COMMANDS = [line for line in (ROOT / "samples/README.md").read_text().splitlines() if line.startswith("sweeper ")]
@@ -82,7 +82,7 @@ def test_the_samples_are_what_the_generator_writes(tmp_path):
         return {path.relative_to(folder): path.suffix == ".db" or path.read_bytes() for path in files}
 
     write_samples(tmp_path)
-    assert contents(tmp_path) == contents(ROOT / "samples"), "run: python -m sweeper.demo.simulation.samples samples"
+    assert contents(tmp_path) == contents(ROOT / "samples"), "run: python -m tests.demo.samples samples"
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)

@@ -10,10 +10,9 @@ with Agmsg(folder, Generation.EVENTS) as agmsg:
 """
 
 from sweeper.demo.simulation.agmsg.bridge import Bridge
-from sweeper.demo.simulation.agmsg.daemon import Daemon
 from sweeper.demo.simulation.agmsg.install import Agmsg
 from sweeper.demo.simulation.agmsg.member import Member, Mode
 from sweeper.demo.simulation.agmsg.stores import Generation, Message
 from sweeper.demo.simulation.agmsg.team import Team
 
-__all__ = ["Agmsg", "Bridge", "Daemon", "Generation", "Member", "Message", "Mode", "Team"]
+__all__ = ["Agmsg", "Bridge", "Generation", "Member", "Message", "Mode", "Team"]

@@ -4,8 +4,8 @@ import pytest
 
 from sweeper.config import Config, SourceConfig
 from sweeper.demo.simulation import Era, Fleet, Server
-from sweeper.demo.simulation.pinkybot.healthy_week import HealthyFleet
 from sweeper.sweep.run import sweep
+from tests.demo.healthy_week import HealthyFleet
 from tests.sources.readers.harness import some
 
 

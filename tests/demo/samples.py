@@ -1,4 +1,4 @@
-"""Writes the sample fleets and their README: `python -m sweeper.demo.simulation.samples samples`."""
+"""Writes the sample fleets and their README: `python -m tests.demo.samples samples`."""
 
 import argparse
 import shutil
@@ -25,7 +25,7 @@ messages are invented. `PinkyBot/`, `bb/` and `agmsg/` are installs, and `claude
 and `~/.codex`.
 
 Run the commands from the top of the repository. `--now` judges a copy as of that time, so nothing is sent, and each
-command exits with status 1. `python -m sweeper.demo.simulation.samples samples` writes this folder again.
+command exits with status 1. `python -m tests.demo.samples samples` writes this folder again.
 """
 
 

@@ -4,7 +4,7 @@ import random
 from datetime import datetime, timedelta
 
 from sweeper.demo.simulation.alone.home import Home
-from sweeper.demo.simulation.alone.scenarios import working_days
+from sweeper.demo.simulation.alone.team import LEAD, Team
 from sweeper.demo.simulation.pinkybot.agent import Agent
 from sweeper.demo.simulation.pinkybot.cron import due_times
 from sweeper.demo.simulation.pinkybot.fleet import Fleet
@@ -28,11 +28,6 @@ Inbox: 1 message(s) (1 unread total)
 
 [#1] From imogen
 No response requested."""
-
-
-def healthy_week(fleet: Fleet, seed: int = 0) -> None:
-    """Seven days, from the fleet's present."""
-    HealthyFleet(fleet, seed).run(fleet.now + 7 * _DAY)
 
 
 class HealthyFleet:
@@ -238,3 +233,44 @@ class HealthyFleet:
             self._fleet.log.leak_token()
             yield self._fleet.now.replace(hour=0, minute=0, second=2) + _DAY
             self._fleet.log.rotate()
+
+
+def working_days(home: Home) -> Script:
+    """A person's sessions, for ever. Nothing is lost, though turns fail, are stopped, and leave jobs out."""
+    while True:
+        next_day, desk, thread = home.now + timedelta(days=1), home.session("shop"), home.thread("billing")
+        desk.prompt("Start the site, and have the tests run.")
+        desk.start_command("npm run dev")
+        tests, review = desk.start_command("make test"), desk.start_subagent("Review yesterday's commits.")
+        desk.answer("Both are running.")
+        for job in (tests, review):
+            yield minutes(9)
+            if job.child:
+                job.child.answer("Two remarks.")
+            desk.job_ends(job)
+            desk.take_notice(job)
+            desk.answer("That went well.")
+        desk.prompt("Rewrite the checkout.")
+        desk.interrupt()
+        desk.prompt("Have the copy checked, and look at the queue each hour.")
+        team = Team(desk)
+        reader, timer = team.spawn("reader", "Check the copy."), desk.add_timer("7 * * * *", "Look at the queue.")
+        desk.answer("Will do.")
+        thread.prompt("Have the invoices totalled.")
+        child = thread.spawn("Total the invoices.")
+        yield minutes(5)
+        team.send("reader", LEAD, "The copy is fine.")
+        for speaker in (reader, desk, child):
+            speaker.answer("Done.")
+        thread.hear_of(child)
+        thread.answer("They come to 412.")
+        for _ in range(6):
+            yield minutes(58)
+            desk.fire(timer, "Look at the queue.")
+            desk.answer("It is empty.")
+        desk.prompt("One more thing.")
+        desk.api_error(rate_limit=True)
+        desk.exit()
+        thread.automate("Nightly digest", "Sum up the day.")
+        thread.answer("A quiet day.")
+        yield next_day
