@@ -1,18 +1,36 @@
 """The bridge that wakes a Codex agent, and each way in which it fails."""
 
 import hashlib
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Protocol
 
+from sweeper.demo.simulation.agmsg.site import TeamBase
 from sweeper.demo.simulation.agmsg.stores import Generation, Message
-
-if TYPE_CHECKING:
-    from sweeper.demo.simulation.agmsg.member import Member
 
 _URL = "ws://127.0.0.1:0"  # a port where nothing can listen
 
 
+class Served(Protocol):
+    """What a bridge needs of the member that it wakes."""
+
+    team: TeamBase
+    name: str
+    project: Path
+    session: str
+    pid: int
+
+    @property
+    def address(self) -> str: ...
+    @property
+    def token(self) -> str: ...
+    @property
+    def lock(self) -> str: ...
+    def read(self) -> list[Message]: ...
+    def record_role(self) -> None: ...
+
+
 class Bridge:
-    def __init__(self, member: "Member") -> None:
+    def __init__(self, member: Served) -> None:
         self._member, self._agmsg, self._run = member, member.team.agmsg, member.team.agmsg.run
         self._stem = f"codex-bridge.{member.team.name}.{member.name}"
         self.pid: int | None = None

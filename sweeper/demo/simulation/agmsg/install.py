@@ -5,17 +5,16 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sweeper.demo.simulation.agmsg.run import Run
-from sweeper.demo.simulation.agmsg.stores import EventStore, Generation, Store, open_store
+from sweeper.demo.simulation.agmsg.site import Site
+from sweeper.demo.simulation.agmsg.stores import EventStore, Generation
 from sweeper.demo.simulation.agmsg.team import Team
 from sweeper.demo.simulation.database import Journal
-from sweeper.demo.simulation.install import Install
 
 _START = datetime(2026, 8, 25, 9, 0, tzinfo=UTC)
 _CONFIG = "delivery:\n  monitor:\n    poll_interval: 5\n  turn:\n    check_interval: 60\n"
 
 
-class Agmsg(Install):
+class Agmsg(Site):
     """The install is `<folder>/agmsg`.
 
     A `live` one has real processes, `send.sh` and `history.sh`, and its agents' projects in `<folder>/projects`.
@@ -32,25 +31,14 @@ class Agmsg(Install):
         seed: int = 0,
         journal: Journal = Journal.WAL,
     ) -> None:
-        super().__init__(start or (datetime.now(UTC) if live else _START), seed)
-        self.generation, self.folder, self.live, self._journal = generation, folder, live, journal
-        self.root = folder / "agmsg"
-        self.shown_root = self.root if live else Path("/srv/agmsg")
-        self.projects = folder / "projects" if live else Path("/srv/projects")
-        self.run = Run(self.root / "run", self.clock, live=live)
+        start = start or (datetime.now(UTC) if live else _START)
+        super().__init__(folder, generation, start, live=live, seed=seed, journal=journal)
         self.teams: dict[str, Team] = {}
         self._install()
-
-    def close(self) -> None:
-        """Ends the processes. No store is ever left open."""
-        self.run.close()
 
     def at(self, moment: datetime) -> None:
         super().at(moment)
         self._write_scripts()
-
-    def store(self, team: str = "") -> Store:
-        return open_store(self.root, self.generation, team, self.clock, self.ids, self._journal)
 
     def team(self, name: str, *, id_keyed: bool = False) -> Team:
         """`id_keyed` names its locks by team and member id, as later releases do."""

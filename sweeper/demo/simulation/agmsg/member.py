@@ -3,17 +3,14 @@
 import json
 from enum import Enum, auto
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from sweeper.demo.simulation.agmsg.bridge import Bridge
+from sweeper.demo.simulation.agmsg.site import TeamBase
 from sweeper.demo.simulation.agmsg.stores import Generation, Message, on_one_line, stamp
 from sweeper.demo.simulation.transcripts.base import Transcript
 from sweeper.demo.simulation.transcripts.claude_code import ClaudeTranscript
 from sweeper.demo.simulation.transcripts.codex import CodexTranscript
-
-if TYPE_CHECKING:
-    from sweeper.demo.simulation.agmsg.team import Team
 
 _LONGEST_LINE = 500
 _LONGEST_EVENT = 3000
@@ -26,7 +23,7 @@ class Mode(Enum):
 
 
 class Member:
-    def __init__(self, team: "Team", name: str, kind: str, mode: Mode, project: Path | None = None) -> None:
+    def __init__(self, team: TeamBase, name: str, kind: str, mode: Mode, project: Path | None = None) -> None:
         self.team, self.name, self.kind = team, name, kind
         self._agmsg, self._run = team.agmsg, team.agmsg.run
         self.id = self._agmsg.ids.uuid()

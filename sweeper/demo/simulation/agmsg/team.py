@@ -2,19 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sweeper.demo.simulation.agmsg.member import Member, Mode
-from sweeper.demo.simulation.agmsg.stores import Generation, Store, stamp
-
-if TYPE_CHECKING:
-    from sweeper.demo.simulation.agmsg.install import Agmsg
+from sweeper.demo.simulation.agmsg.site import Site, TeamBase
+from sweeper.demo.simulation.agmsg.stores import Generation, stamp
 
 
-class Team:
-    def __init__(self, agmsg: "Agmsg", name: str, *, id_keyed: bool) -> None:
-        self.agmsg, self.name, self.id_keyed = agmsg, name, id_keyed
-        self.id = None if agmsg.generation is Generation.LEGACY else agmsg.ids.uuid()
+class Team(TeamBase):
+    def __init__(self, agmsg: Site, name: str, *, id_keyed: bool) -> None:
+        super().__init__(agmsg, name, None if agmsg.generation is Generation.LEGACY else agmsg.ids.uuid(), id_keyed)
         if id_keyed and not self.id:
             raise ValueError("a team from before 1.2 has no ids to name its locks by")
         self.members: dict[str, Member] = {}
@@ -22,10 +18,6 @@ class Team:
         self._created_at = stamp(agmsg.clock)
         self._folder = agmsg.root / "teams" / name
         self._folder.mkdir(parents=True)
-
-    @property
-    def store(self) -> Store:
-        return self.agmsg.store(self.name)
 
     def join(
         self,

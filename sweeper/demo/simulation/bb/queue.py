@@ -4,13 +4,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from sweeper.demo.simulation.bb.store import Store, compact, milliseconds
 from sweeper.demo.simulation.bb.terms import Era, Execution, Fate, Parts, Request, as_parts
-
-if TYPE_CHECKING:
-    from sweeper.demo.simulation.bb.thread import Thread
 
 _TABLE = "queued_thread_messages"
 _STALE_CLAIM = timedelta(minutes=5)
@@ -18,10 +15,24 @@ _EDIT_LEASE = timedelta(minutes=2)
 _RETRIES = (timedelta(seconds=15), timedelta(minutes=1), timedelta(minutes=5))
 
 
+class Owner(Protocol):
+    """What a queue needs of its thread."""
+
+    id: str
+    status: str
+    execution: Execution
+    archived: bool
+    destroyed: bool
+    paused: bool
+    queue: "Queue"
+
+    def send(self, content: str | Parts, sender: str | None = None, **data: Any) -> Request: ...
+
+
 @dataclass(eq=False)
 class Row:
     store: Store = field(repr=False)
-    thread: "Thread"
+    thread: Owner
     id: str
     parts: Parts
     sender: str | None
@@ -88,7 +99,7 @@ class Row:
 
 
 class Queue:
-    def __init__(self, store: Store, thread: "Thread") -> None:
+    def __init__(self, store: Store, thread: Owner) -> None:
         self._store, self._thread = store, thread
         self.rows: list[Row] = []
         self._added = 0

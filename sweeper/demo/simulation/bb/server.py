@@ -92,17 +92,17 @@ class Server(Loopback):
         if not row:
             return _error(404, "invalid_request", "Queued message not found")
         if call.kind == "force-send":
-            return self._force(row)
+            return self._force(thread, row)
         row.delete()
         return 200, {"ok": True}
 
-    def _force(self, row: Row) -> Answer:
+    def _force(self, thread: Thread, row: Row) -> Answer:
         if row.claimed_at:
             return _error(409, "invalid_request", "Queued message is already being sent")
-        if refusal := self._refusal(row.thread) or self._away():
+        if refusal := self._refusal(thread) or self._away():
             return refusal
         row.dispatch(self.fate)
-        self._work(row.thread)
+        self._work(thread)
         return 200, {"ok": True, "queuedMessage": _row_json(row), **self._delivery()}
 
     def _send(self, thread: Thread, call: Call) -> Answer:

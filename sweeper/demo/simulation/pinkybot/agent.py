@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 from zoneinfo import ZoneInfo
 
 from sweeper.demo.simulation.pinkybot.daemon import Daemon
@@ -10,17 +10,32 @@ from sweeper.demo.simulation.pinkybot.session import SessionRecords
 from sweeper.demo.simulation.pinkybot.terms import Cli, Delivery, Era, Message, Prompt, Transport
 from sweeper.demo.simulation.transcripts.base import Transcript
 
-if TYPE_CHECKING:
-    from sweeper.demo.simulation.pinkybot.broker import Broker
-
 _OWNERS_ZONE = "America/Los_Angeles"
+
+
+class Messenger(Protocol):
+    """What an agent needs of the broker."""
+
+    def send(
+        self,
+        sender: str,
+        to: str,
+        text: str,
+        delivery: Delivery,
+        *,
+        parent_id: int | None,
+        answer: str | None,
+        content_type: str,
+    ) -> Message: ...
+    def auto_route(self, responder: str, requester: str, text: str) -> None: ...
+    def read_inbox(self, agent: str) -> str: ...
 
 
 class Agent:
     """A turn stays open until it is ended here, unless its prompt came with an `answer`."""
 
     def __init__(
-        self, daemon: Daemon, broker: "Broker", name: str, cli: Cli, transport: Transport, transcript: Transcript
+        self, daemon: Daemon, broker: Messenger, name: str, cli: Cli, transport: Transport, transcript: Transcript
     ) -> None:
         self.name, self.transport, self.transcript = name, transport, transcript
         self.records = SessionRecords(daemon, name, cli, transport)
