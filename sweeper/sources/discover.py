@@ -1,4 +1,4 @@
-"""Finds the fleets and transcripts on this machine. It looks in the usual places, and a parser says what is there."""
+"""Finds the fleets and transcripts on this machine. Each parser names the usual places of its kind."""
 
 import os
 import re
@@ -13,18 +13,9 @@ from sweeper.core.documents import anchor
 from sweeper.core.errors import UsageError
 from sweeper.sources.finding import find_sources, is_recognised
 from sweeper.sources.parsing.catalog import Parser
+from sweeper.sources.parsing.spec import PortSpec
 
-_PINKY = "*[Pp][Ii][Nn][Kk][Yy]*"
-_IN_HOME = (
-    *(f"{folder}{_PINKY}" for folder in ("", "src/", "code/", "dev/", "git/", "[Pp]rojects/", "repos/", "work/")),
-    *(".bb", ".bb-dev", ".bb-dev/*", ".agents/skills/*", ".claude", ".claude-*", ".codex"),
-)
-_VARIABLES = ("BB_DATA_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
-_SERVICES = (f".config/systemd/user/{_PINKY}.service", f"Library/LaunchAgents/{_PINKY}.plist")
 _WORKING_DIRECTORY = re.compile(r"WorkingDirectory(?:\s*=\s*|</key>\s*<string>)([^\n<]+)")
-_LISTENS = re.compile(rb"(?:  Host: |Uvicorn running on http://)\S+:(\d{2,5})\b")
-_BB_LISTENS = re.compile(rb'(?m)^(?=.*"msg": ?"Server listening").*"port": ?(\d{2,5})\b')
-_LOG_END = 4 << 20  # bytes
 
 
 @dataclass(frozen=True)
@@ -40,13 +31,13 @@ class Found:
 
 
 def discover(home: Path, environment: Mapping[str, str], parsers: Mapping[str, Parser]) -> list[Found]:
-    found = (_identify(path, parsers) for path in _places(home, environment))
+    found = (_identify(path, parsers) for path in _places(home, environment, parsers))
     return list(dict.fromkeys(one for one in found if isinstance(one, Found)))
 
 
 def unswept(swept: Iterable[Path], environment: Mapping[str, str], parsers: Mapping[str, Parser]) -> list[Path]:
     """The fleets and CLI homes in the usual places that are not among `swept`. It reads no file of theirs."""
-    places = _places(Path(environment["HOME"]), environment) if environment.get("HOME") else ()
+    places = _places(Path(environment["HOME"]), environment, parsers) if environment.get("HOME") else ()
     known, found = set(swept), []
     with suppress(OSError):  # a home that may not be read is another user's
         for path in dict.fromkeys(Path(os.path.realpath(place)) for place in places):
@@ -67,45 +58,49 @@ def _identify(path: Path, parsers: Mapping[str, Parser]) -> Found | str:
     # A fleet's own transcript folders come with it, and need no entry.
     real = Path(os.path.realpath(path))
     source = next(s for s in find_sources([SourceConfig(path=str(real))], parsers, {}) if s.path == real)
-    if source.problem or not source.kind:
+    if source.problem or not source.parser:
         return source.problem or ""
-    return Found(source.kind, real, _url(source.kind, real))
+    return Found(source.parser.kind, real, _url(source.parser.spec.port, real))
 
 
-def _url(kind: str, root: Path) -> str | None:
-    if kind == "bb" and (port := _bb_port(root)):
-        return f"http://127.0.0.1:{port}"
-    # ~/.bb may be a link to another disk.
-    if kind == "bb" and (root.name == ".bb" or str(root) == os.path.realpath(Path.home() / ".bb")):
-        return "http://127.0.0.1:38886"
-    return _pinkybot_url(root) if kind == "pinkybot" else None
+def _places(home: Path, environment: Mapping[str, str], parsers: Mapping[str, Parser]) -> Iterator[Path]:
+    """Lists the folders that may hold an install, the fleets' before the CLIs'."""
+    for parser in sorted(parsers.values(), key=lambda parser: cli_named(parser.kind) is not None):
+        install = parser.spec.install
+        for service in sorted(path for pattern in install.services for path in home.glob(pattern)):
+            with suppress(OSError, ValueError):
+                if named := _WORKING_DIRECTORY.search(service.read_text(encoding="utf-8")):
+                    yield anchor(named[1].strip().replace("%h", "~"), home)
+        for pattern in install.places:
+            yield from sorted(home.glob(pattern))
+        yield from (anchor(environment[name], Path.cwd()) for name in install.variables if environment.get(name))
 
 
-def _places(home: Path, environment: Mapping[str, str]) -> Iterator[Path]:
-    for service in sorted(path for pattern in _SERVICES for path in home.glob(pattern)):
-        with suppress(OSError, ValueError):
-            if named := _WORKING_DIRECTORY.search(service.read_text(encoding="utf-8")):
-                yield anchor(named[1].strip().replace("%h", "~"), home)
-    for pattern in _IN_HOME:
-        yield from sorted(home.glob(pattern))
-    yield from (anchor(environment[name], Path.cwd()) for name in _VARIABLES if environment.get(name))
+def _url(spec: PortSpec | None, root: Path) -> str | None:
+    # Only the port is taken: agents can write to the log, and the signed messages must stay on this machine.
+    port = (_logged_port(spec, root) or _default_port(spec, root)) if spec else None
+    return f"http://127.0.0.1:{port}" if port else None
 
 
-def _bb_port(root: Path) -> int | None:
-    """The one that the server logged at its last start."""
+def _logged_port(spec: PortSpec, root: Path) -> int | None:
+    """Finds the port that the server logged at its last start."""
     with suppress(OSError):
-        for log in sorted(root.glob("logs/server*.log"), key=os.path.getmtime, reverse=True):
-            if said := _BB_LISTENS.findall(log.read_bytes()):
+        for path in sorted(root.glob(spec.logs), key=os.path.getmtime, reverse=True):
+            said = [port for part in _ends(path, spec.ends) for port in re.findall(spec.pattern.encode(), part)]
+            if said and said[-1].isdigit():
                 return int(said[-1])
     return None
 
 
-def _pinkybot_url(root: Path) -> str:
-    """Where the daemon last said that it listens. Its log is too long to read whole, so only the ends are."""
-    said = []
-    with suppress(OSError), (root / "logs" / "api.log").open("rb") as log:
-        said += _LISTENS.findall(log.read(_LOG_END))
-        log.seek(max(log.tell(), os.fstat(log.fileno()).st_size - _LOG_END))
-        said += _LISTENS.findall(log.read(_LOG_END))
-    # Only the port is taken: agents can write to the log, and the signed messages must stay on this machine.
-    return f"http://127.0.0.1:{int(said[-1]) if said else 8888}"
+def _default_port(spec: PortSpec, root: Path) -> int | None:
+    name = spec.default_in
+    # The usual folder may be a link to another disk.
+    return spec.default if not name or root.name == name or str(root) == os.path.realpath(Path.home() / name) else None
+
+
+def _ends(path: Path, length: int | None) -> list[bytes]:
+    """Reads so many bytes from each end of a file, or else all of it."""
+    with path.open("rb") as log:
+        start = log.read(length)
+        log.seek(max(log.tell(), os.fstat(log.fileno()).st_size - (length or 0)))
+        return [start, log.read(length)]

@@ -1,5 +1,6 @@
 """The keys of `parser.toml`. docs/parsers.md explains them."""
 
+import re
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, field
@@ -7,6 +8,7 @@ from msgspec import Meta, field
 from sweeper.core.documents import Table
 
 Identifier = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]*$")]
+Glob = Annotated[str, Meta(pattern=r"^[^/.]|^\.[^/]")]  # it is relative, and names more than its folder
 ValueType = Literal["text", "int", "float", "bool", "json"]
 # Holds when, for every column named, its value is one of those listed.
 Condition = dict[str, tuple[str, ...]]
@@ -93,12 +95,40 @@ class NestedSpec(Table, kw_only=True, frozen=True):
     under: Annotated[str, Meta(pattern=r"^\w+\.\w+$")] | None = None  # table.column, whose values are folders
 
 
+class InstallSpec(Table, kw_only=True, frozen=True):
+    """Where an install of this kind usually is. Each path is a glob, from the home folder."""
+
+    places: tuple[Glob, ...] = ()
+    services: tuple[Glob, ...] = ()  # systemd units and launchd agents whose working directory is an install
+    variables: tuple[str, ...] = ()  # environment variables that name one
+
+
+class PortSpec(Table, kw_only=True, frozen=True):
+    """How to tell which port the fleet's server listens on."""
+
+    logs: Glob
+    pattern: str  # a regex whose one group is the port
+    ends: Annotated[int, Meta(gt=0)] | None = None  # only this many bytes at each end of a log are searched
+    default: int | None = None
+    default_in: str | None = None  # the default holds only for the folder of this name
+
+    def __post_init__(self) -> None:
+        try:
+            groups = re.compile(self.pattern.encode()).groups
+        except re.error as error:
+            raise ValueError(f"the pattern of port is not a regex ({error})") from None
+        if groups != 1:
+            raise ValueError("the pattern of port needs exactly one group, for the number")
+
+
 class ParserSpec(Table, kw_only=True, frozen=True):
     description: str
     recognise: tuple[str, ...]
     unused: tuple[str, ...] = ()  # marks of an install with no work in it yet; they count only where its kind is known
     route: str | None = None
     health: str | None = None  # a path that the fleet's server answers without a key
+    install: InstallSpec = field(default_factory=InstallSpec)
+    port: PortSpec | None = None
     windowed: bool = False  # its SQL knows the window. Otherwise it is given its whole history at each sweep.
     nested: tuple[NestedSpec, ...] = ()
     envelopes: dict[Identifier, EnvelopeSpec] = field(default_factory=dict)
