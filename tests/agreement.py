@@ -8,7 +8,7 @@ from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.forensics.status import fleet_status
 from sweeper.forensics.verdicts import Piece, verdicts_on
-from sweeper.sweep.owed import take_account
+from sweeper.sweep.owed import find_owed
 from sweeper.sweep.pipeline import open_pipeline
 
 LONGEST_GRACE = timedelta(minutes=5), timedelta(minutes=30)  # for a fleet's work, and for a typed prompt
@@ -70,9 +70,9 @@ def check_views(config, clock, agents=()):
             assert (verdict.certainty == "proven") == (row["state"] == "lost" and row["proven"])
     for agent in agents:
         with open_pipeline(config, clock, {}) as pipeline:
-            account = take_account(pipeline, agent, Path())
+            account = find_owed(pipeline, agent, Path())
         own = {work_id: row for work_id, row in work.items() if row["agent_id"] == account.agent.agent_id}
         owed = {open_item.item_id: (open_item.state, open_item.doubt) for open_item in account.open_items}
         assert owed == {work_id: (row["state"], row["doubt"]) for work_id, row in own.items() if row["awaited"]}
-        assert all(own[planned_send.work.id]["proven"] for planned_send in account.planned_sends)
+        assert all(own[planned_send.work.id]["proven"] for planned_send in account.sends)
     return work

@@ -45,7 +45,7 @@ def agreement():
         found = verdict(judge, engine, reports)
         if not (judge.config.rules_path or found.errors or any(report.problems for report in found.sources)):
             incidents = [tracked.incident for tracked in found.open]
-            check_rules_and_policy(engine, incidents, found.plan.remedies.planned_sends, judge.config)
+            check_rules_and_policy(engine, incidents, found.plan.sends, judge.config)
         return found
 
     with pytest.MonkeyPatch.context() as patch:

@@ -43,7 +43,7 @@ def _groups(notices: Sequence[Notice], digest_over: int) -> list[list[Notice]]:
     if len(notices) > digest_over:
         return [list(notices)]
     history = [notice for notice in notices if notice.history]
-    return [history] * bool(history) + [[notice] for notice in notices if not notice.history]
+    return ([history] if history else []) + [[notice] for notice in notices if not notice.history]
 
 
 def _message(notices: Sequence[Notice], host: str) -> Message:

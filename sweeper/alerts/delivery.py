@@ -70,8 +70,8 @@ class Delivery:
                     return due
                 self.around.sleep(wait.total_seconds())
             if not (queued := self.outbox.next_message()):
-                if held_until := self._held_until(health):
-                    return held_until
+                if deferred_until := self._deferred_until(health):
+                    return deferred_until
                 self._seal(channel)
                 continue
             health = self._try(channel, health, queued)
@@ -88,7 +88,7 @@ class Delivery:
         own_short_pause = own_pause and health.retry_at - now <= _SHORT_PAUSE
         return now if own_short_pause and not self.lingers else health.retry_at
 
-    def _held_until(self, health: Health) -> datetime | None:
+    def _deferred_until(self, health: Health) -> datetime | None:
         """Under watch a burst comes one incident at a time. Once it shows as one, the rest are gathered."""
         last = health.last_sent_at
         if not (

@@ -50,7 +50,7 @@ class DeliveryWorker:
         if config.monitoring.pings and self._lingers:
             jobs[_PING] = partial(self._ping, config)
         if swept and jobs:
-            self._look(config, list(jobs))
+            self._find_due(config, list(jobs))
         now = self._around.clock()
         for name, job in jobs.items():
             if name in self._threads and self._threads[name].is_alive():
@@ -72,7 +72,7 @@ class DeliveryWorker:
         for thread in self._threads.values():
             thread.join(max(deadline - time.monotonic(), 0))
 
-    def _look(self, config: Config, names: list[str]) -> None:
+    def _find_due(self, config: Config, names: list[str]) -> None:
         now = self._around.clock()
         try:
             with edit_state(config.state_path) as state:

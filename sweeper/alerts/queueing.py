@@ -22,7 +22,7 @@ from sweeper.store.actions import load_decisions
 from sweeper.store.alert_messages import Event, Notice, Shape
 from sweeper.store.outbox import Health, Outbox
 from sweeper.store.pause import is_paused
-from sweeper.store.resolutions import load_resolutions, standing_incidents
+from sweeper.store.resolutions import current_incidents, load_resolutions
 from sweeper.store.silences import silences_for_sweep
 from sweeper.store.state import State
 
@@ -70,8 +70,8 @@ def _closed_unseen(outbox: Outbox, seen: dict[str, Incident], shape: Shape) -> l
         key for key, t in outbox.told().items() if not t.closed_at or (shape is Shape.STATE and t.is_ending_fresh)
     )
     missing = set(untold) - set(seen)
-    standing = (tracked.incident for tracked in standing_incidents(outbox.state)) if missing else ()
-    return [incident for incident in standing if incident.id in missing and incident.status is not Status.OPEN]
+    stored = (tracked.incident for tracked in current_incidents(outbox.state)) if missing else ()
+    return [incident for incident in stored if incident.id in missing and incident.status is not Status.OPEN]
 
 
 def _news(

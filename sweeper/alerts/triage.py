@@ -19,7 +19,7 @@ from sweeper.core.safe_text import one_line
 from sweeper.store import acknowledgements, resolutions
 from sweeper.store.listing import with_records
 from sweeper.store.records import save_incidents
-from sweeper.store.resolutions import standing_incidents
+from sweeper.store.resolutions import current_incidents
 from sweeper.store.silences import Silence, active_silences, save_silence
 from sweeper.store.state import State
 
@@ -28,7 +28,7 @@ _PATIENCE = 5.0  # seconds; a person is waiting, and the outbox keeps whatever t
 
 def find_incidents(state: State, ids: Sequence[str]) -> list[Tracked]:
     """By id, or by the start of one. One bad id fails them all, before anything is changed."""
-    known, found = {tracked.incident.id: tracked for tracked in standing_incidents(state)}, {}
+    known, found = {tracked.incident.id: tracked for tracked in current_incidents(state)}, {}
     for given in ids:
         missing = f"{state.folder}: holds no incident {given!r}; sweeper incidents lists their ids"
         tracked = pick_incident(given, known, missing=missing)

@@ -128,6 +128,4 @@ def _sweep(
         incidents = [tracked.incident for tracked in absorb(findings.found, book)]
         blocked = blocked_agents((), incidents, book, {}, None)
         blind = {row["source"] for row in engine.rows("SELECT source FROM facts.problems")}
-        return Review(engine, None, first.config, book).plan(
-            incidents, blocked, blind
-        ).remedies.incidents, findings.failed
+        return Review(engine, None, first.config, book).plan(incidents, blocked, blind).incidents, findings.failed

@@ -43,7 +43,7 @@ def ack(
         raise UsageError("give either incident ids or --all; sweeper incidents lists the ids")
     config, around = configure(config_file, state), Surroundings()
     with edit_state(config.state_path) as opened:
-        found = triage.find_incidents(opened, ids) if ids else resolutions.standing_incidents(opened, Status.OPEN)
+        found = triage.find_incidents(opened, ids) if ids else resolutions.current_incidents(opened, Status.OPEN)
         chosen = [tracked.incident for tracked in found if tracked.incident.status is Status.OPEN]
         if undo:
             for incident in chosen:

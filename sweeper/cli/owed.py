@@ -42,22 +42,22 @@ def owed(
         except Exception as error:  # a session must start whatever is wrong here
             print_problem(first_line(error), Console(stderr=True))
         return
-    from sweeper.cli.screens.recovery import print_account
-    from sweeper.sweep.owed import take_account
+    from sweeper.cli.screens.recovery import print_owed
+    from sweeper.sweep.owed import find_owed
     from sweeper.sweep.pipeline import open_pipeline  # DuckDB and polars take most of the start-up time
 
     with open_pipeline(configure_as_swept(config_file, state)) as pipeline:
-        account, now = take_account(pipeline, agent, Path.cwd()), pipeline.clock()
-    if not account:
+        owed_work, now = find_owed(pipeline, agent, Path.cwd()), pipeline.clock()
+    if not owed_work:
         raise UsageError(f"no agent works in {Path.cwd()}; name one, as in `sweeper owed reviewer`")
     if as_json:
-        names = {"agent": account.agent.agent, "agent_id": account.agent.agent_id}
-        print(to_json({"now": now, **names, "items": account.open_items, "problems": account.problems}))
+        names = {"agent": owed_work.agent.agent, "agent_id": owed_work.agent.agent_id}
+        print(to_json({"now": now, **names, "items": owed_work.open_items, "problems": owed_work.problems}))
     else:
-        print_account(with_titles(account, load_titles(pipeline.state.folder)), now, Console())
-    for problem in account.problems:
+        print_owed(with_titles(owed_work, load_titles(pipeline.state.folder)), now, Console())
+    for problem in owed_work.problems:
         print_problem(problem, Console(stderr=True))
-    raise typer.Exit(ExitStatus.INCOMPLETE if account.problems else ExitStatus.CLEAR)
+    raise typer.Exit(ExitStatus.INCOMPLETE if owed_work.problems else ExitStatus.CLEAR)
 
 
 def _hand_over(config: Config, agent: str | None) -> None:
@@ -66,9 +66,11 @@ def _hand_over(config: Config, agent: str | None) -> None:
     )
     if start.mid_turn:
         return
-    from sweeper.sweep.owed import hand_over, take_account
+    from sweeper.sweep.owed import find_owed, hand_over
     from sweeper.sweep.pipeline import open_pipeline  # DuckDB and polars take most of the start-up time
 
     with open_pipeline(config, patience=start_up.PATIENCE) as pipeline:
-        if account := take_account(pipeline, agent, start.folder or Path.cwd(), starting=start.session_id):
-            hand_over(pipeline, account, start.session_id, lambda text: print(start_up.context_json(text), flush=True))
+        if owed_work := find_owed(pipeline, agent, start.folder or Path.cwd(), starting=start.session_id):
+            hand_over(
+                pipeline, owed_work, start.session_id, lambda text: print(start_up.context_json(text), flush=True)
+            )

@@ -48,7 +48,7 @@ def report(
     wanted = list(dict.fromkeys(forms or [Form.JSON if as_json and not out else Form.HTML]))
     if not out and Form.HTML in wanted:
         raise UsageError("HTML pages need a folder; add --out DIR, or ask for --json or --format markdown")
-    if not out and len({*wanted, *[Form.JSON] * as_json}) > 1:
+    if not out and len({*wanted, Form.JSON} if as_json else set(wanted)) > 1:
         raise UsageError("only one form can be printed; drop the others, or add --out DIR")
     chosen = tuple(given.strip().lower() for given in ids or ())
     if "" in chosen:

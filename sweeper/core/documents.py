@@ -86,8 +86,8 @@ def to_shape(document: dict[str, Any], text: str, shape: type[T], path: Path) ->
         return msgspec.convert(document, shape, dec_hook=partial(_decode, path.absolute().parent))
     except msgspec.ValidationError as error:
         line = find_line(text, shape, error)
-        mistake = explain_unknown_key(document, shape) or explain_value(error)
-        raise UsageError(f"{path}: {f'line {line}: ' if line else ''}{mistake}") from None
+        problem = explain_unknown_key(document, shape) or explain_value(error)
+        raise UsageError(f"{path}: {f'line {line}: ' if line else ''}{problem}") from None
 
 
 def anchor(path: str, folder: Path) -> Path:

@@ -33,11 +33,11 @@ class SourceReport:
     last_event_at: datetime | None = None
 
 
-def add_reads(looks: Sequence[Sequence[SourceReport]]) -> tuple[SourceReport, ...]:
+def add_reads(reads: Sequence[Sequence[SourceReport]]) -> tuple[SourceReport, ...]:
     """The reports of the last look, with the reading of all the looks added up."""
 
     def total(last: SourceReport) -> SourceReport:
-        own = [report for look in looks for report in look if report.name == last.name]
+        own = [report for read in reads for report in read if report.name == last.name]
         return replace(
             last,
             bytes_read=sum(report.bytes_read for report in own),
@@ -45,7 +45,7 @@ def add_reads(looks: Sequence[Sequence[SourceReport]]) -> tuple[SourceReport, ..
             rows_stored=sum(report.rows_stored for report in own),
         )
 
-    return tuple(map(total, looks[-1]))
+    return tuple(map(total, reads[-1]))
 
 
 @dataclass(frozen=True)

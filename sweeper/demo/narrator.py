@@ -12,7 +12,7 @@ _WIDEST = 100
 class Narrator:
     def __init__(self, console: Console) -> None:
         self.console = console
-        self.all_held = True
+        self.all_passed = True
         self._width = min(console.width, _WIDEST)
         self._step = 0
 
@@ -36,10 +36,10 @@ class Narrator:
             Panel(Text(text), title=Text(title), title_align="left", border_style="cyan"), width=self._width
         )
 
-    def check(self, held: bool, claim: str) -> None:
+    def check(self, passed: bool, claim: str) -> None:
         """Every claim that the demo makes is tested, against the sweep's result or the fleet's own records."""
-        self.all_held &= held
-        self.entries(("ok" if held else "FAILED", claim), style="bold green" if held else "bold red")
+        self.all_passed &= passed
+        self.entries(("ok" if passed else "FAILED", claim), style="bold green" if passed else "bold red")
 
     def unbroken(self, text: str) -> None:
         """For a path or a command, which must survive being copied."""

@@ -78,7 +78,7 @@ def broken_fleets(folder: Path, clock: Clock) -> Iterator[Stage]:
         play(threads, scenarios.orphaned_claim(threads, bb_start))
         play(teams, scenarios.lock_skip(teams, agmsg_start))
         alone_start = end - scenarios.NO_FLEET_LENGTH
-        play(desk := alone.Home(home, alone_start), scenarios.no_fleet(desk, alone_start))
+        play(no_fleet := alone.Home(home, alone_start), scenarios.no_fleet(no_fleet, alone_start))
         key_file, config_path = folder / "signing.key", folder / "sweeper.toml"
         key_file.touch(mode=0o600)
         key_file.write_text(server.key, encoding="utf-8")

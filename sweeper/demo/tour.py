@@ -26,11 +26,11 @@ def run_demo(folder: Path, console: Console, clock: Clock = system_clock) -> boo
     with broken_fleets(folder.absolute(), lagging) as stage:
         tour = _Tour(stage, load_config(stage.config_path), narrator, lagging)
         tour.introduce()
-        found = tour.look()
-        if narrator.all_held:  # the rest would tell of work that was not found
+        found = tour.detect()
+        if narrator.all_passed:  # the rest would tell of work that was not found
             tour.confirm(tour.act())
         tour.conclude(found)
-    return narrator.all_held
+    return narrator.all_passed
 
 
 @dataclass
@@ -87,7 +87,7 @@ class _Tour:
             ),
         )
 
-    def look(self) -> SweepResult:
+    def detect(self) -> SweepResult:
         self._narrator.step("sweeper sweep", "It joins the fleet's records to each agent's transcript. It only reads.")
         result = self._sweep(act=False)
         print_sweep(result, self._narrator.console)
@@ -184,7 +184,7 @@ class _Tour:
             self._narrator.check(False, "Every incident has a report.")
         command = f"sweeper sweep --config {shlex.quote(str(self._stage.config_path))}"
         self._narrator.unbroken(f"\nThe fleets stop here, and their files stay. To sweep them yourself:\n  {command}")
-        if not self._narrator.all_held:
+        if not self._narrator.all_passed:
             self._narrator.unbroken("\nThe demo did not go as told: see the lines marked FAILED.")
 
     def _sweep(self, *, act: bool) -> SweepResult:

@@ -60,20 +60,20 @@ def line_files(model: Model, table: str) -> tuple[list[LineFile], list[str]]:
 def create_line_table(model: Model, table: str, folder: Path, containing: str | None = None) -> list[str]:
     """A view over Parquet in `folder`, so that a large log need not fit in memory. Returns what could not be read."""
     files, problems = line_files(model, table)
-    held, size, parts = [pl.DataFrame(schema=_COLUMNS | {"host": pl.String})], 0.0, list[str]()
+    frames, size, parts = [pl.DataFrame(schema=_COLUMNS | {"host": pl.String})], 0.0, list[str]()
 
     def flush() -> None:
         parts.append(quoted(str(path := folder / f"{table}-{len(parts)}.parquet")))
-        pl.concat(held).write_parquet(path, compression="lz4")
-        del held[1:]
+        pl.concat(frames).write_parquet(path, compression="lz4")
+        del frames[1:]
 
     for file in files:
         names = {"source": file.source, "stream": file.stream, "host": file.host.name}
         names["path"] = str(file.path).encode(errors="replace").decode()
         try:
             for lines in read_lines(file.path, file.host.masker, containing):
-                held.append(lines.with_columns(**{k: pl.lit(v) for k, v in names.items()}).select(held[0].columns))
-                if (size := size + held[-1].estimated_size()) > _SEGMENT:
+                frames.append(lines.with_columns(**{k: pl.lit(v) for k, v in names.items()}).select(frames[0].columns))
+                if (size := size + frames[-1].estimated_size()) > _SEGMENT:
                     flush()
                     size = 0
         except SourceError as error:

@@ -85,7 +85,8 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
         for i in [e.incident]
     )
     silence = today - host.now
-    problems = [f"No sweep has finished for {show_duration(silence)}."] * (host.live and silence > _LONG_SILENCE)
+    overdue = host.live and silence > _LONG_SILENCE
+    problems = [f"No sweep has finished for {show_duration(silence)}."] if overdue else []
     health = find_health(model.engine, host.config, (entry.incident for entry in chosen))
     prefix = host.name if len(scope.configs) > 1 else ""
     sources = [("a source", source.path) for source in host.sources if host.local]

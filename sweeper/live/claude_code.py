@@ -63,7 +63,7 @@ def read_status_files(home: Path, processes: ProcessTable) -> StatusFiles:
         elif domain and status.pid_domain not in (None, domain):
             found.foreign.add(status.session_id)
             found.unseen.add(status.session_id)
-        elif presence := _judge(path, status, processes, local=bool(domain and status.pid_domain)):
+        elif presence := _presence_of(path, status, processes, local=bool(domain and status.pid_domain)):
             found.seen.append(presence)
         else:
             found.unseen.add(status.session_id)
@@ -106,7 +106,7 @@ def _read(path: Path) -> _Status | None:
         return None
 
 
-def _judge(path: Path, status: _Status, processes: ProcessTable, *, local: bool) -> Presence | None:
+def _presence_of(path: Path, status: _Status, processes: ProcessTable, *, local: bool) -> Presence | None:
     process, name = processes.find(status.pid), f"Claude Code (pid {status.pid})"
     since, started = _time(status.status_updated_at), None
     if isinstance(process, Process) and _wrote(process, status):

@@ -39,7 +39,7 @@ class Thread:
     run: Run | None
 
 
-class Lookout:
+class CliFinder:
     """Good for one look."""
 
     def __init__(self, processes: ProcessTable, now: datetime) -> None:

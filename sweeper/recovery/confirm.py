@@ -8,8 +8,7 @@ from typing import TypeVar
 from sweeper.core.facts import Sighting
 from sweeper.core.incidents import Attempt, Decision, DecisionKind, SendStatus
 from sweeper.core.send_statuses import met_503
-from sweeper.recovery.message import notice_marker
-from sweeper.recovery.plan import Situation
+from sweeper.recovery.plan import Situation, notice_marker
 
 T = TypeVar("T", Attempt, Decision)
 
@@ -31,7 +30,7 @@ def confirm(attempts: Sequence[Attempt], seen: Mapping[tuple[str, str], Sighting
     # Routes that were tried in turn carried the same marker. It was the last of them that brought it.
     carriers = {(attempt.item_id, attempt.marker): attempt for attempt in attempts}
     return [
-        _judge(a, seen.get((a.send_id, a.item_id)))
+        _with_sighting(a, seen.get((a.send_id, a.item_id)))
         if a.status is not SendStatus.FAILED or carriers[a.item_id, a.marker] is a
         else a
         for a in attempts
@@ -65,7 +64,7 @@ def rule_out(situation: Situation, patience: timedelta, stored: Callable[[list[s
     return replace(situation, attempts=attempts, decisions=decisions)
 
 
-def _judge(attempt: Attempt, sighting: Sighting | None) -> Attempt:
+def _with_sighting(attempt: Attempt, sighting: Sighting | None) -> Attempt:
     if sighting is None:
         if attempt.status is SendStatus.INTENDED:
             return replace(attempt, status=SendStatus.UNKNOWN, detail="sweeper was stopped while sending it")

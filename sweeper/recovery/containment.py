@@ -80,8 +80,8 @@ def with_containment(incident: Incident, situation: Situation) -> Incident:
             remedy, stale = Remedy(Action.NOTIFY, f"{again}. Watch its next turn."), {*stale, _STOP, _START}
     elif last.status in SUCCEEDED:
         stale.add(_STOP)
-        stayed = " It has stayed down." * (last.status is SendStatus.CONFIRMED)
-        again = f" Then `sweeper resend {incident.id}` shows the work that the loop destroyed." * bool(lost)
+        stayed = " It has stayed down." if last.status is SendStatus.CONFIRMED else ""
+        again = f" Then `sweeper resend {incident.id}` shows the work that the loop destroyed." if lost else ""
         remedy = Remedy(Action.NOTIFY, f"At {when} sweeper {last.detail}.{stayed}{again}")
     elif last.status is SendStatus.DIED:
         remedy = Remedy(

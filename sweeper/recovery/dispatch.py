@@ -8,16 +8,15 @@ from datetime import timedelta
 from sweeper.config import Config
 from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
 from sweeper.recovery.containment import should_contain, tries_at
-from sweeper.recovery.message import Notice
 from sweeper.recovery.pending import SOON, Pending, pending_outcomes, pending_sends, soonest
+from sweeper.recovery.plan import Notice, Plan
 from sweeper.recovery.policy import earlier_sends, is_staggered, objections_to_notice
-from sweeper.recovery.review import Plan
 from sweeper.recovery.routes.base import ContainingRoute
 from sweeper.recovery.sender import Sender, SendResult
 from sweeper.store.actions import save_refusals
 
 _MOMENT = timedelta(seconds=2)
-_SLOW_LOOK = timedelta(seconds=10)
+_SLOW_EVALUATION = timedelta(seconds=10)
 _SENDING = (Action.RESEND, Action.ASK)
 
 
@@ -26,9 +25,7 @@ class Dispatch:
     sent: list[Attempt] = field(default_factory=list)
     notices: list[Decision] = field(default_factory=list)
     contained: list[Decision] = field(default_factory=list)
-    withheld: dict[str, Remedy] = field(
-        default_factory=dict
-    )  # by item: why its re-send, or the question about it, did not leave
+    withheld: dict[str, Remedy] = field(default_factory=dict)  # by item: why its re-send or question did not leave
     errors: list[str] = field(default_factory=list)
     sends: int = 0
     pending: Pending = field(default_factory=Pending)
@@ -47,101 +44,93 @@ class Dispatch:
                 self.withheld[notice.item_id] = Remedy(Action.NOTIFY, f"Its sender cannot be asked. {withheld.reason}")
 
 
-def rehearse(sender: Sender, plan: Plan) -> Dispatch:
+def rehearse(resender: Sender, plan: Plan) -> Dispatch:
     """For a live sweep that does not act: finds the re-sends and questions that no route would take."""
     done = Dispatch()
-    for agent_id in dict.fromkeys(planned_send.agent.agent_id for planned_send in plan.remedies.planned_sends):
-        planned_sends = [
-            planned_send for planned_send in plan.remedies.planned_sends if planned_send.agent.agent_id == agent_id
-        ]
-        if held := sender.rehearse(planned_sends):
-            done.withheld |= {planned_send.item.id: held for planned_send in planned_sends}
+    for agent_id in dict.fromkeys(send.agent.agent_id for send in plan.sends):
+        sends = plan.sends_to(agent_id)
+        if withheld := resender.rehearse(sends):
+            done.withheld |= {send.item.id: withheld for send in sends}
     for notice in plan.notices:
         if notice.kind is not DecisionKind.NOTICE:
-            done.hold_up([notice], sender.rehearse_notice(plan.situation.agents[notice.agent_id]))
+            done.hold_up([notice], resender.rehearse_notice(plan.situation.agents[notice.agent_id]))
     return done
 
 
 class Dispatcher:
     """Loops are stopped first, then work is re-sent, and questions and notices get what is left of the cap."""
 
-    def __init__(self, config: Config, sender: Sender, look: Callable[[], Plan], first: Plan, cap: int) -> None:
-        self._config, self._sender, self._look, self._cap = config, sender, look, cap
+    def __init__(self, config: Config, resender: Sender, evaluate: Callable[[], Plan], first: Plan, cap: int) -> None:
+        self._config, self._resender, self._evaluate, self._cap = config, resender, evaluate, cap
         self._plan, self._stale, self._done = first, False, Dispatch()
-        self._looked_at = sender.clock()
-        self._send_results: list[SendResult] = []
+        self._evaluated_at = resender.clock()
+        self._results: list[SendResult] = []
 
     def run(self) -> Dispatch:
-        for incident in self._plan.remedies.incidents:
+        for incident in self._plan.incidents:
             if should_contain(incident, self._plan.situation, self._config):
                 self._contain(incident.id)
-        for agent_id in dict.fromkeys(
-            planned_send.agent.agent_id for planned_send in self._plan.remedies.planned_sends
-        ):
+        for agent_id in dict.fromkeys(send.agent.agent_id for send in self._plan.sends):
             self._resend(agent_id)
         plan = self._current() if self._stale else self._plan
         for agent_id in dict.fromkeys(notice.agent_id for notice in plan.notices):
             self._tell(agent_id)
         if self._stale and any(decision.kind is not DecisionKind.NOTICE for decision in self._done.notices):
             self._current()  # so that the remedy says what was done
-        save_refusals(self._sender.state, self._refusals())
+        save_refusals(self._resender.state, self._refusals())
         self._done.pending = soonest(self._pending())
         return self._done
 
     def _current(self) -> Plan:
         """Looks again unless a quick look has only just ended, with nothing done since: another would be no fresher."""
-        now = self._sender.clock()
-        if self._stale or now - self._looked_at > _MOMENT or now - self._plan.situation.now > _SLOW_LOOK:
-            self._plan, self._stale = self._look(), False
-            self._looked_at = self._sender.clock()
+        now = self._resender.clock()
+        if self._stale or now - self._evaluated_at > _MOMENT or now - self._plan.situation.now > _SLOW_EVALUATION:
+            self._plan, self._stale = self._evaluate(), False
+            self._evaluated_at = self._resender.clock()
         return self._plan
 
-    def _took(self, send_result: SendResult) -> None:
-        self._send_results.append(send_result)
-        self._done.errors += send_result.errors
-        self._stale = bool(send_result.attempts or send_result.decisions)
+    def _took(self, result: SendResult) -> None:
+        self._results.append(result)
+        self._done.errors += result.errors
+        self._stale = bool(result.attempts or result.decisions)
 
     def _contain(self, incident_id: str) -> None:
         plan = self._current()
-        incident = next((incident for incident in plan.remedies.incidents if incident.id == incident_id), None)
+        incident = next((incident for incident in plan.incidents if incident.id == incident_id), None)
         if not incident or not should_contain(incident, plan.situation, self._config):
             return
         agent = plan.situation.agents[incident.agent_ids[0]]
-        if isinstance(route := self._sender.router.fleet_route(agent), ContainingRoute):
+        if isinstance(route := self._resender.router.fleet_route(agent), ContainingRoute):
             key = f"contain {incident.id} {len(tries_at(incident, plan.situation.decisions)) + 1}"
             detail = f"disabled and stopped {agent.agent}. To undo that, {route.undo()}"
-            now, kind = self._sender.clock(), DecisionKind.CONTAINMENT
-            send_result = self._sender.contain(
+            now, kind = self._resender.clock(), DecisionKind.CONTAINMENT
+            result = self._resender.contain(
                 route, Decision(key, kind, now, detail, incident.id, "", agent.agent, agent.agent_id, route.name)
             )
-            self._done.contained += send_result.decisions
-            self._took(send_result)
+            self._done.contained += result.decisions
+            self._took(result)
 
     def _resend(self, agent_id: str) -> None:
         done = self._done
-        remedies = (self._current() if done.sends < self._cap else self._plan).remedies
-        planned_sends = [
-            planned_send for planned_send in remedies.planned_sends if planned_send.agent.agent_id == agent_id
-        ]
-        if not planned_sends:
+        plan = self._current() if done.sends < self._cap else self._plan
+        sends = plan.sends_to(agent_id)
+        if not sends:
             return
         if done.sends >= self._cap:
             most = self._config.recovery.max_sends_per_sweep
-            send_result = SendResult(
+            result = SendResult(
                 withheld=Remedy(Action.WAIT, f"This sweep has made its {most} sends. The next one goes on.")
             )
         else:
-            send_result = self._sender.resend(planned_sends, remedies.incidents)
-            self._took(send_result)
-        done.sent += send_result.attempts
-        done.sends += bool(send_result.attempts)
-        left_out = (
-            Remedy(Action.NOTIFY, f"It could not be sent: {send_result.errors[0]}.") if send_result.errors else None
-        )
+            result = self._resender.resend(sends, plan.incidents)
+            self._took(result)
+        done.sent += result.attempts
+        done.sends += bool(result.attempts)
+        left_out = Remedy(Action.NOTIFY, f"It could not be sent: {result.errors[0]}.") if result.errors else None
         later = Remedy(Action.WAIT, "It did not fit in the message that was just sent. A later sweep goes on.")
-        carried = {attempt.item_id for attempt in send_result.attempts}
+        carried = {attempt.item_id for attempt in result.attempts}
         done.withheld |= {
-            o.item.id: send_result.withheld or left_out or later for o in planned_sends if o.item.id not in carried
+            send.item.id: result.withheld or left_out or later for send in sends if send.item.id not in carried
         }
 
     def _tell(self, agent_id: str) -> None:
@@ -150,18 +139,20 @@ class Dispatcher:
         plan = self._current()
         notices = [notice for notice in plan.notices if notice.agent_id == agent_id]
         if notices and self._may_tell(plan, agent_id):
-            send_result = self._sender.tell(plan.situation.agents[agent_id], notices, plan.remedies.incidents)
-            self._send_results.append(send_result)
-            self._done.hold_up(notices, send_result.withheld)
-            self._done.notices += send_result.decisions
-            self._done.sends += bool(send_result.decisions)
-            self._stale = bool(send_result.decisions)
+            result = self._resender.tell(plan.situation.agents[agent_id], notices, plan.incidents)
+            self._results.append(result)
+            self._done.hold_up(notices, result.withheld)
+            self._done.notices += result.decisions
+            self._done.sends += bool(result.decisions)
+            self._stale = bool(result.decisions)
 
     def _may_tell(self, plan: Plan, agent_id: str) -> bool:
         """An agent that is about to get work back is not made busy with news."""
         awaits = any(
-            r.case.work.agent_id == agent_id and r.remedy.action is not Action.NOTIFY and not r.case.work.doubt
-            for r in plan.remedies.planned_items
+            entry.candidate.work.agent_id == agent_id
+            and entry.remedy.action is not Action.NOTIFY
+            and not entry.candidate.work.doubt
+            for entry in plan.items
         )
         only_news = all(n.kind is DecisionKind.NOTICE for n in plan.notices if n.agent_id == agent_id)
         if (only_news and (awaits or self._news_can_wait(plan, agent_id))) or agent_id not in plan.situation.agents:
@@ -171,28 +162,32 @@ class Dispatcher:
     def _news_can_wait(self, plan: Plan, agent_id: str) -> bool:
         """News takes no send that lost work still needs, and re-sends that are staggered are told of in one message."""
         waiting = [
-            r.case for r in plan.remedies.planned_items if r.remedy.action is Action.WAIT and r.case.work.is_missing
+            entry.candidate
+            for entry in plan.items
+            if entry.remedy.action is Action.WAIT and entry.candidate.work.is_missing
         ]
-        unsent = [case for case in waiting if not case.tries and not case.work.doubt]
-        if self._done.sends + len({case.work.agent_id for case in unsent}) >= self._cap:
+        unsent = [candidate for candidate in waiting if not candidate.tries and not candidate.work.doubt]
+        if self._done.sends + len({candidate.work.agent_id for candidate in unsent}) >= self._cap:
             return True
-        own = (case for case in unsent if case.work.sender_id == agent_id and not case.to.limited_until)
-        return any(is_staggered(case, self._config.recovery) for case in own)
+        own = (
+            candidate for candidate in unsent if candidate.work.sender_id == agent_id and not candidate.to.limited_until
+        )
+        return any(is_staggered(candidate, self._config.recovery) for candidate in own)
 
     def _refusals(self) -> Iterator[Decision]:
-        remedies, limits = self._plan.remedies, self._config.recovery
-        for planned in remedies.planned_items:
-            remedy = self._done.withheld.get(planned.item.id, planned.remedy)
-            under_way = remedy.action is Action.WAIT and remedy == next(earlier_sends(planned.case, limits), None)
-            just_tried = any(attempt.item_id == planned.item.id for attempt in self._done.sent)
-            asked = remedy.action is Action.WAIT and bool(planned.case.questions)
+        plan, limits = self._plan, self._config.recovery
+        for entry in plan.items:
+            remedy = self._done.withheld.get(entry.item.id, entry.remedy)
+            under_way = remedy.action is Action.WAIT and remedy == next(earlier_sends(entry.candidate, limits), None)
+            just_tried = any(attempt.item_id == entry.item.id for attempt in self._done.sent)
+            asked = remedy.action is Action.WAIT and bool(entry.candidate.questions)
             if remedy.action not in _SENDING and not (under_way or just_tried or asked):
-                yield self._refusal(planned.incident_id, planned.item, remedy)
-        ruled = {planned.item.id for planned in remedies.planned_items}
-        for incident in remedies.incidents:
+                yield self._refusal(entry.incident_id, entry.item, remedy)
+        considered = {entry.item.id for entry in plan.items}
+        for incident in plan.incidents:
             work = [item for item in incident.items if item.kind in ("message", "wake")]
             unproposed = (
-                work and ruled.isdisjoint(item.id for item in work) and incident.remedy.action is not Action.WAIT
+                work and considered.isdisjoint(item.id for item in work) and incident.remedy.action is not Action.WAIT
             )
             if unproposed and incident.severity is not Severity.INFO:
                 whole = Item("", "", agent=incident.agent, agent_id=next(iter(incident.agent_ids), None))
@@ -212,14 +207,11 @@ class Dispatcher:
             return
         yield from pending_sends(plan, self._done.notices, limits)
         # Work can be ready and still here: it did not fit in a letter, or a send of this sweep has just freed it.
-        ready = (
-            self._done.withheld.get(planned_send.item.id, Remedy(Action.WAIT, ""))
-            for planned_send in plan.remedies.planned_sends
-        )
+        ready = (self._done.withheld.get(send.item.id, Remedy(Action.WAIT, "")) for send in plan.sends)
         if any(
             withheld and withheld.action is Action.WAIT
-            for withheld in (*ready, *(send_result.withheld for send_result in self._send_results))
+            for withheld in (*ready, *(result.withheld for result in self._results))
         ):
-            yield Pending(self._sender.clock() + SOON)
-        if any(send_result.down for send_result in self._send_results):
-            yield Pending(self._sender.clock() + limits.retry_after)
+            yield Pending(self._resender.clock() + SOON)
+        if any(result.down for result in self._results):
+            yield Pending(self._resender.clock() + limits.retry_after)

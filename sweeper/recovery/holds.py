@@ -52,7 +52,7 @@ def out_of_queue(holds: Iterable[Hold], works: Mapping[str, WorkFacts]) -> list[
     return [hold for hold in holds if hold.withdrawn or not (hold.work.id in works and works[hold.work.id].held)]
 
 
-def held_work(hold: Hold, works: Mapping[str, WorkFacts]) -> WorkFacts:
+def work_of_hold(hold: Hold, works: Mapping[str, WorkFacts]) -> WorkFacts:
     work = works.get(hold.work.id, hold.work)
     return replace(work, held=None, held_ref=None, unread=False, send_options=hold.work.send_options)
 

@@ -1,16 +1,15 @@
 """Writes the messages that agents get. The macros in model/sql/macros.sql know them by their wording."""
 
 import functools
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sweeper.core.incidents import DecisionKind, Incident
+from sweeper.core.incidents import Incident
 from sweeper.core.resources import template_environment
 from sweeper.core.times import show_time
-from sweeper.recovery.plan import PlannedSend
+from sweeper.recovery.plan import Notice, PlannedSend
 
 if TYPE_CHECKING:
     import jinja2
@@ -21,28 +20,6 @@ class Enclosure:
     planned_send: PlannedSend
     body: str  # the original, whole, from the source
     how_to_answer: str = ""  # in the terms of the agent's fleet, if it has one
-
-
-@dataclass(frozen=True)
-class Notice:
-    """News for one agent. It asks for no work."""
-
-    key: str
-    agent_id: str
-    text: str
-    summary: str  # for the ledger
-    incident_id: str = ""
-    item_id: str = ""
-    kind: DecisionKind = DecisionKind.NOTICE
-
-    @property
-    def marker(self) -> str:
-        return notice_marker(self.key)
-
-
-def notice_marker(key: str) -> str:
-    """The model's `marker_ref(key)` gives the same digits."""
-    return f"sweeper-{hashlib.md5(key.encode(), usedforsecurity=False).hexdigest()[:12]}-1"
 
 
 @dataclass(frozen=True)
@@ -57,14 +34,14 @@ class Message:
 
 def write_message(enclosures: Sequence[Enclosure], incidents: Sequence[Incident] = ()) -> Message:
     """All that one agent is owed goes in one message: a second would land in the turn that the first began."""
-    planned_sends = [enclosure.planned_send for enclosure in enclosures]
+    sends = [enclosure.planned_send for enclosure in enclosures]
     return Message(
-        agent=planned_sends[0].agent.agent,
+        agent=sends[0].agent.agent,
         text=_template().render(enclosures=enclosures).removesuffix("\n"),
-        markers=tuple(planned_send.marker for planned_send in planned_sends),
-        parent_ref=next((planned_send.work.ref for planned_send in planned_sends if planned_send.work.ref), None),
+        markers=tuple(send.marker for send in sends),
+        parent_ref=next((send.work.ref for send in sends if send.work.ref), None),
         enclosures=tuple(enclosures),
-        incidents=tuple(incident for incident in incidents if any(incident.id == o.incident_id for o in planned_sends)),
+        incidents=tuple(incident for incident in incidents if any(incident.id == send.incident_id for send in sends)),
     )
 
 

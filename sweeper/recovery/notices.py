@@ -10,9 +10,8 @@ from sweeper.core.incidents import Action, DecisionKind, SendStatus
 from sweeper.core.send_statuses import SUCCEEDED, UNCONFIRMED
 from sweeper.core.times import show_time
 from sweeper.model.engine import Engine, builtin_sql, read_facts
-from sweeper.recovery.message import Notice
-from sweeper.recovery.plan import PlannedItem, Remedies, Situation
-from sweeper.recovery.policy import HOOK, Case, cause_for_doubt, earlier_sends
+from sweeper.recovery.plan import Notice, Plan, PlannedItem, Situation
+from sweeper.recovery.policy import HOOK, Candidate, cause_for_doubt, earlier_sends
 
 _NEWS_FOR = timedelta(hours=1)  # after that, word of a re-send would only confuse
 _FIRST_PROMPT = timedelta(seconds=20)  # how long a fleet has to prompt a new session by itself
@@ -27,18 +26,21 @@ class _FreshStart:
     other_id: str
 
 
-def due_notices(engine: Engine, situation: Situation, remedies: Remedies, config: Config) -> list[Notice]:
+def due_notices(engine: Engine, plan: Plan, config: Config) -> list[Notice]:
+    situation = plan.situation
     told = {decision.key: decision.status for decision in situation.decisions}
-    cases = list(filter(None, map(situation.case, dict.fromkeys(attempt.item_id for attempt in situation.attempts))))
+    candidates = list(
+        filter(None, map(situation.candidate, dict.fromkeys(attempt.item_id for attempt in situation.attempts)))
+    )
     notices = [
-        *filter(None, (_question(r, config.recovery) for r in remedies.planned_items if r.remedy.action is Action.ASK)),
+        *filter(None, (_question(entry, config.recovery) for entry in plan.items if entry.remedy.action is Action.ASK)),
         *(
-            _nudge_for_wake(r)
-            for r in remedies.planned_items
-            if r.remedy.action is Action.RESEND and r.case.needs_nudge
+            _nudge_for_wake(entry)
+            for entry in plan.items
+            if entry.remedy.action is Action.RESEND and entry.candidate.needs_nudge
         ),
-        *filter(None, (_nudge_after_hook(case, config.recovery) for case in cases)),
-        *filter(None, (_to_assigner(case, config) for case in cases)),
+        *filter(None, (_nudge_after_hook(candidate, config.recovery) for candidate in candidates)),
+        *filter(None, (_to_assigner(candidate, config) for candidate in candidates)),
         *_to_correspondents(engine, situation, config),
     ]
     # One nudge starts the turn, however many items wait for it.
@@ -57,58 +59,61 @@ def _next_try(notice: Notice, told: Mapping[str, SendStatus | None], limits: Rec
     return None
 
 
-def _question(planned: PlannedItem, limits: RecoveryConfig) -> Notice | None:
-    case, work, name = planned.case, planned.case.work, planned.case.to.agent.agent
-    if not case.sender:
+def _question(entry: PlannedItem, limits: RecoveryConfig) -> Notice | None:
+    candidate, work, name = entry.candidate, entry.candidate.work, entry.candidate.to.agent.agent
+    if not candidate.sender:
         return None
-    hindrance = case.to.agent.hindrance
+    hindrance = candidate.to.agent.hindrance
     lines = [
         f"Your message to {name} of {show_time(work.time)} may not have been done.",
         f"What happened: {work.note}.",
-        f"sweeper has not re-sent it, because {cause_for_doubt(case, limits)}.",
+        f"sweeper has not re-sent it, because {cause_for_doubt(candidate, limits)}.",
         *([f"{name} is {hindrance} at present."] if hindrance else []),
         f"Send it again if you still need it. If you do not, send nothing: `sweeper done {work.marker_ref}` closes it.",
         f"Whatever else you write to {name} in this turn is taken to replace it.",
         "--- Your original message, which is not a task for you ---",
         work.body,
     ]
-    key = f"ask {work.id} {work.time.isoformat()} {len(case.questions) + 1}"
+    key = f"ask {work.id} {work.time.isoformat()} {len(candidate.questions) + 1}"
     summary = f"asked it whether its work for {name} is still wanted"
     return Notice(
-        key, case.sender.agent.agent_id, "\n".join(lines), summary, planned.incident_id, work.id, DecisionKind.ASK
+        key, candidate.sender.agent.agent_id, "\n".join(lines), summary, entry.incident_id, work.id, DecisionKind.ASK
     )
 
 
-def _nudge_for_wake(planned: PlannedItem) -> Notice:
-    work, text = planned.case.work, "There is nothing to do for this notice. A scheduled wake may follow it."
-    key = f"nudge {work.id} {planned.case.to.now.isoformat()}"
+def _nudge_for_wake(entry: PlannedItem) -> Notice:
+    work, text = entry.candidate.work, "There is nothing to do for this notice. A scheduled wake may follow it."
+    key = f"nudge {work.id} {entry.candidate.to.now.isoformat()}"
     summary = "started a turn, so that the fleet may replay a pending wake"
-    return Notice(key, work.agent_id, text, summary, planned.incident_id, work.id, DecisionKind.NUDGE)
+    return Notice(key, work.agent_id, text, summary, entry.incident_id, work.id, DecisionKind.NUDGE)
 
 
-def _nudge_after_hook(case: Case, limits: RecoveryConfig) -> Notice | None:
+def _nudge_after_hook(candidate: Candidate, limits: RecoveryConfig) -> Notice | None:
     """A hook can give a session its work, but cannot start a turn."""
-    work, last = case.work, next(reversed(case.tries), None)
+    work, last = candidate.work, next(reversed(candidate.tries), None)
     if not (last and last.route == HOOK and last.status in UNCONFIRMED and work.is_missing):
         return None
     if (
-        case.to.now - last.created_at < _FIRST_PROMPT
-        or case.nudged_since(last.created_at)
-        or cause_for_doubt(case, limits)
+        candidate.to.now - last.created_at < _FIRST_PROMPT
+        or candidate.nudged_since(last.created_at)
+        or cause_for_doubt(candidate, limits)
     ):
         return None
     text = "When this session began, sweeper gave you work that had been lost. Please do that work now."
-    key, summary = f"nudge {work.id} {case.to.now.isoformat()}", "started a turn for the work that the hook handed over"
+    key, summary = (
+        f"nudge {work.id} {candidate.to.now.isoformat()}",
+        "started a turn for the work that the hook handed over",
+    )
     return Notice(key, work.agent_id, text, summary, last.incident_id, work.id, DecisionKind.NUDGE)
 
 
-def _to_assigner(case: Case, config: Config) -> Notice | None:
-    work, name, last = case.work, case.to.agent.agent, next(reversed(case.tries), None)
+def _to_assigner(candidate: Candidate, config: Config) -> Notice | None:
+    work, name, last = candidate.work, candidate.to.agent.agent, next(reversed(candidate.tries), None)
     if not (last and work.sender_id) or work.sender_id == work.agent_id:
         return None
-    if settings_for(config, case.to.agent).tell_assigner is False or work.stage == "closed":
+    if settings_for(config, candidate.to.agent).tell_assigner is False or work.stage == "closed":
         return None
-    objection, age = next(earlier_sends(case, config.recovery), None), case.to.now - last.created_at
+    objection, age = next(earlier_sends(candidate, config.recovery), None), candidate.to.now - last.created_at
     quote = " ".join(work.body.split()).replace("[", "(").replace("]", ")")  # so that it holds no header or marker
     quote = quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}…"
     yours = f'Your message to {name} of {show_time(work.time)} ("{quote}")'

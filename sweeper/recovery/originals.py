@@ -14,12 +14,12 @@ from sweeper.store.holds import load_holds
 from sweeper.store.state import State
 
 
-def original_text(planned_send: PlannedSend, state: State, sources: Sequence[Source]) -> str:
-    work, origin = planned_send.work, planned_send.work.origin
+def original_text(send: PlannedSend, state: State, sources: Sequence[Source]) -> str:
+    work, origin = send.work, send.work.origin
     hold = load_holds(state).get(work.id)
     if hold and hold.body and not work.held:
         return hold.body
-    parser = next((source.parser for source in sources if source.name == planned_send.agent.fleet), None)
+    parser = next((source.parser for source in sources if source.name == send.agent.fleet), None)
     if origin and parser and not (hold and hold.withdrawn):
         text = read_original(
             parser.spec.streams[origin.stream], Path(origin.file), origin.key, origin.column, origin.path
@@ -27,7 +27,7 @@ def original_text(planned_send: PlannedSend, state: State, sources: Sequence[Sou
         if text is None:
             raise SourceError(f"{origin.file}: no longer holds row {origin.key}; send it by hand if it is still wanted")
         text = _without_header(text, work.body, parser.spec)
-        return text or planned_send.item.text  # a fleet may put its own words in place of an empty prompt
+        return text or send.item.text  # a fleet may put its own words in place of an empty prompt
     line = re.fullmatch(r"line (\d+)", work.cited_place or "") if MASK in work.body else None
     if line and work.cited_file and (text := find_unmasked(Path(work.cited_file), int(line[1]), work.body)):
         return text

@@ -9,9 +9,8 @@ from sweeper.config import RecoveryConfig
 from sweeper.core.facts import AgentFacts
 from sweeper.core.incidents import Action, Decision, SendStatus
 from sweeper.core.send_statuses import ARRIVED, UNCONFIRMED, met_503
-from sweeper.recovery.plan import PlannedItem, Situation
-from sweeper.recovery.policy import Case, Recipient, decide, mid_turn, objections_to_notice
-from sweeper.recovery.review import Plan
+from sweeper.recovery.plan import Plan, PlannedItem, Situation
+from sweeper.recovery.policy import Candidate, Recipient, decide, mid_turn, objections_to_notice
 
 SOON = timedelta(seconds=30)  # for what neither a clock nor a file shows, such as a draft that is cleared
 _DAY = 86_400  # seconds; no schedule is slower
@@ -41,8 +40,8 @@ def pending_outcomes(situation: Situation, limits: RecoveryConfig) -> Iterator[P
 
 def pending_sends(plan: Plan, just_told: Sequence[Decision], limits: RecoveryConfig) -> Iterator[Pending]:
     """The re-sends and notices that the policy holds back for now."""
-    yield from (_for_work(planned, limits) for planned in plan.remedies.planned_items)
-    yield from (Pending(incident.next_try_at) for incident in plan.remedies.incidents)
+    yield from (_for_work(entry, limits) for entry in plan.items)
+    yield from (Pending(incident.next_try_at) for incident in plan.incidents)
     decisions = {decision.key: decision for decision in (*plan.situation.decisions, *just_told)}
     situation = replace(plan.situation, decisions=list(decisions.values()))
     gone = {decision.key for decision in just_told if decision.status is not SendStatus.FAILED}
@@ -53,16 +52,16 @@ def pending_sends(plan: Plan, just_told: Sequence[Decision], limits: RecoveryCon
             yield Pending(due_at)
 
 
-def _for_work(planned: PlannedItem, limits: RecoveryConfig) -> Pending:
-    case, on_turn = planned.case, (planned.case.to.agent,)
-    if planned.remedy.action is not Action.WAIT:  # a long, silent turn may still end
-        return Pending(agents=on_turn if planned.remedy in mid_turn(case.to) else ())
-    if case.tries and case.tries[-1].status in ARRIVED and not case.work.is_missing:
+def _for_work(entry: PlannedItem, limits: RecoveryConfig) -> Pending:
+    candidate, on_turn = entry.candidate, (entry.candidate.to.agent,)
+    if entry.remedy.action is not Action.WAIT:  # a long, silent turn may still end
+        return Pending(agents=on_turn if entry.remedy in mid_turn(candidate.to) else ())
+    if candidate.tries and candidate.tries[-1].status in ARRIVED and not candidate.work.is_missing:
         return Pending()
-    if decide(case, limits).action is not Action.WAIT:  # it only waits for the work ahead of it
-        return Pending(agents=on_turn if case.work.behind else ())
-    due_at = _end_of(lambda time: decide(_at(case, time), limits).action is Action.WAIT, case.to.now)
-    needs_turn = not case.questions and (any(mid_turn(case.to)) or case.work.will_replay)
+    if decide(candidate, limits).action is not Action.WAIT:  # it only waits for the work ahead of it
+        return Pending(agents=on_turn if candidate.work.behind else ())
+    due_at = _end_of(lambda time: decide(_at(candidate, time), limits).action is Action.WAIT, candidate.to.now)
+    needs_turn = not candidate.questions and (any(mid_turn(candidate.to)) or candidate.work.will_replay)
     return Pending(due_at, on_turn if needs_turn else ())
 
 
@@ -75,8 +74,10 @@ def _for_notice(to: Recipient, limits: RecoveryConfig) -> Pending:
     return Pending(_end_of(only_waits, to.now), (to.agent,) if any(mid_turn(to)) else ())
 
 
-def _at(case: Case, time: datetime) -> Case:
-    return replace(case, to=replace(case.to, now=time), sender=case.sender and replace(case.sender, now=time))
+def _at(candidate: Candidate, time: datetime) -> Candidate:
+    return replace(
+        candidate, to=replace(candidate.to, now=time), sender=candidate.sender and replace(candidate.sender, now=time)
+    )
 
 
 def _end_of(waits: Callable[[datetime], bool], now: datetime) -> datetime:

@@ -1,5 +1,6 @@
 """Puts each piece of lost work before the policy, and gives every incident its remedy."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -7,7 +8,7 @@ from datetime import datetime
 from sweeper.config import RecoveryConfig
 from sweeper.core.facts import AgentFacts, WorkFacts
 from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
-from sweeper.recovery.policy import HOOK, Case, Recipient, decide
+from sweeper.recovery.policy import HOOK, Candidate, Recipient, decide
 
 _PREFERENCE = (Action.RESEND, Action.NOTIFY, Action.ASK, Action.WAIT)
 _CONTROLS = (DecisionKind.CONTAINMENT, DecisionKind.UNDO)  # no message reaches the agent
@@ -55,42 +56,75 @@ class Situation:
             last_send_at=max((a.created_at for a in self.attempts if a.route != HOOK), default=None),
         )
 
-    def case(self, item_id: str) -> Case | None:
+    def candidate(self, item_id: str) -> Candidate | None:
         work = self.works.get(item_id)
-        return self.case_of(work) if work and work.agent_id in self.agents else None
+        return self.candidate_of(work) if work and work.agent_id in self.agents else None
 
-    def case_of(self, work: WorkFacts) -> Case:
+    def candidate_of(self, work: WorkFacts) -> Candidate:
         sender_id = work.sender_id if work.sender_id in self.agents and work.sender_id != work.agent_id else None
-        return Case(self.recipient(work.agent_id), work, self.recipient(sender_id) if sender_id else None)
+        return Candidate(self.recipient(work.agent_id), work, self.recipient(sender_id) if sender_id else None)
 
 
 @dataclass(frozen=True)
 class PlannedItem:
     incident_id: str
     item: Item
-    case: Case
+    candidate: Candidate
     remedy: Remedy
 
     @property
     def planned_send(self) -> PlannedSend:
-        return PlannedSend(self.incident_id, self.item, self.case.to.agent, self.case.work, self.case.tries_made + 1)
+        return PlannedSend(
+            self.incident_id, self.item, self.candidate.to.agent, self.candidate.work, self.candidate.tries_made + 1
+        )
 
 
 @dataclass(frozen=True)
-class Remedies:
-    incidents: list[Incident]
-    planned_items: list[PlannedItem]  # one for each item that is owed or in doubt, oldest work first
+class Notice:
+    """News for one agent. It asks for no work."""
+
+    key: str
+    agent_id: str
+    text: str
+    summary: str  # for the ledger
+    incident_id: str = ""
+    item_id: str = ""
+    kind: DecisionKind = DecisionKind.NOTICE
 
     @property
-    def planned_sends(self) -> list[PlannedSend]:
+    def marker(self) -> str:
+        return notice_marker(self.key)
+
+
+def notice_marker(key: str) -> str:
+    """The model's `marker_ref(key)` gives the same digits."""
+    return f"sweeper-{hashlib.md5(key.encode(), usedforsecurity=False).hexdigest()[:12]}-1"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What recovery would do now, and the facts that it went by."""
+
+    situation: Situation
+    incidents: list[Incident]  # each with its remedy
+    items: list[PlannedItem]  # one for each item that is owed or in doubt, oldest work first
+    notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def sends(self) -> list[PlannedSend]:
         return [
-            r.planned_send for r in self.planned_items if r.remedy.action is Action.RESEND and not r.case.needs_nudge
+            entry.planned_send
+            for entry in self.items
+            if entry.remedy.action is Action.RESEND and not entry.candidate.needs_nudge
         ]
 
+    def sends_to(self, agent_id: str) -> list[PlannedSend]:
+        return [send for send in self.sends if send.agent.agent_id == agent_id]
 
-def remedies(
+
+def make_plan(
     incidents: Sequence[Incident], situation: Situation, limits: RecoveryConfig, followed: Collection[str]
-) -> Remedies:
+) -> Plan:
     """`followed` are the rules whose items are lost work. Under any other, only what is owed is considered."""
     planned_items: dict[str, PlannedItem] = {}
     considered: list[list[str]] = []
@@ -98,27 +132,31 @@ def remedies(
         may_ask = incident.rule in followed and incident.severity is not Severity.INFO
         considered.append([])
         for item in incident.items:
-            case = situation.case(item.id)
-            if case and (item.owed or (may_ask and case.work.is_missing and case.work.failed and case.work.doubt)):
-                planned_items.setdefault(item.id, PlannedItem(incident.id, item, case, decide(case, limits)))
+            candidate = situation.candidate(item.id)
+            if candidate and (
+                item.owed or (may_ask and candidate.work.is_missing and candidate.work.failed and candidate.work.doubt)
+            ):
+                planned_items.setdefault(item.id, PlannedItem(incident.id, item, candidate, decide(candidate, limits)))
                 considered[-1].append(item.id)
     planned_items = _in_order(planned_items.values())
-    planned = []
+    with_remedies = []
     for incident, ids in zip(incidents, considered, strict=True):
         remedies = (planned_items[item_id].remedy for item_id in ids)
         remedy = min(remedies, key=lambda remedy: _PREFERENCE.index(remedy.action), default=incident.remedy)
         due = _next_try([planned_items[item_id] for item_id in ids]) if ids else _fleets_next_try(incident, situation)
-        planned.append(replace(incident, remedy=remedy, next_try_at=due))
-    return Remedies(planned, list(planned_items.values()))
+        with_remedies.append(replace(incident, remedy=remedy, next_try_at=due))
+    return Plan(situation, with_remedies, list(planned_items.values()))
 
 
 def _next_try(planned_items: Sequence[PlannedItem]) -> datetime | None:
     """When the first limit that holds this work up lifts. None if some of it may go before that."""
-    if any(r.remedy.action is Action.ASK for r in planned_items):
+    if any(entry.remedy.action is Action.ASK for entry in planned_items):
         return None
-    if any(r.remedy.action is not Action.NOTIFY and not r.case.to.limited_until for r in planned_items):
+    if any(
+        entry.remedy.action is not Action.NOTIFY and not entry.candidate.to.limited_until for entry in planned_items
+    ):
         return None
-    agents = (agent for r in planned_items for agent in (r.case.to, r.case.sender) if agent)
+    agents = (agent for entry in planned_items for agent in (entry.candidate.to, entry.candidate.sender) if agent)
     return min((agent.limited_until for agent in agents if agent.limited_until), default=None)
 
 
@@ -132,16 +170,18 @@ def _in_order(planned_items: Iterable[PlannedItem]) -> dict[str, PlannedItem]:
     """By item, oldest work first. Nothing overtakes the work that it was queued behind, or work that is about to go."""
     ordered: dict[str, PlannedItem] = {}
     due: dict[str, Remedy] = {}  # by agent: what its oldest proven loss is waiting for
-    for planned in sorted(planned_items, key=lambda planned: (planned.case.work.time, bool(planned.case.work.behind))):
-        work, remedy = planned.case.work, planned.remedy
+    for entry in sorted(
+        planned_items, key=lambda entry: (entry.candidate.work.time, bool(entry.candidate.work.behind))
+    ):
+        work, remedy = entry.candidate.work, entry.remedy
         ahead = ordered.get(work.behind or "")
-        follows = work.behind and (work.held or not ahead or ahead.case.work.sender == work.sender)
+        follows = work.behind and (work.held or not ahead or ahead.candidate.work.sender == work.sender)
         if remedy.action is Action.RESEND and follows and not (ahead and ahead.remedy.action is Action.RESEND):
             action = Action.NOTIFY if ahead and ahead.remedy.action is Action.NOTIFY else Action.WAIT
             remedy = Remedy(action, "It was queued behind lost work, and does not go ahead of that.")
         elif remedy.action is Action.RESEND:
             remedy = due.get(work.agent_id, remedy)
-        elif remedy.action is Action.WAIT and not work.doubt and not planned.case.questions:
+        elif remedy.action is Action.WAIT and not work.doubt and not entry.candidate.questions:
             due.setdefault(work.agent_id, remedy)
-        ordered[planned.item.id] = replace(planned, remedy=remedy)
+        ordered[entry.item.id] = replace(entry, remedy=remedy)
     return ordered

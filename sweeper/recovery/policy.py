@@ -14,7 +14,7 @@ from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Reme
 from sweeper.core.safe_text import as_sentence
 from sweeper.core.send_statuses import TAKEN_UP, UNCONFIRMED
 from sweeper.core.times import CLOCK_SLACK, show_duration, show_time
-from sweeper.live.verdicts import HEAD_START
+from sweeper.live.turn_state import HEAD_START
 
 HOOK = "hook"  # the route of what a start-up hook handed over
 PAUSED = Remedy(Action.NOTIFY, "sweeper is paused, and sends nothing until `sweeper resume`.")
@@ -61,7 +61,7 @@ class Recipient:
 
 
 @dataclass(frozen=True)
-class Case:
+class Candidate:
     to: Recipient
     work: WorkFacts
     sender: Recipient | None = None  # where that is another agent
@@ -106,29 +106,29 @@ class Case:
         return sum(attempt.detail.startswith(KEY_REFUSED) for attempt in last_of_each.values())
 
 
-def decide(case: Case, limits: RecoveryConfig) -> Remedy:
+def decide(candidate: Candidate, limits: RecoveryConfig) -> Remedy:
     """The first objection stands. Those that time will not cure come before those that it will."""
-    agreed = Remedy(Action.RESEND, f"It is proven lost, and {case.to.agent.agent} is idle and able to work.")
-    return next(objections(case, limits), agreed)
+    agreed = Remedy(Action.RESEND, f"It is proven lost, and {candidate.to.agent.agent} is idle and able to work.")
+    return next(objections(candidate, limits), agreed)
 
 
-def objections(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
+def objections(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
     return chain(
-        _settled(case.work),
-        _dated_ahead(case),
-        earlier_sends(case, limits),
-        _in_doubt(case, limits),
-        _unable(case.to, pushing=case.work.held == "queued"),
-        _in_the_dark(case.to),
-        _harmful(case),
-        _not_back(case),
-        _paused(case.to),
-        _under_limit(case, limits),
-        mid_turn(case.to),
-        _after_watchdog(case.to),
-        _may_replay(case, limits),
-        _too_soon(case, limits),
-        _too_many(case.to, limits),
+        _settled(candidate.work),
+        _dated_ahead(candidate),
+        earlier_sends(candidate, limits),
+        _in_doubt(candidate, limits),
+        _unable(candidate.to, pushing=candidate.work.held == "queued"),
+        _in_the_dark(candidate.to),
+        _harmful(candidate),
+        _not_back(candidate),
+        _paused(candidate.to),
+        _under_limit(candidate, limits),
+        mid_turn(candidate.to),
+        _after_watchdog(candidate.to),
+        _may_replay(candidate, limits),
+        _too_soon(candidate, limits),
+        _too_many(candidate.to, limits),
     )
 
 
@@ -143,22 +143,27 @@ def objections_to_notice(to: Recipient, limits: RecoveryConfig) -> Iterator[Reme
         yield _wait(f"The last notice to {to.agent.agent} did not arrive. The next is due at {show_time(due)}.")
 
 
-def objections_to_hook(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
+def objections_to_hook(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
     """A session that is starting is neither busy nor failing, and is handed its work however soon it asks again."""
-    if case.work.held:
+    if candidate.work.held:
         yield _notify("It is still in the fleet's queue, so handing it over could double it.")
-    if case.work.will_replay:
+    if candidate.work.will_replay:
         yield _notify("The fleet may replay it to the new session by itself.")
-    to = case.to
-    yield from chain(_settled(case.work), _dated_ahead(case), earlier_sends(case, limits), _in_doubt(case, limits))
+    to = candidate.to
+    yield from chain(
+        _settled(candidate.work),
+        _dated_ahead(candidate),
+        earlier_sends(candidate, limits),
+        _in_doubt(candidate, limits),
+    )
     if to.agent.hindrance == "disabled":
         yield from _unable(to)
-    yield from chain(_in_the_dark(to), _harmful(case), _paused(to), _after_watchdog(to))
+    yield from chain(_in_the_dark(to), _harmful(candidate), _paused(to), _after_watchdog(to))
 
 
-def objections_to_person(case: Case) -> Iterator[Remedy]:
+def objections_to_person(candidate: Candidate) -> Iterator[Remedy]:
     """What a person's word does not override, since the send would do harm whatever they know."""
-    to, name = case.to, case.to.agent.agent
+    to, name = candidate.to, candidate.to.agent.agent
     yield from _paused(to)
     if to.agent.hindrance == "disabled":
         yield _notify(f"{name} is disabled; enable it first.")
@@ -167,7 +172,7 @@ def objections_to_person(case: Case) -> Iterator[Remedy]:
     # A long silence may be a dead turn, which a person can know. A dialog or a slow tool is just as silent.
     if not to.stuck or to.agent.blocked_since or to.agent.seen_working:
         yield from mid_turn(to)
-    yield from _still_unread(case)
+    yield from _still_unread(candidate)
 
 
 def _notify(reason: str) -> Remedy:
@@ -178,13 +183,15 @@ def _wait(reason: str) -> Remedy:
     return Remedy(Action.WAIT, reason)
 
 
-def earlier_sends(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
-    name, last = case.to.agent.agent, next(reversed(case.tries), None)
+def earlier_sends(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
+    name, last = candidate.to.agent.agent, next(reversed(candidate.tries), None)
     if last and last.status in UNCONFIRMED:
         how = "The start-up hook handed it over" if last.route == HOOK else "It was sent"
         sent = f"{how} at {show_time(last.created_at)}"
-        began_at = (last.route == HOOK and case.nudged_since(last.created_at)) or last.created_at
-        if case.to.now - began_at <= limits.confirm_within or (case.to.agent.busy_at and not case.to.stuck):
+        began_at = (last.route == HOOK and candidate.nudged_since(last.created_at)) or last.created_at
+        if candidate.to.now - began_at <= limits.confirm_within or (
+            candidate.to.agent.busy_at and not candidate.to.stuck
+        ):
             yield _wait(f"{sent}; a later sweep confirms it in the transcript.")
         if last.route == HOOK:
             yield _notify(f"{sent}, and that session has had no turn since. Give {name} any prompt.")
@@ -193,18 +200,21 @@ def earlier_sends(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
             f"It may still arrive, so it is not sent again: look for {last.marker or 'it'} in {name}'s session."
         )
     if last and last.status in TAKEN_UP:
-        if not case.work.is_missing:
+        if not candidate.work.is_missing:
             yield _wait(f"It was re-sent, and {name} has taken it in.")
         yield _notify(
             f"It was re-sent at {show_time(last.created_at)}, and nothing shows that a turn finished all of it. "
-            f"Use `sweeper resend {case.work.marker_ref}`, or `sweeper done {case.work.marker_ref}`."
+            f"Use `sweeper resend {candidate.work.marker_ref}`, or `sweeper done {candidate.work.marker_ref}`."
         )
     if last and last.status is SendStatus.STRANDED:
         yield _notify(f"The re-send failed ({last.detail}). Another would double it: get {name} running.")
-    if case.tries_made - case.tries_locked_out - min(case.work.limited_tries, _MOST_LIMITED_TRIES) >= limits.max_tries:
+    if (
+        candidate.tries_made - candidate.tries_locked_out - min(candidate.work.limited_tries, _MOST_LIMITED_TRIES)
+        >= limits.max_tries
+    ):
         cause = f" The last: {last.detail}." if last else ""
-        yield _notify(f"sweeper has given up after {case.tries_made} tries.{cause}")
-    if case.work.pending_copies:
+        yield _notify(f"sweeper has given up after {candidate.tries_made} tries.{cause}")
+    if candidate.work.pending_copies:
         yield _notify(f"A copy has been sent and {name} does not have it yet. Another could double it.")
 
 
@@ -225,16 +235,16 @@ def _limit_of(to: Recipient) -> str:
     return f"{to.agent.agent}'s last turn {cause}, so nothing goes to it"
 
 
-def _under_limit(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
-    if not (until := case.to.limited_until):
+def _under_limit(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
+    if not (until := candidate.to.limited_until):
         return
-    held = f"{_limit_of(case.to)} until {show_time(until)}."
-    if until - case.work.time > limits.max_age:
+    limited = f"{_limit_of(candidate.to)} until {show_time(until)}."
+    if until - candidate.work.time > limits.max_age:
         yield _notify(
-            f"{held} By then the work will be over {show_duration(limits.max_age)} old, and is not re-sent. "
-            f"If it is still wanted then, use `sweeper resend {case.work.marker_ref}`."
+            f"{limited} By then the work will be over {show_duration(limits.max_age)} old, and is not re-sent. "
+            f"If it is still wanted then, use `sweeper resend {candidate.work.marker_ref}`."
         )
-    yield _wait(f"{held} The work is due to be re-sent then.")
+    yield _wait(f"{limited} The work is due to be re-sent then.")
 
 
 def _in_the_dark(to: Recipient) -> Iterator[Remedy]:
@@ -255,82 +265,82 @@ def _settled(work: WorkFacts) -> Iterator[Remedy]:
         yield _notify(f"It is not sent again: {work.note}.")
 
 
-def _dated_ahead(case: Case) -> Iterator[Remedy]:
+def _dated_ahead(candidate: Candidate) -> Iterator[Remedy]:
     """Its age is unknown, and a send that is dated before its work would not count as a try."""
-    if case.work.time > case.to.now + CLOCK_SLACK:
-        yield _notify(f"It is dated {show_time(case.work.time)}, which has not come yet. Check the clock.")
-    elif case.work.time > case.to.now:
+    if candidate.work.time > candidate.to.now + CLOCK_SLACK:
+        yield _notify(f"It is dated {show_time(candidate.work.time)}, which has not come yet. Check the clock.")
+    elif candidate.work.time > candidate.to.now:
         yield _wait("It is dated a moment ahead of the clock.")
 
 
-def cause_for_doubt(case: Case, limits: RecoveryConfig) -> str | None:
+def cause_for_doubt(candidate: Candidate, limits: RecoveryConfig) -> str | None:
     """Why it may no longer be wanted, as a clause."""
-    too_old = case.to.now - case.work.time > limits.max_age
-    return case.work.doubt_note or (f"it is over {show_duration(limits.max_age)} old" if too_old else None)
+    too_old = candidate.to.now - candidate.work.time > limits.max_age
+    return candidate.work.doubt_note or (f"it is over {show_duration(limits.max_age)} old" if too_old else None)
 
 
-def _in_doubt(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
+def _in_doubt(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
     """Only its sender knows whether such work is still wanted."""
-    if not (cause := cause_for_doubt(case, limits)):
+    if not (cause := cause_for_doubt(candidate, limits)):
         return
-    to, work, doubt = case.to, case.work, f"{as_sentence(cause)[:-1]}, so it is not re-sent."
+    to, work, doubt = candidate.to, candidate.work, f"{as_sentence(cause)[:-1]}, so it is not re-sent."
     ref = work.marker_ref
     by_hand = f"If it is still wanted, use `sweeper resend {ref}`; if not, `sweeper done {ref}`."
-    if case.questions and (last := case.questions[-1]).status is not SendStatus.FAILED:
+    if candidate.questions and (last := candidate.questions[-1]).status is not SendStatus.FAILED:
         asked = f"sweeper asked {work.sender} about it at {show_time(last.created_at)}"
         if last.status is not SendStatus.STRANDED and to.now - last.created_at < _ANSWER_WITHIN:
             yield _wait(f"{doubt} {asked}, and tells a person if that changes nothing in an hour.")
         else:
             yield _notify(f"{doubt} {asked}, and nothing has changed. {by_hand}")
-    elif _may_be_finishing(case):
+    elif _may_be_finishing(candidate):
         yield _wait(f"{doubt} That turn is still running, and may finish it.")
-    elif obstacle := _obstacle_to_asking(case, limits):
+    elif obstacle := _obstacle_to_asking(candidate, limits):
         yield _notify(" ".join(filter(None, (doubt, obstacle.reason, by_hand))))
     else:
         yield Remedy(Action.ASK, f"{doubt} {work.sender} is to be asked whether it is still wanted.")
 
 
-def _may_be_finishing(case: Case) -> bool:
-    agent, work = case.to.agent, case.work
-    at_work = bool(agent.busy_at) and not case.to.stuck and not agent.blocked_since
-    return work.doubt in ("continued", "person_spoke") and at_work and not _has_worked_since(case)
+def _may_be_finishing(candidate: Candidate) -> bool:
+    agent, work = candidate.to.agent, candidate.work
+    at_work = bool(agent.busy_at) and not candidate.to.stuck and not agent.blocked_since
+    return work.doubt in ("continued", "person_spoke") and at_work and not _has_worked_since(candidate)
 
 
-def _obstacle_to_asking(case: Case, limits: RecoveryConfig) -> Remedy | None:
+def _obstacle_to_asking(candidate: Candidate, limits: RecoveryConfig) -> Remedy | None:
     """One that time will not cure. The sender may answer by sending the work again, so that must be safe too."""
-    to, work = case.to, case.work
-    if not (case.sender and work.failed) or to.now - work.time > max(_ASK_WITHIN, 2 * limits.max_age):
+    to, work = candidate.to, candidate.work
+    if not (candidate.sender and work.failed) or to.now - work.time > max(_ASK_WITHIN, 2 * limits.max_age):
         return _notify("")
     if work.unread:
         return _notify("The fleet still holds it, and may yet deliver it.")
-    if len(case.questions) >= limits.max_tries:
-        return _notify(f"sweeper has given up asking {work.sender}: {case.questions[-1].detail}.")
-    if lasting := next((r for r in objections_to_notice(case.sender, limits) if r.action is Action.NOTIFY), None):
+    if len(candidate.questions) >= limits.max_tries:
+        return _notify(f"sweeper has given up asking {work.sender}: {candidate.questions[-1].detail}.")
+    if lasting := next((r for r in objections_to_notice(candidate.sender, limits) if r.action is Action.NOTIFY), None):
         return _notify(f"{work.sender} cannot be asked: {lasting.reason}")
     if to.agent.hindrance == "disabled":
         return next(_unable(to))
     return _notify(to.blocked) if to.blocked else None
 
 
-def _harmful(case: Case) -> Iterator[Remedy]:
-    if case.work.own_timer:
+def _harmful(candidate: Candidate) -> Iterator[Remedy]:
+    if candidate.work.own_timer:
         yield _notify("It is a timer of the agent's own CLI, which sweeper does not fire.")
-    if case.work.watchdog_kills >= 2:
+    if candidate.work.watchdog_kills >= 2:
         yield _notify("The watchdog has killed this work twice, and would kill it again.")
-    yield from _still_unread(case)
+    yield from _still_unread(candidate)
 
 
-def _has_worked_since(case: Case) -> bool:
-    completed_at = case.to.agent.last_completed_started_at
-    return bool(completed_at and completed_at > (case.work.tried_at or case.work.time))
+def _has_worked_since(candidate: Candidate) -> bool:
+    completed_at = candidate.to.agent.last_completed_started_at
+    return bool(completed_at and completed_at > (candidate.work.tried_at or candidate.work.time))
 
 
-def _not_back(case: Case) -> Iterator[Remedy]:
-    agent = case.to.agent
-    if not case.work.tried_at or agent.ready or _has_worked_since(case):
+def _not_back(candidate: Candidate) -> Iterator[Remedy]:
+    agent = candidate.to.agent
+    if not candidate.work.tried_at or agent.ready or _has_worked_since(candidate):
         return
-    yield from mid_turn(case.to)
-    if agent.cli_started_at and case.to.now < (due := agent.cli_started_at + HEAD_START):
+    yield from mid_turn(candidate.to)
+    if agent.cli_started_at and candidate.to.now < (due := agent.cli_started_at + HEAD_START):
         yield _wait(f"{agent.agent} has only just started. Its fleet has until {show_time(due)} to hand it the work.")
     # A turn that a limit ended leaves its CLI running, though nothing may show that, as with an SDK's session.
     if not agent.limit_ends_at or agent.seen_dead:
@@ -340,9 +350,9 @@ def _not_back(case: Case) -> Iterator[Remedy]:
         )
 
 
-def _may_replay(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
-    agent, now = case.to.agent, case.to.now
-    nudged_at = case.work.will_replay and case.nudged_at
+def _may_replay(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
+    agent, now = candidate.to.agent, candidate.to.now
+    nudged_at = candidate.work.will_replay and candidate.nudged_at
     if not nudged_at or now - nudged_at > limits.confirm_within:
         return
     if not (agent.idle_since and nudged_at <= agent.idle_since <= now - _DRAIN):
@@ -351,9 +361,9 @@ def _may_replay(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
         )
 
 
-def _still_unread(case: Case) -> Iterator[Remedy]:
-    if case.work.unread and not case.work.held:
-        yield _notify(f"It is still unread in {case.to.agent.agent}'s inbox, so a re-send could double it.")
+def _still_unread(candidate: Candidate) -> Iterator[Remedy]:
+    if candidate.work.unread and not candidate.work.held:
+        yield _notify(f"It is still unread in {candidate.to.agent.agent}'s inbox, so a re-send could double it.")
 
 
 def _paused(to: Recipient) -> Iterator[Remedy]:
@@ -379,18 +389,20 @@ def _after_watchdog(to: Recipient) -> Iterator[Remedy]:
         )
 
 
-def is_staggered(case: Case, limits: RecoveryConfig) -> bool:
-    to = case.to
-    return bool(case.work.rate_limited and to.last_send_at and abs(to.now - to.last_send_at) < limits.stagger)
+def is_staggered(candidate: Candidate, limits: RecoveryConfig) -> bool:
+    to = candidate.to
+    return bool(candidate.work.rate_limited and to.last_send_at and abs(to.now - to.last_send_at) < limits.stagger)
 
 
-def _too_soon(case: Case, limits: RecoveryConfig) -> Iterator[Remedy]:
-    tried = [time for time in (case.work.last_copy_at, *(attempt.created_at for attempt in case.tries)) if time]
-    if tried and case.to.now < (due := max(tried) + limits.retry_after):
-        cause = f" ({case.tries[-1].detail})" if case.tries else ""
+def _too_soon(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
+    tried = [
+        time for time in (candidate.work.last_copy_at, *(attempt.created_at for attempt in candidate.tries)) if time
+    ]
+    if tried and candidate.to.now < (due := max(tried) + limits.retry_after):
+        cause = f" ({candidate.tries[-1].detail})" if candidate.tries else ""
         tell = _notify if KEY_REFUSED in cause else _wait
         yield tell(f"The last try did not work{cause}. The next is due at {show_time(due)}.")
-    if is_staggered(case, limits):
+    if is_staggered(candidate, limits):
         yield _wait(
             f"After a rate limit, re-sends go {show_duration(limits.stagger)} apart, so as not to trip it again."
         )

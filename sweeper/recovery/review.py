@@ -1,7 +1,7 @@
 """Recovery's part in one look: brings the ledger up to date with the model, and decides. It sends nothing."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from sweeper.config import Config
@@ -14,10 +14,9 @@ from sweeper.model.facts import agent_facts, sightings, stored_markers, work_fac
 from sweeper.model.ledger_facts import closings
 from sweeper.recovery.confirm import confirm, rule_out
 from sweeper.recovery.containment import checked, with_containment
-from sweeper.recovery.holds import held_work, out_of_queue, tidy_holds, with_holds
-from sweeper.recovery.message import Notice
+from sweeper.recovery.holds import out_of_queue, tidy_holds, with_holds, work_of_hold
 from sweeper.recovery.notices import due_notices
-from sweeper.recovery.plan import Remedies, Situation, remedies
+from sweeper.recovery.plan import Plan, Situation, make_plan
 from sweeper.store import actions
 from sweeper.store.holds import Hold, load_holds
 from sweeper.store.pause import is_paused
@@ -26,13 +25,6 @@ from sweeper.store.resolutions import load_resolutions
 from sweeper.store.state import State
 
 _SENT_KINDS = (DecisionKind.NOTICE, DecisionKind.ASK, DecisionKind.NUDGE, DecisionKind.CONTAINMENT, DecisionKind.UNDO)
-
-
-@dataclass(frozen=True)
-class Plan:
-    situation: Situation
-    remedies: Remedies
-    notices: list[Notice]
 
 
 def show_as_sent(state: State, attempts: Sequence[Attempt]) -> None:
@@ -89,7 +81,7 @@ class Review:
         }
         ids |= {a.item_id for a in self._attempts if engine.now - a.created_at <= limits.max_age}
         works = work_facts(engine, ids)
-        works |= {hold.work.id: held_work(hold, works) for hold in self._holds}
+        works |= {hold.work.id: work_of_hold(hold, works) for hold in self._holds}
         paused = bool(state and engine.live and is_paused(state.folder))
         situation = Situation(engine.now, self._agents, works, self._attempts, (), blocked, blind, paused)
         if state:
@@ -98,5 +90,5 @@ class Review:
             situation = rule_out(situation, limits.retry_after, partial(stored_markers, engine))
             actions.save_attempts(state, set(situation.attempts) - set(self._attempts))
             actions.save_decisions(state, set(situation.decisions) - set(stored))
-        planned = remedies([with_containment(i, situation) for i in incidents], situation, limits, self._followed)
-        return Plan(situation, planned, due_notices(engine, situation, planned, self._config) if state else [])
+        plan = make_plan([with_containment(i, situation) for i in incidents], situation, limits, self._followed)
+        return replace(plan, notices=due_notices(engine, plan, self._config)) if state else plan

@@ -14,9 +14,9 @@ from sweeper.core.facts import AgentFacts
 from sweeper.core.incidents import Action, Attempt, Decision, Incident, Remedy, SendStatus
 from sweeper.core.masking import Masker
 from sweeper.core.times import Clock
-from sweeper.recovery.message import Enclosure, Message, Notice, write_message, write_notice
+from sweeper.recovery.message import Enclosure, Message, write_message, write_notice
 from sweeper.recovery.originals import original_text
-from sweeper.recovery.plan import PlannedSend
+from sweeper.recovery.plan import Notice, PlannedSend
 from sweeper.recovery.policy import PAUSED
 from sweeper.recovery.review import is_resolved
 from sweeper.recovery.routes.base import Condition, ContainingRoute, QueueRoute, Receipt, Route
@@ -49,67 +49,65 @@ class Sender:
     masker: Masker
     clock: Clock
 
-    def resend(self, planned_sends: Sequence[PlannedSend], incidents: Sequence[Incident]) -> SendResult:
+    def resend(self, sends: Sequence[PlannedSend], incidents: Sequence[Incident]) -> SendResult:
         """`orders` are for one agent, oldest first. Until an intent is stored, no try is used up."""
-        send_result, now = SendResult(), self.clock()
-        planned_sends, routes = self._next(planned_sends)
-        to = planned_sends[0].agent
-        if planned_sends[0].work.held:
+        result, now = SendResult(), self.clock()
+        sends, routes = self._next(sends)
+        to = sends[0].agent
+        if sends[0].work.held:
             self._walk(
                 routes,
-                send_result,
-                lambda route: self._unqueue(route, planned_sends[0], incidents, now, send_result),
+                result,
+                lambda route: self._unqueue(route, sends[0], incidents, now, result),
                 to,
-                planned_sends,
+                sends,
             )
-        elif enclosures := self.enclose(planned_sends, send_result):
+        elif enclosures := self.enclose(sends, result):
             self._walk(
                 routes,
-                send_result,
-                lambda route: self._post(route, enclosures, incidents, now, send_result),
+                result,
+                lambda route: self._post(route, enclosures, incidents, now, result),
                 to,
-                planned_sends,
+                sends,
             )
-        return send_result
+        return result
 
-    def rehearse(self, planned_sends: Sequence[PlannedSend]) -> Remedy | None:
+    def rehearse(self, sends: Sequence[PlannedSend]) -> Remedy | None:
         """Why no route would take them now, if none would. It sends nothing."""
-        send_result = SendResult()
-        self._walk(self._next(planned_sends)[1], send_result, lambda _: Receipt(SendStatus.SENT, ""))
-        return send_result.withheld
+        result = SendResult()
+        self._walk(self._next(sends)[1], result, lambda _: Receipt(SendStatus.SENT, ""))
+        return result.withheld
 
     def rehearse_notice(self, agent: AgentFacts) -> Remedy | None:
-        send_result = SendResult()
-        self._walk(self.router.routes(agent), send_result, lambda _: Receipt(SendStatus.SENT, ""))
-        return send_result.withheld
+        result = SendResult()
+        self._walk(self.router.routes(agent), result, lambda _: Receipt(SendStatus.SENT, ""))
+        return result.withheld
 
-    def _next(self, planned_sends: Sequence[PlannedSend]) -> tuple[Sequence[PlannedSend], list[Route]]:
+    def _next(self, sends: Sequence[PlannedSend]) -> tuple[Sequence[PlannedSend], list[Route]]:
         """Rows that wait in the fleet's queue come last, and singly: one good turn is often all that they need."""
-        routes = self.router.routes(planned_sends[0].agent)
-        if loose := [planned_send for planned_send in planned_sends if not planned_send.work.held]:
+        routes = self.router.routes(sends[0].agent)
+        if loose := [send for send in sends if not send.work.held]:
             return loose, routes
-        return planned_sends[:1], [route for route in routes if isinstance(route, QueueRoute)]
+        return sends[:1], [route for route in routes if isinstance(route, QueueRoute)]
 
-    def enclose(self, planned_sends: Sequence[PlannedSend], send_result: SendResult) -> list[Enclosure]:
+    def enclose(self, sends: Sequence[PlannedSend], result: SendResult) -> list[Enclosure]:
         """An item whose text cannot be had is left out, and does not hold up the others."""
         enclosures = []
-        for planned_send in planned_sends:
+        for send in sends:
             try:
                 body, fleet = (
-                    original_text(planned_send, self.state, self.router.sources),
-                    self.router.fleet_route(planned_send.agent),
+                    original_text(send, self.state, self.router.sources),
+                    self.router.fleet_route(send.agent),
                 )
-                enclosures.append(
-                    Enclosure(planned_send, body, fleet.how_to_answer(planned_send.work) if fleet else "")
-                )
+                enclosures.append(Enclosure(send, body, fleet.how_to_answer(send.work) if fleet else ""))
             except SweeperError as error:
-                send_result.errors.append(str(error))
-        if not enclosures and send_result.errors:
-            send_result.withheld = Remedy(Action.NOTIFY, f"It could not be sent: {send_result.errors[0]}.")
+                result.errors.append(str(error))
+        if not enclosures and result.errors:
+            result.withheld = Remedy(Action.NOTIFY, f"It could not be sent: {result.errors[0]}.")
         return enclosures
 
     def tell(self, agent: AgentFacts, notices: Sequence[Notice], incidents: Sequence[Incident]) -> SendResult:
-        send_result, now = SendResult(), self.clock()
+        result, now = SendResult(), self.clock()
 
         def post(route: Route) -> Receipt:
             message = _fullest(route, notices, lambda some: write_notice(agent.agent, some, incidents))
@@ -127,64 +125,65 @@ class Sender:
                 )
                 for n in notices[: len(message.markers)]
             ]
-            return self._decide(intents, partial(route.send, message), send_result)
+            return self._decide(intents, partial(route.send, message), result)
 
-        self._walk(self.router.routes(agent), send_result, post, agent)
-        return send_result
+        self._walk(self.router.routes(agent), result, post, agent)
+        return result
 
     def contain(self, route: ContainingRoute, intent: Decision) -> SendResult:
         return self.control(route, intent, route.contain)
 
     def control(self, route: Route, intent: Decision, call: Callable[[], Receipt]) -> SendResult:
         """Makes a call that carries no message."""
-        send_result = SendResult()
-        self._walk([route], send_result, lambda _: self._decide([intent], call, send_result))
-        return send_result
+        result = SendResult()
+        self._walk([route], result, lambda _: self._decide([intent], call, result))
+        return result
 
     def _walk(
         self,
         routes: Sequence[Route],
-        send_result: SendResult,
+        result: SendResult,
         use: Callable[[Route], Receipt],
         to: AgentFacts | None = None,
-        planned_sends: Sequence[PlannedSend] = (),
+        sends: Sequence[PlannedSend] = (),
     ) -> None:
         """A route that is down, or whose send provably did not arrive, gives way to the next. `to` must be idle."""
-        excuses, unset, tried, held = [], [], False, None
+        excuses, unset, tried, withheld = [], [], False, None
         for route in routes:
             found = readiness(route)
             detail = self.masker.text(found.detail)
-            if bad_moment := self._called_off(planned_sends) or _bad_moment(route, found.condition, detail, to):
-                held = bad_moment
+            if bad_moment := self._called_off(sends) or _bad_moment(route, found.condition, detail, to):
+                withheld = bad_moment
                 break
             if found.condition is Condition.READY:
                 try:
                     if use(route).status is not SendStatus.FAILED:
                         return
                 except RecordError as error:  # the intent was refused, so nothing has left
-                    held = Remedy(error.remedy, f"It was not sent: {error}.")
+                    withheld = Remedy(error.remedy, f"It was not sent: {error}.")
                     break
                 tried = True
             elif found.condition is Condition.LATER:
-                held = Remedy(Action.WAIT, f"It cannot be sent yet ({route.name}: {detail}).")
+                withheld = Remedy(Action.WAIT, f"It cannot be sent yet ({route.name}: {detail}).")
             elif found.condition is not Condition.UNFIT:
                 excuses.append(f"{route.name}: {detail}")
-                unset += [detail] * (found.condition is Condition.UNSET)
+                if found.condition is Condition.UNSET:
+                    unset.append(detail)
         if not tried:
             reason = (
                 f"No route works now ({'; '.join(excuses)})."
                 if excuses
                 else "No route fits this agent; see `routes` in the config."
             )
-            send_result.withheld = held or Remedy(Action.NOTIFY, reason)
-            send_result.down = len(excuses) > len(unset)
-            send_result.errors += [] if held else unset
+            result.withheld = withheld or Remedy(Action.NOTIFY, reason)
+            result.down = len(excuses) > len(unset)
+            result.errors += [] if withheld else unset
 
-    def _called_off(self, planned_sends: Sequence[PlannedSend]) -> Remedy | None:
+    def _called_off(self, sends: Sequence[PlannedSend]) -> Remedy | None:
         """Asked last of all, since a person needs no lock to say either."""
         if is_paused(self.state.folder):
             return PAUSED
-        if any(planned_send.item.owed and is_resolved(self.state, planned_send.item) for planned_send in planned_sends):
+        if any(send.item.owed and is_resolved(self.state, send.item) for send in sends):
             return Remedy(Action.WAIT, "A person has just resolved some of this work. The next sweep goes on.")
         return None
 
@@ -194,49 +193,49 @@ class Sender:
         enclosures: Sequence[Enclosure],
         incidents: Sequence[Incident],
         now: datetime,
-        send_result: SendResult,
+        result: SendResult,
     ) -> Receipt:
         alike = enclosures[: route.together([enclosure.planned_send for enclosure in enclosures])]
         message = _fullest(route, alike, lambda some: write_message(some, incidents))
         intents = intents_for([enclosure.planned_send for enclosure in message.enclosures], route.name, now)
-        return self._try(intents, partial(route.send, message), send_result)
+        return self._try(intents, partial(route.send, message), result)
 
     def _unqueue(
         self,
         route: Route,
-        planned_send: PlannedSend,
+        send: PlannedSend,
         incidents: Sequence[Incident],
         now: datetime,
-        send_result: SendResult,
+        result: SendResult,
     ) -> Receipt:
         assert isinstance(route, QueueRoute)
-        intents = intents_for([planned_send], route.name, now)
-        if planned_send.work.held == "queued":
-            return self._try([replace(intents[0], marker="")], partial(route.release, planned_send.work), send_result)
+        intents = intents_for([send], route.name, now)
+        if send.work.held == "queued":
+            return self._try([replace(intents[0], marker="")], partial(route.release, send.work), result)
         # A claimed row cannot be pushed. It is deleted and sent anew, and between the two the ledger has the only copy.
-        enclosures = self.enclose([planned_send], send_result)
+        enclosures = self.enclose([send], result)
         if not enclosures:
             return Receipt(SendStatus.FAILED, "its text could not be read")
-        earlier = load_holds(self.state).get(planned_send.work.id)
-        incident = next(incident for incident in incidents if incident.id == planned_send.incident_id)
-        hold = Hold(incident, planned_send.item, planned_send.work, enclosures[0].body, now)
+        earlier = load_holds(self.state).get(send.work.id)
+        incident = next(incident for incident in incidents if incident.id == send.incident_id)
+        hold = Hold(incident, send.item, send.work, enclosures[0].body, now)
         save_hold(self.state, hold)
-        receipt = self._safely(partial(route.withdraw, planned_send.work))
+        receipt = self._safely(partial(route.withdraw, send.work))
         if receipt.status is SendStatus.SENT:
             save_hold(self.state, replace(hold, withdrawn=True))
-            return self._post(route, enclosures, incidents, now, send_result)
+            return self._post(route, enclosures, incidents, now, result)
         if receipt.status is SendStatus.FAILED and earlier:
             save_hold(self.state, earlier)
         elif receipt.status is SendStatus.FAILED:
-            drop_hold(self.state, planned_send.work.id)
+            drop_hold(self.state, send.work.id)
         failure = Receipt(SendStatus.FAILED, f"it was not sent, since deleting its queue row failed: {receipt.detail}")
-        send_result.attempts += self._record(intents, failure)
+        result.attempts += self._record(intents, failure)
         return failure
 
-    def _try(self, intents: Sequence[Attempt], send: Callable[[], Receipt], send_result: SendResult) -> Receipt:
+    def _try(self, intents: Sequence[Attempt], call: Callable[[], Receipt], result: SendResult) -> Receipt:
         save_attempts(self.state, intents)
-        receipt = self._safely(send)
-        send_result.attempts += self._record(intents, receipt)
+        receipt = self._safely(call)
+        result.attempts += self._record(intents, receipt)
         return receipt
 
     def _record(self, intents: Sequence[Attempt], receipt: Receipt) -> list[Attempt]:
@@ -244,19 +243,17 @@ class Sender:
         save_attempts(self.state, attempts)
         return attempts
 
-    def _decide(self, intents: Sequence[Decision], act: Callable[[], Receipt], send_result: SendResult) -> Receipt:
+    def _decide(self, intents: Sequence[Decision], act: Callable[[], Receipt], result: SendResult) -> Receipt:
         save_decisions(self.state, [replace(intent, status=SendStatus.UNKNOWN) for intent in intents])
         receipt = self._safely(act)
         why = "" if receipt.status is SendStatus.SENT else f" ({receipt.detail})"
-        send_result.decisions = [
-            replace(intent, status=receipt.status, detail=intent.detail + why) for intent in intents
-        ]
-        save_decisions(self.state, send_result.decisions)
+        result.decisions = [replace(intent, status=receipt.status, detail=intent.detail + why) for intent in intents]
+        save_decisions(self.state, result.decisions)
         return receipt
 
-    def _safely(self, send: Callable[[], Receipt]) -> Receipt:
+    def _safely(self, call: Callable[[], Receipt]) -> Receipt:
         try:
-            receipt = send()
+            receipt = call()
         except Exception as error:  # it may have left before the route broke
             receipt = Receipt(SendStatus.UNKNOWN, f"the route broke: {first_line(error)}")
         return replace(receipt, detail=self.masker.text(receipt.detail))
@@ -278,23 +275,23 @@ def _fullest(route: Route, items: Sequence[T], write: Callable[[Sequence[T]], Me
     return write(items[:1])
 
 
-def intents_for(planned_sends: Sequence[PlannedSend], route: str, now: datetime) -> list[Attempt]:
+def intents_for(sends: Sequence[PlannedSend], route: str, now: datetime) -> list[Attempt]:
     send_id = uuid.uuid4().hex[:12]
     return [
         Attempt(
             send_id=send_id,
-            incident_id=planned_send.incident_id,
-            item_id=planned_send.item.id,
-            agent=planned_send.agent.agent,
-            agent_id=planned_send.agent.agent_id,
+            incident_id=send.incident_id,
+            item_id=send.item.id,
+            agent=send.agent.agent,
+            agent_id=send.agent.agent_id,
             route=route,
-            marker=planned_send.marker,
-            number=planned_send.number,
+            marker=send.marker,
+            number=send.number,
             status=SendStatus.INTENDED,
             detail="",
             created_at=now,
         )
-        for planned_send in planned_sends
+        for send in sends
     ]
 
 

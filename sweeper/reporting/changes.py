@@ -27,7 +27,7 @@ def tell_changes(result: SweepResult, console: Console) -> None:
     note = Path(result.state, "told.json" if result.live else "told-as-of.json")
     before = _recall(note)
     now = _Told(
-        {incident.id: _standing(incident) for incident in result.incidents},
+        {incident.id: _fingerprint(incident) for incident in result.incidents},
         # A count or a line number that moves on is the same problem.
         frozenset(_without_counts(problem) for problem in problems_of(result)),
     )
@@ -39,7 +39,7 @@ def tell_changes(result: SweepResult, console: Console) -> None:
             write_text(note, msgspec.json.encode(now).decode())
 
 
-def _standing(incident: Incident) -> str:
+def _fingerprint(incident: Incident) -> str:
     """One more failed fire of the same schedule is no news. A new severity, remedy or outcome of a re-send is."""
     return " ".join(
         [incident.severity, incident.certainty, incident.remedy.action, *(a.status for a in incident.actions)]

@@ -9,7 +9,7 @@ from sweeper.core.incidents import Action, Decision, DecisionKind, Fact, Inciden
 from sweeper.core.safe_text import visible
 from sweeper.core.send_statuses import LOST, SUCCEEDED
 
-REMEDIES = {
+REMEDY_LABELS = {
     Action.RESEND: "Re-send",
     Action.ASK: "Ask its sender",
     Action.CONTAIN: "Contain it",

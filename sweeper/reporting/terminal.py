@@ -13,7 +13,7 @@ from sweeper.core.times import as_utc, show_duration, show_time
 from sweeper.core.titles import with_titles
 from sweeper.reporting.context import ReportContext, subject_of
 from sweeper.reporting.coverage import say_covered, say_gap
-from sweeper.reporting.guidance import REMEDIES, fixes_of, is_command, is_fix
+from sweeper.reporting.guidance import REMEDY_LABELS, fixes_of, is_command, is_fix
 from sweeper.reporting.quantities import count, size
 from sweeper.reporting.screen import GREEN, RED, SEVERITY_STYLES, YELLOW, Screen
 from sweeper.reporting.sends import Send, group_sends
@@ -41,7 +41,7 @@ _OUTCOMES = {
 def print_sweep(result: SweepResult, console: Console) -> None:
     screen, result = Screen(console), with_titles(result, result.titles)
     problems = problems_of(result)
-    _verdict(screen, result, problems)
+    _summary(screen, result, problems)
     _scope(screen, result)
     _incidents(screen, result, problems)
     _sent(screen, result)
@@ -50,7 +50,7 @@ def print_sweep(result: SweepResult, console: Console) -> None:
     _errors(screen, problems)
     if screen.scrolls:
         screen.blank()
-        _verdict(screen, result, problems)
+        _summary(screen, result, problems)
     screen.show()
 
 
@@ -58,7 +58,7 @@ def print_changes(result: SweepResult, news: Sequence[Incident], console: Consol
     """The verdict on the whole fleet, and then only the incidents in `news`, and what this sweep did."""
     screen, (result, news) = Screen(console), with_titles((result, news), result.titles)
     problems = problems_of(result)
-    _verdict(screen, result, problems)
+    _summary(screen, result, problems)
     _scope(screen, result)
     _incidents(screen, replace(result, incidents=tuple(news)), problems)
     if unchanged := len(result.incidents) - len(news):
@@ -82,7 +82,7 @@ def print_problem(text: str, console: Console) -> None:
     screen.show()
 
 
-def _verdict(screen: Screen, result: SweepResult, problems: Sequence[str]) -> None:
+def _summary(screen: Screen, result: SweepResult, problems: Sequence[str]) -> None:
     tally = Counter(incident.severity for incident in result.incidents)
     found = ", ".join(f"{tally[severity]} {severity}" for severity in reversed(Severity) if tally[severity])
     if not result.complete:
@@ -180,7 +180,7 @@ def _item(item: Item, now: datetime) -> str:
 def _remedy(screen: Screen, incident: Incident, result: SweepResult, problems: Sequence[str]) -> None:
     lead, remedy = "  Remedy: ", incident.remedy
     reason = "" if _repeats(incident, remedy.reason, problems) else remedy.reason
-    screen.wrapped(lead, f"{REMEDIES[remedy.action]}. {reason}", "bold")
+    screen.wrapped(lead, f"{REMEDY_LABELS[remedy.action]}. {reason}", "bold")
     if remedy.action is Action.RESEND and not result.acting:
         screen.wrapped(" " * len(lead), f"It would be re-sent: {_how_to_send(result)}")
     elif remedy.action is Action.ASK and not result.acting:

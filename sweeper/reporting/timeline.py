@@ -42,7 +42,7 @@ class Entry:
 
 def build_timeline(incident: Incident) -> list[Entry]:
     """Oldest first; ties keep the rule's order, and entries with no time and no bound come last."""
-    entries = sorted(_entries(incident), key=_order)
+    entries = sorted(_entries(incident), key=_sort_key)
     for index in range(1, len(entries)):
         before, after = entries[index - 1].time, entries[index].time
         if before and after:
@@ -65,7 +65,7 @@ def _entries(incident: Incident) -> Iterator[Entry]:
         yield Entry(Kind.CLOSED, incident.closed_at)
 
 
-def _order(entry: Entry) -> tuple[datetime, int]:
+def _sort_key(entry: Entry) -> tuple[datetime, int]:
     # A bound is usually the time of a neighbouring entry: "before 12:00" goes above that one, "after 12:00" below.
     side = 0
     if entry.time is None and entry.evidence:

@@ -7,7 +7,7 @@ from datetime import datetime
 from sweeper.core.incidents import Incident, Status
 from sweeper.store.acknowledgements import Acknowledgement, acknowledgement_of
 from sweeper.store.actions import load_attempts
-from sweeper.store.resolutions import standing_incidents
+from sweeper.store.resolutions import current_incidents
 from sweeper.store.silences import Silence, active_silences
 from sweeper.store.state import State
 
@@ -22,10 +22,10 @@ class Listed:
 def list_incidents(state: State, status: Status | None, now: datetime) -> list[Listed]:
     """The open ones first, gravest first; then the closed, newest first."""
     silences, listed = active_silences(state, now), []
-    for incident in with_records(state, [tracked.incident for tracked in standing_incidents(state, status)]):
+    for incident in with_records(state, [tracked.incident for tracked in current_incidents(state, status)]):
         silence = next((s for s in reversed(silences) if incident.status is Status.OPEN and s.covers(incident)), None)
         listed.append(Listed(incident, acknowledgement_of(state, incident), silence))
-    return sorted(listed, key=lambda entry: _order(entry.incident))
+    return sorted(listed, key=lambda entry: _sort_key(entry.incident))
 
 
 def with_records(state: State, incidents: Sequence[Incident]) -> list[Incident]:
@@ -38,6 +38,6 @@ def with_records(state: State, incidents: Sequence[Incident]) -> list[Incident]:
     return whole
 
 
-def _order(incident: Incident) -> tuple[bool, float, datetime, str]:
+def _sort_key(incident: Incident) -> tuple[bool, float, datetime, str]:
     place = -incident.closed_at.timestamp() if incident.closed_at else -incident.severity.rank
     return incident.status is not Status.OPEN, place, incident.since, incident.id

@@ -30,10 +30,10 @@ class Peer:
 
 
 def look_at_peers(config: Config, patience: float = _PATIENCE) -> list[Peer]:
-    return [_look(peer, patience) for peer in config.peer]
+    return [_read_peer(peer, patience) for peer in config.peer]
 
 
-def _look(peer: PeerConfig, patience: float) -> Peer:
+def _read_peer(peer: PeerConfig, patience: float) -> Peer:
     path, limit = str(peer.state), peer.max_silence.total_seconds()
     found = _read(peer.state, patience)
     if isinstance(found, str):

@@ -59,14 +59,14 @@ def load_resolutions(state: State) -> dict[str, Resolution]:
     return {incident_id: msgspec.json.decode(body, type=Resolution) for incident_id, body in rows}
 
 
-def standing_incidents(state: State, status: Status | None = None) -> list[Tracked]:
+def current_incidents(state: State, status: Status | None = None) -> list[Tracked]:
     """The ledger's incidents as they stand now: a sweep that was running may have written a resolved one as open."""
     resolutions = load_resolutions(state)
-    standing = (
+    stored = (
         replace(t, incident=resolutions[t.incident.id].close(t.incident)) if t.incident.id in resolutions else t
         for t in load_incidents(state, status if status is Status.OPEN else None)
     )
-    return [tracked for tracked in standing if status in (None, tracked.incident.status)]
+    return [tracked for tracked in stored if status in (None, tracked.incident.status)]
 
 
 def save_resolution(state: State, incident_id: str, resolution: Resolution) -> None:

@@ -158,9 +158,9 @@ def _holds_evidence(folder: Path) -> bool:
 
 def _check_whole(folder: Path, ledger: sqlite3.Connection) -> None:
     """A damaged page can lose a row without any error, and that row may be the record of a send."""
-    (verdict,) = ledger.execute("PRAGMA quick_check(1)").fetchone()
-    if verdict != "ok":
-        raise DamagedError(folder, verdict.splitlines()[-1])
+    (finding,) = ledger.execute("PRAGMA quick_check(1)").fetchone()
+    if finding != "ok":
+        raise DamagedError(folder, finding.splitlines()[-1])
 
 
 def _existing_ledger(folder: Path) -> Path:

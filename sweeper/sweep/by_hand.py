@@ -72,43 +72,45 @@ def close(pipeline: Pipeline, wanted: str) -> list[Decision]:
 
 
 def _resend(pipeline: Pipeline, situation: Situation, choices: Sequence[_Choice], *, act: bool) -> Resend:
-    to, sender, send_result = situation.recipient(choices[0].work.agent_id), pipeline.sender, SendResult()
-    planned_sends, refused, overridden = [], [], []
+    to, resender, result = situation.recipient(choices[0].work.agent_id), pipeline.resender, SendResult()
+    sends, refused, overridden = [], [], []
     for choice in choices:
-        case = situation.case_of(choice.work)
-        refused += [remedy.reason for remedy in objections_to_person(case)]
-        overridden += [remedy.reason for remedy in objections(case, pipeline.config.recovery)]
+        candidate = situation.candidate_of(choice.work)
+        refused += [remedy.reason for remedy in objections_to_person(candidate)]
+        overridden += [remedy.reason for remedy in objections(candidate, pipeline.config.recovery)]
         overridden += [] if choice.item.owed else ["No rule has proven that it is lost and may be sent again."]
-        planned_sends.append(
+        sends.append(
             PlannedSend(
-                choice.incident.id if choice.incident else "", choice.item, to.agent, choice.work, case.tries_made + 1
+                choice.incident.id if choice.incident else "",
+                choice.item,
+                to.agent,
+                choice.work,
+                candidate.tries_made + 1,
             )
         )
-    enclosures = sender.enclose(planned_sends, send_result)
-    refused += send_result.errors
+    enclosures = resender.enclose(sends, result)
+    refused += result.errors
     if any(choice.work.held == "claimed" and not choice.incident for choice in choices):
         refused.append("The fleet is sending it now.")
-    result = Resend(
+    preview = Resend(
         agent=to.agent.agent,
         items=[choice.work.marker_ref for choice in choices],
         text=pipeline.masker.text(write_message(enclosures).text) if enclosures else "",
-        routes=sender.router.survey(to.agent),
+        routes=resender.router.survey(to.agent),
         overridden=[reason for reason in dict.fromkeys(overridden) if reason not in refused],
         refused=list(dict.fromkeys(refused)),
     )
     if not act or refused:
-        return result
-    send_result = sender.resend(
-        planned_sends, list({c.incident.id: c.incident for c in choices if c.incident}.values())
-    )
-    if send_result.withheld:
-        return replace(result, refused=[send_result.withheld.reason])
-    show_as_sent(pipeline.state, send_result.attempts)
-    carried = {attempt.item_id for attempt in send_result.attempts}
-    left = [planned_send.work.marker_ref for planned_send in planned_sends if planned_send.work.id not in carried]
+        return preview
+    result = resender.resend(sends, list({c.incident.id: c.incident for c in choices if c.incident}.values()))
+    if result.withheld:
+        return replace(preview, refused=[result.withheld.reason])
+    show_as_sent(pipeline.state, result.attempts)
+    carried = {attempt.item_id for attempt in result.attempts}
+    left = [send.work.marker_ref for send in sends if send.work.id not in carried]
     return replace(
-        result,
-        sent=send_result.attempts,
+        preview,
+        sent=result.attempts,
         refused=[f"Item {ref} did not fit in this message. After that turn: sweeper resend {ref}" for ref in left],
     )
 
@@ -119,7 +121,7 @@ def _choose(pipeline: Pipeline, wanted: str) -> tuple[Situation, list[_Choice]]:
         past = sorted(
             (t.incident for t in records.load_incidents(pipeline.state)), key=lambda incident: incident.opened_at
         )
-        current = {incident.id: incident for incident in plan.remedies.incidents}
+        current = {incident.id: incident for incident in plan.incidents}
         incidents = [*(incident for incident in past if incident.id not in current), *current.values()]
         incident, ids = _find(engine, incidents, plan.situation, wanted)
         works = work_facts(engine, ids) | dict(plan.situation.works)

@@ -34,7 +34,7 @@ def contain(pipeline: Pipeline, wanted: str, *, undo: bool, act: bool) -> Outcom
     situation = plan.situation
     agent = _find(situation, wanted)
     route = _route(pipeline, agent)
-    own = [i for i in plan.remedies.incidents if agent.agent_id in i.agent_ids and i.severity is not Severity.INFO]
+    own = [i for i in plan.incidents if agent.agent_id in i.agent_ids and i.severity is not Severity.INFO]
     stops = [d for d in situation.decisions if d.kind is DecisionKind.CONTAINMENT and d.agent_id == agent.agent_id]
     loop = min(own, key=lambda i: (i.remedy.action is not Action.CONTAIN, -i.severity.rank), default=None)
     if undo:
@@ -66,7 +66,7 @@ def release(pipeline: Pipeline, wanted: str, task: str, *, act: bool) -> Outcome
     route = _route(pipeline, agent)
     if not claims:
         raise UsageError(f"{agent.agent} holds no task {task!r}; it may have been finished or released since")
-    incident_id = next((i.id for i in plan.remedies.incidents if any(item.id in claims for item in i.items)), "")
+    incident_id = next((i.id for i in plan.incidents if any(item.id in claims for item in i.items)), "")
     what = f"task {task} of {agent.agent}"
     intent = _intent(pipeline, DecisionKind.RELEASE, f"released {what}", incident_id, agent, route)
     return _make(pipeline, route, intent, f"release {what}", partial(route.release_task, task), act=act)
@@ -83,7 +83,7 @@ def _find(situation: Situation, wanted: str) -> AgentFacts:
 
 
 def _route(pipeline: Pipeline, agent: AgentFacts) -> ContainingRoute:
-    route = pipeline.sender.router.fleet_route(agent)
+    route = pipeline.resender.router.fleet_route(agent)
     if not isinstance(route, ContainingRoute):
         raise UsageError(f"{agent.agent} is in no fleet that takes such a call from sweeper; do it in its own session")
     return route
@@ -103,11 +103,11 @@ def _make(
         found = readiness(route)
         problem = None if found.condition == "ready" else pipeline.masker.text(found.detail)
         return Outcome(intent.agent, call, intent.incident_id, done=False, problem=problem)
-    send_result = pipeline.sender.control(route, intent, make)
-    if send_result.withheld:
-        problem = send_result.withheld.reason
-    elif send_result.decisions[-1].status is SendStatus.SENT:
+    result = pipeline.resender.control(route, intent, make)
+    if result.withheld:
+        problem = result.withheld.reason
+    elif result.decisions[-1].status is SendStatus.SENT:
         problem = None
     else:
-        problem = send_result.decisions[-1].detail.removeprefix(intent.detail).strip()[1:-1]
+        problem = result.decisions[-1].detail.removeprefix(intent.detail).strip()[1:-1]
     return Outcome(intent.agent, call, intent.incident_id, done=problem is None, problem=problem)

@@ -56,14 +56,14 @@ class OpenItem:
 
 
 @dataclass(frozen=True)
-class Account:
+class OwedWork:
     agent: AgentFacts
     open_items: list[OpenItem]
-    planned_sends: list[PlannedSend]  # what a start-up hook may hand over
+    sends: list[PlannedSend]  # what a start-up hook may hand over
     problems: list[str]  # each means that the list may be short
 
 
-def take_account(pipeline: Pipeline, name: str | None, folder: Path, *, starting: str | None = None) -> Account | None:
+def find_owed(pipeline: Pipeline, name: str | None, folder: Path, *, starting: str | None = None) -> OwedWork | None:
     """With no name the agent is the one that works in `folder`, and None means that there is none.
 
     `starting` is the id of the session that a hook asks for, or empty if it does not say.
@@ -78,18 +78,18 @@ def take_account(pipeline: Pipeline, name: str | None, folder: Path, *, starting
         if not agent:
             return None
         if starting and not is_agents_session(engine, agent.agent_id, starting):
-            return Account(agent, [], [], [])
+            return OwedWork(agent, [], [], [])
         if starting is not None and not engine.rows(_ANY_LOSS, agent.agent_id):
-            return Account(agent, [], [], [])  # as for most sessions, which so do not wait for the rules
-        return _account(pipeline, pipeline.detect(engine, reports), agent, starting or "")
+            return OwedWork(agent, [], [], [])  # as for most sessions, which so do not wait for the rules
+        return _owed_work(pipeline, pipeline.detect(engine, reports), agent, starting or "")
 
 
-def hand_over(pipeline: Pipeline, account: Account, session_id: str, emit: Callable[[str], None]) -> None:
+def hand_over(pipeline: Pipeline, owed_work: OwedWork, session_id: str, emit: Callable[[str], None]) -> None:
     """Gives a starting session the work that a sweep would re-send, in order, and records that as a send.
 
     Of other work it says nothing: an agent that hears of it takes it up.
     """
-    enclosures = pipeline.sender.enclose(account.planned_sends, SendResult())
+    enclosures = pipeline.resender.enclose(owed_work.sends, SendResult())
     while enclosures and len(write_message(enclosures).text) > _ROOM:
         enclosures.pop()
     if not enclosures:
@@ -112,7 +112,7 @@ def _without_grace(config: Config) -> Config:
     return structs.replace(config, rules=at_once(config.rules), agents=agents)
 
 
-def _account(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, starting: str) -> Account:
+def _owed_work(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, starting: str) -> OwedWork:
     engine, situation = evaluation.engine, evaluation.plan.situation
     sql = "SELECT session_id FROM presence WHERE agent_id = ? AND state IN ('working', 'waiting', 'alive')"
     # The process of a session that is starting is alive, and is not the one that had the turn.
@@ -121,33 +121,46 @@ def _account(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, star
         situation = replace(situation, attempts=[_as_of_restart(attempt) for attempt in situation.attempts])
     listed = {
         item.id: (incident.id, item)
-        for incident in evaluation.plan.remedies.incidents
+        for incident in evaluation.plan.incidents
         for item in incident.items
         if item.agent_id == agent.agent_id and incident.severity is not Severity.INFO
     }
     awaited = engine.rows(_AWAITED, agent.agent_id, naive(engine.now - pipeline.config.lookback), list(listed))
     works = work_facts(engine, [row["work_id"] for row in awaited]) | dict(situation.works)
-    open_items, planned_sends = [], dict[str, PlannedSend]()
+    open_items, sends = [], dict[str, PlannedSend]()
     for work in (works[row["work_id"]] for row in awaited):
         kind = "wake" if work.kind == "wake" else "message"
         incident_id, item = listed.get(work.id, ("", Item(work.id, work.body, kind, note=work.note)))
-        case = situation.case_of(work)
-        reasons = [objection.reason for objection in objections_to_hook(case, pipeline.config.recovery)]
+        candidate = situation.candidate_of(work)
+        reasons = [objection.reason for objection in objections_to_hook(candidate, pipeline.config.recovery)]
         if at_work:  # so the one that is starting is a person's, or a tool that the agent has called
             reasons.append("A live session is at work, so no other is given this.")
         if not item.owed:
             reasons.append("Nothing proves that it is lost." if work.is_missing else "It is not lost.")
-        if work.behind and work.behind not in planned_sends:
+        if work.behind and work.behind not in sends:
             reasons.append("It was queued behind lost work, and does not go ahead of that.")
         # An incident that only this look has found is in no ledger yet.
         known_id = incident_id if has_incident(pipeline.state, incident_id) else None
         note = work.note if work.doubt else item.note  # the reason gives the doubt
-        about = (kind, work.sender, work.time, item.text, note, next(iter(reasons), None))
-        open_items.append(OpenItem(work.marker_ref, work.id, known_id, *about, work.state, work.doubt))
+        open_items.append(
+            OpenItem(
+                work.marker_ref,
+                work.id,
+                known_id,
+                kind,
+                work.sender,
+                work.time,
+                item.text,
+                note,
+                next(iter(reasons), None),
+                work.state,
+                work.doubt,
+            )
+        )
         if not reasons:
-            planned_sends[work.id] = PlannedSend(incident_id, item, agent, work, case.tries_made + 1)
+            sends[work.id] = PlannedSend(incident_id, item, agent, work, candidate.tries_made + 1)
     problems = dict.fromkeys(problem for source in evaluation.sources for problem in source.problems)
-    return Account(agent, open_items, list(planned_sends.values()), [*problems, *evaluation.errors])
+    return OwedWork(agent, open_items, list(sends.values()), [*problems, *evaluation.errors])
 
 
 def _as_of_restart(attempt: Attempt) -> Attempt:

@@ -31,7 +31,8 @@ from sweeper.model.live.presence import record_presence
 from sweeper.model.live.seats import record_seats
 from sweeper.model.recognition import recognise
 from sweeper.model.window import build_model
-from sweeper.recovery.review import Plan, Review
+from sweeper.recovery.plan import Plan
+from sweeper.recovery.review import Review
 from sweeper.recovery.routing import Router
 from sweeper.recovery.sender import Sender
 from sweeper.sources.finding import Source, find_sources
@@ -73,7 +74,7 @@ class Pipeline:
     models: ExitStack  # holds the last look's model open, for the reports
 
     @property
-    def sender(self) -> Sender:
+    def resender(self) -> Sender:
         return Sender(self.state, Router(self.config, self.sources, self.environment), self.masker, self.clock)
 
     def evaluate(self) -> Evaluation:
@@ -149,7 +150,7 @@ class Pipeline:
         # A loop that a person has resolved still blocks sends.
         blocked = blocked_agents(review.agent_ids, [*incidents, *everything], self.book, findings.failed, own_rules)
         plan = review.plan(incidents, blocked, blind)
-        current = [replace(t, incident=new) for t, new in zip(update.open, plan.remedies.incidents, strict=True)]
+        current = [replace(t, incident=new) for t, new in zip(update.open, plan.incidents, strict=True)]
         closed = [*update.closed, *kept.closed]
         agents = engine.rows("SELECT count(*) AS n FROM agents WHERE registered")[0]["n"]
         return Evaluation(engine.now, agents, reports, current, closed, plan, list(findings.failed.values()), engine)
@@ -208,6 +209,6 @@ def _with_model(engine: Engine, report: SourceReport, incidents: list[Incident])
     return replace(
         report,
         problems=problems,
-        notes=(*notes, *[note] * bool(unseen)),
+        notes=(*notes, note) if unseen else tuple(notes),
         last_event_at=last_event_at,
     )

@@ -19,7 +19,7 @@ from sweeper.model.engine import Engine
 from sweeper.model.window import store_model
 from sweeper.recovery.dispatch import Dispatch, Dispatcher, rehearse
 from sweeper.recovery.pending import Pending
-from sweeper.recovery.review import Plan
+from sweeper.recovery.plan import Plan
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.pages.after_sweep import with_reports
 from sweeper.sources.discover import unswept
@@ -99,13 +99,13 @@ def _round(pipeline: Pipeline, cap: int | None) -> tuple[SweepResult, Dispatch]:
         return evaluations[-1].plan
 
     if cap is not None:
-        done = Dispatcher(config, pipeline.sender, evaluate_again, evaluations[0].plan, cap).run()
+        done = Dispatcher(config, pipeline.resender, evaluate_again, evaluations[0].plan, cap).run()
         try:
             share(state)
         except RecordError as error:
             done.errors.append(str(error))
     else:
-        done = Dispatch() if pipeline.as_of else rehearse(pipeline.sender, evaluations[0].plan)
+        done = Dispatch() if pipeline.as_of else rehearse(pipeline.resender, evaluations[0].plan)
     if done.withheld:
         amended = [replace(t, incident=done.amend(t.incident)) for t in evaluations[-1].open]
         records.save_incidents(state, amended)

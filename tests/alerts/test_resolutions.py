@@ -9,7 +9,7 @@ from sweeper.detect.resolved import respect
 from sweeper.detect.rules import load_rules
 from sweeper.detect.tracking import View
 from sweeper.store.records import save_incidents
-from sweeper.store.resolutions import standing_incidents
+from sweeper.store.resolutions import current_incidents
 from tests.alerts.cases import ITEM, incident, suspected
 from tests.alerts.loopback import START
 
@@ -95,6 +95,6 @@ def test_a_sweep_that_was_running_cannot_undo_it(rig, hook):
     save_incidents(rig.state, [stale])
     rig.sweep(incident())
     assert hook.types() == ["opened", "resolved"]
-    assert standing_incidents(rig.state, Status.OPEN) == []
+    assert current_incidents(rig.state, Status.OPEN) == []
     kept = respect(rig.state, [stale], [stale], VIEW, BOOK)
     assert (kept.found, kept.known, [t.incident.status for t in kept.closed]) == ([], [], [Status.RESOLVED])

@@ -11,7 +11,7 @@ from sweeper.core.facts import OwnCli
 from sweeper.live.clis import cli_of
 from sweeper.live.observer import Observer
 from sweeper.live.processes import Process
-from sweeper.live.verdicts import is_ready, judge_turn
+from sweeper.live.turn_state import is_ready, open_turn_of
 from sweeper.live.watched import Agent, Session
 from tests.live.tables import Table, write_status
 
@@ -38,7 +38,7 @@ def look(tmp_path):
         session = replace(session, **changes)
         agent = Agent("teal", "teal", "/crew/teal", (session,), clis)
         seen = Observer({"src": (cli, tmp_path)}, table, {}, NOW).observe(agent, AgentRecovery())
-        turn = next((judge_turn(session, presence, NOW) for presence in seen if presence.session_id), None)
+        turn = next((open_turn_of(session, presence, NOW) for presence in seen if presence.session_id), None)
         return turn, is_ready(seen, NOW)
 
     return look

@@ -14,7 +14,8 @@ from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import thresholds
 from sweeper.model.build import link
 from sweeper.model.engine import Engine
-from sweeper.recovery.message import Enclosure, Notice, write_message, write_notice, write_pointer
+from sweeper.recovery.message import Enclosure, write_message, write_notice, write_pointer
+from sweeper.recovery.plan import Notice
 from sweeper.recovery.routes.tmux import pasteable
 from sweeper.sources.parsing.catalog import load_parsers
 from tests.recovery.cases import ITEM, NOW, ago, planned_send

@@ -45,7 +45,7 @@ def test_nothing_is_sent_while_there_is_no_room_to_record_it(scene):
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
         try:
             with pytest.raises(sqlite3.OperationalError):
-                Dispatcher(scene.config, judge.sender, lambda: plan, plan, 1).run()
+                Dispatcher(scene.config, judge.resender, lambda: plan, plan, 1).run()
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert scene.server.requests == []

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweeper.core.facts import Later
-from sweeper.recovery.message import Enclosure, Notice, write_message, write_notice
+from sweeper.recovery.message import Enclosure, write_message, write_notice
+from sweeper.recovery.plan import Notice
 from tests.recovery.cases import ITEM, ago, planned_send
 
 WAKE = replace(ITEM, kind="wake", sender="triage")

@@ -8,11 +8,9 @@ from sweeper.core.send_statuses import UNAVAILABLE
 from sweeper.demo.simulation import Behaviour
 from sweeper.demo.simulation.timeline import minutes
 from sweeper.recovery.confirm import rule_out
-from sweeper.recovery.message import Notice, notice_marker
 from sweeper.recovery.pending import Pending, pending_sends, soonest
-from sweeper.recovery.plan import PlannedItem, Remedies, Situation
+from sweeper.recovery.plan import Notice, Plan, PlannedItem, Situation, notice_marker
 from sweeper.recovery.policy import KEY_REFUSED, decide
-from sweeper.recovery.review import Plan
 from sweeper.store.state import open_state
 from tests.recovery.cases import AGENT, ITEM, NOW, WORK, ago, attempt
 
@@ -24,9 +22,9 @@ def situation(agent=AGENT, **facts):
 
 
 def pending(known):
-    case = known.case(WORK.id)
-    remedies = Remedies([], [PlannedItem("incident", ITEM, case, decide(case, LIMITS))])
-    return soonest(pending_sends(Plan(known, remedies, []), [], LIMITS))
+    case = known.candidate(WORK.id)
+    items = [PlannedItem("incident", ITEM, case, decide(case, LIMITS))]
+    return soonest(pending_sends(Plan(known, [], items), [], LIMITS))
 
 
 def notice(status, minutes, detail=""):
@@ -50,7 +48,7 @@ def test_what_needs_a_person_is_not_pending(known):
 
 
 def test_a_refused_notice_is_pending_until_its_next_try():
-    plan = Plan(situation(), Remedies([], []), [Notice("news", AGENT.agent_id, "", "")])
+    plan = Plan(situation(), [], [], [Notice("news", AGENT.agent_id, "", "")])
     assert soonest(pending_sends(plan, [notice(SendStatus.FAILED, 0)], LIMITS)) == Pending(ago(-5))
     assert soonest(pending_sends(plan, [notice(SendStatus.SENT, 0)], LIMITS)) == Pending()
 
@@ -58,7 +56,7 @@ def test_a_refused_notice_is_pending_until_its_next_try():
 @pytest.mark.parametrize(("last", "action"), [(1, Action.NOTIFY), (6, Action.RESEND)])
 def test_a_wrong_key_is_for_a_person_to_mend_and_uses_up_no_tries(last, action):
     tries = [attempt(SendStatus.FAILED, age, n, detail=KEY_REFUSED) for n, age in enumerate((200, 100, last), 1)]
-    assert decide(situation(attempts=tries).case_of(replace(WORK, time=ago(300))), LIMITS).action is action
+    assert decide(situation(attempts=tries).candidate_of(replace(WORK, time=ago(300))), LIMITS).action is action
 
 
 @pytest.mark.parametrize(

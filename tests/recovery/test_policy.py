@@ -7,7 +7,7 @@ from sweeper.core.facts import WorkState
 from sweeper.core.incidents import Action, Decision, DecisionKind, SendStatus
 from sweeper.recovery.policy import (
     HOOK,
-    Case,
+    Candidate,
     Recipient,
     decide,
     objections_to_hook,
@@ -26,7 +26,7 @@ REPLAYS = {"will_replay": True}
 
 
 def case(agent=None, work=None, sender=None, **to):
-    return Case(Recipient(NOW, replace(AGENT, **agent or {}), **to), replace(WORK, **work or {}), sender)
+    return Candidate(Recipient(NOW, replace(AGENT, **agent or {}), **to), replace(WORK, **work or {}), sender)
 
 
 def said(minutes, kind=DecisionKind.NOTICE, status=SendStatus.SENT):

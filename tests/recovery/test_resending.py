@@ -156,10 +156,10 @@ def test_each_send_is_checked_again_just_before_it_leaves(scene):
 def test_a_turn_that_begins_while_the_sweep_is_judging_holds_the_send_back(scene, fresh):
     scene.lose()
     with scene.judge() as judge:
-        remedies = judge.evaluate().plan.remedies
+        plan = judge.evaluate().plan
         scene.fleet.wait(seconds=5)
         if fresh:
             scene.reviewer.respawn()
         scene.reviewer.begin()
-        send_result = judge.sender.resend(remedies.planned_sends, remedies.incidents)
+        send_result = judge.resender.resend(plan.sends, plan.incidents)
     assert send_result.withheld.action is Action.WAIT and not send_result.attempts and not scene.server.requests

@@ -28,7 +28,7 @@ def carry(scene):
         scene.configure(f'command = [{sys.executable!r}, "-c", "{script}"]\n{settings}', url)
         with scene.judge() as judge:
             agent = replace(AGENT, agent="reviewer", fleet=judge.sources[0].name)
-            send_result = judge.sender.resend([replace(planned_send(**work), agent=agent)], [])
+            send_result = judge.resender.resend([replace(planned_send(**work), agent=agent)], [])
             assert load_attempts(judge.state) == send_result.attempts
         return send_result, ran.exists()
 
@@ -71,7 +71,7 @@ def test_a_route_that_will_work_later_gives_way_or_else_makes_the_send_wait(carr
 def test_a_letter_takes_only_the_items_that_its_route_can_carry(scene, size, carried):
     scene.configure('routes = ["command"]\ncommand = ["true"]')
     with scene.judge() as judge:
-        send_result = judge.sender.resend([planned_send(id=str(n), body="x" * size) for n in range(3)], [])
+        send_result = judge.resender.resend([planned_send(id=str(n), body="x" * size) for n in range(3)], [])
     assert [attempt.item_id for attempt in send_result.attempts] == ["0", "1", "2"][:carried]
 
 

@@ -213,7 +213,7 @@ def test_of_two_states_that_have_both_decided_to_send_only_one_does(scene):
         assert plan.plan.orders
         scene.config = first
         assert WORK in start_up(scene, "new")  # which leaves the transcript as it was
-        done = Dispatcher(slow.config, slow.sender, lambda: plan, plan, 10).run()
+        done = Dispatcher(slow.config, slow.resender, lambda: plan, plan, 10).run()
     assert not done.sent and not scene.server.requests
     assert ["another sweeper" in remedy.reason for remedy in done.withheld.values()] == [True]
 

@@ -16,7 +16,7 @@ from sweeper.model import build
 from sweeper.store.pause import set_paused
 from sweeper.sweep.by_hand import close
 from sweeper.sweep.hook import read_start
-from sweeper.sweep.owed import hand_over, take_account
+from sweeper.sweep.owed import find_owed, hand_over
 from tests.command import sweeper
 from tests.live.tables import write_status
 from tests.recovery.scene import WORK, only, staged
@@ -29,7 +29,7 @@ def folder_of(agent):
 def start_up(scene, session_id=""):
     printed = []
     with scene.judge() as judge:
-        hand_over(judge, take_account(judge, "reviewer", Path(), starting=session_id), session_id, printed.append)
+        hand_over(judge, find_owed(judge, "reviewer", Path(), starting=session_id), session_id, printed.append)
     return "".join(printed)
 
 
@@ -92,7 +92,7 @@ def test_in_a_large_fleet_the_hook_looks_further_back_only_if_recent_work_is_ope
     scene.lose("Old work.")
     scene.fleet.wait(hours=8)
     with scene.judge() as judge:
-        assert take_account(judge, None, folder_of(scene.reviewer), starting="") is None
+        assert find_owed(judge, None, folder_of(scene.reviewer), starting="") is None
     scene.lose()
     assert WORK in start_up(scene)
 
@@ -119,11 +119,11 @@ def test_an_agent_is_found_from_below_its_folder_but_not_by_the_hook(scene):
     scene.begin()
     below = folder_of(scene.reviewer) / "src"
     with scene.judge() as judge:
-        account = take_account(judge, None, below)
+        account = find_owed(judge, None, below)
         assert [(open_item.sender, open_item.text) for open_item in account.open_items] == [("lead", WORK)]
-        assert take_account(judge, None, below, starting="") is None
+        assert find_owed(judge, None, below, starting="") is None
         with pytest.raises(UsageError, match="did you mean 'reviewer'"):
-            take_account(judge, "reveiwer", below)
+            find_owed(judge, "reveiwer", below)
 
 
 def test_owed_lists_it_and_done_closes_it(tmp_path):

@@ -84,7 +84,8 @@ def print_channels(statuses: Sequence[ChannelStatus], now: datetime, console: Co
     screen = Screen(console)
     for status in statuses:
         facts = [f"{status.waiting:,} waiting" if status.waiting else "nothing waiting"]
-        facts += [f"{status.refused:,} refused"] * bool(status.refused)
+        if status.refused:
+            facts.append(f"{status.refused:,} refused")
         if status.last_sent_at:
             facts.append(f"last sent {show_duration(now - status.last_sent_at)} ago")
         if status.retry_at and status.retry_at > now:

@@ -54,10 +54,11 @@ def _stream(screen: Screen, stream: StreamSurvey) -> None:
         return
     used = f", by {sum(map(bool, stream.events.values()))} of {count(len(stream.events), 'pattern')}"
     screen.whole(
-        "  ", f"{stream.name}: {stream.matched:,} of {count(stream.lines, 'line')} matched{used * bool(stream.events)}"
+        "  ",
+        f"{stream.name}: {stream.matched:,} of {count(stream.lines, 'line')} matched{used if stream.events else ''}",
     )
     if stream.unmatched:
-        among = f", among the last {stream.looked_at:,}" * (stream.looked_at < stream.lines)
+        among = f", among the last {stream.looked_at:,}" if stream.looked_at < stream.lines else ""
         screen.whole("  ", f"The commonest that nothing matched{among}:")
         width = len(f"{stream.unmatched[0].count:,}")
         for shape in stream.unmatched:

@@ -15,31 +15,29 @@ from sweeper.reporting.screen import Screen
 
 if TYPE_CHECKING:
     from sweeper.sweep.by_hand import Resend
-    from sweeper.sweep.owed import Account
+    from sweeper.sweep.owed import OwedWork
 
 
-def print_account(account: "Account", now: datetime, console: Console) -> None:
-    name, open_items = account.agent.agent, account.open_items
+def print_owed(owed_work: "OwedWork", now: datetime, console: Console) -> None:
+    name, open_items = owed_work.agent.agent, owed_work.open_items
     if not open_items:
-        _line(console, f"{name} owes nothing{' that can be seen' * bool(account.problems)}.")
+        _line(console, f"{name} owes nothing{' that can be seen' if owed_work.problems else ''}.")
         return
-    waiting = sorted({open_item.sender for open_item in open_items if open_item.sender and open_item.kind == "message"})
-    who = f" Waiting: {', '.join(waiting)}." * bool(waiting)
+    waiting = sorted({item.sender for item in open_items if item.sender and item.kind == "message"})
+    who = f" Waiting: {', '.join(waiting)}." if waiting else ""
     _line(console, f"{name} owes {count(len(open_items), 'item')}.{who}")
-    for open_item in open_items:
+    for item in open_items:
         screen = Screen(console)
         screen.blank()
-        origin = f"schedule {open_item.sender}" if open_item.kind == "wake" else f"from {open_item.sender}"
+        origin = f"schedule {item.sender}" if item.kind == "wake" else f"from {item.sender}"
         screen.whole(
-            f"{open_item.id}  ",
-            f"{origin}, {show_time(open_item.time)} ({show_duration(now - open_item.time)} ago)",
+            f"{item.id}  ",
+            f"{origin}, {show_time(item.time)} ({show_duration(now - item.time)} ago)",
             "bold",
         )
-        screen.wrapped(
-            "  ", " ".join(filter(None, [open_item.note and f"What happened: {open_item.note}.", open_item.withheld]))
-        )
+        screen.wrapped("  ", " ".join(filter(None, [item.note and f"What happened: {item.note}.", item.withheld])))
         screen.show()
-        _quote(console, open_item.text)
+        _quote(console, item.text)
     _line(console, "\nCheck first whether each is already done. To close one: sweeper done ID")
 
 
@@ -69,7 +67,7 @@ def print_history(entries: Sequence[Entry], console: Console, *, left_out: int, 
     if left_out:
         screen.whole("", f"({left_out} earlier; see them with --limit 0)")
     for entry in entries:
-        what = " ".join(filter(None, [entry.kind, f"(try {entry.number})" * bool(entry.number), entry.status]))
+        what = " ".join(filter(None, [entry.kind, f"(try {entry.number})" if entry.number else "", entry.status]))
         facts = [entry.agent, entry.route and f"by {entry.route}", entry.marker]
         facts.append(entry.incident_id and f"incident {entry.incident_id}")
         style = "red" if entry.status in TROUBLED else "bold"

@@ -50,9 +50,10 @@ def print_rule(rule: RuleInForce, console: Console) -> None:
         screen.blank()
         screen.whole("Settings", f", in [rules.{rule.id}] or [agents.NAME.rules.{rule.id}]", "bold")
     for setting in rule.settings:
-        notes = [f"default {json.dumps(setting.default)}"] * (setting.value != setting.default)
+        notes = [f"default {json.dumps(setting.default)}"] if setting.value != setting.default else []
         notes += [f"{json.dumps(value)} for {agent}" for agent, value in setting.agents.items()]
-        screen.whole("  ", f"{setting.name} = {json.dumps(setting.value)}" + f"  ({'; '.join(notes)})" * bool(notes))
+        aside = f"  ({'; '.join(notes)})" if notes else ""
+        screen.whole("  ", f"{setting.name} = {json.dumps(setting.value)}{aside}")
         screen.wrapped("      ", setting.about)
     screen.blank()
     screen.whole("File:  ", rule.file, "bold")

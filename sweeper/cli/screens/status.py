@@ -35,7 +35,7 @@ def print_status(status: FleetStatus, setting: Setting, console: Console, *, eve
     lost: dict[Key, Counter[str]] = defaultdict(Counter)
     for wait in losses:
         lost[wait.host, wait.agent_id][headline(wait.verdict)] += 1
-    screen.wrapped(f"{count(len(shown), 'agent')}{':' if shown else '.'} ", f"{tally}{'.' * bool(shown)}", "bold")
+    screen.wrapped(f"{count(len(shown), 'agent')}{':' if shown else '.'} ", f"{tally}{'.' if shown else ''}", "bold")
     if lost:
         suspected = sum(wait.verdict.certainty is Certainty.SUSPECTED for wait in losses)
         doubt = f" ({suspected:,} only suspected)" if suspected else ""

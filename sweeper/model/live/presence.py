@@ -14,7 +14,7 @@ from sweeper.live.observer import Observer
 from sweeper.live.presence import Presence
 from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.live.survivors import Survivor, Unended
-from sweeper.live.verdicts import is_ready, judge_turn
+from sweeper.live.turn_state import is_ready, open_turn_of
 from sweeper.live.watched import Agent
 from sweeper.model.engine import Engine, Row, builtin_sql, read_facts
 
@@ -68,7 +68,7 @@ def _row(agent: Agent, presence: Presence, ready: bool, now: datetime) -> Row:
         "state": presence.state,
         "since": presence.since and naive(presence.since),
         "started_at": presence.started_at and naive(presence.started_at),
-        "open_turn": session and judge_turn(session, presence, now),
+        "open_turn": session and open_turn_of(session, presence, now),
         "ready": ready,
         "detail": evidence["excerpt"],
         "evidence": evidence,

@@ -11,7 +11,7 @@ from sweeper.core.clis import Cli
 from sweeper.core.times import system_clock
 from sweeper.live.clis import working_dir
 from sweeper.live.processes import Process, ProcessTable
-from sweeper.live.runs import Lookout, Sighting, Thread
+from sweeper.live.runs import CliFinder, Sighting, Thread
 from sweeper.live.seat_book import Entry, SeatBook
 from sweeper.live.succession import FIRST, Stay, can_replace, intrudes, is_unrivalled, take_seats
 from sweeper.model.engine import Engine, Row, builtin_sql, read_facts
@@ -49,8 +49,8 @@ def record_seats(engine: Engine, book: SeatBook | None = None, processes: Proces
     book = book or SeatBook({})
     sessions = {s.session_id: s for s in read_facts(engine, _Session, builtin_sql("live/stays.sql"))}
     # Processes keep the real time, whatever time the sweep is held at.
-    lookout = Lookout(processes, min(engine.now, system_clock())) if processes and engine.live else None
-    sightings = _sightings(engine, lookout, sessions, book) if lookout else {}
+    finder = CliFinder(processes, min(engine.now, system_clock())) if processes and engine.live else None
+    sightings = _sightings(engine, finder, sessions, book) if finder else {}
     sessions |= {s.session_id: s for s in _unprompted(engine, sightings, sessions)}
     entries = _updated(engine, book, sessions, sightings)
     groups: dict[str, list[Stay]] = defaultdict(list)
@@ -66,8 +66,8 @@ def record_seats(engine: Engine, book: SeatBook | None = None, processes: Proces
             if session.prompted and not session.named:
                 entries[stay.session_id] = replace(entries[stay.session_id], seat=seat, claimant=claimant)
     engine.insert("facts.seats", [_row(one, sessions) for one in seated])
-    if lookout:
-        engine.insert("facts.own_clis", list(_own_clis(engine, seated, lookout)))
+    if finder:
+        engine.insert("facts.own_clis", list(_own_clis(engine, seated, finder)))
     book.save({name: entry for name, entry in entries.items() if _is_worth_keeping(entry, engine.now)})
 
 
@@ -77,19 +77,19 @@ def is_agents_session(engine: Engine, agent_id: str, session_id: str) -> bool:
 
 
 def _sightings(
-    engine: Engine, lookout: Lookout, sessions: Mapping[str, _Session], book: SeatBook
+    engine: Engine, finder: CliFinder, sessions: Mapping[str, _Session], book: SeatBook
 ) -> dict[str, Sighting]:
     found: list[Sighting] = []
     for source in engine.rows("SELECT source, kind, path FROM facts.sources"):
         if source["kind"] == Cli.CLAUDE_CODE:
-            found += lookout.claude_code(Path(source["path"]))
+            found += finder.claude_code(Path(source["path"]))
         elif source["kind"] == Cli.CODEX:
             threads = {
                 name: Thread(s.working_dir, s.version, s.first_at, s.last_at, book.entries.get(name, Entry()).run)
                 for name, s in sessions.items()
                 if s.source == source["source"]
             }
-            found += lookout.codex(Path(source["path"]), threads)
+            found += finder.codex(Path(source["path"]), threads)
     # A session that was resumed has a status file for each process. The newest that is alive has it now.
     return {s.session_id: s for s in sorted(found, key=lambda s: (s.in_use, s.run.began.timestamp() if s.run else 0))}
 
@@ -159,14 +159,14 @@ def _is_worth_keeping(entry: Entry, now: datetime) -> bool:
     return entry.seat is not None or bool(entry.run and now - entry.run.until < _KEPT)
 
 
-def _own_clis(engine: Engine, seated: Sequence[_Seated], lookout: Lookout) -> Iterator[Row]:
+def _own_clis(engine: Engine, seated: Sequence[_Seated], finder: CliFinder) -> Iterator[Row]:
     by_agent: dict[str, list[_Seated]] = defaultdict(list)
     by_folder: dict[str | None, list[_Seated]] = defaultdict(list)
     for one in seated:
         by_agent[one.agent_id].append(one)
         by_folder[one.folder].append(one)
     known = {one.sighting.pid for one in seated if one.sighting}
-    unknown = [(process, working_dir(process)) for process in lookout.clis if process.pid not in known]
+    unknown = [(process, working_dir(process)) for process in finder.clis if process.pid not in known]
     fleet = {row["agent_id"]: row for row in engine.rows("SELECT agent_id, working_dir, shares_dir FROM fleet_agents")}
     for agent_id in by_agent.keys() | fleet.keys():
         own, registered = by_agent[agent_id], fleet.get(agent_id, {})
@@ -182,8 +182,8 @@ def _own_clis(engine: Engine, seated: Sequence[_Seated], lookout: Lookout) -> It
             yield {"agent_id": agent_id, "session_id": one.stay.session_id, "pid": pid, "sure": True}
         for process, place in unknown:
             if not folder or place == Path(_real(folder) or ""):
-                stranger = lookout.stranger(process)
-                if can_replace(stranger, stays) or _may_run_last(process, stays, lookout.released):
+                stranger = finder.stranger(process)
+                if can_replace(stranger, stays) or _may_run_last(process, stays, finder.released):
                     sure = is_unrivalled(stranger, stays, [one.stay for one in neighbours])
                     yield {"agent_id": agent_id, "pid": process.pid, "sure": sure}
 

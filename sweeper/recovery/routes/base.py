@@ -63,9 +63,9 @@ class Route(ABC):
     def send(self, message: Message) -> Receipt:
         """The intent is already stored. An exception from here is read as UNKNOWN."""
 
-    def together(self, planned_sends: Sequence[PlannedSend]) -> int:
+    def together(self, sends: Sequence[PlannedSend]) -> int:
         """How many of the first orders may share a letter, whatever their size."""
-        return len(planned_sends)
+        return len(sends)
 
     def how_to_answer(self, work: WorkFacts) -> str:
         """A sentence with no full stop. A letter has that of the agent's fleet, whichever route carries it."""

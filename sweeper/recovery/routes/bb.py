@@ -43,11 +43,11 @@ class BbRoute(QueueRoute):
     name = "bb"
     shares = "the server and the host, not the queue's drain"
 
-    def together(self, planned_sends: Sequence[PlannedSend]) -> int:
+    def together(self, sends: Sequence[PlannedSend]) -> int:
         """A request has one set of options. Jobs that differ share one only if a follow-up could else overtake them."""
         if self._has_queued_rows():
-            return len(planned_sends)
-        options = [_shared_options([_object(planned_send.work.send_options)]) for planned_send in planned_sends]
+            return len(sends)
+        options = [_shared_options([_object(send.work.send_options)]) for send in sends]
         return len(list(takewhile(lambda own: own == options[0], options)))
 
     def check(self) -> Readiness:

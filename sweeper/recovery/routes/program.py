@@ -36,7 +36,7 @@ def find_program(name: str, environment: Mapping[str, str]) -> str | None:
 def run_program(
     arguments: Sequence[str],
     setup: Setup,
-    judge: Callable[[Exit], SendStatus],
+    status_of: Callable[[Exit], SendStatus],
     *,
     given: bytes = b"",
     variables: Mapping[str, str] | None = None,
@@ -65,7 +65,7 @@ def run_program(
         said = _last_line(stderr.read(), environment)
     ending = f"exited with status {code}" if code >= 0 else f"was killed by signal {-code}"
     quote = f": {said[:_LONGEST_QUOTE]}" if code and said else ""
-    return Receipt(judge(Exit(code, said)), f"{name} {ending}{quote}")
+    return Receipt(status_of(Exit(code, said)), f"{name} {ending}{quote}")
 
 
 def _wait(process: subprocess.Popen[bytes], timeout: timedelta) -> int | None:

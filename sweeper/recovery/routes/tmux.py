@@ -26,7 +26,7 @@ _LINE_BREAK = re.compile(r"\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 _OPENING = "[sweeper"  # a first character of ! or / would make it a command
 _ENDING = "(End of message.)"  # after a last \, @word or $word, Enter would edit the text and not send it
-_LOOKS = 10
+_CAPTURES = 10
 _BY_STATUS = {Activity.WORKING: Sight.WORKING, Activity.WAITING: Sight.DIALOG}
 
 
@@ -89,14 +89,14 @@ class TmuxRoute(Route):
             self._press_enter(found, text)
         except _Refusal as refusal:
             return Receipt(SendStatus.STRANDED, f"it was pasted, but Enter was not pressed: {refusal}")
-        for _ in range(_LOOKS):
+        for _ in range(_CAPTURES):
             self._pause(_PAUSE)
             if read_screen(self._tmux.screen(found.pane), found.cli, text) is not Sight.PASTED:
                 return Receipt(SendStatus.SENT, f"it was pasted into pane {found.pane.name}")
         return Receipt(SendStatus.STRANDED, f"it is still in the composer of pane {found.pane.name} after one Enter")
 
     def _ready(self) -> Occupied:
-        found, sight = self._look()
+        found, sight = self._capture()
         if sight is not Sight.EMPTY:
             raise _shows(found, sight)
         if self._clock() - found.process.started < SETTLING:
@@ -104,9 +104,9 @@ class TmuxRoute(Route):
         return found
 
     def _press_enter(self, before: Occupied, text: str) -> None:
-        for _ in range(_LOOKS):
+        for _ in range(_CAPTURES):
             self._pause(_PAUSE)
-            found, sight = self._look(text)
+            found, sight = self._capture(text)
             if sight in (Sight.PASTED, Sight.WORKING, Sight.DIALOG):  # any other may be a paste that is half drawn
                 break
         if sight is not Sight.PASTED:
@@ -115,7 +115,7 @@ class TmuxRoute(Route):
         if not (same and self._tmux.press_enter(found.pane)):
             raise _Refusal(Condition.DOWN, f"pane {before.pane.name} changed at the last moment")
 
-    def _look(self, pasted: str | None = None) -> tuple[Occupied, Sight]:
+    def _capture(self, pasted: str | None = None) -> tuple[Occupied, Sight]:
         found = locate(self._address, self._tmux.panes(), self._processes)
         if isinstance(found, NotFound):
             raise _Refusal(Condition.DOWN, found.reason)

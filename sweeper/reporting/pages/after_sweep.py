@@ -220,6 +220,6 @@ def _lasting(incident: Incident, now: datetime, *, brief: bool = False) -> Incid
 def _remove_old(folder: Path, incident_ids: set[str], oldest: datetime) -> None:
     names = {page_name(incident_id) for incident_id in incident_ids}
     old = [path for path in folder.glob("*.html") if path.name in names]
-    drafts_and_looks = (*folder.glob(".*.tmp"), *folder.glob(f"{AS_OF}/*.html"))
-    for path in (*old, *(path for path in drafts_and_looks if path.stat().st_mtime < oldest.timestamp())):
+    passing_files = (*folder.glob(".*.tmp"), *folder.glob(f"{AS_OF}/*.html"))
+    for path in (*old, *(path for path in passing_files if path.stat().st_mtime < oldest.timestamp())):
         path.unlink(missing_ok=True)

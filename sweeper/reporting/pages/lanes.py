@@ -53,16 +53,16 @@ def lay_out_lanes(context: ReportContext) -> Lanes | None:
     marks = [mark for mark in activity.marks if (mark.start or mark.end or context.end) <= context.end]
     if not marks and not activity.claims:
         return None
-    scheduler = [_SCHEDULER] * any(mark.kind == "fire" for mark in marks)
+    scheduler = [_SCHEDULER] if any(mark.kind == "fire" for mark in marks) else []
     lanes = Lanes([*scheduler, *activity.lanes, _SWEEPER], Axis(_landmarks(context, marks)))
     pen = _Pen(lanes, context)
     shapes = [*pen.waits(marks), *(shape for mark in marks for shape in pen.mark(mark)), *pen.claims(), *pen.sweeper()]
     distinct = {(s if s.own else (s.form, s.y, s.y2, s.x // _REPEATED, s.x2 // _REPEATED)): s for s in shapes}
-    lanes.shapes.extend(sorted(distinct.values(), key=_order))
+    lanes.shapes.extend(sorted(distinct.values(), key=_sort_key))
     return lanes
 
 
-def _order(shape: Shape) -> tuple[int, int]:
+def _sort_key(shape: Shape) -> tuple[int, int]:
     """Within a second, a message is sent, then taken in, and then worked on."""
     time = shape.start or shape.end
     return int(time.timestamp()) if time else 0, {"work": 0, "unseen": 0, "delivery": 1, "replay": 1}.get(shape.form, 2)

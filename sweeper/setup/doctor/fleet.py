@@ -44,7 +44,7 @@ def check_fleet(
     if not evaluation.errors:
         checks.append(Check("rules", Outcome.OK, f"{count(len(pipeline.book.rules), 'rule')} ran"))
     checks += check_agent_tables(pipeline.config.agents, named)
-    router = pipeline.sender.router
+    router = pipeline.resender.router
     reaches = [Reach(agent, router.survey(agent)) for agent in agents]
     for source in pipeline.sources:
         if source.config.url and source.parser and source.parser.spec.route == PinkyBotRoute.name:

@@ -26,7 +26,8 @@ def compile_pattern(pattern: str) -> Pattern:
             raise ValueError(f"bad hole {{{name}}}; write {{name}}, {{name:word}}, {{name:int}} or {{name:number}}")
         body = ".*" if not kind and index == len(pieces) - 1 else _HOLES[kind or ""]
         regex += f"(?:{body})" if name == "_" else f"(?P<{name}>{body})"
-        holes += [name] * (name != "_")
+        if name != "_":
+            holes.append(name)
     needle = max((literal for literal, *_ in pieces), key=len, default="")
     if len(needle) < _SHORTEST_NEEDLE:
         raise ValueError(f"it needs a run of {_SHORTEST_NEEDLE} or more literal characters")

@@ -14,7 +14,7 @@ from sweeper.core.times import Clock, system_clock
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings
 from sweeper.live.fleet_processes import YOUNG, fleet_processes
-from sweeper.live.verdicts import HEAD_START
+from sweeper.live.turn_state import HEAD_START
 from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.store.evidence import segment_names
 from sweeper.store.pause import is_paused

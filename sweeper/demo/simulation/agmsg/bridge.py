@@ -156,4 +156,4 @@ class Bridge:
         held = f"agmsg watch: skipping pairs held by other sessions: {member.address}({member.token})"
         lock = f"agmsg watch:   lock={self._agmsg.shown_root / 'run' / member.lock} cc-instance=absent"
         rest = f"watch-once: no available subscription for project={member.project} type=codex name=* team=*"
-        return "\n".join([f"watch-once failed with exit 1: {held}", *[lock] * (not self._old), rest])
+        return "\n".join([f"watch-once failed with exit 1: {held}", *([] if self._old else [lock]), rest])

@@ -61,7 +61,8 @@ class Server(Loopback):
     def handle(self, method: str, path: str, headers: Mapping[str, str], body: Mapping[str, Any]) -> Answer:
         self.bb.at(self._clock())
         call = Call(method, path, body)
-        self.calls += [call] * (call.kind != "read")
+        if call.kind != "read":
+            self.calls.append(call)
         self.before(call)
         fault = self.faults.get(call.kind)
         if fault is Fault.REFUSE:
@@ -161,7 +162,7 @@ def _read(thread: Thread, what: str | None) -> object:
     if what == "/queued-messages":
         return [_row_json(row) for row in thread.queue.rows if not row.claimed_at]
     if what == "/interactions":
-        return [{"id": thread.question, "threadId": thread.id, "status": "pending"}] * bool(thread.question)
+        return [{"id": thread.question, "threadId": thread.id, "status": "pending"}] if thread.question else []
     state = {"status": thread.status, "archivedAt": 1 if thread.archived else None, "deletedAt": None}
     return {"id": thread.id, "title": thread.title, **state, "runtime": {"displayStatus": thread.status}}
 

@@ -18,7 +18,7 @@ class OpenTurn(StrEnum):
     WAITING = "waiting"
 
 
-def judge_turn(session: Session, presence: Presence, now: datetime) -> OpenTurn | None:
+def open_turn_of(session: Session, presence: Presence, now: datetime) -> OpenTurn | None:
     """None if the session has no open turn, or if nothing follows about it."""
     if session.outcome != "open":
         return None
