@@ -46,7 +46,7 @@ def queue_sweep(
                 outbox.save_health(Health())
             # Old endings go first: if the trouble is back, "resolved" must not be the last word on it.
             current = [*_closed_unseen(outbox, seen, channel.shape), *seen.values()]
-            for notice in _news(alert, outbox, current, now, acting, followed):
+            for notice in _news(alert, outbox, incidents=current, now=now, acting=acting, followed=followed):
                 outbox.add(replace(notice, history=first, in_ledger=in_ledger))
             if channel.retries_refusals:
                 outbox.requeue_rejected(due_at=now)

@@ -20,7 +20,7 @@ class ParserInForce:
 
 def describe_broken(kind: str, problem: str) -> ParserInForce:
     origin = "mended" if (builtin_folder("parsers") / kind).is_dir() else "own"
-    return ParserInForce(kind, origin, "", (), None, (), problem)
+    return ParserInForce(kind, origin, description="", recognise=(), route=None, files=(), problem=problem)
 
 
 def describe_parser(parser: Parser, own_folder: Path | None) -> ParserInForce:
@@ -30,4 +30,6 @@ def describe_parser(parser: Parser, own_folder: Path | None) -> ParserInForce:
     mended = any(path.parent != builtin.parent for path in files)
     origin = "own" if not builtin.exists() else "mended" if mended else "built-in"
     spec = parser.spec
-    return ParserInForce(parser.kind, origin, spec.description, spec.recognise, spec.route, tuple(map(str, files)))
+    return ParserInForce(
+        parser.kind, origin, spec.description, spec.recognise, spec.route, files=tuple(map(str, files))
+    )

@@ -41,7 +41,9 @@ class Surveyor:
 
     def survey(self, source: Source) -> Survey:
         if source.problem or not source.parser:
-            return Survey(source.kind, str(source.path), {}, (), (source.problem or "",), ())
+            return Survey(
+                source.kind, path=str(source.path), facts={}, streams=(), problems=(source.problem or "",), notes=()
+            )
         with try_source(source, self.masker, self.clock) as trial:
             problems = [*trial.report.problems, *trial.parser_problems()]
             streams = []
@@ -54,7 +56,12 @@ class Surveyor:
             counts = {table: trial.engine.rows(f"SELECT count(*) AS n FROM facts.{table}") for table in PARSER_TABLES}
             facts = {table: rows[0]["n"] for table, rows in counts.items() if rows[0]["n"]}
         return Survey(
-            source.kind, str(source.path), facts, tuple(streams), (*dict.fromkeys(problems),), trial.report.notes
+            source.kind,
+            path=str(source.path),
+            facts=facts,
+            streams=tuple(streams),
+            problems=(*dict.fromkeys(problems),),
+            notes=trial.report.notes,
         )
 
     def _stream(self, trial: Trial, name: str, spec: LogSpec | RecordsSpec) -> StreamSurvey:
@@ -71,4 +78,6 @@ class Surveyor:
         agents = [row["agent"] for row in trial.engine.rows("SELECT agent FROM facts.agents WHERE agent <> ''")]
         looked_at, shapes = commonest(spec, files, agents, self.masker, self.most_lines)
         lines, known = sum(file.lines for file in files), sum(len(file.matched) for file in files)
-        return StreamSurvey(name, lines, known, events, looked_at, tuple(shapes[: self.most_shapes]))
+        return StreamSurvey(
+            name, lines, matched=known, events=events, looked_at=looked_at, unmatched=tuple(shapes[: self.most_shapes])
+        )

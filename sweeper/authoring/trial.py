@@ -42,7 +42,18 @@ class Trial:
 @contextmanager
 def try_source(source: Source, masker: Masker, clock: Clock) -> Iterator[Trial]:
     with tempfile.TemporaryDirectory(prefix="sweeper-") as folder, open_state(Path(folder)) as state:
-        report = ingest(source, state, Reading(source.path, clock, False, masker, lambda *_: None, state.scratch))
+        report = ingest(
+            source,
+            state,
+            Reading(
+                root=source.path,
+                clock=clock,
+                live=False,
+                masker=masker,
+                progress=lambda *_: None,
+                scratch=state.scratch,
+            ),
+        )
         with closing(Engine(clock(), live=False, scratch=state.scratch)) as engine:
             load_facts(engine, state, [source], {})
             yield Trial(engine, state, report)

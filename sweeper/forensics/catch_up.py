@@ -44,7 +44,11 @@ def catch_up(
     """Returns the problems of each source, which name the evidence of `state` and not the links to it."""
 
     def problems(source: Source) -> tuple[str, ...]:
-        report = ingest(source, fork, Reading(source.path, clock, True, masker, _unshown, fork.scratch))
+        report = ingest(
+            source,
+            fork,
+            Reading(root=source.path, clock=clock, live=True, masker=masker, progress=_unshown, scratch=fork.scratch),
+        )
         return tuple(problem.replace(str(fork.evidence), str(state.evidence)) for problem in report.problems)
 
     return {source.name: problems(source) for source in sources if source.parser}

@@ -68,18 +68,25 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
         chosen = [entry for entry in known if (entry.incident.closed_at or since) >= since]
     last = model.rows("SELECT acting FROM sweeps ORDER BY sweep_id DESC LIMIT 1")
     origin = Origin(
-        host.name,
-        host.live,
-        bool(last and last[0]["acting"]),
-        host.paused,
-        _arguments(host, scope),
-        urls_of(host.config, ((s.name, s.path) for s in host.sources)),
+        host=host.name,
+        live=host.live,
+        acting=bool(last and last[0]["acting"]),
+        paused=host.paused,
+        arguments=_arguments(host, scope),
+        urls=urls_of(host.config, ((s.name, s.path) for s in host.sources)),
     )
     activities = find_activity(model.engine, [entry.incident for entry in chosen])
     decisions, titles = index_decisions(_decisions(model)), model.titles
     contexts = tuple(
         ReportContext(
-            i, host.now, origin, read_activity(activities[i.id]), decisions(i), e.acknowledged, e.silenced, titles
+            incident=i,
+            now=host.now,
+            origin=origin,
+            activity=read_activity(activities[i.id]),
+            decisions=decisions(i),
+            acknowledged=e.acknowledged,
+            silenced=e.silenced,
+            titles=titles,
         )
         for e in chosen
         for i in [e.incident]
@@ -92,7 +99,16 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
     sources = [("a source", source.path) for source in host.sources if host.local]
     untouchable = (("the state", host.state or host.config.state_path), *sources)
     coverage = find_coverage(model.engine, host.config, _unswept(host))
-    view = HostView(origin, host.now, chosen, health, tuple(problems), prefix, coverage, titles)
+    view = HostView(
+        origin,
+        host.now,
+        listed=chosen,
+        health=health,
+        problems=tuple(problems),
+        prefix=prefix,
+        coverage=coverage,
+        titles=titles,
+    )
     return HostReport(view, contexts, untouchable)
 
 

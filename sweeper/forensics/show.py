@@ -66,7 +66,16 @@ def explain(model: Model, given: str, context: int) -> Explanation:
     acted = any(doing.kind in ("resend", "ask", "nudge", "containment", "notice") for doing in doings)
     exhibits = _exhibits(host, [_where_now(model, host, evidence) for evidence in incident.evidence], context)
     why = _why(model, host, incident, doings)
-    return Explanation(host.name, incident, entry.acknowledged, entry.silenced, exhibits, tuple(doings), acted, why)
+    return Explanation(
+        host=host.name,
+        incident=incident,
+        acknowledged=entry.acknowledged,
+        silenced=entry.silenced,
+        exhibits=exhibits,
+        doings=tuple(doings),
+        acted=acted,
+        why=why,
+    )
 
 
 def _find(model: Model, given: str) -> tuple[Host, Listed]:

@@ -42,5 +42,10 @@ def timeline(model: Model, agents: Sequence[Named], period: Period, most: int) -
     rows = model.rows(own_sql("events.sql"), agents=[agent.key for agent in agents], most=most, **period.bounds)
     events = msgspec.convert(rows, tuple[Event, ...])
     return Timeline(
-        tuple(agents), period.since, period.until, rows[0]["total"] if rows else 0, events, tuple(model.gaps())
+        agents=tuple(agents),
+        since=period.since,
+        until=period.until,
+        total=rows[0]["total"] if rows else 0,
+        events=events,
+        gaps=tuple(model.gaps()),
     )

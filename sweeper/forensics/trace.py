@@ -90,7 +90,14 @@ def trace(model: Model, search: Search, zone: tzinfo = UTC) -> Trace:
     )
     if not rows:
         mentions, problems = _mentions(model, text)
-        return Trace(text, None, 0, (), mentions, tuple(dict.fromkeys([*model.gaps(), *problems])))
+        return Trace(
+            text,
+            matched_by=None,
+            matched=0,
+            stories=(),
+            mentions=mentions,
+            gaps=tuple(dict.fromkeys([*model.gaps(), *problems])),
+        )
     pieces = sorted(msgspec.convert(rows, list[Piece]), key=lambda piece: (piece.time is None, piece.time, piece.id))
     verdicts, listed = verdicts_on(model, pieces, zone), _listings(model)
     steps: dict[Key, list[Step]] = defaultdict(list)
@@ -103,7 +110,14 @@ def trace(model: Model, search: Search, zone: tzinfo = UTC) -> Trace:
         return Story(**vars(piece), steps=tuple(steps[key]), verdict=verdicts[key], incidents=concerns)
 
     matched_by = "id" if rows[0]["by_id"] else "phrase"
-    return Trace(text, matched_by, rows[0]["matched"], tuple(map(story, pieces)), (), tuple(model.gaps()))
+    return Trace(
+        text,
+        matched_by,
+        matched=rows[0]["matched"],
+        stories=tuple(map(story, pieces)),
+        mentions=(),
+        gaps=tuple(model.gaps()),
+    )
 
 
 def _listings(model: Model) -> dict[Key, list[tuple[Incident, Item]]]:

@@ -116,7 +116,15 @@ def _presence_of(path: Path, status: _Status, processes: ProcessTable, *, local:
         since = _time(max(status.status_updated_at, status.updated_at))
     else:
         return None
-    return Presence(status.session_id, state, f"{name} {detail}", str(path), "status", since, started)
+    return Presence(
+        status.session_id,
+        state,
+        detail=f"{name} {detail}",
+        path=str(path),
+        locator="status",
+        since=since,
+        started_at=started,
+    )
 
 
 def _activity(process: Process, status: _Status) -> tuple[Activity, str]:

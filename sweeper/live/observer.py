@@ -88,7 +88,14 @@ class Observer:
             )
         if session.outcome == "open" and writers.was_cut_off(thread, session.version):
             detail = "the Codex that ran the thread is gone, and no other has it open"
-            return Presence(thread, Activity.DEAD, detail, str(writers.lock(thread)), "its holder", session.last_at)
+            return Presence(
+                session_id=thread,
+                state=Activity.DEAD,
+                detail=detail,
+                path=str(writers.lock(thread)),
+                locator="its holder",
+                since=session.last_at,
+            )
         return None
 
     def _unprompted(self, agent: Agent) -> Iterator[Presence]:
@@ -105,7 +112,14 @@ class Observer:
             return []
 
     def _in_pane(self, agent: Agent, settings: AgentRecovery, seen: Mapping[str, Presence]) -> Iterator[Presence]:
-        address = Address(agent.agent_id, agent.agent, agent.cli, agent.folder, settings.tmux_target, agent.clis)
+        address = Address(
+            agent.agent_id,
+            agent.agent,
+            agent.cli,
+            working_dir=agent.folder,
+            tmux_target=settings.tmux_target,
+            clis=agent.clis,
+        )
         found = locate(address, self._panes(settings.tmux_socket), self._processes)
         if isinstance(found, Occupied) and (presence := self._on_screen(agent, found, settings.tmux_socket, seen)):
             yield presence
@@ -114,7 +128,14 @@ class Observer:
             for session in agent.sessions:
                 if session.outcome == "open" and session.session_id not in seen and self._is_deserted(session):
                     detail = self._desertion(pane, found, session)
-                    yield Presence(session.session_id, Activity.DEAD, detail, "tmux", pane.name, session.last_at)
+                    yield Presence(
+                        session.session_id,
+                        state=Activity.DEAD,
+                        detail=detail,
+                        path="tmux",
+                        locator=pane.name,
+                        since=session.last_at,
+                    )
 
     def _on_screen(
         self, agent: Agent, found: Occupied, socket: str | None, seen: Mapping[str, Presence]
@@ -128,7 +149,15 @@ class Observer:
         state = Activity.ALIVE if found.process.stopped else _BY_SIGHT.get(sight, Activity.ALIVE)
         started, newest = found.process.started, next(iter(agent.sessions), None)
         detail = f"{found.cli.label} (pid {found.process.pid}) shows {sight}"
-        presence = Presence(None, state, detail, "tmux", found.pane.name, self._now, started)
+        presence = Presence(
+            session_id=None,
+            state=state,
+            detail=detail,
+            path="tmux",
+            locator=found.pane.name,
+            since=self._now,
+            started_at=started,
+        )
         if state not in (Activity.WORKING, Activity.WAITING):
             return presence
         # A screen does not say since when. A dialog is as old as the silence of its turn, or of a CLI with no turn yet.

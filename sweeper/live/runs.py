@@ -55,7 +55,12 @@ class CliFinder:
             pane = place.rpartition(".")[2] or (self._pane(outer) if outer else None)  # older versions do not say
             until = self._now if outer else seen.updated_at
             run = Run(
-                f"{seen.pid}@{seen.began.timestamp()}", seen.began, until, seen.cleared_at, pane, tmux_session or None
+                process=f"{seen.pid}@{seen.began.timestamp()}",
+                began=seen.began,
+                until=until,
+                cleared_at=seen.cleared_at,
+                pane=pane,
+                tmux_session=tmux_session or None,
             )
             yield self._sighting(seen.session_id, seen.working_dir, run, outer)
 
@@ -103,7 +108,14 @@ class CliFinder:
     def _sighting(self, session_id: str, folder: str | None, run: Run, process: Process | None) -> Sighting:
         if not process:
             return Sighting(session_id, folder, run)
-        return Sighting(session_id, folder, run, process.pid, True, self._open_panes(process) if run.pane else {})
+        return Sighting(
+            session_id,
+            working_dir=folder,
+            run=run,
+            pid=process.pid,
+            in_use=True,
+            open_panes=self._open_panes(process) if run.pane else {},
+        )
 
     def _pane(self, process: Process) -> str | None:
         if pane := self._processes.variable(process.pid, "TMUX_PANE"):

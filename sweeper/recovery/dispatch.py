@@ -105,7 +105,18 @@ class Dispatcher:
             detail = f"disabled and stopped {agent.agent}. To undo that, {route.undo()}"
             now, kind = self._resender.clock(), DecisionKind.CONTAINMENT
             result = self._resender.contain(
-                route, Decision(key, kind, now, detail, incident.id, "", agent.agent, agent.agent_id, route.name)
+                route,
+                Decision(
+                    key,
+                    kind,
+                    created_at=now,
+                    detail=detail,
+                    incident_id=incident.id,
+                    item_id="",
+                    agent=agent.agent,
+                    agent_id=agent.agent_id,
+                    route=route.name,
+                ),
             )
             self._done.contained += result.decisions
             self._took(result)
@@ -197,7 +208,14 @@ class Dispatcher:
         gist = re.sub(r"\d+(?: (?:s|min|h|d)\b)? ?", "", remedy.reason)  # a reason that only grows older is not new
         key, now = f"refusal {incident_id} {item.id} {gist}", self._plan.situation.now
         return Decision(
-            key, DecisionKind.REFUSAL, now, remedy.reason, incident_id, item.id, item.agent or "", item.agent_id or ""
+            key,
+            kind=DecisionKind.REFUSAL,
+            created_at=now,
+            detail=remedy.reason,
+            incident_id=incident_id,
+            item_id=item.id,
+            agent=item.agent or "",
+            agent_id=item.agent_id or "",
         )
 
     def _pending(self) -> Iterator[Pending]:

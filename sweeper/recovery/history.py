@@ -28,29 +28,29 @@ def history(state: State) -> list[Entry]:
     """Oldest first."""
     resends = [
         Entry(
-            a.created_at,
-            "resend",
-            a.agent,
-            a.route,
-            a.status,
-            a.detail,
-            a.incident_id or None,
-            a.item_id,
-            a.marker or None,
-            a.number,
+            time=a.created_at,
+            kind="resend",
+            agent=a.agent,
+            route=a.route,
+            status=a.status,
+            detail=a.detail,
+            incident_id=a.incident_id or None,
+            item_id=a.item_id,
+            marker=a.marker or None,
+            number=a.number,
         )
         for a in load_attempts(state)
     ]
     others = [
         Entry(
-            d.created_at,
-            d.kind,
-            d.agent or None,
-            d.route or None,
-            d.status,
-            d.detail,
-            d.incident_id or None,
-            d.item_id or None,
+            time=d.created_at,
+            kind=d.kind,
+            agent=d.agent or None,
+            route=d.route or None,
+            status=d.status,
+            detail=d.detail,
+            incident_id=d.incident_id or None,
+            item_id=d.item_id or None,
         )
         for d in load_decisions(state)
     ]

@@ -77,7 +77,13 @@ def _question(entry: PlannedItem, limits: RecoveryConfig) -> Notice | None:
     key = f"ask {work.id} {work.time.isoformat()} {len(candidate.questions) + 1}"
     summary = f"asked it whether its work for {name} is still wanted"
     return Notice(
-        key, candidate.sender.agent.agent_id, "\n".join(lines), summary, entry.incident_id, work.id, DecisionKind.ASK
+        key,
+        candidate.sender.agent.agent_id,
+        text="\n".join(lines),
+        summary=summary,
+        incident_id=entry.incident_id,
+        item_id=work.id,
+        kind=DecisionKind.ASK,
     )
 
 
@@ -85,7 +91,7 @@ def _nudge_for_wake(entry: PlannedItem) -> Notice:
     work, text = entry.candidate.work, "There is nothing to do for this notice. A scheduled wake may follow it."
     key = f"nudge {work.id} {entry.candidate.to.now.isoformat()}"
     summary = "started a turn, so that the fleet may replay a pending wake"
-    return Notice(key, work.agent_id, text, summary, entry.incident_id, work.id, DecisionKind.NUDGE)
+    return Notice(key, work.agent_id, text, summary, entry.incident_id, work.id, kind=DecisionKind.NUDGE)
 
 
 def _nudge_after_hook(candidate: Candidate, limits: RecoveryConfig) -> Notice | None:
@@ -104,7 +110,7 @@ def _nudge_after_hook(candidate: Candidate, limits: RecoveryConfig) -> Notice | 
         f"nudge {work.id} {candidate.to.now.isoformat()}",
         "started a turn for the work that the hook handed over",
     )
-    return Notice(key, work.agent_id, text, summary, last.incident_id, work.id, DecisionKind.NUDGE)
+    return Notice(key, work.agent_id, text, summary, last.incident_id, work.id, kind=DecisionKind.NUDGE)
 
 
 def _to_assigner(candidate: Candidate, config: Config) -> Notice | None:
@@ -128,7 +134,11 @@ def _to_assigner(candidate: Candidate, config: Config) -> Notice | None:
         fresh = age <= _NEWS_FOR and last.status in SUCCEEDED
         text = f"{yours} was lost, and sweeper re-sent it at {show_time(last.created_at)}. Do not send it again."
     key = f"notice {news} {work.id} {work.time.isoformat()}"
-    return Notice(key, work.sender_id, text, f"told it {summary}", last.incident_id, work.id) if fresh else None
+    return (
+        Notice(key, work.sender_id, text, summary=f"told it {summary}", incident_id=last.incident_id, item_id=work.id)
+        if fresh
+        else None
+    )
 
 
 def _to_correspondents(engine: Engine, situation: Situation, config: Config) -> Iterator[Notice]:

@@ -83,7 +83,9 @@ class Review:
         works = work_facts(engine, ids)
         works |= {hold.work.id: work_of_hold(hold, works) for hold in self._holds}
         paused = bool(state and engine.live and is_paused(state.folder))
-        situation = Situation(engine.now, self._agents, works, self._attempts, (), blocked, blind, paused)
+        situation = Situation(
+            engine.now, self._agents, works, self._attempts, decisions=(), blocked=blocked, blind=blind, paused=paused
+        )
         if state:
             stored = actions.load_decisions(state, *_SENT_KINDS)
             situation = replace(situation, decisions=[checked(decision, situation) for decision in stored])

@@ -115,13 +115,13 @@ class Sender:
                 Decision(
                     n.key,
                     n.kind,
-                    now,
-                    n.summary,
-                    n.incident_id,
-                    n.item_id,
-                    agent.agent,
-                    agent.agent_id,
-                    route.name,
+                    created_at=now,
+                    detail=n.summary,
+                    incident_id=n.incident_id,
+                    item_id=n.item_id,
+                    agent=agent.agent,
+                    agent_id=agent.agent_id,
+                    route=route.name,
                 )
                 for n in notices[: len(message.markers)]
             ]

@@ -48,7 +48,15 @@ def resolve(state: State, tracked: Tracked, by: str, reason: str, now: datetime)
     incident = tracked.incident
     item_ids = frozenset(item.id for item in incident.items)
     resolution = Resolution(
-        by, now, reason, incident.rule, tracked.key, item_ids, Gravity.of(incident), incident.last_at, incident.sources
+        by,
+        at=now,
+        reason=reason,
+        rule=incident.rule,
+        key=tracked.key,
+        item_ids=item_ids,
+        gravity=Gravity.of(incident),
+        last_at=incident.last_at,
+        sources=incident.sources,
     )
     save_resolution(state, incident.id, resolution)
     return resolution.close(incident)

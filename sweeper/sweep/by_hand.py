@@ -56,14 +56,14 @@ def close(pipeline: Pipeline, wanted: str) -> list[Decision]:
     situation, choices = _choose(pipeline, wanted)
     decisions = [
         Decision(
-            f"done {choice.work.id}",
-            DecisionKind.DONE,
-            pipeline.clock(),
-            f"closed item {choice.work.marker_ref}, from {choice.item.sender}",
-            choice.incident.id if choice.incident else "",
-            choice.work.id,
-            situation.agents[choice.work.agent_id].agent,
-            choice.work.agent_id,
+            key=f"done {choice.work.id}",
+            kind=DecisionKind.DONE,
+            created_at=pipeline.clock(),
+            detail=f"closed item {choice.work.marker_ref}, from {choice.item.sender}",
+            incident_id=choice.incident.id if choice.incident else "",
+            item_id=choice.work.id,
+            agent=situation.agents[choice.work.agent_id].agent,
+            agent_id=choice.work.agent_id,
         )
         for choice in choices
     ]

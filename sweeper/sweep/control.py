@@ -68,7 +68,14 @@ def release(pipeline: Pipeline, wanted: str, task: str, *, act: bool) -> Outcome
         raise UsageError(f"{agent.agent} holds no task {task!r}; it may have been finished or released since")
     incident_id = next((i.id for i in plan.incidents if any(item.id in claims for item in i.items)), "")
     what = f"task {task} of {agent.agent}"
-    intent = _intent(pipeline, DecisionKind.RELEASE, f"released {what}", incident_id, agent, route)
+    intent = _intent(
+        pipeline,
+        kind=DecisionKind.RELEASE,
+        detail=f"released {what}",
+        incident_id=incident_id,
+        agent=agent,
+        route=route,
+    )
     return _make(pipeline, route, intent, f"release {what}", partial(route.release_task, task), act=act)
 
 
@@ -93,7 +100,17 @@ def _intent(
     pipeline: Pipeline, kind: DecisionKind, detail: str, incident_id: str, agent: AgentFacts, route: ContainingRoute
 ) -> Decision:
     key = f"{kind} by hand {uuid.uuid4().hex}"
-    return Decision(key, kind, pipeline.clock(), detail, incident_id, "", agent.agent, agent.agent_id, route.name)
+    return Decision(
+        key,
+        kind,
+        created_at=pipeline.clock(),
+        detail=detail,
+        incident_id=incident_id,
+        item_id="",
+        agent=agent.agent,
+        agent_id=agent.agent_id,
+        route=route.name,
+    )
 
 
 def _make(

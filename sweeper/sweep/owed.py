@@ -144,17 +144,17 @@ def _owed_work(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, st
         note = work.note if work.doubt else item.note  # the reason gives the doubt
         open_items.append(
             OpenItem(
-                work.marker_ref,
-                work.id,
-                known_id,
-                kind,
-                work.sender,
-                work.time,
-                item.text,
-                note,
-                next(iter(reasons), None),
-                work.state,
-                work.doubt,
+                id=work.marker_ref,
+                item_id=work.id,
+                incident_id=known_id,
+                kind=kind,
+                sender=work.sender,
+                time=work.time,
+                text=item.text,
+                note=note,
+                withheld=next(iter(reasons), None),
+                state=work.state,
+                doubt=work.doubt,
             )
         )
         if not reasons:

@@ -52,24 +52,24 @@ def _frozen(kind: Callable[..., Install], era: Enum) -> Callable[..., Install]:
 
 SAMPLES = (
     Sample(
-        "ack-then-crash",
-        _frozen(Fleet, Era.JUL),
-        scenarios.ack_then_crash,
-        datetime(2026, 7, 16, 14, 35, tzinfo=UTC),
-        scenarios.ACK_THEN_CRASH_LENGTH,
-        ("PinkyBot", "claude"),
+        name="ack-then-crash",
+        install=_frozen(Fleet, Era.JUL),
+        script=scenarios.ack_then_crash,
+        now=datetime(2026, 7, 16, 14, 35, tzinfo=UTC),
+        length=scenarios.ACK_THEN_CRASH_LENGTH,
+        sources=("PinkyBot", "claude"),
         story="`quill` fetches two messages from its inbox: `marlow` wants a review, and `tamsin` is holding a release "
         "for it. It acknowledges both, and crashes while the tests run. Its fresh session finds the inbox empty and "
         "stands by. The store shows both messages as read and answered.",
         verdict="`stalled_assignment` for `quill`, critical and proven, with both messages. Remedy: `resend`.",
     ),
     Sample(
-        "replay-loop",
-        _frozen(Fleet, Era.JUL),
-        scenarios.replay_loop,
-        datetime(2026, 7, 21, 6, 45, tzinfo=UTC),
-        scenarios.REPLAY_LOOP_LENGTH,
-        ("PinkyBot", "claude", "codex"),
+        name="replay-loop",
+        install=_frozen(Fleet, Era.JUL),
+        script=scenarios.replay_loop,
+        now=datetime(2026, 7, 21, 6, 45, tzinfo=UTC),
+        length=scenarios.REPLAY_LOOP_LENGTH,
+        sources=("PinkyBot", "claude", "codex"),
         story="`bastian`, a Codex agent, starts a long test run for `odile`. The watchdog kills it after 610 s and "
         "replays the queue, then does so three times more, at depth 3, 6, 7 and 7. `odile` gets ten duplicate "
         "acknowledgements and no test result. The watchdog is switched off in `bastian`'s settings.",
@@ -77,12 +77,12 @@ SAMPLES = (
         "feed the loop. Also `ignored_setting`.",
     ),
     Sample(
-        "no-receipt",
-        _frozen(Fleet, Era.AUG1),
-        scenarios.no_receipt,
-        datetime(2026, 8, 6, 11, 15, tzinfo=UTC),
-        scenarios.NO_RECEIPT_LENGTH,
-        ("PinkyBot", "claude"),
+        name="no-receipt",
+        install=_frozen(Fleet, Era.AUG1),
+        script=scenarios.no_receipt,
+        now=datetime(2026, 8, 6, 11, 15, tzinfo=UTC),
+        length=scenarios.NO_RECEIPT_LENGTH,
+        sources=("PinkyBot", "claude"),
         story="`ferris` has an hourly wake, `mailbox-triage`, and a second, `mailbox-guard`, to check that the first "
         "ran. For two days all 96 fires fail at once with `wake callback returned no positive receipt`. `ferris` "
         "still answers messages, so it looks well.",
@@ -90,12 +90,12 @@ SAMPLES = (
         "of each schedule only.",
     ),
     Sample(
-        "orphaned-claim",
-        _frozen(bb.Bb, bb.Era.AUG),
-        scenarios.orphaned_claim,
-        datetime(2026, 8, 19, 10, 12, tzinfo=UTC),
-        scenarios.ORPHANED_CLAIM_LENGTH,
-        ("bb",),
+        name="orphaned-claim",
+        install=_frozen(bb.Bb, bb.Era.AUG),
+        script=scenarios.orphaned_claim,
+        now=datetime(2026, 8, 19, 10, 12, tzinfo=UTC),
+        length=scenarios.ORPHANED_CLAIM_LENGTH,
+        sources=("bb",),
         story="One bb thread queues a message for another, and is told that it was accepted. The server claims the "
         "row in order to send it, and dies. Three minutes later the message is in neither the queue listing nor the "
         "thread's log, and the thread looks idle.",
@@ -103,12 +103,12 @@ SAMPLES = (
         "and a copy sent by hand would be delivered as well. With `--now` four minutes later the remedy is `resend`.",
     ),
     Sample(
-        "lock-skip",
-        _frozen(agmsg.Agmsg, agmsg.Generation.EVENTS),
-        scenarios.lock_skip,
-        datetime(2026, 8, 26, 16, 40, tzinfo=UTC),
-        scenarios.LOCK_SKIP_LENGTH,
-        ("agmsg",),
+        name="lock-skip",
+        install=_frozen(agmsg.Agmsg, agmsg.Generation.EVENTS),
+        script=scenarios.lock_skip,
+        now=datetime(2026, 8, 26, 16, 40, tzinfo=UTC),
+        length=scenarios.LOCK_SKIP_LENGTH,
+        sources=("agmsg",),
         story="`linnet` is a Codex agent in the agmsg team `dock`. A lock with a live owner makes its bridge skip its "
         "own inbox. The bridge stops after three failures and is restarted every 12 s, so it looks alive. Two "
         "messages from `osric` are unread behind it.",
@@ -116,12 +116,12 @@ SAMPLES = (
         "that deletes it, and the risk of that. Remedy: `notify`, since both messages arrive once the bridge works.",
     ),
     Sample(
-        "no-fleet",
-        alone.Home,
-        scenarios.no_fleet,
-        datetime(2026, 12, 3, 15, 20, tzinfo=UTC),
-        scenarios.NO_FLEET_LENGTH,
-        ("claude",),
+        name="no-fleet",
+        install=alone.Home,
+        script=scenarios.no_fleet,
+        now=datetime(2026, 12, 3, 15, 20, tzinfo=UTC),
+        length=scenarios.NO_FLEET_LENGTH,
+        sources=("claude",),
         story="Two sessions of Claude Code, with nothing on top. `planner` gives a job to `orders` by `SendMessage`, "
         "starts a teammate and a subagent, and promises a report. Then both CLIs are killed. `orders` is resumed, and "
         "sits at an empty prompt.",

@@ -50,7 +50,16 @@ class _Snapshot:
     activities: dict[str, str]  # by incident
 
     def view(self, listed: Sequence[Listed]) -> HostView:
-        return HostView(self.origin, self.now, listed, self.health, self.problems, "", self.coverage, self.titles)
+        return HostView(
+            self.origin,
+            self.now,
+            listed,
+            self.health,
+            self.problems,
+            prefix="",
+            coverage=self.coverage,
+            titles=self.titles,
+        )
 
 
 def with_reports(
@@ -139,14 +148,16 @@ def _update(
     arguments = ("--state", str(state.folder), *config.arguments)
     moment = () if recorded else ("--now", f"{now:%Y-%m-%dT%H:%M:%SZ}")
     urls = urls_of(config, ((source.name, Path(source.path)) for source in result.sources))
-    origin = Origin(result.host, result.live, result.acting, result.paused, (*arguments, *moment), urls)
+    origin = Origin(result.host, result.live, result.acting, result.paused, arguments=(*arguments, *moment), urls=urls)
     contexts = _contexts(listed, load_decisions(state) if recorded else (), now, origin, result.titles)
     activities = {}
     with writer.guarded():
         activities = _update_incidents(writer, engine, contexts)
     health = find_health(engine, config, result.incidents)
     problems = (*result.errors, *(problem for source in result.sources for problem in source.problems))
-    snapshot = _Snapshot(origin, now, health, problems, result.coverage, dict(result.titles), activities)
+    snapshot = _Snapshot(
+        origin, now, health, problems, result.coverage, titles=dict(result.titles), activities=activities
+    )
     shown = [(_lasting(c.incident, now, brief=True), c.acknowledged, c.silenced) for c in contexts]
     # The strip's first cell moves with the clock alone.
     steady = replace(health, start=health.wakes_since)
@@ -170,7 +181,16 @@ def _contexts(
 ) -> list[ReportContext]:
     decisions_of = index_decisions(decisions)
     return [
-        ReportContext(i, now, origin, None, decisions_of(i), e.acknowledged, e.silenced, titles_in(i, titles))
+        ReportContext(
+            incident=i,
+            now=now,
+            origin=origin,
+            activity=None,
+            decisions=decisions_of(i),
+            acknowledged=e.acknowledged,
+            silenced=e.silenced,
+            titles=titles_in(i, titles),
+        )
         for e in listed
         for i in [e.incident]
     ]

@@ -11,7 +11,9 @@ from sweeper.demo.simulation.database import Journal
 
 def history(root: str, generation: str, time: str, team: str, agent: str = "", limit: str = "20") -> None:
     clock = Clock(datetime.fromisoformat(time))
-    store = open_store(Path(root), Generation[generation], team, clock, Ids(0), Journal.WAL)
+    store = open_store(
+        root=Path(root), generation=Generation[generation], team=team, clock=clock, ids=Ids(0), journal=Journal.WAL
+    )
     messages = [message for message in store.history(team) if agent in ("", message.sender, message.recipient)]
     for message in messages[-int(limit) :]:
         print(on_one_line(f"  ○ [{message.sent_at}] {message.sender} → {message.recipient}: {message.body}"))

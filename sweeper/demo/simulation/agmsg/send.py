@@ -17,7 +17,9 @@ def send(root: str, generation: str, time: str, team: str, sender: str, recipien
     if rest[:1] != ("--force",):
         _check_roster(Path(root), team, {"from": sender, "to": recipient})
     clock, ids = Clock(datetime.fromisoformat(time)), Ids(secrets.randbits(64))
-    store = open_store(Path(root), Generation[generation], team, clock, ids, Journal.WAL)
+    store = open_store(
+        root=Path(root), generation=Generation[generation], team=team, clock=clock, ids=ids, journal=Journal.WAL
+    )
     store.add(team, sender, recipient, body.rstrip("\n"))
     print(f"Sent to {recipient} in team {team}")
 

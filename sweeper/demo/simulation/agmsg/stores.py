@@ -147,7 +147,14 @@ class JsonlStore(Store):
     def unread(self, team: str, agent: str) -> list[Message]:
         read = {event["msg_id"] for event in self._events("message_read")}
         return [
-            Message(event["id"], team, event["from"], agent, event["body"], event["at"])
+            Message(
+                id=event["id"],
+                team=team,
+                sender=event["from"],
+                recipient=agent,
+                body=event["body"],
+                sent_at=event["at"],
+            )
             for event in self._events("message_sent")[int(self._cursors().get(f"{team}\t{agent}", 0)) :]
             if (event["team"], event["to"]) == (team, agent) and event["id"] not in read
         ]
@@ -163,7 +170,10 @@ class JsonlStore(Store):
 
     def history(self, team: str) -> list[Message]:
         sent = (event for event in self._events("message_sent") if event["team"] == team)
-        return [Message(e["id"], team, e["from"], e["to"], e["body"], e["at"]) for e in sent]
+        return [
+            Message(id=e["id"], team=team, sender=e["from"], recipient=e["to"], body=e["body"], sent_at=e["at"])
+            for e in sent
+        ]
 
     def _cursors(self) -> dict[str, str]:
         return dict(line.rsplit("\t", 1) for line in self._lines("read-cursors.tsv"))

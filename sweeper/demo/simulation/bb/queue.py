@@ -110,7 +110,9 @@ class Queue:
         self._added += 1
         columns = {"content": compact(parts), "sender_thread_id": sender, "sort_key": f"a{self._added:04}"}
         row_id = store.add(_TABLE, "qmsg", thread_id=thread.id, **columns, **asdict(execution))
-        self.rows.append(Row(store, thread, row_id, parts, sender if store.era > Era.MAY else None, execution))
+        self.rows.append(
+            Row(store, thread, row_id, parts, sender=sender if store.era > Era.MAY else None, execution=execution)
+        )
         return self.rows[-1]
 
     def send_together(self) -> Request:

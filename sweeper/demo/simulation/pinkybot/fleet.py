@@ -70,7 +70,7 @@ class Fleet(Install):
             row |= {"runtime": "claude_sdk" if cli is Cli.CLAUDE else "codex_cli", "transport": transport.value}
         self.store.agents.insert("agents", **row, enabled=enabled, created_at=now, updated_at=now)
         self.log.write(f"agents: registered {name}")
-        agent = Agent(self._daemon, self.broker, name, cli, transport, self._transcript(cwd, cli, transport))
+        agent = Agent(self._daemon, self.broker, name, cli, transport, transcript=self._transcript(cwd, cli, transport))
         agent.enabled = enabled
         agent.on_oriented, agent.on_idle = self.scheduler.notice_new_session, self.scheduler.notice_idle
         self.agents[name] = agent

@@ -31,7 +31,9 @@ class Scheduler:
         row = {"agent_name": agent.name, "name": name, "cron": cron, "prompt": prompt, "timezone": timezone}
         number = self._db.insert("agent_schedules", **row, one_shot=one_shot, created_at=self._daemon.clock.epoch())
         self._daemon.log.request("POST", f"/agents/{agent.name}/schedules")
-        return Schedule(number, agent.name, name, cron, prompt, timezone, one_shot)
+        return Schedule(
+            id=number, agent=agent.name, name=name, cron=cron, prompt=prompt, timezone=timezone, one_shot=one_shot
+        )
 
     def disable(self, schedule: Schedule) -> None:
         self._db.update("agent_schedules", {"id": schedule.id}, enabled=0)
