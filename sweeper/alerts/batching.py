@@ -12,7 +12,7 @@ from sweeper.store.outbox import Told
 def batch(
     notices: Sequence[Notice], told: Mapping[str, Told], shape: Shape, digest_over: int, host: str
 ) -> tuple[list[Message], dict[str, str]]:
-    """The messages, and the thread of each incident that they give one."""
+    """Returns the messages for these notices, and the thread of each incident that they give one."""
     if shape is Shape.STATE:
         return [_message(notices, host)] if notices else [], {}
     if shape is Shape.STREAM:

@@ -1,4 +1,4 @@
-"""How each channel stands, from its settings and from the ledger. Nothing here opens a connection."""
+"""Reports how each channel stands, from its settings and from the ledger. Nothing here opens a connection."""
 
 import os
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ _REJECTION_IS_NEWS = timedelta(hours=1)
 
 @dataclass(frozen=True)
 class ChannelStatus:
-    """The field names here are those of `sweeper alert status --json`."""
+    """The state of one channel. The field names here are those of `sweeper alert status --json`."""
 
     name: str
     kind: str

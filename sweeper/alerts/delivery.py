@@ -89,7 +89,10 @@ class Delivery:
         return now if own_short_pause and not self.lingers else health.retry_at
 
     def _deferred_until(self, health: Health) -> datetime | None:
-        """Under watch a burst comes one incident at a time. Once it shows as one, the rest are gathered."""
+        """Returns the time until which alerts are gathered for a digest.
+
+        Under watch a burst comes one incident at a time. Once it shows as one, the rest are gathered.
+        """
         last = health.last_sent_at
         if not (
             self.lingers and self.alert.digest_over and last and last <= self.around.clock() < last + _FLOOD_WINDOW
@@ -139,7 +142,10 @@ def _without_stale_failures(health: Health, now: datetime) -> Health:
 
 
 def _is_worth_waiting(channel: Channel, health: Health) -> bool:
-    """Whether to sit a pause out. The next sweep may be an hour away, but an outage must not hold up every one."""
+    """Tells whether to sit a pause out.
+
+    The next sweep may be an hour away, but an outage must not hold up every one.
+    """
     if health.condition is Condition.DEAD:
         return health.failures == 1
     return health.asked or health.failures <= len(channel.quick_retries)

@@ -29,7 +29,7 @@ _AFTER_FAULT = timedelta(minutes=1)
 
 
 class DeliveryWorker:
-    """One thread at a time may call its methods."""
+    """Delivers each channel's outbox in the background. One thread at a time may call its methods."""
 
     def __init__(
         self,
@@ -63,11 +63,11 @@ class DeliveryWorker:
                 self._threads[name].start()
 
     def problems(self) -> list[str]:
-        """Faults of its own since the last call. A channel's failures are in the ledger, for a sweep to report."""
+        """Returns its own faults since the last call. A channel's are in the ledger, for a sweep to report."""
         return [self._faults.pop(0) for _ in range(len(self._faults))]
 
     def close(self, patience: float = 2.0) -> None:
-        """What is still on its way after that stays in the outbox."""
+        """Stops, waiting at most `patience`. What is still on its way then stays in the outbox."""
         deadline = time.monotonic() + patience
         for thread in self._threads.values():
             thread.join(max(deadline - time.monotonic(), 0))
@@ -109,7 +109,10 @@ class DeliveryWorker:
 
 
 def deliver_now(config: Config, around: Surroundings, patience: float = _LONGEST_ROUND) -> list[str]:
-    """One round of every channel, for a command that is about to end. Returns the faults that are not a channel's."""
+    """Runs one round of every channel, for a command that is about to end.
+
+    Returns the faults that are not a channel's.
+    """
     worker = DeliveryWorker(around.clock, around.environment, around.sleep, lingers=False)
     worker.poke(config, swept=True)
     worker.close(patience)

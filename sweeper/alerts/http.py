@@ -29,7 +29,7 @@ class DeliveryError(Exception):
 
 
 class BusyError(DeliveryError):
-    """Try the same again later: after `wait`, if the service named one. With `doubles`, twice as long each time."""
+    """The service asks for a later try: after `wait`, if it named one. With `doubles`, twice as long each time."""
 
     def __init__(self, text: str, wait: timedelta | None = None, doubles: bool = False) -> None:
         super().__init__(text)
@@ -37,11 +37,11 @@ class BusyError(DeliveryError):
 
 
 class RejectedError(DeliveryError):
-    """It will never take this message, but may take others."""
+    """The service will never take this message, but may take others."""
 
 
 class DeadError(DeliveryError):
-    """It will take nothing until a person mends the address or the key."""
+    """The service will take nothing until a person mends the address or the key."""
 
     def __init__(self, text: str, for_good: bool = False) -> None:
         super().__init__(text)
@@ -64,7 +64,7 @@ class Answer:
         return self.text.lstrip().startswith("<") and bool(_SIGN_IN.search(self.text))
 
     def json(self, *path: str) -> Any:
-        """The value at that path, or None: an answer may come from a proxy, and be anything."""
+        """Returns the value at that path, or None: an answer may come from a proxy, and be anything."""
         try:
             value = json.loads(self.text)
             for key in path:
@@ -105,7 +105,10 @@ class Http:
     def request(
         self, method: str, url: str, body: bytes | None, headers: Mapping[str, str], redirects: int = 0
     ) -> Answer:
-        """An answer whose body did not end counts, since its status has said what became of the message."""
+        """Makes one call.
+
+        An answer whose body did not end counts, since its status has said what became of the message.
+        """
         import httpx  # most sweeps send nothing
 
         sent, outside = {"user-agent": f"sweeper/{own_version()}", **headers}, not _is_local(self._host)
@@ -131,7 +134,7 @@ class Http:
 
 
 def _is_local(host: str) -> bool:
-    """A proxy from the environment is for the outside world."""
+    """Tells whether a host is local. A proxy from the environment is for the outside world."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

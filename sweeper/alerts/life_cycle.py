@@ -50,7 +50,10 @@ class AlertFacts:
         return only_loss and not self.paused and (self.promised or under_way)
 
     def has_passed(self, span: timedelta, since: datetime) -> bool:
-        """A time far in the future counts too: it was noted by a wrong clock, and must hold nothing up."""
+        """Tells whether `span` has gone by.
+
+        A time far in the future counts too: it was noted by a wrong clock, and must hold nothing up.
+        """
         return abs(self.now - since) >= span * _SLACK
 
     @property
@@ -63,7 +66,10 @@ class AlertFacts:
 
 
 def mends_itself(incident: Incident) -> bool:
-    """The wait is for the fleet or a sender. One for a good moment to re-send is different: that work is lost."""
+    """Tells whether it waits for the fleet or a sender.
+
+    A wait for a good moment to re-send differs: that work is lost.
+    """
     return incident.remedy.action is Action.WAIT and not _is_owed(incident) and not incident.actions
 
 
@@ -72,7 +78,7 @@ def _is_owed(incident: Incident) -> bool:
 
 
 def advance(facts: AlertFacts) -> tuple[Event | None, Told | None]:
-    """The news, if there is any, and what the channel knows after it."""
+    """Returns the news, if there is any, and what the channel knows after it."""
     told, now, gravity = facts.told, facts.now, Gravity.of(facts.incident)
     if told and told.closed_at:
         repeats = facts.shape is Shape.STATE and told.is_ending_fresh and facts.incident.status is not Status.OPEN

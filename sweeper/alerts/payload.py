@@ -1,4 +1,4 @@
-"""A message as JSON, for a webhook and its template. The field names here are a contract."""
+"""Renders a message as JSON, for a webhook and its template. The field names here are a contract."""
 
 import json
 import uuid
@@ -20,7 +20,10 @@ _BRIEF = ("event", "id", "rule", "severity", "certainty", "status", "agent", "ti
 
 
 def payload_of(message: Message, *, every_field: bool = False) -> dict[str, Any]:
-    """With `every_field`, a large digest lists fewer incidents instead of less of each: a template may name any."""
+    """Builds a message's JSON.
+
+    With `every_field`, a large digest lists fewer incidents instead of less of each: a template may name any.
+    """
     wording, latest = word(message), message.latest
     kind = "test" if message.test else "digest" if message.is_digest else f"incident.{latest[0].event}"
     data = {
@@ -64,7 +67,7 @@ def _size(value: object) -> int:
 
 
 def sample_message(host: str, now: datetime) -> Message:
-    """What `sweeper alert test` sends."""
+    """Makes the message that `sweeper alert test` sends."""
     key = uuid.uuid4().hex
     incident = Incident(
         id=f"test-{key[:8]}",

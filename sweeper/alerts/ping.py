@@ -1,4 +1,4 @@
-"""A Healthchecks-style ping. It says that a sweep completed, not that the sweep found nothing."""
+"""Sends a Healthchecks-style ping. It says that a sweep completed, not that the sweep found nothing."""
 
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
@@ -34,7 +34,7 @@ def note_sweep(state: State, result: SweepResult, now: datetime) -> None:
 
 
 def ping_due(state: State, now: datetime) -> datetime | None:
-    """None if the last sweep has had its ping: only a sweep is a sign of life."""
+    """Returns when the next ping is due, or None if the last sweep has had its own: only a sweep is a sign of life."""
     sweep, last = load_ping(state, "sweep"), load_ping(state, "ping")
     if not sweep:
         return None
@@ -42,7 +42,7 @@ def ping_due(state: State, now: datetime) -> datetime | None:
 
 
 def ping(state: State, monitoring: MonitoringConfig, around: Surroundings) -> None:
-    """A failed one is not kept for later, since it would then vouch for a sweep that is long past."""
+    """Sends the ping. A failed one is not kept for later, since it would then vouch for a sweep that is long past."""
     if not (sweep := load_ping(state, "sweep")):
         return
     try:

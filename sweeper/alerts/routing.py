@@ -1,4 +1,4 @@
-"""Which incidents a channel wants."""
+"""Decides which incidents a channel wants."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from sweeper.detect.rules import load_rules
 
 
 def wants(alert: AlertConfig, incident: Incident) -> bool:
-    """An incident with several agents goes wherever one of them would."""
+    """Tells whether a channel takes an incident. An incident with several agents goes wherever one of them would."""
     if incident.severity.rank < Severity(alert.min_severity).rank:
         return False
     if not _passes(incident.rule, alert.rules, alert.except_rules):
@@ -26,7 +26,7 @@ def _passes(name: str, only: tuple[str, ...], never: tuple[str, ...]) -> bool:
 
 
 def check_rule_patterns(config: Config, patterns: Sequence[str], where: str) -> None:
-    """A misspelt rule would route nothing, and in silence."""
+    """Refuses a pattern that matches no rule. A misspelt rule would route nothing, and in silence."""
     if not patterns:
         return
     book = load_rules(config.rules_path)

@@ -70,7 +70,7 @@ def alert_of_hang(config: Config, around: Surroundings | None = None) -> None:
 
 
 def at_a_terminal() -> bool:
-    """A person may pipe or redirect the output, but seldom all three streams."""
+    """Tells whether a person is watching. A person may pipe or redirect the output, but seldom all three streams."""
     return any(map(os.isatty, range(3)))
 
 
@@ -118,7 +118,10 @@ def _make_private(folder: Path) -> None:
 
 
 def _failing(known: Incident | None, cause: str, now: datetime, may_pass: bool) -> Incident:
-    """While the failure may yet pass, its remedy is to wait, of which no channel hears."""
+    """Makes the incident for failing sweeps.
+
+    While the failure may yet pass, its remedy is to wait, of which no channel hears.
+    """
     incident = known or _new_incident(now)
     waits = may_pass and incident.remedy.action is Action.WAIT and abs(now - incident.since) < _PASSES_WITHIN
     return replace(incident, last_at=now, remedy=Remedy(Action.WAIT if waits else Action.NOTIFY, f"{cause}."))

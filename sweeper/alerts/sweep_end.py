@@ -1,4 +1,4 @@
-"""All that a sweep does about alerts and monitoring."""
+"""Raises a sweep's alerts, and tells its monitors."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -54,7 +54,10 @@ def raise_alerts(
     *,
     deliver: bool = True,
 ) -> list[str]:
-    """The alerts alone, which a sweep that waits can raise as it goes. Returns the faults that are not a channel's."""
+    """Raises the alerts alone, which a sweep that waits can do as it goes.
+
+    Returns the faults that are not a channel's.
+    """
     if not (result.live and config.alert):
         return []
     try:

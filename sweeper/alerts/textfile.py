@@ -1,4 +1,4 @@
-"""Metrics for node_exporter's textfile collector. Their names and labels are a contract."""
+"""Writes metrics for node_exporter's textfile collector. Their names and labels are a contract."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -28,7 +28,7 @@ METRICS = {
 
 
 def write_textfile(path: Path, host: str, result: SweepResult, channels: list[ChannelStatus], now: datetime) -> None:
-    """The collector sees the old file or the new, never half. It often runs as another user."""
+    """Writes the metrics. The collector sees the old file or the new, never half. It often runs as another user."""
     lines = []
     for (name, about), samples in zip(METRICS.items(), _samples(result, channels, now), strict=True):
         lines += [f"# HELP {name} {about}", f"# TYPE {name} gauge"]
@@ -37,7 +37,7 @@ def write_textfile(path: Path, host: str, result: SweepResult, channels: list[Ch
 
 
 def _samples(result: SweepResult, channels: list[ChannelStatus], now: datetime) -> Iterator[Iterable[Sample]]:
-    """In the order of METRICS."""
+    """Yields the samples of each metric, in the order of METRICS."""
 
     def age(moment: datetime | None) -> float:
         return round(max((now - moment).total_seconds(), 0), 3) if moment else 0

@@ -1,4 +1,4 @@
-"""What a person does with incidents: finds, acknowledges, resolves and silences them. None of it waits for a sweep."""
+"""Finds, acknowledges, resolves and silences incidents for a person. None of it waits for a sweep."""
 
 import getpass
 import secrets
@@ -27,7 +27,7 @@ _PATIENCE = 5.0  # seconds; a person is waiting, and the outbox keeps whatever t
 
 
 def find_incidents(state: State, ids: Sequence[str]) -> list[Tracked]:
-    """By id, or by the start of one. One bad id fails them all, before anything is changed."""
+    """Finds incidents by id, or by the start of one. One bad id fails them all, before anything is changed."""
     known, found = {tracked.incident.id: tracked for tracked in current_incidents(state)}, {}
     for given in ids:
         missing = f"{state.folder}: holds no incident {given!r}; sweeper incidents lists their ids"
@@ -82,5 +82,5 @@ def _who(by: str | None) -> str:
 
 
 def _remark(text: str) -> str:
-    """It will be stored, and sent to the channels."""
+    """Masks a person's remark, which will be stored and sent to the channels."""
     return Masker().text(one_line(text)) if text else ""

@@ -1,4 +1,4 @@
-"""What a person does with channels: tests them, and makes them try again."""
+"""Tests channels for a person, and makes them try again."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +22,7 @@ from sweeper.store.state import State, edit_state
 
 
 def choose_channels(config: Config, names: Sequence[str]) -> dict[str, AlertConfig]:
-    """All of them, if none is named."""
+    """Returns the named channels, or all if none is named."""
     alerts = named_alerts(config.alert)
     if not alerts:
         raise UsageError("the config has no [[alert]]; add one, or give the file that has with --config")

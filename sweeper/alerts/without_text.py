@@ -1,4 +1,4 @@
-"""What goes to a channel with `include_text = false`.
+"""Takes the fleet's text out of what goes to a channel with `include_text = false`.
 
 A title, a note or a reason may quote a dialog, an error or a log line. So no sentence that a rule or the policy put
 together is kept: only names, ids, paths, times, states, and the fixed words of the rule's own file.
@@ -25,6 +25,6 @@ def without_text(incident: Incident) -> Incident:
 
 
 def message_without_text(message: Message) -> Message:
-    """For one that was queued before the setting was changed, or by an earlier release."""
+    """Takes the text out of a message that was queued before the setting was changed, or by an earlier release."""
     notices = (replace(n, incident=without_text(n.incident), titles={}) if n.in_ledger else n for n in message.notices)
     return replace(message, notices=tuple(notices))

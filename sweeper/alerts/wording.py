@@ -21,7 +21,10 @@ _CUT = "… (cut)"
 
 @dataclass(frozen=True)
 class Wording:
-    """Plain text. All but the lead may hold the fleet's words, so a channel must keep them from acting as markup."""
+    """A message in plain text.
+
+    All but the lead may hold the fleet's words, so a channel must keep them from acting as markup.
+    """
 
     lead: str  # "Critical"
     subject: str  # the rule, the agent and the host
@@ -33,7 +36,7 @@ class Wording:
         return f"{self.lead}: {self.subject}"
 
     def text(self, fits: Callable[[str], bool] = lambda _: True) -> str:
-        """The body is cut, if it must be; the footer never is."""
+        """Joins the body and the footer. The body is cut, if it must be; the footer never is."""
         return f"{cut(self.body, lambda body: fits(f'{body}{chr(10) * 2}{self.footer}'))}\n\n{self.footer}"
 
 
@@ -52,7 +55,7 @@ def word(message: Message) -> Wording:
 
 
 def cut(text: str, fits: Callable[[str], bool]) -> str:
-    """The longest start of the text that fits. `fits` does the escaping, so no cut falls inside an escape."""
+    """Returns the longest start of the text that fits. `fits` does the escaping, so no cut falls inside an escape."""
     if fits(text):
         return text
     low, high = 0, len(text)
@@ -63,13 +66,13 @@ def cut(text: str, fits: Callable[[str], bool]) -> str:
 
 
 def clip(text: str, length: int) -> str:
-    """One line of at most that length."""
+    """Cuts text to one line of at most that length."""
     line = one_line(text[: length * 4])
     return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
 
 
 def utf16_length(text: str) -> int:
-    """What JavaScript, and so most chat services, call length."""
+    """Counts UTF-16 units, which is what JavaScript, and so most chat services, call length."""
     return len(text.encode("utf-16-le")) // 2
 
 

@@ -1,1 +1,1 @@
-"""For people who write rules and parsers: runs the tests beside a rule, and checks a parser."""
+"""Runs the tests beside a rule, and checks a parser, for the people who write them."""

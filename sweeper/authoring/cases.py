@@ -74,7 +74,7 @@ class RuleCase:
 
 @functools.cache
 def fact_columns() -> Mapping[str, Mapping[str, str]]:
-    """Each table of `facts`, with the type of each of its columns."""
+    """Lists each table of `facts`, with the type of each of its columns."""
     tables: dict[str, dict[str, str]] = {}
     with closing(Engine(DEFAULT_NOW, live=False)) as engine:
         for row in engine.rows("FROM duckdb_columns() WHERE schema_name = 'facts' ORDER BY column_index"):

@@ -1,4 +1,4 @@
-"""Holds the incidents that a case gave against those that it expects."""
+"""Compares the incidents that a case gave with those that it expects."""
 
 import json
 import re
@@ -13,14 +13,17 @@ G = TypeVar("G")
 
 
 def differences(expect: Sequence[Expected], incidents: Sequence[Incident]) -> list[str]:
-    """Each is in the form that `expect` takes, so that a right answer can be pasted in."""
+    """Lists how the incidents differ from those expected.
+
+    Each is in the form that `expect` takes, so that a right answer can be pasted in.
+    """
     missing, surplus = _unpaired(expect, incidents, _fits)
     lines = [f"expected {_written(one)}" for one in missing]
     return lines + [f"but got  {_written(_as_expected(incident, missing))}" for incident in surplus]
 
 
 def _unpaired(wanted: Sequence[W], got: Sequence[G], fits: Callable[[W, G], bool]) -> tuple[list[W], list[G]]:
-    """A largest matching: a wide pattern gives up its partner to a narrow one that has no other."""
+    """Returns what a largest matching leaves over. A wide pattern yields to a narrow one with no other partner."""
     partner: dict[int, int] = {}
 
     def place(want: int, tried: set[int]) -> bool:

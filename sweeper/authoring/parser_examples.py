@@ -58,7 +58,10 @@ def _misread(trial: Trial, name: str, log: LogSpec) -> Iterator[str]:
 
 
 def _unusable(trial: Trial, name: str, envelope: EnvelopeSpec) -> Iterator[str]:
-    """The model runs these with DuckDB's regular expressions, which lack some of Python's."""
+    """Yields the faults of an envelope's patterns.
+
+    The model runs these with DuckDB's regular expressions, which lack some of Python's.
+    """
     sql = "SELECT regexp_matches($1, $2) AS found, regexp_matches('', $3)"
     try:
         if not trial.engine.rows(sql, envelope.example, envelope.header, envelope.tool or "")[0]["found"]:

@@ -45,7 +45,10 @@ class RuleInForce:
 
 
 def describe_rules(book: RuleBook, config: Config) -> list[RuleInForce]:
-    """Each rule's SQL is run over an empty model, which finds every fault that does not depend on the rows."""
+    """Describes each rule.
+
+    Each rule's SQL is run over an empty model, which finds every fault that does not depend on the rows.
+    """
     with closing(Engine(DEFAULT_NOW, live=True)) as engine:
         link(engine, (), config.recovery.sender, thresholds(config, book))
         problems = run_rules(engine, book, config).failed

@@ -20,7 +20,7 @@ class Suite:
 
 
 def run_suite(book: RuleBook, config: Config, only: Collection[str] = (), *, alone: bool = False) -> Suite:
-    """The cases use each rule's defaults and their own settings, never the config's."""
+    """Runs the rules' tests. The cases use each rule's defaults and their own settings, never the config's."""
     rules = [rule for rule in describe_rules(book, config) if not only or rule.id in only]
     results = [CaseResult(r.id, "the rule does not run", r.file, None, (r.problem,)) for r in rules if r.problem]
     broken = {result.rule for result in results}

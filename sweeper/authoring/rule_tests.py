@@ -48,7 +48,10 @@ class _Staged:
 
     @property
     def group(self) -> str:
-        """Rows with no source, and agents known only by their directory, would reach into other cases."""
+        """Names the cases that may share a model with this one.
+
+        Rows with no source, and agents known only by their directory, would reach into other cases.
+        """
         case = self.case
         shared = any("source" not in row or row.get("working_dir") for rows in self.facts.values() for row in rows)
         return repr((case.now, case.live, case.config, shared and self.sources))

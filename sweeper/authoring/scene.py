@@ -48,7 +48,10 @@ _USUAL: dict[str, Row] = {
 
 
 class Scene:
-    """`facts` holds the case's rows by table. Each is in the source named, or in one whose name begins with it."""
+    """The facts of one case.
+
+    `facts` holds the case's rows by table. Each is in the source named, or in one whose name begins with it.
+    """
 
     def __init__(self, case: RuleCase, source: str) -> None:
         self._case, self._source = case, source
@@ -175,7 +178,10 @@ class Scene:
 
 
 def _one_of(name: str, value: Any, known: tuple[str, ...]) -> Any:
-    """A mistyped word would make a look-alike pass for the wrong reason."""
+    """Refuses a value that is not among those known.
+
+    A mistyped word would make a look-alike pass for the wrong reason.
+    """
     if value not in known:
         raise ValueError(f"a turn's {name} is {value!r}; {suggest(str(value), known)}")
     return value

@@ -87,7 +87,7 @@ def _with_holes(text: pl.Expr, agents: Collection[str]) -> pl.Expr:
 
 
 def _gist(spec: LogSpec | RecordsSpec, line: bytes) -> str:
-    """A record's shape is the values that `keep` tests."""
+    """Returns the part of a line that gives its shape. A record's shape is the values that `keep` tests."""
     if isinstance(spec, LogSpec):
         return line[:_MASKED_BYTES].decode(errors="replace")
     try:

@@ -21,7 +21,7 @@ _KINDS: dict[str, tuple[tuple[type, ...], str]] = {
 
 
 def own_time(table: str) -> str | None:
-    """The column that `at` stands for."""
+    """Names the column that `at` stands for."""
     times = (column for column, kind in fact_columns()[table].items() if kind == _TIME)
     return None if table in _UNTIMED else next(times, None)
 
@@ -46,7 +46,7 @@ def whole_row(table: str, written: Row, now: datetime, parent_time: datetime | N
 
 
 def with_citations(table: str, row: Row, file: str, number: int) -> Row:
-    """Rules count on each row being able to point at its evidence."""
+    """Gives a row its citations. Rules count on each row being able to point at its evidence."""
     place = {"source": file, "time": row.get(own_time(table) or ""), "earliest": None, "latest": None, "excerpt": ""}
     cited = (name for name in fact_columns()[table] if name.endswith("evidence"))
     return {name: place | {"locator": f"{table} {number} {name}"} for name in cited} | row

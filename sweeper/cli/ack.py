@@ -1,4 +1,4 @@
-"""sweeper ack"""
+"""Defines `sweeper ack`."""
 
 from collections.abc import Collection
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""sweeper actions"""
+"""Defines `sweeper actions`."""
 
 from typing import Annotated
 

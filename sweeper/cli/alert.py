@@ -1,4 +1,4 @@
-"""sweeper alert test, status and flush"""
+"""Defines `sweeper alert test`, `status` and `flush`."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack

@@ -1,4 +1,4 @@
-"""sweeper contain"""
+"""Defines `sweeper contain`."""
 
 from typing import TYPE_CHECKING, Annotated
 

@@ -1,4 +1,4 @@
-"""sweeper demo"""
+"""Defines `sweeper demo`."""
 
 import tempfile
 from pathlib import Path

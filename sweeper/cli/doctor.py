@@ -1,4 +1,4 @@
-"""sweeper doctor"""
+"""Defines `sweeper doctor`."""
 
 import os
 from typing import Annotated

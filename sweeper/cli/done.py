@@ -1,4 +1,4 @@
-"""sweeper done"""
+"""Defines `sweeper done`."""
 
 from typing import Annotated
 
@@ -38,7 +38,10 @@ def done(
 
 
 def share_closing(state: State) -> None:
-    """The work is closed in this state whether or not the others can be told."""
+    """Tells the other states that work was closed.
+
+    The work is closed in this state whether or not the others can be told.
+    """
     try:
         share(state)
     except RecordError as error:

@@ -1,4 +1,4 @@
-"""sweeper incidents"""
+"""Defines `sweeper incidents`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""sweeper init"""
+"""Defines `sweeper init`."""
 
 import os
 import sys

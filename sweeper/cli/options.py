@@ -46,7 +46,10 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.
 
 
 def expand(path: Path) -> Path:
-    """No shell expands the `~` in `--state=~/x`. An unknown `~user` is left alone, to be reported as missing."""
+    """Expands `~`.
+
+    No shell expands the `~` in `--state=~/x`. An unknown `~user` is left alone, to be reported as missing.
+    """
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -58,7 +61,7 @@ def parse_flag(flag: str, text: str, parse: Callable[[str], T]) -> T:
 
 
 def find_config(config_file: Path | None) -> Path | None:
-    """The file that was named, or else the default one if it is there."""
+    """Returns the file that was named, or else the default one if it is there."""
     if config_file is None:
         return default_config_path() if default_config_path().exists() else None
     return expand(config_file)
@@ -80,7 +83,10 @@ def configure(config_file: Path | None, state: Path | None, *, use_default: bool
 
 
 def configure_as_swept(config_file: Path | None, state: Path | None) -> Config:
-    """With no config to list the sources, they are the folders that live sweeps into the state were given."""
+    """Loads the config for a state.
+
+    With no config to list the sources, they are the folders that live sweeps into the state were given.
+    """
     config = configure(config_file, state)
     if config.source or is_unswept(config.state_path):
         return config
@@ -114,14 +120,14 @@ def configure_sources(
             "there is nothing to sweep; give folders, as in `sweeper sweep ~/PinkyBot ~/.claude`, "
             "or run `sweeper init` to list them in a config"
         )
-    # Folders swept by hand are judged without the config's thresholds and rules, so they must not close its incidents.
+    # Folders named by hand are swept without the config's thresholds and rules, so they must not close its incidents.
     if (copy or (by_hand and find_config(None))) and not config.state:
         return replace(config, state=_state_apart(config))
     return config
 
 
 def _state_apart(config: Config) -> str:
-    """One for each set of folders, beside the live fleet's."""
+    """Names a state for this set of folders, beside the live fleet's."""
     folders = "\0".join(sorted(source.path for source in config.source))
     return str(default_state_path() / "copies" / hashlib.sha256(os.fsencode(folders)).hexdigest()[:12])
 
@@ -136,7 +142,7 @@ def naming(config_file: Path | None) -> Iterator[None]:
 
 
 def configure_each(config_file: Path | None, states: Sequence[Path] | None) -> list[Config]:
-    """A config for each state, whose `host` is the one that swept it. No two have the same."""
+    """Makes a config for each state, whose `host` is the one that swept it. No two have the same."""
     config = configure(config_file, None)
     folders = {os.path.realpath(folder): folder for folder in map(expand, states or [config.state_path])}
     configs: dict[str, Config] = {}

@@ -1,4 +1,4 @@
-"""sweeper owed"""
+"""Defines `sweeper owed`."""
 
 import sys
 from pathlib import Path

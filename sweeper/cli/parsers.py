@@ -1,4 +1,4 @@
-"""sweeper parsers"""
+"""Defines `sweeper parsers`."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""sweeper pause"""
+"""Defines `sweeper pause`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""sweeper query"""
+"""Defines `sweeper query`."""
 
 import re
 import shutil
@@ -116,7 +116,7 @@ def _is_folder(text: str) -> bool:
 
 
 def read_sql(sql: str | None, file: Path | None, grep: str | None) -> tuple[str, str]:
-    """The SQL, and what to call it."""
+    """Returns the SQL, and what to call it."""
     if file and str(file) != "-":
         return read_text(expand(file)), str(file)
     if sql is None and grep and not file:

@@ -1,4 +1,4 @@
-"""sweeper register"""
+"""Defines `sweeper register`."""
 
 import os
 from pathlib import Path

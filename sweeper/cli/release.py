@@ -1,4 +1,4 @@
-"""sweeper release"""
+"""Defines `sweeper release`."""
 
 from typing import Annotated
 

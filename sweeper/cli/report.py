@@ -1,4 +1,4 @@
-"""sweeper report"""
+"""Defines `sweeper report`."""
 
 import sys
 from datetime import UTC

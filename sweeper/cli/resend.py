@@ -1,4 +1,4 @@
-"""sweeper resend"""
+"""Defines `sweeper resend`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""sweeper resolve"""
+"""Defines `sweeper resolve`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""sweeper resume"""
+"""Defines `sweeper resume`."""
 
 from sweeper.cli.options import ConfigOption, StateOption, configure
 from sweeper.core.times import system_clock

@@ -1,4 +1,4 @@
-"""sweeper rules"""
+"""Defines `sweeper rules`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

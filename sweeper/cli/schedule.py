@@ -1,4 +1,4 @@
-"""sweeper schedule"""
+"""Defines `sweeper schedule`."""
 
 import os
 import sys

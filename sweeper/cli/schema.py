@@ -1,4 +1,4 @@
-"""sweeper schema"""
+"""Defines `sweeper schema`."""
 
 from dataclasses import replace
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The options by which a command that only looks is told what to look at."""
+"""Defines the options that tell a read-only command what to read."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -65,13 +65,13 @@ def read_time(flag: str, text: str | None, zone: tzinfo, now: datetime | None = 
 
 
 def check_period(since: str | None, until: str | None, zone: tzinfo) -> None:
-    """A typing slip must not cost a long read."""
+    """Checks `--since` and `--until` early. A typing slip must not cost a long read."""
     read_time("--since", since, zone)
     read_time("--until", until, zone)
 
 
 def read_period(since: str | None, until: str | None, zone: tzinfo, now: datetime) -> Period:
-    """`now` is the model's, so that `2h` in a copy is its last two hours."""
+    """Parses `--since` and `--until`. `now` is the model's, so that `2h` in a copy is its last two hours."""
     start, end = read_time("--since", since, zone, now), read_time("--until", until, zone, now)
     if start and end and start > end:
         raise UsageError(f"--since {since} is later than --until {until}; swap them")
@@ -111,7 +111,7 @@ def choose_scope(
 def same_scope(
     paths: Sequence[Path] | None, config_file: Path | None, states: Sequence[Path] | None, as_of: datetime | None
 ) -> tuple[str, ...]:
-    """The arguments that a suggested command needs, to look at what this one did."""
+    """Returns the arguments that a suggested command needs, to look at what this one did."""
     words = [str(path) for path in paths or ()]
     words += [word for state in states or () for word in ("--state", str(state))]
     words += ["--config", str(config_file)] if config_file else []

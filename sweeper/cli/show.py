@@ -1,4 +1,4 @@
-"""sweeper show"""
+"""Defines `sweeper show`."""
 
 from typing import Annotated
 

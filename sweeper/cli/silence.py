@@ -1,4 +1,4 @@
-"""sweeper silence"""
+"""Defines `sweeper silence`."""
 
 from datetime import timedelta
 from typing import Annotated

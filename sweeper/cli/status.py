@@ -1,4 +1,4 @@
-"""sweeper status"""
+"""Defines `sweeper status`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""sweeper sweep"""
+"""Defines `sweeper sweep`."""
 
 from functools import partial
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""sweeper timeline"""
+"""Defines `sweeper timeline`."""
 
 from typing import Annotated
 

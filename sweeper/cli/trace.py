@@ -1,4 +1,4 @@
-"""sweeper trace"""
+"""Defines `sweeper trace`."""
 
 from typing import TYPE_CHECKING, Annotated
 

@@ -1,4 +1,4 @@
-"""sweeper watch"""
+"""Defines `sweeper watch`."""
 
 from rich.console import Console
 

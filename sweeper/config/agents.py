@@ -23,5 +23,5 @@ def tables_of(tables: Mapping[str, T], agent_id: str, agent: str) -> list[T]:
 
 
 def directory_name(agent_id: str, agent: str) -> str:
-    """The name that an agent has in common with those that share its directory."""
+    """Returns the name that an agent has in common with those that share its directory."""
     return agent.removesuffix(f"-{agent_id[-6:]}") if agent_id.startswith("dir:") and "#" in agent_id else agent

@@ -126,7 +126,10 @@ class MonitoringConfig(Table, kw_only=True, frozen=True):
 
 
 def named_alerts(alerts: Sequence[AlertConfig]) -> dict[str, AlertConfig]:
-    """By the name that the outbox knows each by. With none it is the kind: `slack`, then `slack-2`."""
+    """Returns the channels by the name that the outbox knows each by.
+
+    With none it is the kind: `slack`, then `slack-2`.
+    """
     named: dict[str, AlertConfig] = {}
     seen: Counter[str] = Counter()
     for alert in alerts:
@@ -139,7 +142,10 @@ def named_alerts(alerts: Sequence[AlertConfig]) -> dict[str, AlertConfig]:
 
 
 def check_reports_url(url: str | None) -> None:
-    """It goes into every alert, inside each service's markup, so it may hold neither a password nor any markup."""
+    """Checks `reports_url`.
+
+    It goes into every alert, inside each service's markup, so it may hold neither a password nor any markup.
+    """
     if url is not None and not (is_address(url) and re.fullmatch(r"[\w.~:/%\[\]-]{1,200}", url, re.ASCII)):
         raise ValueError(
             "reports_url is not the plain address of a folder; write it like https://example.org/reports, "

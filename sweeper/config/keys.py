@@ -41,7 +41,7 @@ def _bare_key(text: str) -> str:
 
 
 def known_keys(config: Config, environment: Mapping[str, str]) -> list[str]:
-    """Every secret that can be read, for masking. One that cannot is reported when a send needs it."""
+    """Lists every secret that can be read, for masking. One that cannot is reported when a send needs it."""
     keys = []
     for source in config.source:
         with suppress(UsageError):
@@ -50,7 +50,10 @@ def known_keys(config: Config, environment: Mapping[str, str]) -> list[str]:
 
 
 def _alert_secrets(config: Config, environment: Mapping[str, str]) -> Iterator[str]:
-    """An agent that was asked to set sweeper up has them in its transcript."""
+    """Yields the secrets of the channels and the ping.
+
+    An agent that was asked to set sweeper up has them in its transcript.
+    """
     ping = config.monitoring
     addresses = [(ping.ping_url, ping.ping_url_env, ping.ping_url_file)]
     for alert in config.alert:
@@ -65,7 +68,7 @@ def _alert_secrets(config: Config, environment: Mapping[str, str]) -> Iterator[s
 
 
 def secrets_from_environment(config: Config) -> list[str]:
-    """The keys in use, such as key_env, that name a variable. A scheduler does not pass those on."""
+    """Lists the keys in use, such as key_env, that name a variable. A scheduler does not pass those on."""
     return sorted({key for key, _ in _settings(config) if key.endswith("_env")})
 
 

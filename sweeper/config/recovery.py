@@ -30,7 +30,7 @@ class AgentRecovery(Table, kw_only=True, frozen=True):
             raise ValueError("routes names one route twice; name each once")
 
     def over(self, shared: "AgentRecovery") -> "AgentRecovery":
-        """These settings, with `shared` filling in the ones that are not set."""
+        """Returns these settings, with `shared` filling in the ones that are not set."""
         own = {key: value for key in AgentRecovery.__struct_fields__ if (value := getattr(self, key)) is not None}
         return replace(AgentRecovery(**{key: getattr(shared, key) for key in AgentRecovery.__struct_fields__}), **own)
 

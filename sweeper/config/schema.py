@@ -21,7 +21,7 @@ def default_state_path() -> Path:
 
 
 def _machine_name() -> str:
-    """Without its domain, which changes as a laptop moves between networks."""
+    """Returns this machine's name without its domain, which changes as a laptop moves between networks."""
     return machine_name().partition(".")[0] or "localhost"
 
 
@@ -87,7 +87,7 @@ class Config(Table, kw_only=True, frozen=True):
 
     @property
     def arguments(self) -> tuple[str, ...]:
-        """Those that give another command the same config."""
+        """The arguments that give another command the same config."""
         return ()
 
 

@@ -13,14 +13,17 @@ _FILE_NAME = re.compile(r"[^:]*\.[a-z]{2,7}")  # no address or key has this shap
 
 
 def read_secret_file(setting: str, file: Path) -> str:
-    """People paste the secret itself in place of its file, so a name that leads nowhere and may be one is left out."""
+    """Reads a secret from its file.
+
+    People paste the secret itself in place of its file, so a name that leads nowhere and may be one is left out.
+    """
     if not os.path.lexists(file) and not _FILE_NAME.fullmatch(str(file)):
         raise UsageError(f"the file that {setting} names cannot be found; put the secret in a file, and give its path")
     return read_text(file)
 
 
 def read_secret(key: str, variable: str | None, file: Path | None, environment: Mapping[str, str]) -> str:
-    """Empty if neither `<key>_env` nor `<key>_file` is set."""
+    """Reads a secret from `<key>_env` or `<key>_file`. It is empty if neither is set."""
     if file and not (value := read_secret_file(f"{key}_file", file).strip()):
         raise UsageError(f"{file}: is empty; put the {key} in it")
     if file:

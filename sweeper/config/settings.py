@@ -7,7 +7,7 @@ from sweeper.core.facts import AgentFacts
 
 
 def settings_for(config: Config, agent: AgentFacts) -> AgentRecovery:
-    """The agent's own settings, laid over the shared ones."""
+    """Returns the agent's own settings, laid over the shared ones."""
     settings = AgentRecovery().over(config.recovery)
     for table in reversed(tables_of(config.agents, agent.agent_id, agent.agent)):
         settings = table.over(settings)

@@ -59,7 +59,7 @@ def call(
 
 
 def same_server(url: str, target: str) -> str | None:
-    """The address that `target` names from `url`, if a key meant for `url` may go there too."""
+    """Returns the address that `target` names from `url`, if a key meant for `url` may go there too."""
     joined = urljoin(url, target)
     return joined if urlsplit(joined)[:2] == urlsplit(url)[:2] else None
 

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Cli(StrEnum):
-    """The values are the kinds of their transcripts' sources."""
+    """A CLI that runs agents. The values are the kinds of their transcripts' sources."""
 
     CLAUDE_CODE = "claude-code"
     CODEX = "codex"

@@ -1,4 +1,4 @@
-"""The small text files that people write and read: the config, parsers and rules."""
+"""Reads and writes small text files, such as the config, parsers and rules."""
 
 import codecs
 import os
@@ -30,7 +30,7 @@ class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
 
 
 def read_text(path: Path) -> str:
-    """The file's text, whichever way an editor saved it."""
+    """Reads the file's text, whichever way an editor saved it."""
     try:
         data = path.read_bytes()
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -91,7 +91,10 @@ def to_shape(document: dict[str, Any], text: str, shape: type[T], path: Path) ->
 
 
 def anchor(path: str, folder: Path) -> Path:
-    """A path as it is written in a file of `folder`. Only the home folder is expanded: cron sets no other variable."""
+    """Resolves a path that is written in a file of `folder`.
+
+    Only the home folder is expanded: cron sets no other variable.
+    """
     if "\0" in path:
         raise ValueError("a path holds a NUL character; remove it")
     # os.path, unlike pathlib, leaves an unknown ~user alone, to be reported as a missing path.

@@ -22,6 +22,6 @@ class SourceError(SweeperError):
 
 
 def first_line(error: BaseException) -> str:
-    """The gist of a library's error, which may run to many lines."""
+    """Returns the gist of a library's error, which may run to many lines."""
     text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
     return text.strip().partition("\n")[0] or type(error).__name__

@@ -42,7 +42,7 @@ class AgentFacts:
     seen_dead: bool = False  # the CLI of its newest session is gone, and no other is seen
     refuses_turns: bool = False  # the last turn that its bridge tried to start was refused
     transcript: str | None = None  # the file of its newest session
-    read_up_to: datetime | None = None  # what was written to that after this time has not been judged
+    read_up_to: datetime | None = None  # what was written to that after this time has not been read
     clis: tuple[OwnCli, ...] = ()
 
 

@@ -1,4 +1,4 @@
-"""How sweeper calls a fleet's own server."""
+"""Calls a fleet's own server."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -1,4 +1,4 @@
-"""polars, imported when it is first used. That takes a quarter of a second, and a sweep with nothing new needs none."""
+"""Imports polars when it is first used. That takes a quarter of a second, and a sweep with nothing new needs none."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""This machine's name."""
+"""Finds this machine's name."""
 
 import functools
 import socket

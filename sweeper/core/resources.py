@@ -1,4 +1,4 @@
-"""What was installed: the built-in parsers, rules and report templates, and which version."""
+"""Finds what was installed: the built-in parsers, rules, SQL and templates, and which version."""
 
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,10 @@ _PACKAGE = Path(__file__).parent.parent
 
 
 def builtin_folder(name: Literal["parsers", "reports", "rules"]) -> Path:
-    """A wheel holds the folder inside the package; a checkout holds it beside the package."""
+    """Finds a built-in data folder.
+
+    A wheel holds the folder inside the package; a checkout holds it beside the package.
+    """
     installed = _PACKAGE / "data" / name
     return installed if installed.is_dir() else _PACKAGE.parent / name
 

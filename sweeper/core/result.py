@@ -34,7 +34,7 @@ class SourceReport:
 
 
 def add_reads(reads: Sequence[Sequence[SourceReport]]) -> tuple[SourceReport, ...]:
-    """The reports of the last look, with the reading of all the looks added up."""
+    """Returns the reports of the last read, with the counts of all the reads added up."""
 
     def total(last: SourceReport) -> SourceReport:
         own = [report for read in reads for report in read if report.name == last.name]
@@ -108,7 +108,7 @@ class SweepResult:
     titles: dict[str, str] = field(default_factory=dict)  # by name, for the agents whose names are ids
 
     def after(self, earlier: "SweepResult") -> "SweepResult":
-        """One result for two rounds of a sweep that waits: how things stand now, and all that either did."""
+        """Joins two rounds of a sweep that waits into one result: how things stand now, and all that either did."""
         known = {(a.send_id, a.item_id): a for i in (*self.closed, *self.incidents) for a in i.actions}
         return replace(
             self,

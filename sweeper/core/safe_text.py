@@ -21,13 +21,13 @@ def visible(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """Visible text that cannot forge a line of its own. Runs of spaces stay, since a path may hold them."""
+    """Makes text visible, and unable to forge a line of its own. Runs of spaces stay, since a path may hold them."""
     lines = (line.strip() for line in visible(text).replace("\t", " ").split("\n"))
     return " ".join(line for line in lines if line)
 
 
 def encodable(text: str, encoding: str) -> str:
-    """Text that a stream in this encoding accepts. Cron often gives ASCII."""
+    """Returns text that a stream in this encoding accepts. Cron often gives ASCII."""
     if text.isascii():
         return text
     return "".join(char if char.encode(encoding, "ignore") else _PLAIN_FORMS.get(char, _spell(char)) for char in text)

@@ -1,4 +1,4 @@
-"""Times and durations, as people type and read them. Every time in sweeper is UTC."""
+"""Parses and formats times and durations, as people type and read them. Every time in sweeper is UTC."""
 
 import functools
 import os
@@ -76,7 +76,7 @@ def _zone_names() -> dict[str, str]:
 
 
 def _local_zone() -> tzinfo:
-    """By name where the system has one, so that a time from before the clocks changed gets its own offset."""
+    """Finds the local zone, by name if it can, so that a time from before the clocks changed gets its own offset."""
     named = os.environ.get("TZ", "").lstrip(":") or str(Path("/etc/localtime").resolve())
     with suppress(ZoneInfoNotFoundError, ValueError, OSError):
         return ZoneInfo(re.sub(r".*/zoneinfo[^/]*/", "", named))
@@ -141,7 +141,7 @@ def as_utc(moment: datetime) -> datetime:
 
 
 def naive(moment: datetime) -> datetime:
-    """The form that the model's TIMESTAMP columns hold."""
+    """Converts to the form that the model's TIMESTAMP columns hold."""
     return as_utc(moment).replace(tzinfo=None)
 
 
@@ -150,12 +150,12 @@ def show_time(moment: datetime, zone: tzinfo = UTC) -> str:
 
 
 def show_zone(zone: tzinfo) -> str:
-    """`UTC`, `Europe/Berlin`, `UTC+02:00`."""
+    """Names a zone: `UTC`, `Europe/Berlin`, `UTC+02:00`."""
     return str(zone).removeprefix("Etc/")
 
 
 def show_duration(span: timedelta) -> str:
-    """At most two units: `45 s`, `12 min`, `3 h 5 min`, `2 d 4 h`."""
+    """Formats a span in at most two units: `45 s`, `12 min`, `3 h 5 min`, `2 d 4 h`."""
     seconds = max(0, round(span.total_seconds()))
     if seconds < 120:
         return f"{seconds} s"

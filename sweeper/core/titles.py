@@ -29,7 +29,10 @@ _CAUSE = re.compile(r": (?![^(]*\))")  # the colon before a title's cause, which
 
 
 def titles_of(rows: Iterable[Mapping[str, Any]]) -> dict[str, str]:
-    """From the rows of TITLES_SQL. A name that two agents share gets no title, since it could be the wrong one."""
+    """Collects the titles from the rows of TITLES_SQL.
+
+    A name that two agents share gets no title, since it could be the wrong one.
+    """
     found: dict[str, set[str]] = {}
     for row in rows:
         found.setdefault(row["agent"], set()).add(_tidy(row["title"]))
@@ -38,18 +41,18 @@ def titles_of(rows: Iterable[Mapping[str, Any]]) -> dict[str, str]:
 
 
 def titles_in(incident: Incident, titles: Titles) -> dict[str, str]:
-    """Those of the agents that it names."""
+    """Picks the titles of the agents that an incident names."""
     words = {*re.findall(r"[\w-]+", repr(incident)), *(incident.agent or "").split(", ")} if titles else set()
     return {name: title for name, title in titles.items() if name in words}
 
 
 def label(names: str, titles: Titles) -> str:
-    """Several names are joined by ", ", as in an incident."""
+    """Puts each name's title beside it. Several names are joined by ", ", as in an incident."""
     return ", ".join(f"{name} ({titles[name]})" if name in titles else name for name in names.split(", "))
 
 
 def in_prose(text: str, titles: Titles) -> str:
-    """The first mention of each id gets its title. A name that could be a plain word is left alone."""
+    """Gives the first mention of each id its title. A name that could be a plain word is left alone."""
     named: set[str] = set()
 
     def once(found: re.Match[str]) -> str:
@@ -69,12 +72,12 @@ def split_title(title: str) -> tuple[str, str]:
 
 
 def with_titles(value: T, titles: Titles) -> T:
-    """A copy to show, of any tree of dataclasses, lists and tuples. It must not be stored, or matched by name."""
+    """Copies any tree of dataclasses, lists and tuples, adding titles. It must not be stored, or matched by name."""
     return _titled(value, "", titles) if titles else value
 
 
 def save_titles(state: Path, titles: Titles) -> None:
-    """For the commands that build no model. Without the file they show ids alone."""
+    """Stores the titles for the commands that build no model. Without the file they show ids alone."""
     if titles != load_titles(state):
         with suppress(OSError):
             write_text(state / _FILE, msgspec.json.encode(titles).decode())
@@ -88,7 +91,7 @@ def load_titles(state: Path) -> dict[str, str]:
 
 
 def _tidy(title: str) -> str:
-    """One short line. Backticks would mark a command in sweeper's sentences."""
+    """Makes a title one short line. Backticks would mark a command in sweeper's sentences."""
     line = " ".join(title.replace("`", "'").split())
     return line if len(line) <= _LONGEST else f"{line[: _LONGEST - 3].rstrip()}..."
 

@@ -21,7 +21,7 @@ _KINDS = {
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The fix for an unknown word: the nearest valid one, or else all of them."""
+    """Returns the fix for an unknown word: the nearest valid one, or else all of them."""
     choices = sorted(known)
     near = difflib.get_close_matches(word.lower(), choices, n=1)
     return f"did you mean {near[0]!r}?" if near else f"use one of: {', '.join(choices)}"
@@ -41,7 +41,7 @@ def explain_syntax(error: tomllib.TOMLDecodeError, text: str) -> str:
 
 
 def explain_value(error: Exception) -> str:
-    """msgspec's complaint, in the words of someone who is writing TOML."""
+    """Rephrases msgspec's complaint, in the words of someone who is writing TOML."""
     cause, _, place = str(error).partition(" - at `$")
     # A person counts tables from one.
     where = re.sub(r"\[(\d+)\]", lambda index: f" #{int(index[1]) + 1}", place.strip(".`")).replace("[...]", ".*")
@@ -60,7 +60,7 @@ def explain_value(error: Exception) -> str:
 
 
 def explain_unknown_key(document: dict[str, Any], shape: type) -> str | None:
-    """msgspec rejects an unknown key too, but cannot say which one was meant."""
+    """Names the first unknown key. msgspec rejects an unknown key too, but cannot say which one was meant."""
     top = inspect.type_info(shape)
     for key, where, known in _unknown_keys(document, top, ""):
         homes = [home for home, keys in _tables(top) if key in keys]
@@ -73,7 +73,7 @@ def explain_unknown_key(document: dict[str, Any], shape: type) -> str | None:
 
 
 def find_line(text: str, shape: type, error: Exception) -> int | None:
-    """The line of the key that is unknown, or has the bad value, where that is sure. tomllib keeps no positions."""
+    """Finds the line of the unknown key or the bad value, where that is sure. tomllib keeps no positions."""
     top = inspect.type_info(shape)
     unknown = next(_unknown_keys(tomllib.loads(text), top, ""), None)
     valued = re.search(r" - at `\$.*\.(\w+)`$", str(error))
@@ -106,7 +106,7 @@ def _unknown_keys(value: Any, shape: inspect.Type, where: str) -> Iterator[tuple
 
 
 def _tables(top: inspect.Type) -> Iterator[tuple[str, Iterable[str]]]:
-    """The keys at the top of the file, and those of each table directly under it."""
+    """Yields the keys at the top of the file, and those of each table directly under it."""
     yield "", _fields(top)
     for name, shape in _fields(top).items():
         if isinstance(shape, inspect.CollectionType):

@@ -1,4 +1,4 @@
-"""The demo's own voice, kept apart from what a sweep prints."""
+"""Prints the demo's own words, kept apart from what a sweep prints."""
 
 from rich.console import Console
 from rich.padding import Padding
@@ -37,10 +37,13 @@ class Narrator:
         )
 
     def check(self, passed: bool, claim: str) -> None:
-        """Every claim that the demo makes is tested, against the sweep's result or the fleet's own records."""
+        """Prints a claim, and whether it proved true.
+
+        Every claim that the demo makes is tested, against the sweep's result or the fleet's own records.
+        """
         self.all_passed &= passed
         self.entries(("ok" if passed else "FAILED", claim), style="bold green" if passed else "bold red")
 
     def unbroken(self, text: str) -> None:
-        """For a path or a command, which must survive being copied."""
+        """Prints without wrapping, for a path or a command, which must survive being copied."""
         self.console.print(Text(text), soft_wrap=True)

@@ -21,7 +21,7 @@ class Named:
 
 
 def find_agents(model: Model, given: str) -> list[Named]:
-    """By name or id; failing that by title, or by a name without its team; failing that as a pattern with * and ?."""
+    """Finds agents by name or id; else by title, or by a name without its team; else by a pattern with * and ?."""
     agents = model.load(Named, "SELECT host, agent_id, agent, title FROM agents ORDER BY agent, host, agent_id")
     wanted = given.casefold()
 

@@ -15,7 +15,7 @@ from sweeper.store.sweeps import load_sources
 
 
 def stored_sources(state: State, parsers: Mapping[str, Parser]) -> list[Source]:
-    """As the ledger names them. It looks at no folder, since they may be another host's."""
+    """Lists the sources as the ledger names them. It looks at no folder, since they may be another host's."""
     return [
         Source(name, Path(path), parsers.get(kind), SourceConfig(path=path, kind=kind, name=name))
         for name, kind, path in load_sources(state)
@@ -23,7 +23,7 @@ def stored_sources(state: State, parsers: Mapping[str, Parser]) -> list[Source]:
 
 
 def unparsed(sources: Sequence[Source]) -> dict[str, tuple[str, ...]]:
-    """A problem for each source that was swept with a parser which is not loaded now: it would seem to hold nothing."""
+    """Returns a problem for each source whose parser is not loaded now: it would seem to hold nothing."""
     fix = "give the --config whose parsers_dir has it"
     return {
         source.name: (f"{source.path}: was swept with the parser {source.config.kind!r}, which is not here; {fix}",)
@@ -33,7 +33,7 @@ def unparsed(sources: Sequence[Source]) -> dict[str, tuple[str, ...]]:
 
 
 def present_sources(stored: Sequence[Source], parsers: Mapping[str, Parser]) -> list[Source]:
-    """The same, in the order of reading, with what keeps each from being read and the folders that they now hold."""
+    """Lists the stored sources in reading order, each with its problem, and the folders now nested in them."""
     found = find_sources([source.config for source in stored if source.parser], parsers, {})
     return [*found, *(source for source in stored if not source.parser)]
 
@@ -55,4 +55,4 @@ def catch_up(
 
 
 def _unshown(done: int, total: int) -> None:
-    """What one sweep's interval adds is too little for a progress bar."""
+    """Shows no progress. What one sweep's interval adds is too little for a progress bar."""

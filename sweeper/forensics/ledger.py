@@ -32,6 +32,6 @@ def _incident(entry: Listed) -> dict[str, Any]:
 
 
 def _insert(engine: Engine, table: str, rows: Sequence[dict[str, Any]]) -> None:
-    """The ledger writes an empty text where SQL expects a NULL."""
+    """Inserts rows of the ledger. The ledger writes an empty text where SQL expects a NULL."""
     columns = [row["column_name"] for row in engine.rows(f"DESCRIBE {table}")]
     engine.insert(table, [{name: None if row[name] == "" else row[name] for name in columns} for row in rows])

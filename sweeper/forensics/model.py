@@ -24,7 +24,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Model:
-    """Every table has a `host`. An id is unique only within one, so join with `USING (host, ...)`."""
+    """The model of one or more hosts.
+
+    Every table has a `host`. An id is unique only within one, so join with `USING (host, ...)`.
+    """
 
     engine: Engine
     hosts: tuple[Host, ...]
@@ -44,25 +47,25 @@ class Model:
         return _own(self.scratch, 0) / ARCHIVE
 
     def rows(self, sql: str, **parameters: object) -> list[Row]:
-        """Parameters are written `$name`. Times come back naive, in UTC."""
+        """Runs a query. Parameters are written `$name`. Times come back naive, in UTC."""
         given = {name: naive(value) if isinstance(value, datetime) else value for name, value in parameters.items()}
         result = self.engine.db.execute(sql, given)
         names = [column[0] for column in result.description]
         return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
     def load(self, shape: type[T], sql: str, **parameters: object) -> list[T]:
-        """Each row as a dataclass, by column name."""
+        """Returns each row as a dataclass, by column name."""
         return [msgspec.convert(row, shape) for row in self.rows(sql, **parameters)]
 
     def gaps(self) -> list[str]:
-        """What could not be read or understood."""
+        """Lists what could not be read or understood."""
         rows = self.rows("SELECT DISTINCT unnest(problems).problem AS problem FROM sources ORDER BY problem")
         return [row["problem"] for row in rows]
 
 
 @contextmanager
 def open_model(scope: Scope, clock: Clock = system_clock, progress: Progress | None = None) -> Iterator[Model]:
-    """The model of one state, of several, or of folders that have none. It takes no lock and leaves no file."""
+    """Opens the model of one state, of several, or of folders that have none. It takes no lock and leaves no file."""
     with tempfile.TemporaryDirectory(prefix="sweeper-") as folder:
         scratch = Path(folder).resolve()
 

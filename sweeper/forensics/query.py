@@ -64,7 +64,7 @@ class Answer:
         return Rows([column[0] for column in described], [str(column[1]) for column in described], fetch())
 
     def as_parquet(self) -> Path:
-        """A file that goes when the model is closed."""
+        """Writes the rows to a file that goes when the model is closed."""
         path = _exchange(self.model) / "result.parquet"
         with _explained(self.query):
             self.model.engine.db.sql(self.sql, params=self.values or None).write_parquet(str(path), compression="zstd")
@@ -72,7 +72,10 @@ class Answer:
 
 
 def run_query(model: Model, query: Query) -> Answer:
-    """It seals the model for good. Earlier statements may make views and macros for the last."""
+    """Runs a person's statements.
+
+    It seals the model for good. Earlier statements may make views and macros for the last.
+    """
     db, exchange = model.engine.db, _exchange(model)
     with _explained(query):
         statements = db.extract_statements(query.sql)
@@ -98,7 +101,7 @@ def run_query(model: Model, query: Query) -> Answer:
 
 @contextmanager
 def writing(path: Path, model: Model) -> Iterator[Path]:
-    """A draft that takes the place of `path` once it is whole. No result may land in a state or a source."""
+    """Yields a draft that takes the place of `path` once it is whole. No result may land in a state or a source."""
     target = Path(os.path.realpath(path))
     for host in model.hosts:
         states = [("the state", host.state or host.config.state_path)]
@@ -120,7 +123,10 @@ def writing(path: Path, model: Model) -> Iterator[Path]:
 
 
 def _exchange(model: Model) -> Path:
-    """A folder that DuckDB may still use, beside the one that it spills into. Both are private, and thrown away."""
+    """Makes a folder that DuckDB may still use, beside the one that it spills into.
+
+    Both are private, and thrown away.
+    """
     return model.scratch / "query"
 
 

@@ -1,4 +1,7 @@
-"""Lines as they stand in the sources, whether or not a pattern knows them. Secrets are masked as they are read."""
+"""Reads lines as they stand in the sources, whether or not a pattern knows them.
+
+Secrets are masked as they are read.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +40,10 @@ class LineFile:
 
 
 def line_files(model: Model, table: str) -> tuple[list[LineFile], list[str]]:
-    """Oldest first, and what could not be listed. A source with no store or log of its own holds transcripts."""
+    """Lists a table's files, oldest first, and what could not be listed.
+
+    A source with no store or log of its own holds transcripts.
+    """
     files, problems = [], []
     for host in model.hosts:
         if not host.local:
@@ -58,7 +64,10 @@ def line_files(model: Model, table: str) -> tuple[list[LineFile], list[str]]:
 
 
 def create_line_table(model: Model, table: str, folder: Path, containing: str | None = None) -> list[str]:
-    """A view over Parquet in `folder`, so that a large log need not fit in memory. Returns what could not be read."""
+    """Creates a view over Parquet in `folder`, so that a large log need not fit in memory.
+
+    Returns what could not be read.
+    """
     files, problems = line_files(model, table)
     frames, size, parts = [pl.DataFrame(schema=_COLUMNS | {"host": pl.String})], 0.0, list[str]()
 
@@ -84,7 +93,7 @@ def create_line_table(model: Model, table: str, folder: Path, containing: str | 
 
 
 def read_lines(path: Path, masker: Masker, containing: str | None = None) -> Iterator[pl.DataFrame]:
-    """Frames of `line` and `text`. `containing` ignores case, and finds nothing that is masked."""
+    """Yields frames of `line` and `text`. `containing` ignores case, and finds nothing that is masked."""
     wanted = pl.col("text").str.contains(f"(?i){pl.escape_regex(containing or '')}")
     quick = containing.lower().encode() if containing and containing.isascii() else b""
     in_key = False
@@ -98,7 +107,7 @@ def read_lines(path: Path, masker: Masker, containing: str | None = None) -> Ite
 
 
 def lines_around(path: Path, masker: Masker, numbers: set[int], context: int) -> dict[int, str]:
-    """The lines within `context` of any of `numbers`. It reads no further than it must."""
+    """Reads the lines within `context` of any of `numbers`. It reads no further than it must."""
     wanted = {near for number in numbers for near in range(max(1, number - context), number + context + 1)}
     found: dict[int, str] = {}
     left, in_key = deque(sorted(wanted)), False
@@ -116,7 +125,7 @@ def lines_around(path: Path, masker: Masker, numbers: set[int], context: int) ->
 
 
 def _runs(path: Path) -> Iterator[tuple[int, bytes]]:
-    """Runs of whole lines, each with the number of its first."""
+    """Yields runs of whole lines, each with the number of its first."""
     number = 1
     with open_file(path) as file:
         for chunk in read_chunks(file, _LONGEST_LINE):
@@ -132,7 +141,10 @@ def _frame(texts: list[str], first: int) -> pl.DataFrame:
 
 
 def _mask_keys(texts: list[str], inside: bool) -> bool:
-    """A private key spans lines, and none of them alone looks like a secret. Returns whether it ends inside one."""
+    """Masks private keys.
+
+    A private key spans lines, and none of them alone looks like a secret. Returns whether it ends inside one.
+    """
     for index, text in enumerate(texts):
         if edges := _KEY_EDGE.findall(text):
             inside = edges[-1] == "BEGIN"

@@ -46,7 +46,7 @@ class HostReport:
 def gather(
     scope: Scope, choice: Choice, clock: Clock = system_clock, progress: Progress | None = None
 ) -> list[HostReport]:
-    """One host at a time, so that only one model is in memory."""
+    """Gathers the reports one host at a time, so that only one model is in memory."""
     reports = []
     for config in scope.configs:
         with open_model(replace(scope, configs=(config,)), clock, progress) as model:

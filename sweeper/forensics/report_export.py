@@ -39,7 +39,7 @@ def as_json(reports: Sequence[HostReport]) -> str:
 
 
 def as_markdown(reports: Sequence[HostReport], *, chosen: bool) -> str:
-    """The incidents that were asked for by id, or else a summary of the fleet."""
+    """Renders the incidents that were asked for by id, or else a summary of the fleet."""
     if not chosen:
         return render_summary([report.view for report in reports])
     return "\n".join(render_context(context) for report in reports for context in report.contexts)
@@ -60,7 +60,7 @@ def write_folder(reports: Sequence[HostReport], forms: Sequence[Form], folder: P
 
 
 def _files(reports: Sequence[HostReport], form: Form, *, chosen: bool) -> Iterator[tuple[str, str]]:
-    """The one that leads to the others comes last."""
+    """Yields each file's name and text. The one that leads to the others comes last."""
     if form is Form.JSON:
         yield "report.json", as_json(reports) + "\n"
         return

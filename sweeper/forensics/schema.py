@@ -1,4 +1,4 @@
-"""Every table and column: the types from a real, empty model, and the meanings from schema.toml."""
+"""Describes every table and column: the types from a real, empty model, and the meanings from schema.toml."""
 
 import tomllib
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ def meanings() -> dict[str, Any]:
 
 
 def describe_model() -> Schema:
-    """A table or a column that nothing explains is listed all the same, with an empty `about`."""
+    """Describes the model. A table or a column that nothing explains is listed all the same, with an empty `about`."""
     written = meanings()
     with open_model(Scope((Config(),), direct=True, as_of=datetime.now(UTC))) as model:
         for name in LINE_TABLES:
@@ -63,7 +63,7 @@ def describe_model() -> Schema:
 
 
 def own_columns(table: Table, schema: Schema) -> list[Column]:
-    """Without those that it shares with the table that it extends."""
+    """Lists a table's columns, without those that it shares with the table that it extends."""
     shared = {column.name for other in schema.tables if other.name == table.extends for column in other.columns}
     return [column for column in table.columns if column.name not in shared]
 

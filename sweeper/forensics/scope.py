@@ -10,6 +10,6 @@ from sweeper.config import Config
 class Scope:
     configs: tuple[Config, ...]  # one for each host
     direct: bool = False  # read the config's sources from the start, and use no state
-    as_of: datetime | None = None  # judge as of this time, and leave later evidence out
+    as_of: datetime | None = None  # evaluate as of this time, and leave later evidence out
     fresh: bool = False  # add what the sources of a local, live state have gained since its last sweep
-    whole: bool = False  # judge the whole history, and use no archive
+    whole: bool = False  # evaluate the whole history, and use no archive

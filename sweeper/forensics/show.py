@@ -1,4 +1,4 @@
-"""Why an incident fired, and why sweeper did or did not act. The fields are those of --json."""
+"""Explains why an incident fired, and why sweeper did or did not act. The fields are those of --json."""
 
 import re
 from collections import defaultdict
@@ -113,7 +113,10 @@ def _why(model: Model, host: Host, incident: Incident, doings: Sequence[Doing]) 
 
 
 def _where_now(model: Model, host: Host, evidence: Evidence) -> Evidence:
-    """A log may have been rotated since the incident was last judged. The model follows it to its new name."""
+    """Finds where cited evidence is now.
+
+    A log may have been rotated since, and the model follows it to its new name.
+    """
     sql = """
         SELECT evidence.source AS path FROM log_events
         WHERE host = $host AND evidence.locator = $locator AND evidence.excerpt = $excerpt
@@ -156,6 +159,9 @@ def _read(host: Host, path: Path, numbers: set[int], context: int) -> dict[int, 
 
 
 def _is_the_same(evidence: Evidence, line: str) -> bool:
-    """To show another line in its place would mislead. An excerpt may be cut, or put together from a line's fields."""
+    """Tells whether a line is still the one that was cited.
+
+    To show another line in its place would mislead. An excerpt may be cut, or put together from a line's fields.
+    """
     words = re.findall(r"\w+", evidence.excerpt)[:-1]
     return evidence.source.endswith(_APPEND_ONLY) or sum(word in line for word in words) >= 0.8 * len(words)

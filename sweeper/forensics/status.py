@@ -1,4 +1,4 @@
-"""Each agent's state now, and who waits on whom. The fields are those of --json."""
+"""Reports each agent's state now, and who waits on whom. The fields are those of --json."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
@@ -27,7 +27,7 @@ class AgentStatus:
 
 @dataclass(frozen=True)
 class Wait(Piece):
-    """`sender` is waiting on `agent`."""
+    """One wait: `sender` is waiting on `agent`."""
 
     verdict: Verdict
 

@@ -1,4 +1,4 @@
-"""All that happened to some agents, from every source, in order. The fields are those of --json."""
+"""Lists all that happened to some agents, from every source, in order. The fields are those of --json."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Timeline:
 
 
 def timeline(model: Model, agents: Sequence[Named], period: Period, most: int) -> Timeline:
-    """An event whose time is only bounded is in it if it may lie within the period."""
+    """Lists the agents' events. An event whose time is only bounded is in it if it may lie within the period."""
     model.engine.db.execute(own_sql("views.sql"))
     rows = model.rows(own_sql("events.sql"), agents=[agent.key for agent in agents], most=most, **period.bounds)
     events = msgspec.convert(rows, tuple[Event, ...])

@@ -1,4 +1,7 @@
-"""The whole life of a message, a wake or a task, across store, log and transcript. The fields are those of --json."""
+"""Traces the whole life of a message, a wake or a task, across store, log and transcript.
+
+The fields are those of --json.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -79,7 +79,10 @@ class _Row:
 
 
 def verdicts_on(model: Model, pieces: Sequence[Piece], zone: tzinfo = UTC) -> dict[Key, Verdict]:
-    """Also makes these the work that `steps.sql` speaks of. It needs `views.sql`. `zone` is that of the reasons."""
+    """Returns the verdict on each piece of work.
+
+    Also makes these the work that `steps.sql` speaks of. It needs `views.sql`. `zone` is that of the reasons.
+    """
     engine = model.engine
     columns = 'host VARCHAR, id VARCHAR, kind VARCHAR, agent_id VARCHAR, "time" TIMESTAMP'
     engine.db.execute(f"CREATE OR REPLACE TEMP TABLE chosen ({columns})")

@@ -1,4 +1,7 @@
-"""Claude Code's status files, `sessions/PID.json`. One outlives a kill with its last status, so its pid is checked."""
+"""Reads Claude Code's status files, `sessions/PID.json`.
+
+One outlives a kill with its last status, so its pid is checked.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -92,7 +95,7 @@ def registrations(home: Path, processes: ProcessTable) -> Iterator[Registration]
 
 
 def status_of(home: Path, process: Process) -> Activity | None:
-    """What a running Claude Code says that it is doing."""
+    """Returns what a running Claude Code says that it is doing."""
     status = _read(home / "sessions" / f"{process.pid}.json")
     return _STATES.get(status.status or "") if status and _wrote(process, status) else None
 
@@ -149,7 +152,10 @@ def _began_by(process: Process, status: _Status, slack: timedelta) -> bool:
 
 
 def _is_another(process: Process, status: _Status) -> bool:
-    """Only the ticks prove that a pid was used again: start times move when the clock is set."""
+    """Tells whether the pid now belongs to another process.
+
+    Only the ticks prove that a pid was used again: start times move when the clock is set.
+    """
     return str(status.proc_start).isdecimal() and str(process.start_ticks) not in ("None", str(status.proc_start))
 
 

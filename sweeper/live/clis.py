@@ -18,7 +18,10 @@ _PROGRAMS = {
 
 
 def cli_of(process: Process) -> Cli | None:
-    """Goes by the program, or an interpreter's script. Other arguments say nothing: `vim claude` is no CLI."""
+    """Tells which CLI a process is.
+
+    It goes by the program, or an interpreter's script. Other arguments say nothing: `vim claude` is no CLI.
+    """
     program, *arguments = process.command or (process.name,)
     if _INTERPRETER.fullmatch(PurePath(program).name):
         program = next((argument for argument in arguments if not argument.startswith("-")), "")
@@ -26,7 +29,7 @@ def cli_of(process: Process) -> Cli | None:
 
 
 def launcher(process: Process, processes: ProcessTable) -> Process:
-    """The script that started the real program, or the program itself if none did."""
+    """Finds the script that started the real program, or the program itself if none did."""
     parent = processes.find(process.parent or 0)
     if isinstance(parent, Process) and cli_of(parent) and cli_of(parent) is cli_of(process) and not is_server(parent):
         return launcher(parent, processes)
@@ -34,7 +37,7 @@ def launcher(process: Process, processes: ProcessTable) -> Process:
 
 
 def is_server(process: Process) -> bool:
-    """It runs the threads of any folder, and has no terminal."""
+    """Tells whether it is a server, which runs the threads of any folder and has no terminal."""
     return "app-server" in process.command
 
 
@@ -43,7 +46,7 @@ def is_shell(process: Process) -> bool:
 
 
 def working_dir(process: Process) -> Path | None:
-    """Codex can be told to work somewhere other than where it was started."""
+    """Finds the folder that a CLI works in. Codex can be told to work somewhere other than where it was started."""
     if not process.working_dir:
         return None
     told = re.search(r"\0(?:-C\0?|--cd[\0=])([^\0]+)", "\0".join(process.command))

@@ -1,4 +1,4 @@
-"""Which process runs each Codex thread: the one that has `thread-writer-locks/THREAD.lock` open.
+"""Finds which process runs each Codex thread: the one that has `thread-writer-locks/THREAD.lock` open.
 
 That is usually a shared server and not the program in the pane, so a dead pane is not dead work. No lock is ever taken.
 """
@@ -27,12 +27,12 @@ class Writers:
         return self.home / _LOCKS / f"{thread}.lock"
 
     def is_released(self, thread: str, version: str | None) -> bool:
-        """No process that can be seen from here runs it."""
+        """Tells whether no process that can be seen from here runs it."""
         numbers = tuple(int(number) for number in re.findall(r"\d+", version or "")[:2])
         return numbers >= _FIRST_WITH_LOCKS and self.in_use and self.complete and thread not in self.holders
 
     def was_cut_off(self, thread: str, version: str | None) -> bool:
-        """Its process ran here and was killed, and none runs it now, seen or unseen.
+        """Tells whether its process ran here and was killed, and none runs it now, seen or unseen.
 
         A lock that is left over may be held in a container, but the next Codex to start removes the ones that are not.
         A shell snapshot is removed when its thread closes, and does not travel with rollouts synced from another host.

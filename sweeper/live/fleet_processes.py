@@ -1,4 +1,4 @@
-"""The fleet's processes. One that is killed writes nothing, so only its absence shows."""
+"""Lists the fleet's processes. One that is killed writes nothing, so only its absence shows."""
 
 import re
 import time
@@ -13,7 +13,10 @@ YOUNG = timedelta(minutes=1)  # hooks and polling scripts come and go, and mean 
 
 
 def fleet_processes() -> frozenset[int]:
-    """It goes by their names. A wrong guess costs one needless sweep, or puts one off until max_skip."""
+    """Lists the fleet's processes, going by their names.
+
+    A wrong guess costs one needless sweep, or puts one off until max_skip.
+    """
     found = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error):

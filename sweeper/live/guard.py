@@ -1,4 +1,4 @@
-"""The pane guard: what a CLI's screen shows. Only a screen that it knows to be an empty composer may be pasted into.
+"""Tells what a CLI's screen shows. Only a screen that it knows to be an empty composer may be pasted into.
 
 A killed CLI leaves its screen behind, so whoever asks must also know that the process is alive.
 """
@@ -13,7 +13,7 @@ from sweeper.live.screen import DIM, REVERSE, Line, Screen
 
 
 class Sight(StrEnum):
-    """Each value ends the sentence "The pane shows"."""
+    """What a pane shows. Each value ends the sentence "The pane shows"."""
 
     EMPTY = "an empty composer"
     PASTED = "the pasted message, and nothing else"
@@ -47,7 +47,10 @@ _FOLDED_PASTE = re.compile(r"\[Pastedtext#\d+(\+\d+lines)?\]|\[PastedContent\d+c
 
 
 def read_screen(screen: Screen, cli: Cli, pasted: str | None = None) -> Sight:
-    """With `pasted`, a composer that holds that text alone is PASTED; without, any text is a DRAFT."""
+    """Classes a screen.
+
+    With `pasted`, a composer that holds that text alone is PASTED; without, any text is a DRAFT.
+    """
     composer = _find_composer(screen, cli)
     if _shows_dialog(screen, composer):
         return Sight.DIALOG
@@ -61,7 +64,10 @@ def read_screen(screen: Screen, cli: Cli, pasted: str | None = None) -> Sight:
 
 
 def _find_composer(screen: Screen, cli: Cli) -> _Composer | None:
-    """The marker also stands before old prompts and menu choices. The composer's is the last, and has the cursor."""
+    """Finds the composer.
+
+    The marker also stands before old prompts and menu choices. The composer's is the last, and has the cursor.
+    """
     lines = screen.lines
     top = max((y for y, line in enumerate(lines) if _MARKERS[cli].match(line.text)), default=0)
     if top == 0:
@@ -96,7 +102,10 @@ def _shows_dialog(screen: Screen, composer: _Composer | None) -> bool:
 
 
 def _shows_turn(screen: Screen, composer: _Composer) -> bool:
-    """The composer of a busy CLI is as empty as that of an idle one. Each sign of a turn is missing at times."""
+    """Tells whether the screen shows a running turn.
+
+    The composer of a busy CLI is as empty as that of an idle one. Each sign of a turn is missing at times.
+    """
     # Tips and queued messages hang, indented, under the line that shows the turn.
     status = next((line.text for line in reversed(composer.above) if line.text[0] != " "), "")
     hints = [row for row in composer.rows if _is_hint(row)]
@@ -109,13 +118,16 @@ def _shows_turn(screen: Screen, composer: _Composer) -> bool:
 
 
 def _is_hint(row: Line) -> bool:
-    """Nothing, or dim text. Claude Code draws a hint's first letter in reverse, as its cursor."""
+    """Tells whether a row is empty, or dim text. Claude Code draws a hint's first letter in reverse, as its cursor."""
     styles = "".join(style for character, style in zip(row.text, row.styles, strict=True) if not character.isspace())
     return bool(re.fullmatch(f"({REVERSE}?{DIM}+)?", styles))
 
 
 def _holds(screen: Screen, composer: _Composer, pasted: str) -> bool:
-    """A long paste is folded into a label, and a tall one scrolls so that only its end shows."""
+    """Tells whether the composer holds the pasted text.
+
+    A long paste is folded into a label, and a tall one scrolls so that only its end shows.
+    """
     shown, whole = "".join("".join(row.text for row in composer.rows).split()), "".join(pasted.split())
     end = shown.replace(_MORE_ABOVE, "")
     scrolled = (

@@ -25,7 +25,7 @@ _LIVELIEST = (Activity.WAITING, Activity.WORKING, Activity.ALIVE, Activity.IDLE,
 
 
 class Observer:
-    """Good for one look: it reads each folder and each tmux server once."""
+    """Observes agents for one evaluation: it reads each folder and each tmux server once."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class Observer:
         self._tools = Tools(processes, self._everything)
 
     def observe(self, agent: Agent, settings: AgentRecovery) -> list[Presence]:
-        """At most one row for each session."""
+        """Lists what is seen of an agent, at most one row for each session."""
         seen = {s.session_id: presence for s in agent.sessions if (presence := self._of_session(s))}
         others = list(self._unprompted(agent))
         if "tmux" in settings.route_names:
@@ -59,7 +59,7 @@ class Observer:
         return [*seen.values(), *others]
 
     def survivor(self, turn: Unended) -> Survivor | None:
-        """What keeps a turn from being over."""
+        """Finds what keeps a turn from being over."""
         clis = [p for files in self._statuses.values() for p in files.seen if p.session_id == turn.session_id]
         for source in self._homes.keys() - self._statuses.keys():
             writers = self._writers(source)
@@ -99,7 +99,7 @@ class Observer:
         return None
 
     def _unprompted(self, agent: Agent) -> Iterator[Presence]:
-        """A Claude Code that has taken the agent's place, and has no transcript of the agent's yet."""
+        """Finds a Claude Code that has taken the agent's place, and has no transcript of the agent's yet."""
         new = {cli.session_id for cli in agent.clis} - {session.session_id for session in agent.sessions}
         for presence in (presence for files in self._statuses.values() for presence in files.seen):
             if presence.session_id in new and presence.state is not Activity.DEAD:
@@ -168,7 +168,7 @@ class Observer:
         return replace(presence, since=started) if not newest or newest.ended_before(started) else presence
 
     def _is_deserted(self, session: Session) -> bool:
-        """No process on this machine is old enough to be running its turn."""
+        """Tells whether no process on this machine is old enough to be running its turn."""
         if session.cli is Cli.CODEX and self._writers(session.source).is_released(session.session_id, session.version):
             return True
         if session.cli is Cli.CLAUDE_CODE and session.session_id in self._statuses[session.source].foreign:

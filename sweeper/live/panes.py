@@ -83,7 +83,7 @@ def _tree(pane: Pane, processes: ProcessTable) -> list[Process]:
 
 
 def _outermost_clis(pane: Pane, tree: Sequence[Process]) -> list[Occupied]:
-    """A launcher starts the real program, and an agent may run another CLI as a tool."""
+    """Lists a pane's outermost CLIs. A launcher starts the real program, and an agent may run another CLI as a tool."""
     by_pid = {process.pid: process for process in tree}
 
     def is_inside_a_cli(process: Process) -> bool:
@@ -94,7 +94,10 @@ def _outermost_clis(pane: Pane, tree: Sequence[Process]) -> list[Occupied]:
 
 
 def _is_alike(occupied: Occupied, address: Address) -> bool:
-    """A target is not taken on trust: pane ids are used again, and a person may start anything in a pane."""
+    """Tells whether a pane's CLI fits the agent.
+
+    A target is not taken on trust: pane ids are used again, and a person may start anything in a pane.
+    """
     if address.cli and occupied.cli is not address.cli:
         return False
     return not address.working_dir or working_dir(occupied.process) == Path(os.path.realpath(address.working_dir))

@@ -36,22 +36,22 @@ class Missing(Enum):
 
 class ProcessTable(Protocol):
     def find(self, pid: int) -> Process | Missing:
-        """The process that has this pid now. Pids are reused: compare its start with what you know."""
+        """Finds the process that has this pid now. Pids are reused: compare its start with what you know."""
 
     def descendants(self, pid: int) -> Sequence[Process]:
-        """Its children, theirs, and so on, as far as they can be seen."""
+        """Lists its children, theirs, and so on, as far as they can be seen."""
 
     def everything(self) -> Sequence[Process]:
-        """Every process that can be seen."""
+        """Lists every process that can be seen."""
 
     def open_files(self, pid: int) -> Sequence[str] | None:
-        """The real paths of the files that it has open, or None if the system will not say."""
+        """Lists the real paths of the files that it has open, or None if the system will not say."""
 
     def variable(self, pid: int, name: str) -> str | None:
-        """One variable of the environment that it was started with, if that can be seen."""
+        """Reads one variable of the environment that it was started with, if that can be seen."""
 
     def in_foreground(self, pid: int) -> bool:
-        """Whether it is surely in the job that gets what is typed at its terminal."""
+        """Tells whether it is surely in the job that gets what is typed at its terminal."""
 
     def domain(self) -> str | None:
         """Names this machine and its pid namespace, as Claude Code does. A pid means something only within one."""
@@ -142,7 +142,10 @@ def _describe(process: psutil.Process) -> Process | Missing:
 
 
 def _time_of(ticks: int) -> float:
-    """psutil counts from a boot time in whole seconds, which is too rough to say which turn started a process."""
+    """Converts a start in ticks to a time.
+
+    psutil counts from a boot time in whole seconds, which is too rough to say which turn started a process.
+    """
     return round(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME), 2) + ticks / os.sysconf("SC_CLK_TCK")
 
 
@@ -154,7 +157,10 @@ def _stat(pid: int) -> list[bytes]:
 
 
 def _absent_or_hidden(pid: int) -> Missing:
-    """/proc may be mounted to hide other users' processes. Signal 0 sends nothing, and still tells the two apart."""
+    """Tells a process that is gone from one that is hidden. /proc may be mounted to hide other users' processes.
+
+    Signal 0 sends nothing, and still tells the two apart.
+    """
     try:
         os.kill(pid, 0)
     except ProcessLookupError:

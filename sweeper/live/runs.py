@@ -40,7 +40,7 @@ class Thread:
 
 
 class CliFinder:
-    """Good for one look."""
+    """Finds the running CLIs and their sessions, for one evaluation."""
 
     def __init__(self, processes: ProcessTable, now: datetime) -> None:
         self._processes, self._now, self._everything = processes, now, processes.everything()
@@ -92,7 +92,10 @@ class CliFinder:
         )
 
     def _terminal(self, thread: Thread, created: datetime, latest: Mapping[int, Thread]) -> Process | None:
-        """The shared server does not say whose thread it runs, so that is told from when each of them began."""
+        """Finds the terminal CLI of a thread.
+
+        The shared server does not say whose thread it runs, so that is told from when each of them began.
+        """
         folder = thread.working_dir and Path(os.path.realpath(thread.working_dir))
         there = [p for p in self.clis if cli_of(p) is Cli.CODEX and working_dir(p) == folder]
         if thread.run:
@@ -133,7 +136,10 @@ def _key(process: Process) -> str:
 
 
 def _created(name: str, thread: Thread) -> datetime:
-    """A thread has no row until its first prompt, but its id holds the time at which it was made."""
+    """Returns when a thread was made.
+
+    A thread has no row until its first prompt, but its id holds the time at which it was made.
+    """
     try:
         identity = uuid.UUID(name)
         made = datetime.fromtimestamp((identity.int >> 80) / 1000, UTC)

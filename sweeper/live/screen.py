@@ -25,7 +25,10 @@ class Screen:
 
 
 def parse_screen(captured: str, cursor_x: int, cursor_y: int, title: str = "") -> Screen:
-    """`captured` is what `tmux capture-pane -p -e` prints. An attribute lasts from one line into the next."""
+    """Parses a captured screen.
+
+    `captured` is what `tmux capture-pane -p -e` prints. An attribute lasts from one line into the next.
+    """
     lines, dim, reverse = [], False, False
     for row in captured.removesuffix("\n").split("\n"):
         text = styles = ""

@@ -55,7 +55,7 @@ class Stay:
 
 
 def take_seats(stays: Sequence[Stay], taken: Mapping[str, str]) -> dict[str, str]:
-    """The seat of each session. Those in `taken` keep theirs, and one with no prompt yet displaces nobody."""
+    """Assigns the seat of each session. Those in `taken` keep theirs, and one with no prompt yet displaces nobody."""
     seats: dict[str, list[Stay]] = {FIRST: []}
     waiting: list[Stay] = []
     for stay in stays:
@@ -74,7 +74,7 @@ def can_replace(stay: Stay, sitters: Sequence[Stay]) -> bool:
 
 
 def is_unrivalled(stranger: Stay, own: Sequence[Stay], neighbours: Sequence[Stay]) -> bool:
-    """Whether a CLI that does not say which session it has can only be this agent's."""
+    """Tells whether a CLI that does not say which session it has can only be this agent's."""
     last = max(own, key=lambda stay: stay.until, default=stranger)
     if last is not stranger and _same_pane(stranger, last):
         return True
@@ -82,7 +82,7 @@ def is_unrivalled(stranger: Stay, own: Sequence[Stay], neighbours: Sequence[Stay
 
 
 def intrudes(stay: Stay, sitters: Iterable[Stay]) -> bool:
-    """Whether it has turned out to run beside the session whose work is at stake. It keeps its seat even so."""
+    """Tells whether it has turned out to run beside the session whose work is at stake. It keeps its seat even so."""
     others = (other for other in sitters if other.session_id != stay.session_id and (other.given or other.unfinished))
     return not stay.given and any(side_by_side(stay, other) and other.until > _latest_start(stay) for other in others)
 
@@ -128,7 +128,10 @@ def _outlasts(stay: Stay, moment: datetime) -> bool:
 
 
 def _began_for(stay: Stay, other: Stay) -> datetime:
-    """A session that ended in no known process may be the one that this process had before a `/clear`."""
+    """Returns when a session began, as against another.
+
+    A session that ended in no known process may be the one that this process had before a `/clear`.
+    """
     cleared_at = stay.run and stay.run.cleared_at
     return cleared_at if cleared_at and not other.run and other.outcome != "open" else stay.began
 
@@ -147,7 +150,10 @@ def _is_owed(last: Stay, stay: Stay) -> bool:
 
 
 def _is_elsewhere(stay: Stay, last: Stay) -> bool:
-    """Nothing records when a process died, so a start after its last sign of life counts only in its own place."""
+    """Tells whether a session runs in another place than the last.
+
+    Nothing records when a process died, so a start after its last sign of life counts only in its own place.
+    """
     new, old = stay.run, last.run
     if not (new and old and old.pane) or new.pane is None:
         return False

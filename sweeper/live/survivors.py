@@ -42,7 +42,7 @@ class Survivor:
 
 
 def surviving_cli(turn: Unended, clis: Sequence[Presence]) -> Survivor | None:
-    """`clis` are the processes that have the turn's session open."""
+    """Finds the CLI that still runs a turn. `clis` are the processes that have the turn's session open."""
     starts = [cli.started_at for cli in clis if cli.started_at]
     taken_over = turn.next_at is not None and (
         turn.outcome == "died"
@@ -60,7 +60,7 @@ def surviving_cli(turn: Unended, clis: Sequence[Presence]) -> Survivor | None:
 
 
 class Tools:
-    """The processes that sessions have started. Good for one look."""
+    """The processes that sessions have started, read once for one evaluation."""
 
     def __init__(self, processes: ProcessTable, everything: Callable[[], Sequence[Process]]) -> None:
         self._processes, self._everything = processes, everything

@@ -44,7 +44,10 @@ class Pane:
         return f"{self.session}:{self.window_index}.{self.index}"
 
     def answers_to(self, target: str) -> bool:
-        """Whole names only: tmux itself would take `oak` for `oak-2`. It stores a dot in a session's name as `_`."""
+        """Tells whether `target` names this pane.
+
+        Whole names only: tmux itself would take `oak` for `oak-2`. It stores a dot in a session's name as `_`.
+        """
         session, _, within = target.removeprefix("=").partition(":")
         windows = (self.window_index, self.window_name)
         places = ("", *windows, *(f"{window}.{self.index}" for window in windows))
@@ -62,7 +65,7 @@ class Tmux:
         return [_pane(dict(zip(_FIELDS, row, strict=True))) for row in rows]
 
     def screen(self, pane: Pane) -> Screen:
-        """One call, so that the cursor and the text are of the same moment."""
+        """Captures a pane in one call, so that the cursor and the text are of the same moment."""
         cursor = ("display-message", "-p", "-t", pane.id, "#{cursor_x} #{cursor_y} #{pane_title}")
         header, _, captured = self._run(*cursor, ";", "capture-pane", "-p", "-e", "-t", pane.id).partition("\n")
         x, y, title = header.split(" ", 2)
@@ -85,7 +88,10 @@ class Tmux:
         return self._if_unchanged(pane, f"send-keys -t {pane.id} Enter")
 
     def _if_unchanged(self, pane: Pane, command: str) -> bool:
-        """The server tests and acts in one step, so a CLI that has died to a shell since our look gets nothing."""
+        """Runs a command only if the pane is unchanged.
+
+        The server tests and acts in one step, so a CLI that has died to a shell since the capture gets nothing.
+        """
         expected = {"pane_pid": str(pane.pid), "pane_current_command": re.sub("[#,}]", r"#\g<0>", pane.command)}
         differences = "".join(f"#{{?#{{==:#{{{field}}},{value}}},,x}}" for field, value in expected.items())
         differences += "".join(f"#{{?{flag},x,}}" for flag in ("pane_dead", *_OBSTACLES))

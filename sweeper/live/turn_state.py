@@ -1,4 +1,4 @@
-"""What the sight of a CLI means for its open turn, and for whether its agent can take work."""
+"""Decides what the sight of a CLI means for its open turn, and for whether its agent can take work."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -19,7 +19,7 @@ class OpenTurn(StrEnum):
 
 
 def open_turn_of(session: Session, presence: Presence, now: datetime) -> OpenTurn | None:
-    """None if the session has no open turn, or if nothing follows about it."""
+    """Returns the state of a session's open turn. None if it has none, or if nothing follows about it."""
     if session.outcome != "open":
         return None
     since, started = presence.since, presence.started_at
@@ -38,7 +38,7 @@ def open_turn_of(session: Session, presence: Presence, now: datetime) -> OpenTur
 
 
 def is_ready(seen: Sequence[Presence], now: datetime) -> bool:
-    """Alive and idle. Whether a limit is in force is for the model to say."""
+    """Tells whether the agent is alive and idle. Whether a limit is in force is for the model to say."""
     alive = [presence for presence in seen if presence.state is not Activity.DEAD]
     if not alive or any(presence.state is not Activity.IDLE for presence in alive):
         return False

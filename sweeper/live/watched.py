@@ -24,11 +24,14 @@ class Session:
     modified_at: datetime | None = None  # of the file, when it was read
 
     def ended_before(self, start: datetime) -> bool:
-        """Whether a process that began then cannot have run its last turn."""
+        """Tells whether a process that began then cannot have run its last turn."""
         return self.last_at + CLOCK_ERROR < start
 
     def has_moved_on(self) -> bool:
-        """The turn may have finished, and its CLI left, between the reading of its transcript and now."""
+        """Tells whether the transcript has changed since it was read.
+
+        The turn may have finished, and its CLI left, between the reading of its transcript and now.
+        """
         try:
             modified = datetime.fromtimestamp(Path(self.file or "").stat().st_mtime, UTC)
         except OSError:

@@ -1,4 +1,4 @@
-"""Evidence, through each parser's SQL, to facts; and facts, joined up, to the model."""
+"""Turns evidence into facts through each parser's SQL, and links the facts into the model."""
 
 import os
 import re
@@ -54,7 +54,7 @@ PARSER_TABLES = (
 
 
 def is_large(state: State) -> bool:
-    """Whether its model is worth a window and an archive."""
+    """Tells whether its model is worth a window and an archive."""
     return stored_rows(state) >= LARGE_ROWS
 
 
@@ -65,7 +65,10 @@ def load_facts(
     problems: Mapping[str, Iterable[str]],
     processes: ProcessTable | None = None,
 ) -> None:
-    """`problems` are the readers', by source. A parser that fails adds its own, and costs only its source."""
+    """Runs each source's parser.
+
+    `problems` are the readers', by source. A parser that fails adds its own, and costs only its source.
+    """
     if is_large(state) and (not engine.window or engine.now - engine.window.start > _LONG_WINDOW):
         engine.expect_much()
     rows = [{"source": s.name, "kind": s.kind, "path": str(s.path), "windowed": _is_windowed(s)} for s in sources]
@@ -171,7 +174,7 @@ def _add_parser(
 
 
 def _collect(source: str, engine: Engine) -> None:
-    """All or none: half of a source's facts would look like lost work."""
+    """Adds a source's facts, all or none: half of them would look like lost work."""
     tables = sorted(engine.own_tables() & set(PARSER_TABLES))
     engine.db.begin()
     try:

@@ -47,14 +47,14 @@ def builtin_sql(name: str) -> str:
 
 @dataclass
 class _Limit:
-    """On memory. It is the database's, so an engine shares it with its branches."""
+    """A limit on memory. It is the database's, so an engine shares it with its branches."""
 
     mb: int
 
 
 @dataclass(frozen=True)
 class Window:
-    """The part of a large fleet's history that a sweep judges. See window.py."""
+    """The part of a large fleet's history that a sweep evaluates. See window.py."""
 
     start: datetime
     cut: datetime
@@ -64,7 +64,7 @@ class Window:
 
 class Engine:
     def __init__(self, now: datetime, *, live: bool, scratch: Path | None = None) -> None:
-        """With `scratch` it keeps to a memory limit, and spills the rest there."""
+        """Opens an in-memory database. With `scratch` it keeps to a memory limit, and spills the rest there."""
         self.now, self.live, self._scratch, self.schema = now, live, scratch, "main"
         self._connect()
 
@@ -105,12 +105,15 @@ class Engine:
         self.db.close()
 
     def expect_much(self) -> None:
-        """For much evidence. The cores then also share each large statement."""
+        """Prepares for much evidence. The cores then also share each large statement."""
         self.db.execute(f"SET threads = {CORES}")
         self.large = True
 
     def retrying(self, step: Callable[[], T]) -> T:
-        """Not every step can spill. One that does not fit gets more memory: a verdict matters more than the limit."""
+        """Runs a step, and gives it more memory if it does not fit.
+
+        Not every step can spill, and a result matters more than the limit.
+        """
         while True:
             try:
                 return step()
@@ -126,7 +129,10 @@ class Engine:
         return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
     def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Rows travel as one JSON value, which is far quicker than a statement each. Times must be UTC."""
+        """Inserts rows.
+
+        Rows travel as one JSON value, which is far quicker than a statement each. Times must be UTC.
+        """
         if rows:
             columns = {row["column_name"]: row["column_type"] for row in self.rows(f"DESCRIBE {table}")}
             if unknown := {name for row in rows for name in row} - set(columns):
@@ -136,12 +142,12 @@ class Engine:
             self.db.execute(sql, [msgspec.json.encode([dict.fromkeys(columns) | dict(row) for row in rows]).decode()])
 
     def own_tables(self) -> set[str]:
-        """And views, in its schema."""
+        """Lists the tables and views in this schema."""
         return {name for (name,) in self.db.execute(f"SHOW TABLES FROM {self.schema}").fetchall()}
 
     @contextmanager
     def branch(self, schema: str) -> Iterator["Engine"]:
-        """Another connection to the same tables, for another thread. What it creates goes into `schema`."""
+        """Opens another connection to the same tables, for another thread. What it creates goes into `schema`."""
         other = copy.copy(self)
         with self.db.cursor() as other.db:
             other.db.execute(f"SET enable_progress_bar = false; SET search_path = '{schema},main'")

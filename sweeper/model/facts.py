@@ -1,4 +1,4 @@
-"""What the policy needs to know of an agent and of a piece of work, read from the model."""
+"""Reads from the model what the policy needs to know of an agent and of a piece of work."""
 
 from collections.abc import Collection
 from typing import TypeVar
@@ -19,7 +19,7 @@ def work_facts(engine: Engine, ids: Collection[str]) -> dict[str, WorkFacts]:
 
 
 def sightings(engine: Engine) -> dict[tuple[str, str], Sighting]:
-    """By send and item."""
+    """Returns where each re-send was seen, by send and item."""
     return {
         (seen.send_id, seen.item_id): seen for seen in read_facts(engine, Sighting, builtin_sql("facts/sightings.sql"))
     }

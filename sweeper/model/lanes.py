@@ -18,7 +18,7 @@ _FAULTS = (SweeperError, duckdb.Error, ValueError)
 
 
 def run_scripts(engine: Engine, scripts: Sequence[Script]) -> None:
-    """A script that fails is given its `fault`, and the others go on."""
+    """Runs the scripts. A script that fails is given its `fault`, and the others go on."""
     with ExitStack() as stack:
         runs = [stack.enter_context(_Run(engine, script, f"steps_{next(_SCHEMAS)}")) for script in scripts]
         pool = stack.enter_context(ThreadPoolExecutor(CORES))
@@ -56,13 +56,13 @@ def query_after(engine: Engine, script: Script, sql: str) -> list[Row]:
 
 
 def _interrupt(left: Iterable[tuple[object, Step, Engine, bool]]) -> None:
-    """Steps are left running only by a failure, or by Ctrl-C."""
+    """Stops the steps that still run. That happens only after a failure, or Ctrl-C."""
     for _, _, lane, _ in left:
         lane.db.interrupt()
 
 
 def _next(runs: Sequence["_Run"], *, singly: bool) -> tuple["_Run", Step] | None:
-    """With much evidence, a script frees its tables before the next fills its own."""
+    """Picks the next step to run. With much evidence, a script frees its tables before the next fills its own."""
     for run in runs[:1] if singly else runs:
         for step in run.ready():
             if run is runs[0] or step is not run.script.last:

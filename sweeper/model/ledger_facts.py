@@ -14,7 +14,7 @@ _OF_A_SEND = ("send_id", "item_id", "agent_id", "marker", "route", "status", "cr
 
 
 def add_ledger_facts(engine: Engine, state: State, until: datetime | None = None) -> None:
-    """Call it before linking. `until` leaves out what came later, for a look into the past."""
+    """Adds the ledger's facts. Call it before linking. `until` leaves out what came later, for a look into the past."""
     sessions = actions.hook_sessions(state)
     sends = [
         {name: getattr(attempt, name) for name in _OF_A_SEND}
@@ -37,7 +37,7 @@ def add_ledger_facts(engine: Engine, state: State, until: datetime | None = None
 
 
 def closings(state: State) -> list[Row]:
-    """The rows of `facts.closings`: each item that someone closed, by `done` or by `resolve`."""
+    """Lists the rows of `facts.closings`: each item that someone closed, by `done` or by `resolve`."""
     done = [
         {
             "item_id": decision.item_id,

@@ -17,7 +17,10 @@ _Probe = Callable[[Row], Row | None]
 
 
 def answer_questions(script: Script, processes: ProcessTable) -> None:
-    """A parser's step asks by creating `ask_<name>`. Later steps find the answers in `<name>`."""
+    """Adds the answers to a parser's questions.
+
+    A parser's step asks by creating `ask_<name>`. Later steps find the answers in `<name>`.
+    """
     probes: Mapping[str, tuple[str, _Probe]] = {
         "processes": (
             "pid BIGINT, running BOOLEAN, started_at TIMESTAMP, command VARCHAR",
@@ -45,7 +48,7 @@ def _process(processes: ProcessTable, pid: int) -> Row | None:
 
 
 def _mention(path: str, text: str) -> Row | None:
-    """Whether a file holds a text. Nothing else of it is kept: such files hold keys."""
+    """Tells whether a file holds a text. Nothing else of it is kept: such files hold keys."""
     file = Path(path)
     try:
         if not file.is_file():
@@ -57,7 +60,7 @@ def _mention(path: str, text: str) -> Row | None:
 
 
 def silent_daemons(sources: Sequence[Source]) -> Iterator[Row]:
-    """Rows of `facts.daemons`. Only an address that the config gives is ever asked."""
+    """Yields the rows of `facts.daemons`. Only an address that the config gives is ever asked."""
     for source in sources:
         if source.config.url and source.parser and source.parser.spec.health:
             url = source.config.url.rstrip("/") + source.parser.spec.health
@@ -70,7 +73,10 @@ def silent_daemons(sources: Sequence[Source]) -> Iterator[Row]:
 
 
 def _ask(url: str) -> str | None:
-    """Any answer but a proxy's word that nothing is behind it shows a running server."""
+    """Asks a server whether it runs, and returns the problem if not.
+
+    Any answer but a proxy's word that nothing is behind it shows a running server.
+    """
     import httpx  # a sweep with no address needs none
 
     try:

@@ -22,7 +22,7 @@ _SQL_TYPES: dict[Kind, str] = {
 
 
 def is_in_view(cursor: Cursor, spec: StreamSpec, window: Window | None) -> bool:
-    """Whether a parser is shown the file. A window leaves out files of records that have not changed in it."""
+    """Tells whether a parser is shown the file. A window leaves out files of records that have not changed in it."""
     if not (window and isinstance(cursor, FileCursor) and isinstance(spec, RecordsSpec) and spec.expires):
         return True
     read_since = not cursor.read_at or cursor.read_at > window.archived_at
@@ -61,7 +61,10 @@ def _true_bounds(columns: Mapping[str, Kind], clock: ClockHistory) -> list[str]:
 
 
 def _gaps(cursor: FileCursor, spec: StreamSpec) -> list[dict[str, object]]:
-    """A bad row for each place at which a file of records was cut short. It comes last in the line before the cut."""
+    """Makes a bad row for each place at which a file of records was cut short.
+
+    It comes last in the line before the cut.
+    """
     if not isinstance(spec, RecordsSpec):
         return []
     lines = {cursor.cut_at, cursor.trail.lines if cursor.torn else None} - {None}
@@ -71,7 +74,7 @@ def _gaps(cursor: FileCursor, spec: StreamSpec) -> list[dict[str, object]]:
 
 
 def _stored(segments: Sequence[Segment], columns: Mapping[str, Kind], gaps: Sequence[Mapping[str, object]]) -> str:
-    """Every declared column, though a segment from an older parser may lack some."""
+    """Returns SQL for every declared column, though a segment from an older parser may lack some."""
     nulls = ", ".join(f'NULL::{_SQL_TYPES[kind]} AS "{name}"' for name, kind in columns.items())
     rows = f"SELECT {nulls} WHERE false"
     if segments:

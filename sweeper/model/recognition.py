@@ -28,8 +28,11 @@ _MARK = f"""left(sha256(concat_ws(' ', agent, strftime("time", '%Y%m%d%H%M%S%f')
 
 
 def recognise(engine: Engine, state: State, sources: Sequence[Source]) -> None:
-    """Call it between loading the facts and linking them. It writes nothing outside the state."""
-    if not engine.live:  # a copy is judged by itself
+    """Recognises each source's fleet.
+
+    Call it between loading the facts and linking them. It writes nothing outside the state.
+    """
+    if not engine.live:  # a copy is evaluated by itself
         return
     readable = [source for source in sources if source.parser and not source.problem]
     for source in readable:
@@ -46,7 +49,10 @@ def recognise(engine: Engine, state: State, sources: Sequence[Source]) -> None:
 
 
 def _follow_move(engine: Engine, state: State, source: Source, swept: Collection[str]) -> None:
-    """A source that is new to the state, and holds the work of one that is no longer swept, is that one."""
+    """Follows a source that has moved.
+
+    A source that is new to the state, and holds the work of one that is no longer swept, is that one.
+    """
     marks = load_marks(state)
     for name, kind, _ in () if marks.get(source.name) else load_sources(state):
         left = kind == source.kind and name not in swept
@@ -60,7 +66,7 @@ def _follow_move(engine: Engine, state: State, source: Source, swept: Collection
 
 
 def _marks_of_incidents(state: State, name: str) -> list[str]:
-    """For a source that was last swept into a state of format 1, which kept no marks."""
+    """Derives marks from the incidents, for a source last swept into a state of format 1, which kept none."""
     items = (item for tracked in load_incidents(state) for item in tracked.incident.items)
     return [
         hashlib.sha256(f"{i.agent} {naive(i.time):%Y%m%d%H%M%S%f} {i.text[:_MARKED_TEXT]}".encode()).hexdigest()[:16]
@@ -74,7 +80,10 @@ def _entries(engine: Engine, record: SharedRecord, source: Source) -> list[Entry
 
 
 def _is_same(engine: Engine, source: Source, fleet: Fleet) -> bool:
-    """A copy whose original is still in its place is another fleet, with agents of its own."""
+    """Tells whether a source is this fleet.
+
+    A copy whose original is still in its place is another fleet, with agents of its own.
+    """
     if fleet.kind != source.kind:
         return False
     if fleet.path == str(source.path):
@@ -91,7 +100,7 @@ def _holds_any(engine: Engine, source: Source, marks: Sequence[str]) -> bool:
 
 
 def _of_sessions(engine: Engine, entries: Sequence[Entry]) -> list[Entry]:
-    """The id of an agent with no fleet is made of its directory or its session."""
+    """Picks the entries about agents with no fleet, whose ids are made of a directory or a session."""
     sql = "SELECT DISTINCT unnest([working_dir, session_id]) AS part FROM facts.sessions"
     parts = [json_text(row["part"]) for row in engine.rows(sql) if row["part"]] if entries else []
     return [entry for entry in entries if any(part in entry.body for part in parts)]

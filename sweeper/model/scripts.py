@@ -1,4 +1,4 @@
-"""A parser's, a rule's or the model's own SQL as steps, each knowing which earlier ones it must wait for."""
+"""Splits a parser's, a rule's or the model's own SQL as steps, each knowing which earlier ones it must wait for."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -14,7 +14,7 @@ from sweeper.model.engine import Engine, SqlError
 
 
 def _block_comment(depth: int) -> str:
-    """They nest."""
+    """Builds the regex for block comments, which nest."""
     inner = f"|{_block_comment(depth - 1)}" if depth else ""
     return rf"/\*(?:[^*/]+|\*(?!/)|/(?!\*){inner})*+\*/"
 
@@ -61,7 +61,7 @@ class _Gate:
 
 
 class Script:
-    """Its steps have a schema of their own, so that their names collide with nobody's.
+    """A list of steps. Its steps have a schema of their own, so that their names collide with nobody's.
 
     A step waits for those that make or change a table whose name it holds, and for those that read one that it changes.
     """
@@ -76,11 +76,11 @@ class Script:
         self._behind: dict[str, frozenset[str]] = {}  # the names that a view or a macro reads whenever it is used
 
     def add_sql(self, sql: str, parameters: Mapping[str, object] | None = None) -> None:
-        """One statement."""
+        """Adds one statement."""
         self._add_statement(Step(partial(_execute, sql, parameters)), sql)
 
     def add_file(self, path: Path) -> None:
-        """A fault in it becomes the script's, and names its line."""
+        """Adds a file's statements. A fault in it becomes the script's, and names its line."""
         try:
             text = read_text(path)
         except SweeperError as error:
@@ -100,7 +100,10 @@ class Script:
         self._add(Step(run), frozenset(reads), writes)
 
     def end_with(self, run: Callable[[Engine], object]) -> None:
-        """It follows all its other steps, and the last step of each script before it. So no result rests on a race."""
+        """Adds a last step.
+
+        It follows all its other steps, and the last step of each script before it. So no result rests on a race.
+        """
         self.last = Step(run, set(self.steps))
         self.steps.append(self.last)
 
@@ -133,14 +136,14 @@ def _execute(sql: str, parameters: Mapping[str, object] | None, engine: Engine) 
 
 @lru_cache(128)
 def _statements(text: str) -> list[tuple[int, str]]:
-    """Each with the number of its first line."""
+    """Splits SQL into statements, each with the number of its first line."""
     found = (match for match in _STATEMENT.finditer(text) if match["sql"])
     return [(text.count("\n", 0, match.start("sql")) + 1, match["sql"]) for match in found]
 
 
 @lru_cache(1024)
 def _names_in(sql: str) -> tuple[frozenset[str], str, bool]:
-    """Every word that may name a table, the one that it makes or changes, and whether that is a view or a macro."""
+    """Returns the words that may name a table, the one it makes or changes, and whether that is a view or macro."""
     bare = _QUOTED_OR_COMMENT.sub(lambda found: found[1] or " ", sql).lower()
     target = _TARGET.match(bare)
     return frozenset(re.findall(r"\w+", bare)), target["name"] if target else "", bool(target and target["lazy"])

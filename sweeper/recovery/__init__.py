@@ -1,1 +1,1 @@
-"""Re-sends proven loss: the policy decides, the letter says it, a route carries it."""
+"""Re-sends proven loss: the policy decides, the message says it, a route carries it."""

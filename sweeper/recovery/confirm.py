@@ -26,7 +26,10 @@ _CUT_SHORT = {
 
 
 def confirm(attempts: Sequence[Attempt], seen: Mapping[tuple[str, str], Sighting]) -> list[Attempt]:
-    """The attempts as they stand now. Call it only between sends: one still `intended` was cut off by a kill."""
+    """Returns the attempts as they stand now.
+
+    Call it only between sends: one still `intended` was cut off by a kill.
+    """
     # Routes that were tried in turn carried the same marker. It was the last of them that brought it.
     carriers = {(attempt.item_id, attempt.marker): attempt for attempt in attempts}
     return [

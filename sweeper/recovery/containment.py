@@ -27,7 +27,7 @@ def _undoing(stop: Decision, decisions: Sequence[Decision]) -> Decision | None:
 
 
 def should_contain(incident: Incident, situation: Situation, config: Config) -> bool:
-    """Once for each loop: if the agent runs again after that, someone may have meant it to."""
+    """Tells whether to stop an agent. It does so once for each loop: if it runs again, someone may have meant it to."""
     proven = incident.remedy.action is Action.CONTAIN and incident.certainty is Certainty.PROVEN
     if not proven or len(incident.agent_ids) != 1 or incident.agent_ids[0] not in situation.agents:
         return False
@@ -44,7 +44,7 @@ def should_contain(incident: Incident, situation: Situation, config: Config) -> 
 
 
 def checked(decision: Decision, situation: Situation) -> Decision:
-    """CONFIRMED once the agent has stayed down, and DIED if it has not."""
+    """Updates a containment: cONFIRMED once the agent has stayed down, and DIED if it has not."""
     agent = situation.agents.get(decision.agent_id)
     if decision.kind is not DecisionKind.CONTAINMENT or decision.status not in SUCCEEDED or not agent:
         return decision

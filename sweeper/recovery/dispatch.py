@@ -1,4 +1,4 @@
-"""The acting of one sweep: each step is checked again just before it is taken, and there is a cap on the sends."""
+"""Carries out a sweep's plan. Each step is checked again just before it is taken, and the sends have a cap."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -31,7 +31,7 @@ class Dispatch:
     pending: Pending = field(default_factory=Pending)
 
     def amend(self, incident: Incident) -> Incident:
-        """An incident whose re-send or question did not leave says why."""
+        """Makes an incident say why its re-send or question did not leave."""
         withheld = next((self.withheld[item.id] for item in incident.items if item.id in self.withheld), None)
         return replace(incident, remedy=withheld) if withheld and incident.remedy.action in _SENDING else incident
 
@@ -45,7 +45,7 @@ class Dispatch:
 
 
 def rehearse(resender: Sender, plan: Plan) -> Dispatch:
-    """For a live sweep that does not act: finds the re-sends and questions that no route would take."""
+    """Finds the re-sends and questions that no route would take, for a live sweep that does not act."""
     done = Dispatch()
     for agent_id in dict.fromkeys(send.agent.agent_id for send in plan.sends):
         sends = plan.sends_to(agent_id)
@@ -58,7 +58,7 @@ def rehearse(resender: Sender, plan: Plan) -> Dispatch:
 
 
 class Dispatcher:
-    """Loops are stopped first, then work is re-sent, and questions and notices get what is left of the cap."""
+    """Stops loops first, then re-sends work, and gives questions and notices what is left of the cap."""
 
     def __init__(self, config: Config, resender: Sender, evaluate: Callable[[], Plan], first: Plan, cap: int) -> None:
         self._config, self._resender, self._evaluate, self._cap = config, resender, evaluate, cap
@@ -82,7 +82,7 @@ class Dispatcher:
         return self._done
 
     def _current(self) -> Plan:
-        """Looks again unless a quick look has only just ended, with nothing done since: another would be no fresher."""
+        """Returns the plan, evaluating again unless a quick evaluation has just ended with nothing done since."""
         now = self._resender.clock()
         if self._stale or now - self._evaluated_at > _MOMENT or now - self._plan.situation.now > _SLOW_EVALUATION:
             self._plan, self._stale = self._evaluate(), False
@@ -158,7 +158,10 @@ class Dispatcher:
             self._stale = bool(result.decisions)
 
     def _may_tell(self, plan: Plan, agent_id: str) -> bool:
-        """An agent that is about to get work back is not made busy with news."""
+        """Tells whether an agent may be sent its notices now.
+
+        An agent that is about to get work back is not made busy with news.
+        """
         awaits = any(
             entry.candidate.work.agent_id == agent_id
             and entry.remedy.action is not Action.NOTIFY
@@ -171,7 +174,10 @@ class Dispatcher:
         return not any(objections_to_notice(plan.situation.recipient(agent_id), self._config.recovery))
 
     def _news_can_wait(self, plan: Plan, agent_id: str) -> bool:
-        """News takes no send that lost work still needs, and re-sends that are staggered are told of in one message."""
+        """Tells whether news should wait.
+
+        News takes no send that lost work still needs, and re-sends that are staggered are told of in one message.
+        """
         waiting = [
             entry.candidate
             for entry in plan.items
@@ -224,7 +230,7 @@ class Dispatcher:
         if self._done.sends >= self._cap:
             return
         yield from pending_sends(plan, self._done.notices, limits)
-        # Work can be ready and still here: it did not fit in a letter, or a send of this sweep has just freed it.
+        # Work can be ready and still here: it did not fit in a message, or a send of this sweep has just freed it.
         ready = (self._done.withheld.get(send.item.id, Remedy(Action.WAIT, "")) for send in plan.sends)
         if any(
             withheld and withheld.action is Action.WAIT

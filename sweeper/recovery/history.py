@@ -1,4 +1,4 @@
-"""Every attempt, refusal and other decision, as one list."""
+"""Lists every attempt, refusal and other decision."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +10,7 @@ from sweeper.store.state import State
 
 @dataclass(frozen=True)
 class Entry:
-    """The field names are those of `actions --json`."""
+    """One attempt or decision. The field names are those of `actions --json`."""
 
     time: datetime
     kind: str  # resend, or a DecisionKind
@@ -25,7 +25,7 @@ class Entry:
 
 
 def history(state: State) -> list[Entry]:
-    """Oldest first."""
+    """Lists all attempts and decisions, oldest first."""
     resends = [
         Entry(
             time=a.created_at,

@@ -32,7 +32,10 @@ def tidy_holds(
 
 
 def _as_it_stands(hold: Hold, work: WorkFacts | None, statuses: Collection[SendStatus]) -> Hold | None:
-    """The text is forgotten once a turn has taken it in, and the hold once that turn is over."""
+    """Brings a hold up to date.
+
+    The text is forgotten once a turn has taken it in, and the hold once that turn is over.
+    """
     if SendStatus.COMPLETED in statuses or (work and (work.state is WorkState.DONE or work.stage == "stopped")):
         return None
     if any(status in ARRIVED for status in statuses):
@@ -48,7 +51,10 @@ def _as_it_stands(hold: Hold, work: WorkFacts | None, statuses: Collection[SendS
 
 
 def out_of_queue(holds: Iterable[Hold], works: Mapping[str, WorkFacts]) -> list[Hold]:
-    """A row that is still in the queue is the rules' to judge: the delete never happened."""
+    """Lists the holds whose rows have left the queue.
+
+    One that is still there is left to the rules: the delete never happened.
+    """
     return [hold for hold in holds if hold.withdrawn or not (hold.work.id in works and works[hold.work.id].held)]
 
 
@@ -58,7 +64,10 @@ def work_of_hold(hold: Hold, works: Mapping[str, WorkFacts]) -> WorkFacts:
 
 
 def with_holds(found: Sequence[Tracked], holds: Sequence[Hold]) -> list[Tracked]:
-    """The hold has the last word on its item: only sweeper knows that it deleted the row."""
+    """Adds the holds to the incidents.
+
+    The hold has the last word on its item: only sweeper knows that it deleted the row.
+    """
     ids = {hold.item.id for hold in holds}
     others = []
     for tracked in found:

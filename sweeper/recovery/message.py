@@ -33,7 +33,10 @@ class Message:
 
 
 def write_message(enclosures: Sequence[Enclosure], incidents: Sequence[Incident] = ()) -> Message:
-    """All that one agent is owed goes in one message: a second would land in the turn that the first began."""
+    """Writes a re-send.
+
+    All that one agent is owed goes in one message: a second would land in the turn that the first began.
+    """
     sends = [enclosure.planned_send for enclosure in enclosures]
     return Message(
         agent=sends[0].agent.agent,
@@ -55,7 +58,7 @@ def write_notice(agent: str, notices: Sequence[Notice], incidents: Sequence[Inci
 
 
 def write_pointer(message: Message, command: str) -> str:
-    """The line that goes in front of a letter which may be cut on its way. `command` prints the letter whole."""
+    """Writes the line that goes in front of a message which may be cut on its way. `command` prints it whole."""
     return f"[{message.markers[0]}] This message may reach you cut short. Before you act, read it whole: `{command}`"
 
 

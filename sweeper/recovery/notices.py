@@ -1,4 +1,4 @@
-"""What sweeper says to agents, other than a re-send: questions, nudges and news. Each thing is said once."""
+"""Decides what sweeper says to agents, other than a re-send: questions, nudges and news. Each thing is said once."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -50,7 +50,10 @@ def due_notices(engine: Engine, plan: Plan, config: Config) -> list[Notice]:
 
 
 def _next_try(notice: Notice, told: Mapping[str, SendStatus | None], limits: RecoveryConfig) -> Notice | None:
-    """Each try has a key of its own, and follows only one that is known not to have arrived."""
+    """Returns a notice's next try, if one is due.
+
+    Each try has a key of its own, and follows only one that is known not to have arrived.
+    """
     for key in (notice.key, *(f"{notice.key} try {number}" for number in range(2, limits.max_tries + 1))):
         if key not in told:
             return replace(notice, key=key)
@@ -95,7 +98,7 @@ def _nudge_for_wake(entry: PlannedItem) -> Notice:
 
 
 def _nudge_after_hook(candidate: Candidate, limits: RecoveryConfig) -> Notice | None:
-    """A hook can give a session its work, but cannot start a turn."""
+    """Makes the nudge for work that a hook handed over. A hook can give a session its work, but cannot start a turn."""
     work, last = candidate.work, next(reversed(candidate.tries), None)
     if not (last and last.route == HOOK and last.status in UNCONFIRMED and work.is_missing):
         return None

@@ -37,7 +37,10 @@ def original_text(send: PlannedSend, state: State, sources: Sequence[Source]) ->
 
 
 def _without_header(text: str, body: str, spec: ParserSpec) -> str:
-    """A store may hold a message as its session got it. `body` is what the parser made of that."""
+    """Takes the fleet's header off a text.
+
+    A store may hold a message as its session got it. `body` is what the parser made of that.
+    """
     for envelope in spec.envelopes.values():
         if re.match(envelope.header, text) and text.partition("\n")[0] != body.partition("\n")[0]:
             return text.partition("\n")[2]

@@ -29,7 +29,7 @@ def soonest(parts: Iterable[Pending]) -> Pending:
 
 
 def pending_outcomes(situation: Situation, limits: RecoveryConfig) -> Iterator[Pending]:
-    """The re-sends that no transcript shows yet."""
+    """Yields the re-sends that no transcript shows yet."""
     for attempt in situation.attempts:
         agent = situation.agents.get(attempt.agent_id)
         if agent and attempt.status in UNCONFIRMED and abs(situation.now - attempt.created_at) <= limits.confirm_within:
@@ -39,7 +39,7 @@ def pending_outcomes(situation: Situation, limits: RecoveryConfig) -> Iterator[P
 
 
 def pending_sends(plan: Plan, just_told: Sequence[Decision], limits: RecoveryConfig) -> Iterator[Pending]:
-    """The re-sends and notices that the policy holds back for now."""
+    """Yields the re-sends and notices that the policy holds back for now."""
     yield from (_for_work(entry, limits) for entry in plan.items)
     yield from (Pending(incident.next_try_at) for incident in plan.incidents)
     decisions = {decision.key: decision for decision in (*plan.situation.decisions, *just_told)}
@@ -81,6 +81,9 @@ def _at(candidate: Candidate, time: datetime) -> Candidate:
 
 
 def _end_of(waits: Callable[[datetime], bool], now: datetime) -> datetime:
-    """The policy is pure, so it can be asked about later moments. That way its times are written down only once."""
+    """Finds when a wait ends.
+
+    The policy is pure, so it can be asked about later moments. That way its times are written down only once.
+    """
     seconds = bisect_left(range(_DAY), True, key=lambda later: not waits(now + timedelta(seconds=later)))
     return now + timedelta(seconds=seconds)

@@ -31,7 +31,7 @@ class PlannedSend:
 
 @dataclass(frozen=True)
 class Situation:
-    """All that recovery knows after one look at the fleet and the ledger."""
+    """All that recovery knows from one evaluation of the fleet and the ledger."""
 
     now: datetime
     agents: Mapping[str, AgentFacts]
@@ -97,7 +97,7 @@ class Notice:
 
 
 def notice_marker(key: str) -> str:
-    """The model's `marker_ref(key)` gives the same digits."""
+    """Makes a notice's marker. The model's `marker_ref(key)` gives the same digits."""
     return f"sweeper-{hashlib.md5(key.encode(), usedforsecurity=False).hexdigest()[:12]}-1"
 
 
@@ -125,7 +125,10 @@ class Plan:
 def make_plan(
     incidents: Sequence[Incident], situation: Situation, limits: RecoveryConfig, followed: Collection[str]
 ) -> Plan:
-    """`followed` are the rules whose items are lost work. Under any other, only what is owed is considered."""
+    """Decides each item's remedy.
+
+    `followed` are the rules whose items are lost work. Under any other, only what is owed is considered.
+    """
     planned_items: dict[str, PlannedItem] = {}
     considered: list[list[str]] = []
     for incident in incidents:
@@ -149,7 +152,7 @@ def make_plan(
 
 
 def _next_try(planned_items: Sequence[PlannedItem]) -> datetime | None:
-    """When the first limit that holds this work up lifts. None if some of it may go before that."""
+    """Returns when the first limit that holds this work up lifts. None if some of it may go before that."""
     if any(entry.remedy.action is Action.ASK for entry in planned_items):
         return None
     if any(
@@ -167,7 +170,10 @@ def _fleets_next_try(incident: Incident, situation: Situation) -> datetime | Non
 
 
 def _in_order(planned_items: Iterable[PlannedItem]) -> dict[str, PlannedItem]:
-    """By item, oldest work first. Nothing overtakes the work that it was queued behind, or work that is about to go."""
+    """Orders the items, oldest work first.
+
+    Nothing overtakes the work that it was queued behind, or work that is about to go.
+    """
     ordered: dict[str, PlannedItem] = {}
     due: dict[str, Remedy] = {}  # by agent: what its oldest proven loss is waiting for
     for entry in sorted(

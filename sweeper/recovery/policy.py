@@ -74,7 +74,7 @@ class Candidate:
         return [decision for decision in about if decision.created_at >= self.work.time]
 
     def nudged_since(self, time: datetime) -> datetime | None:
-        """When sweeper first started a turn of the agent after that time, by any kind of message."""
+        """Returns when sweeper first started a turn of the agent after that time, by any kind of message."""
         sent: list[Decision | Attempt] = [*self.to.notices, *(a for a in self.to.attempts if a.route != HOOK)]
         return min(
             (s.created_at for s in sent if s.created_at >= time and s.status is not SendStatus.FAILED), default=None
@@ -101,13 +101,16 @@ class Candidate:
 
     @property
     def tries_locked_out(self) -> int:
-        """Those that ended at a wrong key, which says nothing of the work."""
+        """The number of tries that ended at a wrong key, which says nothing of the work."""
         last_of_each = {attempt.number: attempt for attempt in self.tries}
         return sum(attempt.detail.startswith(KEY_REFUSED) for attempt in last_of_each.values())
 
 
 def decide(candidate: Candidate, limits: RecoveryConfig) -> Remedy:
-    """The first objection stands. Those that time will not cure come before those that it will."""
+    """Decides the remedy for one piece of work.
+
+    The first objection stands. Those that time will not cure come before those that it will.
+    """
     agreed = Remedy(Action.RESEND, f"It is proven lost, and {candidate.to.agent.agent} is idle and able to work.")
     return next(objections(candidate, limits), agreed)
 
@@ -133,7 +136,7 @@ def objections(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]
 
 
 def objections_to_notice(to: Recipient, limits: RecoveryConfig) -> Iterator[Remedy]:
-    """A notice starts a turn as a re-send does, so it takes the same care."""
+    """Yields the reasons not to send a notice. A notice starts a turn as a re-send does, so it takes the same care."""
     yield from _unable(to)
     if to.limited_until:
         yield _notify(f"{_limit_of(to)} until {show_time(to.limited_until)}.")
@@ -144,7 +147,10 @@ def objections_to_notice(to: Recipient, limits: RecoveryConfig) -> Iterator[Reme
 
 
 def objections_to_hook(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
-    """A session that is starting is neither busy nor failing, and is handed its work however soon it asks again."""
+    """Yields the reasons not to hand work to a hook.
+
+    A session that is starting is neither busy nor failing, and is handed its work however soon it asks again.
+    """
     if candidate.work.held:
         yield _notify("It is still in the fleet's queue, so handing it over could double it.")
     if candidate.work.will_replay:
@@ -162,7 +168,7 @@ def objections_to_hook(candidate: Candidate, limits: RecoveryConfig) -> Iterator
 
 
 def objections_to_person(candidate: Candidate) -> Iterator[Remedy]:
-    """What a person's word does not override, since the send would do harm whatever they know."""
+    """Yields the objections that a person's word does not override, since the send would do harm whatever they know."""
     to, name = candidate.to, candidate.to.agent.agent
     yield from _paused(to)
     if to.agent.hindrance == "disabled":
@@ -260,13 +266,16 @@ def _in_the_dark(to: Recipient) -> Iterator[Remedy]:
 
 
 def _settled(work: WorkFacts) -> Iterator[Remedy]:
-    """A rule of the operator's own may propose anything."""
+    """Objects to work that is settled. A rule of the operator's own may propose anything."""
     if work.state is WorkState.WITHDRAWN or work.stage == "closed":
         yield _notify(f"It is not sent again: {work.note}.")
 
 
 def _dated_ahead(candidate: Candidate) -> Iterator[Remedy]:
-    """Its age is unknown, and a send that is dated before its work would not count as a try."""
+    """Objects to work that is dated in the future.
+
+    Its age is unknown, and a send that is dated before its work would not count as a try.
+    """
     if candidate.work.time > candidate.to.now + CLOCK_SLACK:
         yield _notify(f"It is dated {show_time(candidate.work.time)}, which has not come yet. Check the clock.")
     elif candidate.work.time > candidate.to.now:
@@ -274,13 +283,13 @@ def _dated_ahead(candidate: Candidate) -> Iterator[Remedy]:
 
 
 def cause_for_doubt(candidate: Candidate, limits: RecoveryConfig) -> str | None:
-    """Why it may no longer be wanted, as a clause."""
+    """Says why it may no longer be wanted, as a clause."""
     too_old = candidate.to.now - candidate.work.time > limits.max_age
     return candidate.work.doubt_note or (f"it is over {show_duration(limits.max_age)} old" if too_old else None)
 
 
 def _in_doubt(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
-    """Only its sender knows whether such work is still wanted."""
+    """Objects to work that is in doubt. Only its sender knows whether such work is still wanted."""
     if not (cause := cause_for_doubt(candidate, limits)):
         return
     to, work, doubt = candidate.to, candidate.work, f"{as_sentence(cause)[:-1]}, so it is not re-sent."
@@ -307,7 +316,10 @@ def _may_be_finishing(candidate: Candidate) -> bool:
 
 
 def _obstacle_to_asking(candidate: Candidate, limits: RecoveryConfig) -> Remedy | None:
-    """One that time will not cure. The sender may answer by sending the work again, so that must be safe too."""
+    """Finds a reason not to ask that time will not cure.
+
+    The sender may answer by sending the work again, so that must be safe too.
+    """
     to, work = candidate.to, candidate.work
     if not (candidate.sender and work.failed) or to.now - work.time > max(_ASK_WITHIN, 2 * limits.max_age):
         return _notify("")
@@ -413,7 +425,7 @@ def _too_many(to: Recipient, limits: RecoveryConfig) -> Iterator[Remedy]:
     pushed = [attempt for attempt in to.attempts if attempt.route != HOOK]
     if any(a.status in UNCONFIRMED and abs(now - a.created_at) <= limits.confirm_within for a in pushed):
         yield _wait(f"Other work was just re-sent to {name}, and its turn may be starting.")
-    # The items of one letter, and the routes that were tried for it, share a time.
+    # The items of one message, and the routes that were tried for it, share a time.
     times = (*(a.created_at for a in pushed), *(d.created_at for d in to.notices))
     recent = {at for at in times if abs(now - at) < _HOUR}
     if len(recent) >= limits.max_sends_per_agent_hour:

@@ -1,4 +1,4 @@
-"""Recovery's part in one look: brings the ledger up to date with the model, and decides. It sends nothing."""
+"""Brings the ledger up to date with the model, and plans recovery. It sends nothing."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ _SENT_KINDS = (DecisionKind.NOTICE, DecisionKind.ASK, DecisionKind.NUDGE, Decisi
 
 
 def show_as_sent(state: State, attempts: Sequence[Attempt]) -> None:
-    """After a send between sweeps, the stored incident no longer asks for a person."""
+    """Marks stored incidents as sent. After a send between sweeps, the stored incident no longer asks for a person."""
     sent = {attempt.item_id for attempt in attempts if attempt.status in UNCONFIRMED}
     waiting = Remedy(Action.WAIT, "It has been sent again; a later sweep confirms it in the transcript.")
     served = (
@@ -41,12 +41,15 @@ def show_as_sent(state: State, attempts: Sequence[Attempt]) -> None:
 
 
 def is_resolved(state: State, item: Item) -> bool:
-    """Whether a person has resolved an incident that listed it."""
+    """Tells whether a person has resolved an incident that listed it."""
     return any(resolution.settles(item) for resolution in load_resolutions(state).values())
 
 
 class Review:
-    """Make it before the rules run. With no `state` the ledger is left out, as for a look into the past."""
+    """Recovery's part in one evaluation.
+
+    Make it before the rules run. With no `state` the ledger is left out, as for a look into the past.
+    """
 
     def __init__(self, engine: Engine, state: State | None, config: Config, book: RuleBook) -> None:
         self._engine, self._state, self._config = engine, state, config

@@ -1,4 +1,4 @@
-"""Each agent's routes, in the order to try them, and whether each works now."""
+"""Lists each agent's routes, in the order to try them, and whether each works now."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class Router:
         return list(self._made(agent, settings_for(self.config, agent).route_names))
 
     def survey(self, agent: AgentFacts) -> list[RouteReport]:
-        """The routes that fit this agent. It sends nothing."""
+        """Checks the routes that fit this agent. It sends nothing."""
         checked = [(route, readiness(route)) for route in self.routes(agent)]
         return [
             RouteReport(r.name, r.shares, c.condition, c.detail)

@@ -1,4 +1,4 @@
-"""Takes a letter down an agent's routes: stores the intent, sends, and stores the outcome."""
+"""Takes a message down an agent's routes: stores the intent, sends, and stores the outcome."""
 
 import uuid
 from collections.abc import Callable, Sequence
@@ -50,7 +50,7 @@ class Sender:
     clock: Clock
 
     def resend(self, sends: Sequence[PlannedSend], incidents: Sequence[Incident]) -> SendResult:
-        """`orders` are for one agent, oldest first. Until an intent is stored, no try is used up."""
+        """Re-sends one agent's work, given oldest first. Until an intent is stored, no try is used up."""
         result, now = SendResult(), self.clock()
         sends, routes = self._next(sends)
         to = sends[0].agent
@@ -73,7 +73,7 @@ class Sender:
         return result
 
     def rehearse(self, sends: Sequence[PlannedSend]) -> Remedy | None:
-        """Why no route would take them now, if none would. It sends nothing."""
+        """Says why no route would take them now, if none would. It sends nothing."""
         result = SendResult()
         self._walk(self._next(sends)[1], result, lambda _: Receipt(SendStatus.SENT, ""))
         return result.withheld
@@ -84,14 +84,17 @@ class Sender:
         return result.withheld
 
     def _next(self, sends: Sequence[PlannedSend]) -> tuple[Sequence[PlannedSend], list[Route]]:
-        """Rows that wait in the fleet's queue come last, and singly: one good turn is often all that they need."""
+        """Picks what goes next, and by which routes.
+
+        Rows that wait in the fleet's queue come last, and singly: one good turn is often all that they need.
+        """
         routes = self.router.routes(sends[0].agent)
         if loose := [send for send in sends if not send.work.held]:
             return loose, routes
         return sends[:1], [route for route in routes if isinstance(route, QueueRoute)]
 
     def enclose(self, sends: Sequence[PlannedSend], result: SendResult) -> list[Enclosure]:
-        """An item whose text cannot be had is left out, and does not hold up the others."""
+        """Fetches each item's text. An item whose text cannot be had is left out, and does not hold up the others."""
         enclosures = []
         for send in sends:
             try:
@@ -147,7 +150,10 @@ class Sender:
         to: AgentFacts | None = None,
         sends: Sequence[PlannedSend] = (),
     ) -> None:
-        """A route that is down, or whose send provably did not arrive, gives way to the next. `to` must be idle."""
+        """Tries the routes in turn.
+
+        A route that is down, or whose send provably did not arrive, gives way to the next. `to` must be idle.
+        """
         excuses, unset, tried, withheld = [], [], False, None
         for route in routes:
             found = readiness(route)
@@ -180,7 +186,10 @@ class Sender:
             result.errors += [] if withheld else unset
 
     def _called_off(self, sends: Sequence[PlannedSend]) -> Remedy | None:
-        """Asked last of all, since a person needs no lock to say either."""
+        """Checks whether a person has paused sweeper or resolved the work.
+
+        It comes last, since they need no lock for either.
+        """
         if is_paused(self.state.folder):
             return PAUSED
         if any(send.item.owed and is_resolved(self.state, send.item) for send in sends):
@@ -268,7 +277,7 @@ def _bad_moment(route: Route, condition: Condition, detail: str, to: AgentFacts 
 
 
 def _fullest(route: Route, items: Sequence[T], write: Callable[[Sequence[T]], Message]) -> Message:
-    """The letter with as many of the first items as the route can carry."""
+    """Writes the message with as many of the first items as the route can carry."""
     for count in range(min(len(items), route.most_items), 1, -1):
         if len((message := write(items[:count])).text.encode(errors="replace")) <= route.most_bytes:
             return message

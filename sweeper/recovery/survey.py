@@ -1,4 +1,4 @@
-"""The agents whose routes are worth checking."""
+"""Finds the agents whose routes are worth checking."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class Reach:
 
 
 def reachable_agents(engine: Engine, config: Config) -> list[AgentFacts]:
-    """Those that were silent for the whole look-back are left out."""
+    """Lists the registered agents, without those that were silent for the whole look-back."""
     sql = """
         SELECT agent_id FROM agents
         WHERE registered AND agent NOT IN (FROM facts.own_names) AND coalesce(last_active_at >= sweep_now() - $1, true)

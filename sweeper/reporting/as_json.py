@@ -1,4 +1,4 @@
-"""The object that `--json` prints."""
+"""Renders the object that `--json` prints."""
 
 import json
 import re
@@ -14,12 +14,12 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def sweep_json(result: SweepResult) -> str:
-    """Every field of the result, and `complete`."""
+    """Renders every field of the result, and `complete`."""
     return to_json({**msgspec.to_builtins(result, builtin_types=(datetime,)), "complete": result.complete})
 
 
 def to_json(value: object) -> str:
-    """The text is ASCII, so any terminal or locale can take it."""
+    """Renders any value as JSON. The text is ASCII, so any terminal or locale can take it."""
     plain = msgspec.to_builtins(value, builtin_types=(datetime,))
     # msgspec's own encoder refuses a lone surrogate, which a file name or a cut message can hold.
     text = json.dumps(plain, indent=2, ensure_ascii=False, default=_iso_time)

@@ -1,4 +1,4 @@
-"""What `--quiet` and `watch` print: only what has changed since they last printed.
+"""Prints, for `--quiet` and `watch`, only what has changed since they last printed.
 
 They keep their own note of that, so a sweep run by hand in between does not swallow cron's mail.
 """
@@ -40,7 +40,10 @@ def tell_changes(result: SweepResult, console: Console) -> None:
 
 
 def _fingerprint(incident: Incident) -> str:
-    """One more failed fire of the same schedule is no news. A new severity, remedy or outcome of a re-send is."""
+    """Sums up what would be news of an incident.
+
+    One more failed fire of the same schedule is no news. A new severity, remedy or outcome of a re-send is.
+    """
     return " ".join(
         [incident.severity, incident.certainty, incident.remedy.action, *(a.status for a in incident.actions)]
     )

@@ -1,4 +1,4 @@
-"""All that is said of one incident, in any form of report."""
+"""The view of one incident that the terminal, the pages, Markdown and alerts share."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -39,7 +39,7 @@ class ReportContext:
 
     @property
     def shown(self) -> "ReportContext":
-        """As people read it."""
+        """A copy as people read it, with titles and the model's kinds of work."""
         items = tuple(replace(item, kind=self.kinds.get(item.id) or item.kind) for item in self.incident.items)
         return with_titles(replace(self, incident=replace(self.incident, items=items), titles={}), self.titles)
 
@@ -102,7 +102,7 @@ class ReportContext:
 
     @cached_property
     def kinds(self) -> dict[str, str | None]:
-        """By item. An incident may list a prompt or a result as a message."""
+        """The model's kind of work, by item. An incident may list a prompt or a result as a message."""
         return {work.id: work.kind for work in self.activity.work} if self.activity else {}
 
     @cached_property

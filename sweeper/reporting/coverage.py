@@ -28,7 +28,7 @@ _GAPS = {
 
 
 def find_coverage(engine: "Engine", config: Config, unswept: Sequence[Path] = ()) -> Coverage:
-    """`unswept` are the fleets and CLI homes on this machine that are not sources."""
+    """Finds what a sweep covered. `unswept` are the fleets and CLI homes on this machine that are not sources."""
     sql = read_sql(Path(__file__).with_suffix(".sql"))
     (row,) = engine.rows(sql, config.lookback, config.recovery.sender)
     work = msgspec.convert(row["work"], tuple[WorkTally, ...])
@@ -50,7 +50,7 @@ def find_coverage(engine: "Engine", config: Config, unswept: Sequence[Path] = ()
 
 
 def say_covered(coverage: Coverage, titles: Titles) -> list[str]:
-    """A sentence on the work, and one on the agents."""
+    """Writes a sentence on the work, and one on the agents."""
     agents = [f"{count(len(coverage.agents), 'active agent')}: {say_names(coverage.agents, titles)}."]
     if not coverage.since:
         return ["No work was found to check.", *(agents if coverage.agents else [])]

@@ -39,11 +39,11 @@ class Origin:
         return bool(self.live and self.acting and not self.paused)
 
     def command(self, *words: str) -> str:
-        """A command that looks at the same evidence."""
+        """Writes a command that looks at the same evidence."""
         return _join("sweeper", *words, *self.arguments)
 
     def control(self, *words: str) -> str:
-        """A command that acts. From a copy it names no state, since it is for the live fleet's."""
+        """Writes a command that acts. From a copy it names no state, since it is for the live fleet's."""
         return self.command(*words) if self.live and "--state" in self.arguments else _join("sweeper", *words)
 
 
@@ -55,7 +55,7 @@ class Step:
 
 
 def needs_person(incident: Incident, origin: Origin) -> bool:
-    """Whether it stays as it is, or its work undone, unless a person acts."""
+    """Tells whether it stays as it is, or its work undone, unless a person acts."""
     action = incident.remedy.action
     if incident.status is not Status.OPEN or incident.severity is Severity.INFO or action is Action.NONE:
         return False
@@ -65,7 +65,7 @@ def needs_person(incident: Incident, origin: Origin) -> bool:
 
 
 def fixes_of(incident: Incident) -> list[Fact]:
-    """The facts that say what to do. Most would do harm while sweeper or the fleet is about to act."""
+    """Lists the facts that say what to do. Most would do harm while sweeper or the fleet is about to act."""
     if incident.status is not Status.OPEN:
         return []
     by_hand = incident.remedy.action in (Action.CONTAIN, Action.NOTIFY)
@@ -81,7 +81,7 @@ def is_command(fact: Fact) -> bool:
 
 
 def steps_for(incident: Incident, origin: Origin, decisions: Sequence[Decision] = ()) -> list[Step]:
-    """What a person does, in order."""
+    """Lists what a person does, in order."""
     action = incident.remedy.action
     steps: list[Step] = []
     if needs_person(incident, origin):
@@ -110,7 +110,7 @@ def has_work(incident: Incident) -> bool:
 
 
 def is_left_undone(incident: Incident) -> bool:
-    """Whether it is a proven loss that expired, with work that nothing shows to have been done."""
+    """Tells whether it is a proven loss that expired, with work that nothing shows to have been done."""
     if (incident.status, incident.certainty) != (Status.EXPIRED, "proven") or incident.severity is Severity.INFO:
         return False
     done = {attempt.item_id for attempt in incident.actions if attempt.status is SendStatus.COMPLETED}
@@ -118,7 +118,7 @@ def is_left_undone(incident: Incident) -> bool:
 
 
 def merged_into(incident: Incident) -> str | None:
-    """The id of the incident that took it in."""
+    """Returns the id of the incident that took it in."""
     found = _MERGED.search(incident.resolution) if incident.status is Status.MERGED else None
     return found[1] if found else None
 
@@ -156,7 +156,10 @@ def _fix(fact: Fact, incident: Incident, origin: Origin) -> list[Step]:
 
 
 def _own_commands(text: str) -> list[list[str]]:
-    """The words of each sweeper command in a list of them. They are quoted afresh, so no name can act in a shell."""
+    """Returns the words of each sweeper command in a list of them.
+
+    They are quoted afresh, so no name can act in a shell.
+    """
     try:
         commands = [shlex.split(part) for part in re.split(r"; (?=sweeper )", text)]
     except ValueError:

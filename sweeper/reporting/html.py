@@ -1,4 +1,4 @@
-"""Self-contained HTML pages: one for each incident, and one for the fleet. The wording is in the templates."""
+"""Renders self-contained HTML pages: one for each incident, and one for the fleet. The wording is in the templates."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,10 @@ from sweeper.store.report_files import Stamp, page_name
 def render_incident(
     context: ReportContext, stamp: Stamp | None = None, *, linked: bool = True, prefix: str = ""
 ) -> str:
-    """`linked` says that the fleet's page and the other incidents' lie beside it, with `prefix` to their names."""
+    """Renders an incident's page.
+
+    `linked` says that the fleet's page and the other incidents' lie beside it, with `prefix` to their names.
+    """
     context = context.shown
     lanes = lay_out_lanes(context)
     return render(

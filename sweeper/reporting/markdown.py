@@ -1,4 +1,4 @@
-"""An incident as Markdown, fit to paste into a bug report, and the fleet in brief. The wording is in `*.md.j2`.
+"""Renders an incident as Markdown, fit to paste into a bug report, and the fleet in brief. The wording is in `*.md.j2`.
 
 All that may hold the fleet's words is set as code, the one place where no mention, link, image or HTML is live.
 """
@@ -24,12 +24,12 @@ _ECONOMIES = ((200, 400, 20_000), (30, 60, 2000), (10, 30, 500), (5, 10, 200), (
 def render_markdown(
     incident: Incident, now: datetime, host: str | None = None, limit: int | None = None, item_count: int | None = None
 ) -> str:
-    """Parts are left out, and said to be, until it fits in `limit` bytes. `item_count` is for a list already cut."""
+    """Renders an incident alone, leaving parts out until it fits in `limit` bytes. `item_count` is for a cut list."""
     return render_context(ReportContext(incident, now, Origin(host or "")), limit, item_count)
 
 
 def render_context(context: ReportContext, limit: int | None = None, item_count: int | None = None) -> str:
-    """With a model behind it, it also gives the tokens burnt and the query."""
+    """Renders an incident as Markdown. With a model behind it, it also gives the tokens burnt and the query."""
     context = context.shown
     incident, timeline = context.incident, build_timeline(context.incident)
     for most_items, most_entries, longest in _ECONOMIES:

@@ -1,4 +1,4 @@
-"""A bar for a long read. It is shown only to a person who is watching, and leaves nothing behind."""
+"""Shows a bar for a long read. It is shown only to a person who is watching, and leaves nothing behind."""
 
 import time
 from collections.abc import Callable, Iterator

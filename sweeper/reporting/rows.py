@@ -35,7 +35,7 @@ class RowFormat(StrEnum):
 def write_rows(
     columns: Sequence[str], types: Sequence[str], rows: Iterable[Sequence[Any]], row_format: RowFormat, file: TextIO
 ) -> None:
-    """As JSON, NDJSON or CSV."""
+    """Writes rows as JSON, NDJSON or CSV."""
     rows = _started(rows)
     if row_format is RowFormat.CSV:
         writer = csv.writer(file, lineterminator="\n")
@@ -61,7 +61,10 @@ def write_rows(
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], console: Console, zone: tzinfo = UTC) -> None:
-    """On a terminal it is made to fit, as one block for each row if need be. Elsewhere nothing is cut."""
+    """Prints rows as a table.
+
+    On a terminal it is made to fit, as one block for each row if need be. Elsewhere nothing is cut.
+    """
     rest = iter(rows)
     shown = list(islice(rest, _MOST_ROWS if console.is_terminal else None))
     more = sum(1 for _ in rest)
@@ -96,7 +99,7 @@ def _chain(first: Sequence[Any], rest: Iterable[Sequence[Any]]) -> Iterator[Sequ
 
 
 def _distinct(columns: Sequence[str]) -> list[str]:
-    """An object cannot have a key twice, and a join often has a column twice."""
+    """Makes the columns' names distinct. An object cannot have a key twice, and a join often has a column twice."""
     names: list[str] = []
     for column in columns:
         spellings = (column, *(f"{column}_{n}" for n in range(1, 2 * len(columns))))
@@ -128,7 +131,10 @@ def _text(value: Any) -> str:
 
 
 def _csv_cell(value: Any, encoding: str) -> str:
-    """A spreadsheet would run a text that begins like a formula, and a terminal would obey an escape."""
+    """Makes a value safe as a cell.
+
+    A spreadsheet would run a text that begins like a formula, and a terminal would obey an escape.
+    """
     text = encodable(visible(_text(value)), encoding)
     return f"'{text}" if isinstance(value, str) and text.lstrip().startswith(("=", "+", "-", "@")) else text
 

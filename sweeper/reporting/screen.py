@@ -14,7 +14,10 @@ _LONGEST_PROSE = 600  # characters; the report has the rest
 
 
 class Screen:
-    """Each line is a lead, in a style, and then plain text. Nothing is ever read as markup."""
+    """Collects lines and prints them.
+
+    Each line is a lead, in a style, and then plain text. Nothing is ever read as markup.
+    """
 
     def __init__(self, console: Console) -> None:
         self._console = console
@@ -31,17 +34,20 @@ class Screen:
         self._lines.append(Text())
 
     def whole(self, lead: str, text: str = "", style: str = "") -> None:
-        """One line, however long, so that it can be copied, clicked or found with grep."""
+        """Adds one line, however long, so that it can be copied, clicked or found with grep."""
         self._add(lead, self._safe(text), style)
 
     def clipped(self, lead: str, text: str, style: str = "") -> None:
-        """One line, cut at the edge."""
+        """Adds one line, cut at the edge."""
         room = self._room(lead)
         shown = " ".join(self._safe(text.lstrip()[:_LONGEST_PROSE]).split())
         self._add(lead, shown if cell_len(shown) <= room else set_cell_size(shown, room - 3).rstrip() + "...", style)
 
     def wrapped(self, lead: str, text: str, style: str = "", hang: int = 0) -> None:
-        """Prose that continues `hang` columns past its lead. A word is never split, since it may be a path or an id."""
+        """Adds prose that continues `hang` columns past its lead.
+
+        A word is never split, since it may be a path or an id.
+        """
         room = self._room(lead)
         if len(text) > _LONGEST_PROSE:
             text = text[:_LONGEST_PROSE] + "..."

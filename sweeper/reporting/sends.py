@@ -1,4 +1,7 @@
-"""sweeper's own messages. The ledger has a row for each item; a person thinks of the message that carried them."""
+"""Groups attempts into the messages that carried them.
+
+The ledger has a row for each item; a person thinks of the message that carried them.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -28,7 +31,7 @@ class Send:
 
 
 def group_sends(attempts: Iterable[Attempt]) -> list[Send]:
-    """Oldest first. Items of one message that fared differently are kept apart."""
+    """Groups attempts by message, oldest first. Items of one message that fared differently are kept apart."""
     groups: dict[tuple[str, SendStatus], list[Attempt]] = {}
     for attempt in sorted(attempts, key=lambda attempt: as_utc(attempt.created_at)):
         groups.setdefault((attempt.send_id, attempt.status), []).append(attempt)

@@ -1,4 +1,4 @@
-"""The one Jinja environment of the reports. It escapes the HTML templates, and leaves the Markdown ones as they are."""
+"""Renders the reports' templates. It escapes the HTML templates, and leaves the Markdown ones as they are."""
 
 import base64
 import hashlib
@@ -49,7 +49,7 @@ def _span(start: datetime, end: datetime) -> str:
 
 
 def _paragraphs(text: str) -> list[list[str]]:
-    """Each paragraph as its runs of prose and of backticked commands, in turn, starting with prose."""
+    """Returns each paragraph as its runs of prose and of backticked commands, in turn, starting with prose."""
     blocks = (block.strip() for block in _BLANK_LINE.split(text))
     return [_COMMAND.split(_SOFT_BREAK.sub(" ", block)) for block in blocks if block]
 

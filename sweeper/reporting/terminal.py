@@ -1,4 +1,4 @@
-"""A sweep, to be read at a glance: at 80 columns, with or without colour, on a screen or in cron's mail."""
+"""Prints a sweep, to be read at a glance: at 80 columns, with or without colour, on a screen or in cron's mail."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -55,7 +55,7 @@ def print_sweep(result: SweepResult, console: Console) -> None:
 
 
 def print_changes(result: SweepResult, news: Sequence[Incident], console: Console) -> None:
-    """The verdict on the whole fleet, and then only the incidents in `news`, and what this sweep did."""
+    """Prints the summary of the whole fleet, and then only the incidents in `news`, and what this sweep did."""
     screen, (result, news) = Screen(console), with_titles((result, news), result.titles)
     problems = problems_of(result)
     _summary(screen, result, problems)
@@ -72,7 +72,7 @@ def print_changes(result: SweepResult, news: Sequence[Incident], console: Consol
 
 
 def problems_of(result: SweepResult) -> list[str]:
-    """Each thing that made the sweep incomplete, once."""
+    """Lists each thing that made the sweep incomplete, once."""
     return list(dict.fromkeys([*(p for source in result.sources for p in source.problems), *result.errors]))
 
 
@@ -288,7 +288,10 @@ def _ago(moment: datetime, now: datetime) -> str:
 
 
 def _repeats(incident: Incident, text: str, problems: Sequence[str]) -> bool:
-    """A blind source's incident quotes the problems that are listed whole at the end, and may have cut one short."""
+    """Tells whether a text repeats one of the errors.
+
+    A blind source's incident quotes the problems that are listed whole at the end, and may have cut one short.
+    """
     if incident.rule != "blind_source":
         return False
     stem = text.rstrip(".…")

@@ -41,7 +41,7 @@ class Entry:
 
 
 def build_timeline(incident: Incident) -> list[Entry]:
-    """Oldest first; ties keep the rule's order, and entries with no time and no bound come last."""
+    """Lists an incident's events, oldest first. Ties keep the rule's order; those with no time or bound come last."""
     entries = sorted(_entries(incident), key=_sort_key)
     for index in range(1, len(entries)):
         before, after = entries[index - 1].time, entries[index].time

@@ -1,1 +1,1 @@
-"""The first minute: finding the fleets, writing a config, and checking that it all works."""
+"""Sets sweeper up: finds the fleets, writes a config, and checks that it all works."""

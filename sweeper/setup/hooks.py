@@ -18,7 +18,7 @@ def hook_file(cli: Cli, home: Path) -> Path:
 
 
 def hook_json(config_file: Path) -> str:
-    """It names Python by its full path, since a CLI's PATH may lack sweeper."""
+    """Writes the hook's JSON. It names Python by its full path, since a CLI's PATH may lack sweeper."""
     command = shlex.join([sys.executable, "-P", "-m", "sweeper", "owed", "--hook", "--config", str(config_file)])
     hook = {"type": "command", "command": command, "timeout": _TIMEOUT}
     return json.dumps({"hooks": {"SessionStart": [{"matcher": "startup|resume|clear", "hooks": [hook]}]}})

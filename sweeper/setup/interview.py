@@ -1,4 +1,4 @@
-"""What `sweeper init` says and asks."""
+"""Asks the questions of `sweeper init`, and says what comes next."""
 
 import shlex
 import shutil
@@ -65,7 +65,7 @@ def _ask_each(question: str, read: Callable[[str], T], console: Console) -> list
 
 
 def show_next_steps(draft: Draft, unswept: Sequence[Path], console: Console) -> None:
-    """`unswept` are the fleets and CLI homes on this machine that the draft leaves out."""
+    """Prints what is left to do. `unswept` are the fleets and CLI homes on this machine that the draft leaves out."""
     screen = Screen(console)
     screen.whole("Wrote ", str(draft.path), "bold green")
     screen.wrapped("  ", "Proven loss is re-sent." if draft.act else "Nothing is re-sent without --act.")
@@ -91,7 +91,7 @@ def show_next_steps(draft: Draft, unswept: Sequence[Path], console: Console) -> 
 
 
 def _routes(screen: Screen, draft: Draft) -> None:
-    """Those that reach a CLI with no fleet on top."""
+    """Describes the routes that reach a CLI with no fleet on top."""
     homes = {source.path: source.cli for source in draft.sources if source.cli}
     if not homes:
         return
@@ -113,7 +113,7 @@ def _routes(screen: Screen, draft: Draft) -> None:
 
 
 def _unguarded(draft: Draft, unswept: Sequence[Path]) -> Iterator[str]:
-    """What can be told without reading the sources."""
+    """Yields what is unguarded, as far as that can be told without reading the sources."""
     for path in unswept:
         yield f"{path} is on this machine, but is not a source."
     if not any(source.cli for source in draft.sources):

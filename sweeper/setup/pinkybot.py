@@ -1,4 +1,7 @@
-"""sweeper's own agent in PinkyBot. Daemons after April 2026 take their secret only from a registered agent."""
+"""Registers sweeper's own agent in PinkyBot.
+
+Daemons after April 2026 take their secret only from a registered agent.
+"""
 
 import shlex
 from contextlib import suppress
@@ -76,7 +79,10 @@ def register_sender(daemon: Daemon, sender: str, signer: str | None) -> str:
 
 
 def _keep_from_becoming_main(daemon: Daemon, caller: str, sender: str) -> None:
-    """A daemon that checks keys also makes a new agent the fleet's main one, if there is none."""
+    """Keeps sweeper from becoming the main agent.
+
+    A daemon that checks keys also makes a new agent the fleet's main one, if there is none.
+    """
     if daemon.checks_keys(sender) and not daemon.call(caller, "GET", "/agents").body.get("main_agent"):
         raise UsageError(f"it has no main agent, so {sender!r} would become that; first choose one in the dashboard")
 

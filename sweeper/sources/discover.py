@@ -26,7 +26,7 @@ class Found:
 
     @property
     def cli(self) -> Cli | None:
-        """None for a fleet."""
+        """The CLI whose home it is, or None for a fleet."""
         return cli_named(self.kind)
 
 
@@ -36,7 +36,7 @@ def discover(home: Path, environment: Mapping[str, str], parsers: Mapping[str, P
 
 
 def unswept(swept: Iterable[Path], environment: Mapping[str, str], parsers: Mapping[str, Parser]) -> list[Path]:
-    """The fleets and CLI homes in the usual places that are not among `swept`. It reads no file of theirs."""
+    """Lists the fleets and CLI homes in the usual places that are not among `swept`. It reads no file of theirs."""
     places = _places(Path(environment["HOME"]), environment, parsers) if environment.get("HOME") else ()
     known, found = set(swept), []
     with suppress(OSError):  # a home that may not be read is another user's
@@ -47,7 +47,7 @@ def unswept(swept: Iterable[Path], environment: Mapping[str, str], parsers: Mapp
 
 
 def recognise(path: Path, parsers: Mapping[str, Parser]) -> Found:
-    """For a folder that a person named."""
+    """Identifies a folder that a person named, or raises."""
     found = _identify(path, parsers)
     if isinstance(found, str):
         raise UsageError(found)

@@ -29,7 +29,9 @@ class Source:
 def find_sources(
     configs: Iterable[SourceConfig], parsers: Mapping[str, Parser], known: Mapping[str, str]
 ) -> list[Source]:
-    """`known` gives the kind of each path that was swept before, so that one which vanishes keeps its evidence.
+    """Identifies the config's sources, and those nested in them.
+
+    `known` gives the kind of each path that was swept before, so that one which vanishes keeps its evidence.
 
     Fleets come first. A transcript read after the store holds every delivery that the store speaks of.
     """
@@ -89,7 +91,7 @@ def _unrecognised(path: Path, wanted: Parser | None, fitting: list[Parser], pars
 
 
 def _nested(source: Source, parsers: Mapping[str, Parser]) -> Iterator[Source]:
-    """Transcript folders that a fleet keeps inside its own, or names."""
+    """Yields the transcript folders that a fleet keeps inside its own, or names."""
     for kind, path in nested_folders(source.path, source.parser.spec) if source.parser and not source.problem else ():
         if kind in parsers and is_recognised(parsers[kind], path):
             yield _identify(SourceConfig(path=str(path), kind=kind), parsers, {})

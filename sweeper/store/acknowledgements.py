@@ -1,4 +1,4 @@
-"""A person's word that they know of an incident. It stops reminders, and nothing else."""
+"""Stores a person's word that they know of an incident. It stops reminders, and nothing else."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,7 +17,7 @@ class Acknowledgement:
     gravity: Gravity
 
     def covers(self, incident: Incident) -> bool:
-        """It was given for the incident as it was, and lapses if that gets worse."""
+        """Tells whether it still applies. It was given for the incident as it was, and lapses if that gets worse."""
         return not Gravity.of(incident).exceeds(self.gravity)
 
 

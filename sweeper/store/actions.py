@@ -19,7 +19,7 @@ T = TypeVar("T", Attempt, Decision)
 
 
 def load_attempts(state: State) -> list[Attempt]:
-    """In the order in which they were made."""
+    """Lists the attempts in the order in which they were made."""
     return _load(state, Attempt, "actions")
 
 
@@ -28,7 +28,7 @@ def save_attempts(state: State, attempts: Iterable[Attempt]) -> None:
 
 
 def load_decisions(state: State, *kinds: DecisionKind) -> list[Decision]:
-    """Oldest first. With no `kinds`, all of them."""
+    """Lists the decisions, oldest first. With no `kinds`, all of them."""
     kinds = kinds or tuple(DecisionKind)
     return _load(state, Decision, f"decisions WHERE kind IN ({', '.join('?' * len(kinds))})", *kinds)
 
@@ -38,7 +38,7 @@ def save_decisions(state: State, decisions: Iterable[Decision]) -> None:
 
 
 def save_refusals(state: State, refusals: Iterable[Decision]) -> None:
-    """One that is made again keeps its first time and wording."""
+    """Stores refusals. One that is made again keeps its first time and wording."""
     _save(state, "decisions", refusals)
 
 
@@ -72,7 +72,7 @@ def _save(state: State, table: str, records: Iterable[T], *changing: str) -> Non
 
 
 def _is_new(state: State, table: str, row: Row) -> bool:
-    """A decision that is taken again has a new time."""
+    """Tells whether a row is new to the ledger. A decision that is taken again has a new time."""
     same = (
         "send_id = :send_id AND item_id = :item_id" if table == "actions" else "key = :key AND created_at = :created_at"
     )

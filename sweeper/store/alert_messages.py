@@ -43,7 +43,7 @@ class Notice:
 
     @property
     def shown(self) -> Incident:
-        """As people read it. Labels and JSON fields take `incident`."""
+        """The incident as people read it. Labels and JSON fields take `incident`."""
         return with_titles(self.incident, self.titles)
 
 

@@ -1,4 +1,4 @@
-"""What the clock has shown to this state's sweeps, and how far that is believed.
+"""Records what the clock has shown to this state's sweeps, and how far that is believed.
 
 A clock that jumps 45 days ahead looks the same as a machine that was off for 45 days. Only what follows tells them
 apart. So a jump counts as one day until sweeps have gone on for a week after it, and as nothing if it is taken back.
@@ -61,14 +61,14 @@ class ClockHistory:
         return next((after.first for spell, after in reversed(list(pairs)) if self._is_ahead(spell)), None)
 
     def spells_behind(self) -> Iterator[tuple[Spell, datetime]]:
-        """Each spell in which the clock had fallen back, with a time by which that spell was over."""
+        """Yields each spell in which the clock had fallen back, with a time by which that spell was over."""
         for place, (spell, reached) in enumerate(zip(self.spells, self._reached, strict=True)):
             if reached and spell.last < reached:
                 later = [s.first for s in self.spells[place + 1 :] if s.first >= reached and not self._is_ahead(s)]
                 yield from ((spell, first) for first in later[:1])
 
     def age_of(self, stamp: datetime) -> timedelta:
-        """The least time that has surely passed since a sweep read `stamp` from the clock."""
+        """Returns the least time that has surely passed since a sweep read `stamp` from the clock."""
         ages = (
             spell.last - stamp + max(swept, self.believed - reached if reached else swept)
             for spell, reached, swept in zip(self.spells, self._reached, self._swept_since, strict=True)
@@ -115,7 +115,7 @@ def clock_history(state: State, now: datetime) -> ClockHistory:
 
 
 def note_time(state: State, now: datetime) -> ClockHistory:
-    """Call it before anything is stored with that time."""
+    """Records the present time. Call it before anything is stored with that time."""
     history = clock_history(state, now)
     with state.transaction() as ledger:
         ledger.execute("DELETE FROM clock")

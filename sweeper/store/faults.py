@@ -22,7 +22,7 @@ class LockedError(StateError):
 
 
 class DamagedError(StateError):
-    """Its cause may quote a row, and so the fleet."""
+    """The ledger is damaged. Its cause may quote a row, and so the fleet."""
 
     def __init__(self, folder: Path, cause: str) -> None:
         advice = (
@@ -50,7 +50,9 @@ def explained(folder: Path) -> Iterator[None]:
 
 
 def _is_bad_value(error: Exception) -> bool:
-    """SQLite checks a page's structure and not its values, so damage to one shows only when it is decoded.
+    """Tells whether an error comes from a damaged value.
+
+    SQLite checks a page's structure and not its values, so damage to one shows only when it is decoded.
 
     The same errors from anywhere else are faults in sweeper, for which nobody may be told to give up a ledger.
     """
@@ -80,13 +82,16 @@ def _from_sqlite(folder: Path, error: sqlite3.DatabaseError) -> StateError:
 
 
 def _closed_file(folder: Path) -> Path:
-    """Side files keep the mode and owner that they were made with, so they can be at fault when the ledger is not."""
+    """Finds the file that cannot be opened.
+
+    Side files keep the mode and owner that they were made with, so they can be at fault when the ledger is not.
+    """
     files = [folder / f"ledger.db{suffix}" for suffix in ("", "-wal", "-shm")]
     return next((file for file in files if file.exists() and not os.access(file, os.R_OK | os.W_OK)), files[0])
 
 
 def has_no_room(folder: Path) -> bool:
-    """SQLite reports a side file that it could not grow as a plain I/O error."""
+    """Tells whether the disk is full. SQLite reports a side file that it could not grow as a plain I/O error."""
     try:
         return shutil.disk_usage(folder).free < _LEAST_ROOM
     except OSError:

@@ -29,7 +29,7 @@ def write_heartbeat(folder: Path, host: str, ended_at: datetime, exit_status: in
 
 
 def read_heartbeat(folder: Path) -> Heartbeat | None:
-    """None if no sweep has finished there."""
+    """Reads a state's heartbeat, or returns None if no sweep has finished there."""
     path = folder / HEARTBEAT
     try:
         return msgspec.json.decode(path.read_bytes(), type=Heartbeat)
@@ -42,7 +42,10 @@ def read_heartbeat(folder: Path) -> Heartbeat | None:
 
 
 def written_here(folder: Path) -> bool:
-    """Whether sweeps of this state run on this machine and at this path. So it is taken until one has finished."""
+    """Tells whether sweeps of this state run on this machine and at this path.
+
+    So it is taken until one has finished.
+    """
     try:
         beat = read_heartbeat(folder)
     except StateError:

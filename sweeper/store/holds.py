@@ -29,7 +29,7 @@ def load_holds(state: State) -> dict[str, Hold]:
 
 
 def save_hold(state: State, hold: Hold) -> None:
-    """A new hold comes before its row is deleted, which must not happen if the send could not follow."""
+    """Stores a hold. A new hold comes before its row is deleted, which must not happen if the send could not follow."""
     known = load_holds(state).get(hold.work.id)
     is_new = not known or hold.held_at > known.held_at
     with claiming(state, [hold.work.id, hold.work.agent_id]) if is_new else nullcontext():
@@ -41,7 +41,7 @@ def drop_hold(state: State, item_id: str) -> None:
 
 
 def _change(state: State, sql: str, *parameters: str) -> None:
-    """Text that is replaced is wiped from the file and from its write-ahead log."""
+    """Changes the holds. Text that is replaced is wiped from the file and from its write-ahead log."""
     state.ledger.execute("PRAGMA secure_delete = ON")
     with state.transaction() as ledger:
         ledger.execute(sql, parameters)

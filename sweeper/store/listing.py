@@ -1,4 +1,4 @@
-"""The ledger's incidents as people see them, with who has acknowledged or silenced each."""
+"""Lists the ledger's incidents as people see them, with who has acknowledged or silenced each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ class Listed:
 
 
 def list_incidents(state: State, status: Status | None, now: datetime) -> list[Listed]:
-    """The open ones first, gravest first; then the closed, newest first."""
+    """Lists the incidents: the open ones first, gravest first; then the closed, newest first."""
     silences, listed = active_silences(state, now), []
     for incident in with_records(state, [tracked.incident for tracked in current_incidents(state, status)]):
         silence = next((s for s in reversed(silences) if incident.status is Status.OPEN and s.covers(incident)), None)

@@ -73,7 +73,7 @@ def _holder(note: Path) -> _Holder | None:
 
 
 def _end_if_suspended(holder: _Holder, lock_file: Path) -> bool:
-    """Killed, and not continued: what it had decided to send is out of date by now."""
+    """Kills a suspended holder of the lock. It is not continued: what it had decided to send is out of date by now."""
     import psutil
 
     try:

@@ -78,13 +78,13 @@ class Queued:
 
 @dataclass(frozen=True)
 class Outbox:
-    """No method begins a transaction: the caller says what belongs together."""
+    """One channel's outbox. No method begins a transaction: the caller says what belongs together."""
 
     state: State
     channel: str
 
     def health(self) -> Health | None:
-        """None until the channel's first sweep."""
+        """Returns how the channel has been answering, or None until its first sweep."""
         rows = self._rows("SELECT body FROM alert_channels WHERE channel = :channel")
         return msgspec.json.decode(rows[0][0], type=Health) if rows else None
 

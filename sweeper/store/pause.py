@@ -17,7 +17,7 @@ def is_paused(folder: Path) -> bool:
 
 
 def set_paused(folder: Path, now: datetime, *, paused: bool, reason: str = "") -> bool:
-    """Whether that changed anything. `folder` is the state's."""
+    """Pauses or resumes, and tells whether that changed anything. `folder` is the state's."""
     if is_paused(folder) == paused:
         return False
     try:

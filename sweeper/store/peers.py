@@ -1,4 +1,4 @@
-"""When each of the other hosts last swept. Hosts watch each other, since none can report its own silence."""
+"""Reads when each of the other hosts last swept. Hosts watch each other, since none can report its own silence."""
 
 import queue
 import threading
@@ -16,7 +16,7 @@ _PATIENCE = 5.0  # seconds
 
 @dataclass(frozen=True)
 class Peer:
-    """The field names are the columns of `facts.peers`."""
+    """Another host's last sweep. The field names are the columns of `facts.peers`."""
 
     host: str
     path: str
@@ -42,7 +42,7 @@ def _read_peer(peer: PeerConfig, patience: float) -> Peer:
 
 
 def _read(folder: Path, patience: float) -> Heartbeat | str:
-    """In a thread of its own: the mount of a host that is down can block for ever, and that is the case to report."""
+    """Reads a heartbeat in a thread, since the mount of a host that is down can block for ever."""
     answers: queue.SimpleQueue[Heartbeat | str] = queue.SimpleQueue()
     stuck, name = f"{folder}: does not answer; check that host, and the mount", f"peer {folder}"
     if any(thread.name == name for thread in threading.enumerate()):

@@ -1,4 +1,4 @@
-"""The ledger's incidents."""
+"""Loads and saves the ledger's incidents."""
 
 from collections.abc import Iterable
 from dataclasses import replace

@@ -54,7 +54,10 @@ def _remask_ledger(ledger: sqlite3.Connection) -> None:
 
 
 def _remask_evidence(state: State) -> None:
-    """A segment keeps its row in the ledger, and so its place in order. A damaged one is left to `repair`."""
+    """Masks the evidence again.
+
+    A segment keeps its row in the ledger, and so its place in order. A damaged one is left to `repair`.
+    """
     ledger, masker = state.ledger, Masker()
     for source, name in ledger.execute("SELECT DISTINCT source, stream FROM segments").fetchall():
         stream = Stream(state, source, name)
@@ -76,7 +79,7 @@ def _remask_evidence(state: State) -> None:
 
 
 def _remove_derived(state: State) -> None:
-    """The sweep makes these again. With no full look on record it takes one, and does not merely glance."""
+    """Removes what was derived from the evidence, so that the next sweep makes it again."""
     state.ledger.execute("DELETE FROM full_look")
     for folder in (state.model, *state.scratch.glob("sweeper-*")):
         shutil.rmtree(folder, ignore_errors=True)

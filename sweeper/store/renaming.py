@@ -20,7 +20,7 @@ _EVIDENCE = ("cursors", "segments", "losses")
 
 
 def renamed(value: Any, old: str, new: str, field: str = "") -> Any:
-    """A decoded JSON value, with the ids of source `old` made those of `new`. The fleet's text is left alone."""
+    """Copies a decoded JSON value, with the ids of source `old` made those of `new`. The fleet's text is left alone."""
     if isinstance(value, dict):
         members = {name: renamed(member, old, new, name) for name, member in value.items()}
         return members | {"key": _renamed_key(value["key"], old, new)} if {"rule", "key"} <= value.keys() else members
@@ -50,7 +50,10 @@ def follow_sources(ledger: sqlite3.Connection, sources: Sequence[tuple[str, str,
 
 
 def rename_source(ledger: sqlite3.Connection, old: str, new: str) -> None:
-    """Evidence that has already been read under the new name stands, and the old then expires as abandoned."""
+    """Renames a source.
+
+    Evidence that has already been read under the new name stands, and the old then expires as abandoned.
+    """
     ledger.create_function("renamed_id", 1, lambda text: _renamed_id(text, old, new))
     ledger.create_function("renamed_json", 1, lambda text: _renamed_json(text, old, new))
     ledger.execute("PRAGMA secure_delete = ON")  # a hold's text is unmasked
@@ -69,7 +72,7 @@ def rename_source(ledger: sqlite3.Connection, old: str, new: str) -> None:
 
 
 def _rename_incidents(ledger: sqlite3.Connection, old: str, new: str) -> None:
-    """One that is open under both names is left to expire under the old."""
+    """Renames the ids in incidents. One that is open under both names is left to expire under the old."""
     taken = set(ledger.execute("SELECT key, json_extract(body, '$.rule') FROM incidents WHERE status = 'open'"))
     sql = "SELECT id, key, json_extract(body, '$.rule'), status, body FROM incidents WHERE instr(body, ?)"
     for incident_id, key, rule, status, body in ledger.execute(sql, (json_text(old),)).fetchall():
@@ -80,7 +83,10 @@ def _rename_incidents(ledger: sqlite3.Connection, old: str, new: str) -> None:
 
 
 def _move_cursors(ledger: sqlite3.Connection, source: str, old: str, new: str) -> None:
-    """A database is known by its path, so it would otherwise be read again beside its old rows."""
+    """Points the cursors at the new folder.
+
+    A database is known by its path, so it would otherwise be read again beside its old rows.
+    """
     sql = """
         UPDATE cursors
         SET state = json_set(state, '$.path', :new || substr(json_extract(state, '$.path'), length(:old) + 1))
@@ -90,12 +96,12 @@ def _move_cursors(ledger: sqlite3.Connection, source: str, old: str, new: str) -
 
 
 def _renamed_id(text: str, old: str, new: str) -> str:
-    """A key may hold ids among other words."""
+    """Renames the ids in a text. A key may hold ids among other words."""
     return re.sub(rf"(?<!\S){re.escape(old)}(?=/)", lambda _: new, text) if old in text else text
 
 
 def _renamed_key(key: str, old: str, new: str) -> str:
-    """A rule's key for trouble with the source itself begins with the bare name."""
+    """Renames a rule's key. A rule's key for trouble with the source itself begins with the bare name."""
     return new + key.removeprefix(old) if key.partition(" ")[0] == old else _renamed_id(key, old, new)
 
 
@@ -104,5 +110,5 @@ def _renamed_json(text: str, old: str, new: str) -> str:
 
 
 def json_text(text: str) -> str:
-    """As it is spelled inside a JSON string."""
+    """Spells text as it is inside a JSON string."""
     return msgspec.json.encode(text).decode()[1:-1]

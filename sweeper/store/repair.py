@@ -14,7 +14,10 @@ from sweeper.store.evidence import Segment, Stream, encoded
 
 
 def repair(stream: Stream, now: datetime) -> list[Problem]:
-    """Call it before the stream is read. The problem lasts to the end of a sweep, and keeps that from re-sending."""
+    """Repairs one stream.
+
+    Call it before the stream is read. The problem lasts to the end of a sweep, and keeps that from re-sending.
+    """
     ledger, where = stream.state.ledger, (stream.source, stream.name)
     if lost := [segment for segment in stream.segments() if not segment.is_intact()]:
         ledger.execute("REPLACE INTO losses VALUES (?, ?)", where)
@@ -43,7 +46,10 @@ def _forget(stream: Stream, lost: list[Segment], now: datetime) -> None:
 
 
 def _unread(cursor: Cursor, new_id: int) -> Cursor:
-    """With no recipe it is read from the start, as if its parser had been mended. A log keeps its place in order."""
+    """Resets a cursor.
+
+    With no recipe it is read from the start, as if its parser had been mended. A log keeps its place in order.
+    """
     if isinstance(cursor, FileCursor):
         return msgspec.structs.replace(cursor, id=new_id, fingerprint="")
     return type(cursor)(id=new_id, path=cursor.path, fingerprint="")

@@ -1,4 +1,4 @@
-"""The reports' files: their names, how one is replaced, and the stamp by which a page is known to be current."""
+"""Names and writes the reports' files, and reads the stamp by which a page is known to be current."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ def digest_of(*parts: object) -> str:
 
 
 def read_stamp(path: Path) -> Stamp | None:
-    """None for a file that is missing, or that sweeper did not write."""
+    """Reads a page's stamp. None for a file that is missing, or that sweeper did not write."""
     try:
         with path.open("rb") as file:
             found = _STAMP.search(file.read(256))
@@ -39,14 +39,14 @@ def read_stamp(path: Path) -> Stamp | None:
 
 
 def page_name(incident_id: str, prefix: str = "", suffix: str = ".html") -> str:
-    """It is safe as a file's name and as a link, whatever it is given."""
+    """Names an incident's page. It is safe as a file's name and as a link, whatever it is given."""
     name = f"{prefix}-{incident_id}" if prefix else incident_id
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:100]
     return f"{plain}{suffix}" if plain == name else f"{plain}-{digest_of(name)[:6]}{suffix}"
 
 
 def write_file(path: Path, text: str) -> Path:
-    """For its owner's eyes only. A reader sees the old file or the new, never half."""
+    """Writes a file for its owner's eyes only. A reader sees the old file or the new, never half."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     replace_file(path, text.encode())
     return path

@@ -1,4 +1,7 @@
-"""A person's word that an incident is over. It holds while the evidence is unchanged, and its work is never re-sent."""
+"""Stores a person's word that an incident is over.
+
+It holds while the evidence is unchanged, and its work is never re-sent.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -68,7 +71,7 @@ def load_resolutions(state: State) -> dict[str, Resolution]:
 
 
 def current_incidents(state: State, status: Status | None = None) -> list[Tracked]:
-    """The ledger's incidents as they stand now: a sweep that was running may have written a resolved one as open."""
+    """Lists the incidents as they stand now. A running sweep may have written a resolved one as open."""
     resolutions = load_resolutions(state)
     stored = (
         replace(t, incident=resolutions[t.incident.id].close(t.incident)) if t.incident.id in resolutions else t

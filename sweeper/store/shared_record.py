@@ -42,7 +42,7 @@ class RecordError(StateError):
 
 
 class OvertakenError(RecordError):
-    """Another state has acted on the same work or agent since this one last looked."""
+    """Another state has acted on the same work or agent since this one last read the record."""
 
     remedy = Action.WAIT
 
@@ -55,7 +55,7 @@ class Fleet:
 
     @property
     def place(self) -> str:
-        """One folder can hold fleets of two kinds."""
+        """The fleet's kind and folder, as one key. One folder can hold fleets of two kinds."""
         return f"{self.kind} {self.path}"
 
 
@@ -82,7 +82,10 @@ class SharedRecord:
         return [Entry(*row) for row in self.db.execute(sql, (fleet.place,))]
 
     def add(self, fleet: Fleet, entries: Iterable[Entry]) -> None:
-        """The oldest entries make room, and so does the fleet that has gone longest without a write."""
+        """Adds a fleet's entries.
+
+        The oldest entries make room, and so does the fleet that has gone longest without a write.
+        """
         known = {entry.key: entry for entry in self.entries(fleet)}
         newest = sorted(entries, key=lambda entry: entry.at)[-MOST_ENTRIES:]
         news = [(fleet.place, *astuple(entry)) for entry in newest if entry.is_ahead_of(known.get(entry.key))]
@@ -98,7 +101,7 @@ class SharedRecord:
 
 
 def record_path(environment: Mapping[str, str]) -> Path:
-    """Beside the default state and not in it, since that may be deleted or restored."""
+    """Returns the record's path: beside the default state and not in it, since that may be deleted or restored."""
     return Path(environment.get("HOME") or Path.home(), ".local/state/sweeper-shared/record.db").absolute()
 
 

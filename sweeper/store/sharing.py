@@ -101,7 +101,10 @@ def _adopt_act(ledger: sqlite3.Connection, table: str, row: Row) -> None:
 
 
 def _adopt_resolution(ledger: sqlite3.Connection, row: Row) -> None:
-    """It closes this state's incident about the same work. The id that it had elsewhere may here be a new loss's."""
+    """Closes this state's incident about work that another state resolved.
+
+    The id that it had elsewhere may here be a new loss's.
+    """
     incident_id = f"elsewhere {_digest(row)}"
     sql = "SELECT id, body FROM incidents WHERE status = 'open' AND id NOT IN (SELECT incident_id FROM resolutions)"
     for own_id, body in ledger.execute(sql).fetchall():
@@ -120,7 +123,7 @@ def _locked(state: State) -> Iterator[SharedRecord]:
 
 
 def _fleets(state: State) -> dict[str, Fleet]:
-    """By the source's name."""
+    """Returns the fleets by the source's name."""
     rows = state.ledger.execute("SELECT name, path, kind, marks FROM sources")
     return {"": NO_FLEET} | {name: Fleet(*fleet) for name, *fleet in rows}
 
@@ -148,7 +151,7 @@ def _ledger_rows(ledger: sqlite3.Connection) -> Iterator[Row]:
 
 
 def _by_fleet(rows: Iterable[Row], fleets: dict[str, Fleet]) -> dict[Fleet, dict[str, Entry]]:
-    """A resolution of work in several fleets is an entry of each."""
+    """Groups rows by fleet. A resolution of work in several fleets is an entry of each."""
     found: dict[Fleet, dict[str, Entry]] = defaultdict(dict)
     for row in rows:
         for name in {_source_of(one, fleets) for one in _ids(row) if one}:
@@ -158,7 +161,7 @@ def _by_fleet(rows: Iterable[Row], fleets: dict[str, Fleet]) -> dict[Fleet, dict
 
 
 def _own_part(row: Row, name: str, fleets: Collection[str]) -> Row:
-    """What the record may hold of a row: a detail or a reason can quote the fleet."""
+    """Returns what the record may hold of a row: a detail or a reason can quote the fleet."""
     part = {field: value for field, value in row.items() if field not in ("detail", "reason", "cleared")}
     if row["table"] == "resolutions":
         part["item_ids"] = sorted(one for one in row["item_ids"] if _source_of(one, fleets) == name)

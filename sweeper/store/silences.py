@@ -1,4 +1,4 @@
-"""A silence holds alerts back for a while. Incidents are still found, and work is still re-sent."""
+"""Stores silences, which hold alerts back for a while. Incidents are still found, and work is still re-sent."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -47,7 +47,10 @@ def active_silences(state: State, now: datetime) -> list[Silence]:
 
 
 def silences_for_sweep(state: State, now: datetime) -> list[Silence]:
-    """If the clock has jumped since the last sweep, either time may be the right one, so both count for this sweep."""
+    """Lists the silences in force.
+
+    If the clock has jumped since the last sweep, either time may be the right one, so both count for this sweep.
+    """
     last, silences = last_live_sweep(state), active_silences(state, now)
     if last and abs(now - last.ended_at) > _CLOCK_JUMP:
         return [*silences, *active_silences(state, last.ended_at)]

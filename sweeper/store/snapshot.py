@@ -1,4 +1,4 @@
-"""A private copy of a ledger that another machine may be writing."""
+"""Makes a private copy of a ledger that another machine may be writing."""
 
 import shutil
 import tempfile
@@ -22,7 +22,10 @@ def private_copy(ledger: Path) -> Iterator[Path]:
 
 
 def _copy(ledger: Path, copy: Path) -> bool:
-    """A log that only grew meanwhile is fine, since SQLite ignores its unfinished end."""
+    """Copies a ledger, and tells whether the copy is sound.
+
+    A log that only grew meanwhile is fine, since SQLite ignores its unfinished end.
+    """
     before = _mark(ledger)
     shutil.copyfile(ledger, copy)
     _wal(copy).unlink(missing_ok=True)

@@ -44,7 +44,7 @@ class State:
 
     @contextmanager
     def again(self) -> Iterator["State"]:
-        """For another thread of the same sweep."""
+        """Opens the same state for another thread of the same sweep."""
         with _connect(self.folder / LEDGER) as ledger:
             yield State(self.folder, ledger, self.record)
 
@@ -59,7 +59,7 @@ class State:
 def open_state(
     folder: Path, patience: float = LOCK_PATIENCE, environment: Mapping[str, str] = os.environ
 ) -> Iterator[State]:
-    """For a sweep: creates the directory if need be, and holds its lock."""
+    """Opens the state for a sweep: creates the directory if need be, and holds its lock."""
     folder = folder.absolute()
     _check_name(folder)
     with explained(folder):
@@ -83,7 +83,7 @@ def open_state(
 
 @contextmanager
 def edit_state(folder: Path) -> Iterator[State]:
-    """For a person's small change, such as an acknowledgement. It does not wait for a sweep to end."""
+    """Opens the state for a person's small change, such as an acknowledgement. It does not wait for a sweep to end."""
     folder = folder.absolute()
     with explained(folder), _connect(_existing_ledger(folder)) as ledger:
         if _version(folder, ledger) < versions.FORMAT_VERSION:
@@ -93,7 +93,7 @@ def edit_state(folder: Path) -> Iterator[State]:
 
 @contextmanager
 def read_state(folder: Path) -> Iterator[State]:
-    """For a query: takes no lock, and sees the ledger as it was at one moment.
+    """Opens the state for a query: takes no lock, and sees the ledger as it was at one moment.
 
     A state that is mounted, copied, read-only, out of room or of an older format is read through a private copy of its
     ledger. SQLite cannot share a write-ahead log between machines, nor open one where it cannot write.
@@ -113,7 +113,10 @@ def read_state(folder: Path) -> Iterator[State]:
 
 
 def is_unswept(folder: Path) -> bool:
-    """False for a state that has lost its ledger, which is damage and no fresh start."""
+    """Tells whether no sweep has used this folder.
+
+    False for a state that has lost its ledger, which is damage and no fresh start.
+    """
     return not (folder / LEDGER).exists() and not _holds_evidence(folder)
 
 
@@ -129,7 +132,10 @@ def _connect(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _check_name(folder: Path) -> None:
-    """DuckDB reads the evidence by a pattern, which must be UTF-8, and in which it takes a backslash for a slash."""
+    """Refuses a folder whose name DuckDB cannot use.
+
+    DuckDB reads the evidence by a pattern, which must be UTF-8, and in which it takes a backslash for a slash.
+    """
     name = os.fsencode(folder).decode(errors="backslashreplace")
     if name != str(folder):
         raise StateError(f"{name}: its name is not UTF-8; give the state another path")
@@ -143,7 +149,10 @@ def _ensure_ledger(folder: Path) -> None:
 
 
 def _has_ledger(folder: Path) -> bool:
-    """Starting afresh in silence would forget what was sent, and so might send it again."""
+    """Tells whether there is a ledger, and raises if it was lost.
+
+    Starting afresh in silence would forget what was sent, and so might send it again.
+    """
     path = folder / LEDGER
     if path.is_file() and path.stat().st_size:
         return True
@@ -157,7 +166,10 @@ def _holds_evidence(folder: Path) -> bool:
 
 
 def _check_whole(folder: Path, ledger: sqlite3.Connection) -> None:
-    """A damaged page can lose a row without any error, and that row may be the record of a send."""
+    """Checks the ledger for damage.
+
+    A damaged page can lose a row without any error, and that row may be the record of a send.
+    """
     (finding,) = ledger.execute("PRAGMA quick_check(1)").fetchone()
     if finding != "ok":
         raise DamagedError(folder, finding.splitlines()[-1])

@@ -47,7 +47,7 @@ def last_live_sweep(state: State) -> LiveSweep | None:
 
 
 def last_sweep(state: State) -> tuple[datetime, bool] | None:
-    """The time that the newest sweep judged by, and whether it was live."""
+    """Returns the newest sweep's time, and whether it was live."""
     row = state.ledger.execute(
         "SELECT coalesce(as_of, started_at), as_of IS NULL FROM sweeps ORDER BY id DESC"
     ).fetchone()
@@ -55,12 +55,15 @@ def last_sweep(state: State) -> tuple[datetime, bool] | None:
 
 
 def load_sources(state: State) -> list[tuple[str, str, str]]:
-    """The name, kind and path of each source that was ever swept into this state."""
+    """Lists the name, kind and path of each source that was ever swept into this state."""
     return state.ledger.execute("SELECT name, kind, path FROM sources ORDER BY name").fetchall()
 
 
 def save_sources(state: State, sources: Sequence[tuple[str, str, str]]) -> None:
-    """One that has a new name or a new folder keeps its evidence, and all else that the ledger says of it."""
+    """Stores the sources.
+
+    One that has a new name or a new folder keeps its evidence, and all else that the ledger says of it.
+    """
     known, folders = load_sources(state), {source[1:] for source in sources}
     if set(sources) != {source for source in known if source[1:] in folders}:
         with state.transaction() as ledger:

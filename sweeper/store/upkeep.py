@@ -21,7 +21,7 @@ IsOld = Callable[[datetime], bool]
 
 
 def tidy(state: State, sources: Iterable[Source], now: datetime, retention: timedelta | None) -> None:
-    """With no `retention` nothing expires: a copy does not age."""
+    """Merges and expires the evidence. With no `retention` nothing expires: a copy does not age."""
     history = note_time(state, now)
 
     def is_old(read_at: datetime) -> bool:
@@ -50,7 +50,10 @@ def _tidy_stream(stream: Stream, spec: StreamSpec, now: datetime, is_old: IsOld)
 
 
 def _merge_groups(segments: Sequence[Segment], now: datetime) -> Iterator[list[Segment]]:
-    """Small segments become one, but only within a day, so that evidence can expire by the segment."""
+    """Groups the segments to merge.
+
+    Small segments become one, but only within a day, so that evidence can expire by the segment.
+    """
     groups: list[list[Segment]] = []
     for segment in segments:
         if segment.weight >= SEGMENT_WEIGHT // 2:
@@ -63,7 +66,7 @@ def _merge_groups(segments: Sequence[Segment], now: datetime) -> Iterator[list[S
 
 
 def _expire(stream: Stream, now: datetime, is_old: IsOld) -> None:
-    """For rows that never change. Age counts from when they were read."""
+    """Expires rows that never change. Age counts from when they were read."""
     if old := [segment for segment in stream.segments() if is_old(segment.written_at)]:
         used = {file_id for segment in stream.segments() if segment not in old for file_id in segment.file_ids}
         # The newest cursor stays, so that its id is not given out again.
@@ -72,7 +75,7 @@ def _expire(stream: Stream, now: datetime, is_old: IsOld) -> None:
 
 
 def _merge_versions(stream: Stream, key: tuple[str, ...], now: datetime, is_old: IsOld) -> None:
-    """For a table that changes: a row's newest version stays for as long as the row does."""
+    """Merges a table that changes. A row's newest version stays for as long as the row does."""
     segments = stream.segments()
     if len(segments) < MERGE_AT or (rows := _live_rows(stream, segments)) is None:
         return
@@ -86,7 +89,10 @@ def _merge_versions(stream: Stream, key: tuple[str, ...], now: datetime, is_old:
 
 
 def _live_rows(stream: Stream, parts: Sequence[Segment]) -> pl.DataFrame | None:
-    """Without those of files that were since read again. None if a part is damaged: a merge would hide that."""
+    """Reads the segments' rows, without those of files that were since read again.
+
+    None if a part is damaged: a merge would hide that.
+    """
     if not all(part.is_intact() for part in parts):
         return None
     rows = pl.concat([part.read() for part in parts], how="diagonal_relaxed")
@@ -98,7 +104,10 @@ def _replace(stream: Stream, parts: Sequence[Segment], rows: pl.DataFrame, now: 
 
 
 def _drop_abandoned(stream: Stream, now: datetime, is_old: IsOld) -> None:
-    """A stream that is no longer swept goes all at once, so that it is read afresh if it comes back."""
+    """Drops an abandoned stream.
+
+    A stream that is no longer swept goes all at once, so that it is read afresh if it comes back.
+    """
     segments = stream.segments()
     if segments and all(is_old(segment.written_at) for segment in segments):
         stream.commit(now, retired=segments, cursors=dict.fromkeys(cursor.id for cursor in stream.cursors()))

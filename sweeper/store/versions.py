@@ -17,7 +17,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def version_of(ledger: sqlite3.Connection, folder: Path, newest: int = FORMAT_VERSION) -> int:
-    """0 for a ledger that has no tables yet."""
+    """Returns the ledger's format, or 0 if it has no tables yet."""
     sql = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
     version, tables = ledger.execute(sql).fetchone()
     if version > newest:
@@ -33,7 +33,7 @@ def version_of(ledger: sqlite3.Connection, folder: Path, newest: int = FORMAT_VE
 def upgrade(
     ledger: sqlite3.Connection, folder: Path, newest: int = FORMAT_VERSION, migrations: Path = MIGRATIONS
 ) -> None:
-    """All the steps are one transaction, so a failure leaves the version that was there."""
+    """Upgrades the ledger. All the steps are one transaction, so a failure leaves the version that was there."""
     version = version_of(ledger, folder, newest)
     if version == newest:
         return

@@ -1,4 +1,4 @@
-"""A person's word on a piece of work: send it again, or close it."""
+"""Re-sends or closes a piece of work, on a person's word."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -43,7 +43,7 @@ class _Choice:
 
 
 def resend(pipeline: Pipeline, wanted: str, *, act: bool) -> list[Resend]:
-    """Without `act` it is a preview, and stores nothing."""
+    """Re-sends an incident's work, or one item. Without `act` it is a preview, and stores nothing."""
     situation, choices = _choose(pipeline, wanted)
     by_agent: dict[str, list[_Choice]] = {}
     for choice in choices:
@@ -52,7 +52,7 @@ def resend(pipeline: Pipeline, wanted: str, *, act: bool) -> list[Resend]:
 
 
 def close(pipeline: Pipeline, wanted: str) -> list[Decision]:
-    """Nothing is re-sent for a closed item, and the next sweep counts it as taken up."""
+    """Closes work. Nothing is re-sent for a closed item, and the next sweep counts it as taken up."""
     situation, choices = _choose(pipeline, wanted)
     decisions = [
         Decision(
@@ -144,7 +144,7 @@ def _choose(pipeline: Pipeline, wanted: str) -> tuple[Situation, list[_Choice]]:
 def _find(
     engine: Engine, incidents: Sequence[Incident], situation: Situation, wanted: str
 ) -> tuple[Incident | None, list[str]]:
-    """An incident's id, an item's id or a marker, or the start of one."""
+    """Finds work by an incident's id, an item's id or a marker, or the start of one."""
     start = wanted.strip("[] ").lower()
     start = start.removeprefix("sweeper-").partition("-")[0] if start.startswith("sweeper-") else start
     if len(start) < _SHORTEST_ID:

@@ -18,7 +18,7 @@ from sweeper.sweep.pipeline import Pipeline
 
 @dataclass(frozen=True)
 class Outcome:
-    """The field names are those of --json."""
+    """What a call did, or would do. The field names are those of --json."""
 
     agent: str
     call: str  # what is done, as in "disable and stop birch"
@@ -28,7 +28,10 @@ class Outcome:
 
 
 def contain(pipeline: Pipeline, wanted: str, *, undo: bool, act: bool) -> Outcome:
-    """Without `act` it is a preview. An agent with no open incident is not stopped: the page may be an old one."""
+    """Stops an agent, or enables it again.
+
+    Without `act` it is a preview. An agent with no open incident is not stopped: the page may be an old one.
+    """
     with pipeline.model() as (engine, reports):
         plan = pipeline.detect(engine, reports).plan
     situation = plan.situation
@@ -57,7 +60,7 @@ def contain(pipeline: Pipeline, wanted: str, *, undo: bool, act: bool) -> Outcom
 
 
 def release(pipeline: Pipeline, wanted: str, task: str, *, act: bool) -> Outcome:
-    """The fleet releases a task whoever holds it, so this first checks that the agent still does."""
+    """Releases a task. The fleet releases a task whoever holds it, so this first checks that the agent still does."""
     sql = "SELECT claim_id FROM claims WHERE kind = 'task' AND released_at IS NULL AND agent_id = ? AND ref = ?"
     with pipeline.model() as (engine, reports):
         plan = pipeline.detect(engine, reports).plan

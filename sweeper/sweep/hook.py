@@ -1,4 +1,4 @@
-"""The start-up hook of Claude Code and Codex. Both give it the same JSON, and take the same back."""
+"""Reads and answers the start-up hook of Claude Code and Codex. Both give it the same JSON, and take the same back."""
 
 import json
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class SessionStart:
 
 
 def read_start(given: str) -> SessionStart:
-    """A caller that says nothing of the session is served too."""
+    """Parses the hook's input. A caller that says nothing of the session is served too."""
     try:
         fields = {
             key: value

@@ -1,4 +1,4 @@
-"""The pull route: what an agent still owes, for a person, the agent itself, or its start-up hook."""
+"""Lists what an agent still owes, for a person, the agent itself, or its start-up hook."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -64,7 +64,9 @@ class OwedWork:
 
 
 def find_owed(pipeline: Pipeline, name: str | None, folder: Path, *, starting: str | None = None) -> OwedWork | None:
-    """With no name the agent is the one that works in `folder`, and None means that there is none.
+    """Finds what an agent owes.
+
+    With no name the agent is the one that works in `folder`, and None means that there is none.
 
     `starting` is the id of the session that a hook asks for, or empty if it does not say.
     """
@@ -103,7 +105,10 @@ def hand_over(pipeline: Pipeline, owed_work: OwedWork, session_id: str, emit: Ca
 
 
 def _without_grace(config: Config) -> Config:
-    """The grace is for the agent to take its work up again, which is what one that asks is doing."""
+    """Turns the grace for stalled work off.
+
+    The grace is for the agent to take its work up again, which is what one that asks is doing.
+    """
 
     def at_once(rules: RuleSettings) -> RuleSettings:
         return {**rules, _STALLS: {**rules.get(_STALLS, {}), "grace": "0s"}}
@@ -139,7 +144,7 @@ def _owed_work(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, st
             reasons.append("Nothing proves that it is lost." if work.is_missing else "It is not lost.")
         if work.behind and work.behind not in sends:
             reasons.append("It was queued behind lost work, and does not go ahead of that.")
-        # An incident that only this look has found is in no ledger yet.
+        # An incident that only this evaluation has found is in no ledger yet.
         known_id = incident_id if has_incident(pipeline.state, incident_id) else None
         note = work.note if work.doubt else item.note  # the reason gives the doubt
         open_items.append(
@@ -164,7 +169,10 @@ def _owed_work(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, st
 
 
 def _as_of_restart(attempt: Attempt) -> Attempt:
-    """What the hook gave to an earlier session, which then had no turn, went with that session."""
+    """Counts an unconfirmed hand-over as dead.
+
+    What the hook gave to an earlier session, which then had no turn, went with that session.
+    """
     lost = attempt.route == HOOK and attempt.status in UNCONFIRMED
     return replace(attempt, status=SendStatus.DIED, detail="the session that had it ended too") if lost else attempt
 

@@ -1,4 +1,4 @@
-"""One look at the fleet: reads what is new, builds the model, runs the rules, and decides on remedies."""
+"""Evaluates the fleet: reads what is new, builds the model, runs the rules, and decides on remedies."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -71,7 +71,7 @@ class Pipeline:
     as_of: datetime | None
     progress: Progress
     records: bool  # whether its verdicts go into the ledger
-    models: ExitStack  # holds the last look's model open, for the reports
+    models: ExitStack  # holds the last evaluation's model open, for the reports
 
     @property
     def resender(self) -> Sender:
@@ -120,7 +120,10 @@ class Pipeline:
         link(engine, self.parsers.values(), self.config.recovery.sender, limits, look_at_clis, seat_sessions)
 
     def detect(self, engine: Engine, reports: list[SourceReport]) -> Evaluation:
-        """It opens and closes no incident in the ledger: only a sweep does, which also tells people."""
+        """Runs the rules, and plans recovery.
+
+        It opens and closes no incident in the ledger: only a sweep does, which also tells people.
+        """
         review = Review(engine, self.state if self.records else None, self.config, self.book)
         clock = clock_history(self.state, engine.now) if engine.live else None
         findings = run_rules(engine, self.book, self.config, clock.believed if clock else None)

@@ -1,4 +1,7 @@
-"""One module for each service. Adding one is a file, a line here, and its keys in `config/alerts.py`."""
+"""Lists the channels, one module for each service.
+
+Adding one is a file, a line here, and its keys in `config/alerts.py`.
+"""
 
 import time
 from collections.abc import Callable, Mapping

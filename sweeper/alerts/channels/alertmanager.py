@@ -1,4 +1,7 @@
-"""Prometheus Alertmanager, API v2. It groups and reminds by itself; sweeper keeps it told of what is firing."""
+"""Sends alerts to Prometheus Alertmanager, API v2.
+
+It groups and reminds by itself; sweeper keeps it told of what is firing.
+"""
 
 import json
 from collections.abc import Iterator
@@ -32,7 +35,10 @@ class Alertmanager(Channel):
         return not answer.text.strip() or isinstance(answer.json(), dict)  # Grafana's answers with an object
 
     def _servers_time(self, api: str) -> datetime:
-        """It holds `endsAt` against its own clock. By a wrong one, an alert would never fire, or never end."""
+        """Returns the server's time.
+
+        It holds `endsAt` against its own clock. By a wrong one, an alert would never fire, or never end.
+        """
         theirs, ours = self.http.request("GET", f"{api}/receivers", None, self.bearer).time("date"), self.clock()
         return theirs if theirs and abs(theirs - ours) > _CLOCK_SKEW else ours
 

@@ -1,4 +1,7 @@
-"""What every channel shares: its secrets, its timeout, and the sorting of failures. A channel only builds requests."""
+"""Holds what every channel shares: its secrets, its timeout, and the sorting of failures.
+
+A channel only builds requests.
+"""
 
 import hashlib
 import json
@@ -54,7 +57,10 @@ class Channel(ABC):
 
     @abstractmethod
     def is_own(self, answer: Answer) -> bool:
-        """Whether a 2xx answer is the service's. A sign-in page or a proxy gives one too, and delivers nothing."""
+        """Tells whether a 2xx answer is the service's.
+
+        A sign-in page or a proxy gives one too, and delivers nothing.
+        """
 
     def deliver(self, message: Message) -> None:
         """Raises nothing but DeliveryError."""
@@ -80,7 +86,7 @@ class Channel(ABC):
         return answer
 
     def failure(self, answer: Answer) -> DeliveryError:
-        """What an answer other than 2xx means. A channel overrides this for what its service says differently."""
+        """Classes an answer other than 2xx. A channel overrides this for what its service says differently."""
         text = f"it answered {answer.summary}"
         if answer.status in (408, 425, 429) or answer.status >= 500:
             return BusyError(text, answer.retry_after(self.clock()))

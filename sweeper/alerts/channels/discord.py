@@ -1,4 +1,4 @@
-"""A Discord webhook. Markdown cannot be turned off there, so the fleet's words go in code blocks."""
+"""Sends alerts to a Discord webhook. Markdown cannot be turned off there, so the fleet's words go in code blocks."""
 
 import re
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -49,5 +49,8 @@ class Discord(Channel):
 
 
 def _inert(text: str) -> str:
-    """A backtick has no escape inside a code block, so one that looks the same stands in."""
+    """Makes text safe inside a code block.
+
+    A backtick has no escape inside a code block, so one that looks the same stands in.
+    """
     return text.replace("`", "\N{MODIFIER LETTER GRAVE ACCENT}")

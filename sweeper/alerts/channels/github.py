@@ -1,4 +1,4 @@
-"""A GitHub issue that holds the Markdown report. It is commented on as the incident moves, and closed with it."""
+"""Keeps a GitHub issue that holds the Markdown report. It is commented on as the incident moves, and closed with it."""
 
 import re
 from dataclasses import replace
@@ -86,7 +86,7 @@ class GitHub(Channel):
         return True
 
     def _find(self, listing: str, message: Message, field: str) -> int | None:
-        """What an earlier try posted, if it did so before it timed out."""
+        """Finds what an earlier try posted, if it did so before it timed out."""
         since = f"{min(message.notices[0].at, self.clock()) - _CLOCK_SKEW:%Y-%m-%dT%H:%M:%SZ}"
         url = f"{listing}?{urlencode({'state': 'all', 'since': since, 'per_page': _PAGE})}"
         for _ in range(_MOST_PAGES if message.repeat else 0):

@@ -1,4 +1,4 @@
-"""An ntfy topic. It is published as JSON, which keeps the fleet's words out of HTTP headers."""
+"""Sends alerts to an ntfy topic. It is published as JSON, which keeps the fleet's words out of HTTP headers."""
 
 import re
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""PagerDuty's Events API v2: one alert for an incident or a digest, acknowledged and resolved as that moves."""
+"""Sends alerts to PagerDuty's Events API v2: one for an incident or a digest, acknowledged and resolved with it."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A Slack incoming webhook. Only `plain_text` objects hold the fleet's words."""
+"""Sends alerts to a Slack incoming webhook. Only `plain_text` objects hold the fleet's words."""
 
 import html
 from datetime import timedelta

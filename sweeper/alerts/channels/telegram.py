@@ -1,4 +1,7 @@
-"""A Telegram bot. The fleet's words go in `pre` and `code`, where no mention, command or link is live."""
+"""Sends alerts through a Telegram bot.
+
+The fleet's words go in `pre` and `code`, where no mention, command or link is live.
+"""
 
 import html
 import re

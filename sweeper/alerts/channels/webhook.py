@@ -1,4 +1,4 @@
-"""Any HTTP endpoint. The request follows Standard Webhooks, and a template may shape its body."""
+"""Sends alerts to any HTTP endpoint. The request follows Standard Webhooks, and a template may shape its body."""
 
 import base64
 import hmac

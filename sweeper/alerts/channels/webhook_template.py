@@ -1,4 +1,4 @@
-"""An operator's Jinja template for a webhook's body. Every value is escaped for the content type."""
+"""Renders an operator's Jinja template for a webhook's body. Every value is escaped for the content type."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -25,7 +25,7 @@ class BodyTemplate:
 
         class Environment(jinja2.Environment):
             def getattr(self, obj: object, attribute: str) -> object:
-                """`incident.items` is the field, not the method that every dict has."""
+                """Prefers a key to an attribute: `incident.items` is the field, not the method that every dict has."""
                 return self.getitem(obj, attribute)
 
         markup = "xml" in self._type or "html" in self._type

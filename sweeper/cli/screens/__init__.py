@@ -1,1 +1,1 @@
-"""Each command's answer on a terminal, to be read at a glance."""
+"""Prints each command's answer on a terminal, to be read at a glance."""

@@ -1,4 +1,4 @@
-"""Incidents, silences and channels on a terminal."""
+"""Prints incidents, silences and channels on a terminal."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime

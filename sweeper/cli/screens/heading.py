@@ -1,4 +1,4 @@
-"""What every answer says first: as of when it holds, and in which zone. And how it shows times and files."""
+"""Prints what every answer says first: as of when it holds, and in which zone. It also formats times and files."""
 
 import re
 import shlex
@@ -34,7 +34,7 @@ class Setting:
         return len(self.model.hosts) > 1
 
     def as_of(self) -> str:
-        """An old state must not pass for the present."""
+        """Says as of when the answer holds. An old state must not pass for the present."""
         parts = []
         for host in self.model.hosts:
             swept = " (the last sweep)" if host.swept_at == host.now else ""
@@ -50,7 +50,7 @@ class Setting:
         return to_json({"now": self.model.now, "zone": "UTC", "hosts": hosts, **vars(answer)})
 
     def titled(self, text: str | None) -> str:
-        """A step's or an event's words, with titles for the ids before any quotation."""
+        """Returns a step's or an event's words, with titles for the ids before any quotation."""
         own, *quoted = re.split(r'(: |")', text or "", maxsplit=1)
         return in_prose(own, self.model.titles) + "".join(quoted)
 
@@ -65,7 +65,7 @@ class Setting:
         return show_duration(now - as_utc(moment))
 
     def when(self, earliest: datetime | None, latest: datetime | None) -> tuple[str, str]:
-        """A column of nine characters, and what it leaves out about a time that is only bounded."""
+        """Formats a time as a column of nine characters, and what it leaves out about a time that is only bounded."""
         if earliest and latest and self.clock(earliest) == self.clock(latest) and latest - earliest < timedelta(days=1):
             return f" {self.clock(earliest)}", ""
         if earliest and latest:

@@ -1,4 +1,4 @@
-"""What sweeper could not see. An answer that rests on absence is worth no more than that."""
+"""Prints what sweeper could not see. An answer that rests on absence is worth no more than that."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

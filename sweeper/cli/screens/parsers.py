@@ -1,4 +1,4 @@
-"""What `sweeper parsers` prints."""
+"""Prints the answers of `sweeper parsers`."""
 
 from collections.abc import Sequence
 from pathlib import Path

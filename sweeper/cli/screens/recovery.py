@@ -1,4 +1,4 @@
-"""What `owed`, `resend` and `actions` print."""
+"""Prints the answers of `owed`, `resend` and `actions`."""
 
 from collections.abc import Sequence
 from datetime import datetime

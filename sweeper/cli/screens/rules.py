@@ -1,4 +1,4 @@
-"""What `sweeper rules` prints."""
+"""Prints the answers of `sweeper rules`."""
 
 import json
 from collections.abc import Sequence

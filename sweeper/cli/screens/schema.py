@@ -1,4 +1,4 @@
-"""The model's tables, explained on a terminal or as a page of the manual."""
+"""Explains the model's tables, on a terminal or as a page of the manual."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""One incident, explained."""
+"""Prints the explanation of one incident."""
 
 import re
 
@@ -126,7 +126,10 @@ def _lines(screen: Screen, exhibit: Exhibit, *, in_full: bool) -> None:
 
 
 def _gist(line: RawLine, excerpt: str) -> str:
-    """A line of JSON begins with ids, and what it says is far to the right."""
+    """Returns the part of a line that is worth showing.
+
+    A line of JSON begins with ids, and what it says is far to the right.
+    """
     if not line.text.startswith("{"):
         return line.text
     start = line.text.find(excerpt[:20]) if line.cited and excerpt else -1

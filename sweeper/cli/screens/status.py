@@ -1,4 +1,4 @@
-"""The fleet's status: what is wrong comes first."""
+"""Prints the fleet's status: what is wrong comes first."""
 
 from collections import Counter, defaultdict
 
@@ -109,7 +109,10 @@ def _waits(screen: Screen, status: FleetStatus, setting: Setting, *, everyone: b
 
 
 def _pair(wait: Wait, setting: Setting) -> str:
-    """The one who waits comes first. For a result that is the parent, to whom it is to be sent."""
+    """Names both sides of a wait.
+
+    The one who waits comes first. For a result that is the parent, to whom it is to be sent.
+    """
     agent, sender = _name(wait, setting), wait.sender or "someone"
     if wait.work_kind == "result":
         return f"{agent} -> the result of {sender}"

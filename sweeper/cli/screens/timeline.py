@@ -1,4 +1,4 @@
-"""A timeline: one line for each event."""
+"""Prints a timeline: one line for each event."""
 
 from rich.console import Console
 

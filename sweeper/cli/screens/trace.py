@@ -1,4 +1,4 @@
-"""A trace: each story step by step, ending in its verdict."""
+"""Prints a trace: each story step by step, ending in its verdict."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -31,7 +31,10 @@ _ID_FIELD = re.compile(r"(?:.*_)?(?:ids?|uuid|ref|session|thread|parent)")
 
 
 def is_id_field(name: str) -> bool:
-    """An id may look random, and rows are joined by it. So only a well-known shape is masked in such a field."""
+    """Tells whether a field holds ids.
+
+    An id may look random, and rows are joined by it. So only a well-known shape is masked in such a field.
+    """
     return _ID_FIELD.fullmatch(name) is not None
 
 
@@ -57,7 +60,7 @@ class Masker:
         return str(self.series(pl.Series([text.encode(errors="replace").decode()])).item())
 
     def _shapes(self, texts: pl.Series) -> pl.Series:
-        """Few texts hold a secret, so one search finds those that need the passes."""
+        """Masks the well-known shapes. Few texts hold a secret, so one search finds those that need the passes."""
         suspects = texts.str.contains("|".join([shapes.ANY, *map(pl.escape_regex, self._keys)])).arg_true()
         if suspects.is_empty():
             return texts
@@ -70,7 +73,10 @@ class Masker:
 
 
 def _in_columns(frame: pl.DataFrame, names: list[str], mask: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
-    """All their text goes as one series, since each call of the regex engine costs as much as a thousand rows."""
+    """Masks some columns of a frame.
+
+    All their text goes as one series, since each call of the regex engine costs as much as a thousand rows.
+    """
     if not names:
         return frame
     texts = pl.concat([frame[name] for name in names], rechunk=True)

@@ -155,7 +155,7 @@ def _is_secret(label: _Label, name: str, joint: re.Match[str], before: str, valu
 
 
 def _is_assigned(label: _Label, name: str, assigns: str, value: Value) -> bool:
-    """Whether a value that is plainly given to its label is a secret, and no code or setting."""
+    """Tells whether a value that is plainly given to its label is a secret, and no code or setting."""
     head = value.head
     is_variable = name.isupper() and (assigns == "=" or "_" in name)
     is_literal = value.quote or (is_variable and assigns == "=")
@@ -174,7 +174,7 @@ def _is_assigned(label: _Label, name: str, assigns: str, value: Value) -> bool:
 
 
 def _counts(name: str, number: str) -> bool:
-    """Whether a number is a setting, as in `MAX_TOKENS=4096`."""
+    """Tells whether a number is a setting, as in `MAX_TOKENS=4096`."""
     return len(number) < 10 and name not in ("PASS", "KEY", "TOKEN")
 
 
@@ -183,7 +183,7 @@ def _is_wordless(head: str) -> bool:
 
 
 def _is_password_like(head: str) -> bool:
-    """Letters with a digit or a symbol among them, which no word of a sentence has."""
+    """Tells whether letters have a digit or a symbol among them, as no word of a sentence has."""
     if len(head) < 6 or " " in head or compiled(rf"{_CODE}|{_TERM}").match(head):
         return False
     return bool(compiled("[A-Za-z]").search(head) and compiled(r"[0-9]|[!@#$%^&*+][A-Za-z]").search(head))

@@ -27,7 +27,7 @@ def mask(text: str) -> str:
 
 
 def is_jumbled(text: str) -> bool:
-    """Whether it falls into pieces too short to be words. Those of random text average two characters."""
+    """Tells whether it falls into pieces too short to be words. Those of random text average two characters."""
     pieces = compiled(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|[0-9]++").findall(text)
     return sum(map(len, pieces)) < 3 * len(pieces)
 

@@ -46,5 +46,5 @@ _ANY_IN_BYTES = re.compile(ANY.encode())
 
 
 def holds_secret(line: bytes) -> bool:
-    """For short lines only: Python's engine is not linear."""
+    """Tells whether a short line holds a secret. It is not for long ones: Python's engine is not linear."""
     return _ANY_IN_BYTES.search(line) is not None

@@ -33,7 +33,10 @@ class Value:
     quote: str  # with its backslashes; empty for a bare value
 
     def end(self, text: str) -> int:
-        """A value whose quote is not soon closed ends with its clause, or else with its line."""
+        """Finds where the value ends.
+
+        A value whose quote is not soon closed ends with its clause, or else with its line.
+        """
         near = self._end_before(text, self.start + _LOOKED_AT)
         is_closed = text.startswith(self.quote, near)
         if not is_closed and (comma := text.find(", ", self.start, near)) > 0:
@@ -52,7 +55,7 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 
 def value_at(text: str, start: int, inside: str = "") -> Value | None:
-    """`inside` is a quote that was opened before the value."""
+    """Finds the value that begins at `start`. `inside` is a quote that was opened before the value."""
     quote = inside
     if opening := compiled(rf"""(?:\$|[bru])?(?:{QUOTE}{{2}})?({QUOTE})""").match(text, start):
         start, quote = opening.end(), opening[1]
@@ -65,7 +68,7 @@ def value_at(text: str, start: int, inside: str = "") -> Value | None:
 
 
 def is_placeholder(head: str) -> bool:
-    """Whether a value only stands for a secret: a variable, a blank to fill in, a constant, a path or an address."""
+    """Tells whether a value only stands for a secret: a variable, a blank, a constant, a path or an address."""
     variable = r"\$[({]|\$[A-Z_][A-Z_0-9]*$|\$[a-z_]+$|\{\{|\{[\w.]*\}?$|%\(?\w*\)?s$|%[A-Z_]+%$"
     blank = r"<[A-Za-z _-]*>?$|[*.xX_-]+$|(?i:your[_ -][a-z_ -]*|true|false|none|null|nil|yes|no|on|off)$"
     return bool(compiled(f"{variable}|{blank}").match(head)) or is_place(head)

@@ -18,7 +18,7 @@ class Clock:
         return self.now
 
     def move_to(self, moment: datetime) -> None:
-        """Never goes back: the files are written in order."""
+        """Moves the clock on. It never goes back: the files are written in order."""
         self.now = max(self.now, moment.astimezone(UTC))
 
     def tick(self) -> datetime:
@@ -29,7 +29,7 @@ class Clock:
         return self.tick().timestamp()
 
     def touch(self, path: Path) -> None:
-        """A live sweep may go by a file's mtime, so that too is simulated time."""
+        """Sets a file's mtime. A live sweep may go by a file's mtime, so that too is simulated time."""
         os.utime(path, (self.now.timestamp(),) * 2)
 
 
@@ -51,5 +51,5 @@ class Ids:
 
 
 def iso(moment: datetime) -> str:
-    """The form that both CLIs write."""
+    """Formats a time in the form that both CLIs write."""
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

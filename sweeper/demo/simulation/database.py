@@ -14,7 +14,7 @@ class Journal(Enum):
 
 
 class Database:
-    """Stays open, as a daemon's connections do, so that in WAL mode the rows sit in the `-wal` file."""
+    """A connection that stays open, as a daemon's do, so that in WAL mode the rows sit in the `-wal` file."""
 
     def __init__(self, path: Path, schema: str, journal: Journal) -> None:
         self.path = path
@@ -48,7 +48,7 @@ class Database:
 
 
 def sections(schema: Path) -> Iterator[tuple[list[str], str]]:
-    """The parts of a schema file, each with the words of the `-- @` line above it."""
+    """Yields the parts of a schema file, each with the words of the `-- @` line above it."""
     parts = re.split(r"^-- @ (.+)$", schema.read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]
     return ((words.split(), sql) for words, sql in zip(parts[::2], parts[1::2], strict=True))
 

@@ -8,7 +8,10 @@ from sweeper.demo.simulation.clock import Clock, Ids
 
 
 class Install(ABC):
-    """Time moves only by `at` and `wait`, and by 2 ms for each write. `clock` can be handed to a sweep."""
+    """A simulated install.
+
+    Time moves only by `at` and `wait`, and by 2 ms for each write. `clock` can be handed to a sweep.
+    """
 
     def __init__(self, start: datetime, seed: int) -> None:
         self.clock, self.ids = Clock(start), Ids(seed)

@@ -32,7 +32,7 @@ class Loopback(ABC):
 
     @abstractmethod
     def handle(self, method: str, path: str, headers: Mapping[str, str], body: Mapping[str, Any]) -> Answer:
-        """Header names are in lower case. A body that is no JSON object arrives empty."""
+        """Answers one request. Header names are in lower case. A body that is no JSON object arrives empty."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -61,4 +61,4 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PUT = do_DELETE = _serve
 
     def log_message(self, format: str, *arguments: Any) -> None:
-        """Nothing goes to stderr."""
+        """Keeps the server's log off stderr."""

@@ -1,4 +1,4 @@
-"""When an agent whose turn hit a rate limit or an overload can be expected to work again.
+"""Works out when an agent whose turn hit a rate limit or an overload can be expected to work again.
 
 An idle CLI looks the same under a limit, so this goes by the failures alone, and holds for a copy too.
 """
@@ -69,7 +69,7 @@ def with_backoff(run: Iterable[Failure]) -> Iterator[tuple[Failure, datetime]]:
 def limit_ends(
     error: str, message: str, failed_at: datetime, local: tzinfo | None = None, *, doublings: int = 0
 ) -> datetime | None:
-    """None where waiting is not known to help, as with a bad key or an empty account.
+    """Returns when a limit lifts, or None where waiting is not known to help, as with a bad key or no credit.
 
     A time of day with no zone is in `local`, which is this machine's zone unless given.
     """
@@ -103,7 +103,10 @@ def _stated_end(message: str, failed_at: datetime, local: tzinfo | None) -> date
 
 
 def _on_the_clock(found: re.Match[str], failed_at: datetime, local: tzinfo | None) -> datetime | None:
-    """None for a time that has only just gone by: that limit is late in lifting, and does not last another day."""
+    """Resolves the time of day that a limit names.
+
+    None for a time that has only just gone by: that limit is late in lifting, and does not last another day.
+    """
     then = failed_at.astimezone(ZoneInfo(found["zone"]) if found["zone"] else local)
     hour = int(found["hour"]) % 12 + 12 * (found["half"].lower() == "p")
     end = then.replace(hour=hour, minute=int(found["minute"] or 0), second=0, microsecond=0)

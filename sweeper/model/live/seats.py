@@ -45,7 +45,10 @@ class _Seated:
 
 
 def record_seats(engine: Engine, book: SeatBook | None = None, processes: ProcessTable | None = None) -> None:
-    """Needs the model's step `claimed_sessions`. Without `processes`, or in a copy, it goes by transcripts alone."""
+    """Records whose each session is.
+
+    Needs the model's step `claimed_sessions`. Without `processes`, or in a copy, it goes by transcripts alone.
+    """
     book = book or SeatBook({})
     sessions = {s.session_id: s for s in read_facts(engine, _Session, builtin_sql("live/stays.sql"))}
     # Processes keep the real time, whatever time the sweep is held at.
@@ -72,7 +75,7 @@ def record_seats(engine: Engine, book: SeatBook | None = None, processes: Proces
 
 
 def is_agents_session(engine: Engine, agent_id: str, session_id: str) -> bool:
-    """Whether a session that is starting in an agent's directory is that agent's, or has replaced it."""
+    """Tells whether a session that is starting in an agent's directory is that agent's, or has replaced it."""
     return bool(engine.rows(builtin_sql("live/is_agents.sql"), agent_id, session_id)[0]["is_agents"])
 
 
@@ -97,7 +100,7 @@ def _sightings(
 def _unprompted(
     engine: Engine, sightings: Mapping[str, Sighting], sessions: Mapping[str, _Session]
 ) -> Iterator[_Session]:
-    """A Claude Code has no transcript until its first prompt."""
+    """Yields the sessions that have no transcript yet. A Claude Code has no transcript until its first prompt."""
     for name, seen in sightings.items():
         if name not in sessions and seen.in_use and seen.run and seen.working_dir:
             (claim,) = engine.rows(builtin_sql("live/claimant.sql"), name, seen.working_dir)
@@ -189,7 +192,7 @@ def _own_clis(engine: Engine, seated: Sequence[_Seated], finder: CliFinder) -> I
 
 
 def _may_run_last(process: Process, stays: Sequence[Stay], released: Collection[str]) -> bool:
-    """Whether a CLI that does not say which session it has may have the agent's last."""
+    """Tells whether a CLI that does not say which session it has may have the agent's last."""
     last = max(stays, key=lambda stay: stay.until)
     if any(stay.running for stay in stays) or last.session_id in released:
         return False

@@ -1,4 +1,7 @@
-"""agmsg's own send.sh. It is for work that was read and then lost: a copy of unread work would arrive twice."""
+"""Sends through agmsg's own send.sh.
+
+It is for work that was read and then lost: a copy of unread work would arrive twice.
+"""
 
 import html
 import json
@@ -97,19 +100,24 @@ class AgmsgRoute(Route):
             return _receipt(status, output.read(4096).decode(errors="replace"))
 
     def how_to_answer(self, work: WorkFacts) -> str:
-        """send.sh takes the team and the name apart."""
+        """Says how to answer with send.sh. send.sh takes the team and the name apart."""
         team, _, name = (work.sender or "").partition("/")
         return f"Send your answer to {name} in team {team}" if name else super().how_to_answer(work)
 
     def _may_be_cut(self, text: str) -> bool:
-        """Only Codex is known to take in a whole message. The line is measured at its longest: escaped, in UTF-16."""
+        """Tells whether a message may reach the agent cut short.
+
+        Only Codex is known to take in a whole message. The line is measured at its longest: escaped, in UTF-16.
+        """
         team, name = self._role
         line = f"2000-01-01T00:00:00Z | {team} | {self.setup.recovery.sender} → {name} | {text}"
         shown = html.escape(line, quote=False).replace("\n", "\\n").replace("\t", "\\t")
         return self.setup.agent.cli != Cli.CODEX and len(shown.encode("utf-16-le", "replace")) // 2 > _LONGEST_LINE
 
     def _look_up(self, message: Message) -> str:
-        """The store has the whole text, and an agent that may run send.sh may run history.sh.
+        """Returns the command that prints a message whole.
+
+        The store has the whole text, and an agent that may run send.sh may run history.sh.
 
         A file elsewhere would be another copy of any secret, and could stop the agent at a permission prompt.
         """
@@ -120,7 +128,10 @@ class AgmsgRoute(Route):
         return shutil.which("bash", path=self.setup.environment.get("PATH", os.defpath))
 
     def _environment(self, message: Message) -> dict[str, str]:
-        """Cron lacks the fleet's storage variables, and a shell may have another install's. The files decide."""
+        """Returns the storage variables for send.sh.
+
+        Cron lacks the fleet's storage variables, and a shell may have another install's. The files decide.
+        """
         environment = {name: value for name, value in self.setup.environment.items() if name.startswith(_INHERITED)}
         environment["AGMSG_STORAGE_PATH"] = str((self._root / "db").resolve())
         origins = [origin.file for enclosure in message.enclosures if (origin := enclosure.planned_send.work.origin)]
@@ -135,7 +146,7 @@ class AgmsgRoute(Route):
             return False
 
     def _awaits_upgrade(self) -> bool:
-        """The scripts are from 1.2 or later, and have not yet touched a store from before it."""
+        """Tells whether the scripts are from 1.2 or later, and have not yet touched a store from before it."""
         store = self._root / "db" / "messages.db"
         if not (self._root / "scripts" / "drivers" / "storage").is_dir() or not store.is_file():
             return False

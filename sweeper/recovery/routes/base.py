@@ -40,7 +40,10 @@ class Readiness:
 
 @dataclass(frozen=True)
 class Receipt:
-    """SENT, FAILED, STRANDED or UNKNOWN. When in doubt it says UNKNOWN, since only FAILED is ever tried again."""
+    """A route's word on a send: SENT, FAILED, STRANDED or UNKNOWN.
+
+    When in doubt it says UNKNOWN, since only FAILED is ever tried again.
+    """
 
     status: SendStatus
     detail: str
@@ -49,7 +52,7 @@ class Receipt:
 class Route(ABC):
     name: ClassVar[str]
     shares: ClassVar[str]  # with the fleet's own delivery, as in "the daemon, not the scheduler"
-    most_items: ClassVar[int] = 10  # in one letter; the rest wait for a later sweep
+    most_items: ClassVar[int] = 10  # in one message; the rest wait for a later sweep
     most_bytes: ClassVar[int] = 100_000  # likewise, though a longer item is still tried, alone
 
     def __init__(self, setup: Setup) -> None:
@@ -57,18 +60,21 @@ class Route(ABC):
 
     @abstractmethod
     def check(self) -> Readiness:
-        """Whether a send would work now. It changes nothing. A UsageError from it is read as UNSET."""
+        """Tells whether a send would work now. It changes nothing. A UsageError from it is read as UNSET."""
 
     @abstractmethod
     def send(self, message: Message) -> Receipt:
-        """The intent is already stored. An exception from here is read as UNKNOWN."""
+        """Sends a message. The intent is already stored. An exception from here is read as UNKNOWN."""
 
     def together(self, sends: Sequence[PlannedSend]) -> int:
-        """How many of the first orders may share a letter, whatever their size."""
+        """Counts how many of the first sends may share a message, whatever their size."""
         return len(sends)
 
     def how_to_answer(self, work: WorkFacts) -> str:
-        """A sentence with no full stop. A letter has that of the agent's fleet, whichever route carries it."""
+        """Says how to answer, in a sentence with no full stop.
+
+        A message has that of the agent's fleet, whichever route carries it.
+        """
         return f"Send your answer to {work.sender}"
 
 
@@ -89,11 +95,11 @@ class ContainingRoute(Route):
 
     @abstractmethod
     def contain(self) -> Receipt:
-        """Safe to repeat."""
+        """Stops the agent. It is safe to repeat."""
 
     @abstractmethod
     def undo(self) -> str:
-        """How a person starts the agent again."""
+        """Says how a person starts the agent again."""
 
     @abstractmethod
     def restore(self) -> Receipt:

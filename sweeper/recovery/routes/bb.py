@@ -1,4 +1,7 @@
-"""bb's HTTP API: force-send a row, delete a row, send a request. It has no authentication and no duplicate check."""
+"""Sends through bb's HTTP API: force-send a row, delete a row, send a request.
+
+It has no authentication and no duplicate check.
+"""
 
 import json
 import re
@@ -44,7 +47,10 @@ class BbRoute(QueueRoute):
     shares = "the server and the host, not the queue's drain"
 
     def together(self, sends: Sequence[PlannedSend]) -> int:
-        """A request has one set of options. Jobs that differ share one only if a follow-up could else overtake them."""
+        """Counts the first sends that may share a request.
+
+        A request has one set of options. Jobs that differ share one only if a follow-up could else overtake them.
+        """
         if self._has_queued_rows():
             return len(sends)
         options = [_shared_options([_object(send.work.send_options)]) for send in sends]
@@ -110,7 +116,10 @@ class BbRoute(QueueRoute):
         return isinstance(thread, dict) and thread.get("status") == "error" and self._has_queued_rows()
 
     def _is_being_edited(self) -> bool:
-        """The API does not show the editor's lease, and a force-send overrides it, so this asks the database."""
+        """Tells whether a queued row is open in the editor.
+
+        The API does not show the editor's lease, and a force-send overrides it, so this asks the database.
+        """
         assert self.setup.fleet
         with open_database(self.setup.fleet.path / "bb.db") as database:
             if ("edit_held_until",) not in database.fetch("SELECT name FROM pragma_table_info(?)", _QUEUE):
@@ -119,7 +128,7 @@ class BbRoute(QueueRoute):
             return bool(database.fetch(sql, self.setup.agent.agent, time.time() * 1000))  # bb goes by the real clock
 
     def _call(self, method: str, tail: str, body: object = None) -> Any:
-        """What bb answered about this thread, or else a `_Refusal`."""
+        """Calls bb about this thread and returns its answer, or raises a `_Refusal`."""
         import httpx  # most sweeps send nothing
 
         url, patience = self._url(), self.setup.recovery.timeout.total_seconds()
@@ -147,7 +156,7 @@ class BbRoute(QueueRoute):
 
 
 def _shared_options(originals: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """Jobs that share a request run as the least trusted of them did. It names only a sender that they share."""
+    """Merges the options of jobs that share a request: the least trusted one's, and only a sender that all share."""
     least_trusted = min(originals, key=lambda options: _TRUST.get(options.get("permissionMode", ""), 0), default={})
     shared = {name: least_trusted[name] for name in _EXECUTION if least_trusted.get(name)}
     senders = {options.get("senderThreadId") for options in originals}

@@ -1,4 +1,4 @@
-"""`codex queue`, which hands a message to a running Codex thread with no terminal in between."""
+"""Sends through `codex queue`, which hands a message to a running Codex thread with no terminal in between."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A command of the operator's own. It gets the letter and its incidents as JSON on standard input."""
+"""Sends through a command of the operator's own. It gets the message and its incidents as JSON on standard input."""
 
 import json
 import os

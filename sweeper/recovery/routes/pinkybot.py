@@ -1,4 +1,7 @@
-"""PinkyBot's signed routes. They share the daemon with the fleet's own delivery, but not the scheduler."""
+"""Sends through PinkyBot's signed routes.
+
+They share the daemon with the fleet's own delivery, but not the scheduler.
+"""
 
 import base64
 import hashlib
@@ -90,7 +93,10 @@ class PinkyBotRoute(ContainingRoute):
         return super().how_to_answer(work) + (f", as a reply to #{work.ref}" if work.ref else "")
 
     def contain(self) -> Receipt:
-        """Disabling alone leaves the session running, and stopping alone is undone by the next message."""
+        """Disables and stops the agent.
+
+        Disabling alone leaves the session running, and stopping alone is undone by the next message.
+        """
         for step, method, tail, body in (("disable", "PUT", "", {"enabled": False}), ("stop", "POST", "/stop", {})):
             if isinstance(answer := self._call(method, tail, body), Receipt):
                 return Receipt(answer.status, f"the call to {step} it failed: {answer.detail}")
@@ -117,7 +123,7 @@ class PinkyBotRoute(ContainingRoute):
     def _call(
         self, method: str, tail: str, body: object, about: tuple[str, str] | None = None
     ) -> dict[str, Any] | Receipt:
-        """The daemon's answer about this agent or the named thing, or else what went wrong."""
+        """Returns the daemon's answer about this agent or the named thing, or else what went wrong."""
         import httpx  # most sweeps send nothing
 
         (url, key), recovery = self._access(), self.setup.recovery

@@ -41,7 +41,10 @@ def run_program(
     given: bytes = b"",
     variables: Mapping[str, str] | None = None,
 ) -> Receipt:
-    """A program that never started has sent nothing. One that ran out of time may have."""
+    """Runs a program, and returns a receipt.
+
+    A program that never started has sent nothing. One that ran out of time may have.
+    """
     name, environment = Path(arguments[0]).name, {**setup.environment, **(variables or {})}
     # Files and not pipes: a child that it leaves running would hold a pipe open, and it need not read its input.
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:

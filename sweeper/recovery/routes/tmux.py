@@ -1,4 +1,7 @@
-"""A guarded paste into the agent's tmux pane. Enter is the dangerous key: it is pressed once, after a second look."""
+"""Pastes into the agent's tmux pane, under guard.
+
+Enter is the dangerous key: it is pressed once, after a second capture.
+"""
 
 import re
 import time
@@ -20,7 +23,7 @@ from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route, S
 
 SETTLING = timedelta(seconds=10)  # a CLI that has just started drops Enter, and its fleet is about to paste too
 _LONGEST = 200_000  # bytes; more is not known to be submitted
-_PAUSE = 0.3  # seconds before each look at a pane that is being redrawn
+_PAUSE = 0.3  # seconds before each capture of a pane that is being redrawn
 _LINE_BREAK = re.compile(r"\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 # With its escape gone, the sequence that ends a paste is plain text.
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
@@ -68,7 +71,7 @@ class TmuxRoute(Route):
         if len(text.encode()) > _LONGEST:
             return Receipt(SendStatus.FAILED, f"it is over {_LONGEST // 1000} kB, which is too long to paste")
         try:
-            buffer = self._tmux.load(text)  # first, so that nothing slow comes between the look and the paste
+            buffer = self._tmux.load(text)  # first, so that nothing slow comes between the capture and the paste
         except TmuxError as error:
             return Receipt(SendStatus.FAILED, str(error))
         try:
@@ -128,7 +131,7 @@ class TmuxRoute(Route):
         return found, sight
 
     def _by_status(self, found: Occupied) -> Sight | None:
-        """Claude Code's own word can forbid a paste. It never allows one."""
+        """Reads Claude Code's status. Claude Code's own word can forbid a paste. It never allows one."""
         home = self.setup.agent.cli_home
         status = status_of(Path(home), found.process) if home and found.cli is Cli.CLAUDE_CODE else None
         return _BY_STATUS.get(status) if status else None

@@ -1,4 +1,4 @@
-"""What the model knows of the time around an incident. The field names are those of the JSON report."""
+"""Finds what the model knows of the time around an incident. The field names are those of the JSON report."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -90,12 +90,12 @@ class Activity:
 
 
 def began(incident: Incident) -> datetime:
-    """When its story starts, which is often before the trouble did."""
+    """Returns when its story starts, which is often before the trouble did."""
     return min([incident.since, *(item.time for item in incident.items if item.time)])
 
 
 def find_activity(engine: "Engine", incidents: Sequence[Incident]) -> dict[str, str]:
-    """As JSON, by incident id: most sweeps only need to see that it has not changed."""
+    """Returns each incident's activity as JSON, by id: most sweeps only need to see that it has not changed."""
     asked = [
         {
             "incident": incident.id,

@@ -65,7 +65,7 @@ class _Snapshot:
 def with_reports(
     result: SweepResult, config: Config, state: State, engine: "Engine | None", *, recorded: bool
 ) -> SweepResult:
-    """The result, with each incident's page. `recorded` is False for a look into the past.
+    """Writes the pages, and returns the result with each incident's. `recorded` is False for a look into the past.
 
     With no `engine` there is no model to draw from, and the pages stay as they are.
     """
@@ -106,7 +106,7 @@ def redraw(state: State, incident_ids: Collection[str], now: datetime) -> list[s
 
 
 def urls_of(config: Config, sources: Iterable[tuple[str, Path]]) -> dict[str, str]:
-    """The address of each named source's server, without any user or password in it."""
+    """Returns the address of each named source's server, without any user or password in it."""
     urls = {Path(source.path).resolve(): source.url for source in config.source}
     return {name: re.sub(r"//[^/]*@", "//", url) for name, path in sources if (url := urls.get(path.resolve()))}
 
@@ -226,7 +226,10 @@ def _digest(context: ReportContext) -> str:
 
 
 def _lasting(incident: Incident, now: datetime, *, brief: bool = False) -> Incident:
-    """Without what changes from sweep to sweep and says nothing. `brief` keeps only what the fleet page shows."""
+    """Copies an incident without what changes from sweep to sweep and says nothing.
+
+    `brief` keeps only what the fleet page shows.
+    """
     steady = replace(incident, report=None, last_at=incident.since if incident.last_at >= now else incident.last_at)
     if brief:
         items = tuple(replace(item, text="", note="") for item in steady.items)

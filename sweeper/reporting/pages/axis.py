@@ -1,4 +1,4 @@
-"""A time axis in per cent, with its long silences folded so that a minute of drama is not lost in a day of waiting."""
+"""Lays out a time axis in per cent. Long silences are folded, so that a busy minute is not lost in a day."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,7 @@ class Tick:
 
 
 class Axis:
-    """From the first of `moments` to the last. It folds only between two of them."""
+    """An axis from the first of `moments` to the last. It folds only between two of them."""
 
     def __init__(self, moments: Iterable[datetime]) -> None:
         times = sorted({moment.timestamp() for moment in moments})
@@ -47,7 +47,7 @@ class Axis:
             self._xs.append(self._xs[-1] + (_FOLD_WIDTH if place % 2 else (b - a) * self._scale))
 
     def x(self, moment: datetime) -> float:
-        """What lies outside the axis is put at its edge."""
+        """Places a moment on the axis. What lies outside the axis is put at its edge."""
         time = moment.timestamp()
         if not self._times[0] - 0.001 <= time <= self._times[-1] + 0.001:
             return 0.0 if time < self._times[0] else 100.0
@@ -78,13 +78,13 @@ class Axis:
             yield from range((int(a) // step + 1) * step, int(b) + 1, step)
 
     def _label(self, moment: datetime, step: int) -> str:
-        """A second line gives the day, where there is more than one."""
+        """Labels a tick. A second line gives the day, where there is more than one."""
         clock = f"{moment:%H:%M:%S}" if step < 60 else f"{moment:%H:%M}"
         return clock if self.start.date() == self.end.date() else f"{clock}\n{moment:%b} {moment.day}"
 
 
 def _choose_folds(times: list[float]) -> tuple[list[tuple[float, float]], float]:
-    """The gaps to fold, and the seconds that are left. A gap is folded only if it would crush the rest."""
+    """Returns the gaps to fold, and the seconds that are left. A gap is folded only if it would crush the rest."""
     gaps = sorted(pairwise(times), key=lambda gap: gap[0] - gap[1])[:_MOST_FOLDS]
     drawn = left = times[-1] - times[0]
     folded = 0

@@ -1,4 +1,4 @@
-"""The fleet page's figures, over one host or several."""
+"""Works out the fleet page's figures, over one host or several."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -39,7 +39,7 @@ class HostView:
 
     @property
     def blind_spots(self) -> list[str]:
-        """Each makes a clean bill of health worth less."""
+        """What sweeper could not see. Each makes a clean bill of health worth less."""
         current = (entry.incident for entry in self.listed if not entry.incident.closed_at)
         ruled = (item.text for incident in current for item in incident.items if item.kind == "source")
         read = (problem for source in self.health.sources for problem in source.problems)
@@ -79,7 +79,7 @@ class Row:
 
     @property
     def agents(self) -> dict[str, str]:
-        """Those that it befell and those that wait for them, each with how it is shown."""
+        """The agents that it befell and those that wait for them, each with how it is shown."""
         incident = self.entry.incident
         senders = (item.sender for item in incident.items if item.kind != "wake")
         names = (*(incident.agent or "").split(", "), *senders)
@@ -119,7 +119,7 @@ class Strip:
 
 
 def rows_of(hosts: Iterable[HostView]) -> tuple[list[Row], list[Row]]:
-    """The open incidents, gravest and then newest first; and the closed, newest first."""
+    """Lists the open incidents, gravest and then newest first; and the closed, newest first."""
     rows = [Row(entry, host) for host in hosts for entry in host.listed]
     rows.sort(key=lambda row: row.entry.incident.closed_at or row.entry.incident.since, reverse=True)
     current = [row for row in rows if row.entry.incident.status is Status.OPEN]
@@ -128,7 +128,7 @@ def rows_of(hosts: Iterable[HostView]) -> tuple[list[Row], list[Row]]:
 
 
 def left_undone(rows: Sequence[Row]) -> list[Row]:
-    """The proven losses that expired, but for those whose work another incident has since taken up."""
+    """Lists the proven losses that expired, but for those whose work another incident has since taken up."""
     taken_up = {
         (row.host.origin.host, item.id)
         for row in rows
@@ -145,18 +145,18 @@ def left_undone(rows: Sequence[Row]) -> list[Row]:
 
 
 def agents_of(rows: Iterable[Row]) -> dict[str, str]:
-    """The name of each agent that has an incident or waits on one, and how it is shown."""
+    """Returns the name of each agent that has an incident or waits on one, and how it is shown."""
     return dict(sorted({name: shown for row in rows for name, shown in row.agents.items()}.items()))
 
 
 def troubled(current: Iterable[Row]) -> int:
-    """How many agents have an open incident at warning or above."""
+    """Counts how many agents have an open incident at warning or above."""
     loud = (row for row in current if row.entry.incident.severity is not Severity.INFO)
     return len({(row.host.origin.host, agent_id) for row in loud for agent_id in row.entry.incident.agent_ids})
 
 
 def rates_of(hosts: Iterable[HostView]) -> list[tuple[str, Rate]]:
-    """Each schedule with its host, worst first."""
+    """Lists each schedule with its host, worst first."""
     rates = [(host.origin.host, rate) for host in hosts for rate in with_titles(host.health.schedules, host.titles)]
     return sorted(
         rates, key=lambda pair: (pair[1].delivered / pair[1].judged if pair[1].judged else 1, -pair[1].judged)
@@ -164,7 +164,10 @@ def rates_of(hosts: Iterable[HostView]) -> list[tuple[str, Rate]]:
 
 
 def responses(hosts: Iterable[HostView]) -> list[Response]:
-    """All rules together, and then each. Notes need no response, and a merged incident is counted in its heir."""
+    """Works out the response times of all rules together, and then of each.
+
+    Notes need no response, and a merged incident is counted in its heir.
+    """
     incidents = (entry.incident for host in hosts for entry in host.listed)
     loud = [i for i in incidents if i.severity is not Severity.INFO and i.status is not Status.MERGED]
     rules = [rule for rule, _ in Counter(sorted(incident.rule for incident in loud)).most_common()]
@@ -178,7 +181,7 @@ def responses(hosts: Iterable[HostView]) -> list[Response]:
 
 
 def strips_of(host: HostView) -> tuple[list[Strip], int]:
-    """Agents in trouble come first. Also gives the number of agents that are left out."""
+    """Returns the agents' strips, those in trouble first, and the number of agents that are left out."""
     incidents = defaultdict(list)
     for entry in host.listed:
         if entry.incident.severity is not Severity.INFO:

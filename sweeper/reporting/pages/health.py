@@ -1,4 +1,4 @@
-"""What the model knows of a whole host. The field names are those of the JSON report."""
+"""Finds what the model knows of a whole host. The field names are those of the JSON report."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ class Rate:
 
     @property
     def judged(self) -> int:
-        """A fire that sweeper had to re-send is one that the fleet lost."""
+        """The number of fires that were delivered or lost. One that sweeper had to re-send, the fleet lost."""
         return self.delivered + self.resent + self.lost
 
 
@@ -77,7 +77,10 @@ class Health:
 
 
 def find_health(engine: "Engine", config: Config, incidents: Iterable[Incident]) -> Health:
-    """The strip shows the last day; less for a younger fleet, and more to reach an older open incident."""
+    """Reads a host's health.
+
+    The strip shows the last day; less for a younger fleet, and more to reach an older open incident.
+    """
     now = engine.now
     oldest = min([now - _USUAL_SPAN, *(i.since for i in incidents if i.status is Status.OPEN)])
     first = engine.rows("""

@@ -1,4 +1,4 @@
-"""What an incident cost: who waited, for how long, and how many tokens were burnt."""
+"""Works out what an incident cost: who waited, for how long, and how many tokens were burnt."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta

@@ -17,7 +17,7 @@ _REPEATED = 1.0  # per cent; closer than this, like background shapes cannot be 
 
 @dataclass(frozen=True)
 class Shape:
-    """`form` picks its drawing and its words, and its line of the legend."""
+    """One thing that is drawn. `form` picks its drawing and its words, and its line of the legend."""
 
     form: str
     x: float
@@ -48,7 +48,7 @@ class Lanes:
 
 
 def lay_out_lanes(context: ReportContext) -> Lanes | None:
-    """None where the model has nothing to show."""
+    """Lays out an incident's lanes, or returns None where the model has nothing to show."""
     activity = context.activity or Activity()
     marks = [mark for mark in activity.marks if (mark.start or mark.end or context.end) <= context.end]
     if not marks and not activity.claims:
@@ -63,7 +63,7 @@ def lay_out_lanes(context: ReportContext) -> Lanes | None:
 
 
 def _sort_key(shape: Shape) -> tuple[int, int]:
-    """Within a second, a message is sent, then taken in, and then worked on."""
+    """Orders shapes by time. Within a second, a message is sent, then taken in, and then worked on."""
     time = shape.start or shape.end
     return int(time.timestamp()) if time else 0, {"work": 0, "unseen": 0, "delivery": 1, "replay": 1}.get(shape.form, 2)
 
@@ -106,7 +106,10 @@ class _Pen:
             yield from self._draw({"wait": "question"}.get(mark.kind, mark.kind), mark, mark.start, mark.end)
 
     def waits(self, marks: list[Mark]) -> Iterator[Shape]:
-        """One span for each sender, or several if it was answered in between. A result's recipient waits for it."""
+        """Draws one span for each sender, or several if it was answered in between.
+
+        A result's recipient waits for it.
+        """
         senders = {mark.id: mark.origin for mark in marks if mark.kind == "message" and mark.origin}
         results = {item_id for item_id, kind in self._context.kinds.items() if kind == "result"}
         senders |= {mark.id: mark.lane for mark in marks if mark.kind == "message" and mark.id in results}
@@ -142,13 +145,13 @@ class _Pen:
             yield from self._draw("closed", own, incident.closed_at, incident.closed_at)
 
     def _restart(self, mark: Mark) -> Iterator[Shape]:
-        """Of routine ones, only those that may explain something."""
+        """Draws a restart. A routine one is drawn only if it may explain something."""
         form, exact = "restart" if mark.state in MISHAPS else "start", mark.start == mark.end
         if form == "restart" or (mark.lane in self._subjects and (exact or mark.state != "start")):
             yield from self._draw(form if exact else f"{form}-between", mark, mark.start, mark.end)
 
     def _turn(self, mark: Mark) -> Iterator[Shape]:
-        """Solid for as long as it showed life. It ended, if it did, somewhere in the dotted part."""
+        """Draws a turn, solid for as long as it showed life. It ended, if it did, somewhere in the dotted part."""
         last = mark.end if mark.state in ("completed", "stopped") else mark.last
         yield from self._draw("turn" if mark.own else "other-turn", mark, mark.start, last or mark.start)
         if mark.state in ("died", "failed"):
@@ -159,7 +162,7 @@ class _Pen:
     def _draw(
         self, form: str, mark: Mark, start: datetime | None, end: datetime | None, origin: str | None = None
     ) -> Iterator[Shape]:
-        """Nothing, for a lane that is not shown. With no start or no end, it runs to the edge."""
+        """Makes a shape, unless its lane is not shown. With no start or no end, it runs to the edge."""
         if mark.lane in self._lanes and (start is None or start <= self._axis.end):
             y2, whom = self._lanes[mark.lane]
             y, who = self._lanes.get(origin or "", (y2, "" if origin else whom))

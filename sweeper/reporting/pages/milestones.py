@@ -37,7 +37,7 @@ class Milestone:
 
 
 def milestones_of(shapes: Sequence[Shape]) -> list[Milestone]:
-    """`shapes` are in the order of time, and so is the answer."""
+    """Picks the milestones. `shapes` are in the order of time, and so is the answer."""
     kinds = defaultdict(list)
     for shape in shapes:
         if shape.own and shape.subject and shape.form in _TOLD:
@@ -51,7 +51,7 @@ def milestones_of(shapes: Sequence[Shape]) -> list[Milestone]:
 
 
 def _period(alike: Sequence[Shape]) -> timedelta | None:
-    """Each schedule keeps its own time, so only the first one's fires count."""
+    """Finds how often an event repeats. Each schedule keeps its own time, so only the first one's fires count."""
     first = alike[0]
     own = [shape for shape in alike if not first.form.startswith("fire") or shape.text == first.text]
     times = [time for shape in own if (time := shape.end or shape.start)]

@@ -1,4 +1,4 @@
-"""The picture that fits an incident's rule. Any other rule, a user's included, has the swim lanes alone."""
+"""Draws the picture that fits an incident's rule. Any other rule, a user's included, has the swim lanes alone."""
 
 from collections import Counter
 from collections.abc import Callable

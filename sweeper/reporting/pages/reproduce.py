@@ -1,4 +1,4 @@
-"""The `sweeper query` that shows an incident's own rows. The SQL is in `reports/queries/`."""
+"""Writes the `sweeper query` that shows an incident's own rows. The SQL is in `reports/queries/`."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -27,12 +27,12 @@ def reproducing_sql(context: ReportContext) -> str:
 
 
 def reproducing_command(context: ReportContext) -> str:
-    """For a POSIX shell. A value never holds a line break, so none can end the here-document."""
+    """Writes the command, for a POSIX shell. A value never holds a line break, so none can end the here-document."""
     return f"{context.origin.command('query', '-')} <<'SQL'\n{reproducing_sql(context)}\nSQL"
 
 
 def _choose(context: ReportContext, activity: Activity) -> str:
-    """By what the model still holds, so that the query has rows to give."""
+    """Picks a query by what the model still holds, so that the query has rows to give."""
     rule, kinds = context.incident.rule, {mark.kind for mark in activity.marks}
     subjects = {lane.id for lane in activity.lanes if lane.subject}
     restarted = any(mark.kind == "restart" and mark.lane in subjects for mark in activity.marks)
@@ -58,7 +58,7 @@ def _listed(values: Iterable[str]) -> str:
 
 
 def _literal(text: str) -> str:
-    """What a page would spell out, or a terminal act on, is written by its number."""
+    """Quotes text for SQL. What a page would spell out, or a terminal act on, is written by its number."""
     parts = []
     for plain, run in groupby(text, lambda char: char.isprintable() and visible(char) == char):
         if plain:

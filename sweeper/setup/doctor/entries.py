@@ -151,7 +151,7 @@ def _period(hours: str) -> timedelta:
 
 
 def _answer(*command: str) -> str | None:
-    """None if the program is missing, or says no."""
+    """Returns a program's output, or None if it is missing or fails."""
     with suppress(UsageError):
         return os.fsdecode(call(*command).stdout)
     return None

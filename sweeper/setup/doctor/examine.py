@@ -1,4 +1,4 @@
-"""All the checks, in the order that they are shown."""
+"""Runs all the checks, in the order that they are shown."""
 
 import os
 import shutil
@@ -37,7 +37,10 @@ def examine(
     progress: Progress | None = None,
     shell: Mapping[str, str] = os.environ,
 ) -> list[Check]:
-    """What is new in the sources is read into the state, so the next sweep need not read it again."""
+    """Runs all the checks.
+
+    What is new in the sources is read into the state, so the next sweep need not read it again.
+    """
     checks, entries = list(_config(config, path)), find_entries(path, shell, SystemProcesses())
     try:
         with open_pipeline(config, clock, environment, progress=progress, patience=_PATIENCE) as pipeline:

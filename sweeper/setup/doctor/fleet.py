@@ -1,4 +1,4 @@
-"""The checks that need the model: each source, the rules, each agent's routes, and what is unguarded."""
+"""Runs the checks that need the model: each source, the rules, each agent's routes, and what is unguarded."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -26,7 +26,7 @@ from sweeper.sweep.pipeline import Pipeline
 def check_fleet(
     pipeline: Pipeline, environment: Mapping[str, str], shell: Mapping[str, str], *, acts: bool
 ) -> tuple[list[Check], list[Check]]:
-    """The checks, and apart from them what is unguarded. The variables of `shell` may name more CLI homes."""
+    """Returns the checks, and apart from them what is unguarded. The variables of `shell` may name more CLI homes."""
     with pipeline.model() as (engine, reports):
         evaluation = pipeline.detect(engine, reports)
         checks = [check for report in evaluation.sources for check in _source(engine, report, pipeline.config.lookback)]
@@ -69,7 +69,10 @@ def check_agent_tables(tables: Iterable[str], agents: Sequence[tuple[str, str]])
 
 
 def _needs_key(fleet: str, reaches: Sequence[Reach]) -> bool:
-    """It does, unless each of its agents is reached in another way, or is set not to use the daemon."""
+    """Tells whether a fleet needs its signing key.
+
+    It does, unless each of its agents is reached in another way, or is set not to use the daemon.
+    """
     own = [reach for reach in reaches if reach.agent.fleet == fleet]
     return not own or any(_without_key(reach) != reach and not is_reached(_without_key(reach)) for reach in own)
 
@@ -79,7 +82,7 @@ def _trouble(*, excused: bool, acts: bool) -> Outcome:
 
 
 def _without_key(reach: Reach) -> Reach:
-    """The key's own check says why its route does not work."""
+    """Leaves out the route that needs the key. The key's own check says why its route does not work."""
     return replace(reach, routes=[route for route in reach.routes if route.name != PinkyBotRoute.name])
 
 
@@ -109,7 +112,9 @@ def _source(engine: Engine, report: SourceReport, lookback: timedelta) -> Iterat
 
 
 def check_routes(reaches: Sequence[Reach], *, acts: bool) -> list[Check]:
-    """Agents that stand alike share a line. A route that is not needed, since another works, is only a note.
+    """Checks each agent's routes.
+
+    Agents that stand alike share a line. A route that is not needed, since another works, is only a note.
 
     So is one that is down for an agent whose session may have been closed on purpose.
     """
@@ -132,6 +137,9 @@ def check_routes(reaches: Sequence[Reach], *, acts: bool) -> list[Check]:
 
 
 def _may_be_closed(agent: AgentFacts) -> bool:
-    """Nothing keeps a CLI of no fleet running. A fleet's agent that is only not there is not known to have crashed."""
+    """Tells whether an agent's CLI may simply have been closed.
+
+    Nothing keeps a CLI of no fleet running. A fleet's agent that is only not there is not known to have crashed.
+    """
     absent = agent.hindrance == "unreachable" and not agent.seen_dead
     return not agent.fleet or agent.hindrance in ("disabled", "stopped") or absent

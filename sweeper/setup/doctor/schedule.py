@@ -20,7 +20,10 @@ _SLACK = timedelta(minutes=30)
 
 
 def will_act(config: Config, entries: Sequence[Entry], last: LiveSweep | None) -> bool:
-    """Where no entry is found, something unseen may run the sweeps, and only the last one tells of it."""
+    """Tells whether scheduled sweeps will re-send.
+
+    Where no entry is found, something unseen may run the sweeps, and only the last one tells of it.
+    """
     flagged = any(entry.command.acts for entry in entries) if entries else bool(last and last.acting)
     return config.recovery.enabled or flagged
 
@@ -53,7 +56,10 @@ def check_schedule(config: Config, path: Path, entries: Sequence[Entry], *, paus
 
 
 def _missing(program: str) -> str | None:
-    """A bare name is found on the scheduler's own PATH, and a variable by its shell, which are not known here."""
+    """Checks that an entry's program exists.
+
+    A bare name is found on the scheduler's own PATH, and a variable by its shell, which are not known here.
+    """
     if program.startswith(("/", "~")) and not shutil.which(anchor(program, Path.home())):
         return f"its program, {program}, is gone; install the entry again"
     return None

@@ -19,7 +19,7 @@ class KeyProof:
 
 
 def prove_key(source: Source, sender: str, environment: Mapping[str, str], *, registered: bool) -> KeyProof:
-    """`registered` says whether the fleet's store has an agent named `sender`."""
+    """Tests the signing key. `registered` says whether the fleet's store has an agent named `sender`."""
     try:
         daemon = Daemon(source.config.url or "", read_key(source.config, environment), _PATIENCE)
         signed, checked = daemon.read_agent(sender, sender), daemon.checks_keys(sender)

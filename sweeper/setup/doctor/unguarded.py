@@ -1,4 +1,4 @@
-"""Where lost work would go unseen, or would be seen and could not be sent back."""
+"""Finds where lost work would go unseen, or would be seen and could not be sent back."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -17,7 +17,7 @@ class Scheduler(ABC):
 
     @abstractmethod
     def entry(self) -> str:
-        """The text that a person would install by hand."""
+        """Returns the text that a person would install by hand."""
 
     @abstractmethod
     def install(self) -> str:
@@ -25,11 +25,11 @@ class Scheduler(ABC):
 
     @abstractmethod
     def remove(self) -> bool:
-        """Whether there was an entry."""
+        """Removes the entry, and tells whether there was one."""
 
 
 def call(*command: str, given: str = "", check: bool = True) -> subprocess.CompletedProcess[bytes]:
-    """Bytes in and out: a crontab may be in any encoding, and must go back as it came."""
+    """Runs a scheduler's program. Bytes in and out: a crontab may be in any encoding, and must go back as it came."""
     try:
         environment = os.environ | {"LC_ALL": "C"}
         run = subprocess.run(command, input=os.fsencode(given), capture_output=True, env=environment, timeout=60)

@@ -1,4 +1,4 @@
-"""A line in the user's crontab."""
+"""Schedules sweeps with a line in the user's crontab."""
 
 import os
 import shlex

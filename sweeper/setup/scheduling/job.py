@@ -21,7 +21,7 @@ _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 
 @dataclass(frozen=True)
 class Times:
-    """By the system's local clock."""
+    """The times at which sweeps run, by the system's local clock."""
 
     minutes: tuple[int, ...]
     hours: tuple[int, ...] = ()  # none means every hour
@@ -62,7 +62,7 @@ def make_job(config_file: Path, state: Path | None, times: Times | None, *, act:
 
 
 def scheduled_environment(environment: Mapping[str, str]) -> dict[str, str]:
-    """All that a scheduled sweep gets of this environment. It never holds a secret."""
+    """Returns all that a scheduled sweep gets of this environment. It never holds a secret."""
     found = (shutil.which(program, path=environment.get("PATH")) for program in _PROGRAMS)
     folders = [str(Path(path).parent) for path in found if path and Path(path).is_absolute()]
     path = dict.fromkeys([*(folder for folder in folders if folder not in _CRON_PATH), *_CRON_PATH])
@@ -72,14 +72,14 @@ def scheduled_environment(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def withheld_proxies(environment: Mapping[str, str]) -> list[str]:
-    """A warning for each proxy that a scheduled sweep will go without."""
+    """Returns a warning for each proxy that a scheduled sweep will go without."""
     fix = "if alerts need it, set it in the scheduler yourself"
     names = _proxies(environment).keys() - scheduled_environment(environment).keys()
     return [f"{name} holds a password, so a scheduled sweep is not given it; {fix}" for name in sorted(names)]
 
 
 def _proxies(environment: Mapping[str, str]) -> dict[str, str]:
-    """In either case, as httpx reads them."""
+    """Finds the proxy variables, in upper or lower case, as httpx reads them."""
     return {name: value for name in _PROXIES if (value := environment.get(name.lower(), environment.get(name)))}
 
 
@@ -96,7 +96,7 @@ def times_for(every: timedelta, minute: int) -> Times:
 
 
 def _name(config_file: Path) -> str:
-    """Each config has an entry of its own, which installing again replaces."""
+    """Names a config's entry. Each config has an entry of its own, which installing again replaces."""
     path = config_file.resolve()
     if path == default_config_path().resolve():
         return "sweeper"

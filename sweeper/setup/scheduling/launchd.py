@@ -1,4 +1,4 @@
-"""A launch agent, on macOS."""
+"""Schedules sweeps with a launch agent, on macOS."""
 
 import os
 import plistlib
@@ -54,7 +54,7 @@ class Launchd(Scheduler):
         return True
 
     def _unload(self) -> bool:
-        """Whether one was loaded."""
+        """Unloads the launch agent, and tells whether one was loaded."""
         return not call("launchctl", "bootout", f"{self._domain}/{self._label}", check=False).returncode
 
     @property

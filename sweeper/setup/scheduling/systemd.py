@@ -1,4 +1,4 @@
-"""A user's service, with a timer unless it is a watch."""
+"""Schedules sweeps with a user's service, with a timer unless it is a watch."""
 
 import os
 import re

@@ -30,7 +30,7 @@ def load_parsers(own_folder: Path | None = None) -> dict[str, Parser]:
 
 
 def try_parsers(own_folder: Path | None) -> tuple[dict[str, Parser], dict[str, str]]:
-    """Those that load, and why each of the others does not."""
+    """Returns the parsers that load, and why each of the others does not."""
     if own_folder and not own_folder.is_dir():
         raise UsageError(f"{own_folder}: parsers_dir is not a folder; create it or remove that key")
     folders: dict[str, list[Path]] = {}
@@ -52,7 +52,7 @@ def spec_file(folder: Path) -> Path | None:
 
 
 def _load(kind: str, folders: list[Path]) -> Parser | None:
-    """None for a folder that holds nothing of a parser's."""
+    """Loads one parser, or returns None for a folder that holds nothing of a parser's."""
     steps = {f"{stem}.sql": path for folder in folders for stem, path in files_in(folder, ".sql").items()}
     files = tuple((path, read_text(path)) for path in map(spec_file, folders) if path)
     if steps and not files:
@@ -62,7 +62,7 @@ def _load(kind: str, folders: list[Path]) -> Parser | None:
 
 @lru_cache(maxsize=32)  # a watch loads them for every sweep
 def _spec(kind: str, files: tuple[tuple[Path, str], ...]) -> ParserSpec:
-    """`files` are each parser.toml with its text, the operator's last."""
+    """Merges and checks a parser's files. `files` are each parser.toml with its text, the operator's last."""
     *under, (path, text) = files
     document = to_document(text, path)
     for builtin, builtin_text in under:

@@ -36,7 +36,7 @@ def _named_folders(root: Path, spec: ParserSpec, under: str) -> list[Path]:
 
 
 def _values(database: Path, table: TableSpec, column: str) -> list[str]:
-    """An era may lack the column. A database that cannot be read is reported by its reader."""
+    """Reads a column's values. An era may lack the column. A database that cannot be read is reported by its reader."""
     for _ in range(_TRIES):
         try:
             with suppress(SourceError), open_database(database) as opened:

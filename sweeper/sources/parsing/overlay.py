@@ -40,5 +40,8 @@ def _stream(copy: Any, builtin: Document) -> Any:
 
 
 def _extended(copy: Any, builtin: Document) -> Any:
-    """What is no table is left for the check of the whole file to report."""
+    """Adds the built-in members that a copy lacks.
+
+    What is no table is left for the check of the whole file to report.
+    """
     return copy | {name: part for name, part in builtin.items() if name not in copy} if isinstance(copy, dict) else copy

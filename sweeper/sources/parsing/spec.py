@@ -149,5 +149,5 @@ class ParserSpec(Table, kw_only=True, frozen=True):
 
     @property
     def streams(self) -> dict[str, StreamSpec]:
-        """In the order of reading."""
+        """All streams by name, in the order of reading."""
         return {**self.logs, **self.tables, **self.records, **self.files}

@@ -42,7 +42,7 @@ class Bridge:
         return self._agmsg.generation is Generation.LEGACY
 
     def say(self, text: str, pid: int | None = None) -> None:
-        """The log has no times. From 1.2 a line names its process."""
+        """Writes a line of the log. The log has no times. From 1.2 a line names its process."""
         prefix = "" if self._old else f"[{pid or self.pid}] "
         self._run.write(f"{self._stem}.log", f"{prefix}codex-bridge: {text}", append=True)
 
@@ -59,7 +59,7 @@ class Bridge:
         self.start()
 
     def start(self) -> None:
-        """The launcher does this about 2 s after every exit."""
+        """Starts a new bridge. The launcher does this about 2 s after every exit."""
         member = self._member
         self._run.kill(self.pid)
         self.pid, self._wakeups = self._run.spawn("node", "codex-bridge.js"), 0
@@ -74,7 +74,7 @@ class Bridge:
         self.say(f"armed {self._member.address}")
 
     def deliver(self, answer: str | None = "Done.") -> list[Message]:
-        """One turn takes all that is unread. With no answer it stays open, until `finish`."""
+        """Gives all that is unread to one turn. With no answer it stays open, until `finish`."""
         messages = self._wake()
         self.say(f"started turn on thread {self._member.session}")
         if answer is not None:
@@ -82,7 +82,7 @@ class Bridge:
         return messages
 
     def prompt(self, messages: list[Message]) -> str:
-        """The text that such a turn begins with."""
+        """Returns the text that such a turn begins with."""
         lines = (f"  [{message.sent_at}] {message.sender}: {message.body}".replace("\n", "\\n") for message in messages)
         return "\n".join([f"Unread for {self._member.address}:", "", *lines, "", "Reply with send.sh if need be."])
 
@@ -95,7 +95,10 @@ class Bridge:
     # When it is not
 
     def skip_lock(self, cycles: int = 1) -> None:
-        """Each cycle is 12 s: three failures, an exit, and a new bridge. It ends with that one alive and armed."""
+        """Fails on a lock, again and again.
+
+        Each cycle is 12 s: three failures, an exit, and a new bridge. It ends with that one alive and armed.
+        """
         for _ in range(cycles):
             for failure in range(3):
                 if failure:
@@ -108,7 +111,7 @@ class Bridge:
             self.start()
 
     def refuse_turn(self) -> list[Message]:
-        """The inbox is marked read, and then the turn does not start."""
+        """Marks the inbox read, and then fails to start the turn."""
         messages = self._wake()
         self.say("process/exited handler failed: the thread cannot take a turn")
         self.exit()
@@ -130,7 +133,7 @@ class Bridge:
             self.exit()
 
     def deliver_twice(self) -> list[Message]:
-        """A second bridge serves the same role, and both start a turn on the same messages."""
+        """Starts a second bridge for the same role. Both start a turn on the same messages."""
         member, twin = self._member, self._run.spawn("node", "codex-bridge.js")
         self.say(f"resumed thread {member.session}", twin)
         self.say(f"armed {member.address}", twin)

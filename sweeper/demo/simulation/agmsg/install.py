@@ -15,7 +15,7 @@ _CONFIG = "delivery:\n  monitor:\n    poll_interval: 5\n  turn:\n    check_inter
 
 
 class Agmsg(Site):
-    """The install is `<folder>/agmsg`.
+    """An agmsg install, in `<folder>/agmsg`.
 
     A `live` one has real processes, `send.sh` and `history.sh`, and its agents' projects in `<folder>/projects`.
     Any other is like a copy from another machine. A live one starts at the real time, unless it is told otherwise.
@@ -41,12 +41,12 @@ class Agmsg(Site):
         self._write_scripts()
 
     def team(self, name: str, *, id_keyed: bool = False) -> Team:
-        """`id_keyed` names its locks by team and member id, as later releases do."""
+        """Makes a team. `id_keyed` names its locks by team and member id, as later releases do."""
         self.teams[name] = Team(self, name, id_keyed=id_keyed)
         return self.teams[name]
 
     def upgrade(self) -> None:
-        """From 1.1 to 1.2, which swallows whatever is unread."""
+        """Upgrades from 1.1 to 1.2, which swallows whatever is unread."""
         self.generation = Generation.EVENTS
         self._install()
         store = self.store()
@@ -61,7 +61,10 @@ class Agmsg(Site):
         self._write_scripts()
 
     def _write_scripts(self) -> None:
-        """They carry the simulated time, so they are written again whenever that moves."""
+        """Writes the scripts of a live install.
+
+        They carry the simulated time, so they are written again whenever that moves.
+        """
         for name in ("send", "history") if self.live else ():
             program = (sys.executable, "-m", f"sweeper.demo.simulation.agmsg.{name}")
             command = shlex.join([*program, str(self.root), self.generation.name, self.now.isoformat()])

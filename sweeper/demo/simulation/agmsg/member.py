@@ -52,7 +52,7 @@ class Member:
     # Messages
 
     def send(self, recipient: "Member | str", body: str) -> None:
-        """A bare name is sent to as with `--force`, whether or not it is on the roster."""
+        """Sends a message. A bare name is sent to as with `--force`, whether or not it is on the roster."""
         name = recipient if isinstance(recipient, str) else recipient.name
         self.team.store.add(self.team.name, self.name, name, body)
 
@@ -61,7 +61,7 @@ class Member:
         return self.team.store.unread(self.team.name, self.name)
 
     def read(self) -> list[Message]:
-        """One poll: whatever is unread is consumed."""
+        """Polls once, and consumes whatever is unread."""
         store, messages = self.team.store, self.unread
         store.mark_read(self.team.name, self.name, messages)
         store.move_cursor(self.team.name, self.name)
@@ -70,25 +70,25 @@ class Member:
         return messages
 
     def watch(self) -> str:
-        """One poll, as the watcher prints it and Claude Code's Monitor passes it on: each line cut, and then all."""
+        """Polls once, and returns the output as Claude Code's Monitor passes it on: each line cut, then all."""
         lines = (f"{m.sent_at} | {m.team} | {m.sender} → {m.recipient} | {m.body}" for m in self.read())
         event = "\n".join(_cut(on_one_line(line), _LONGEST_LINE, "") for line in lines)
         return _cut(event, _LONGEST_EVENT, "\n")
 
     def inbox(self) -> str:
-        """What inbox.sh prints."""
+        """Returns what inbox.sh prints."""
         lines = [on_one_line(f"  [{m.sent_at}] {m.sender}: {m.body}") for m in self.read()]
         return "\n".join([f"{len(lines)} new message(s):", "", *lines, ""]) if lines else "No new messages."
 
     def stop_hook(self) -> str:
-        """What check-inbox.sh gives as its reason for going on, when a turn ends."""
+        """Returns what check-inbox.sh gives as its reason for going on, when a turn ends."""
         self._run.write(f".lastcheck-{self.name}", end="")
         return self.inbox().replace("message(s):\n\n", f"message(s) in {self.team.name}:\n", 1)
 
     # Sessions
 
     def transcript(self, home: Path) -> Transcript:
-        """The CLI's own record of the present session."""
+        """Opens the CLI's own record of the present session."""
         kind = CodexTranscript if self.kind == "codex" else ClaudeTranscript
         transcript = kind(home, str(self.project), self._agmsg.clock, self._agmsg.ids)
         transcript.path = transcript.path.with_name(transcript.path.name.replace(transcript.session_id, self.session))
@@ -96,7 +96,7 @@ class Member:
         return transcript
 
     def start(self) -> None:
-        """A new session takes the role. A dead owner's lock is no obstacle."""
+        """Starts a session that takes the role. A dead owner's lock is no obstacle."""
         self.session = self._agmsg.ids.uuid()
         self.pid = self._run.spawn("codex" if self.kind == "codex" else "claude")
         self.record_role()
@@ -109,13 +109,13 @@ class Member:
         self.start_watcher()
 
     def start_unnamed(self) -> None:
-        """A new session that never runs `actas`. It has no lock, no record, and as yet no watcher."""
+        """Starts a new session that never runs `actas`. It has no lock, no record, and as yet no watcher."""
         self.session, self.pid, self.watcher = self._agmsg.ids.uuid(), self._run.spawn("claude"), None
         self._run.write(f"cc-instance.{self.pid}", self.token)
         self._run.write(f"proj.{self.pid}.project", self.project)
 
     def clear(self) -> None:
-        """/clear: the process goes on with a new session, which has not taken the role."""
+        """Runs /clear: the process goes on with a new session, which has not taken the role."""
         self.stop_watcher()
         self.drop_lock()
         self.session = self._agmsg.ids.uuid()
@@ -128,14 +128,14 @@ class Member:
         self._run.write(f"role-session.{self._role}", *(f"{key}={value}" for key, value in fields.items()))
 
     def take_lock(self) -> None:
-        """On a Codex role, any live lock shuts the bridge out, even that of its own session."""
+        """Takes the role's lock. On a Codex role, any live lock shuts the bridge out, even that of its own session."""
         self._run.write(self.lock, self.token)
 
     def drop_lock(self) -> None:
         self._run.remove(self.lock)
 
     def start_watcher(self, *, named: bool = True) -> None:
-        """One that is not `named` serves whichever roles of its project no other session holds."""
+        """Starts a watcher. One that is not `named` serves whichever roles of its project no other session holds."""
         self.watcher = self._run.spawn(str(self._agmsg.root / "scripts" / "watch.sh"), self.token)
         self._run.write(f"watch.{self.token}.pid", self.watcher)
         if named:
@@ -146,13 +146,13 @@ class Member:
             )
 
     def stop_watcher(self) -> None:
-        """The lock outlives it."""
+        """Stops the watcher. The lock outlives it."""
         self._run.kill(self.watcher)
         self._run.remove(f"watch.{self.token}.pid", f"watch.{self.token}.filter", f"ready.{self._lock_key}")
         self.watcher = None
 
     def crash(self) -> None:
-        """No hook runs, so the lock stays. The watcher notices and exits; from 1.2 it says so."""
+        """Kills the session. No hook runs, so the lock stays. The watcher notices and exits; from 1.2 it says so."""
         self._run.kill(self.pid)
         if self.watcher and self._agmsg.generation is not Generation.LEGACY:
             line = f"{stamp(self._agmsg.clock)} [{self.watcher}] session {self.token} is no longer alive; stopping."
@@ -165,7 +165,7 @@ class Member:
         self._run.remove(self.lock, f"cc-instance.{self.pid}", f"proj.{self.pid}.project")
 
     def set_mode(self, mode: Mode) -> None:
-        """The delivery mode is kept in the project, and not in the install."""
+        """Sets the delivery mode. The delivery mode is kept in the project, and not in the install."""
         chosen = {Mode.MONITOR: {"SessionStart": "session-start.sh"}, Mode.TURN: {"Stop": "check-inbox.sh"}}
         hooks = {
             event: [{"hooks": [{"type": "command", "command": f"'{self._agmsg.root}/scripts/{script}' '{self.kind}'"}]}]

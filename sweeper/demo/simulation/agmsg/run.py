@@ -10,7 +10,10 @@ _PAST_EVERY_PID = 4_200_000
 
 
 class Run:
-    """When `live`, each process is a real one that only waits. Otherwise its id is one that no process can have."""
+    """The `run/` folder and its processes.
+
+    When `live`, each process is a real one that only waits. Otherwise its id is one that no process can have.
+    """
 
     def __init__(self, folder: Path, clock: Clock, *, live: bool) -> None:
         self.folder, self.clock, self._live = folder, clock, live

@@ -9,7 +9,10 @@ LOCK_SKIP_LENGTH = timedelta(minutes=10)
 
 
 def lock_skip(agmsg: Agmsg, start: datetime) -> Script:
-    """A live lock shuts out the bridge of `dock/linnet`, which restarts every 12 s while `dock/osric` writes on."""
+    """Plays a bridge that is locked out.
+
+    A live lock shuts out the bridge of `dock/linnet`, which restarts every 12 s while `dock/osric` writes on.
+    """
     yield start
     team = agmsg.team("dock")
     osric, linnet = team.join("osric"), team.join("linnet", "codex")

@@ -34,7 +34,7 @@ def stamp(clock: Clock) -> str:
 
 
 def on_one_line(text: str) -> str:
-    """As the scripts print a body."""
+    """Puts a body on one line, as the scripts print it."""
     return text.replace("\n", "\\n").replace("\t", "\\t")
 
 
@@ -70,7 +70,7 @@ class Store(ABC):
             return [Message(*row) for row in db.execute(sql, team)]
 
     def move_cursor(self, team: str, agent: str) -> None:  # noqa: B027 (the legacy table has no cursors)
-        """To the newest event, whoever it was for."""
+        """Moves the cursor to the newest event, whoever it was for."""
 
 
 class LegacyStore(Store):
@@ -128,7 +128,10 @@ class EventStore(Store):
             )
 
     def adopt(self) -> None:
-        """The first call of 1.2 marks every older row read, whether it was or not, and leaves `read_at` alone."""
+        """Takes over the rows of 1.1.
+
+        The first call of 1.2 marks every older row read, whether it was or not, and leaves `read_at` alone.
+        """
         sql = """
             INSERT INTO events (type, id, team, agent, msg_id, at)
             SELECT 'message_read', 'read-cursor-v1:' || team || ':' || to_agent || ':' || id, team, to_agent, id, ?
@@ -139,7 +142,7 @@ class EventStore(Store):
 
 
 class JsonlStore(Store):
-    """An empty messages.db stays beside the files."""
+    """A store in files of JSON lines. An empty messages.db stays beside the files."""
 
     def add(self, team: str, sender: str, recipient: str, body: str) -> None:
         self._append("message_sent", {"team": team, "from": sender, "to": recipient, "body": body})
@@ -193,7 +196,7 @@ class JsonlStore(Store):
 
 
 def open_store(root: Path, generation: Generation, team: str, clock: Clock, ids: Ids, journal: Journal) -> Store:
-    """With no `team`, the shared store."""
+    """Opens a team's store, or with no `team` the shared one."""
     folder = root / "db" / "teams" / team if team and generation is Generation.PER_TEAM else root / "db"
     kinds: dict[Generation, type[Store]] = {Generation.LEGACY: LegacyStore, Generation.JSONL: JsonlStore}
     return kinds.get(generation, EventStore)(folder, clock, ids, journal)

@@ -28,7 +28,7 @@ class Team(TeamBase):
         start: bool = True,
         project: Path | None = None,
     ) -> Member:
-        """`kind` is agmsg's type, such as `codex`, `gemini`, or `agmsg-app` for a person."""
+        """Adds a member. `kind` is agmsg's type, such as `codex`, `gemini`, or `agmsg-app` for a person."""
         member = self.members[name] = Member(self, name, kind, mode, project)
         self._write_config()
         if self.id:

@@ -20,4 +20,4 @@ class Home(Install):
         return Thread(self.codex_home, f"/srv/work/{project}", self.clock, self.ids)
 
     def close(self) -> None:
-        """It has no database."""
+        """Does nothing, since it has no database."""

@@ -10,7 +10,10 @@ NO_FLEET_LENGTH = timedelta(minutes=50)
 
 
 def no_fleet(home: Home, start: datetime) -> Script:
-    """The CLIs in `planner` and `orders` are killed, with a message, a teammate and a subagent at work."""
+    """Plays two deaths with no fleet.
+
+    The CLIs in `planner` and `orders` are killed, with a message, a teammate and a subagent at work.
+    """
     yield start
     planner, orders = home.session("planner"), home.session("orders")
     planner.prompt("Get the orders release ready.")

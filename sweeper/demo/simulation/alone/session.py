@@ -36,7 +36,7 @@ class Session(ClaudeTranscript):
         self._duration()
 
     def exit(self, *, typed: str | None = "/exit") -> None:
-        """With nothing typed, by Ctrl-C or a hang-up, which look the same."""
+        """Ends the session. With nothing typed, by Ctrl-C or a hang-up, which look the same."""
         if typed:
             entry = {
                 "display": typed,
@@ -70,7 +70,7 @@ class Session(ClaudeTranscript):
         return child
 
     def child(self, agent_id: str) -> "Session":
-        """It has a file of its own, under this session's id."""
+        """Makes a subagent's session. It has a file of its own, under this session's id."""
         child = Session(self.home, self.cwd, self.clock, self.ids)
         child.session_id, child.labels = self.session_id, {"isSidechain": True, "agentId": agent_id}
         child.path = self.path.with_suffix("") / "subagents" / f"agent-{agent_id}.jsonl"
@@ -118,7 +118,7 @@ class Session(ClaudeTranscript):
             peer.take(f"Another Claude session sent a message:\n{wrapped}", isMeta=True, origin=origin)
 
     def send_in_vain(self, peer: "Session", text: str) -> None:
-        """Its CLI is dead."""
+        """Sends to a peer whose CLI is dead."""
         self.use("SendMessage", {"to": peer.name, "message": text}, {"success": False})
 
     def take(self, text: str, **fields: object) -> None:

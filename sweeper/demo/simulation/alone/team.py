@@ -10,7 +10,7 @@ LEAD = "team-lead"
 
 
 class Team:
-    """With a name it is as in March 2026: teammates run in tmux, and read mail stays in the inbox.
+    """An agent team. With a name it is as in March 2026: teammates run in tmux, and read mail stays in the inbox.
 
     With none it is a session's own team in 2.1.358: they run in the lead's process, and read mail is dropped.
     """

@@ -15,11 +15,11 @@ class Thread(CodexTranscript):
         return child
 
     def hear_of(self, child: "Thread") -> None:
-        """It starts no turn."""
+        """Records that a child has ended. It starts no turn."""
         report = json.dumps({"agent_path": child.session_id, "status": {"completed": "Done."}})
         self._input(f"<subagent_notification>\n{report}\n</subagent_notification>", "unknown")
 
     def automate(self, name: str, prompt: str) -> None:
-        """Each run is a thread of its own."""
+        """Runs an automation. Each run is a thread of its own."""
         self.fresh()
         self.prompt(f"Automation: {name}\nAutomation ID: {name.lower().replace(' ', '-')}\n\n{prompt}")

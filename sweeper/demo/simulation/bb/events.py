@@ -26,13 +26,13 @@ class Events:
         self._store.db.execute(sql, self._thread_id)
 
     def cut(self, sequence: int) -> None:
-        """An edit deletes a request and all that followed it."""
+        """Deletes a request and all that followed it, as an edit does."""
         self._store.db.execute("DELETE FROM events WHERE thread_id = ? AND sequence >= ?", self._thread_id, sequence)
         metadata = {"cutoffSequence": sequence, "oldMaxSequence": self.sequence}
         self.write("system/operation", operation="edit_message", metadata=metadata)
 
     def copy(self, source_id: str) -> None:
-        """A fork gets the finished turns of its source, with the same request and turn ids."""
+        """Copies the finished turns of a fork's source, with the same request and turn ids."""
         sql = """
             SELECT * FROM events WHERE thread_id = ?1
             AND sequence <= (SELECT max(sequence) FROM events WHERE thread_id = ?1 AND type = 'turn/completed')

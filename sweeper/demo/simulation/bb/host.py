@@ -41,7 +41,7 @@ class Host:
         self._close("daemon-disconnect")
 
     def lose_server(self) -> None:
-        """A dead server leaves the session `active`, and only its lease runs out."""
+        """Cuts the host off from its server. A dead server leaves the session `active`, and only its lease runs out."""
         self.connected = False
         self._store.host_log.write("Disconnected from server")
 

@@ -14,7 +14,7 @@ _START = datetime(2026, 8, 18, 9, 0, tzinfo=UTC)
 
 
 class Bb(Install):
-    """The data directory is `<folder>/bb`."""
+    """A bb install, whose data directory is `<folder>/bb`."""
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class Bb(Install):
         self.host.heartbeat()
 
     def thread(self, title: str, parent: Thread | None = None, *, prompt: str | None = None) -> Thread:
-        """A new thread, idle after its first turn. A child is still in that turn, since its end is news."""
+        """Makes a new thread, idle after its first turn. A child is still in that turn, since its end is news."""
         thread = self._register(Thread(self.store, self.host, title, parent))
         thread.send(prompt or f"You look after this: {title}.")
         if not parent:
@@ -61,7 +61,7 @@ class Bb(Install):
             thread.queue.drain()
 
     def kill_server(self) -> None:
-        """The server logs nothing, and frees no claim."""
+        """Kills the server, which logs nothing and frees no claim."""
         self.host.lose_server()
 
     def start_server(self) -> None:
@@ -74,7 +74,7 @@ class Bb(Install):
         self.start_server()
 
     def restart_host(self, downtime: float = 20) -> None:
-        """Running turns are cut off, and never resumed."""
+        """Restarts the host daemon. Running turns are cut off, and never resumed."""
         if self.host.connected:
             self.host.kill()
         self.wait(downtime)

@@ -59,12 +59,12 @@ class Row:
         self.store.db.delete(_TABLE, {"id": self.id})
 
     def dispatch(self, fate: Fate = Fate.ACCEPTED) -> Request:
-        """The row goes, and a request with no trace of its id appears."""
+        """Sends the row. The row goes, and a request with no trace of its id appears."""
         self.delete()
         return self.thread.send(self.parts, self.sender, execution=self.execution, fate=fate)
 
     def fail(self, reason: str = "Environment is not ready") -> None:
-        """One failed attempt to send it. Before NEW it is only logged, twice, and tried again for ever."""
+        """Fails one attempt to send it. Before NEW it is only logged, twice, and tried again for ever."""
         self.release()
         fields = {"threadId": self.thread.id, "err": {"type": "ApiError", "message": reason, "status": 409}}
         if self.store.era < Era.NEW:
@@ -79,7 +79,7 @@ class Row:
         self.change(failure_reason=reason, failure_count=self.failures, next_attempt_at=retry)
 
     def wait_on(self, kind: str, **details: object) -> None:
-        """NEW only, as are the next three."""
+        """Records what the row waits on. NEW only, as are the next three."""
         self.change(waiting_on=compact({"kind": kind, **details}))
 
     def schedule(self, moment: datetime) -> None:
@@ -116,7 +116,7 @@ class Queue:
         return self.rows[-1]
 
     def send_together(self) -> Request:
-        """From AUG, grouped rows leave as one request."""
+        """Sends all rows as one request, as grouped rows go from AUG."""
         rows = list(self.rows)
         parts = [part for row in rows for part in (*as_parts("\n\n", self._store.era), *row.parts)][1:]
         for row in rows:

@@ -11,7 +11,10 @@ ORPHAN_EXECUTION = Execution(model="gpt-5.4-mini", permission_mode="accept-edits
 
 
 def orphaned_claim(bb: Bb, start: datetime) -> Script:
-    """The server dies while it holds a queued message. The story ends 3 minutes later, 2 before bb would free it."""
+    """Plays an orphaned claim.
+
+    The server dies while it holds a queued message. The story ends 3 minutes later, 2 before bb would free it.
+    """
     yield start
     planner, migration = bb.thread("release planning"), bb.thread("schema migration")
     yield minutes(1)

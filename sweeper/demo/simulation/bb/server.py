@@ -45,7 +45,7 @@ class Call:
 
 
 class Server(Loopback):
-    """Given a `clock`, it moves the install to that time for each request."""
+    """Serves bb's API. Given a `clock`, it moves the install to that time for each request."""
 
     def __init__(self, bb: Bb, *, clock: Callable[[], datetime] | None = None) -> None:
         super().__init__()
@@ -147,7 +147,7 @@ class Server(Loopback):
         return None if self.bb.host.connected else _error(502, "host_disconnected", "Host is not connected")
 
     def _work(self, thread: Thread) -> None:
-        """A turn that completes releases the rows behind it."""
+        """Runs the thread's turns. A turn that completes releases the rows behind it."""
         while self.answer and thread.turn:
             thread.finish(self.answer)
             thread.queue.drain()

@@ -28,7 +28,7 @@ class Log:
         self._clock.touch(self.path)
 
     def rotate(self) -> None:
-        """No file is renamed: the next number is begun, and the oldest is deleted."""
+        """Rotates the log. No file is renamed: the next number is begun, and the oldest is deleted."""
         self._number += 1
         self.path.touch()
         self._numbered(self._number - _OLD_LOGS_KEPT - 1).unlink(missing_ok=True)
@@ -51,7 +51,7 @@ class Store:
         return f"{prefix}_{self.ids.letters(10)}"
 
     def add(self, table: str, prefix: str, **row: object) -> str:
-        """Values for columns that this era lacks are left out."""
+        """Inserts a row, and returns its id. Values for columns that this era lacks are left out."""
         key, now = self.new_id(prefix), self.stamp()
         self.db.insert(table, **self._known(table, {"id": key, "created_at": now, "updated_at": now, **row}))
         return key

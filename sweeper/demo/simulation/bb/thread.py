@@ -37,7 +37,7 @@ class Thread:
         fate: Fate = Fate.ACCEPTED,
         **data: object,
     ) -> Request:
-        """`sender` is a thread's id, or None for a person. `data` goes into the event as it is."""
+        """Sends a request. `sender` is a thread's id, or None for a person. `data` goes into the event as it is."""
         parts, execution = self._headed(as_parts(content, self.era), sender), execution or self.execution
         first, request_id = not self.events.sequence, self._store.new_id("creq")
         target = {"kind": "auto", "expectedTurnId": self.turn} if self.turn else {"kind": "new-turn"}
@@ -89,7 +89,7 @@ class Thread:
     # Turns
 
     def begin(self) -> str:
-        """Called by itself, this is a turn that the provider started with no request."""
+        """Begins a turn. Called by itself, this is a turn that the provider started with no request."""
         self.turn, self.paused = self._store.ids.uuid(), False
         self.events.write("turn/started", self.turn)
         self._become("active")
@@ -100,7 +100,7 @@ class Thread:
         self.events.item(self.turn, "commandExecution", command=command, status="completed")
 
     def finish(self, answer: str | None = "Done.", *, tell_parent: bool = True) -> None:
-        """With no answer, the turn ends with no item at all."""
+        """Ends the turn. With no answer, the turn ends with no item at all."""
         assert self.turn
         if answer is not None:
             self.events.item(self.turn, "agentMessage", text=answer)
@@ -132,7 +132,7 @@ class Thread:
             self.parent.hear_of(status, self)
 
     def hear_of(self, status: str, *children: "Thread") -> None:
-        """bb's own notice to a parent. Children that end together share one."""
+        """Sends bb's own notice to a parent. Children that end together share one."""
         text = "[bb system]\n\n" + "\n".join(f"@thread:{child.id} {status}." for child in children)
         labels = {"systemMessageKind": f"child-{status}"}
         subject: dict[str, object] = {"kind": "thread", "threadId": children[0].id}

@@ -32,7 +32,7 @@ class Messenger(Protocol):
 
 
 class Agent:
-    """A turn stays open until it is ended here, unless its prompt came with an `answer`."""
+    """A simulated agent. A turn stays open until it is ended here, unless its prompt came with an `answer`."""
 
     def __init__(
         self, daemon: Daemon, broker: Messenger, name: str, cli: Cli, transport: Transport, transcript: Transcript
@@ -60,7 +60,7 @@ class Agent:
     # Taking work in
 
     def take(self, prompt: Prompt, chat: str = "") -> None:
-        """The daemon hands text to the session."""
+        """Takes text that the daemon hands to the session."""
         self.records.handed_over(prompt.text, chat)
         self.offer(prompt)
 
@@ -71,13 +71,13 @@ class Agent:
         self._next_turn()
 
     def begin(self, text: str = "Carry on with your work.") -> None:
-        """The owner types a prompt."""
+        """Begins a turn with a prompt that the owner types."""
         if not self.connected:
             self.start()
         self.take(Prompt(text))
 
     def chat(self, text: str, name: str = "Admin", platform: str = "web", *, lost: bool = False) -> None:
-        """A person writes to the agent through the daemon. If it is `lost`, the session never shows it."""
+        """Takes a person's message through the daemon. If it is `lost`, the session never shows it."""
         if not self.connected:
             self.start()
         chat_id, extra = ("web", "") if platform == "web" else ("5150", " | msg_id:77")
@@ -88,7 +88,7 @@ class Agent:
             self.offer(Prompt(prompt))
 
     def absorb(self) -> None:
-        """What was pasted during the turn joins it, as happens at a tool boundary."""
+        """Joins what was pasted during the turn to it, as happens at a tool boundary."""
         pasted = [prompt for prompt in self.queue if not prompt.held]
         self.queue = [prompt for prompt in self.queue if prompt.held]
         for prompt in pasted:
@@ -122,7 +122,7 @@ class Agent:
         answer: str | None = None,
         content_type: str = "text",
     ) -> Message:
-        """In a turn this is a tool call; outside one, a bare API call in this agent's name.
+        """Sends a message. In a turn this is a tool call; outside one, a bare API call in this agent's name.
 
         With `answer`, the recipient's turn ends at once with that text.
         """
@@ -173,14 +173,14 @@ class Agent:
     # Sessions
 
     def start(self) -> None:
-        """The daemon starts the session, with its old context if it has one."""
+        """Starts the session as the daemon does, with its old context if it has one."""
         fresh = not self._has_context
         self._launch(fresh=fresh)
         self.records.started(self.transcript.session_id, fresh=fresh)
         self._orient(fresh=fresh)
 
     def crash(self) -> None:
-        """kill -9: the open turn and the queue are gone, and the transcript says nothing."""
+        """Dies as by kill -9: the open turn and the queue are gone, and the transcript says nothing."""
         self._tear_down()
         self.records.crashed()
 
@@ -207,7 +207,10 @@ class Agent:
         self._orient(fresh=False)
 
     def context_restart(self, *, carry_on: bool = False) -> None:
-        """In a turn, the agent's own tool call asks for it, and never returns. `carry_on` leaves the new turn open."""
+        """Restarts with a fresh context.
+
+        In a turn, the agent's own tool call asks for it, and never returns. `carry_on` leaves the new turn open.
+        """
         if self.busy:
             self.transcript.fleet_call("context_restart", {})
         waiting = [prompt for prompt in self.queue if prompt.held]
@@ -221,12 +224,12 @@ class Agent:
         self._orient(fresh=True, carry_on=carry_on)
 
     def sleep(self) -> None:
-        """Idle sleep. A message or a fire wakes it."""
+        """Puts the idle agent to sleep. A message or a fire wakes it."""
         self._tear_down()
         self.records.closed(asleep=True)
 
     def stop(self) -> None:
-        """The operator's `/stop`. The next message starts it with a fresh context."""
+        """Stops it, as the operator's `/stop` does. The next message starts it with a fresh context."""
         sessions = int(self.connected)
         self._tear_down()
         self._has_context = False
@@ -237,7 +240,7 @@ class Agent:
         self._daemon.log.request("POST", f"/agents/{self.name}/stop")
 
     def disconnect(self, *, logged: bool = True) -> None:
-        """The daemon is going down."""
+        """Ends the session because the daemon is going down."""
         self._tear_down()
         if logged:
             self.records.say("disconnected")

@@ -33,7 +33,7 @@ class ApiLog:
                 file.write(json.dumps(entry | {"gate": "internal"}) + "\n")
 
     def noise(self, lines: int = 5) -> None:
-        """The dashboard's polling, which is most of a real log."""
+        """Logs the dashboard's polling, which is most of a real log."""
         for number in range(lines):
             self.request("GET", ("/agents", "/activity?limit=20", "/tasks")[number % 3])
 
@@ -44,7 +44,7 @@ class ApiLog:
         return token
 
     def rotate(self) -> Path:
-        """Tokens are replaced on the way, so the archive's bytes and offsets differ from the live file's."""
+        """Rotates the log. Tokens are replaced on the way, so the archive's bytes and offsets are its own."""
         stamps = (f"{self._clock.now:%Y-%m-%d}", f"{self._clock.now:%Y-%m-%dT%H%M%SZ}")
         names = [*stamps, *(f"{stamps[1]}.{number}" for number in range(1, 100))]
         archive = next(path for name in names if not (path := self.path.with_name(f"api.log.{name}.gz")).exists())

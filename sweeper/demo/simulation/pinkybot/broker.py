@@ -32,7 +32,7 @@ class Broker:
         priority: int = 0,
         metadata: Mapping[str, object] | None = None,
     ) -> Message:
-        """`POST /agents/<to>/message`. The sender is free text."""
+        """Handles `POST /agents/<to>/message`. The sender is free text."""
         columns = {"parent_message_id": parent_id, "content_type": content_type, "priority": priority}
         message = self._store(sender, to, text, metadata or {}, **columns)
         agent, log = self._agents.get(to), self._daemon.log
@@ -56,7 +56,7 @@ class Broker:
         return message
 
     def auto_route(self, responder: str, requester: str, text: str) -> None:
-        """A turn's final text goes back to whoever asked: into the inbox, or from AUG2 one-way into the session."""
+        """Sends a turn's final text back to whoever asked: into the inbox, or from AUG2 one-way into the session."""
         if not self._auto_reply:
             return
         message = self._store(responder, requester, text, {"auto_routed": True})
@@ -70,7 +70,7 @@ class Broker:
             self._daemon.log.write(f"broker: auto-route {route} failed: requester not connected")
 
     def read_inbox(self, agent: str) -> str:
-        """What `check_inbox` returns. It marks everything read."""
+        """Returns what `check_inbox` returns. It marks everything read."""
         rows = self._daemon.store.comms.execute(_UNREAD, agent)
         self._daemon.log.request("GET", f"/sessions/{agent}/inbox", caller=agent)
         if not rows:

@@ -11,7 +11,7 @@ _MINUTE = timedelta(minutes=1)
 
 
 def due_times(schedule: Schedule, after: datetime, until: datetime) -> Iterator[datetime]:
-    """Each whole minute later than `after`, and no later than `until`, that the cron line names."""
+    """Yields each whole minute later than `after`, and no later than `until`, that the cron line names."""
     fields = [_values(field, *limits) for field, limits in zip(schedule.cron.split(), _LIMITS, strict=True)]
     zone = ZoneInfo(schedule.timezone)
     moment = after.replace(second=0, microsecond=0)

@@ -29,7 +29,10 @@ _ARRIVALS: tuple[tuple[tuple[str, str | None], ...], ...] = (
 
 
 def ack_then_crash(fleet: Fleet, start: datetime) -> Script:
-    """`quill` reads a review request, acknowledges it and crashes. `marlow` and `tamsin` wait on it."""
+    """Plays a crash after an acknowledgement.
+
+    `quill` reads a review request, acknowledges it and crashes. `marlow` and `tamsin` wait on it.
+    """
     yield start
     marlow, tamsin, quill = fleet.agent("marlow"), fleet.agent("tamsin"), fleet.agent("quill", start=False)
     # While the inbox is a queue, the work waits there and is fetched by a tool. Later it can only come as a prompt.
@@ -65,7 +68,10 @@ def ack_then_crash(fleet: Fleet, start: datetime) -> Script:
 
 
 def replay_loop(fleet: Fleet, start: datetime) -> Script:
-    """The watchdog, although switched off, restarts `bastian` every 610 s: depth 3, 6, 7, 7. Needs JUL or later."""
+    """Plays a replay loop.
+
+    The watchdog, although switched off, restarts `bastian` every 610 s: depth 3, 6, 7, 7. Needs JUL or later.
+    """
     yield start
     odile, bastian = fleet.agent("odile"), fleet.agent("bastian", cli=Cli.CODEX_LEGACY, watchdog=False)
     acks: list[tuple[Message, str | None]] = []
@@ -97,7 +103,10 @@ def replay_loop(fleet: Fleet, start: datetime) -> Script:
 
 
 def no_receipt(fleet: Fleet, start: datetime) -> Script:
-    """An hourly wake of `ferris` fails at once for two days, and so does its guard. Needs AUG1 or later."""
+    """Plays wakes that get no receipt.
+
+    An hourly wake of `ferris` fails at once for two days, and so does its guard. Needs AUG1 or later.
+    """
     yield start
     ferris, noor = fleet.agent("ferris"), fleet.agent("noor")
     minute = start.minute + 2

@@ -63,7 +63,7 @@ class Scheduler:
     # What can happen to a fire afterwards. All of it is AUG1 or later.
 
     def replay(self, fire: Fire, *, answer: str | None = "Done.") -> None:
-        """The daemon delivers a pending fire by itself."""
+        """Delivers a pending fire, as the daemon does by itself."""
         self._leave_outbox(fire)
         agent = self._agents[fire.schedule.agent]
         if not agent.connected:
@@ -96,7 +96,7 @@ class Scheduler:
         self._say(f"PERSISTED_WAKE_PARKED pending #{row}, {which}, attempts=5 for agent '{schedule.agent}'")
 
     def abandon(self, fire: Fire) -> None:
-        """AUG2 on."""
+        """Gives a fire up. AUG2 on."""
         self._leave_outbox(fire)
         self._db.update(_LEDGER, {"id": self._row(fire)}, abandoned_at=self._daemon.clock.epoch())
         bounds = f"age_s={self._age(fire)} ceiling_s=3600.0 bound='wait_attempts' wait_attempts=3 abandoned=True"
@@ -104,7 +104,7 @@ class Scheduler:
         self._activity(fire, "schedule_receipt_abandoned", "receipt abandoned")
 
     def drop_stale(self, fire: Fire) -> None:
-        """AUG2 on. The row is deleted."""
+        """Deletes the row of a stale fire. AUG2 on."""
         self._leave_outbox(fire)
         row, schedule, now = self._row(fire), fire.schedule, self._daemon.clock.epoch()
         ages = f"age_s={self._age(fire)} max_age_s=3600.0 discarded=True"
@@ -113,7 +113,7 @@ class Scheduler:
         self._db.execute(_COUNT_DROP, schedule.id, schedule.agent, schedule.name, now, now)
 
     def discard(self, fire: Fire) -> None:
-        """AUG2 on. The agent or the owner calls the fire off."""
+        """Calls a fire off, as the agent or the owner can. AUG2 on."""
         self._retire(fire, "retired via discard")
         self._say(f"PERSISTED_WAKE_DISCARDED pending #{self._row(fire)} by agent '{fire.schedule.agent}'")
 
@@ -144,7 +144,7 @@ class Scheduler:
         return [fire for fire in self._outbox if fire.schedule.agent == agent.name]
 
     def _weed(self, fire: Fire) -> None:
-        """A fire goes if its schedule is off, or from AUG2 if it is an hour old or the next one has come."""
+        """Drops a fire if its schedule is off, or from AUG2 if it is an hour old or the next one has come."""
         schedule = fire.schedule
         [(enabled, last_run)] = self._db.execute(
             "SELECT enabled, last_run FROM agent_schedules WHERE id = ?", schedule.id
@@ -244,7 +244,7 @@ class Scheduler:
         self._activity(fire, "schedule_delivered", "delivered")
 
     def _row(self, fire: Fire) -> int:
-        """The fire's ledger row, written on first use."""
+        """Returns the fire's ledger row, written on first use."""
         if fire not in self._rows:
             row = {"agent_name": fire.schedule.agent, "schedule_name": fire.schedule.name, "prompt": _text(fire)}
             self._rows[fire] = self._db.insert(_LEDGER, **_key(fire), **row, created_at=self._daemon.clock.epoch())

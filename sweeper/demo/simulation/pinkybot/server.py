@@ -66,7 +66,7 @@ def signature(key: str, caller: str, method: str, path: str, timestamp: str) -> 
 
 
 class Server(Loopback):
-    """Given a `clock`, it moves the fleet to that time for each request.
+    """Serves PinkyBot's API. Given a `clock`, it moves the fleet to that time for each request.
 
     As with the real daemon, APR lets unsigned requests through, and later eras want a registered caller that is not
     isolated, for every call under /agents. Those also make a new agent the main one, if there is none.

@@ -17,7 +17,7 @@ class SessionRecords:
         self._daemon.log.write(*(f"{prefix}[{self._agent}]: {line}" for line in lines))
 
     def started(self, session_id: str, *, fresh: bool) -> None:
-        """A start that the daemon chose, and so recorded."""
+        """Records a start that the daemon chose."""
         self._spawned(session_id, fresh=fresh)
         event = "session_start" if fresh else "session_resume"
         self._daemon.session_event(self._agent, event, resume_id="" if fresh else session_id)
@@ -30,7 +30,7 @@ class SessionRecords:
             self.say(f"reader loop error: {cause}")
 
     def reconnected(self, session_id: str, *, fresh: bool) -> None:
-        """After a crash. Only the log and the transcript show it."""
+        """Logs a start after a crash. Only the log and the transcript show it."""
         if not self._tmux:
             self.say("attempting reconnect #1")
         self.say("disconnected")
@@ -74,7 +74,7 @@ class SessionRecords:
         self._daemon.chat(self._agent, "assistant", text)
 
     def status(self, status: str) -> None:
-        """Set by Claude Code's hooks, so a crash leaves it at `working`."""
+        """Stores the status. Claude Code's hooks set it, so a crash leaves it at `working`."""
         if self._codex:
             return
         now = self._daemon.clock.epoch()

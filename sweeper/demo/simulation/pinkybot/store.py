@@ -9,7 +9,7 @@ _SCHEMA = Path(__file__).with_name("schema.sql")
 
 
 class Store:
-    """With no `journal`, each file is in the mode that its era uses."""
+    """PinkyBot's databases. With no `journal`, each file is in the mode that its era uses."""
 
     def __init__(self, folder: Path, era: Era, journal: Journal | None = None) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -25,7 +25,7 @@ class Transcript(ABC):
 
     @abstractmethod
     def resume(self) -> None:
-        """A new process carries on in the same file."""
+        """Carries on in the same file, as a new process."""
 
     @abstractmethod
     def prompt(self, text: str, *, queued: bool = False) -> None:
@@ -33,11 +33,11 @@ class Transcript(ABC):
 
     @abstractmethod
     def enqueue(self, text: str) -> None:
-        """Text reaches the process during a turn. The model has not seen it."""
+        """Records text that reaches the process during a turn. The model has not seen it."""
 
     @abstractmethod
     def absorb(self, text: str) -> None:
-        """Enqueued text joins the running turn."""
+        """Joins enqueued text to the running turn."""
 
     @abstractmethod
     def shell_call(self, command: str) -> str:

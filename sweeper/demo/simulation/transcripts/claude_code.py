@@ -12,7 +12,7 @@ _NO_USAGE = {"input_tokens": 0, "output_tokens": 0}
 
 
 class ClaudeTranscript(Transcript):
-    """Knows three releases: 2.1.119, 2.1.200 and 2.1.358. With `sdk` a program drives it; otherwise a paste does."""
+    """A transcript of release 2.1.119, 2.1.200 or 2.1.358. With `sdk` a program drives it; otherwise a paste does."""
 
     def __init__(
         self, home: Path, cwd: str, clock: Clock, ids: Ids, *, version: str = "2.1.358", sdk: bool = False
@@ -61,7 +61,7 @@ class ClaudeTranscript(Transcript):
             self._user(self._pasted(text), origin={"kind": "human"}, promptSource="queued" if queued else "typed")
 
     def monitor_event(self, text: str) -> None:
-        """Output of a command that the Monitor tool is watching starts a turn."""
+        """Starts a turn with the output of a command that the Monitor tool is watching."""
         self._prompt_id, self._began, self._unanswered = self.ids.uuid(), self.clock.now, True
         head = f'<task-id>{self.ids.hex(8)}</task-id>\n<summary>Monitor event: "inbox"</summary>'
         notice = f"<task-notification>\n{head}\n<event>{escape(text, quote=False)}</event>\n</task-notification>"

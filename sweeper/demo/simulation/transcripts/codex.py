@@ -10,7 +10,7 @@ _USAGE = {"input_tokens": 2400, "cached_input_tokens": 0, "output_tokens": 150, 
 
 
 class CodexTranscript(Transcript):
-    """Paginated, as 0.177.3 writes it, or with `legacy` the events of 0.142.0."""
+    """A rollout: paginated, as 0.177.3 writes it, or with `legacy` the events of 0.142.0."""
 
     def __init__(self, home: Path, cwd: str, clock: Clock, ids: Ids, *, legacy: bool = False) -> None:
         self.legacy = legacy
