@@ -7,8 +7,8 @@ from rich.console import Console
 
 from sweeper.cli.ack import show_on_pages
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_as_swept
+from sweeper.cli.screens.recovery import print_outcome
 from sweeper.reporting.as_json import to_json
-from sweeper.reporting.screen import Screen
 
 if TYPE_CHECKING:
     from sweeper.sweep.control import Outcome
@@ -45,15 +45,8 @@ def finish(pipeline: "Pipeline", outcome: "Outcome", *, act: bool, as_json: bool
     """Shows the outcome, on the pages too, and exits."""
     if act:
         show_on_pages(pipeline.state, [outcome.incident_id], pipeline.clock())
-    screen = Screen(Console())
     if as_json:
         print(to_json(outcome))
-    elif outcome.problem:
-        screen.wrapped("", f"sweeper could not {outcome.call}: {outcome.problem.rstrip('.')}.")
-    elif act:
-        screen.wrapped("", f"Done: the fleet took the call to {outcome.call}.")
     else:
-        screen.wrapped("", f"This would {outcome.call}. Add --act to do it.")
-    if not as_json:
-        screen.show()
+        print_outcome(outcome, Console(), act=act)
     raise typer.Exit(int(outcome.problem is not None))

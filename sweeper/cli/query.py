@@ -27,12 +27,12 @@ from sweeper.cli.scope import (
     read_zone,
 )
 from sweeper.cli.screens.notes import print_gaps
+from sweeper.cli.screens.query import print_queries
 from sweeper.core.documents import read_text, suggest
 from sweeper.core.errors import UsageError
 from sweeper.forensics.named import named_queries
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.rows import RowFormat, print_table, write_rows
-from sweeper.reporting.screen import Screen
 
 if TYPE_CHECKING:
     from sweeper.forensics.query import Answer
@@ -157,10 +157,7 @@ def _list(name: str | None, *, as_json: bool) -> None:
     elif as_json:
         print(to_json({"queries": list(named_queries().values())}))
     else:
-        screen, width = Screen(Console()), max(map(len, named_queries())) + 2
-        for named in named_queries().values():
-            screen.wrapped(named.name.ljust(width), named.about, "bold")
-        screen.show()
+        print_queries(named_queries().values(), Console())
 
 
 def _write(answer: "Answer", form: RowFormat, out: Path | None, zone: tzinfo) -> None:

@@ -1,4 +1,4 @@
-"""Prints the answers of `owed`, `resend` and `actions`."""
+"""Prints the answers of `owed`, `resend`, `contain`, `release` and `actions`."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -15,6 +15,7 @@ from sweeper.reporting.screen import Screen
 
 if TYPE_CHECKING:
     from sweeper.sweep.by_hand import Resend
+    from sweeper.sweep.control import Outcome
     from sweeper.sweep.owed import OwedWork
 
 
@@ -59,6 +60,17 @@ def print_resend(resend: "Resend", console: Console, *, act: bool) -> None:
         screen.wrapped(f"{attempt.status.capitalize():<10}", f"by {attempt.route}: {attempt.detail}", style)
     if not act and not resend.refused:
         screen.whole("", "Nothing was sent. To send this, add --act.")
+    screen.show()
+
+
+def print_outcome(outcome: "Outcome", console: Console, *, act: bool) -> None:
+    screen = Screen(console)
+    if outcome.problem:
+        screen.wrapped("", f"sweeper could not {outcome.call}: {outcome.problem.rstrip('.')}.")
+    elif act:
+        screen.wrapped("", f"Done: the fleet took the call to {outcome.call}.")
+    else:
+        screen.wrapped("", f"This would {outcome.call}. Add --act to do it.")
     screen.show()
 
 
