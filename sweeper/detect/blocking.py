@@ -14,7 +14,10 @@ def blocked_agents(
     failed: Mapping[str, str],
     own_rules: Path | None,
 ) -> dict[str, str]:
-    """With the reason for each. If a rule that would know did not run, that is all of them."""
+    """Returns the blocked agents.
+
+    With the reason for each. If a rule that would know did not run, that is all of them.
+    """
     blocking = {name for name, rule in book.rules.items() if rule.header.blocks_sends}
     for name in failed:
         if name in blocking or (name in book.broken and _may_block(name, own_rules)):
@@ -30,7 +33,10 @@ def blocked_agents(
 
 
 def _may_block(name: str, own_rules: Path | None) -> bool:
-    """The header of a broken file cannot be asked, so its text is, and that of the built-in rule that it hides."""
+    """Tells whether a rule may block sends.
+
+    The header of a broken file cannot be asked, so its text is, and that of the built-in rule that it hides.
+    """
     paths = [path for folder in (None, own_rules) if (path := find_rule_files(folder).get(name))]
     try:
         return any(b"blocks_sends" in path.read_bytes().replace(b"\0", b"") for path in paths)

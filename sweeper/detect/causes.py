@@ -7,7 +7,10 @@ from sweeper.detect.rules import RuleBook
 
 
 def absorb(found: list[Tracked], book: RuleBook) -> list[Tracked]:
-    """An item that a cause lists leaves the incidents of the rules that it absorbs. One left with no items goes."""
+    """Merges effects into their causes.
+
+    An item that a cause lists leaves the incidents of the rules that it absorbs. One left with no items goes.
+    """
     kept = dict(enumerate(found))
     for place, cause in enumerate(found):
         absorbed = book.rules[cause.incident.rule].header.absorbs
@@ -27,7 +30,10 @@ def absorb(found: list[Tracked], book: RuleBook) -> list[Tracked]:
 
 
 def _owing(cause: Tracked, owed: set[str], book: RuleBook) -> Tracked:
-    """What the effect proved to be owed is still owed, unless the cause is in doubt or forbids sending."""
+    """Marks a cause's items as owed.
+
+    What the effect proved to be owed is still owed, unless the cause is in doubt or forbids sending.
+    """
     incident = cause.incident
     if incident.certainty is not Certainty.PROVEN or book.rules[incident.rule].header.blocks_sends:
         return cause

@@ -47,7 +47,7 @@ class RuleBook:
 
 
 def find_rule_files(own_folder: Path | None, suffix: str = ".sql") -> dict[str, Path]:
-    """By rule. A file of the operator's own replaces the built-in one of that name."""
+    """Finds the files, by rule. A file of the operator's own replaces the built-in one of that name."""
     if own_folder and not own_folder.is_dir():
         raise UsageError(f"{own_folder}: rules_dir is not a folder; create it or remove that key")
     return files_in(builtin_folder("rules"), suffix) | (files_in(own_folder, suffix) if own_folder else {})

@@ -32,7 +32,10 @@ class Findings:
 
 
 def run_rules(engine: Engine, book: RuleBook, config: Config, believed: datetime | None = None) -> Findings:
-    """The look-back runs from `believed`, where the clock has made a jump that may yet be taken back."""
+    """Runs the rules.
+
+    The look-back runs from `believed`, where the clock has made a jump that may yet be taken back.
+    """
     engine.db.execute(Path(__file__).with_name("findings.sql").read_text(encoding="utf-8"))
     # For a rule that covers for another, and so must know its settings.
     engine.db.execute(f"CREATE TABLE found.thresholds AS {thresholds(config, book)}")
@@ -54,7 +57,10 @@ def run_rules(engine: Engine, book: RuleBook, config: Config, believed: datetime
 
 
 def _has_input(engine: Engine, rule: Rule) -> bool:
-    """Planning a rule's SQL costs more than running it, and most fleets give most rules nothing to look at."""
+    """Tells whether a rule has rows to read.
+
+    Planning a rule's SQL costs more than running it, and most fleets give most rules nothing to look at.
+    """
     try:
         return not rule.header.needs or any(engine.rows(f'SELECT 1 FROM "{n}" LIMIT 1') for n in rule.header.needs)
     except duckdb.CatalogException:  # a mistyped name must not switch the rule off
@@ -87,7 +93,10 @@ def _rows(engine: Engine, schema: str) -> tuple[list[Row], list[Row], list[Row]]
 
 
 def _check_tables(engine: Engine, schema: str, made: set[str]) -> None:
-    """Even when it finds nothing: a mistyped column must not wait to show until the day that the rule is needed."""
+    """Checks the columns of a rule's tables.
+
+    Even when it finds nothing: a mistyped column must not wait to show until the day that the rule is needed.
+    """
     if "findings" not in made:
         raise ValueError("it creates no table named findings")
     for table in made.intersection(_TABLES):
@@ -124,7 +133,10 @@ class _Reader:
         return [tracked for tracked in made if self._is_recent(tracked.incident)]
 
     def _is_recent(self, incident: Incident) -> bool:
-        """The look-back runs from the fleet's last event, so that an old copy still shows its last week."""
+        """Tells whether an incident lies within the look-back.
+
+        The look-back runs from the fleet's last event, so that an old copy still shows its last week.
+        """
         events = [as_utc(time) for name in incident.sources if (time := self._sources[name]["last_event_at"])]
         return incident.last_at >= min(self._believed, max(events, default=self._now)) - self._lookback
 

@@ -1,4 +1,4 @@
-"""A rule's thresholds: its defaults, then the config's, then each agent's own."""
+"""Resolves a rule's thresholds: its defaults, then the config's, then each agent's own."""
 
 from collections.abc import Mapping
 from itertools import zip_longest
@@ -60,7 +60,7 @@ def add_settings(script: Script, rule: Rule, config: Config) -> None:
 
 
 def thresholds(config: Config, book: RuleBook) -> str:
-    """A query for each agent's settings that `work` is judged by. A rule that lacks one leaves it as built in."""
+    """Writes the query for each agent's settings of `work`. A rule that lacks one leaves it as built in."""
     columns = {
         "followed_up": f"to_seconds({config.recovery.max_age_if_followed_up.total_seconds()})",
         "confirm_within": f"to_seconds({config.recovery.confirm_within.total_seconds()})",
@@ -76,7 +76,7 @@ def thresholds(config: Config, book: RuleBook) -> str:
 
 
 def is_enabled(config: Config, incident: Incident) -> bool:
-    """Whether its rule is still switched on for any of its agents."""
+    """Tells whether its rule is still switched on for any of its agents."""
     common = config.rules.get(incident.rule, {}).get("enabled", True)
     own = {
         name: values["enabled"]
@@ -89,7 +89,7 @@ def is_enabled(config: Config, incident: Incident) -> bool:
 
 
 def _values(config: Config, rule_id: str, name: str, default: Setting) -> tuple[str, str]:
-    """A setting as SQL: its common value, and its value for a row of `agents`."""
+    """Writes a setting as SQL: its common value, and its value for a row of `agents`."""
     common = _literal(config.rules.get(rule_id, {}).get(name, default), default)
     own = "".join(
         f"WHEN {column} = {quoted(agent)} THEN {_literal(values[name], default)} "

@@ -42,7 +42,10 @@ class Update:
 def track(
     found: list[Tracked], known: list[Tracked], view: View, book: RuleBook, is_taken: Callable[[str], bool]
 ) -> Update:
-    """`known` are the ledger's open incidents; `is_taken` says whether it has ever used an id."""
+    """Matches findings to open incidents, and opens and closes the rest.
+
+    `known` are the ledger's open incidents; `is_taken` says whether it has ever used an id.
+    """
     pairs, unmatched = _pair(found, known)
     current = [
         _identify(_retitled(tracked, pairs.get(place), book), pairs.get(place), is_taken)
@@ -68,7 +71,10 @@ def track(
 
 
 def _pair(found: list[Tracked], known: list[Tracked]) -> tuple[dict[int, Incident], list[Tracked]]:
-    """By the rule's key, or else by a shared item: a key may move as a streak grows or its start expires."""
+    """Pairs findings with known incidents.
+
+    By the rule's key, or else by a shared item: a key may move as a streak grows or its start expires.
+    """
     by_key = {(tracked.incident.rule, tracked.key): tracked for tracked in known}
     pairs = {
         place: old.incident
@@ -110,7 +116,10 @@ def _identify(tracked: Tracked, old: Incident | None, is_taken: Callable[[str], 
 
 
 def _passed_over(tracked: Tracked, view: View) -> bool:
-    """A sweep that is given folders shares the config's state, but knows no peer and no server's address."""
+    """Tells whether this sweep could not have seen an incident's source.
+
+    A sweep that is given folders shares the config's state, but knows no peer and no server's address.
+    """
     incident = tracked.incident
     if incident.rule == "daemon_down" and not incident.sources:
         return not view.has_peers
@@ -129,14 +138,17 @@ def _out_of_sight(incident: Incident, view: View) -> bool:
 
 
 def _hidden_by_clock(incident: Incident, view: View) -> bool:
-    """Nothing is overdue by a clock that is behind. But work that is settled is so by any clock."""
+    """Tells whether a wrong clock may hide an incident.
+
+    Nothing is overdue by a clock that is behind. But work that is settled is so by any clock.
+    """
     settled = [item.id in view.work and view.work[item.id].is_settled for item in incident.items]
     is_behind = bool(view.clock and view.clock.is_behind) and incident.opened_at > view.now
     return is_behind and not (settled and all(settled))
 
 
 def _close(tracked: Tracked, current: list[Tracked], view: View, book: RuleBook) -> Tracked:
-    """An incident that no rule finds any more. It stays open if it follows work that is not settled yet."""
+    """Closes an incident that no rule finds any more. It stays open if it follows work that is not settled yet."""
     incident, rule = tracked.incident, book.rules.get(tracked.incident.rule)
     works = [view.work[item.id] for item in incident.items if item.id in view.work]
     ids = {item.id for item in incident.items} | {work.newer_copy for work in works}
@@ -167,7 +179,7 @@ def _close(tracked: Tracked, current: list[Tracked], view: View, book: RuleBook)
 
 
 def _changed(tracked: Tracked, remedy: Remedy) -> Tracked:
-    """With this remedy, and nothing owed."""
+    """Copies an incident with this remedy, and nothing owed."""
     items = tuple(replace(item, owed=False) for item in tracked.incident.items)
     return replace(tracked, incident=replace(tracked.incident, items=items, remedy=remedy))
 
