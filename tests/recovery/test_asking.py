@@ -104,7 +104,7 @@ def test_a_follow_up_casts_no_doubt_on_young_work_if_the_config_says_so(scene):
 
 
 def by_done(scene, incident):
-    with scene.judge() as judge:
+    with scene.pipeline() as judge:
         close(judge, incident.id)
 
 
@@ -126,7 +126,7 @@ def test_after_a_send_by_hand_the_stored_incident_asks_for_nobody(scene):
     cancel(scene)
     scene.server.behaviour = Behaviour.NEVER_SHOW
     incident = only(scene.sweep(act=False))
-    with scene.judge() as judge:
+    with scene.pipeline() as judge:
         resend(judge, incident.id, act=True)
         assert [tracked.incident.remedy.action for tracked in load_incidents(judge.state)] == [Action.WAIT]
     assert only(scene.sweep()).remedy.action is Action.WAIT and not scene.texts_to("lead")

@@ -87,7 +87,7 @@ def test_a_loop_is_stopped_once_and_its_work_can_be_sent_when_the_agent_is_enabl
     assert not scene.server.requests
 
     scene.fleet.agents["bastian"].enable()
-    with scene.judge() as judge:
+    with scene.pipeline() as judge:
         (sent,) = resend(judge, loop.id, act=True)
     assert len(sent.items) == [fact.label for fact in loop.facts].count("Destroyed by the loop")
     (text,) = scene.texts_to("bastian")

@@ -40,7 +40,7 @@ def test_nothing_is_sent_while_there_is_no_room_to_record_it(scene):
     scene.lose()
     scene.sweep(act=False)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    with scene.judge() as judge:
+    with scene.pipeline() as judge:
         plan = judge.evaluate().plan
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
         try:

@@ -155,7 +155,7 @@ def test_each_send_is_checked_again_just_before_it_leaves(scene):
 @pytest.mark.parametrize("fresh", [False, True])
 def test_a_turn_that_begins_while_the_sweep_is_judging_holds_the_send_back(scene, fresh):
     scene.lose()
-    with scene.judge() as judge:
+    with scene.pipeline() as judge:
         plan = judge.evaluate().plan
         scene.fleet.wait(seconds=5)
         if fresh:

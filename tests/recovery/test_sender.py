@@ -26,7 +26,7 @@ def carry(scene):
     def carry(settings="", url=None, **work):
         script = f"import sys; open({str(ran)!r}, 'a').write(sys.stdin.read())"
         scene.configure(f'command = [{sys.executable!r}, "-c", "{script}"]\n{settings}', url)
-        with scene.judge() as judge:
+        with scene.pipeline() as judge:
             agent = replace(AGENT, agent="reviewer", fleet=judge.sources[0].name)
             send_result = judge.resender.resend([replace(planned_send(**work), agent=agent)], [])
             assert load_attempts(judge.state) == send_result.attempts
@@ -70,7 +70,7 @@ def test_a_route_that_will_work_later_gives_way_or_else_makes_the_send_wait(carr
 @pytest.mark.parametrize(("size", "carried"), [(30_000, 3), (40_000, 2), (110_000, 1)])
 def test_a_letter_takes_only_the_items_that_its_route_can_carry(scene, size, carried):
     scene.configure('routes = ["command"]\ncommand = ["true"]')
-    with scene.judge() as judge:
+    with scene.pipeline() as judge:
         send_result = judge.resender.resend([planned_send(id=str(n), body="x" * size) for n in range(3)], [])
     assert [attempt.item_id for attempt in send_result.attempts] == ["0", "1", "2"][:carried]
 

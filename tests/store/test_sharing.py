@@ -208,7 +208,7 @@ def test_of_two_states_that_have_both_decided_to_send_only_one_does(scene):
     scene.lose()
     first = scene.config
     change(scene, state="other", name="home")
-    with scene.judge() as slow:
+    with scene.pipeline() as slow:
         plan = slow.evaluate().plan
         assert plan.plan.orders
         scene.config = first
@@ -227,9 +227,9 @@ def test_a_question_is_stored_by_one_state_and_known_to_the_other(scene):
         ids = {"item_id": item.id, "agent_id": item.agent_id.replace("reviewer", "lead")}
         return Decision(f"{kind} {item.id}", kind, scene.fleet.now, WORK, status=SendStatus.UNKNOWN, **ids)
 
-    with scene.judge() as first:
+    with scene.pipeline() as first:
         change(scene, state="other", name="home")
-        with scene.judge() as second:
+        with scene.pipeline() as second:
             early, late = intent(first), intent(second)
             save_decisions(first.state, [early])
             with pytest.raises(OvertakenError):

@@ -53,7 +53,7 @@ def test_a_person_cannot_send_into_a_dialog_however_long_it_has_waited(tmp_path)
         status = {"sessionId": scene.reviewer.transcript.session_id, "status": "waiting"}
         write_status(scene.fleet.claude_home, os.getpid(), at=scene.fleet.now, **status)
         scene.fleet.wait(minutes=40)
-        with scene.judge() as judge:
+        with scene.pipeline() as judge:
             (outcome,) = resend(judge, only(judge.evaluate().plan).id, act=True)
         assert not scene.server.requests and "at a dialog" in outcome.refused[0]
 
@@ -63,6 +63,6 @@ def test_what_did_not_fit_in_the_message_is_named(scene, monkeypatch):
     for text in ("First.", "Second."):
         scene.lead.send(scene.reviewer, text, Delivery.VANISHED)
     scene.fleet.wait(minutes=5)
-    with scene.judge() as judge:
+    with scene.pipeline() as judge:
         (outcome,) = resend(judge, only(judge.evaluate().plan, "undelivered_message").id, act=True)
     assert len(outcome.sent) == 1 and [r.split()[-1] for r in outcome.refused] == outcome.items[1:]

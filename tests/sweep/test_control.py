@@ -20,7 +20,7 @@ def test_a_person_stops_a_loop_enables_its_agent_and_releases_a_task(scene):
     scene.fleet.tasks.claim(task := scene.fleet.tasks.create("Runbook", scene.lead), scene.reviewer)
     loop = only(scene.sweep(act=False), "replay_amplification")
     assert Fact("To stop it", "sweeper contain bastian --act") in loop.facts
-    with scene.judge() as judge:
+    with scene.pipeline() as judge:
         assert not control.contain(judge, "bastian", undo=False, act=False).done
         with pytest.raises(UsageError, match="lead has no open incident"):
             control.contain(judge, "lead", undo=False, act=True)

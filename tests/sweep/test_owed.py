@@ -28,7 +28,7 @@ def folder_of(agent):
 
 def start_up(scene, session_id=""):
     printed = []
-    with scene.judge() as judge:
+    with scene.pipeline() as judge:
         hand_over(judge, find_owed(judge, "reviewer", Path(), starting=session_id), session_id, printed.append)
     return "".join(printed)
 
@@ -91,7 +91,7 @@ def test_in_a_large_fleet_the_hook_looks_further_back_only_if_recent_work_is_ope
     monkeypatch.setattr(build, "LARGE_ROWS", 0)
     scene.lose("Old work.")
     scene.fleet.wait(hours=8)
-    with scene.judge() as judge:
+    with scene.pipeline() as judge:
         assert find_owed(judge, None, folder_of(scene.reviewer), starting="") is None
     scene.lose()
     assert WORK in start_up(scene)
@@ -118,7 +118,7 @@ def test_the_hook_is_silent_for_an_agent_that_owes_nothing(scene):
 def test_an_agent_is_found_from_below_its_folder_but_not_by_the_hook(scene):
     scene.begin()
     below = folder_of(scene.reviewer) / "src"
-    with scene.judge() as judge:
+    with scene.pipeline() as judge:
         account = find_owed(judge, None, below)
         assert [(open_item.sender, open_item.text) for open_item in account.open_items] == [("lead", WORK)]
         assert find_owed(judge, None, below, starting="") is None
@@ -145,7 +145,7 @@ def test_owed_lists_it_and_done_closes_it(tmp_path):
 
 @pytest.mark.parametrize(("wanted", "words"), [("ab", "too short"), ("x'; --", "no incident or item")])
 def test_done_refuses_an_id_that_names_nothing(scene, wanted, words):
-    with scene.judge() as judge, pytest.raises(UsageError, match=words):
+    with scene.pipeline() as judge, pytest.raises(UsageError, match=words):
         close(judge, wanted)
 
 
