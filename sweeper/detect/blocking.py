@@ -14,10 +14,7 @@ def blocked_agents(
     failed: Mapping[str, str],
     own_rules: Path | None,
 ) -> dict[str, str]:
-    """Returns the blocked agents.
-
-    With the reason for each. If a rule that would know did not run, that is all of them.
-    """
+    """Returns the blocked agents, each with its reason. If a rule that would know did not run, that is all of them."""
     blocking = {name for name, rule in book.rules.items() if rule.header.blocks_sends}
     for name in failed:
         if name in blocking or (name in book.broken and _may_block(name, own_rules)):
