@@ -12,7 +12,7 @@ from sweeper.store.outbox import Told
 def batch(
     notices: Sequence[Notice], told: Mapping[str, Told], shape: Shape, digest_over: int, host: str
 ) -> tuple[list[Message], dict[str, str]]:
-    """The messages, and the thread of each incident that they give one."""
+    """Returns the messages for these notices, and the thread of each incident that they give one."""
     if shape is Shape.STATE:
         return [_message(notices, host)] if notices else [], {}
     if shape is Shape.STREAM:
@@ -43,7 +43,7 @@ def _groups(notices: Sequence[Notice], digest_over: int) -> list[list[Notice]]:
     if len(notices) > digest_over:
         return [list(notices)]
     history = [notice for notice in notices if notice.history]
-    return [history] * bool(history) + [[notice] for notice in notices if not notice.history]
+    return ([history] if history else []) + [[notice] for notice in notices if not notice.history]
 
 
 def _message(notices: Sequence[Notice], host: str) -> Message:

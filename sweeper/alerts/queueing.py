@@ -13,7 +13,8 @@ from sweeper.alerts.routing import wants
 from sweeper.alerts.without_text import without_text
 from sweeper.config import Config
 from sweeper.config.alerts import AlertConfig, named_alerts
-from sweeper.core.incidents import DecisionKind, Incident, SendStatus, Status
+from sweeper.core.incidents import DecisionKind, Incident, Status
+from sweeper.core.send_statuses import SUCCEEDED
 from sweeper.core.titles import load_titles, titles_in
 from sweeper.detect.rules import load_rules
 from sweeper.store.acknowledgements import acknowledgement_of
@@ -21,7 +22,7 @@ from sweeper.store.actions import load_decisions
 from sweeper.store.alert_messages import Event, Notice, Shape
 from sweeper.store.outbox import Health, Outbox
 from sweeper.store.pause import is_paused
-from sweeper.store.resolutions import load_resolutions, standing_incidents
+from sweeper.store.resolutions import current_incidents, load_resolutions
 from sweeper.store.silences import silences_for_sweep
 from sweeper.store.state import State
 
@@ -45,7 +46,7 @@ def queue_sweep(
                 outbox.save_health(Health())
             # Old endings go first: if the trouble is back, "resolved" must not be the last word on it.
             current = [*_closed_unseen(outbox, seen, channel.shape), *seen.values()]
-            for notice in _news(alert, outbox, current, now, acting, followed):
+            for notice in _news(alert, outbox, incidents=current, now=now, acting=acting, followed=followed):
                 outbox.add(replace(notice, history=first, in_ledger=in_ledger))
             if channel.retries_refusals:
                 outbox.requeue_rejected(due_at=now)
@@ -69,8 +70,8 @@ def _closed_unseen(outbox: Outbox, seen: dict[str, Incident], shape: Shape) -> l
         key for key, t in outbox.told().items() if not t.closed_at or (shape is Shape.STATE and t.is_ending_fresh)
     )
     missing = set(untold) - set(seen)
-    standing = (tracked.incident for tracked in standing_incidents(outbox.state)) if missing else ()
-    return [incident for incident in standing if incident.id in missing and incident.status is not Status.OPEN]
+    stored = (tracked.incident for tracked in current_incidents(outbox.state)) if missing else ()
+    return [incident for incident in stored if incident.id in missing and incident.status is not Status.OPEN]
 
 
 def _news(
@@ -84,7 +85,7 @@ def _news(
     known, silences, backed_up = outbox.told(), silences_for_sweep(outbox.state, now), bool(outbox.backlog().depth)
     paused = is_paused(outbox.state.folder)
     tries = load_decisions(outbox.state, DecisionKind.CONTAINMENT)
-    contained = {made.incident_id: made.status in (SendStatus.SENT, SendStatus.CONFIRMED) for made in tries}
+    contained = {made.incident_id: made.status in SUCCEEDED for made in tries}
     asked = {question.item_id for question in load_decisions(outbox.state, DecisionKind.ASK)}
     titles = load_titles(outbox.state.folder) if alert.include_text else {}  # a title may be the start of a prompt
     notices = []

@@ -48,7 +48,10 @@ class _Staged:
 
     @property
     def group(self) -> str:
-        """Rows with no source, and agents known only by their directory, would reach into other cases."""
+        """Names the cases that may share a model with this one.
+
+        Rows with no source, and agents known only by their directory, would reach into other cases.
+        """
         case = self.case
         shared = any("source" not in row or row.get("working_dir") for rows in self.facts.values() for row in rows)
         return repr((case.now, case.live, case.config, shared and self.sources))
@@ -128,6 +131,4 @@ def _sweep(
         incidents = [tracked.incident for tracked in absorb(findings.found, book)]
         blocked = blocked_agents((), incidents, book, {}, None)
         blind = {row["source"] for row in engine.rows("SELECT source FROM facts.problems")}
-        return Review(engine, None, first.config, book).plan(
-            incidents, blocked, blind
-        ).remedies.incidents, findings.failed
+        return Review(engine, None, first.config, book).plan(incidents, blocked, blind).incidents, findings.failed

@@ -1,4 +1,4 @@
-"""sweeper sweep"""
+"""Defines `sweeper sweep`."""
 
 from functools import partial
 from typing import Annotated
@@ -57,10 +57,7 @@ def sweep(
     sweeper sweep copy/PinkyBot copy/claude --now 2026-07-10T13:13:00Z
     sweeper sweep --config sweeper.toml --act --wait 5m
     """
-    if quiet and as_json:
-        raise UsageError("--quiet cannot be used with --json, which always prints the whole sweep; drop one of them")
-    if mail and not quiet:
-        raise UsageError("--mail sends what --quiet would print; add --quiet, or drop --mail")
+    _check_output(quiet=quiet, as_json=as_json, mail=mail)
     as_of = None if now is None else parse_flag("--now", now, parse_time)
     patience = None if wait is None else parse_flag("--wait", wait, parse_duration)
     load = partial(configure_sources, config_file, state, paths or [], act=act, copy=bool(as_of))
@@ -96,3 +93,10 @@ def sweep(
     elif not quiet:
         print_sweep(result, Console())
     raise typer.Exit(result.exit_status)
+
+
+def _check_output(*, quiet: bool, as_json: bool, mail: bool) -> None:
+    if quiet and as_json:
+        raise UsageError("--quiet cannot be used with --json, which always prints the whole sweep; drop one of them")
+    if mail and not quiet:
+        raise UsageError("--mail sends what --quiet would print; add --quiet, or drop --mail")

@@ -1,4 +1,4 @@
-"""The small text files that people write and read: the config, parsers and rules."""
+"""Reads and writes small text files, such as the config, parsers and rules."""
 
 import codecs
 import os
@@ -30,7 +30,7 @@ class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
 
 
 def read_text(path: Path) -> str:
-    """The file's text, whichever way an editor saved it."""
+    """Reads the file's text, whichever way an editor saved it."""
     try:
         data = path.read_bytes()
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -44,13 +44,17 @@ def read_text(path: Path) -> str:
 
 
 def write_text(path: Path, text: str, mode: int = 0o600) -> None:
-    """Whole or not at all, so that neither a reader nor a full disk meets half a file."""
-    path = path.resolve()
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    """Replaces a text file, or the file that a link of that name points to."""
+    replace_file(path.resolve(), text.encode(errors="surrogateescape"), mode)
+
+
+def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Writes a file whole or not at all, so that no reader meets half of it. A link is replaced, not followed."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     try:
-        with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
+        with os.fdopen(descriptor, "wb") as file:
             os.fchmod(descriptor, mode)
-            file.write(text)
+            file.write(data)
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)
@@ -82,12 +86,15 @@ def to_shape(document: dict[str, Any], text: str, shape: type[T], path: Path) ->
         return msgspec.convert(document, shape, dec_hook=partial(_decode, path.absolute().parent))
     except msgspec.ValidationError as error:
         line = find_line(text, shape, error)
-        mistake = explain_unknown_key(document, shape) or explain_value(error)
-        raise UsageError(f"{path}: {f'line {line}: ' if line else ''}{mistake}") from None
+        problem = explain_unknown_key(document, shape) or explain_value(error)
+        raise UsageError(f"{path}: {f'line {line}: ' if line else ''}{problem}") from None
 
 
 def anchor(path: str, folder: Path) -> Path:
-    """A path as it is written in a file of `folder`. Only the home folder is expanded: cron sets no other variable."""
+    """Resolves a path that is written in a file of `folder`.
+
+    Only the home folder is expanded: cron sets no other variable.
+    """
     if "\0" in path:
         raise ValueError("a path holds a NUL character; remove it")
     # os.path, unlike pathlib, leaves an unknown ~user alone, to be reported as a missing path.

@@ -33,11 +33,11 @@ class SourceReport:
     last_event_at: datetime | None = None
 
 
-def add_reads(looks: Sequence[Sequence[SourceReport]]) -> tuple[SourceReport, ...]:
-    """The reports of the last look, with the reading of all the looks added up."""
+def add_reads(reads: Sequence[Sequence[SourceReport]]) -> tuple[SourceReport, ...]:
+    """Returns the reports of the last read, with the counts of all the reads added up."""
 
     def total(last: SourceReport) -> SourceReport:
-        own = [report for look in looks for report in look if report.name == last.name]
+        own = [report for read in reads for report in read if report.name == last.name]
         return replace(
             last,
             bytes_read=sum(report.bytes_read for report in own),
@@ -45,7 +45,7 @@ def add_reads(looks: Sequence[Sequence[SourceReport]]) -> tuple[SourceReport, ..
             rows_stored=sum(report.rows_stored for report in own),
         )
 
-    return tuple(map(total, looks[-1]))
+    return tuple(map(total, reads[-1]))
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class SweepResult:
     undone: tuple[str, ...] = ()  # the ids of the proven losses that expired, with work that may still be undone
 
     def after(self, earlier: "SweepResult") -> "SweepResult":
-        """One result for two rounds of a sweep that waits: how things stand now, and all that either did."""
+        """Joins two rounds of a sweep that waits into one result: how things stand now, and all that either did."""
         known = {(a.send_id, a.item_id): a for i in (*self.closed, *self.incidents) for a in i.actions}
         return replace(
             self,

@@ -10,6 +10,7 @@ import msgspec
 
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Decision
+from sweeper.core.lookup import id_begins
 from sweeper.core.result import Progress
 from sweeper.core.times import Clock, as_utc, show_duration, system_clock
 from sweeper.detect.rules import load_rules
@@ -46,13 +47,13 @@ class HostReport:
 def gather(
     scope: Scope, choice: Choice, clock: Clock = system_clock, progress: Progress | None = None
 ) -> list[HostReport]:
-    """One host at a time, so that only one model is in memory."""
+    """Gathers the reports one host at a time, so that only one model is in memory."""
     reports = []
     for config in scope.configs:
         with open_model(replace(scope, configs=(config,)), clock, progress) as model:
             reports.append(_host_report(model, scope, choice, clock()))
     for given in choice.ids:
-        if not any(context.incident.id.startswith(given) for report in reports for context in report.contexts):
+        if not any(id_begins(context.incident.id, given) for report in reports for context in report.contexts):
             raise UsageError(f"there is no incident {given!r}; sweeper incidents lists their ids")
     return reports
 
@@ -63,36 +64,53 @@ def _host_report(model: Model, scope: Scope, choice: Choice, today: datetime) ->
     # Under --now, the ledger may hold incidents of a later time.
     known = [entry for entry in host.incidents if entry.incident.since <= host.now or not scope.as_of]
     if choice.ids:
-        chosen = [entry for entry in known if entry.incident.id.startswith(choice.ids)]
+        chosen = [entry for entry in known if any(id_begins(entry.incident.id, given) for given in choice.ids)]
     else:
         chosen = [entry for entry in known if (entry.incident.closed_at or since) >= since]
     last = model.rows("SELECT acting FROM sweeps ORDER BY sweep_id DESC LIMIT 1")
     origin = Origin(
-        host.name,
-        host.live,
-        bool(last and last[0]["acting"]),
-        host.paused,
-        _arguments(host, scope),
-        urls_of(host.config, ((s.name, s.path) for s in host.sources)),
-        load_rules(host.config.rules_path).displays,
+        host=host.name,
+        live=host.live,
+        acting=bool(last and last[0]["acting"]),
+        paused=host.paused,
+        arguments=_arguments(host, scope),
+        urls=urls_of(host.config, ((s.name, s.path) for s in host.sources)),
+        displays=load_rules(host.config.rules_path).displays,
     )
     activities = find_activity(model.engine, [entry.incident for entry in chosen])
     decisions, titles = index_decisions(_decisions(model)), model.titles
     contexts = tuple(
         ReportContext(
-            i, host.now, origin, read_activity(activities[i.id]), decisions(i), e.acknowledged, e.silenced, titles
+            incident=i,
+            now=host.now,
+            origin=origin,
+            activity=read_activity(activities[i.id]),
+            decisions=decisions(i),
+            acknowledged=e.acknowledged,
+            silenced=e.silenced,
+            titles=titles,
         )
         for e in chosen
         for i in [e.incident]
     )
     silence = today - host.now
-    problems = [f"No sweep has finished for {show_duration(silence)}."] * (host.live and silence > _LONG_SILENCE)
+    overdue = host.live and silence > _LONG_SILENCE
+    problems = [f"No sweep has finished for {show_duration(silence)}."] if overdue else []
     health = find_health(model.engine, host.config, (entry.incident for entry in chosen))
     prefix = host.name if len(scope.configs) > 1 else ""
     sources = [("a source", source.path) for source in host.sources if host.local]
     untouchable = (("the state", host.state or host.config.state_path), *sources)
     coverage = find_coverage(model.engine, host.config, _unswept(host))
-    view = HostView(origin, host.now, chosen, health, tuple(problems), prefix, coverage, titles)
+    view = HostView(
+        origin,
+        host.now,
+        listed=chosen,
+        health=health,
+        problems=tuple(problems),
+        prefix=prefix,
+        coverage=coverage,
+        titles=titles,
+    )
     return HostReport(view, contexts, untouchable)
 
 

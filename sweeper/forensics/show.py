@@ -1,4 +1,4 @@
-"""Why an incident fired, and why sweeper did or did not act. The fields are those of --json."""
+"""Explains why an incident fired, and why sweeper did or did not act. The fields are those of --json."""
 
 import re
 from collections import defaultdict
@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from sweeper.core.errors import SourceError, UsageError
+from sweeper.core.errors import SourceError
 from sweeper.core.incidents import Action, Evidence, Incident, Status
+from sweeper.core.lookup import pick_incident
 from sweeper.forensics.hosts import Host
 from sweeper.forensics.model import Model, own_sql
 from sweeper.forensics.raw_lines import lines_around
@@ -16,7 +17,6 @@ from sweeper.store.acknowledgements import Acknowledgement
 from sweeper.store.listing import Listed
 from sweeper.store.silences import Silence
 
-_SHORTEST_PREFIX = 3
 _LINE = re.compile(r"line (\d+)")
 _APPEND_ONLY = (".jsonl", ".jsonl.gz", ".jsonl.zst")  # a transcript, whose excerpts are not its raw text
 
@@ -66,26 +66,28 @@ def explain(model: Model, given: str, context: int) -> Explanation:
     acted = any(doing.kind in ("resend", "ask", "nudge", "containment", "notice") for doing in doings)
     exhibits = _exhibits(host, [_where_now(model, host, evidence) for evidence in incident.evidence], context)
     why = _why(model, host, incident, doings)
-    return Explanation(host.name, incident, entry.acknowledged, entry.silenced, exhibits, tuple(doings), acted, why)
+    return Explanation(
+        host=host.name,
+        incident=incident,
+        acknowledged=entry.acknowledged,
+        silenced=entry.silenced,
+        exhibits=exhibits,
+        doings=tuple(doings),
+        acted=acted,
+        why=why,
+    )
 
 
 def _find(model: Model, given: str) -> tuple[Host, Listed]:
     where, _, prefix = given.strip().rpartition("/")
-    found = [
-        (host, entry)
+    known = {
+        f"{host.name}/{entry.incident.id}" if len(model.hosts) > 1 else entry.incident.id: (host, entry)
         for host in model.hosts
         for entry in host.incidents
-        if where in ("", host.name) and len(prefix) >= _SHORTEST_PREFIX and entry.incident.id.startswith(prefix.lower())
-    ]
-    if not found:
-        fix = "`sweeper status` lists the open ones, and `sweeper trace` takes any other id"
-        raise UsageError(f"there is no incident {given!r}; {fix}")
-    if len(found) > 1:
-        names = [
-            f"{host.name}/{entry.incident.id}" if len(model.hosts) > 1 else entry.incident.id for host, entry in found
-        ]
-        raise UsageError(f"{given!r} begins the ids of {len(found)} incidents; give one of {', '.join(names[:5])}")
-    return found[0]
+        if where in ("", host.name)
+    }
+    fix = "`sweeper status` lists the open ones, and `sweeper trace` takes any other id"
+    return pick_incident(prefix, known, missing=f"there is no incident {given!r}; {fix}")
 
 
 def _why(model: Model, host: Host, incident: Incident, doings: Sequence[Doing]) -> str:
@@ -111,7 +113,10 @@ def _why(model: Model, host: Host, incident: Incident, doings: Sequence[Doing]) 
 
 
 def _where_now(model: Model, host: Host, evidence: Evidence) -> Evidence:
-    """A log may have been rotated since the incident was last judged. The model follows it to its new name."""
+    """Finds where cited evidence is now.
+
+    A log may have been rotated since, and the model follows it to its new name.
+    """
     sql = """
         SELECT evidence.source AS path FROM log_events
         WHERE host = $host AND evidence.locator = $locator AND evidence.excerpt = $excerpt
@@ -154,6 +159,9 @@ def _read(host: Host, path: Path, numbers: set[int], context: int) -> dict[int, 
 
 
 def _is_the_same(evidence: Evidence, line: str) -> bool:
-    """To show another line in its place would mislead. An excerpt may be cut, or put together from a line's fields."""
+    """Tells whether a line is still the one that was cited.
+
+    To show another line in its place would mislead. An excerpt may be cut, or put together from a line's fields.
+    """
     words = re.findall(r"\w+", evidence.excerpt)[:-1]
     return evidence.source.endswith(_APPEND_ONLY) or sum(word in line for word in words) >= 0.8 * len(words)

@@ -1,4 +1,4 @@
-"""All that happened to some agents, from every source, in order. The fields are those of --json."""
+"""Lists all that happened to some agents, from every source, in order. The fields are those of --json."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,10 +37,15 @@ class Timeline:
 
 
 def timeline(model: Model, agents: Sequence[Named], period: Period, most: int) -> Timeline:
-    """An event whose time is only bounded is in it if it may lie within the period."""
+    """Lists the agents' events. An event whose time is only bounded is in it if it may lie within the period."""
     model.engine.db.execute(own_sql("views.sql"))
     rows = model.rows(own_sql("events.sql"), agents=[agent.key for agent in agents], most=most, **period.bounds)
     events = msgspec.convert(rows, tuple[Event, ...])
     return Timeline(
-        tuple(agents), period.since, period.until, rows[0]["total"] if rows else 0, events, tuple(model.gaps())
+        agents=tuple(agents),
+        since=period.since,
+        until=period.until,
+        total=rows[0]["total"] if rows else 0,
+        events=events,
+        gaps=tuple(model.gaps()),
     )

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
 
 from sweeper.core.facts import WorkState
-from sweeper.core.incidents import Certainty, as_sentence
+from sweeper.core.incidents import Certainty
+from sweeper.core.safe_text import as_sentence
 from sweeper.core.times import show_time
 from sweeper.forensics.model import Model, own_sql
 
@@ -78,7 +79,10 @@ class _Row:
 
 
 def verdicts_on(model: Model, pieces: Sequence[Piece], zone: tzinfo = UTC) -> dict[Key, Verdict]:
-    """Also makes these the work that `steps.sql` speaks of. It needs `views.sql`. `zone` is that of the reasons."""
+    """Returns the verdict on each piece of work.
+
+    Also makes these the work that `steps.sql` speaks of. It needs `views.sql`. `zone` is that of the reasons.
+    """
     engine = model.engine
     columns = 'host VARCHAR, id VARCHAR, kind VARCHAR, agent_id VARCHAR, "time" TIMESTAMP'
     engine.db.execute(f"CREATE OR REPLACE TEMP TABLE chosen ({columns})")

@@ -1,4 +1,7 @@
-"""Claude Code's status files, `sessions/PID.json`. One outlives a kill with its last status, so its pid is checked."""
+"""Reads Claude Code's status files, `sessions/PID.json`.
+
+One outlives a kill with its last status, so its pid is checked.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -65,7 +68,7 @@ def read_status_files(home: Path, processes: ProcessTable, ran_here: Collection[
         elif domain and _may_be_foreign(status, domain, processes, ran_here):
             found.foreign.add(status.session_id)
             found.unseen.add(status.session_id)
-        elif presence := _judge(path, status, processes, local=bool(domain and status.pid_domain)):
+        elif presence := _presence_of(path, status, processes, local=bool(domain and status.pid_domain)):
             found.seen.append(presence)
         else:
             found.unseen.add(status.session_id)
@@ -95,7 +98,7 @@ def registrations(home: Path, processes: ProcessTable) -> Iterator[Registration]
 
 
 def status_of(home: Path, process: Process) -> Activity | None:
-    """What a running Claude Code says that it is doing."""
+    """Returns what a running Claude Code says that it is doing."""
     status = _read(home / "sessions" / f"{process.pid}.json")
     return _STATES.get(status.status or "") if status and _wrote(process, status) else None
 
@@ -122,7 +125,7 @@ def _may_be_foreign(status: _Status, domain: str, processes: ProcessTable, ran_h
     return status.pid_domain not in (None, domain)
 
 
-def _judge(path: Path, status: _Status, processes: ProcessTable, *, local: bool) -> Presence | None:
+def _presence_of(path: Path, status: _Status, processes: ProcessTable, *, local: bool) -> Presence | None:
     process, name = processes.find(status.pid), f"Claude Code (pid {status.pid})"
     since, started = _time(status.status_updated_at), None
     if isinstance(process, Process) and _wrote(process, status):
@@ -132,7 +135,15 @@ def _judge(path: Path, status: _Status, processes: ProcessTable, *, local: bool)
         since = _time(max(status.status_updated_at, status.updated_at))
     else:
         return None
-    return Presence(status.session_id, state, f"{name} {detail}", str(path), "status", since, started)
+    return Presence(
+        status.session_id,
+        state,
+        detail=f"{name} {detail}",
+        path=str(path),
+        locator="status",
+        since=since,
+        started_at=started,
+    )
 
 
 def _activity(process: Process, status: _Status) -> tuple[Activity, str]:
@@ -157,7 +168,10 @@ def _began_by(process: Process, status: _Status, slack: timedelta) -> bool:
 
 
 def _is_another(process: Process, status: _Status) -> bool:
-    """Only the ticks prove that a pid was used again: start times move when the clock is set."""
+    """Tells whether the pid now belongs to another process.
+
+    Only the ticks prove that a pid was used again: start times move when the clock is set.
+    """
     return str(status.proc_start).isdecimal() and str(process.start_ticks) not in ("None", str(status.proc_start))
 
 

@@ -1,4 +1,4 @@
-"""The fleet's processes. One that is killed writes nothing, so only its absence shows."""
+"""Lists the fleet's processes. One that is killed writes nothing, so only its absence shows."""
 
 import os
 import re
@@ -13,7 +13,7 @@ _WORDS = 3  # enough for `python -m package`, or `node script`
 
 
 def fleet_processes() -> frozenset[Started]:
-    """Lists them by their names. A wrong guess costs one needless sweep, or puts one off by `full_look_every`."""
+    """Lists them by their names. A wrong guess costs a needless sweep, or puts one off by `full_look_every`."""
     found = set()
     for pid in set(psutil.pids()) - {os.getpid()}:  # process_iter keeps starts that a change of the clock has moved
         with suppress(psutil.Error):

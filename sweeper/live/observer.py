@@ -25,7 +25,7 @@ _LIVELIEST = (Activity.WAITING, Activity.WORKING, Activity.ALIVE, Activity.IDLE,
 
 
 class Observer:
-    """Good for one look: it reads each folder and each tmux server once."""
+    """Observes agents for one evaluation: it reads each folder and each tmux server once."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class Observer:
         self._tools = Tools(processes, self._everything)
 
     def observe(self, agent: Agent, settings: AgentRecovery) -> list[Presence]:
-        """At most one row for each session."""
+        """Lists what is seen of an agent, at most one row for each session."""
         seen = {s.session_id: presence for s in agent.sessions if (presence := self._of_session(s))}
         others = list(self._unprompted(agent))
         if "tmux" in settings.route_names:
@@ -60,7 +60,7 @@ class Observer:
         return [*seen.values(), *others]
 
     def survivor(self, turn: Unended) -> Survivor | None:
-        """What keeps a turn from being over."""
+        """Finds what keeps a turn from being over."""
         clis = [p for files in self._statuses.values() for p in files.seen if p.session_id == turn.session_id]
         for source in self._homes.keys() - self._statuses.keys():
             writers = self._writers(source)
@@ -89,11 +89,18 @@ class Observer:
             )
         if session.outcome == "open" and writers.was_cut_off(thread, session.version):
             detail = "the Codex that ran the thread is gone, and no other has it open"
-            return Presence(thread, Activity.DEAD, detail, str(writers.lock(thread)), "its holder", session.last_at)
+            return Presence(
+                session_id=thread,
+                state=Activity.DEAD,
+                detail=detail,
+                path=str(writers.lock(thread)),
+                locator="its holder",
+                since=session.last_at,
+            )
         return None
 
     def _unprompted(self, agent: Agent) -> Iterator[Presence]:
-        """A Claude Code that has taken the agent's place, and has no transcript of the agent's yet."""
+        """Finds a Claude Code that has taken the agent's place, and has no transcript of the agent's yet."""
         new = {cli.session_id for cli in agent.clis} - {session.session_id for session in agent.sessions}
         for presence in (presence for files in self._statuses.values() for presence in files.seen):
             if presence.session_id in new and presence.state is not Activity.DEAD:
@@ -106,7 +113,14 @@ class Observer:
             return []
 
     def _in_pane(self, agent: Agent, settings: AgentRecovery, seen: Mapping[str, Presence]) -> Iterator[Presence]:
-        address = Address(agent.agent_id, agent.agent, agent.cli, agent.folder, settings.tmux_target, agent.clis)
+        address = Address(
+            agent.agent_id,
+            agent.agent,
+            agent.cli,
+            working_dir=agent.folder,
+            tmux_target=settings.tmux_target,
+            clis=agent.clis,
+        )
         found = locate(address, self._panes(settings.tmux_socket), self._processes)
         if isinstance(found, Occupied) and (presence := self._on_screen(agent, found, settings.tmux_socket, seen)):
             yield presence
@@ -115,7 +129,14 @@ class Observer:
             for session in agent.sessions:
                 if session.outcome == "open" and session.session_id not in seen and self._is_deserted(session):
                     detail = self._desertion(pane, found, session)
-                    yield Presence(session.session_id, Activity.DEAD, detail, "tmux", pane.name, session.last_at)
+                    yield Presence(
+                        session.session_id,
+                        state=Activity.DEAD,
+                        detail=detail,
+                        path="tmux",
+                        locator=pane.name,
+                        since=session.last_at,
+                    )
 
     def _on_screen(
         self, agent: Agent, found: Occupied, socket: str | None, seen: Mapping[str, Presence]
@@ -129,7 +150,15 @@ class Observer:
         state = Activity.ALIVE if found.process.stopped else _BY_SIGHT.get(sight, Activity.ALIVE)
         started, newest = found.process.started, next(iter(agent.sessions), None)
         detail = f"{found.cli.label} (pid {found.process.pid}) shows {sight}"
-        presence = Presence(None, state, detail, "tmux", found.pane.name, self._now, started)
+        presence = Presence(
+            session_id=None,
+            state=state,
+            detail=detail,
+            path="tmux",
+            locator=found.pane.name,
+            since=self._now,
+            started_at=started,
+        )
         if state not in (Activity.WORKING, Activity.WAITING):
             return presence
         # A screen does not say since when. A dialog is as old as the silence of its turn, or of a CLI with no turn yet.
@@ -140,7 +169,7 @@ class Observer:
         return replace(presence, since=started) if not newest or newest.ended_before(started) else presence
 
     def _is_deserted(self, session: Session) -> bool:
-        """No process on this machine is old enough to be running its turn."""
+        """Tells whether no process on this machine is old enough to be running its turn."""
         if session.cli is Cli.CODEX and self._writers(session.source).is_released(session.session_id, session.version):
             return True
         if session.cli is Cli.CLAUDE_CODE and session.session_id in self._statuses[session.source].foreign:

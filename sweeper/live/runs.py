@@ -39,8 +39,8 @@ class Thread:
     run: Run | None
 
 
-class Lookout:
-    """Good for one look."""
+class CliFinder:
+    """Finds the running CLIs and their sessions, for one evaluation."""
 
     def __init__(self, processes: ProcessTable, now: datetime) -> None:
         self._processes, self._now, self._everything = processes, now, processes.everything()
@@ -54,7 +54,14 @@ class Lookout:
             outer = seen.process and launcher(seen.process, self._processes)
             pane = place.rpartition(".")[2] or (self._pane(outer) if outer else None)  # older versions do not say
             until = self._now if outer else seen.updated_at
-            run = Run(seen.key, seen.began, until, seen.cleared_at, pane, tmux_session or None)
+            run = Run(
+                process=seen.key,
+                began=seen.began,
+                until=until,
+                cleared_at=seen.cleared_at,
+                pane=pane,
+                tmux_session=tmux_session or None,
+            )
             yield self._sighting(seen.session_id, seen.working_dir, run, outer)
 
     def codex(self, home: Path, threads: Mapping[str, Thread]) -> Iterator[Sighting]:
@@ -85,7 +92,10 @@ class Lookout:
         )
 
     def _terminal(self, thread: Thread, created: datetime, latest: Mapping[int, Thread]) -> Process | None:
-        """The shared server does not say whose thread it runs, so that is told from when each of them began."""
+        """Finds the terminal CLI of a thread.
+
+        The shared server does not say whose thread it runs, so that is told from when each of them began.
+        """
         folder = thread.working_dir and Path(os.path.realpath(thread.working_dir))
         there = [p for p in self.clis if cli_of(p) is Cli.CODEX and working_dir(p) == folder]
         if thread.run:
@@ -101,7 +111,14 @@ class Lookout:
     def _sighting(self, session_id: str, folder: str | None, run: Run, process: Process | None) -> Sighting:
         if not process:
             return Sighting(session_id, folder, run)
-        return Sighting(session_id, folder, run, process.pid, True, self._open_panes(process) if run.pane else {})
+        return Sighting(
+            session_id,
+            working_dir=folder,
+            run=run,
+            pid=process.pid,
+            in_use=True,
+            open_panes=self._open_panes(process) if run.pane else {},
+        )
 
     def _pane(self, process: Process) -> str | None:
         if pane := self._processes.variable(process.pid, "TMUX_PANE"):
@@ -119,7 +136,10 @@ def _key(process: Process) -> str:
 
 
 def _created(name: str, thread: Thread) -> datetime:
-    """A thread has no row until its first prompt, but its id holds the time at which it was made."""
+    """Returns when a thread was made.
+
+    A thread has no row until its first prompt, but its id holds the time at which it was made.
+    """
     try:
         identity = uuid.UUID(name)
         made = datetime.fromtimestamp((identity.int >> 80) / 1000, UTC)

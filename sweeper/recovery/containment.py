@@ -7,12 +7,12 @@ from datetime import timedelta
 from sweeper.config import Config
 from sweeper.config.settings import settings_for
 from sweeper.core.incidents import Action, Certainty, Decision, DecisionKind, Fact, Incident, Remedy, SendStatus
+from sweeper.core.send_statuses import SUCCEEDED
 from sweeper.core.times import show_time
 from sweeper.recovery.plan import Situation
 
 _DOWN_FOR = timedelta(minutes=2)  # a daemon that respawns an agent does so sooner than this
 _LOOP_IS_LIVE = timedelta(minutes=20)
-_WORKED = (SendStatus.SENT, SendStatus.CONFIRMED)
 _DONE, _DESTROYED = "Containment", "Destroyed by the loop"  # the labels of its own facts
 _STOP, _START = "To stop it", "To start it again"  # and of the rules'
 
@@ -22,12 +22,12 @@ def tries_at(incident: Incident, decisions: Sequence[Decision]) -> list[Decision
 
 
 def _undoing(stop: Decision, decisions: Sequence[Decision]) -> Decision | None:
-    undone = (d for d in decisions if d.kind is DecisionKind.UNDO and d.status in _WORKED)
+    undone = (d for d in decisions if d.kind is DecisionKind.UNDO and d.status in SUCCEEDED)
     return next((d for d in undone if d.agent_id == stop.agent_id and d.created_at > stop.created_at), None)
 
 
 def should_contain(incident: Incident, situation: Situation, config: Config) -> bool:
-    """Once for each loop: if the agent runs again after that, someone may have meant it to."""
+    """Tells whether to stop an agent. It does so once for each loop: if it runs again, someone may have meant it to."""
     proven = incident.remedy.action is Action.CONTAIN and incident.certainty is Certainty.PROVEN
     if not proven or len(incident.agent_ids) != 1 or incident.agent_ids[0] not in situation.agents:
         return False
@@ -44,9 +44,9 @@ def should_contain(incident: Incident, situation: Situation, config: Config) -> 
 
 
 def checked(decision: Decision, situation: Situation) -> Decision:
-    """CONFIRMED once the agent has stayed down, and DIED if it has not."""
+    """Updates a containment: cONFIRMED once the agent has stayed down, and DIED if it has not."""
     agent = situation.agents.get(decision.agent_id)
-    if decision.kind is not DecisionKind.CONTAINMENT or decision.status not in _WORKED or not agent:
+    if decision.kind is not DecisionKind.CONTAINMENT or decision.status not in SUCCEEDED or not agent:
         return decision
     if _undoing(decision, situation.decisions):
         return decision
@@ -78,10 +78,10 @@ def with_containment(incident: Incident, situation: Situation) -> Incident:
             remedy = Remedy(incident.remedy.action, f"{again}, and it has gone on since.")
         else:
             remedy, stale = Remedy(Action.NOTIFY, f"{again}. Watch its next turn."), {*stale, _STOP, _START}
-    elif last.status in _WORKED:
+    elif last.status in SUCCEEDED:
         stale.add(_STOP)
-        stayed = " It has stayed down." * (last.status is SendStatus.CONFIRMED)
-        again = f" Then `sweeper resend {incident.id}` shows the work that the loop destroyed." * bool(lost)
+        stayed = " It has stayed down." if last.status is SendStatus.CONFIRMED else ""
+        again = f" Then `sweeper resend {incident.id}` shows the work that the loop destroyed." if lost else ""
         remedy = Remedy(Action.NOTIFY, f"At {when} sweeper {last.detail}.{stayed}{again}")
     elif last.status is SendStatus.DIED:
         remedy = Remedy(

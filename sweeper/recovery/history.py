@@ -1,4 +1,4 @@
-"""Every attempt, refusal and other decision, as one list."""
+"""Lists every attempt, refusal and other decision."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +10,7 @@ from sweeper.store.state import State
 
 @dataclass(frozen=True)
 class Entry:
-    """The field names are those of `actions --json`."""
+    """One attempt or decision. The field names are those of `actions --json`."""
 
     time: datetime
     kind: str  # resend, or a DecisionKind
@@ -25,32 +25,32 @@ class Entry:
 
 
 def history(state: State) -> list[Entry]:
-    """Oldest first."""
+    """Lists all attempts and decisions, oldest first."""
     resends = [
         Entry(
-            a.created_at,
-            "resend",
-            a.agent,
-            a.route,
-            a.status,
-            a.detail,
-            a.incident_id or None,
-            a.item_id,
-            a.marker or None,
-            a.number,
+            time=a.created_at,
+            kind="resend",
+            agent=a.agent,
+            route=a.route,
+            status=a.status,
+            detail=a.detail,
+            incident_id=a.incident_id or None,
+            item_id=a.item_id,
+            marker=a.marker or None,
+            number=a.number,
         )
         for a in load_attempts(state)
     ]
     others = [
         Entry(
-            d.created_at,
-            d.kind,
-            d.agent or None,
-            d.route or None,
-            d.status,
-            d.detail,
-            d.incident_id or None,
-            d.item_id or None,
+            time=d.created_at,
+            kind=d.kind,
+            agent=d.agent or None,
+            route=d.route or None,
+            status=d.status,
+            detail=d.detail,
+            incident_id=d.incident_id or None,
+            item_id=d.item_id or None,
         )
         for d in load_decisions(state)
     ]

@@ -1,15 +1,15 @@
 """Writes the messages that agents get. The macros in model/sql/macros.sql know them by their wording."""
 
 import functools
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sweeper.core.incidents import DecisionKind, Incident
+from sweeper.core.incidents import Incident
+from sweeper.core.resources import template_environment
 from sweeper.core.times import show_time
-from sweeper.recovery.plan import PlannedSend
+from sweeper.recovery.plan import Notice, PlannedSend
 
 if TYPE_CHECKING:
     import jinja2
@@ -23,28 +23,6 @@ class Enclosure:
 
 
 @dataclass(frozen=True)
-class Notice:
-    """News for one agent. It asks for no work."""
-
-    key: str
-    agent_id: str
-    text: str
-    summary: str  # for the ledger
-    incident_id: str = ""
-    item_id: str = ""
-    kind: DecisionKind = DecisionKind.NOTICE
-
-    @property
-    def marker(self) -> str:
-        return notice_marker(self.key)
-
-
-def notice_marker(key: str) -> str:
-    """The model's `marker_ref(key)` gives the same digits."""
-    return f"sweeper-{hashlib.md5(key.encode(), usedforsecurity=False).hexdigest()[:12]}-1"
-
-
-@dataclass(frozen=True)
 class Message:
     agent: str
     text: str
@@ -55,15 +33,18 @@ class Message:
 
 
 def write_message(enclosures: Sequence[Enclosure], incidents: Sequence[Incident] = ()) -> Message:
-    """All that one agent is owed goes in one message: a second would land in the turn that the first began."""
-    planned_sends = [enclosure.planned_send for enclosure in enclosures]
+    """Writes a re-send.
+
+    All that one agent is owed goes in one message: a second would land in the turn that the first began.
+    """
+    sends = [enclosure.planned_send for enclosure in enclosures]
     return Message(
-        agent=planned_sends[0].agent.agent,
+        agent=sends[0].agent.agent,
         text=_template().render(enclosures=enclosures).removesuffix("\n"),
-        markers=tuple(planned_send.marker for planned_send in planned_sends),
-        parent_ref=next((planned_send.work.ref for planned_send in planned_sends if planned_send.work.ref), None),
+        markers=tuple(send.marker for send in sends),
+        parent_ref=next((send.work.ref for send in sends if send.work.ref), None),
         enclosures=tuple(enclosures),
-        incidents=tuple(incident for incident in incidents if any(incident.id == o.incident_id for o in planned_sends)),
+        incidents=tuple(incident for incident in incidents if any(incident.id == send.incident_id for send in sends)),
     )
 
 
@@ -77,14 +58,12 @@ def write_notice(agent: str, notices: Sequence[Notice], incidents: Sequence[Inci
 
 
 def write_pointer(message: Message, command: str) -> str:
-    """The line that goes in front of a letter which may be cut on its way. `command` prints the letter whole."""
+    """Writes the line that goes in front of a message which may be cut on its way. `command` prints it whole."""
     return f"[{message.markers[0]}] This message may reach you cut short. Before you act, read it whole: `{command}`"
 
 
 @functools.cache
 def _template() -> "jinja2.Template":
-    import jinja2  # most sweeps send nothing
-
-    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = template_environment(Path(__file__).parent)
     environment.filters["time"] = show_time
-    return environment.from_string(Path(__file__).with_name("message.txt.j2").read_text(encoding="utf-8"))
+    return environment.get_template("message.txt.j2")

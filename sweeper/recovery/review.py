@@ -1,23 +1,22 @@
-"""Recovery's part in one look: brings the ledger up to date with the model, and decides. It sends nothing."""
+"""Brings the ledger up to date with the model, and plans recovery. It sends nothing."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from sweeper.config import Config
 from sweeper.core.facts import WorkFacts
 from sweeper.core.incidents import Action, Attempt, DecisionKind, Incident, Item, Remedy, Status, Tracked
+from sweeper.core.send_statuses import UNCONFIRMED
 from sweeper.detect.rules import RuleBook
 from sweeper.model.engine import Engine
 from sweeper.model.facts import agent_facts, sightings, stored_markers, work_facts
 from sweeper.model.ledger_facts import closings
 from sweeper.recovery.confirm import confirm, rule_out
 from sweeper.recovery.containment import checked, with_containment
-from sweeper.recovery.holds import held_work, out_of_queue, tidy_holds, with_holds
-from sweeper.recovery.message import Notice
+from sweeper.recovery.holds import out_of_queue, tidy_holds, with_holds, work_of_hold
 from sweeper.recovery.notices import due_notices
-from sweeper.recovery.plan import Remedies, Situation, remedies
-from sweeper.recovery.policy import UNCONFIRMED
+from sweeper.recovery.plan import Plan, Situation, make_plan
 from sweeper.store import actions
 from sweeper.store.holds import Hold, load_holds
 from sweeper.store.pause import is_paused
@@ -28,15 +27,8 @@ from sweeper.store.state import State
 _SENT_KINDS = (DecisionKind.NOTICE, DecisionKind.ASK, DecisionKind.NUDGE, DecisionKind.CONTAINMENT, DecisionKind.UNDO)
 
 
-@dataclass(frozen=True)
-class Plan:
-    situation: Situation
-    remedies: Remedies
-    notices: list[Notice]
-
-
 def show_as_sent(state: State, attempts: Sequence[Attempt]) -> None:
-    """After a send between sweeps, the stored incident no longer asks for a person."""
+    """Marks stored incidents as sent. After a send between sweeps, the stored incident no longer asks for a person."""
     sent = {attempt.item_id for attempt in attempts if attempt.status in UNCONFIRMED}
     waiting = Remedy(Action.WAIT, "It has been sent again; a later sweep confirms it in the transcript.")
     served = (
@@ -49,12 +41,15 @@ def show_as_sent(state: State, attempts: Sequence[Attempt]) -> None:
 
 
 def is_resolved(state: State, item: Item) -> bool:
-    """Whether a person has resolved an incident that listed it."""
+    """Tells whether a person has resolved an incident that listed it."""
     return any(resolution.settles(item) for resolution in load_resolutions(state).values())
 
 
 class Review:
-    """Make it before the rules run. With no `state` the ledger is left out, as for a look into the past."""
+    """Recovery's part in one evaluation.
+
+    Make it before the rules run. With no `state` the ledger is left out, as for a look into the past.
+    """
 
     def __init__(self, engine: Engine, state: State | None, config: Config, book: RuleBook) -> None:
         self._engine, self._state, self._config = engine, state, config
@@ -89,14 +84,16 @@ class Review:
         }
         ids |= {a.item_id for a in self._attempts if engine.now - a.created_at <= limits.max_age}
         works = work_facts(engine, ids)
-        works |= {hold.work.id: held_work(hold, works) for hold in self._holds}
+        works |= {hold.work.id: work_of_hold(hold, works) for hold in self._holds}
         paused = bool(state and engine.live and is_paused(state.folder))
-        situation = Situation(engine.now, self._agents, works, self._attempts, (), blocked, blind, paused)
+        situation = Situation(
+            engine.now, self._agents, works, self._attempts, decisions=(), blocked=blocked, blind=blind, paused=paused
+        )
         if state:
             stored = actions.load_decisions(state, *_SENT_KINDS)
             situation = replace(situation, decisions=[checked(decision, situation) for decision in stored])
             situation = rule_out(situation, limits.retry_after, partial(stored_markers, engine))
             actions.save_attempts(state, set(situation.attempts) - set(self._attempts))
             actions.save_decisions(state, set(situation.decisions) - set(stored))
-        planned = remedies([with_containment(i, situation) for i in incidents], situation, limits, self._followed)
-        return Plan(situation, planned, due_notices(engine, situation, planned, self._config) if state else [])
+        plan = make_plan([with_containment(i, situation) for i in incidents], situation, limits, self._followed)
+        return replace(plan, notices=due_notices(engine, plan, self._config)) if state else plan

@@ -1,4 +1,4 @@
-"""What `--quiet` and `watch` print: only what has changed since they last printed.
+"""Prints, for `--quiet` and `watch`, only what has changed since they last printed.
 
 Each keeps its own note of that, so neither a watch nor a sweep run by hand swallows cron's mail.
 """
@@ -31,7 +31,7 @@ def tell_changes(result: SweepResult, console: Console, *, mail: bool = False, w
     note = Path(result.state, "told-watch.json" if watch else "told.json" if result.live else "told-as-of.json")
     before = _recall(note)
     now = _Told(
-        {incident.id: _standing(incident) for incident in result.incidents},
+        {incident.id: _fingerprint(incident) for incident in result.incidents},
         # A count or a line number that moves on is the same problem.
         frozenset(_without_counts(problem) for problem in problems_of(result)),
     )
@@ -52,8 +52,11 @@ def _mail(result: SweepResult, news: list[Incident]) -> bool:
     return send_mail(f"sweeper on {result.host} needs a person", text.getvalue())
 
 
-def _standing(incident: Incident) -> str:
-    """One more failed fire of the same schedule is no news. A new severity, remedy or outcome of a re-send is."""
+def _fingerprint(incident: Incident) -> str:
+    """Sums up what would be news of an incident.
+
+    One more failed fire of the same schedule is no news. A new severity, remedy or outcome of a re-send is.
+    """
     return " ".join(
         [incident.severity, incident.certainty, incident.remedy.action, *(a.status for a in incident.actions)]
     )

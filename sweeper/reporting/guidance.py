@@ -5,12 +5,13 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from sweeper.core.incidents import Action, Decision, DecisionKind, Fact, Incident, SendStatus, Severity, Status
+from sweeper.core.incidents import Action, Decision, DecisionKind, Fact, Incident, Severity, Status
 from sweeper.core.safe_text import visible
+from sweeper.core.send_statuses import LOST, SUCCEEDED
 from sweeper.core.undone import is_left_undone
 from sweeper.detect.rules import Display, load_rules
 
-REMEDIES = {
+REMEDY_LABELS = {
     Action.RESEND: "Re-send",
     Action.ASK: "Ask its sender",
     Action.CONTAIN: "Contain it",
@@ -22,7 +23,6 @@ _FIX = re.compile(r"(?:To|Risk) .*(?<! them)")  # a fact's label; one that point
 _MEND = "To mend it"  # the cause, which no re-send removes
 _CALL = re.compile(r"(DELETE|POST|PUT) (/\S+)")  # one that needs no body and no signature
 _MERGED = re.compile(r"part of incident (\w+)")
-_GONE_ASTRAY = (SendStatus.FAILED, SendStatus.DIED)
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,11 @@ class Origin:
         return self.displays.get(incident.rule, Display())
 
     def command(self, *words: str) -> str:
-        """A command that looks at the same evidence."""
+        """Writes a command that looks at the same evidence."""
         return _join("sweeper", *words, *self.arguments)
 
     def control(self, *words: str) -> str:
-        """A command that acts. From a copy it names no state, since it is for the live fleet's."""
+        """Writes a command that acts. From a copy it names no state, since it is for the live fleet's."""
         return self.command(*words) if self.live and "--state" in self.arguments else _join("sweeper", *words)
 
 
@@ -61,7 +61,7 @@ class Step:
 
 
 def needs_person(incident: Incident, origin: Origin) -> bool:
-    """Whether it stays as it is, or its work undone, unless a person acts."""
+    """Tells whether it stays as it is, or its work undone, unless a person acts."""
     action = incident.remedy.action
     if incident.status is not Status.OPEN or incident.severity is Severity.INFO or action is Action.NONE:
         return False
@@ -71,7 +71,7 @@ def needs_person(incident: Incident, origin: Origin) -> bool:
 
 
 def fixes_of(incident: Incident) -> list[Fact]:
-    """The facts that say what to do. Most would do harm while sweeper or the fleet is about to act."""
+    """Lists the facts that say what to do. Most would do harm while sweeper or the fleet is about to act."""
     if incident.status is not Status.OPEN:
         return []
     by_hand = incident.remedy.action in (Action.CONTAIN, Action.NOTIFY)
@@ -87,7 +87,7 @@ def is_command(fact: Fact) -> bool:
 
 
 def steps_for(incident: Incident, origin: Origin, decisions: Sequence[Decision] = ()) -> list[Step]:
-    """What a person does, in order."""
+    """Lists what a person does, in order."""
     action = incident.remedy.action
     steps: list[Step] = []
     if needs_person(incident, origin):
@@ -97,32 +97,32 @@ def steps_for(incident: Incident, origin: Origin, decisions: Sequence[Decision] 
                 steps[-1] = replace(steps[-1], risk=fact.value)
             else:
                 steps += _fix(fact, incident, origin)
-    stops = [d for d in decisions if d.kind in (DecisionKind.CONTAINMENT, DecisionKind.UNDO) and _worked(d)]
+    stops = [d for d in decisions if d.kind in (DecisionKind.CONTAINMENT, DecisionKind.UNDO) and d.status in SUCCEEDED]
     # A loop's incident closes once its agent has stayed down, which is when it is easiest to forget.
     if incident.status is not Status.OPEN and stops and stops[-1].kind is DecisionKind.CONTAINMENT:
         undo = origin.control("contain", stops[-1].agent_id, "--undo", "--act")
         steps.append(Step(f"sweeper disabled {stops[-1].agent}. To enable it again", undo))
     held_back = action is Action.NOTIFY and _has_unsent_work(incident)
-    has_work = any(item.kind in ("message", "wake", "prompt", "result") for item in incident.items)
-    if has_work and (stops or held_back or action is Action.CONTAIN or is_left_undone(incident)):
+    if has_work(incident) and (stops or held_back or action is Action.CONTAIN or is_left_undone(incident)):
         steps.append(Step("To preview a re-send of its work", origin.control("resend", incident.id)))
     if is_left_undone(incident):
         steps.append(Step("To say that it was done, or is no longer wanted", origin.control("resolve", incident.id)))
     return steps
 
 
+def has_work(incident: Incident) -> bool:
+    """Tells whether it lists work that can be traced or re-sent, and not only claims or sources."""
+    return any(item.kind in ("message", "wake", "prompt", "result") for item in incident.items)
+
+
 def merged_into(incident: Incident) -> str | None:
-    """The id of the incident that took it in."""
+    """Returns the id of the incident that took it in."""
     found = _MERGED.search(incident.resolution) if incident.status is Status.MERGED else None
     return found[1] if found else None
 
 
-def _worked(decision: Decision) -> bool:
-    return decision.status in (SendStatus.SENT, SendStatus.CONFIRMED)
-
-
 def _has_unsent_work(incident: Incident) -> bool:
-    sent = {attempt.item_id for attempt in incident.actions if attempt.status not in _GONE_ASTRAY}
+    sent = {attempt.item_id for attempt in incident.actions if attempt.status not in LOST}
     return any(item.owed and item.id not in sent for item in incident.items)
 
 
@@ -154,7 +154,10 @@ def _fix(fact: Fact, incident: Incident, origin: Origin) -> list[Step]:
 
 
 def _own_commands(text: str) -> list[list[str]]:
-    """The words of each sweeper command in a list of them. They are quoted afresh, so no name can act in a shell."""
+    """Returns the words of each sweeper command in a list of them.
+
+    They are quoted afresh, so no name can act in a shell.
+    """
     try:
         commands = [shlex.split(part) for part in re.split(r"; (?=sweeper )", text)]
     except ValueError:

@@ -1,4 +1,4 @@
-"""A sweep, to be read quickly: at 80 columns, with or without colour, on a screen or in cron's mail."""
+"""Prints a sweep, to be read at a glance: at 80 columns, with or without colour, on a screen or in cron's mail."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,10 +11,11 @@ from sweeper.core.incidents import Action, Decision, Incident, Item, SendStatus,
 from sweeper.core.result import ExitStatus, SourceReport, SweepResult
 from sweeper.core.times import as_utc, show_duration, show_time
 from sweeper.core.titles import with_titles
+from sweeper.reporting.context import ReportContext, subject_of
 from sweeper.reporting.coverage import say_covered, say_gap
-from sweeper.reporting.guidance import REMEDIES, fixes_of, is_command, is_fix
+from sweeper.reporting.guidance import REMEDY_LABELS, fixes_of, is_command, is_fix
 from sweeper.reporting.quantities import count, size
-from sweeper.reporting.screen import Screen
+from sweeper.reporting.screen import GREEN, RED, SEVERITY_STYLES, YELLOW, Screen
 from sweeper.reporting.sends import Send, group_sends
 
 _MOST_BLOCKS = 10
@@ -25,24 +26,22 @@ _MOST_ITEMS = 3
 _MOST_FACTS = 4
 _SHORTEST_QUOTE = 40  # characters; a shorter match, such as a name, is chance
 
-_RED, _YELLOW, _GREEN = "bold red", "bold yellow", "bold green"
-_SEVERITY_STYLES = {Severity.CRITICAL: _RED, Severity.WARNING: _YELLOW, Severity.INFO: "cyan"}
 _OUTCOMES = {
-    SendStatus.INTENDED: ("unknown", _YELLOW, "no outcome is recorded"),
-    SendStatus.SENT: ("sent", _GREEN, "not yet seen in a transcript"),
-    SendStatus.UNKNOWN: ("unknown", _YELLOW, "it may have arrived, so it is not repeated"),
-    SendStatus.FAILED: ("FAILED", _RED, "it did not arrive"),
-    SendStatus.STRANDED: ("FAILED", _RED, "the fleet kept a copy that may yet arrive"),
-    SendStatus.CONFIRMED: ("confirmed", _GREEN, "a turn took it in"),
-    SendStatus.COMPLETED: ("completed", _GREEN, "a turn took it in and finished"),
-    SendStatus.DIED: ("DIED", _RED, "a turn took it in and died too"),
+    SendStatus.INTENDED: ("unknown", YELLOW, "no outcome is recorded"),
+    SendStatus.SENT: ("sent", GREEN, "not yet seen in a transcript"),
+    SendStatus.UNKNOWN: ("unknown", YELLOW, "it may have arrived, so it is not repeated"),
+    SendStatus.FAILED: ("FAILED", RED, "it did not arrive"),
+    SendStatus.STRANDED: ("FAILED", RED, "the fleet kept a copy that may yet arrive"),
+    SendStatus.CONFIRMED: ("confirmed", GREEN, "a turn took it in"),
+    SendStatus.COMPLETED: ("completed", GREEN, "a turn took it in and finished"),
+    SendStatus.DIED: ("DIED", RED, "a turn took it in and died too"),
 }
 
 
 def print_sweep(result: SweepResult, console: Console) -> None:
     screen, result = Screen(console), with_titles(result, result.titles)
     problems = problems_of(result)
-    _verdict(screen, result, problems)
+    _summary(screen, result, problems)
     _scope(screen, result)
     _incidents(screen, result, problems)
     _sent(screen, result)
@@ -51,15 +50,15 @@ def print_sweep(result: SweepResult, console: Console) -> None:
     _errors(screen, problems)
     if screen.scrolls:
         screen.blank()
-        _verdict(screen, result, problems)
+        _summary(screen, result, problems)
     screen.show()
 
 
 def print_changes(result: SweepResult, news: Sequence[Incident], console: Console) -> None:
-    """The verdict on the whole fleet, and then only the incidents in `news`, and what this sweep did."""
+    """Prints the summary of the whole fleet, and then only the incidents in `news`, and what this sweep did."""
     screen, (result, news) = Screen(console), with_titles((result, news), result.titles)
     problems = problems_of(result)
-    _verdict(screen, result, problems)
+    _summary(screen, result, problems)
     _scope(screen, result)
     _incidents(screen, replace(result, incidents=tuple(news)), problems)
     if unchanged := len(result.incidents) - len(news):
@@ -73,27 +72,27 @@ def print_changes(result: SweepResult, news: Sequence[Incident], console: Consol
 
 
 def problems_of(result: SweepResult) -> list[str]:
-    """Each thing that made the sweep incomplete, once."""
+    """Lists each thing that made the sweep incomplete, once."""
     return list(dict.fromkeys([*(p for source in result.sources for p in source.problems), *result.errors]))
 
 
 def print_problem(text: str, console: Console) -> None:
     screen = Screen(console)
-    screen.whole("error: ", text, _RED)
+    screen.whole("error: ", text, RED)
     screen.show()
 
 
-def _verdict(screen: Screen, result: SweepResult, problems: Sequence[str]) -> None:
+def _summary(screen: Screen, result: SweepResult, problems: Sequence[str]) -> None:
     tally = Counter(incident.severity for incident in result.incidents)
     found = ", ".join(f"{tally[severity]} {severity}" for severity in reversed(Severity) if tally[severity])
     if not result.complete:
         seen = f"Found {found}; there may be more." if found else "Lost work may have gone unseen."
-        screen.whole("INCOMPLETE: ", f"{count(len(problems), 'error')}. {seen}", _RED)
+        screen.whole("INCOMPLETE: ", f"{count(len(problems), 'error')}. {seen}", RED)
     elif tally[Severity.CRITICAL] or tally[Severity.WARNING]:
-        style = _RED if tally[Severity.CRITICAL] else _YELLOW
+        style = RED if tally[Severity.CRITICAL] else YELLOW
         screen.whole(f"{count(len(result.incidents), 'open incident')}: ", f"{found}.", style)
     elif not result.undone:
-        screen.whole("All clear: ", f"nothing above info ({found})." if found else "no open incidents.", _GREEN)
+        screen.whole("All clear: ", f"nothing above info ({found})." if found else "no open incidents.", GREEN)
     add_undone(screen, result.undone)
 
 
@@ -101,7 +100,7 @@ def add_undone(screen: Screen, ids: Sequence[str]) -> None:
     if ids:
         named = ", ".join(ids[:_MOST_ITEMS]) + (", ..." if len(ids) > _MOST_ITEMS else "")
         text = f"{count(len(ids), 'proven incident')} expired ({named})."
-        screen.whole("Work may be undone: ", text, _YELLOW)
+        screen.whole("Work may be undone: ", text, YELLOW)
         screen.whole("", "See `sweeper show ID`. Then `resend` the work, or `resolve` the incident.")
 
 
@@ -111,7 +110,7 @@ def _scope(screen: Screen, result: SweepResult) -> None:
     if result.full_look_at:
         screen.wrapped("", f"Nothing has changed since {show_time(result.full_look_at)}, so that verdict stands.")
     if result.paused:
-        screen.wrapped("Paused: ", "nothing is sent until `sweeper resume`.", _YELLOW)
+        screen.wrapped("Paused: ", "nothing is sent until `sweeper resume`.", YELLOW)
     if result.exit_status is ExitStatus.CLEAR:
         _coverage(screen, result)
 
@@ -123,7 +122,7 @@ def _coverage(screen: Screen, result: SweepResult) -> None:
     if any(tally.lost for tally in result.coverage.work):
         screen.wrapped("  ", "No rule reports what is lost, as when it is new or a later fire replaced it.", hang=2)
     if result.coverage.gaps:
-        screen.whole("Not covered", style=_YELLOW)
+        screen.whole("Not covered", style=YELLOW)
     for gap in result.coverage.gaps:
         screen.wrapped("  ", say_gap(gap, result.titles), hang=2)
 
@@ -145,9 +144,10 @@ def _incidents(screen: Screen, result: SweepResult, problems: Sequence[str]) -> 
 
 def _block(screen: Screen, incident: Incident, result: SweepResult, problems: Sequence[str]) -> None:
     screen.blank()
-    began = f"began {_ago(incident.since, result.now)}"
+    context = ReportContext(incident, result.now)
+    began = f"began {show_duration(context.age)} ago"
     lead = f"{incident.severity.upper()} "
-    screen.wrapped(lead, f"{_subject(incident)} ({incident.certainty}, {began})", _SEVERITY_STYLES[incident.severity])
+    screen.wrapped(lead, f"{context.subject} ({incident.certainty}, {began})", SEVERITY_STYLES[incident.severity])
     if not _repeats(incident, incident.title, problems):
         screen.wrapped("  ", incident.title)
     _items(screen, incident, result.now, problems)
@@ -160,7 +160,7 @@ def _block(screen: Screen, incident: Incident, result: SweepResult, problems: Se
             screen.whole(f"  {fact.label}: ", fact.value, "bold")
         else:
             screen.wrapped("  ", f"{fact.label}: {fact.value}", hang=2)
-    _earlier_try(screen, incident, result)
+    _earlier_try(screen, context.last_send, result)
     if incident.report:
         screen.whole("  Report: ", incident.report, "bold")
 
@@ -188,18 +188,16 @@ def _item(item: Item, now: datetime) -> str:
 def _remedy(screen: Screen, incident: Incident, result: SweepResult, problems: Sequence[str]) -> None:
     lead, remedy = "  Remedy: ", incident.remedy
     reason = "" if _repeats(incident, remedy.reason, problems) else remedy.reason
-    screen.wrapped(lead, f"{REMEDIES[remedy.action]}. {reason}", "bold")
+    screen.wrapped(lead, f"{REMEDY_LABELS[remedy.action]}. {reason}", "bold")
     if remedy.action is Action.RESEND and not result.acting:
         screen.wrapped(" " * len(lead), f"It would be re-sent: {_how_to_send(result)}")
     elif remedy.action is Action.ASK and not result.acting:
         screen.wrapped(" " * len(lead), f"The question would be sent: {_how_to_send(result)}")
 
 
-def _earlier_try(screen: Screen, incident: Incident, result: SweepResult) -> None:
-    sends = group_sends(incident.actions)
+def _earlier_try(screen: Screen, last: Send | None, result: SweepResult) -> None:
     # A try from this sweep has its own section.
-    if sends and all(attempt.send_id != sends[-1].first.send_id for attempt in result.sent):
-        last = sends[-1]
+    if last and all(attempt.send_id != last.first.send_id for attempt in result.sent):
         when, outcome = _ago(last.first.created_at, result.now), _OUTCOMES[last.first.status][2]
         screen.wrapped("  Tried:  ", f"{when} (try {last.number}); {outcome}.", "bold")
 
@@ -212,7 +210,7 @@ def _list(screen: Screen, incidents: Sequence[Incident], most: int, problems: Se
     for incident in incidents[:most]:
         title = "see the errors below" if _repeats(incident, incident.title, problems) else incident.title
         lead = f"  {incident.severity} "
-        screen.clipped(lead, f"{_subject(incident)}: {title}", _SEVERITY_STYLES[incident.severity])
+        screen.clipped(lead, f"{subject_of(incident)}: {title}", SEVERITY_STYLES[incident.severity])
     if rest := incidents[most:]:
         rules = Counter(incident.rule for incident in rest).most_common()
         tally = ", ".join(f"{number} {rule}" for rule, number in rules)
@@ -248,7 +246,7 @@ def _closed(screen: Screen, closed: Sequence[Incident]) -> None:
     if closed:
         _heading(screen, "Closed in this sweep")
     for incident in closed[:_MOST_CLOSED]:
-        screen.wrapped(_column(incident.status), f"{_subject(incident)}: {incident.resolution or incident.title}")
+        screen.wrapped(_column(incident.status), f"{subject_of(incident)}: {incident.resolution or incident.title}")
     if len(closed) > _MOST_CLOSED:
         screen.whole("  ", f"and {len(closed) - _MOST_CLOSED:,} more; --json lists them all.")
 
@@ -266,7 +264,7 @@ def _errors(screen: Screen, problems: Sequence[str]) -> None:
     if problems:
         _heading(screen, "Why this sweep is incomplete")
     for problem in problems:
-        screen.whole("  error: ", problem, _RED)
+        screen.whole("  error: ", problem, RED)
 
 
 def _reading(source: SourceReport) -> str:
@@ -293,16 +291,15 @@ def _column(label: str) -> str:
     return f"  {label:<10}"
 
 
-def _subject(incident: Incident) -> str:
-    return f"{incident.rule} on {incident.agent}" if incident.agent else incident.rule
-
-
 def _ago(moment: datetime, now: datetime) -> str:
     return f"{show_duration(as_utc(now) - as_utc(moment))} ago"
 
 
 def _repeats(incident: Incident, text: str, problems: Sequence[str]) -> bool:
-    """A blind source's incident quotes the problems that are listed whole at the end, and may have cut one short."""
+    """Tells whether a text repeats one of the errors.
+
+    A blind source's incident quotes the problems that are listed whole at the end, and may have cut one short.
+    """
     if not any(item.kind == "source" for item in incident.items):
         return False
     stem = text.rstrip(".…")

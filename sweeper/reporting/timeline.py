@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
 
-from sweeper.core.incidents import Evidence, Incident, SendStatus
+from sweeper.core.incidents import Evidence, Incident
+from sweeper.core.send_statuses import ENDED
 from sweeper.core.times import as_utc
 from sweeper.reporting.sends import Send, group_sends
 
@@ -40,8 +41,8 @@ class Entry:
 
 
 def build_timeline(incident: Incident) -> list[Entry]:
-    """Oldest first; ties keep the rule's order, and entries with no time and no bound come last."""
-    entries = sorted(_entries(incident), key=_order)
+    """Lists an incident's events, oldest first. Ties keep the rule's order; those with no time or bound come last."""
+    entries = sorted(_entries(incident), key=_sort_key)
     for index in range(1, len(entries)):
         before, after = entries[index - 1].time, entries[index].time
         if before and after:
@@ -58,13 +59,13 @@ def _entries(incident: Incident) -> Iterator[Entry]:
         yield Entry(Kind.TRIED, attempt.created_at, send=send)
         if attempt.confirmed_at:
             yield Entry(Kind.CONFIRMED, attempt.confirmed_at, send=send)
-        if attempt.ended_at and attempt.status in (SendStatus.COMPLETED, SendStatus.DIED):
+        if attempt.ended_at and attempt.status in ENDED:
             yield Entry(Kind.ENDED, attempt.ended_at, send=send)
     if incident.closed_at:
         yield Entry(Kind.CLOSED, incident.closed_at)
 
 
-def _order(entry: Entry) -> tuple[datetime, int]:
+def _sort_key(entry: Entry) -> tuple[datetime, int]:
     # A bound is usually the time of a neighbouring entry: "before 12:00" goes above that one, "after 12:00" below.
     side = 0
     if entry.time is None and entry.evidence:

@@ -1,4 +1,7 @@
-"""A person's word that an incident is over. It holds while the evidence is unchanged, and its work is never re-sent."""
+"""Stores a person's word that an incident is over.
+
+It holds while the evidence is unchanged, and its work is never re-sent.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -48,7 +51,15 @@ def resolve(state: State, tracked: Tracked, by: str, reason: str, now: datetime)
     incident = tracked.incident
     item_ids = frozenset(item.id for item in incident.items)
     resolution = Resolution(
-        by, now, reason, incident.rule, tracked.key, item_ids, Gravity.of(incident), incident.last_at, incident.sources
+        by,
+        at=now,
+        reason=reason,
+        rule=incident.rule,
+        key=tracked.key,
+        item_ids=item_ids,
+        gravity=Gravity.of(incident),
+        last_at=incident.last_at,
+        sources=incident.sources,
     )
     save_resolution(state, incident.id, resolution)
     return resolution.close(incident)
@@ -59,14 +70,14 @@ def load_resolutions(state: State) -> dict[str, Resolution]:
     return {incident_id: msgspec.json.decode(body, type=Resolution) for incident_id, body in rows}
 
 
-def standing_incidents(state: State, status: Status | None = None) -> list[Tracked]:
-    """The ledger's incidents as they stand now: a sweep that was running may have written a resolved one as open."""
+def current_incidents(state: State, status: Status | None = None) -> list[Tracked]:
+    """Lists the incidents as they stand now. A running sweep may have written a resolved one as open."""
     resolutions = load_resolutions(state)
-    standing = (
+    stored = (
         replace(t, incident=resolutions[t.incident.id].close(t.incident)) if t.incident.id in resolutions else t
         for t in load_incidents(state, status if status is Status.OPEN else None)
     )
-    return [tracked for tracked in standing if status in (None, tracked.incident.status)]
+    return [tracked for tracked in stored if status in (None, tracked.incident.status)]
 
 
 def save_resolution(state: State, incident_id: str, resolution: Resolution) -> None:

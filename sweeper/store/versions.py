@@ -8,6 +8,7 @@ import sqlite3
 from pathlib import Path
 
 from sweeper.core.errors import StateError
+from sweeper.core.resources import read_sql
 
 FORMAT_VERSION = 2
 MASKED_SINCE = 2  # the text in an older state is masked again
@@ -16,7 +17,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def version_of(ledger: sqlite3.Connection, folder: Path, newest: int = FORMAT_VERSION) -> int:
-    """0 for a ledger that has no tables yet."""
+    """Returns the ledger's format, or 0 if it has no tables yet."""
     sql = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
     version, tables = ledger.execute(sql).fetchone()
     if version > newest:
@@ -32,7 +33,7 @@ def version_of(ledger: sqlite3.Connection, folder: Path, newest: int = FORMAT_VE
 def upgrade(
     ledger: sqlite3.Connection, folder: Path, newest: int = FORMAT_VERSION, migrations: Path = MIGRATIONS
 ) -> None:
-    """All the steps are one transaction, so a failure leaves the version that was there."""
+    """Upgrades the ledger. All the steps are one transaction, so a failure leaves the version that was there."""
     version = version_of(ledger, folder, newest)
     if version == newest:
         return
@@ -41,6 +42,6 @@ def upgrade(
         steps = sorted(SCHEMA.glob("*.sql"))
     else:
         steps = [migrations / f"{number}.sql" for number in range(version + 1, newest + 1)]
-    script = "\n".join(step.read_text(encoding="utf-8") for step in steps)
+    script = "\n".join(read_sql(step) for step in steps)
     with ledger:
         ledger.executescript(f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {newest};")

@@ -1,4 +1,4 @@
-"""A person's word on a piece of work: send it again, or close it."""
+"""Re-sends or closes a piece of work, on a person's word."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from sweeper.core.errors import UsageError
 from sweeper.core.facts import WorkFacts, WorkState
 from sweeper.core.incidents import Attempt, Decision, DecisionKind, Incident, Item
+from sweeper.core.lookup import id_begins
 from sweeper.model.engine import Engine
 from sweeper.model.facts import work_facts
 from sweeper.recovery.message import write_message
@@ -42,7 +43,7 @@ class _Choice:
 
 
 def resend(pipeline: Pipeline, wanted: str, *, act: bool) -> list[Resend]:
-    """Without `act` it is a preview, and stores nothing."""
+    """Re-sends an incident's work, or one item. Without `act` it is a preview, and stores nothing."""
     situation, choices = _choose(pipeline, wanted)
     by_agent: dict[str, list[_Choice]] = {}
     for choice in choices:
@@ -51,18 +52,18 @@ def resend(pipeline: Pipeline, wanted: str, *, act: bool) -> list[Resend]:
 
 
 def close(pipeline: Pipeline, wanted: str) -> list[Decision]:
-    """Nothing is re-sent for a closed item, and the next sweep counts it as taken up."""
+    """Closes work. Nothing is re-sent for a closed item, and the next sweep counts it as taken up."""
     situation, choices = _choose(pipeline, wanted)
     decisions = [
         Decision(
-            f"done {choice.work.id}",
-            DecisionKind.DONE,
-            pipeline.clock(),
-            f"closed item {choice.work.marker_ref}, from {choice.item.sender}",
-            choice.incident.id if choice.incident else "",
-            choice.work.id,
-            situation.agents[choice.work.agent_id].agent,
-            choice.work.agent_id,
+            key=f"done {choice.work.id}",
+            kind=DecisionKind.DONE,
+            created_at=pipeline.clock(),
+            detail=f"closed item {choice.work.marker_ref}, from {choice.item.sender}",
+            incident_id=choice.incident.id if choice.incident else "",
+            item_id=choice.work.id,
+            agent=situation.agents[choice.work.agent_id].agent,
+            agent_id=choice.work.agent_id,
         )
         for choice in choices
     ]
@@ -71,43 +72,45 @@ def close(pipeline: Pipeline, wanted: str) -> list[Decision]:
 
 
 def _resend(pipeline: Pipeline, situation: Situation, choices: Sequence[_Choice], *, act: bool) -> Resend:
-    to, sender, send_result = situation.recipient(choices[0].work.agent_id), pipeline.sender, SendResult()
-    planned_sends, refused, overridden = [], [], []
+    to, resender, result = situation.recipient(choices[0].work.agent_id), pipeline.resender, SendResult()
+    sends, refused, overridden = [], [], []
     for choice in choices:
-        case = situation.case_of(choice.work)
-        refused += [remedy.reason for remedy in objections_to_person(case)]
-        overridden += [remedy.reason for remedy in objections(case, pipeline.config.recovery)]
+        candidate = situation.candidate_of(choice.work)
+        refused += [remedy.reason for remedy in objections_to_person(candidate)]
+        overridden += [remedy.reason for remedy in objections(candidate, pipeline.config.recovery)]
         overridden += [] if choice.item.owed else ["No rule has proven that it is lost and may be sent again."]
-        planned_sends.append(
+        sends.append(
             PlannedSend(
-                choice.incident.id if choice.incident else "", choice.item, to.agent, choice.work, case.tries_made + 1
+                choice.incident.id if choice.incident else "",
+                choice.item,
+                to.agent,
+                choice.work,
+                candidate.tries_made + 1,
             )
         )
-    enclosures = sender.enclose(planned_sends, send_result)
-    refused += send_result.errors
+    enclosures = resender.enclose(sends, result)
+    refused += result.errors
     if any(choice.work.held == "claimed" and not choice.incident for choice in choices):
         refused.append("The fleet is sending it now.")
-    result = Resend(
+    preview = Resend(
         agent=to.agent.agent,
         items=[choice.work.marker_ref for choice in choices],
         text=pipeline.masker.text(write_message(enclosures).text) if enclosures else "",
-        routes=sender.router.survey(to.agent),
+        routes=resender.router.survey(to.agent),
         overridden=[reason for reason in dict.fromkeys(overridden) if reason not in refused],
         refused=list(dict.fromkeys(refused)),
     )
     if not act or refused:
-        return result
-    send_result = sender.resend(
-        planned_sends, list({c.incident.id: c.incident for c in choices if c.incident}.values())
-    )
-    if send_result.withheld:
-        return replace(result, refused=[send_result.withheld.reason])
-    show_as_sent(pipeline.state, send_result.attempts)
-    carried = {attempt.item_id for attempt in send_result.attempts}
-    left = [planned_send.work.marker_ref for planned_send in planned_sends if planned_send.work.id not in carried]
+        return preview
+    result = resender.resend(sends, list({c.incident.id: c.incident for c in choices if c.incident}.values()))
+    if result.withheld:
+        return replace(preview, refused=[result.withheld.reason])
+    show_as_sent(pipeline.state, result.attempts)
+    carried = {attempt.item_id for attempt in result.attempts}
+    left = [send.work.marker_ref for send in sends if send.work.id not in carried]
     return replace(
-        result,
-        sent=send_result.attempts,
+        preview,
+        sent=result.attempts,
         refused=[f"Item {ref} did not fit in this message. After that turn: sweeper resend {ref}" for ref in left],
     )
 
@@ -118,7 +121,7 @@ def _choose(pipeline: Pipeline, wanted: str) -> tuple[Situation, list[_Choice]]:
         past = sorted(
             (t.incident for t in records.load_incidents(pipeline.state)), key=lambda incident: incident.opened_at
         )
-        current = {incident.id: incident for incident in plan.remedies.incidents}
+        current = {incident.id: incident for incident in plan.incidents}
         incidents = [*(incident for incident in past if incident.id not in current), *current.values()]
         incident, ids = _find(engine, incidents, plan.situation, wanted)
         works = work_facts(engine, ids) | dict(plan.situation.works)
@@ -141,7 +144,7 @@ def _choose(pipeline: Pipeline, wanted: str) -> tuple[Situation, list[_Choice]]:
 def _find(
     engine: Engine, incidents: Sequence[Incident], situation: Situation, wanted: str
 ) -> tuple[Incident | None, list[str]]:
-    """An incident's id, an item's id or a marker, or the start of one."""
+    """Finds work by an incident's id, an item's id or a marker, or the start of one."""
     start = wanted.strip("[] ").lower()
     start = start.removeprefix("sweeper-").partition("-")[0] if start.startswith("sweeper-") else start
     if len(start) < _SHORTEST_ID:
@@ -149,7 +152,7 @@ def _find(
     sql = "SELECT work_id AS id FROM work WHERE work_id = $1 OR starts_with(marker_ref(work_id), $2)"
     ids = {row["id"] for row in engine.rows(sql, wanted, start)}
     ids |= {work.id for work in situation.works.values() if work.marker_ref.startswith(start)}
-    found = [incident for incident in incidents if incident.id.startswith(start)]
+    found = [incident for incident in incidents if id_begins(incident.id, start)]
     if len(found) + len(ids) > 1:
         raise UsageError(f"{wanted!r} begins {len(found) + len(ids)} ids; give more of it")
     if not found and not ids:

@@ -18,7 +18,7 @@ from sweeper.sweep.pipeline import Pipeline
 
 @dataclass(frozen=True)
 class Outcome:
-    """The field names are those of --json."""
+    """What a call did, or would do. The field names are those of --json."""
 
     agent: str
     call: str  # what is done, as in "disable and stop birch"
@@ -28,13 +28,16 @@ class Outcome:
 
 
 def contain(pipeline: Pipeline, wanted: str, *, undo: bool, act: bool) -> Outcome:
-    """Without `act` it is a preview. An agent with no open incident is not stopped: the page may be an old one."""
+    """Stops an agent, or enables it again.
+
+    Without `act` it is a preview. An agent with no open incident is not stopped: the page may be an old one.
+    """
     with pipeline.model() as (engine, reports):
         plan = pipeline.detect(engine, reports).plan
     situation = plan.situation
     agent = _find(situation, wanted)
     route = _route(pipeline, agent)
-    own = [i for i in plan.remedies.incidents if agent.agent_id in i.agent_ids and i.severity is not Severity.INFO]
+    own = [i for i in plan.incidents if agent.agent_id in i.agent_ids and i.severity is not Severity.INFO]
     stops = [d for d in situation.decisions if d.kind is DecisionKind.CONTAINMENT and d.agent_id == agent.agent_id]
     loop = min(own, key=lambda i: (i.remedy.action is not Action.CONTAIN, -i.severity.rank), default=None)
     if undo:
@@ -57,7 +60,7 @@ def contain(pipeline: Pipeline, wanted: str, *, undo: bool, act: bool) -> Outcom
 
 
 def release(pipeline: Pipeline, wanted: str, task: str, *, act: bool) -> Outcome:
-    """The fleet releases a task whoever holds it, so this first checks that the agent still does."""
+    """Releases a task. The fleet releases a task whoever holds it, so this first checks that the agent still does."""
     sql = "SELECT claim_id FROM claims WHERE kind = 'task' AND released_at IS NULL AND agent_id = ? AND ref = ?"
     with pipeline.model() as (engine, reports):
         plan = pipeline.detect(engine, reports).plan
@@ -66,9 +69,16 @@ def release(pipeline: Pipeline, wanted: str, task: str, *, act: bool) -> Outcome
     route = _route(pipeline, agent)
     if not claims:
         raise UsageError(f"{agent.agent} holds no task {task!r}; it may have been finished or released since")
-    incident_id = next((i.id for i in plan.remedies.incidents if any(item.id in claims for item in i.items)), "")
+    incident_id = next((i.id for i in plan.incidents if any(item.id in claims for item in i.items)), "")
     what = f"task {task} of {agent.agent}"
-    intent = _intent(pipeline, DecisionKind.RELEASE, f"released {what}", incident_id, agent, route)
+    intent = _intent(
+        pipeline,
+        kind=DecisionKind.RELEASE,
+        detail=f"released {what}",
+        incident_id=incident_id,
+        agent=agent,
+        route=route,
+    )
     return _make(pipeline, route, intent, f"release {what}", partial(route.release_task, task), act=act)
 
 
@@ -83,7 +93,7 @@ def _find(situation: Situation, wanted: str) -> AgentFacts:
 
 
 def _route(pipeline: Pipeline, agent: AgentFacts) -> ContainingRoute:
-    route = pipeline.sender.router.fleet_route(agent)
+    route = pipeline.resender.router.fleet_route(agent)
     if not isinstance(route, ContainingRoute):
         raise UsageError(f"{agent.agent} is in no fleet that takes such a call from sweeper; do it in its own session")
     return route
@@ -93,7 +103,17 @@ def _intent(
     pipeline: Pipeline, kind: DecisionKind, detail: str, incident_id: str, agent: AgentFacts, route: ContainingRoute
 ) -> Decision:
     key = f"{kind} by hand {uuid.uuid4().hex}"
-    return Decision(key, kind, pipeline.clock(), detail, incident_id, "", agent.agent, agent.agent_id, route.name)
+    return Decision(
+        key,
+        kind,
+        created_at=pipeline.clock(),
+        detail=detail,
+        incident_id=incident_id,
+        item_id="",
+        agent=agent.agent,
+        agent_id=agent.agent_id,
+        route=route.name,
+    )
 
 
 def _make(
@@ -103,11 +123,11 @@ def _make(
         found = readiness(route)
         problem = None if found.condition == "ready" else pipeline.masker.text(found.detail)
         return Outcome(intent.agent, call, intent.incident_id, done=False, problem=problem)
-    send_result = pipeline.sender.control(route, intent, make)
-    if send_result.withheld:
-        problem = send_result.withheld.reason
-    elif send_result.decisions[-1].status is SendStatus.SENT:
+    result = pipeline.resender.control(route, intent, make)
+    if result.withheld:
+        problem = result.withheld.reason
+    elif result.decisions[-1].status is SendStatus.SENT:
         problem = None
     else:
-        problem = send_result.decisions[-1].detail.removeprefix(intent.detail).strip()[1:-1]
+        problem = result.decisions[-1].detail.removeprefix(intent.detail).strip()[1:-1]
     return Outcome(intent.agent, call, intent.incident_id, done=problem is None, problem=problem)

@@ -1,4 +1,4 @@
-"""The pull route: what an agent still owes, for a person, the agent itself, or its start-up hook."""
+"""Lists what an agent still owes, for a person, the agent itself, or its start-up hook."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,6 +10,7 @@ from sweeper.core.documents import suggest
 from sweeper.core.errors import UsageError
 from sweeper.core.facts import AgentFacts, WorkState
 from sweeper.core.incidents import Attempt, Item, SendStatus, Severity
+from sweeper.core.send_statuses import UNCONFIRMED
 from sweeper.core.times import naive
 from sweeper.detect.settings import with_waits_waived
 from sweeper.model.engine import Engine
@@ -17,7 +18,7 @@ from sweeper.model.facts import agent_facts, work_facts
 from sweeper.model.live.seats import is_agents_session
 from sweeper.recovery.message import write_message
 from sweeper.recovery.plan import PlannedSend
-from sweeper.recovery.policy import HOOK, UNCONFIRMED, objections_to_hook
+from sweeper.recovery.policy import HOOK, objections_to_hook
 from sweeper.recovery.review import show_as_sent
 from sweeper.recovery.sender import SendResult, intents_for
 from sweeper.store.actions import save_attempts, save_hook_session
@@ -51,15 +52,17 @@ class OpenItem:
 
 
 @dataclass(frozen=True)
-class Account:
+class OwedWork:
     agent: AgentFacts
     open_items: list[OpenItem]
-    planned_sends: list[PlannedSend]  # what a start-up hook may hand over
+    sends: list[PlannedSend]  # what a start-up hook may hand over
     problems: list[str]  # each means that the list may be short
 
 
-def take_account(pipeline: Pipeline, name: str | None, folder: Path, *, starting: str | None = None) -> Account | None:
-    """With no name the agent is the one that works in `folder`, and None means that there is none.
+def find_owed(pipeline: Pipeline, name: str | None, folder: Path, *, starting: str | None = None) -> OwedWork | None:
+    """Finds what an agent owes.
+
+    With no name the agent is the one that works in `folder`, and None means that there is none.
 
     `starting` is the id of the session that a hook asks for, or empty if it does not say.
     """
@@ -73,18 +76,18 @@ def take_account(pipeline: Pipeline, name: str | None, folder: Path, *, starting
         if not agent:
             return None
         if starting and not is_agents_session(engine, agent.agent_id, starting):
-            return Account(agent, [], [], [])
+            return OwedWork(agent, [], [], [])
         if starting is not None and not engine.rows(_ANY_LOSS, agent.agent_id):
-            return Account(agent, [], [], [])  # as for most sessions, which so do not wait for the rules
-        return _account(pipeline, pipeline.detect(engine, reports), agent, starting or "")
+            return OwedWork(agent, [], [], [])  # as for most sessions, which so do not wait for the rules
+        return _owed_work(pipeline, pipeline.detect(engine, reports), agent, starting or "")
 
 
-def hand_over(pipeline: Pipeline, account: Account, session_id: str, emit: Callable[[str], None]) -> None:
+def hand_over(pipeline: Pipeline, owed_work: OwedWork, session_id: str, emit: Callable[[str], None]) -> None:
     """Gives a starting session the work that a sweep would re-send, in order, and records that as a send.
 
     Of other work it says nothing: an agent that hears of it takes it up.
     """
-    enclosures = pipeline.sender.enclose(account.planned_sends, SendResult())
+    enclosures = pipeline.resender.enclose(owed_work.sends, SendResult())
     while enclosures and len(write_message(enclosures).text) > _ROOM:
         enclosures.pop()
     if not enclosures:
@@ -97,7 +100,7 @@ def hand_over(pipeline: Pipeline, account: Account, session_id: str, emit: Calla
     show_as_sent(pipeline.state, intents)
 
 
-def _account(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, starting: str) -> Account:
+def _owed_work(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, starting: str) -> OwedWork:
     engine, situation = evaluation.engine, evaluation.plan.situation
     sql = "SELECT session_id FROM presence WHERE agent_id = ? AND state IN ('working', 'waiting', 'alive')"
     # The process of a session that is starting is alive, and is not the one that had the turn.
@@ -106,37 +109,53 @@ def _account(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, star
         situation = replace(situation, attempts=[_as_of_restart(attempt) for attempt in situation.attempts])
     listed = {
         item.id: (incident.id, item)
-        for incident in evaluation.plan.remedies.incidents
+        for incident in evaluation.plan.incidents
         for item in incident.items
         if item.agent_id == agent.agent_id and incident.severity is not Severity.INFO
     }
     awaited = engine.rows(_AWAITED, agent.agent_id, naive(engine.now - pipeline.config.lookback), list(listed))
     works = work_facts(engine, [row["work_id"] for row in awaited]) | dict(situation.works)
-    open_items, planned_sends = [], dict[str, PlannedSend]()
+    open_items, sends = [], dict[str, PlannedSend]()
     for work in (works[row["work_id"]] for row in awaited):
         kind = "wake" if work.kind == "wake" else "message"
         incident_id, item = listed.get(work.id, ("", Item(work.id, work.body, kind, note=work.note)))
-        case = situation.case_of(work)
-        reasons = [objection.reason for objection in objections_to_hook(case, pipeline.config.recovery)]
+        candidate = situation.candidate_of(work)
+        reasons = [objection.reason for objection in objections_to_hook(candidate, pipeline.config.recovery)]
         if at_work:  # so the one that is starting is a person's, or a tool that the agent has called
             reasons.append("A live session is at work, so no other is given this.")
         if not item.owed:
             reasons.append("Nothing proves that it is lost." if work.is_missing else "It is not lost.")
-        if work.behind and work.behind not in planned_sends:
+        if work.behind and work.behind not in sends:
             reasons.append("It was queued behind lost work, and does not go ahead of that.")
-        # An incident that only this look has found is in no ledger yet.
+        # An incident that only this evaluation has found is in no ledger yet.
         known_id = incident_id if has_incident(pipeline.state, incident_id) else None
         note = work.note if work.doubt else item.note  # the reason gives the doubt
-        about = (kind, work.sender, work.time, item.text, note, next(iter(reasons), None))
-        open_items.append(OpenItem(work.marker_ref, work.id, known_id, *about, work.state, work.doubt))
+        open_items.append(
+            OpenItem(
+                id=work.marker_ref,
+                item_id=work.id,
+                incident_id=known_id,
+                kind=kind,
+                sender=work.sender,
+                time=work.time,
+                text=item.text,
+                note=note,
+                withheld=next(iter(reasons), None),
+                state=work.state,
+                doubt=work.doubt,
+            )
+        )
         if not reasons:
-            planned_sends[work.id] = PlannedSend(incident_id, item, agent, work, case.tries_made + 1)
+            sends[work.id] = PlannedSend(incident_id, item, agent, work, candidate.tries_made + 1)
     problems = dict.fromkeys(problem for source in evaluation.sources for problem in source.problems)
-    return Account(agent, open_items, list(planned_sends.values()), [*problems, *evaluation.errors])
+    return OwedWork(agent, open_items, list(sends.values()), [*problems, *evaluation.errors])
 
 
 def _as_of_restart(attempt: Attempt) -> Attempt:
-    """What the hook gave to an earlier session, which then had no turn, went with that session."""
+    """Counts an unconfirmed hand-over as dead.
+
+    What the hook gave to an earlier session, which then had no turn, went with that session.
+    """
     lost = attempt.route == HOOK and attempt.status in UNCONFIRMED
     return replace(attempt, status=SendStatus.DIED, detail="the session that had it ended too") if lost else attempt
 

@@ -1,4 +1,4 @@
-"""One look at the fleet: reads what is new, builds the model, runs the rules, and decides on remedies."""
+"""Evaluates the fleet: reads what is new, builds the model, runs the rules, and decides on remedies."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,7 +32,8 @@ from sweeper.model.live.presence import record_presence
 from sweeper.model.live.seats import record_seats
 from sweeper.model.recognition import recognise
 from sweeper.model.window import build_model
-from sweeper.recovery.review import Plan, Review
+from sweeper.recovery.plan import Plan
+from sweeper.recovery.review import Review
 from sweeper.recovery.routing import Router
 from sweeper.recovery.sender import Sender
 from sweeper.sources.finding import Source, find_sources
@@ -71,10 +72,10 @@ class Pipeline:
     as_of: datetime | None
     progress: Progress
     records: bool  # whether its verdicts go into the ledger
-    models: ExitStack  # holds the last look's model open, for the reports
+    models: ExitStack  # holds the last evaluation's model open, for the reports
 
     @property
-    def sender(self) -> Sender:
+    def resender(self) -> Sender:
         return Sender(self.state, Router(self.config, self.sources, self.environment), self.masker, self.clock)
 
     def evaluate(self) -> Evaluation:
@@ -122,7 +123,10 @@ class Pipeline:
         link(engine, self.parsers.values(), self.config.recovery.sender, limits, look_at_clis, seat_sessions)
 
     def detect(self, engine: Engine, reports: list[SourceReport]) -> Evaluation:
-        """It opens and closes no incident in the ledger: only a sweep does, which also tells people."""
+        """Runs the rules, and plans recovery.
+
+        It opens and closes no incident in the ledger: only a sweep does, which also tells people.
+        """
         review = Review(engine, self.state if self.records else None, self.config, self.book)
         clock = clock_history(self.state, engine.now) if engine.live else None
         findings = run_rules(engine, self.book, self.config, clock.believed if clock else None)
@@ -153,7 +157,7 @@ class Pipeline:
         # A loop that a person has resolved still blocks sends.
         blocked = blocked_agents(review.agent_ids, [*incidents, *everything], self.book, findings.failed, own_rules)
         plan = review.plan(incidents, blocked, blind)
-        current = [replace(t, incident=new) for t, new in zip(update.open, plan.remedies.incidents, strict=True)]
+        current = [replace(t, incident=new) for t, new in zip(update.open, plan.incidents, strict=True)]
         closed = [*update.closed, *kept.closed]
         agents = engine.rows("SELECT count(*) AS n FROM agents WHERE registered")[0]["n"]
         return Evaluation(engine.now, agents, reports, current, closed, plan, list(findings.failed.values()), engine)
@@ -212,6 +216,6 @@ def _with_model(engine: Engine, report: SourceReport, incidents: list[Incident])
     return replace(
         report,
         problems=problems,
-        notes=(*notes, *[note] * bool(unseen)),
+        notes=(*notes, note) if unseen else tuple(notes),
         last_event_at=last_event_at,
     )

@@ -208,12 +208,12 @@ def test_of_two_states_that_have_both_decided_to_send_only_one_does(scene):
     scene.lose()
     first = scene.config
     change(scene, state="other", name="home")
-    with scene.judge() as slow:
+    with scene.pipeline() as slow:
         plan = slow.evaluate().plan
         assert plan.plan.orders
         scene.config = first
         assert WORK in start_up(scene, "new")  # which leaves the transcript as it was
-        done = Dispatcher(slow.config, slow.sender, lambda: plan, plan, 10).run()
+        done = Dispatcher(slow.config, slow.resender, lambda: plan, plan, 10).run()
     assert not done.sent and not scene.server.requests
     assert ["another sweeper" in remedy.reason for remedy in done.withheld.values()] == [True]
 
@@ -227,9 +227,9 @@ def test_a_question_is_stored_by_one_state_and_known_to_the_other(scene):
         ids = {"item_id": item.id, "agent_id": item.agent_id.replace("reviewer", "lead")}
         return Decision(f"{kind} {item.id}", kind, scene.fleet.now, WORK, status=SendStatus.UNKNOWN, **ids)
 
-    with scene.judge() as first:
+    with scene.pipeline() as first:
         change(scene, state="other", name="home")
-        with scene.judge() as second:
+        with scene.pipeline() as second:
             early, late = intent(first), intent(second)
             save_decisions(first.state, [early])
             with pytest.raises(OvertakenError):

@@ -1,4 +1,4 @@
-"""What `sweeper parsers` prints."""
+"""Prints the answers of `sweeper parsers`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +9,7 @@ from sweeper.authoring.parser_examples import ParserCheck
 from sweeper.authoring.parser_list import ParserInForce
 from sweeper.authoring.parser_survey import StreamSurvey, Survey
 from sweeper.reporting.quantities import count
-from sweeper.reporting.screen import Screen
-
-_RED = "bold red"
+from sweeper.reporting.screen import RED, Screen
 
 
 def print_parsers(parsers: Sequence[ParserInForce], console: Console) -> None:
@@ -19,7 +17,7 @@ def print_parsers(parsers: Sequence[ParserInForce], console: Console) -> None:
     for parser in parsers:
         screen.whole("", f"{parser.kind} ({parser.origin})")
         if parser.problem:
-            screen.whole("  broken: ", parser.problem, _RED)
+            screen.whole("  broken: ", parser.problem, RED)
             continue
         screen.wrapped("  ", parser.description)
         screen.wrapped("  known by: ", ", ".join(parser.recognise))
@@ -31,7 +29,7 @@ def print_parsers(parsers: Sequence[ParserInForce], console: Console) -> None:
 def print_checks(checks: Sequence[ParserCheck], surveys: Sequence[Survey], console: Console) -> None:
     screen = Screen(console)
     for check in checks:
-        lead, style = ("FAIL  ", _RED) if check.problems else ("ok    ", "green")
+        lead, style = ("FAIL  ", RED) if check.problems else ("ok    ", "green")
         tried = f": {count(check.examples, 'example')}, {count(check.steps, 'SQL file')}"
         screen.whole(lead, f"{check.kind}{tried if check.examples or check.steps else ''}", style)
         for problem in check.problems:
@@ -46,7 +44,7 @@ def print_checks(checks: Sequence[ParserCheck], surveys: Sequence[Survey], conso
         for note in survey.notes:
             screen.whole("  note: ", note)
         for problem in survey.problems:
-            screen.whole("  error: ", problem, _RED)
+            screen.whole("  error: ", problem, RED)
     screen.show()
 
 
@@ -56,10 +54,11 @@ def _stream(screen: Screen, stream: StreamSurvey) -> None:
         return
     used = f", by {sum(map(bool, stream.events.values()))} of {count(len(stream.events), 'pattern')}"
     screen.whole(
-        "  ", f"{stream.name}: {stream.matched:,} of {count(stream.lines, 'line')} matched{used * bool(stream.events)}"
+        "  ",
+        f"{stream.name}: {stream.matched:,} of {count(stream.lines, 'line')} matched{used if stream.events else ''}",
     )
     if stream.unmatched:
-        among = f", among the last {stream.looked_at:,}" * (stream.looked_at < stream.lines)
+        among = f", among the last {stream.looked_at:,}" if stream.looked_at < stream.lines else ""
         screen.whole("  ", f"The commonest that nothing matched{among}:")
         width = len(f"{stream.unmatched[0].count:,}")
         for shape in stream.unmatched:

@@ -1,4 +1,4 @@
-"""What `owed`, `resend` and `actions` print."""
+"""Prints the answers of `owed`, `resend`, `contain`, `release` and `actions`."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from sweeper.core.incidents import SendStatus
 from sweeper.core.safe_text import encodable, visible
+from sweeper.core.send_statuses import TROUBLED
 from sweeper.core.times import show_duration, show_time
 from sweeper.recovery.history import Entry
 from sweeper.reporting.quantities import count
@@ -15,33 +15,30 @@ from sweeper.reporting.screen import Screen
 
 if TYPE_CHECKING:
     from sweeper.sweep.by_hand import Resend
-    from sweeper.sweep.owed import Account
+    from sweeper.sweep.control import Outcome
+    from sweeper.sweep.owed import OwedWork
 
-_TROUBLE = (SendStatus.FAILED, SendStatus.STRANDED, SendStatus.DIED)
 
-
-def print_account(account: "Account", now: datetime, console: Console) -> None:
-    name, open_items = account.agent.agent, account.open_items
+def print_owed(owed_work: "OwedWork", now: datetime, console: Console) -> None:
+    name, open_items = owed_work.agent.agent, owed_work.open_items
     if not open_items:
-        _line(console, f"{name} owes nothing{' that can be seen' * bool(account.problems)}.")
+        _line(console, f"{name} owes nothing{' that can be seen' if owed_work.problems else ''}.")
         return
-    waiting = sorted({open_item.sender for open_item in open_items if open_item.sender and open_item.kind == "message"})
-    who = f" Waiting: {', '.join(waiting)}." * bool(waiting)
+    waiting = sorted({item.sender for item in open_items if item.sender and item.kind == "message"})
+    who = f" Waiting: {', '.join(waiting)}." if waiting else ""
     _line(console, f"{name} owes {count(len(open_items), 'item')}.{who}")
-    for open_item in open_items:
+    for item in open_items:
         screen = Screen(console)
         screen.blank()
-        origin = f"schedule {open_item.sender}" if open_item.kind == "wake" else f"from {open_item.sender}"
+        origin = f"schedule {item.sender}" if item.kind == "wake" else f"from {item.sender}"
         screen.whole(
-            f"{open_item.id}  ",
-            f"{origin}, {show_time(open_item.time)} ({show_duration(now - open_item.time)} ago)",
+            f"{item.id}  ",
+            f"{origin}, {show_time(item.time)} ({show_duration(now - item.time)} ago)",
             "bold",
         )
-        screen.wrapped(
-            "  ", " ".join(filter(None, [open_item.note and f"What happened: {open_item.note}.", open_item.withheld]))
-        )
+        screen.wrapped("  ", " ".join(filter(None, [item.note and f"What happened: {item.note}.", item.withheld])))
         screen.show()
-        _quote(console, open_item.text)
+        _quote(console, item.text)
     _line(console, "\nCheck first whether each is already done. To close one: sweeper done ID")
 
 
@@ -59,10 +56,21 @@ def print_resend(resend: "Resend", console: Console, *, act: bool) -> None:
     for reason in resend.refused:
         screen.wrapped("Refused   ", reason, "red")
     for attempt in {attempt.send_id: attempt for attempt in resend.sent}.values():
-        style = "red" if attempt.status in _TROUBLE else "green"
+        style = "red" if attempt.status in TROUBLED else "green"
         screen.wrapped(f"{attempt.status.capitalize():<10}", f"by {attempt.route}: {attempt.detail}", style)
     if not act and not resend.refused:
         screen.whole("", "Nothing was sent. To send this, add --act.")
+    screen.show()
+
+
+def print_outcome(outcome: "Outcome", console: Console, *, act: bool) -> None:
+    screen = Screen(console)
+    if outcome.problem:
+        screen.wrapped("", f"sweeper could not {outcome.call}: {outcome.problem.rstrip('.')}.")
+    elif act:
+        screen.wrapped("", f"Done: the fleet took the call to {outcome.call}.")
+    else:
+        screen.wrapped("", f"This would {outcome.call}. Add --act to do it.")
     screen.show()
 
 
@@ -71,10 +79,10 @@ def print_history(entries: Sequence[Entry], console: Console, *, left_out: int, 
     if left_out:
         screen.whole("", f"({left_out} earlier; see them with --limit 0)")
     for entry in entries:
-        what = " ".join(filter(None, [entry.kind, f"(try {entry.number})" * bool(entry.number), entry.status]))
+        what = " ".join(filter(None, [entry.kind, f"(try {entry.number})" if entry.number else "", entry.status]))
         facts = [entry.agent, entry.route and f"by {entry.route}", entry.marker]
         facts.append(entry.incident_id and f"incident {entry.incident_id}")
-        style = "red" if entry.status in _TROUBLE else "bold"
+        style = "red" if entry.status in TROUBLED else "bold"
         screen.whole(f"{show_time(entry.time)}  {what}  ", ", ".join(filter(None, facts)), style)
         screen.wrapped("    ", entry.detail)
     if not entries:

@@ -1,11 +1,11 @@
-"""The fleet's status: what is wrong comes first."""
+"""Prints the fleet's status: what is wrong comes first."""
 
 from collections import Counter, defaultdict
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
-from sweeper.cli.screens.heading import GREEN, RED, YELLOW, Setting
+from sweeper.cli.screens.heading import Setting
 from sweeper.cli.screens.notes import add_gaps
 from sweeper.cli.screens.trace import STYLES, headline
 from sweeper.core.incidents import Certainty, Severity
@@ -15,7 +15,7 @@ from sweeper.core.titles import with_titles
 from sweeper.forensics.status import AgentStatus, FleetStatus, Wait
 from sweeper.forensics.verdicts import Key, Outcome
 from sweeper.reporting.quantities import count
-from sweeper.reporting.screen import Screen
+from sweeper.reporting.screen import GREEN, RED, YELLOW, Screen
 from sweeper.reporting.terminal import add_undone
 
 # In the order of listing.
@@ -36,7 +36,7 @@ def print_status(status: FleetStatus, setting: Setting, console: Console, *, eve
     lost: dict[Key, Counter[str]] = defaultdict(Counter)
     for wait in losses:
         lost[wait.host, wait.agent_id][headline(wait.verdict)] += 1
-    screen.wrapped(f"{count(len(shown), 'agent')}{':' if shown else '.'} ", f"{tally}{'.' * bool(shown)}", "bold")
+    screen.wrapped(f"{count(len(shown), 'agent')}{':' if shown else '.'} ", f"{tally}{'.' if shown else ''}", "bold")
     if lost:
         suspected = sum(wait.verdict.certainty is Certainty.SUSPECTED for wait in losses)
         doubt = f" ({suspected:,} only suspected)" if suspected else ""
@@ -111,7 +111,10 @@ def _waits(screen: Screen, status: FleetStatus, setting: Setting, *, everyone: b
 
 
 def _pair(wait: Wait, setting: Setting) -> str:
-    """The one who waits comes first. For a result that is the parent, to whom it is to be sent."""
+    """Names both sides of a wait.
+
+    The one who waits comes first. For a result that is the parent, to whom it is to be sent.
+    """
     agent, sender = _name(wait, setting), wait.sender or "someone"
     if wait.work_kind == "result":
         return f"{agent} -> the result of {sender}"

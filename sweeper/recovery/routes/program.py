@@ -36,12 +36,15 @@ def find_program(name: str, environment: Mapping[str, str]) -> str | None:
 def run_program(
     arguments: Sequence[str],
     setup: Setup,
-    judge: Callable[[Exit], SendStatus],
+    status_of: Callable[[Exit], SendStatus],
     *,
     given: bytes = b"",
     variables: Mapping[str, str] | None = None,
 ) -> Receipt:
-    """A program that never started has sent nothing. One that ran out of time may have."""
+    """Runs a program, and returns a receipt.
+
+    A program that never started has sent nothing. One that ran out of time may have.
+    """
     name, environment = Path(arguments[0]).name, {**setup.environment, **(variables or {})}
     # Files and not pipes: a child that it leaves running would hold a pipe open, and it need not read its input.
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
@@ -65,7 +68,7 @@ def run_program(
         said = _last_line(stderr.read(), environment)
     ending = f"exited with status {code}" if code >= 0 else f"was killed by signal {-code}"
     quote = f": {said[:_LONGEST_QUOTE]}" if code and said else ""
-    return Receipt(judge(Exit(code, said)), f"{name} {ending}{quote}")
+    return Receipt(status_of(Exit(code, said)), f"{name} {ending}{quote}")
 
 
 def _wait(process: subprocess.Popen[bytes], timeout: timedelta) -> int | None:

@@ -1,5 +1,9 @@
-"""A guarded paste into the agent's tmux pane. Enter is the dangerous key: it is pressed once, after a second look."""
+"""Pastes into the agent's tmux pane, under guard.
 
+Enter is the dangerous key: it is pressed once, after a second capture.
+"""
+
+import re
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -16,12 +20,16 @@ from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.live.tmux import Tmux, TmuxError
 from sweeper.recovery.message import Message
 from sweeper.recovery.routes.base import Condition, Readiness, Receipt, Route, Setup
-from sweeper.recovery.routes.tmux_text import pasteable
 
 SETTLING = timedelta(seconds=10)  # a CLI that has just started drops Enter, and its fleet is about to paste too
 _LONGEST = 200_000  # bytes; more is not known to be submitted
-_PAUSE = 0.3  # seconds before each look at a pane that is being redrawn
-_LOOKS = 10
+_PAUSE = 0.3  # seconds before each capture of a pane that is being redrawn
+_LINE_BREAK = re.compile(r"\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+# With its escape gone, the sequence that ends a paste is plain text.
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
+_OPENING = "[sweeper"  # a first character of ! or / would make it a command
+_ENDING = "(End of message.)"  # after a last \, @word or $word, Enter would edit the text and not send it
+_CAPTURES = 10
 _BY_STATUS = {Activity.WORKING: Sight.WORKING, Activity.WAITING: Sight.DIALOG}
 
 
@@ -63,7 +71,7 @@ class TmuxRoute(Route):
         if len(text.encode()) > _LONGEST:
             return Receipt(SendStatus.FAILED, f"it is over {_LONGEST // 1000} kB, which is too long to paste")
         try:
-            buffer = self._tmux.load(text)  # first, so that nothing slow comes between the look and the paste
+            buffer = self._tmux.load(text)  # first, so that nothing slow comes between the capture and the paste
         except TmuxError as error:
             return Receipt(SendStatus.FAILED, str(error))
         try:
@@ -84,14 +92,14 @@ class TmuxRoute(Route):
             self._press_enter(found, text)
         except _Refusal as refusal:
             return Receipt(SendStatus.STRANDED, f"it was pasted, but Enter was not pressed: {refusal}")
-        for _ in range(_LOOKS):
+        for _ in range(_CAPTURES):
             self._pause(_PAUSE)
             if read_screen(self._tmux.screen(found.pane), found.cli, text) is not Sight.PASTED:
                 return Receipt(SendStatus.SENT, f"it was pasted into pane {found.pane.name}")
         return Receipt(SendStatus.STRANDED, f"it is still in the composer of pane {found.pane.name} after one Enter")
 
     def _ready(self) -> Occupied:
-        found, sight = self._look()
+        found, sight = self._capture()
         if sight is not Sight.EMPTY:
             raise _shows(found, sight)
         if self._clock() - found.process.started < SETTLING:
@@ -99,9 +107,9 @@ class TmuxRoute(Route):
         return found
 
     def _press_enter(self, before: Occupied, text: str) -> None:
-        for _ in range(_LOOKS):
+        for _ in range(_CAPTURES):
             self._pause(_PAUSE)
-            found, sight = self._look(text)
+            found, sight = self._capture(text)
             if sight in (Sight.PASTED, Sight.WORKING, Sight.DIALOG):  # any other may be a paste that is half drawn
                 break
         if sight is not Sight.PASTED:
@@ -110,7 +118,7 @@ class TmuxRoute(Route):
         if not (same and self._tmux.press_enter(found.pane)):
             raise _Refusal(Condition.DOWN, f"pane {before.pane.name} changed at the last moment")
 
-    def _look(self, pasted: str | None = None) -> tuple[Occupied, Sight]:
+    def _capture(self, pasted: str | None = None) -> tuple[Occupied, Sight]:
         found = locate(self._address, self._tmux.panes(), self._processes)
         if isinstance(found, NotFound):
             raise _Refusal(Condition.DOWN, found.reason)
@@ -123,7 +131,7 @@ class TmuxRoute(Route):
         return found, sight
 
     def _by_status(self, found: Occupied) -> Sight | None:
-        """Claude Code's own word can forbid a paste. It never allows one."""
+        """Reads Claude Code's status. Claude Code's own word can forbid a paste. It never allows one."""
         home = self.setup.agent.cli_home
         status = status_of(Path(home), found.process) if home and found.cli is Cli.CLAUDE_CODE else None
         return _BY_STATUS.get(status) if status else None
@@ -132,3 +140,10 @@ class TmuxRoute(Route):
 def _shows(found: Occupied, sight: Sight) -> _Refusal:
     condition = Condition.DOWN if sight is Sight.UNKNOWN else Condition.BUSY
     return _Refusal(condition, f"pane {found.pane.name} shows {sight}")
+
+
+def pasteable(text: str) -> str:
+    """Makes a message safe to paste: it stays inside the paste, and is neither a command nor a completion."""
+    plain = _CONTROL.sub("", _LINE_BREAK.sub("\n", text.encode(errors="replace").decode())).rstrip()
+    header = "" if plain.startswith(_OPENING) else f"{_OPENING}] "
+    return f"{header}{plain}\n{_ENDING}"

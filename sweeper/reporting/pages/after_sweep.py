@@ -51,13 +51,22 @@ class _Snapshot:
     activities: dict[str, str]  # by incident
 
     def view(self, listed: Sequence[Listed]) -> HostView:
-        return HostView(self.origin, self.now, listed, self.health, self.problems, "", self.coverage, self.titles)
+        return HostView(
+            self.origin,
+            self.now,
+            listed,
+            self.health,
+            self.problems,
+            prefix="",
+            coverage=self.coverage,
+            titles=self.titles,
+        )
 
 
 def with_reports(
     result: SweepResult, config: Config, state: State, engine: "Engine | None", *, recorded: bool
 ) -> SweepResult:
-    """The result, with each incident's page. `recorded` is False for a look into the past.
+    """Writes the pages, and returns the result with each incident's. `recorded` is False for a look into the past.
 
     With no `engine` there is no model to draw from, and the pages stay as they are.
     """
@@ -98,7 +107,7 @@ def redraw(state: State, incident_ids: Collection[str], now: datetime) -> list[s
 
 
 def urls_of(config: Config, sources: Iterable[tuple[str, Path]]) -> dict[str, str]:
-    """The address of each named source's server, without any user or password in it."""
+    """Returns the address of each named source's server, without any user or password in it."""
     urls = {Path(source.path).resolve(): source.url for source in config.source}
     return {name: re.sub(r"//[^/]*@", "//", url) for name, path in sources if (url := urls.get(path.resolve()))}
 
@@ -141,14 +150,24 @@ def _update(
     moment = () if recorded else ("--now", f"{now:%Y-%m-%dT%H:%M:%SZ}")
     urls = urls_of(config, ((source.name, Path(source.path)) for source in result.sources))
     displays = load_rules(config.rules_path).displays
-    origin = Origin(result.host, result.live, result.acting, result.paused, (*arguments, *moment), urls, displays)
+    origin = Origin(
+        result.host,
+        result.live,
+        result.acting,
+        result.paused,
+        arguments=(*arguments, *moment),
+        urls=urls,
+        displays=displays,
+    )
     contexts = _contexts(listed, load_decisions(state) if recorded else (), now, origin, result.titles)
     activities = {}
     with writer.guarded():
         activities = _update_incidents(writer, engine, contexts)
     health = find_health(engine, config, result.incidents)
     problems = (*result.errors, *(problem for source in result.sources for problem in source.problems))
-    snapshot = _Snapshot(origin, now, health, problems, result.coverage, dict(result.titles), activities)
+    snapshot = _Snapshot(
+        origin, now, health, problems, result.coverage, titles=dict(result.titles), activities=activities
+    )
     shown = [(_lasting(c.incident, now, brief=True), c.acknowledged, c.silenced) for c in contexts]
     # The strip's first cell moves with the clock alone.
     steady = replace(health, start=health.wakes_since)
@@ -172,7 +191,16 @@ def _contexts(
 ) -> list[ReportContext]:
     decisions_of = index_decisions(decisions)
     return [
-        ReportContext(i, now, origin, None, decisions_of(i), e.acknowledged, e.silenced, titles_in(i, titles))
+        ReportContext(
+            incident=i,
+            now=now,
+            origin=origin,
+            activity=None,
+            decisions=decisions_of(i),
+            acknowledged=e.acknowledged,
+            silenced=e.silenced,
+            titles=titles_in(i, titles),
+        )
         for e in listed
         for i in [e.incident]
     ]
@@ -208,7 +236,10 @@ def _digest(context: ReportContext) -> str:
 
 
 def _lasting(incident: Incident, now: datetime, *, brief: bool = False) -> Incident:
-    """Without what changes from sweep to sweep and says nothing. `brief` keeps only what the fleet page shows."""
+    """Copies an incident without what changes from sweep to sweep and says nothing.
+
+    `brief` keeps only what the fleet page shows.
+    """
     steady = replace(incident, report=None, last_at=incident.since if incident.last_at >= now else incident.last_at)
     if brief:
         items = tuple(replace(item, text="", note="") for item in steady.items)
@@ -222,6 +253,6 @@ def _lasting(incident: Incident, now: datetime, *, brief: bool = False) -> Incid
 def _remove_old(folder: Path, incident_ids: set[str], oldest: datetime) -> None:
     names = {page_name(incident_id) for incident_id in incident_ids}
     old = [path for path in folder.glob("*.html") if path.name in names]
-    drafts_and_looks = (*folder.glob(".*.tmp"), *folder.glob(f"{AS_OF}/*.html"))
-    for path in (*old, *(path for path in drafts_and_looks if path.stat().st_mtime < oldest.timestamp())):
+    passing_files = (*folder.glob(".*.tmp"), *folder.glob(f"{AS_OF}/*.html"))
+    for path in (*old, *(path for path in passing_files if path.stat().st_mtime < oldest.timestamp())):
         path.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from sweeper.recovery.originals import original_text
 from sweeper.sweep.pipeline import open_pipeline
 from tests.alerts.loopback import START
 from tests.core.masking.texts import CREDENTIALS, jumble
-from tests.recovery.cases import order
+from tests.recovery.cases import planned_send
 from tests.recovery.scene import staged
 
 
@@ -45,7 +45,7 @@ def test_a_prompt_that_only_a_transcript_holds_is_sent_whole_or_not_at_all(tmp_p
     with open_pipeline(config, lambda: moment, {}) as pipeline, pipeline.model() as (engine, _):
         (row,) = engine.rows("SELECT work_id FROM work")
         (work,) = work_facts(engine, [row["work_id"]]).values()
-        planned = replace(order(), work=work)
+        planned = replace(planned_send(), work=work)
         assert "DB_PASS=[masked]," in work.body
         assert original_text(planned, pipeline.state, pipeline.sources) == prompt
         file.write_text(file.read_text().replace("Deploy", "Remove"))

@@ -1,18 +1,36 @@
 """The bridge that wakes a Codex agent, and each way in which it fails."""
 
 import hashlib
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Protocol
 
+from sweeper.demo.simulation.agmsg.site import TeamBase
 from sweeper.demo.simulation.agmsg.stores import Generation, Message
-
-if TYPE_CHECKING:
-    from sweeper.demo.simulation.agmsg.member import Member
 
 _URL = "ws://127.0.0.1:0"  # a port where nothing can listen
 
 
+class Served(Protocol):
+    """What a bridge needs of the member that it wakes."""
+
+    team: TeamBase
+    name: str
+    project: Path
+    session: str
+    pid: int
+
+    @property
+    def address(self) -> str: ...
+    @property
+    def token(self) -> str: ...
+    @property
+    def lock(self) -> str: ...
+    def read(self) -> list[Message]: ...
+    def record_role(self) -> None: ...
+
+
 class Bridge:
-    def __init__(self, member: "Member") -> None:
+    def __init__(self, member: Served) -> None:
         self._member, self._agmsg, self._run = member, member.team.agmsg, member.team.agmsg.run
         self._stem = f"codex-bridge.{member.team.name}.{member.name}"
         self.pid: int | None = None
@@ -24,7 +42,7 @@ class Bridge:
         return self._agmsg.generation is Generation.LEGACY
 
     def say(self, text: str, pid: int | None = None) -> None:
-        """The log has no times. From 1.2 a line names its process."""
+        """Writes a line of the log. The log has no times. From 1.2 a line names its process."""
         prefix = "" if self._old else f"[{pid or self.pid}] "
         self._run.write(f"{self._stem}.log", f"{prefix}codex-bridge: {text}", append=True)
 
@@ -41,7 +59,7 @@ class Bridge:
         self.start()
 
     def start(self) -> None:
-        """The launcher does this about 2 s after every exit."""
+        """Starts a new bridge. The launcher does this about 2 s after every exit."""
         member = self._member
         self._run.kill(self.pid)
         self.pid, self._wakeups = self._run.spawn("node", "codex-bridge.js"), 0
@@ -56,7 +74,7 @@ class Bridge:
         self.say(f"armed {self._member.address}")
 
     def deliver(self, answer: str | None = "Done.") -> list[Message]:
-        """One turn takes all that is unread. With no answer it stays open, until `finish`."""
+        """Gives all that is unread to one turn. With no answer it stays open, until `finish`."""
         messages = self._wake()
         self.say(f"started turn on thread {self._member.session}")
         if answer is not None:
@@ -64,7 +82,7 @@ class Bridge:
         return messages
 
     def prompt(self, messages: list[Message]) -> str:
-        """The text that such a turn begins with."""
+        """Returns the text that such a turn begins with."""
         lines = (f"  [{message.sent_at}] {message.sender}: {message.body}".replace("\n", "\\n") for message in messages)
         return "\n".join([f"Unread for {self._member.address}:", "", *lines, "", "Reply with send.sh if need be."])
 
@@ -77,7 +95,10 @@ class Bridge:
     # When it is not
 
     def skip_lock(self, cycles: int = 1) -> None:
-        """Each cycle is 12 s: three failures, an exit, and a new bridge. It ends with that one alive and armed."""
+        """Fails on a lock, again and again.
+
+        Each cycle is 12 s: three failures, an exit, and a new bridge. It ends with that one alive and armed.
+        """
         for _ in range(cycles):
             for failure in range(3):
                 if failure:
@@ -90,7 +111,7 @@ class Bridge:
             self.start()
 
     def refuse_turn(self) -> list[Message]:
-        """The inbox is marked read, and then the turn does not start."""
+        """Marks the inbox read, and then fails to start the turn."""
         messages = self._wake()
         self.say("process/exited handler failed: the thread cannot take a turn")
         self.exit()
@@ -112,7 +133,7 @@ class Bridge:
             self.exit()
 
     def deliver_twice(self) -> list[Message]:
-        """A second bridge serves the same role, and both start a turn on the same messages."""
+        """Starts a second bridge for the same role. Both start a turn on the same messages."""
         member, twin = self._member, self._run.spawn("node", "codex-bridge.js")
         self.say(f"resumed thread {member.session}", twin)
         self.say(f"armed {member.address}", twin)
@@ -138,4 +159,4 @@ class Bridge:
         held = f"agmsg watch: skipping pairs held by other sessions: {member.address}({member.token})"
         lock = f"agmsg watch:   lock={self._agmsg.shown_root / 'run' / member.lock} cc-instance=absent"
         rest = f"watch-once: no available subscription for project={member.project} type=codex name=* team=*"
-        return "\n".join([f"watch-once failed with exit 1: {held}", *[lock] * (not self._old), rest])
+        return "\n".join([f"watch-once failed with exit 1: {held}", *([] if self._old else [lock]), rest])

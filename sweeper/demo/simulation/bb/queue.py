@@ -4,13 +4,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from sweeper.demo.simulation.bb.store import Store, compact, milliseconds
 from sweeper.demo.simulation.bb.terms import Era, Execution, Fate, Parts, Request, as_parts
-
-if TYPE_CHECKING:
-    from sweeper.demo.simulation.bb.thread import Thread
 
 _TABLE = "queued_thread_messages"
 _STALE_CLAIM = timedelta(minutes=5)
@@ -18,10 +15,24 @@ _EDIT_LEASE = timedelta(minutes=2)
 _RETRIES = (timedelta(seconds=15), timedelta(minutes=1), timedelta(minutes=5))
 
 
+class Owner(Protocol):
+    """What a queue needs of its thread."""
+
+    id: str
+    status: str
+    execution: Execution
+    archived: bool
+    destroyed: bool
+    paused: bool
+    queue: "Queue"
+
+    def send(self, content: str | Parts, sender: str | None = None, **data: Any) -> Request: ...
+
+
 @dataclass(eq=False)
 class Row:
     store: Store = field(repr=False)
-    thread: "Thread"
+    thread: Owner
     id: str
     parts: Parts
     sender: str | None
@@ -48,12 +59,12 @@ class Row:
         self.store.db.delete(_TABLE, {"id": self.id})
 
     def dispatch(self, fate: Fate = Fate.ACCEPTED) -> Request:
-        """The row goes, and a request with no trace of its id appears."""
+        """Sends the row. The row goes, and a request with no trace of its id appears."""
         self.delete()
         return self.thread.send(self.parts, self.sender, execution=self.execution, fate=fate)
 
     def fail(self, reason: str = "Environment is not ready") -> None:
-        """One failed attempt to send it. Before NEW it is only logged, twice, and tried again for ever."""
+        """Fails one attempt to send it. Before NEW it is only logged, twice, and tried again for ever."""
         self.release()
         fields = {"threadId": self.thread.id, "err": {"type": "ApiError", "message": reason, "status": 409}}
         if self.store.era < Era.NEW:
@@ -68,7 +79,7 @@ class Row:
         self.change(failure_reason=reason, failure_count=self.failures, next_attempt_at=retry)
 
     def wait_on(self, kind: str, **details: object) -> None:
-        """NEW only, as are the next three."""
+        """Records what the row waits on. NEW only, as are the next three."""
         self.change(waiting_on=compact({"kind": kind, **details}))
 
     def schedule(self, moment: datetime) -> None:
@@ -88,7 +99,7 @@ class Row:
 
 
 class Queue:
-    def __init__(self, store: Store, thread: "Thread") -> None:
+    def __init__(self, store: Store, thread: Owner) -> None:
         self._store, self._thread = store, thread
         self.rows: list[Row] = []
         self._added = 0
@@ -99,11 +110,13 @@ class Queue:
         self._added += 1
         columns = {"content": compact(parts), "sender_thread_id": sender, "sort_key": f"a{self._added:04}"}
         row_id = store.add(_TABLE, "qmsg", thread_id=thread.id, **columns, **asdict(execution))
-        self.rows.append(Row(store, thread, row_id, parts, sender if store.era > Era.MAY else None, execution))
+        self.rows.append(
+            Row(store, thread, row_id, parts, sender=sender if store.era > Era.MAY else None, execution=execution)
+        )
         return self.rows[-1]
 
     def send_together(self) -> Request:
-        """From AUG, grouped rows leave as one request."""
+        """Sends all rows as one request, as grouped rows go from AUG."""
         rows = list(self.rows)
         parts = [part for row in rows for part in (*as_parts("\n\n", self._store.era), *row.parts)][1:]
         for row in rows:

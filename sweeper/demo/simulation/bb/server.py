@@ -45,7 +45,7 @@ class Call:
 
 
 class Server(Loopback):
-    """Given a `clock`, it moves the install to that time for each request."""
+    """Serves bb's API. Given a `clock`, it moves the install to that time for each request."""
 
     def __init__(self, bb: Bb, *, clock: Callable[[], datetime] | None = None) -> None:
         super().__init__()
@@ -61,7 +61,8 @@ class Server(Loopback):
     def handle(self, method: str, path: str, headers: Mapping[str, str], body: Mapping[str, Any]) -> Answer:
         self.bb.at(self._clock())
         call = Call(method, path, body)
-        self.calls += [call] * (call.kind != "read")
+        if call.kind != "read":
+            self.calls.append(call)
         self.before(call)
         fault = self.faults.get(call.kind)
         if fault is Fault.REFUSE:
@@ -92,17 +93,17 @@ class Server(Loopback):
         if not row:
             return _error(404, "invalid_request", "Queued message not found")
         if call.kind == "force-send":
-            return self._force(row)
+            return self._force(thread, row)
         row.delete()
         return 200, {"ok": True}
 
-    def _force(self, row: Row) -> Answer:
+    def _force(self, thread: Thread, row: Row) -> Answer:
         if row.claimed_at:
             return _error(409, "invalid_request", "Queued message is already being sent")
-        if refusal := self._refusal(row.thread) or self._away():
+        if refusal := self._refusal(thread) or self._away():
             return refusal
         row.dispatch(self.fate)
-        self._work(row.thread)
+        self._work(thread)
         return 200, {"ok": True, "queuedMessage": _row_json(row), **self._delivery()}
 
     def _send(self, thread: Thread, call: Call) -> Answer:
@@ -146,7 +147,7 @@ class Server(Loopback):
         return None if self.bb.host.connected else _error(502, "host_disconnected", "Host is not connected")
 
     def _work(self, thread: Thread) -> None:
-        """A turn that completes releases the rows behind it."""
+        """Runs the thread's turns. A turn that completes releases the rows behind it."""
         while self.answer and thread.turn:
             thread.finish(self.answer)
             thread.queue.drain()
@@ -161,7 +162,7 @@ def _read(thread: Thread, what: str | None) -> object:
     if what == "/queued-messages":
         return [_row_json(row) for row in thread.queue.rows if not row.claimed_at]
     if what == "/interactions":
-        return [{"id": thread.question, "threadId": thread.id, "status": "pending"}] * bool(thread.question)
+        return [{"id": thread.question, "threadId": thread.id, "status": "pending"}] if thread.question else []
     state = {"status": thread.status, "archivedAt": 1 if thread.archived else None, "deletedAt": None}
     return {"id": thread.id, "title": thread.title, **state, "runtime": {"displayStatus": thread.status}}
 
