@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
 
 from sweeper.core.clis import cli_named
 from sweeper.core.frames import pl
@@ -21,6 +20,7 @@ from sweeper.sources.readers.losses import lost_content
 from sweeper.sources.readers.small_files import read_small_files
 from sweeper.sources.readers.sqlite_rows import read_tables
 from sweeper.sources.readers.text_log import TextLog
+from sweeper.sources.readers.worker import WorkerError
 from sweeper.store.clock import note_time
 from sweeper.store.evidence import SegmentWriter, Stream
 from sweeper.store.repair import repair
@@ -52,15 +52,15 @@ def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
         tally = _Tally()
         for name, log in spec.logs.items():
             stream = Stream(state, source.name, name)
-            read = partial(_read_log, log, *logs[name], reading=replace(reading, listed_at=listed_at))
-            if not _store(stream, read, reading, tally) and not log.optional:
+            read = partial(_read_log, log, *logs[name])
+            if not _store(stream, read, replace(reading, listed_at=listed_at), tally) and not log.optional:
                 tally.notes.append(f"there is no {log.files[0]}, so what only that log shows is not seen")
         return tally
 
     def read_others(own: State, reading: Reading) -> _Tally:
         tally = _Tally()
         for name, other in others.items():
-            cursors = _store(Stream(own, source.name, name), partial(_read, other, reading=reading), reading, tally)
+            cursors = _store(Stream(own, source.name, name), partial(_read, other), reading, tally)
             if cli_named(source.kind) and name == _TRANSCRIPTS:
                 files = (cursor for cursor in cursors if isinstance(cursor, FileCursor))
                 tally.problems |= {lost.path: lost.text for lost in lost_content(files, reading)}
@@ -85,12 +85,21 @@ def _unread(stream: Stream, files: list[Listed]) -> int:
 
 
 def _store(
-    stream: Stream, read: Callable[[list[Cursor]], Iterator[Outcome]], reading: Reading, tally: _Tally
+    stream: Stream, read: Callable[[list[Cursor], Reading], Iterator[Outcome]], reading: Reading, tally: _Tally
 ) -> list[Cursor]:
     writer = SegmentWriter(stream, reading.clock())
     damage = repair(stream, reading.clock())
     cursors = stream.cursors()
-    for outcome in chain(damage, read(cursors)):
+
+    def outcomes() -> Iterator[Outcome]:
+        yield from damage
+        try:
+            yield from read(cursors, reading)
+        except WorkerError:  # as after a kill, reading goes on from what is committed
+            writer.flush()
+            yield from read(stream.cursors(), replace(reading, may_start_worker=False))
+
+    for outcome in outcomes():
         if isinstance(outcome, Problem):
             tally.problems.setdefault(outcome.path, outcome.text)
             continue

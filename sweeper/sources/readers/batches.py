@@ -23,6 +23,7 @@ class Reading:
     scratch: Path | None = None  # a private folder, for a database that can only be read as a copy
     listed_at: datetime | None = None  # when given, a live file is read only as far as it went then
     locked: dict[Path, str] = field(default_factory=dict)  # databases that were waited for in vain, with the problem
+    may_start_worker: bool = True
 
 
 @dataclass(frozen=True)

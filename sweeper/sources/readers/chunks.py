@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from sweeper.sources.readers.opening import OpenFile
 
-BLOCK = 1 << 20
+BLOCK = 1 << 18  # which stays in the CPU's cache
 
 
 class Kind(Enum):

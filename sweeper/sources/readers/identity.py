@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweeper.core.masking import holds_secret
-from sweeper.sources.readers.chunks import BLOCK, Chunk, Kind, count_lines, read_chunks
+from sweeper.sources.readers.chunks import Chunk, Kind, count_lines, read_chunks
 from sweeper.sources.readers.opening import open_file
 
 HEAD_LINES, TAIL_LINES = 8, 12
@@ -25,7 +25,6 @@ class Habits:
 
     longest_line: int
     rotates: bool  # a log, whose old content is history; otherwise old content that has gone was rewritten
-    block: int = BLOCK  # how much is read at a time
 
 
 @dataclass

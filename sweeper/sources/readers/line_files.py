@@ -1,27 +1,31 @@
 """Reads what is new in a set of line files. A LineFormat says what the lines mean."""
 
-import zlib
+from __future__ import annotations
+
+from collections import deque
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from sweeper.core.errors import SourceError
+from sweeper.core.frames import pl
 from sweeper.core.times import CLOCK_SLACK, naive
 from sweeper.sources.readers.batches import Batch, Outcome, Problem, Reading
-from sweeper.sources.readers.chunks import Chunk, Kind, read_chunks
+from sweeper.sources.readers.columns import PLACE, dtypes
 from sweeper.sources.readers.cursors import FileCursor
-from sweeper.sources.readers.follow import Follower, Job, window_before
-from sweeper.sources.readers.gathering import Gathering, LineFormat, Place
-from sweeper.sources.readers.identity import Habits
+from sweeper.sources.readers.file_reads import Share, Step, read_in_worker, read_share, to_read
+from sweeper.sources.readers.follow import Follower, Job
+from sweeper.sources.readers.gathering import Gathered, LineFormat, Origin
 from sweeper.sources.readers.listing import Listed
-from sweeper.sources.readers.opening import OpenFile, open_file
+from sweeper.sources.readers.worker import start_worker
 
-_WINDOW = 4096
+BACKLOG = 64 << 20  # bytes to read, from which a worker repays its start
+_SHARE_BYTES = 48 << 20
+_TASKS_AHEAD = 3  # so that the worker has work while the sweep reads a share of its own
 
 
 def read_line_files(
     line_format: LineFormat, files: list[Listed], cursors: list[FileCursor], reading: Reading
 ) -> Iterator[Outcome]:
-    habits, gathering = line_format.habits, Gathering(line_format, reading.masker)
+    habits = line_format.habits
     jobs: list[Job] = []
     for step in Follower(files, cursors, line_format.fingerprint, habits).plan():
         if not isinstance(step, Job):
@@ -32,19 +36,52 @@ def read_line_files(
             yield from _note_silence(step, reading)
     if not habits.rotates:  # old rows then share segments, which a window passes over
         jobs.sort(key=lambda job: job.file.stat[1])
-    total, done = sum(map(_to_read, jobs)), 0
+    total, done = sum(map(to_read, jobs)), 0
+    if reading.may_start_worker and total >= BACKLOG:
+        steps = _read_with_worker(line_format, jobs, reading)
+    else:
+        steps = read_share(line_format, _share(jobs, reading))
+    known = {job.cursor.id: job.cursor.known_lines for job in jobs}
+    for step in steps:
+        if isinstance(step, Gathered):
+            yield _batch(step, line_format, reading, known)
+        elif isinstance(step, Problem):
+            yield step
+        else:
+            done += step
+            reading.progress(done, total)
+
+
+def _read_with_worker(line_format: LineFormat, jobs: list[Job], reading: Reading) -> Iterator[Step]:
+    """Shares out whole files. A log's generations must be stored in order, so the worker reads them all.
+
+    The sweep makes the batches of both, and reads a share only when the worker has nothing for it.
+    """
+    waiting = deque([jobs] if line_format.habits.rotates else _split(jobs))
+    with start_worker() as worker:
+        while waiting or worker.tasks:
+            while waiting and worker.tasks < min(_TASKS_AHEAD, len(waiting)):
+                worker.submit(read_in_worker, type(line_format), line_format.spec, _share(waiting.popleft(), reading))
+            if waiting and not worker.has_result():
+                yield from read_share(line_format, _share(waiting.popleft(), reading))
+            else:
+                yield from worker.receive() or ()
+
+
+def _split(jobs: list[Job]) -> list[list[Job]]:
+    runs: list[list[Job]] = []
+    size = _SHARE_BYTES
     for job in jobs:
-        size = _to_read(job)
-        try:
-            with open_file(job.file.path) as file:
-                for _ in _FileRead(job, habits, gathering, reading).chunks(file):
-                    yield from gathering.batches() if gathering.full else ()
-                    reading.progress(done + max(0, min(size, size - job.file.stat[0] + file.raw.tell())), total)
-        except SourceError as error:
-            if job.file.path.exists():
-                yield Problem(str(job.file.path), str(error))
-        done += size
-    yield from gathering.batches()
+        size += to_read(job)
+        if size > _SHARE_BYTES or not runs:
+            runs.append([])
+            size = to_read(job)
+        runs[-1].append(job)
+    return runs
+
+
+def _share(jobs: list[Job], reading: Reading) -> Share:
+    return Share(jobs, reading.live, reading.listed_at or reading.clock(), stops_as_listed=bool(reading.listed_at))
 
 
 def _note_silence(job: Job, reading: Reading) -> Iterator[Batch]:
@@ -54,71 +91,40 @@ def _note_silence(job: Job, reading: Reading) -> Iterator[Batch]:
         yield Batch(job.cursor)
 
 
-def _to_read(job: Job) -> int:
-    return job.file.stat[0] if job.located else max(0, job.file.stat[0] - job.cursor.offset)
+def _batch(gathered: Gathered, line_format: LineFormat, reading: Reading, known: dict[int, int]) -> Batch:
+    """Masks and dates the rows. `known` keeps each cursor's count of known lines, which a worker's copy lacks."""
+    rows = None
+    if any(fed.rows for _, fed in gathered.chunks):
+        parsed, places = line_format.parse(gathered.taken, reading.masker), _places(gathered, reading)
+        ids = places["file_id"].filter(parsed.known & places["provisional"].is_null())
+        for file_id, lines in ids.value_counts().iter_rows():
+            known[file_id] += lines
+        rows = parsed.rows.hstack(places.drop("counts")).filter(parsed.kept & places["counts"])
+    for cursor in gathered.cursors:
+        cursor.known_lines = known[cursor.id]
+    first, *others = gathered.cursors
+    rows = None if rows is None or rows.is_empty() else rows
+    return Batch(first, rows, gathered.bytes_read, gathered.lines_read, tuple(others))
 
 
-class _FileRead:
-    def __init__(self, job: Job, habits: Habits, gathering: Gathering, reading: Reading) -> None:
-        self._job, self._habits, self._gathering, self._reading = job, habits, gathering, reading
+def _places(gathered: Gathered, reading: Reading) -> pl.DataFrame:
+    """Returns the columns of PLACE for each row, and whether it counts: half of a record does not."""
+    now = reading.clock()
+    places: list[tuple[object, ...]] = []
+    place_of_row: list[int] = []
+    for origin, fed in gathered.chunks:
+        written = _written_between(origin, now) if reading.live else (None, None)
+        place_of_row += [len(places)] * fed.rows
+        places.append((origin.file_id, origin.provisional, naive(now), *written, not (origin.provisional and fed.bad)))
+    return pl.DataFrame(places, dtypes({**PLACE, "counts": "bool"}), orient="row")[place_of_row]
 
-    def chunks(self, file: OpenFile) -> Iterator[None]:
-        """Pauses after each chunk, when the cursor covers just what was gathered."""
-        cursor, listed, listed_at = self._job.cursor, self._job.file, self._reading.listed_at
-        began = listed_at or self._reading.clock()
-        window = self._seek(file)
-        if window is None:
-            return  # rotated in this very moment; the next sweep finds where it went
-        if listed_at and not listed.archived:
-            file.stop_at = listed.stat[0]
-        cursor.path, cursor.present, cursor.archived = str(listed.path), True, listed.archived
-        cursor.stat, cursor.unfinished, cursor.torn, cursor.reads = None, False, False, cursor.reads + 1
-        cursor.window = (len(window), zlib.crc32(window))
-        self._gathering.include(cursor)
-        for chunk in read_chunks(file, self._habits.longest_line, self._habits.block):
-            if chunk.kind is Kind.UNFINISHED:
-                self._unfinished(chunk)
-                break
-            self._gathering.add(chunk, cursor, self._place(cursor.offset + chunk.size))
-            window = ((window if chunk.size == len(chunk.data) else b"") + chunk.data[-_WINDOW:])[-_WINDOW:]
-            cursor.window = (len(window), zlib.crc32(window))
-            yield
-        cursor.stat = listed.stat
-        if not cursor.offset and not cursor.unfinished:
-            cursor.torn = True
-        if self._reading.live and not cursor.unfinished:
-            cursor.read_at = began
-        self._gathering.include(cursor)
 
-    def _seek(self, file: OpenFile) -> bytes | None:
-        """Moves to the cursor, and gives the bytes before it."""
-        offset = self._job.cursor.offset
-        if offset and not self._job.located:
-            return window_before(file, self._job.cursor)
-        length = 0 if file.compressed else min(offset, _WINDOW)
-        file.skip(offset - length)
-        return file.read(length) if length else b""
-
-    def _unfinished(self, chunk: Chunk) -> None:
-        """A last line with no newline is left for next time. Until then it counts only if it is plainly whole.
-
-        JSON shows that by parsing. A log line cannot, so it counts only in an archive or a copy.
-        """
-        cursor = self._job.cursor
-        cursor.unfinished = True
-        if not (self._habits.rotates and self._reading.live and not self._job.file.archived):
-            place = self._place(cursor.offset + chunk.size)._replace(provisional=cursor.reads)
-            self._gathering.add(Chunk(Kind.LINES, chunk.data + b"\n", chunk.size + 1), cursor, place)
-
-    def _place(self, end: int) -> Place:
-        cursor, listed, now = self._job.cursor, self._job.file, self._reading.clock()
-        if not self._reading.live:
-            return Place(cursor.id, None, naive(now), None, None)
-        size, mtime_ns, _ = listed.stat
-        modified = datetime.fromtimestamp(mtime_ns / 1e9 + 1, UTC)
-        if modified > now + CLOCK_SLACK:  # one of two clocks is wrong, and the later time is a bound by either
-            before = modified
-        else:
-            before = min(modified, now) if listed.archived or end <= size else now
-        after = cursor.read_at if cursor.read_at and cursor.read_at <= before else None
-        return Place(cursor.id, None, naive(now), after and naive(after), naive(before))
+def _written_between(origin: Origin, now: datetime) -> tuple[datetime | None, datetime]:
+    size, mtime_ns, _ = origin.file.stat
+    modified = datetime.fromtimestamp(mtime_ns / 1e9 + 1, UTC)
+    if modified > now + CLOCK_SLACK:  # one of two clocks is wrong, and the later time is a bound by either
+        before = modified
+    else:
+        before = min(modified, now) if origin.file.archived or origin.end <= size else now
+    after = origin.read_at if origin.read_at and origin.read_at <= before else None
+    return after and naive(after), naive(before)

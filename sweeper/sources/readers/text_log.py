@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from functools import partial
+from typing import Any
 
 from sweeper.core.frames import pl
 from sweeper.core.masking import MASKING_ROOM, Masker
@@ -25,16 +26,17 @@ _LITTER = r"[\r\u{feff}]"
 
 
 class TextLog:
-    habits = Habits(longest_line=1 << 20, rotates=True, block=1 << 18)  # which stays in the CPU's cache
+    habits = Habits(longest_line=1 << 20, rotates=True)
 
     def __init__(self, spec: LogSpec) -> None:
-        self.fingerprint = fingerprint_of(spec)
+        self.spec, self.fingerprint = spec, fingerprint_of(spec)
         self._patterns = {event: compile_pattern(line.pattern) for event, line in spec.lines.items()}
         self._routine = spec.routine
         self._any_prefix = any(line.pattern.startswith("{") for line in spec.lines.values())
         self._search = search_for(pattern.needle for pattern in self._patterns.values())
         self._numbers: list[int] = []
         self._texts: list[str] = []
+        self._recognised: set[int] = set()  # cursors with a routine line that `parse` may not have counted yet
 
     def feed(self, chunk: Chunk, cursor: FileCursor) -> Fed:
         first = cursor.trail.lines + 1
@@ -42,8 +44,11 @@ class TextLog:
             return Fed(1, 0, [first])
         data = _COLOUR.sub(b"", chunk.data) if b"\x1b" in chunk.data else chunk.data
         hits = self._search(data)
-        if not cursor.known_lines:
-            hits = sorted([*hits, *(hit for text in self._routine if (hit := data.find(text.encode())) >= 0)])
+        if not cursor.known_lines and cursor.id not in self._recognised:
+            routine = [hit for text in self._routine if (hit := data.find(text.encode())) >= 0]
+            if any(data.endswith(b"\n", 0, hit) or not hit for hit in routine):
+                self._recognised.add(cursor.id)
+            hits = sorted([*hits, *routine])
         number, counted, end, before = first, 0, -1, len(self._numbers)
         for hit in hits:
             if hit > end:
@@ -56,9 +61,13 @@ class TextLog:
                 self._texts.append(line.decode(errors="replace")[: KEPT_CHARACTERS + MASKING_ROOM])
         return Fed(number - first + count_lines(data[counted:]), len(self._numbers) - before, [])
 
-    def take(self, masker: Masker) -> Parsed:
-        hits = pl.DataFrame({"line": self._numbers, "text": self._texts}, {"line": pl.Int64, "text": pl.String})
+    def take(self) -> dict[str, list[Any]]:
+        taken: dict[str, list[Any]] = {"line": self._numbers, "text": self._texts}
         self._numbers, self._texts = [], []
+        return taken
+
+    def parse(self, taken: dict[str, list[Any]], masker: Masker) -> Parsed:
+        hits = pl.DataFrame(taken, {"line": pl.Int64, "text": pl.String})
         text = pl.col("text")
         rows = masker.frame(_unwrap(hits)).with_columns(text.str.head(KEPT_CHARACTERS))
         rows = rows.with_columns(event=self._event(rows["text"]))

@@ -7,7 +7,6 @@ however the bytes are cut into blocks.
 import gzip
 import sys
 import tempfile
-from datetime import datetime
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
@@ -19,23 +18,24 @@ from sweeper.core.masking import Masker
 from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.sources.readers.chunks import Kind, read_chunks
 from sweeper.sources.readers.cursors import FileCursor
-from sweeper.sources.readers.gathering import Gathering, Place
+from sweeper.sources.readers.gathering import Gathering, LineFormat, Origin
 from sweeper.sources.readers.identity import Habits, trace
 from sweeper.sources.readers.json_lines import JsonLines
+from sweeper.sources.readers.listing import Listed
 from sweeper.sources.readers.opening import open_file
 from sweeper.sources.readers.text_log import TextLog
 
 _SAMPLES = Path(__file__).parents[3] / "samples" / "replay-loop"
-_PLACE = Place(1, None, datetime.fromisoformat("2030-01-01"), None, None)
+_ORIGIN = Origin(1, None, Listed(Path(), (0, 0, 0), archived=False), 0, None)
 _LITTER = (b"\0\0\0", b"\x1b[31m", b"\xef\xbb\xbf", b"\\ud83d", b"2026-07-10T13:00:01.25Z ", b"\r")
 
 
 @cache
-def _readers() -> list[tuple[Gathering, Habits]]:
+def _readers() -> list[tuple[Gathering, LineFormat]]:
     parsers = load_parsers()
     formats = [JsonLines(parsers[kind].spec.records["rows"]) for kind in ("claude-code", "codex")]
     formats.append(TextLog(parsers["pinkybot"].spec.logs["api"]))
-    return [(Gathering(line_format, Masker()), line_format.habits) for line_format in formats]
+    return [(Gathering(line_format), line_format) for line_format in formats]
 
 
 def seeds() -> list[bytes]:
@@ -54,13 +54,15 @@ def _feed(path: Path, gathering: Gathering, habits: Habits, block_size: int) -> 
     with open_file(path) as file:
         for chunk in read_chunks(file, habits.longest_line, block_size):
             if chunk.kind is not Kind.UNFINISHED:
-                gathering.add(chunk, cursor, _PLACE)
+                gathering.add(chunk, cursor, _ORIGIN)
     gathering.mark_tail()
     return cursor
 
 
-def _take(gathering: Gathering) -> list[dict]:
-    rows = [row for batch in gathering.batches() if batch.rows is not None for row in batch.rows.to_dicts()]
+def _take(gathering: Gathering, line_format: LineFormat) -> list[dict]:
+    filled = [part for part in gathering.take() if any(fed.rows for _, fed in part.chunks)]
+    parsed = [line_format.parse(part.taken, Masker()) for part in filled]
+    rows = [row for part in parsed for row in part.rows.filter(part.kept).to_dicts()]
     return [{name: value for name, value in row.items() if value is not None} for row in rows]
 
 
@@ -68,9 +70,10 @@ def check(path: Path, data: bytes, *, thorough: bool) -> None:
     """Making rows takes a hundred times as long as the rest. Unless `thorough`, a later check makes this one's."""
     if len(data) < 2:
         return
-    gathering, habits = _readers()[data[0] % 3]
+    gathering, line_format = _readers()[data[0] % 3]
+    habits = line_format.habits
     path.write_bytes(data[2:])
-    take = partial(_take, gathering) if thorough else list
+    take = partial(_take, gathering, line_format) if thorough else list
     take()
     try:
         whole, rows = _feed(path, gathering, habits, 1 << 20), take()
