@@ -29,13 +29,14 @@ def main() -> None:
             return
         with closing(Trial(Path(scratch, "tenth"), agents, round(_HOURS / 10), options.rounds)) as tenth:
             tenth.day_to_day()
-            tenth.into_trouble()
+            tenth.into_trouble(with_old_work=False)
         with closing(Trial(Path(scratch, "full"), agents, _HOURS, options.rounds)) as full:
             full.beside_the_peers()
             full.day_to_day()
-            full.into_trouble()
+            full.into_trouble(with_old_work=True)
             full.investigate()
-    print(markdown(full, tenth), equal_texts.table(options.scale), sep="\n\n")
+    print(markdown(full, tenth), end="\n\n", flush=True)
+    print(equal_texts.table(options.scale))
 
 
 if __name__ == "__main__":

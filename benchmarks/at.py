@@ -8,42 +8,50 @@ import atexit
 import json
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 
 from sweeper.core import times
 
 PARTS_FILE = "parts.json"
+PARTS = {"Reading": "ingest", "Parsers' SQL": "load_facts", "Linking": "link", "Rules": "run_rules"}
+_seconds = dict.fromkeys(PARTS, 0.0)
 
 
-def _time_parts() -> None:
-    from sweeper.sweep import pipeline
+def _timed(part: str, work: Callable) -> Callable:
+    def run(*arguments: object, **named: object) -> object:
+        began = time.perf_counter()
+        try:
+            return work(*arguments, **named)
+        finally:
+            _seconds[part] += time.perf_counter() - began
 
-    seconds = defaultdict[str, float](float)
+    return run
 
-    def timed(part: str, work: Callable) -> Callable:
-        def run(*arguments: object, **named: object) -> object:
-            began = time.perf_counter()
-            try:
-                return work(*arguments, **named)
-            finally:
-                seconds[part] += time.perf_counter() - began
 
-        return run
+class _TimedPipeline(SourceFileLoader):
+    """Times the pipeline's parts once the command imports it. A sweep with nothing new never does."""
 
-    pipeline.ingest = timed("Reading", pipeline.ingest)
-    pipeline.load_facts = timed("Parsers' SQL", pipeline.load_facts)
-    pipeline.link = timed("Linking", pipeline.link)
-    pipeline.run_rules = timed("Rules", pipeline.run_rules)
-    atexit.register(lambda: (Path.home() / PARTS_FILE).write_text(json.dumps(seconds)))
+    @classmethod
+    def find_spec(cls, name: str, path: list[str] | None, _target: object = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name == "sweeper.sweep.pipeline" else None
+        if spec and spec.origin:
+            spec.loader = cls(name, spec.origin)
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        for part, name in PARTS.items():
+            setattr(module, name, _timed(part, getattr(module, name)))
 
 
 if __name__ == "__main__":
     moment = times.parse_time(sys.argv.pop(1))
     times.system_clock = lambda: moment
+    sys.meta_path.insert(0, _TimedPipeline)
+    atexit.register(lambda: (Path.home() / PARTS_FILE).write_text(json.dumps(_seconds)))
     from sweeper.cli import main
 
-    if sys.argv[1] == "sweep":
-        _time_parts()
     main()

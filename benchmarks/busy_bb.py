@@ -60,3 +60,11 @@ class BusyBb:
         self.run(until - scenarios.ORPHANED_CLAIM_LENGTH)
         play(self.bb, scenarios.orphaned_claim(self.bb, self.bb.now))
         return "orphaned_claim", next(reversed(self.bb.threads))
+
+
+def abandoned_bb(folder: Path, since: datetime) -> tuple[Path, tuple[str, str]]:
+    """Generates a small install with a message stuck since then. Returns its path, and the rule and the agent."""
+    bb = Bb(folder, Era.AUG, since, seed=2)
+    play(bb, scenarios.orphaned_claim(bb, since))
+    bb.close()
+    return bb.root, ("orphaned_claim", next(reversed(bb.threads)))

@@ -8,16 +8,20 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import psutil
+
+_SAMPLE_EVERY = 0.1  # seconds
 
 
 @dataclass(frozen=True)
 class Run:
     wall: float
     cpu: float
-    megabytes: float
+    megabytes: float  # the peak, of all its processes together
     output: str
     parts: Mapping[str, float] = field(default_factory=dict)  # of a sweep, in seconds
 
@@ -25,15 +29,40 @@ class Run:
 def measure(command: Sequence[str | Path], home: Path) -> Run:
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
     began = time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+    with (
+        subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process,
+        _sampling_memory(psutil.Process(process.pid)) as samples,
+    ):
         output = process.stdout.read().decode() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)
-    wall = time.perf_counter() - began
     if process.returncode not in (0, 1):
         sys.exit(f"{' '.join(map(str, command[:6]))} exited with {process.returncode}: {output[:2000]}")
     unit = 1 if sys.platform == "darwin" else 1024
-    return Run(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6, output)
+    return Run(wall, usage.ru_utime + usage.ru_stime, max([usage.ru_maxrss * unit, *samples]) / 1e6, output)
+
+
+@contextmanager
+def _sampling_memory(process: psutil.Process) -> Iterator[list[int]]:
+    """Samples the resident bytes of a process and its children. The system only gives the peak of the largest."""
+    samples: list[int] = []
+    stop = threading.Event()
+
+    def sample() -> None:
+        while not stop.wait(_SAMPLE_EVERY):
+            with suppress(psutil.Error):
+                # Until it starts its own program, a child shares its parent's memory.
+                children = [child for child in process.children(recursive=True) if child.cmdline() != process.cmdline()]
+                samples.append(sum(each.memory_info().rss for each in (process, *children)))
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        yield samples
+    finally:
+        stop.set()
+        sampler.join()
 
 
 def median(runs: Sequence[Run]) -> Run:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.at import PARTS_FILE
-from benchmarks.busy_bb import BusyBb
+from benchmarks.busy_bb import BusyBb, abandoned_bb
 from benchmarks.busy_fleet import PLANTED, BusyFleet
 from benchmarks.measuring import Commits, Run, committing, measure, median, warm
 
@@ -19,6 +19,7 @@ _END = datetime(2026, 8, 24, tzinfo=UTC)
 _HOUR = timedelta(hours=1)
 _WANTED = "delivery confirmed for schedule 'hourly-check' (#1) "
 _QUERY = "SELECT agent, fate, count(*) FROM messages GROUP BY ALL"
+_NEARLY_A_WEEK = timedelta(days=6, hours=20)  # within the default `lookback`
 
 
 def bytes_in(*folders: Path) -> int:
@@ -41,6 +42,7 @@ class Trial:
             f" transcripts in {len(self._transcripts):,} files, and {self._bb.events():,} bb events"
         )
         self.runs: dict[str, Run] = {}
+        self.imports: dict[str, Run] = {}  # for a run, the import that took turns with it
         self.commits: dict[str, Commits] = {}
         self.state_share = 0.0
 
@@ -77,36 +79,62 @@ class Trial:
         with committing(databases) as self.commits["with"]:
             self._time("first", self._sweep)
         self.state_share = bytes_in(self._state) / bytes_in(*self._sources)
-        self._take_turns((), **{"import": self._import, "nothing new": self._sweep})
+        self._sweep()  # the writer went on during the first
+        self._beside_the_import("nothing new", self._sweep)
         if any(source["rows_stored"] or source["bytes_read"] for source in self.result("nothing new")["sources"]):
             sys.exit("a sweep with nothing new parsed something")
         self._now += _HOUR
         self._pinky.run(self._now)
         self._bb.run(self._now)
-        shutil.copytree(self._state, self._folder / "before")
-        self._time("new hour", self._sweep_again, self._rounds)
+        self._beside_the_import("calm hour", self._repeatable_sweep(self._sources, self._state))
 
-    def into_trouble(self) -> None:
+    def into_trouble(self, *, with_old_work: bool) -> None:
+        """The old work is in one more source, swept into a copy of the state."""
+        if with_old_work:
+            old, incident = abandoned_bb(self._folder / "abandoned", self._now - _NEARLY_A_WEEK)
+            sources, state = [*self._sources, old], shutil.copytree(self._state, self._folder / "old-work-state")
+            self._sweep(sources, state, expected=[incident])
         self._now += _HOUR
         self._pinky.plant(by=self._now)
         self._pinky.run(self._now)
-        planted = {*PLANTED, self._bb.run_into_trouble(self._now)}
-        self._time("troubled hour", lambda: self._sweep(expected=planted))
+        planted = [*PLANTED, self._bb.run_into_trouble(self._now)]
+        if with_old_work:
+            self._beside_the_import("old work", self._repeatable_sweep(sources, state, [*planted, incident]), rounds=1)
+        self._beside_the_import("troubled hour", self._repeatable_sweep(self._sources, self._state, planted))
 
     def investigate(self) -> None:
-        trace = partial(self._sweeper, "trace", "review pull request 304", "--state", self._state)
-        query = partial(self._sweeper, "query", _QUERY, "--state", self._state)
-        self._take_turns((), trace=trace, query=query, **{"import again": self._import})
+        trace = partial(self._sweeper, "trace", "review pull request 304", "--state", self._state, "--json")
+        self._beside_the_import("trace", trace)
+        incident = self.result("troubled hour")["incidents"][0]["id"]
+        others = {
+            "query": [_QUERY],
+            "timeline": ["quill"],
+            "show": [incident],
+            "report": ["--out", self._folder / "report"],
+            "status": [],
+            "incidents": [],
+            "owed": ["quill"],
+        }
+        for command, arguments in others.items():
+            self._time(command, partial(self._sweeper, command, *arguments, "--state", self._state))
+        self._now += timedelta(minutes=1)
+        self._pinky.run(self._now)
+        self._beside_the_import("current trace", trace)  # it stores nothing, so each run finds the same minute new
         self._time("fresh trace", partial(trace, "--fresh"))
-        for name in ("trace", "fresh trace"):
+        for name in ("trace", "current trace", "fresh trace"):
             if [story["verdict"]["outcome"] for story in self.result(name)["stories"]][:1] != ["lost"]:
                 sys.exit(f"{name} did not find the message that was lost")
 
     def result(self, name: str) -> dict:
         return json.loads(self.runs[name].output)
 
-    def _time(self, name: str, run: Callable[[], Run], rounds: int = 1) -> None:
-        self._note(name, [run() for _ in range(rounds)])
+    def _time(self, name: str, run: Callable[[], Run]) -> None:
+        self._note(name, [run()])
+
+    def _beside_the_import(self, name: str, run: Callable[[], Run], rounds: int | None = None) -> None:
+        pairs = [(self._import(), run()) for _ in range(rounds or self._rounds)]
+        self.imports[name] = median([imported for imported, _ in pairs])
+        self._note(name, [made for _, made in pairs])
 
     def _take_turns(self, files: Sequence[Path], **rivals: Callable[[], Run]) -> None:
         runs: dict[str, list[Run]] = {name: [] for name in rivals}
@@ -131,16 +159,24 @@ class Trial:
 
     def _sweeper(self, *arguments: str | Path) -> Run:
         moment = (self._now + timedelta(seconds=1)).isoformat()
-        return measure([sys.executable, "-m", "benchmarks.at", moment, *arguments, "--json"], self._folder)
+        return measure([sys.executable, "-m", "benchmarks.at", moment, *arguments], self._folder)
 
     def _sweep(self, sources: Sequence[Path] = (), state: Path | None = None, expected: Collection = ()) -> Run:
-        run = self._sweeper("sweep", *(sources or self._sources), "--state", state or self._state)
+        run = self._sweeper("sweep", *(sources or self._sources), "--state", state or self._state, "--json")
         found = [(i["rule"], i["agent"]) for i in json.loads(run.output)["incidents"] if i["severity"] != "info"]
         if sorted(found) != sorted(expected):
             sys.exit(f"the sweep found {sorted(found)}, where {sorted(expected)} were planted")
         return replace(run, parts=json.loads((self._folder / PARTS_FILE).read_text()))
 
-    def _sweep_again(self) -> Run:
-        shutil.rmtree(self._state)
-        shutil.copytree(self._folder / "before", self._state)
-        return self._sweep()
+    def _repeatable_sweep(self, sources: Sequence[Path], state: Path, expected: Collection = ()) -> Callable[[], Run]:
+        """Each call sweeps from the state as it is now."""
+        before = self._folder / "before"
+        shutil.rmtree(before, ignore_errors=True)
+        shutil.copytree(state, before)
+
+        def sweep() -> Run:
+            shutil.rmtree(state)
+            shutil.copytree(before, state)
+            return self._sweep(sources, state, expected)
+
+        return sweep
