@@ -63,8 +63,11 @@ class BusyBb:
 
 
 def abandoned_bb(folder: Path, since: datetime) -> tuple[Path, tuple[str, str]]:
-    """Generates a small install with a message stuck since then. Returns its path, and the rule and the agent."""
+    """Generates an install whose server has been down since then, with a message stuck in it.
+
+    Returns its path, and the rule and the agent of the incident.
+    """
     bb = Bb(folder, Era.AUG, since, seed=2)
     play(bb, scenarios.orphaned_claim(bb, since))
     bb.close()
-    return bb.root, ("orphaned_claim", next(reversed(bb.threads)))
+    return bb.root, ("daemon_down", next(reversed(bb.threads)))

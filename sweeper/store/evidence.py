@@ -73,7 +73,7 @@ class Stream:
         """Puts rows on disk. They count only once `commit` lists them; until then the file is litter."""
         path = self.state.evidence / f"{self.name}-{uuid.uuid4().hex}.parquet"
         packed = io.BytesIO()
-        rows.write_parquet(packed, compression="zstd", row_group_size=16384)
+        rows.write_parquet(packed, compression="zstd", compression_level=1, row_group_size=16384)
         with path.open("xb") as file:
             file.write(packed.getbuffer())
             file.flush()

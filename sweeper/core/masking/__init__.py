@@ -58,7 +58,7 @@ class Masker:
 
     def _shapes(self, texts: pl.Series) -> pl.Series:
         """Few texts hold a secret, so one search finds those that need the passes."""
-        suspects = texts.str.contains("|".join([shapes.ANY, *map(pl.escape_regex, self._keys)])).arg_true()
+        suspects = _places_of("|".join([shapes.ANY, *map(pl.escape_regex, self._keys)]), texts)
         if suspects.is_empty():
             return texts
         text = pl.lit(texts.gather(suspects))
@@ -80,8 +80,13 @@ def _in_columns(frame: pl.DataFrame, names: list[str], mask: Callable[[pl.Series
     return frame.with_columns(masked.slice(n * height, height).alias(name) for n, name in enumerate(names))
 
 
+def _places_of(pattern: str, texts: pl.Series) -> pl.Series:
+    """Finds the texts that match. Most cells of a transcript's rows are null, and polars would search those too."""
+    return texts.is_not_null().arg_true().filter(texts.drop_nulls().str.contains(pattern))
+
+
 def _by_steps(texts: pl.Series) -> pl.Series:
-    places = texts.str.contains("|".join(signs[0] for signs, _ in _STEPS)).arg_true()
+    places = _places_of("|".join(signs[0] for signs, _ in _STEPS), texts)
     if places.is_empty():
         return texts
     suspects = texts.gather(places)

@@ -17,6 +17,7 @@ from sweeper.sources.readers.identity import TAIL_LINES, Habits
 from sweeper.sources.readers.listing import Listed
 
 _BATCH_BYTES, _BATCH_ROWS = 64 << 20, 20_000
+_BATCH_WEIGHT = 8 << 20  # of the rows, which are copied several times on their way
 
 
 class Origin(NamedTuple):
@@ -34,6 +35,7 @@ class Fed:
     lines: int
     rows: int  # how many this added to what `take` will give
     bad: list[int]  # the numbers of the lines that could not be read
+    weight: int = 0  # roughly, the bytes in those rows
 
 
 @dataclass(frozen=True)
@@ -76,12 +78,12 @@ class Gathering:
     def _clear(self) -> None:
         self._cursors: dict[int, FileCursor] = {}
         self._chunks: list[tuple[Origin, Fed]] = []
-        self._bytes = self._lines = self._rows = 0
+        self._bytes = self._lines = self._rows = self._weight = 0
         self._newest: tuple[FileCursor, Chunk, int] | None = None  # its lines are not yet in its cursor's tail
 
     @property
     def full(self) -> bool:
-        return self._bytes >= _BATCH_BYTES or self._rows >= _BATCH_ROWS
+        return self._bytes >= _BATCH_BYTES or self._rows >= _BATCH_ROWS or self._weight >= _BATCH_WEIGHT
 
     def include(self, cursor: FileCursor) -> None:
         self._cursors[cursor.id] = cursor
@@ -92,6 +94,7 @@ class Gathering:
         fed = self._format.feed(chunk, cursor)
         self._chunks.append((origin, fed))
         self._rows += fed.rows
+        self._weight += fed.weight
         if origin.provisional:
             cursor.torn = bool(fed.bad)
             return

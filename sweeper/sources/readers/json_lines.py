@@ -34,7 +34,7 @@ class JsonLines:
     def __init__(self, spec: RecordsSpec) -> None:
         self.spec, self.fingerprint = spec, fingerprint_of(spec, PART)
         self._sticky = [name for name, field in spec.columns.items() if field.sticky]
-        self._rows: list[bytes] = []  # as JSON lines, which take a tenth of the memory that objects would
+        self._rows: list[bytes] = []  # as JSON lines, which take far less memory than objects
 
     @cached_property
     def _decoder(self) -> _Decoder:
@@ -42,7 +42,9 @@ class JsonLines:
 
     def feed(self, chunk: Chunk, cursor: FileCursor) -> Fed:
         lines, numbers, records = self._decoder.decode(chunk, cursor.trail.lines + 1)
-        row_of, rows, bad, previous, part = self._decoder.row_of, [], [], 0, 0
+        rows: list[Row] = []
+        bad: list[int] = []
+        row_of, previous, part = self._decoder.row_of, 0, 0
         for number, record in zip(numbers, records, strict=True):
             if (row := {} if record is None else row_of(record)) is None:
                 continue
@@ -54,7 +56,7 @@ class JsonLines:
         for name in self._sticky:
             _stick(rows, name, cursor)
         self._rows.append(_ENCODER.encode_lines(rows))
-        return Fed(lines, len(rows), bad)
+        return Fed(lines, len(rows), bad, weight=len(self._rows[-1]))
 
     def take(self) -> bytes:
         rows, self._rows = self._rows, []

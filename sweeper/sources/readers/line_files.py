@@ -36,6 +36,10 @@ def read_line_files(
             yield from _note_silence(step, reading)
     if not habits.rotates:  # old rows then share segments, which a window passes over
         jobs.sort(key=lambda job: job.file.stat[1])
+    yield from _read_jobs(line_format, jobs, reading)
+
+
+def _read_jobs(line_format: LineFormat, jobs: list[Job], reading: Reading) -> Iterator[Outcome]:
     total, done = sum(map(to_read, jobs)), 0
     if reading.may_start_worker and total >= BACKLOG:
         steps = _read_with_worker(line_format, jobs, reading)

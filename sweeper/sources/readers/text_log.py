@@ -59,7 +59,8 @@ class TextLog:
                 line = data[start:end].rstrip(b"\0\r").rpartition(b"\0")[2]
                 self._numbers.append(number)
                 self._texts.append(line.decode(errors="replace")[: KEPT_CHARACTERS + MASKING_ROOM])
-        return Fed(number - first + count_lines(data[counted:]), len(self._numbers) - before, [])
+        lines = number - first + count_lines(data[counted:])
+        return Fed(lines, len(self._numbers) - before, [], weight=sum(map(len, self._texts[before:])))
 
     def take(self) -> dict[str, list[Any]]:
         taken: dict[str, list[Any]] = {"line": self._numbers, "text": self._texts}

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
-from selectors import EVENT_READ, PollSelector
+from selectors import EVENT_READ, DefaultSelector
 from threading import Thread
 from typing import Any
 
@@ -37,7 +37,7 @@ class Worker:
         self.tasks += 1
 
     def has_result(self) -> bool:
-        with PollSelector() as selector:
+        with DefaultSelector() as selector:
             selector.register(self._channel, EVENT_READ)
             return bool(selector.select(0))
 
@@ -103,7 +103,7 @@ def _serve(channel: socket.socket) -> None:
 
     Thread(target=listen, daemon=True).start()
     with ThreadPoolExecutor(1) as sender:
-        sending = sender.submit(int)
+        sending = sender.submit(channel.sendall, b"")
         while True:
             function, arguments = tasks.get()
             for result in function(*arguments):
