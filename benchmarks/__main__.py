@@ -28,7 +28,7 @@ def main() -> None:
                 full.beside_the_peers()
             return
         with closing(Trial(Path(scratch, "tenth"), agents, round(_HOURS / 10), options.rounds)) as tenth:
-            tenth.day_to_day()
+            tenth.up_to_date()
             tenth.into_trouble(with_old_work=False)
         with closing(Trial(Path(scratch, "full"), agents, _HOURS, options.rounds)) as full:
             full.beside_the_peers()

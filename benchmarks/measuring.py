@@ -66,8 +66,8 @@ def _sampling_memory(process: psutil.Process) -> Iterator[list[int]]:
 
 
 def median(runs: Sequence[Run]) -> Run:
-    """The middle run by its time, with the highest peak of memory."""
-    middle = sorted(runs, key=lambda run: run.wall)[len(runs) // 2]
+    """The middle run by its time, or the faster of two, with the highest peak of memory."""
+    middle = sorted(runs, key=lambda run: run.wall)[(len(runs) - 1) // 2]
     return replace(middle, megabytes=max(run.megabytes for run in runs))
 
 

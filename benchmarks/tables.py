@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import psutil
 
 from benchmarks.at import PARTS
+from benchmarks.measuring import Run
 from benchmarks.trial import Trial
 
 _NAMES = {
@@ -55,12 +56,11 @@ def markdown(full: Trial, tenth: Trial) -> str:
     lines += [f"| {name} | {aim} | {got} | {verdicts[met]} |" for name, aim, got, met in _targets(full, tenth)]
     lines += [
         "",
-        "| Run | Wall s | CPU s | Peak MB | Tenth: wall s | CPU s | Peak MB |",
-        "|---|--:|--:|--:|--:|--:|--:|",
+        "| Run | Wall s | CPU s | Peak MB |",
+        "|---|--:|--:|--:|",
     ]
-    lines += [
-        f"| {name} | {_cells(full, key)} | {_cells(tenth, key)} |" for key, name in _NAMES.items() if key in full.runs
-    ]
+    lines += [_row(name, full.runs[key]) for key, name in _NAMES.items() if key in full.runs]
+    lines.append(_row("Sweep of a troubled hour, with a tenth of the history", tenth.runs["troubled hour"]))
     lines += ["", f"| Seconds, at full size | {' | '.join(PARTS)} | The rest |", "|---|" + "--:|" * (len(PARTS) + 1)]
     for key in _SWEEPS:
         run = full.runs[key]
@@ -69,9 +69,8 @@ def markdown(full: Trial, tenth: Trial) -> str:
     return "\n".join(lines)
 
 
-def _cells(trial: Trial, key: str) -> str:
-    run = trial.runs.get(key)
-    return f"{run.wall:.2f} | {run.cpu:.2f} | {run.megabytes:.0f}" if run else " | | "
+def _row(name: str, run: Run) -> str:
+    return f"| {name} | {run.wall:.2f} | {run.cpu:.2f} | {run.megabytes:.0f} |"
 
 
 def _targets(full: Trial, tenth: Trial) -> Iterator[Target]:

@@ -71,6 +71,12 @@ class Trial:
             **self._peer("jq", "-c", "select(.isApiErrorMessage)", *self._transcripts),
         )
 
+    def up_to_date(self) -> None:
+        """Takes the steps of `day_to_day` that the troubled hour depends on, untimed."""
+        self._sweep()
+        self._pass_an_hour()
+        self._sweep()
+
     def day_to_day(self) -> None:
         store = self._pinky.fleet.store
         databases = [store.agents.path, store.comms.path, self._bb.bb.store.db.path]
@@ -83,9 +89,7 @@ class Trial:
         self._beside_the_import("nothing new", self._sweep)
         if any(source["rows_stored"] or source["bytes_read"] for source in self.result("nothing new")["sources"]):
             sys.exit("a sweep with nothing new parsed something")
-        self._now += _HOUR
-        self._pinky.run(self._now)
-        self._bb.run(self._now)
+        self._pass_an_hour()
         self._beside_the_import("calm hour", self._repeatable_sweep(self._sources, self._state))
 
     def into_trouble(self, *, with_old_work: bool) -> None:
@@ -128,6 +132,11 @@ class Trial:
     def result(self, name: str) -> dict:
         return json.loads(self.runs[name].output)
 
+    def _pass_an_hour(self) -> None:
+        self._now += _HOUR
+        self._pinky.run(self._now)
+        self._bb.run(self._now)
+
     def _time(self, name: str, run: Callable[[], Run]) -> None:
         self._note(name, [run()])
 
@@ -138,7 +147,7 @@ class Trial:
 
     def _take_turns(self, files: Sequence[Path], **rivals: Callable[[], Run]) -> None:
         runs: dict[str, list[Run]] = {name: [] for name in rivals}
-        for name, run in [*rivals.items()] * self._rounds:
+        for name, run in [*rivals.items()] * max(1, self._rounds - 1):  # these are the longest runs
             warm(files)
             runs[name].append(run())
         for name, made in runs.items():
