@@ -11,6 +11,8 @@ import zstandard
 from sweeper.demo.simulation import Era, Fleet
 from tests.command import SAMPLE, sweeper
 
+pytestmark = pytest.mark.long
+
 LOOP, NOW = SAMPLE.with_name("replay-loop"), "2026-07-21T06:45:00Z"
 
 

@@ -13,6 +13,8 @@ from sweeper.store.state import open_state
 
 from .harness import WORK, alarms, look, wording
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def bb(request, tmp_path):

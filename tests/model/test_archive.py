@@ -14,6 +14,8 @@ from tests.command import sweeper
 from tests.forensics.looking import fate_of, story_of
 from tests.recovery.scene import staged
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def scene(tmp_path, monkeypatch):

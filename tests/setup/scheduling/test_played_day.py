@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from typer.testing import CliRunner
 
 from sweeper.cli import make_app
@@ -16,6 +17,8 @@ from sweeper.sweep.timing import Timing
 from tests.command import sweeper
 from tests.recovery.scene import staged
 from tests.sources.readers.harness import EFFORT
+
+pytestmark = pytest.mark.long
 
 MIDNIGHT = datetime(2026, 8, 18, tzinfo=UTC)
 # Each letter costs a look at the fleet. So the short day's losses share few agents, and it skips its calm hours.
