@@ -12,7 +12,7 @@ from tests.sources.readers.harness import some
 
 from .harness import WORK, alarms, look, wording
 
-pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")
+pytestmark = [pytest.mark.long, pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")]
 
 
 @pytest.fixture

@@ -68,7 +68,10 @@ def test_the_bounds_of_lines_that_were_read_under_a_wrong_clock_are_true(tmp_pat
         stream = Stream(state, "fleet", "rows")
         engine.insert(
             "facts.files",
-            [{"source": "fleet", "stream": "rows", "file_id": c.id, "reads": c.reads} for c in stream.cursors()],
+            [
+                {"source": "fleet", "stream": "rows", "file_id": c.id, "reads": c.reads, "in_view": True}
+                for c in stream.cursors()
+            ],
         )
         for sql in raw_views(stream, LOG, stream.cursors(), clock=clock_history(state, watch.now)):
             engine.db.execute(sql)
