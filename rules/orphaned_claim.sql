@@ -56,11 +56,15 @@ WITH held AS (
     WHERE c.kind = 'queue' AND c.disabled_since IS NULL
       AND (c.owner_gone IS NOT NULL OR c.claimed_at <= sweep_now() - suspect_after)
 ),
+sent_since AS MATERIALIZED (
+    SELECT agent_id, message_id, sent_at, body, evidence FROM messages
+    WHERE sent_at >= (SELECT min(claimed_at) FROM held) AND fate <> 'withdrawn'
+),
 -- The fleet still delivers a claimed row when it frees it, so any copy sent meanwhile makes two.
 copies AS (
     SELECT h.key, arg_min(r.evidence, r.sent_at) AS copy
-    FROM held h JOIN messages r ON r.agent_id = h.recipient_id AND squash(r.body) = squash(h.body)
-    WHERE r.sent_at >= h.claimed_at AND r.message_id <> h.message_id AND r.fate <> 'withdrawn'
+    FROM held h JOIN sent_since r ON r.agent_id = h.recipient_id AND squash(r.body) = squash(h.body)
+    WHERE r.sent_at >= h.claimed_at AND r.message_id <> h.message_id
     GROUP BY h.key
 ),
 lost AS (SELECT work_id AS message_id, proven FROM work WHERE state = 'lost')

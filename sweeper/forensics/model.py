@@ -49,7 +49,7 @@ class Model:
     def rows(self, sql: str, **parameters: object) -> list[Row]:
         """Runs a query. Parameters are written `$name`. Times come back naive, in UTC."""
         given = {name: naive(value) if isinstance(value, datetime) else value for name, value in parameters.items()}
-        result = self.engine.db.execute(sql, given)
+        result = self.engine.retrying(lambda: self.engine.db.execute(sql, given))
         names = [column[0] for column in result.description]
         return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
@@ -98,12 +98,14 @@ def _own(scratch: Path, number: int) -> Path:
 
 def _publish(engine: Engine, host: Host, *, lazily: bool = False) -> list[str]:
     """Returns the names of the public tables. `lazily`, those that read the archive stay views."""
-    engine.db.execute("RESET memory_limit")  # it was set for the build, and a person's question may need more
     mine = "schema_name = 'main' AND NOT internal AND NOT temporary"
     archived = {name for (name,) in engine.db.execute("SHOW TABLES FROM history").fetchall()} if lazily else set()
     views = {name for (name,) in engine.db.execute(f"SELECT view_name FROM duckdb_views() WHERE {mine}").fetchall()}
     for view in views - archived:
-        engine.db.execute(f"CREATE TABLE made AS FROM {view}; DROP VIEW {view}; ALTER TABLE made RENAME TO {view}")
+        engine.rows(f"CREATE TABLE made AS FROM {view}")
+        engine.db.execute(f"DROP VIEW {view}; ALTER TABLE made RENAME TO {view}")
+    if archived:
+        engine.expect_much()
     for view in archived:
         engine.db.execute(f"CREATE OR REPLACE VIEW {view} AS SELECT *, {quoted(host.name)} AS host FROM history.{view}")
     engine.db.execute(own_sql("publish.sql"))
@@ -118,6 +120,6 @@ def _publish(engine: Engine, host: Host, *, lazily: bool = False) -> list[str]:
 
 def _move(source: Engine, target: Engine, tables: Sequence[str], file: Path) -> None:
     for table in tables:
-        source.db.execute(f"COPY {table} TO {quoted(str(file))} (FORMAT parquet)")
-        target.db.execute(f"INSERT INTO {table} BY NAME FROM read_parquet(?)", [str(file)])
+        source.rows(f"COPY {table} TO {quoted(str(file))} (FORMAT parquet)")
+        target.rows(f"INSERT INTO {table} BY NAME FROM read_parquet(?)", str(file))
         file.unlink()

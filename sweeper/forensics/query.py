@@ -132,6 +132,7 @@ def _exchange(model: Model) -> Path:
 
 def _seal(model: Model) -> None:
     if not model.rows("SELECT current_setting('lock_configuration') AS sealed")[0]["sealed"]:
+        model.engine.lift_limit()
         # The archive's views name their files by a pattern, which must be allowed as it is written.
         folders = (_exchange(model), model.archive_copy, glob.escape(str(model.archive_copy)))
         model.engine.db.execute(f"""

@@ -88,7 +88,7 @@ def verdicts_on(model: Model, pieces: Sequence[Piece], zone: tzinfo = UTC) -> di
     engine.db.execute(f"CREATE OR REPLACE TEMP TABLE chosen ({columns})")
     rows = [{"host": p.host, "id": p.id, "kind": p.kind, "agent_id": p.agent_id, "time": p.time} for p in pieces]
     engine.insert("chosen", rows)
-    engine.db.execute(own_sql("tries.sql"))
+    engine.rows(own_sql("tries.sql"))
     return {(row.host, row.id): _verdict(row, zone) for row in model.load(_Row, own_sql("verdicts.sql"))}
 
 

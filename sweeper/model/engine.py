@@ -19,7 +19,7 @@ from sweeper.core.times import as_utc, naive
 
 Row = dict[str, Any]
 T = TypeVar("T")
-MEMORY_MB, _MOST_MEMORY_MB = 140, 16_000
+MEMORY_MB, _MEMORY_FOR_MUCH_MB, _MOST_MEMORY_MB = 100, 140, 16_000
 CORES = min(2, os.cpu_count() or 1)  # each needs memory of its own, and the fleet needs the other cores
 SQL_FOLDER = Path(__file__).with_name("sql")
 
@@ -108,6 +108,17 @@ class Engine:
         """Prepares for much evidence. The cores then also share each large statement."""
         self.db.execute(f"SET threads = {CORES}")
         self.large = True
+        self._allow(_MEMORY_FOR_MUCH_MB)
+
+    def lift_limit(self) -> None:
+        """For SQL that is not run through `retrying`, as a person's own is not."""
+        self._limit.mb = _MOST_MEMORY_MB
+        self.db.execute("RESET memory_limit")
+
+    def _allow(self, mb: int) -> None:
+        if mb > self._limit.mb:
+            self._limit.mb = mb
+            self.db.execute(f"SET memory_limit = '{mb}MB'")
 
     def retrying(self, step: Callable[[], T]) -> T:
         """Runs a step, and gives it more memory if it does not fit.
@@ -120,8 +131,7 @@ class Engine:
             except duckdb.OutOfMemoryException:
                 if self._limit.mb >= _MOST_MEMORY_MB:
                     raise
-                self._limit.mb += self._limit.mb // 2
-                self.db.execute(f"SET memory_limit = '{self._limit.mb}MB'")
+                self._allow(self._limit.mb + self._limit.mb // 2)
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         result = self.retrying(lambda: self.db.execute(sql, parameters))

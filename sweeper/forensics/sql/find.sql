@@ -18,13 +18,12 @@ WITH pieces AS NOT MATERIALIZED (
 ),
 carried AS (
     SELECT host, agent_id, turn_id, message_id AS id FROM deliveries
-    UNION SELECT host, agent_id, turn_id, wake_id FROM wakes
-    UNION SELECT host, agent_id, first_turn_id, work_id FROM bare_work
-    UNION SELECT host, agent_id, turn_id, concat_ws('/', agent_id, 'turn', turn_id) FROM turns
+    UNION ALL SELECT host, agent_id, turn_id, wake_id FROM wakes
+    UNION ALL SELECT host, agent_id, first_turn_id, work_id FROM bare_work
+    UNION ALL SELECT host, agent_id, turn_id, concat_ws('/', agent_id, 'turn', turn_id) FROM turns
 ),
 named AS (
-    SELECT host, id FROM pieces WHERE id = $text OR list_contains(ids, $text)
-    UNION SELECT host, id FROM carried JOIN turns USING (host, agent_id, turn_id) WHERE $text IN (turn_id, session_id)
+    SELECT host, id FROM carried SEMI JOIN (FROM turns WHERE turn_id = $text OR session_id = $text) USING (host, agent_id, turn_id)
     UNION SELECT host, message_id FROM claims WHERE claim_id = $text
     UNION SELECT host, item_id FROM actions WHERE send_id = $text OR marker = trim($text, '[]')
     UNION SELECT host, unnest(items).id FROM incidents
@@ -34,15 +33,21 @@ named AS (
           WHERE (wait_id = $text OR ends_with(wait_id, '/wait/' || $text))
             AND w.since BETWEEN t.started_at AND coalesce(t.ended_at, 'infinity')
 ),
+-- Few pieces are left after this, which keeps the joins below small.
+hits AS MATERIALIZED (
+    SELECT p.* EXCLUDE (ids),
+           (n.id IS NOT NULL OR id = $text OR list_contains(ids, $text)) IS TRUE AND NOT $phrase_only AS by_id
+    FROM pieces p LEFT JOIN (SELECT DISTINCT * FROM named) n USING (host, id)
+    WHERE by_id OR contains(lower(squash(p.text)), lower(squash($text)))
+),
+their_work AS (SELECT host, work_id AS id, kind AS work_kind, state FROM work WHERE work_id IN (SELECT id FROM hits)),
 matches AS (
-    SELECT p.* EXCLUDE (ids), a.agent, work_kind,
-           id IN (SELECT work_id FROM work WHERE state IN ('waiting', 'running', 'lost'))
+    SELECT p.* EXCLUDE (by_id), a.agent, work_kind,
+           coalesce(state IN ('waiting', 'running', 'lost'), false)
                OR id IN (SELECT claim_id FROM claims WHERE released_at IS NULL) AS unfinished,
-           a.title, n.id IS NOT NULL AND NOT $phrase_only AS by_id
-    FROM pieces p JOIN agents a USING (host, agent_id) LEFT JOIN named n USING (host, id)
-    LEFT JOIN (SELECT host, work_id AS id, kind AS work_kind FROM work) USING (host, id)
-    WHERE (by_id OR contains(lower(squash(p.text)), lower(squash($text))))
-      AND ($agents IS NULL OR list_contains($agents, host || '/' || agent_id))
+           a.title, by_id
+    FROM hits p JOIN agents a USING (host, agent_id) LEFT JOIN their_work USING (host, id)
+    WHERE ($agents IS NULL OR list_contains($agents, host || '/' || agent_id))
       AND coalesce(p."time" BETWEEN $since AND $until, true)
     QUALIFY row_number() OVER (PARTITION BY host, id ORDER BY p."time") = 1
 )
