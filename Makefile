@@ -53,13 +53,14 @@ bench: $(READY)  ## Time sweeps of a production-size fleet beside lnav, ripgrep 
 
 bench-watch: $(READY)  ## Measure the delay, idle CPU and memory of sweeper watch
 	$(BIN)/python -m benchmarks.watch
+	$(BIN)/python -m benchmarks.watch --full --incidents 10 --gap 20 --idle 0 --soak 0
 
 faults: $(READY)  ## Run the seeded fault tests at length, and every variant of the slow stories
 	SWEEPER_FAULT_EFFORT=20 $(BIN)/python -m pytest -q -n auto tests/sources/readers tests/model/test_window.py tests/fleets \
 		tests/store/test_sharing.py tests/recovery/test_wrong_clock.py tests/demo/simulation/pinkybot/test_healthy_week.py
 
-campaign: $(READY)  ## Kill 1,200 sweeps, at every step of a recovery
-	$(BIN)/python -m tests.recovery.campaign --runs 1200
+campaign: $(READY)  ## Kill sweeps at every step of 200 recoveries
+	$(BIN)/python -m tests.recovery.campaign --runs 200 --whole
 
 fuzz: $(READY)  ## Fuzz the readers for two minutes (Linux)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris==3.0.0

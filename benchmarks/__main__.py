@@ -9,10 +9,9 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import equal_texts
+from benchmarks.busy_fleet import AGENTS, HOURS
 from benchmarks.tables import markdown
 from benchmarks.trial import Trial
-
-_AGENTS, _HOURS = 50, 14 * 24
 
 
 def main() -> None:
@@ -21,16 +20,16 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="how often most runs are made, for its median")
     parser.add_argument("--peers", action="store_true", help="time only the first sweeps beside lnav, rg and jq")
     options = parser.parse_args()
-    agents = max(5, round(_AGENTS * options.scale))  # every fifth runs Codex
+    agents = max(5, round(AGENTS * options.scale))  # every fifth runs Codex
     with tempfile.TemporaryDirectory(prefix="sweeper-bench-") as scratch:
         if options.peers:
-            with closing(Trial(Path(scratch, "full"), agents, _HOURS, options.rounds)) as full:
+            with closing(Trial(Path(scratch, "full"), agents, HOURS, options.rounds)) as full:
                 full.beside_the_peers()
             return
-        with closing(Trial(Path(scratch, "tenth"), agents, round(_HOURS / 10), options.rounds)) as tenth:
+        with closing(Trial(Path(scratch, "tenth"), agents, round(HOURS / 10), options.rounds)) as tenth:
             tenth.up_to_date()
             tenth.into_trouble(with_old_work=False)
-        with closing(Trial(Path(scratch, "full"), agents, _HOURS, options.rounds)) as full:
+        with closing(Trial(Path(scratch, "full"), agents, HOURS, options.rounds)) as full:
             full.beside_the_peers()
             full.day_to_day()
             full.into_trouble(with_old_work=True)

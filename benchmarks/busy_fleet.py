@@ -12,6 +12,7 @@ from benchmarks.filler import Filler
 from sweeper.demo.simulation import Agent, Cli, Era, Fleet, Outcome, scenarios
 from sweeper.demo.simulation.timeline import Script, Timeline, minutes
 
+AGENTS, HOURS = 50, 14 * 24  # at full size
 PLANTED = {
     ("stalled_assignment", "quill"),
     ("replay_amplification", "bastian"),

@@ -15,23 +15,21 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Self
 
 import psutil
 
+from benchmarks.busy_bb import BusyBb
+from benchmarks.busy_fleet import AGENTS, HOURS, BusyFleet
 from sweeper.demo.simulation import Agent, Era, Fleet
 
 _CONFIG = """\
 state = "state"
 
-[[source]]
-path = "PinkyBot"
-
-[[source]]
-path = "claude"
-
+{sources}
 [[alert]]
 kind = "webhook"
 url = "{url}"
@@ -92,6 +90,26 @@ def _history(fleet: Fleet, agents: list[Agent], messages: int, span: timedelta) 
         sender.send(recipient, f"Job {number}: please check the export.", answer=f"Job {number} is done.")
 
 
+def _one_day(folder: Path, agents: int, messages: int) -> Fleet:
+    fleet = Fleet(folder, Era.JUL, datetime.now(UTC) - timedelta(hours=26))
+    _history(fleet, [fleet.agent(f"agent{number:02}") for number in range(agents)], messages, timedelta(hours=24))
+    return fleet
+
+
+def _full_size(folder: Path) -> Fleet:
+    """The fleet of `make bench`. It stops two hours ago, so its schedules and bb's hosts are switched off."""
+    end = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - timedelta(hours=2)
+    busy, bb = (
+        BusyFleet(folder, AGENTS, timedelta(hours=HOURS), end),
+        BusyBb(folder, AGENTS, timedelta(hours=HOURS), end).bb,
+    )
+    busy.run(end)
+    busy.fleet.store.agents.execute("UPDATE agent_schedules SET enabled = 0")
+    bb.host.kill()
+    bb.close()
+    return busy.fleet
+
+
 def _latency(fleet: Fleet, sender: Agent, webhook: Webhook, incidents: int, gap: float) -> None:
     """Each incident costs two sweeps, so a short `gap` uses up the share of the time that `max_load` allows."""
     seconds = []
@@ -133,6 +151,7 @@ def _soak(fleet: Fleet, agents: list[Agent], watch: psutil.Process, seconds: int
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--full", action="store_true", help="watch the full-size fleet of make bench")
     parser.add_argument("--agents", type=int, default=10)
     parser.add_argument("--messages", type=int, default=1000, help="in the day of history that the fleet starts with")
     parser.add_argument("--incidents", type=int, default=40)
@@ -140,11 +159,12 @@ def main() -> None:
     parser.add_argument("--idle", type=int, default=600, metavar="SECONDS", help="for each of the two idle spells")
     parser.add_argument("--soak", type=int, default=600, metavar="SECONDS")
     options = parser.parse_args()
-    start = datetime.now(UTC) - timedelta(hours=26)
-    with tempfile.TemporaryDirectory() as name, Fleet(Path(name), Era.JUL, start) as fleet, Webhook() as webhook:
-        agents = [fleet.agent(f"agent{number:02}") for number in range(options.agents)]
-        _history(fleet, agents, options.messages, timedelta(hours=24))
-        (config := Path(name, "sweeper.toml")).write_text(_CONFIG.format(url=webhook.url))
+    make = _full_size if options.full else partial(_one_day, agents=options.agents, messages=options.messages)
+    with tempfile.TemporaryDirectory() as name, make(Path(name)) as fleet, Webhook() as webhook:
+        agents = list(fleet.agents.values())
+        folders = [folder for folder in ("PinkyBot", "claude", "codex", "bb") if any(Path(name, folder).glob("*/*"))]
+        sources = "".join(f'[[source]]\npath = "{folder}"\n' for folder in folders)
+        (config := Path(name, "sweeper.toml")).write_text(_CONFIG.format(url=webhook.url, sources=sources))
         log = Path(name, "watch.log")
         with log.open("w") as output:
             watch = psutil.Popen([sys.executable, "-m", "sweeper", "watch", "--config", config], stdout=output)
@@ -153,7 +173,7 @@ def main() -> None:
                 if watch.poll() is not None:
                     raise subprocess.CalledProcessError(watch.returncode, "sweeper watch")
                 time.sleep(0.1)
-            print(f"{options.agents} agents, {options.messages} messages, {psutil.cpu_count()} cores")
+            print(f"{len(agents)} agents in {', '.join(folders)}; {psutil.cpu_count()} cores")
             for polled in (False, True) if options.idle else ():
                 _idle(fleet, watch, options.idle, polled=polled)
             if options.incidents:

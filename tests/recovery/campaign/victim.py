@@ -35,7 +35,7 @@ def run(config, environment, now, kill, truth):
             os.kill(os.getpid(), signal.SIGKILL)
 
     _watch_commits(reach)
-    _watch_calls(reach)
+    _watch_calls(reach, {alert.url for alert in config.alert})
     if truth:
         oracle.stand_in(truth)
     result = sweep(config, act=True, clock=lambda: now, environment=environment)
@@ -60,11 +60,11 @@ def _watch_commits(reach):
     State.transaction = watched
 
 
-def _watch_calls(reach):
+def _watch_calls(reach, channels):
     send = httpx.Client.send
 
     def watched(client, request, **options):
-        step = {"POST": "send", "DELETE": "delete"}.get(request.method)
+        step = None if str(request.url) in channels else {"POST": "send", "DELETE": "delete"}.get(request.method)
         reach("before", step)
         try:
             return send(client, request, **options)
