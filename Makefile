@@ -4,8 +4,10 @@ READY := .venv/.ready
 CLAUDE_CODE := 2.1.358
 CODEX := 0.177.3
 CLIS := .real-clis/.ready-$(CLAUDE_CODE)-$(CODEX)
+PYSPARK := 4.3.0
+SPARK := .venv-spark/.ready-$(PYSPARK)
 
-.PHONY: help setup demo test test-long test-real lint docs bench bench-watch faults campaign fuzz pin clean
+.PHONY: help setup demo test test-long test-real test-spark lint docs bench bench-watch faults campaign fuzz pin clean
 
 help:  ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile
@@ -36,6 +38,14 @@ $(CLIS):
 	rm -rf .real-clis
 	npm install --prefix .real-clis --no-save --no-package-lock --no-audit --no-fund --loglevel error \
 		@anthropic-ai/claude-code@$(CLAUDE_CODE) @openai/codex@$(CODEX)
+	@touch $@
+
+test-spark: $(READY) $(SPARK)  ## Load two hosts' exports into Spark, and compare its counts with sweeper's (needs Java 17)
+	$(BIN)/python -m pytest -q tests/spark
+
+$(SPARK):
+	$(PYTHON) -m venv .venv-spark
+	.venv-spark/bin/python -m pip install --quiet --disable-pip-version-check pyspark==$(PYSPARK)
 	@touch $@
 
 lint: $(READY)  ## Run ruff on all code, and strict mypy and the check of layers on the source
@@ -71,5 +81,5 @@ pin:  ## Write constraints.txt afresh from the newest releases
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
 
-clean:  ## Remove .venv, the real CLIs and the tools' caches
-	rm -rf .venv .real-clis .hypothesis .mypy_cache .pytest_cache .ruff_cache
+clean:  ## Remove .venv, the real CLIs, Spark and the tools' caches
+	rm -rf .venv .venv-spark .real-clis .hypothesis .mypy_cache .pytest_cache .ruff_cache

@@ -20,7 +20,7 @@ from sweeper.reporting.terminal import print_problem
 # Each is a module here, which holds a function or a group of commands of the same name.
 COMMANDS = """
     demo init register doctor sweep watch schedule
-    status incidents show trace timeline query schema report
+    status incidents show trace timeline query schema report export
     ack resolve silence alert
     owed done resend contain release actions pause resume
     rules parsers

@@ -41,6 +41,7 @@ from sweeper.store.peers import look_at_peers
 from sweeper.store.records import save_incidents
 from sweeper.store.state import State, read_state
 from sweeper.store.sweeps import last_sweep
+from sweeper.store.upkeep import expired_to
 from sweeper.sweep.pipeline import open_pipeline
 from sweeper.sweep.standing import current_verdict, files_are_unchanged
 
@@ -62,6 +63,7 @@ class Host:
     incidents: tuple[Listed, ...]  # the open ones first, gravest first; then the closed, newest first
     masker: Masker
     judged_at: datetime | None = None  # set if nothing has changed since that time, whose model it has
+    expired_to: datetime | None = None  # evidence that was read by this time may have expired
 
 
 class _Elsewhere(SystemProcesses):
@@ -123,6 +125,7 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
                 sources=tuple(stored_sources(state, parsers)),
                 incidents=(),
                 masker=masker,
+                expired_to=expired_to(state),
             )
             fingerprint = fingerprint_of(parsers.values(), host.sources, config, limits)
             archived = not (scope.as_of or scope.whole)

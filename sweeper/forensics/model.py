@@ -57,6 +57,11 @@ class Model:
         """Returns each row as a dataclass, by column name."""
         return [msgspec.convert(row, shape) for row in self.rows(sql, **parameters)]
 
+    def tables(self) -> list[str]:
+        """Lists the public tables."""
+        mine = "table_catalog = current_database() AND table_schema = 'main'"
+        return sorted(row["table_name"] for row in self.rows(f"FROM information_schema.tables WHERE {mine}"))
+
     def gaps(self) -> list[str]:
         """Lists what could not be read or understood."""
         rows = self.rows("SELECT DISTINCT unnest(problems).problem AS problem FROM sources ORDER BY problem")

@@ -1,10 +1,7 @@
 """Runs a person's SQL over the model. It reaches no file, so it can change neither the state nor a source."""
 
 import glob
-import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +13,7 @@ import duckdb
 from sweeper.core.documents import suggest
 from sweeper.core.errors import UsageError, first_line
 from sweeper.forensics.model import Model
+from sweeper.forensics.output import check_outside, replacing
 from sweeper.forensics.raw_lines import LINE_TABLES, create_line_table
 from sweeper.model.engine import quoted
 
@@ -102,22 +100,12 @@ def run_query(model: Model, query: Query) -> Answer:
 @contextmanager
 def writing(path: Path, model: Model) -> Iterator[Path]:
     """Yields a draft that takes the place of `path` once it is whole. No result may land in a state or a source."""
-    target = Path(os.path.realpath(path))
-    for host in model.hosts:
-        states = [("the state", host.state or host.config.state_path)]
-        for what, folder in (*states, *(("a source", source.path) for source in host.sources if host.local)):
-            if target.is_relative_to(os.path.realpath(folder)):
-                raise UsageError(f"{path}: is inside {what}, which a query never changes; choose another --out")
+    check_outside(path, model, "choose another --out")
     try:
         if path.exists() and not path.is_file():
             raise UsageError(f"{path}: is not an ordinary file; name one for --out, or leave --out off and use a pipe")
-        folder = Path(tempfile.mkdtemp(dir=target.parent, prefix=f".{target.name}."))
-        try:
-            (draft := folder / "draft").touch(mode=0o600)
+        with replacing(path) as draft:
             yield draft
-            draft.replace(target)
-        finally:
-            shutil.rmtree(folder)
     except OSError as error:
         raise UsageError(f"{path}: cannot be written ({first_line(error)}); choose another --out") from None
 

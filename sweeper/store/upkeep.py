@@ -23,9 +23,16 @@ IsOld = Callable[[datetime], bool]
 def tidy(state: State, sources: Iterable[Source], now: datetime, retention: timedelta | None) -> None:
     """Merges and expires the evidence. With no `retention` nothing expires: a copy does not age."""
     history = note_time(state, now)
+    noted = expired_to(state)
 
     def is_old(read_at: datetime) -> bool:
-        return bool(retention and history.age_of(read_at) > retention)
+        """Notes the time before anything is dropped by it, so that a kill cannot hide an expiry."""
+        nonlocal noted
+        old = bool(retention and history.age_of(read_at) > retention)
+        if old and (noted is None or read_at > noted):
+            noted = read_at
+            state.ledger.execute("REPLACE INTO expiry VALUES (1, ?)", (read_at.isoformat(),))
+        return old
 
     swept = {(s.name, name): spec for s in sources if s.parser for name, spec in s.parser.spec.streams.items()}
     for source, name in state.ledger.execute("SELECT DISTINCT source, stream FROM cursors").fetchall():
@@ -36,6 +43,12 @@ def tidy(state: State, sources: Iterable[Source], now: datetime, retention: time
             _drop_abandoned(stream, now, is_old)
     state.ledger.executemany("DELETE FROM losses WHERE source = ? AND stream = ?", swept)
     _remove_litter(state, now)
+
+
+def expired_to(state: State) -> datetime | None:
+    """Returns when the newest evidence that may have expired was read."""
+    row = state.ledger.execute("SELECT read_at FROM expiry").fetchone()
+    return datetime.fromisoformat(row[0]) if row else None
 
 
 def _tidy_stream(stream: Stream, spec: StreamSpec, now: datetime, is_old: IsOld) -> None:

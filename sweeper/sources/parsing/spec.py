@@ -37,6 +37,10 @@ class FieldSpec(Table, kw_only=True, frozen=True):
     limit: int | None = None
     sticky: bool = False  # the file's first value, on every row from there on
 
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path,) if isinstance(self.path, str) else self.path
+
 
 class RecordsSpec(Table, kw_only=True, frozen=True):
     """Files of JSON lines. Only the declared fields of the kept records become evidence."""
@@ -46,6 +50,15 @@ class RecordsSpec(Table, kw_only=True, frozen=True):
     keep: tuple[Condition, ...] = ()  # any of these; none keeps all
     expires: bool = True  # False where an old record is needed to understand a new one
     fields: dict[Identifier, str | tuple[str, ...] | FieldSpec]
+
+    def __post_init__(self) -> None:
+        for name, column in self.columns.items():
+            for path in column.paths:
+                if found := re.search(r'["\\\x00-\x1f]', path):
+                    raise ValueError(
+                        f"the path of the field {name} holds {found[0]!r}, and a key with a quote, a backslash or a "
+                        'control character cannot be read; join plain keys by dots, or read its parent as type "json"'
+                    )
 
     @property
     def columns(self) -> dict[str, FieldSpec]:

@@ -16,7 +16,7 @@ from sweeper.sources.readers.columns import MOST_PARTS, PART, PLACE, columns_of,
 from sweeper.sources.readers.cursors import FileCursor, fingerprint_of
 from sweeper.sources.readers.gathering import Fed, Parsed
 from sweeper.sources.readers.identity import Habits
-from sweeper.sources.readers.json_paths import Projection, paths_of
+from sweeper.sources.readers.json_paths import Projection
 from sweeper.sources.readers.json_repair import repair
 from sweeper.sources.readers.json_rows import Row, row_function
 from sweeper.sources.readers.search import search_for
@@ -72,8 +72,8 @@ class JsonLines:
 class _Decoder:
     def __init__(self, spec: RecordsSpec) -> None:
         fields, rare = spec.columns.values(), _rare_fields(spec)
-        self._projection = Projection(path for field in fields for path in paths_of(field))
-        self._usual = self._projection.decoder(path for f in fields if f not in rare for path in paths_of(f))
+        self._projection = Projection(path for field in fields for path in field.paths)
+        self._usual = self._projection.decoder(path for f in fields if f not in rare for path in f.paths)
         self._search = search_for(text for field in rare for text in field.containing)
         self.row_of = row_function(spec, self._projection)
 

@@ -10,8 +10,6 @@ from typing import Any, Union
 
 import msgspec
 
-from sweeper.sources.parsing.spec import FieldSpec
-
 Tree = dict[str, "Tree"]
 Decode = Callable[[bytes | memoryview], Any]
 EACH = "[]"
@@ -21,10 +19,6 @@ _SCALARS = (str, int, float, bool, None)
 @cache
 def steps_of(path: str) -> tuple[str, ...]:
     return tuple(path.replace(EACH, f".{EACH}").split("."))
-
-
-def paths_of(field: FieldSpec) -> tuple[str, ...]:
-    return (field.path,) if isinstance(field.path, str) else field.path
 
 
 class Projection:

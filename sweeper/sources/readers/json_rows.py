@@ -12,7 +12,7 @@ import msgspec
 
 from sweeper.core.masking import MASKING_ROOM
 from sweeper.sources.parsing.spec import Condition, FieldSpec, RecordsSpec, ValueType
-from sweeper.sources.readers.json_paths import EACH, Projection, Tree, paths_of, steps_of
+from sweeper.sources.readers.json_paths import EACH, Projection, Tree, steps_of
 
 Row = dict[str, Any]  # it leaves out the fields that have no value
 
@@ -51,7 +51,7 @@ def row_function(spec: RecordsSpec, projection: Projection) -> Callable[[Any], R
 class _Code:
     def __init__(self, spec: RecordsSpec, projection: Projection) -> None:
         self._keep, self._fields, self._projection = spec.keep, spec.columns, projection
-        paths = dict.fromkeys(steps_of(path) for field in self._fields.values() for path in paths_of(field))
+        paths = dict.fromkeys(steps_of(path) for field in self._fields.values() for path in field.paths)
         # The variables that hold what is at each path, and each field's value before `when` and `containing` apply.
         self._found = {steps: f"found_{number}" for number, steps in enumerate(paths)}
         self._values = {name: f"value_{number}" for number, name in enumerate(self._fields)}
@@ -90,7 +90,7 @@ class _Code:
             yield from _indented(self._walk(f"each_{len(steps)}", tree[EACH], (*steps, EACH)), 3)
 
     def _first_value(self, value: str, field: FieldSpec) -> Iterator[str]:
-        for steps in map(steps_of, paths_of(field)):
+        for steps in map(steps_of, field.paths):
             found = self._found[steps]
             conversion = "joined({0})" if EACH in steps and field.type == "text" else _CONVERSIONS[field.type]
             yield f"if {found} is not None and {value} is None: {value} = {conversion.format(found)}"

@@ -29,3 +29,6 @@ CREATE TABLE segments (
 
 -- Streams whose evidence was lost and read again, until a sweep has said so.
 CREATE TABLE losses (source TEXT NOT NULL, stream TEXT NOT NULL, PRIMARY KEY (source, stream));
+
+-- When the newest evidence that may have expired was read. At most one row.
+CREATE TABLE expiry (id INTEGER PRIMARY KEY, read_at TEXT NOT NULL);

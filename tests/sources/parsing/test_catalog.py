@@ -96,6 +96,9 @@ def test_a_parser_saved_on_windows_is_the_same(write, tmp_path):
         ('needs = ["agent"]', 'needs = ["owner"]', "'owner', which is not among its columns"),
         ("{ type = [", "{ kind = [", "'kind', which is not among their fields"),
         ('id = "int"', 'id = "integer"', "integer"),
+        ('{ type = "type" }', """{ type = 'a."b.c"' }""", "the path of the field type holds '\"'"),
+        ('{ type = "type" }', r"{ type = { path = ['a', 'b\.c'] } }", "the path of the field type holds"),
+        ('{ type = "type" }', r'{ type = "a\tb" }', "the path of the field type holds"),
     ],
 )
 def test_a_mistake_is_one_line_that_names_the_file_and_the_cause(write, tmp_path, old, new, cause):
