@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
-import sweeper
 from sweeper.config import Config
 from sweeper.config.alerts import named_alerts
 from sweeper.config.keys import known_keys, secret_files
@@ -113,7 +112,7 @@ def _circumstances(config: Config, state: State, now: datetime) -> str:
     except RecordError as error:
         shared = [str(error)]
     return _digest(
-        stat_file(sweeper.__file__),  # an upgrade replaces it
+        stat_file(__file__),  # an upgrade replaces it
         _files({str(folder): ["*", "*/*"] for folder in folders if folder}),
         ledger_inputs(state),
         shared,
