@@ -170,7 +170,19 @@ SELECT place.file || ': holds ' || row_count
            || ' rows and no turn that sweeper understands; the claude-code parser needs mending' AS problem
 FROM session_files WHERE outputs >= 20 AND inputs = 0;
 
-CREATE VIEW late_evidence AS SELECT NULL FROM raw_rows WHERE is_late(seen_at, from_iso(timestamp));
+-- A job that was archived may yet end, or be set to work again.
+CREATE VIEW late_evidence AS
+WITH mentions AS (
+    SELECT coalesce(job, child, recipient) AS job_id, seen_at, from_iso(timestamp) AS launched_at, recipient IS NULL AS is_job
+    FROM raw_rows WHERE view_start() IS NOT NULL AND job_id IS NOT NULL
+    UNION ALL
+    SELECT unnest(regexp_extract_all(text, '<task-id>([^<]*)<', 1)), seen_at, NULL, false FROM raw_rows
+    WHERE seen_at > archived_at() AND text LIKE '<task-notification>%<status>%'
+)
+SELECT NULL FROM raw_rows WHERE is_late(seen_at, from_iso(timestamp))
+UNION ALL
+SELECT NULL FROM mentions GROUP BY job_id
+HAVING bool_or(is_job) AND is_late(max(seen_at), max(launched_at) FILTER (seen_at <= archived_at()));
 
 -- An unreadable line is dated by its neighbours, which a window may leave out.
 CREATE TABLE whole_files AS SELECT place.file FROM session_files WHERE unreadable_n IS NOT NULL;

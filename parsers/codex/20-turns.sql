@@ -113,7 +113,13 @@ LEFT JOIN (
     GROUP BY ALL
 ) c ON c.file_id = q.file_id AND c.call_id = q.call_id;
 
-CREATE VIEW late_evidence AS SELECT NULL FROM timed WHERE is_late(seen_at, ts);
+-- A child that was archived may be given more work.
+CREATE VIEW late_evidence AS
+SELECT NULL FROM timed WHERE is_late(seen_at, ts)
+UNION ALL
+SELECT NULL FROM raw_rows
+WHERE view_start() IS NOT NULL AND parent IS NOT NULL AND "inner" IN ('task_started', 'turn_started') GROUP BY thread
+HAVING is_late(max(seen_at), max(from_iso(timestamp)) FILTER (seen_at <= archived_at()));
 
 -- An unreadable line is dated by its neighbours, which a window may leave out.
 CREATE TABLE whole_files AS SELECT place.file FROM session_files WHERE unreadable_n IS NOT NULL;

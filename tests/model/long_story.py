@@ -272,3 +272,68 @@ def a_member_with_no_name_is_known_by_old_mail(world):
     world.harbour.send(member, job)
     transcript.monitor_event(member.watch())
     transcript.answer("Done.")
+
+
+@episode
+def a_background_command_ends_after_days_and_nobody_hears(world):
+    session = world.home.session(world.name("command"))
+    session.prompt(world.job())
+    job = session.start_command("./rebuild-index")
+    session.answer("It is under way.")
+    yield world.days_later()
+    session.job_ends(job)
+
+
+@episode
+def an_old_subagent_is_set_to_work_again(world):
+    session = world.home.session(world.name("again"))
+    session.prompt(world.job())
+    job = session.start_subagent(world.job())
+    job.child.answer("Done.")
+    session.answer("It is under way.")
+    session.job_ends(job)
+    session.take_notice(job)
+    session.answer("Done.")
+    yield world.days_later()
+    session.prompt(world.job())
+    session.use("SendMessage", {"to": job.id, "message": (more := world.job())}, {"success": True})
+    job.child.take(more)
+    session.answer("It is under way.")
+
+
+@episode
+def an_old_codex_child_is_given_more_work(world):
+    thread = world.home.thread(world.name("parent"))
+    thread.prompt(world.job())
+    child = thread.spawn(world.job())
+    thread.answer("It is under way.")
+    child.answer("Done.")
+    thread.hear_of(child)
+    thread.prompt(world.job())
+    thread.answer("Done.")
+    yield world.days_later()
+    thread.prompt(world.job())
+    child.prompt(world.job())
+    thread.answer("It is under way.")
+
+
+@episode
+def a_lost_message_is_pasted_in_after_a_quiet_day(world):
+    agent, job = world.agent(), world.job()
+    world.lead.send(agent, world.job(), answer="Done.")
+    yield 30
+    world.lead.send(agent, job, Delivery.HANDOFF_FAILED)
+    yield 26
+    agent.transcript.prompt(job)
+    agent.transcript.answer("Done.")
+
+
+@episode
+def work_is_repeated_long_after_it_was_lost(world):
+    agent, job = world.agent(), world.job()
+    world.lead.send(agent, job)
+    agent.api_error()
+    yield 30
+    world.lead.send(world.agent(), world.job(), answer="Done.")
+    yield 26
+    world.lead.send(agent, job, answer="Done.")

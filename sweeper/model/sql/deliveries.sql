@@ -228,7 +228,7 @@ WITH unseen AS (
           SEMI JOIN intakes USING (agent_id)) s
     JOIN facts.messages m ON m.rowid = stored_row
     WHERE s.purpose IS DISTINCT FROM 'automatic' AND size > 0
-      AND s.sent_at + INTERVAL 1 DAY >= (SELECT min(taken_at) FROM intakes)
+      AND s.sent_at + INTERVAL 1 DAY >= (SELECT min(started_at) FROM main.sessions)
 ),
 headerless AS (FROM intake_lines ANTI JOIN (FROM identified WHERE in_store AND plain) USING (intake)),
 -- Each text is looked for once, however often it was sent.

@@ -31,6 +31,11 @@ FROM (FROM carried.signs UNION ALL SELECT sender_id, sent_at FROM main.messages 
 ASOF JOIN main.sessions s ON s.agent_id = m.agent_id AND s.started_at <= m.seen_at
 WHERE seen_at < next.start() GROUP BY m.agent_id, s.started_at;
 
+-- What is lost for longer than `lookback` is archived, though it is not settled.
+CREATE TABLE next.losses AS
+SELECT DISTINCT loss_key_of(kind, agent_id, sender, text) FROM main.work
+WHERE state = 'lost' AND stage <> 'replaced' AND given_at < next.cut();
+
 CREATE TABLE next.sources AS
 SELECT source, last_event_at, (SELECT count(*) FROM recent.dates d WHERE d.source = s.source AND begun_at < next.cut())
 FROM main.sources s;

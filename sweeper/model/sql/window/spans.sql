@@ -23,13 +23,18 @@ CREATE TABLE next.by_mail AS FROM by_mail;
 CREATE TABLE next.side_sessions AS FROM side_sessions;
 CREATE TABLE next.deafness AS FROM deafness;
 
--- Since the archive was written, something from before the cut has been shown, has arrived, was sent or was closed.
+-- Since the archive was written, something from before the cut has been shown, has arrived, was sent or was closed,
+-- or was lost and has been done after all.
 -- A message that is listed by its id alone, and is in no store, may be of any age.
 INSERT INTO facts.late_evidence
 SELECT NULL FROM identified i JOIN addressed m USING (message_id)
 WHERE taken_at > archived_at() AND (sent_at < window_cut() OR (NOT in_store AND i.ref IS NOT NULL))
 UNION ALL
 SELECT NULL FROM main.wakes WHERE fired_at < window_cut() AND delivered_at > archived_at()
+UNION ALL
+SELECT NULL FROM main.work
+WHERE state = 'done' AND given_at >= window_cut() AND since > archived_at()
+  AND loss_key_of(kind, agent_id, sender, text) IN (FROM carried.losses)
 UNION ALL
 SELECT NULL FROM ledger_entries ANTI JOIN (FROM main.work WHERE given_at >= window_cut()) USING (work_id)
 WHERE entered_at > archived_at();

@@ -1,0 +1,45 @@
+"""News that comes after a quiet spell. Each story has a fleet of its own, since one whole build would mend them all."""
+
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+
+from sweeper.config import Config
+from sweeper.config.schema import Duration
+from sweeper.forensics.model import open_model
+from sweeper.forensics.scope import Scope
+from sweeper.model import build
+from sweeper.model.archive import read_index
+from sweeper.sweep.run import sweep
+from tests.model import long_story as story
+
+pytestmark = pytest.mark.long
+STAGES = {
+    story.a_background_command_ends_after_days_and_nobody_hears: {"abandoned": 2},
+    story.an_old_subagent_is_set_to_work_again: {"done": 1, "abandoned": 2},
+    story.an_old_codex_child_is_given_more_work: {"done": 2, "abandoned": 2},
+    story.a_lost_message_is_pasted_in_after_a_quiet_day: {"done": 2},
+    story.work_is_repeated_long_after_it_was_lost: {"recovered": 1, "done": 2},
+}
+
+
+@pytest.mark.parametrize("episode", STAGES)
+def test_work_ends_as_it_would_with_no_window(tmp_path, monkeypatch, episode):
+    monkeypatch.setattr(build, "LARGE_ROWS", 0)
+    with story.World(tmp_path, 0) as world:
+        world.days_later = lambda: 56
+        world.home.session("other").chat(world.job())
+        world.home.thread("other").answer("Ready.")
+        config = Config(state=str(tmp_path / "state"), source=world.sources[:3], lookback=Duration(days=1))
+        world.begin(episode, 0)
+        for hour in (0, 30, 31):
+            world.play(hour)
+        sweep(config, clock=lambda: world.now, environment={})
+        assert read_index(config.state_path / "model").window.start > story.START + timedelta(hours=1)
+        for hour in (56, 70):
+            world.play(hour)
+        assert sweep(config, clock=lambda: world.now, environment={}).complete
+        with open_model(Scope((config,))) as model:
+            stages = Counter(row["stage"] for row in model.rows("SELECT stage FROM work WHERE agent <> 'other'"))
+    assert stages == STAGES[episode]
