@@ -170,7 +170,7 @@ SELECT place.file || ': holds ' || row_count
            || ' rows and no turn that sweeper understands; the claude-code parser needs mending' AS problem
 FROM session_files WHERE outputs >= 20 AND inputs = 0;
 
--- A job that was archived may yet end, or be set to work again.
+-- A job that was archived may yet end, or be set to work again. A nameless file casts doubt on sessions out of view.
 CREATE VIEW late_evidence AS
 WITH mentions AS (
     SELECT coalesce(job, child, recipient) AS job_id, seen_at, from_iso(timestamp) AS launched_at, recipient IS NULL AS is_job
@@ -180,6 +180,9 @@ WITH mentions AS (
     WHERE seen_at > archived_at() AND text LIKE '<task-notification>%<status>%'
 )
 SELECT NULL FROM raw_rows WHERE is_late(seen_at, from_iso(timestamp))
+UNION ALL
+SELECT NULL FROM raw_rows SEMI JOIN (FROM session_files WHERE cwd IS NULL AND unreadable_n IS NOT NULL) USING (file_id)
+WHERE view_start() IS NOT NULL AND bad AND coalesce(seen_at, read_at) > archived_at()
 UNION ALL
 SELECT NULL FROM mentions GROUP BY job_id
 HAVING bool_or(is_job) AND is_late(max(seen_at), max(launched_at) FILTER (seen_at <= archived_at()));

@@ -113,9 +113,12 @@ LEFT JOIN (
     GROUP BY ALL
 ) c ON c.file_id = q.file_id AND c.call_id = q.call_id;
 
--- A child that was archived may be given more work.
+-- A child that was archived may be given more work. A file with no header casts doubt on sessions out of view.
 CREATE VIEW late_evidence AS
 SELECT NULL FROM timed WHERE is_late(seen_at, ts)
+UNION ALL
+SELECT NULL FROM raw_rows SEMI JOIN (FROM session_files WHERE cwd IS NULL AND unreadable_n IS NOT NULL) USING (file_id)
+WHERE view_start() IS NOT NULL AND bad AND coalesce(seen_at, read_at) > archived_at()
 UNION ALL
 SELECT NULL FROM raw_rows
 WHERE view_start() IS NOT NULL AND parent IS NOT NULL AND "inner" IN ('task_started', 'turn_started') GROUP BY thread

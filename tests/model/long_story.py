@@ -1,5 +1,6 @@
 """Every fleet for days on end, on one clock. Each episode is a script that yields the hours until it goes on."""
 
+import os
 import random
 import shutil
 from contextlib import ExitStack
@@ -337,3 +338,23 @@ def work_is_repeated_long_after_it_was_lost(world):
     world.lead.send(world.agent(), world.job(), answer="Done.")
     yield 26
     world.lead.send(agent, job, answer="Done.")
+
+
+@episode
+def an_agent_that_lost_a_wake_is_disabled_for_days(world):
+    agent = world.agent()
+    schedule = world.pinky.scheduler.add(agent, "rare", "0 0 1 1 *", "Renew the lease.")
+    world.pinky.scheduler.fire(schedule, Outcome.SKIPPED)
+    world.wait(minutes=10)
+    agent.disable()
+    yield world.days_later()
+    agent.enable()
+
+
+def the_new_transcript_of_an_idle_agent_is_unreadable(world):
+    agent = world.pinky.agent("idle")
+    yield world.days_later()
+    world.lead.send(agent, world.job(), Delivery.HANDOFF_FAILED)
+    world.wait(minutes=1)
+    (path := agent.transcript.path.with_stem("damaged")).write_text('{"type":"user","mess\n')
+    os.utime(path, (world.now.timestamp(),) * 2)

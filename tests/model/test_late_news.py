@@ -21,6 +21,8 @@ STAGES = {
     story.an_old_codex_child_is_given_more_work: {"done": 2, "abandoned": 2},
     story.a_lost_message_is_pasted_in_after_a_quiet_day: {"done": 2},
     story.work_is_repeated_long_after_it_was_lost: {"recovered": 1, "done": 2},
+    story.an_agent_that_lost_a_wake_is_disabled_for_days: {"undelivered": 1},
+    story.the_new_transcript_of_an_idle_agent_is_unreadable: {"unreadable": 1},
 }
 
 
@@ -41,5 +43,5 @@ def test_work_ends_as_it_would_with_no_window(tmp_path, monkeypatch, episode):
             world.play(hour)
         assert sweep(config, clock=lambda: world.now, environment={}).complete
         with open_model(Scope((config,))) as model:
-            stages = Counter(row["stage"] for row in model.rows("SELECT stage FROM work WHERE agent <> 'other'"))
-    assert stages == STAGES[episode]
+            work = model.rows("SELECT stage, doubt FROM work WHERE agent <> 'other'")
+    assert Counter(row["doubt"] or row["stage"] for row in work) == STAGES[episode]

@@ -13,6 +13,7 @@ CREATE TABLE carried.intakes AS FROM facts.intakes;
 CREATE TABLE carried.by_mail (source VARCHAR, session_id VARCHAR, agent_id VARCHAR, pushed BOOLEAN);
 CREATE TABLE carried.side_sessions (session_id VARCHAR);
 CREATE TABLE carried.agents (agent_id VARCHAR, fleet VARCHAR, agent VARCHAR, last_active_at TIMESTAMP);
+CREATE TABLE carried.disabled (agent_id VARCHAR);
 CREATE TABLE carried.signs (agent_id VARCHAR, seen_at TIMESTAMP);
 CREATE TABLE carried.losses (loss_key VARCHAR);
 CREATE TABLE carried.sources (source VARCHAR, last_event_at TIMESTAMP, old_facts BIGINT);

@@ -23,6 +23,7 @@ CREATE TABLE next.intakes AS
 FROM facts.intakes SEMI JOIN next.deafness ON taken_at = deaf_since AND evidence = deaf_evidence WHERE taken_at < next.start();
 
 CREATE TABLE next.agents AS SELECT agent_id, fleet, agent, last_active_at FROM main.agents;
+CREATE TABLE next.disabled AS SELECT agent_id FROM main.agents WHERE disabled_since IS NOT NULL;
 
 -- The last message that an agent sent before each next session, which may show that a transcript is missing.
 CREATE TABLE next.signs AS

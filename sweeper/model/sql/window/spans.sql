@@ -24,7 +24,7 @@ CREATE TABLE next.side_sessions AS FROM side_sessions;
 CREATE TABLE next.deafness AS FROM deafness;
 
 -- Since the archive was written, something from before the cut has been shown, has arrived, was sent or was closed,
--- or was lost and has been done after all.
+-- or was lost and has been done after all, or was withdrawn with an agent that is now back.
 -- A message that is listed by its id alone, and is in no store, may be of any age.
 INSERT INTO facts.late_evidence
 SELECT NULL FROM identified i JOIN addressed m USING (message_id)
@@ -35,6 +35,8 @@ UNION ALL
 SELECT NULL FROM main.work
 WHERE state = 'done' AND given_at >= window_cut() AND since > archived_at()
   AND loss_key_of(kind, agent_id, sender, text) IN (FROM carried.losses)
+UNION ALL
+SELECT NULL FROM main.agents SEMI JOIN carried.disabled USING (agent_id) WHERE disabled_since IS NULL
 UNION ALL
 SELECT NULL FROM ledger_entries ANTI JOIN (FROM main.work WHERE given_at >= window_cut()) USING (work_id)
 WHERE entered_at > archived_at();
