@@ -23,6 +23,7 @@ CREATE TABLE next.intakes AS
 FROM facts.intakes SEMI JOIN next.deafness ON taken_at = deaf_since AND evidence = deaf_evidence WHERE taken_at < next.start();
 
 CREATE TABLE next.agents AS SELECT agent_id, fleet, agent, last_active_at FROM main.agents;
+CREATE TABLE next.disabled AS SELECT agent_id FROM main.agents WHERE disabled_since IS NOT NULL;
 
 -- The last message that an agent sent before each next session, which may show that a transcript is missing.
 CREATE TABLE next.signs AS
@@ -30,6 +31,11 @@ SELECT m.agent_id, max(seen_at) AS seen_at
 FROM (FROM carried.signs UNION ALL SELECT sender_id, sent_at FROM main.messages WHERE sent_at >= coalesce(window_start(), '-infinity')) m
 ASOF JOIN main.sessions s ON s.agent_id = m.agent_id AND s.started_at <= m.seen_at
 WHERE seen_at < next.start() GROUP BY m.agent_id, s.started_at;
+
+-- What is lost for longer than `lookback` is archived, though it is not settled.
+CREATE TABLE next.losses AS
+SELECT DISTINCT loss_key_of(kind, agent_id, sender, text) FROM main.work
+WHERE state = 'lost' AND stage <> 'replaced' AND given_at < next.cut();
 
 CREATE TABLE next.sources AS
 SELECT source, last_event_at, (SELECT count(*) FROM recent.dates d WHERE d.source = s.source AND begun_at < next.cut())
