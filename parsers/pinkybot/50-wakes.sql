@@ -26,6 +26,7 @@ FROM log LEFT JOIN (SELECT id, min(from_epoch(fired_at)) AS named_at FROM raw_wa
     ON id = try_cast(row AS BIGINT)
 WHERE event LIKE 'wake_%' AND event NOT IN ('wake_fired', 'wake_backlog');
 
+CREATE TABLE IF NOT EXISTS late_evidence (unused INTEGER);  -- an operator's 10-log.sql may make none
 INSERT INTO late_evidence SELECT NULL FROM wake_lines WHERE is_late(latest, fired_at);
 
 -- A line names its fire by time or by ledger row where it can. Otherwise it is about the last fire before it.

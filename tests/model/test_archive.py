@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
+from sweeper.core.documents import Duration
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.model import build
@@ -48,7 +49,8 @@ def contents(model):
 
 
 def test_a_question_sees_one_model_whether_it_is_stored_windowed_or_whole(scene):
-    with asking(scene) as stored, asking(scene, fresh=True) as windowed, asking(scene, whole=True) as whole:
+    judging = replace(scene.config, full_look_every=Duration())
+    with asking(scene) as stored, asking(scene, judging, fresh=True) as windowed, asking(scene, whole=True) as whole:
         assert windowed.engine.window and not whole.engine.window
         assert contents(stored) == contents(windowed) == contents(whole)
         before = contents(stored)
@@ -72,10 +74,10 @@ CREATE TABLE findings AS SELECT message_id AS key, agent_id, body AS title FROM 
 """)
     scene.config = replace(scene.config, rules_dir=str(rules))
     scene.lose()
-    assert len(scene.sweep().sent) == 1
+    assert len((first := scene.sweep()).sent) == 1
     scene.fleet.wait(minutes=5)
     result = scene.sweep()
-    assert not result.sent and [incident.status for incident in result.closed] == ["resolved"]
+    assert not result.sent and [incident.status for incident in first.closed + result.closed] == ["resolved"]
     assert "Read the changelog." in [incident.title for incident in result.incidents]
     assert archive_of(scene).built_at == built_at
 
@@ -88,6 +90,19 @@ def mend_a_parser(scene):
     (folder := scene.folder / "parsers/pinkybot").mkdir(parents=True)
     (folder / "90-mine.sql").write_text("CREATE TABLE notes AS SELECT 'mine' AS note;")
     scene.config = replace(scene.config, parsers_dir=str(folder.parent))
+
+
+def test_a_parser_with_a_step_of_the_operators_is_given_its_whole_history(scene):
+    (folder := scene.folder / "parsers/pinkybot").mkdir(parents=True)
+    (folder / "90-mine.sql").write_text(
+        "CREATE TABLE notes AS SELECT min(body) AS note FROM messages WHERE body LIKE 'Read%';"
+    )
+    scene.config = replace(scene.config, parsers_dir=str(folder.parent))
+    for _ in range(2):
+        scene.fleet.wait(minutes=10)
+        result = scene.sweep(act=False)
+        assert "Read the changelog." in result.sources[0].notes
+    assert archive_of(scene).built_at < result.now
 
 
 def sweep_under_a_clock_that_is_ahead(scene):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from msgspec import structs
+
 from sweeper.core.documents import files_in, read_text, to_document, to_shape
 from sweeper.core.errors import UsageError
 from sweeper.core.resources import builtin_folder
@@ -57,7 +59,12 @@ def _load(kind: str, folders: list[Path]) -> Parser | None:
     files = tuple((path, read_text(path)) for path in map(spec_file, folders) if path)
     if steps and not files:
         raise UsageError(f"{folders[-1]}: there is no parser.toml here; add one")
-    return Parser(kind, _spec(kind, files), tuple(steps[name] for name in sorted(steps))) if files else None
+    if not files:
+        return None
+    spec = _spec(kind, files)
+    if len({path.parent for path in steps.values()}) > 1:  # the operator's steps need not know the window
+        spec = structs.replace(spec, windowed=False)
+    return Parser(kind, spec, tuple(steps[name] for name in sorted(steps)))
 
 
 @lru_cache(maxsize=32)  # a watch loads them for every sweep

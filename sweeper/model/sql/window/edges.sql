@@ -7,12 +7,12 @@ horizons AS (
     SELECT agent_id, least(sweep_now(), max(last_event_at)) - $1 AS horizon
     FROM (SELECT agent_id, unnest(sources) AS source FROM main.agents) JOIN main.sources USING (source) GROUP BY ALL
 ),
--- No record is to be expected of what is replaced, received or unseen. What a person or a queue holds has no age limit.
+-- No record is to be expected of what is replaced, received or unseen. What an open incident may list for good has no age limit.
 unsettled AS (
     SELECT given_at AS begun_at FROM main.work LEFT JOIN horizons USING (agent_id)
     WHERE state IN ('waiting', 'running', 'lost') AND stage NOT IN ('replaced', 'received', 'unseen')
-      AND (greatest(given_at, since, until) >= horizon OR stage IN ('blocked', 'held', 'claimed', 'orphaned'))
-    UNION ALL SELECT sent_at FROM main.messages WHERE held IS NOT NULL
+      AND (greatest(given_at, since, until) >= horizon OR stage IN ('blocked', 'claimed', 'orphaned'))
+    UNION ALL SELECT sent_at FROM main.messages WHERE held IS NOT NULL AND waits_for IS NULL
     UNION ALL SELECT fired_at FROM main.wakes JOIN horizons USING (agent_id) WHERE replay_row IS NOT NULL AND fired_at >= horizon
     UNION ALL SELECT started_at FROM main.turns JOIN horizons USING (agent_id)
               WHERE outcome = 'open' AND superseded_at IS NULL AND last_at >= horizon
