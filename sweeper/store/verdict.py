@@ -16,6 +16,7 @@ _INPUTS = (
     "silences",
     "actions",
     "holds",
+    "one_offs",
     f"decisions WHERE kind <> '{DecisionKind.REFUSAL}'",  # a refusal only records what a sweep decided
 )
 
