@@ -52,12 +52,19 @@ SELECT source, problem, cite({file: path, locator: 'line ' || greatest(last_bad_
 FROM (FROM damaged UNION ALL FROM unknown_format) WHERE problem IS NOT NULL;
 
 CREATE TABLE items AS SELECT source AS key, source || '/' || left(md5(problem), 8) AS id, 'source' AS kind,
-    problem AS text FROM troubles;
+    problem AS text FROM troubles
+UNION ALL SELECT 'expect ' || name, 'expect/' || name, 'source', problem FROM expectations WHERE problem IS NOT NULL;
 
 CREATE TABLE findings AS
 SELECT source AS key, source, true AS proven,
        'sweeper cannot see all of ' || coalesce(kind || ': ', 'a source: ') || path AS title,
        'Until it can, lost work there goes unnoticed.' AS reason
-FROM sources WHERE source IN (SELECT source FROM troubles);
+FROM sources WHERE source IN (SELECT source FROM troubles)
+UNION ALL
+SELECT 'expect ' || name, NULL, true, 'sweeper cannot check the expectation ' || name,
+       'Until it can, a missing artifact goes unnoticed.'
+FROM expectations WHERE problem IS NOT NULL;
 
-CREATE TABLE proofs AS SELECT source AS key, evidence, 'What cannot be read' AS note FROM troubles;
+CREATE TABLE proofs AS SELECT source AS key, evidence, 'What cannot be read' AS note FROM troubles
+UNION ALL SELECT 'expect ' || name, cite({file: artifact, locator: ''}, NULL, problem), 'What cannot be read'
+FROM expectations WHERE problem IS NOT NULL;

@@ -92,6 +92,9 @@ class Scene:
         return self.facts[table][-1]
 
     def _add(self, table: str, row: Row) -> None:
+        if table == "occurrences":
+            row["agent_id"] = f"{self._source}/{row.pop('agent', DEFAULT_AGENT)}"
+            row.setdefault("work_id", f"{row['agent_id']}/expect/{len(self.facts[table]) + 1}")
         if table == "intakes":
             row.setdefault("intake_id", f"intake-{len(self.facts[table]) + 1}")
         self._keep(table, self._row(table, row))

@@ -22,7 +22,7 @@ COMMANDS = """
     demo init register doctor sweep watch schedule
     status incidents show trace timeline query schema report
     ack resolve silence alert
-    owed done resend contain release actions pause resume
+    owed done expect resend contain release actions pause resume
     rules parsers
 """.split()  # noqa: SIM905
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, importing and reading spend a tenth of their time there

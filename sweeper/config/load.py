@@ -48,6 +48,9 @@ def _check(config: Config) -> None:
         raise ValueError("time_limit is under a second, so no sweep could finish; write it like 30m")
     named_alerts(config.alert)
     check_reports_url(config.reports_url)
+    expected = [table.name for table in config.expect]
+    if twice := [name for name in expected if expected.count(name) > 1]:
+        raise ValueError(f"two expectations have the name {twice[0]!r}; give each its own name")
     names = [source.name for source in config.source if source.name]
     for source in config.source:
         if names.count(source.name or "") > 1:

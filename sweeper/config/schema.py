@@ -7,6 +7,7 @@ import platformdirs
 from msgspec import Meta, field
 
 from sweeper.config.alerts import AlertConfig, MonitoringConfig
+from sweeper.config.expect import ExpectConfig
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
 from sweeper.config.values import Name
 from sweeper.core.documents import Duration, Table
@@ -70,6 +71,7 @@ class Config(Table, kw_only=True, frozen=True):
     time_limit: Duration = Duration(minutes=30)
     source: tuple[SourceConfig, ...] = ()
     peer: tuple[PeerConfig, ...] = ()
+    expect: tuple[ExpectConfig, ...] = ()
     watch: WatchConfig = WatchConfig()
     recovery: RecoveryConfig = RecoveryConfig()
     alert: tuple[AlertConfig, ...] = ()

@@ -10,11 +10,14 @@ from pathlib import Path
 from sweeper.core.times import Clock
 from sweeper.demo.simulation import Era, Fleet, Server, agmsg, alone, bb, scenarios
 from sweeper.demo.simulation.timeline import play
+from sweeper.store.state import open_state
+from sweeper.sweep.expect import add_one_off
 
 _INCIDENTS = (
     (scenarios.ack_then_crash, scenarios.ACK_THEN_CRASH_LENGTH),
     (scenarios.replay_loop, scenarios.REPLAY_LOOP_LENGTH),
     (scenarios.no_receipt, scenarios.NO_RECEIPT_LENGTH),
+    (scenarios.missed_report, scenarios.MISSED_REPORT_LENGTH),
 )
 
 _CONFIG = """\
@@ -83,5 +86,9 @@ def broken_fleets(folder: Path, clock: Clock) -> Iterator[Stage]:
         key_file.touch(mode=0o600)
         key_file.write_text(server.key, encoding="utf-8")
         config_path.write_text(_CONFIG.format(url=server.url, bb_url=bb_server.url), encoding="utf-8")
+        set_at, due_at = end - scenarios.MISSED_REPORT_LENGTH, end - timedelta(minutes=15)
+        with open_state(folder / "state", environment={"HOME": str(folder)}) as state:
+            report = str(folder / "reports" / "*.md")
+            add_one_off(state, agent="dana", file=report, due_at=due_at, set_by="you", now=set_at)
         [orphan] = (thread for thread in threads.threads.values() if thread.queue.rows)
         yield Stage(server, bb_server, orphan, teams.teams["dock"].members["linnet"], config_path)

@@ -55,7 +55,7 @@ class _Tour:
         self._narrator.step(
             "Four fleets that have lost work",
             "A PinkyBot fleet, a bb server, an agmsg team and some plain Claude Code sessions are being simulated on "
-            "this machine. Their logs, databases and transcripts are in the real formats. Six things have gone wrong, "
+            "this machine. Their logs, databases and transcripts are in the real formats. Seven things have gone wrong, "
             "and nobody has been told:",
         )
         self._narrator.entries(
@@ -70,6 +70,10 @@ class _Tour:
                 "has had ten duplicate acknowledgements and no result.",
             ),
             ("ferris", "has missed its hourly wake for two days. The schedule that guards it fails the same way."),
+            (
+                "dana",
+                "was woken to write a report, said that it would do that next, and stopped. The report is overdue.",
+            ),
             (
                 self._thread,
                 "is a bb thread. The server died while sending it a queued message, which is now in neither the queue "
@@ -97,12 +101,13 @@ class _Tour:
             ("stalled_assignment", "quill", Action.RESEND),
             ("replay_amplification", "bastian", Action.CONTAIN),
             ("instant_no_receipt_wake", "ferris", Action.RESEND),
+            ("missing_artifact", "dana", Action.NOTIFY),
             ("orphaned_claim", self._thread, Action.RESEND),
             ("bridge_down", "dock/linnet", Action.NOTIFY),
             ("stalled_assignment", "planner", Action.NOTIFY),
             ("stalled_assignment", "orders", Action.NOTIFY),
         }
-        self._narrator.check(found >= expected, "All six were found.")
+        self._narrator.check(found >= expected, "All seven were found.")
         self._narrator.check(not self._requests and not self._calls, "Nothing was sent, since --act was not given.")
         return result
 
@@ -119,7 +124,9 @@ class _Tour:
             self._narrator.quote(f"to {self._thread}", call.text)
         self._narrator.console.print()
         signed = sorted(request.agent for request in self._requests if request.signed)
-        self._narrator.check(signed == ["ferris", "quill"], "quill and ferris each got one signed message.")
+        self._narrator.check(
+            signed == ["dana", "ferris", "quill"], "quill, ferris and dana each got one signed message."
+        )
         owed = sorted(attempt.agent for attempt in result.sent)
         self._narrator.check(owed.count("quill") == 2, "quill's holds both of the requests that it lost.")
         self._narrator.check(
@@ -161,7 +168,7 @@ class _Tour:
             "ferris's stays open until the scheduler itself delivers again.",
         )
         recipients = [request.agent for request in self._requests]
-        once = sorted(recipients) == ["ferris", "ferris", "quill"] and len(self._calls) == 2
+        once = sorted(recipients) == ["dana", "ferris", "ferris", "quill"] and len(self._calls) == 2
         self._narrator.check(once, "Nothing went twice, so sweeping every minute piles no work up.")
         self._narrator.check(
             "bastian" not in recipients,

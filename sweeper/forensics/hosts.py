@@ -27,6 +27,7 @@ from sweeper.live.seat_book import open_seat_book
 from sweeper.model.archive import Archive, find_archive, fingerprint_of
 from sweeper.model.build import link, load_facts
 from sweeper.model.engine import Engine
+from sweeper.model.expectations import load_expectations
 from sweeper.model.ledger_facts import add_ledger_facts, closings
 from sweeper.model.live.presence import record_presence
 from sweeper.model.live.seats import record_seats
@@ -172,7 +173,9 @@ def _build(
         book = open_seat_book(state, writes=False)
         look_at_clis = partial(record_presence, config=host.config, ran_here=book.ran_here) if clock else None
         seat_sessions = partial(record_seats, book=book, processes=SystemProcesses() if clock else None)
-        link(engine, parsers.values(), host.config.recovery.sender, limits, look_at_clis, seat_sessions)
+        looks = bool(clock) or not host.live
+        expected = load_expectations(host.config, state, host.masker, looks=looks, local=host.local, until=as_of)
+        link(engine, parsers.values(), host.config.recovery.sender, limits, look_at_clis, seat_sessions, expected)
 
     problems = unparsed(host.sources)
     with fork_state(state, scratch / "fork") if clock else nullcontext(state) as evidence:

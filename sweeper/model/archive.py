@@ -56,6 +56,7 @@ def fingerprint_of(parsers: Iterable[Parser], sources: Iterable[Source], config:
     files = [*sorted(SQL_FOLDER.rglob("*.sql")), *(step for parser in ordered for step in parser.steps)]
     places = sorted((source.name, source.kind, repr(str(source.path))) for source in sources if source.kind)
     settings = [config.recovery.sender, config.lookback.total_seconds(), thresholds, places]
+    settings.append(ascii(config.expect))
     parts = [settings, [parser.spec for parser in ordered], [path.read_bytes() for path in files]]
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
 

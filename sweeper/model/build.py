@@ -11,6 +11,7 @@ import duckdb
 from sweeper.core.errors import first_line
 from sweeper.live.processes import ProcessTable, SystemProcesses
 from sweeper.model.engine import SQL_FOLDER, Engine, Row, Window, builtin_sql, quoted, sql_time
+from sweeper.model.expectations import Expectations
 from sweeper.model.lanes import run_script, run_scripts
 from sweeper.model.live.limits import record_limits
 from sweeper.model.live.seats import record_seats
@@ -107,6 +108,7 @@ def link(
     thresholds: str,
     look_at_clis: Callable[[Engine], None] | None = None,
     seat_sessions: Callable[[Engine], None] = record_seats,
+    expectations: Expectations | None = None,
 ) -> None:
     """Joins the facts up into the model. `thresholds` is a query that gives each agent's settings for judging work.
 
@@ -135,6 +137,8 @@ def link(
     for step in ("deliveries", "markers", "primed", "messages", "wakes", "fixtures", "agents", "sources"):
         script.add_file(SQL_FOLDER / f"{step}.sql")
     script.add_file(SQL_FOLDER / "dead_agents.sql")
+    if expectations:
+        script.add_call(expectations.record, reads=["agents", "wakes", "messages", "turns"], writes="occurrences")
     script.add_sql(f"CREATE TABLE thresholds AS {thresholds}")
     for path in sorted((SQL_FOLDER / "work").glob("*.sql")):
         script.add_file(path)

@@ -30,6 +30,7 @@ DATED = {
     "messages": "sent_at",
     "deliveries": "delivered_at",
     "wakes": "fired_at",
+    "occurrences": "opened_at",
     "turns": "started_at",
     "intakes": "taken_at",
     "markers": "delivered_at",

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from sweeper.config import Config, RecoveryConfig
 from sweeper.config.settings import settings_for
-from sweeper.core.incidents import Action, DecisionKind, SendStatus
+from sweeper.core.incidents import Action, DecisionKind, Incident, Remedy, SendStatus
 from sweeper.core.send_statuses import SUCCEEDED, UNCONFIRMED
 from sweeper.core.times import show_time
 from sweeper.model.engine import Engine, builtin_sql, read_facts
@@ -42,6 +42,7 @@ def due_notices(engine: Engine, plan: Plan, config: Config) -> list[Notice]:
         *filter(None, (_nudge_after_hook(candidate, config.recovery) for candidate in candidates)),
         *filter(None, (_to_assigner(candidate, config) for candidate in candidates)),
         *_to_correspondents(engine, situation, config),
+        *_reminders(plan, config.recovery),
     ]
     # One nudge starts the turn, however many items wait for it.
     distinct = {(notice.agent_id, notice.text): notice for notice in notices}.values()
@@ -88,6 +89,32 @@ def _question(entry: PlannedItem, limits: RecoveryConfig) -> Notice | None:
         item_id=work.id,
         kind=DecisionKind.ASK,
     )
+
+
+def _reminders(plan: Plan, limits: RecoveryConfig) -> Iterator[Notice]:
+    """Tells an agent that its turn completed and left no artifact."""
+    for incident in plan.incidents:
+        for work in filter(None, (plan.situation.works.get(item.id) for item in incident.items)):
+            if work.stage == "made_nothing" and plan.situation.now - (work.since or work.time) <= limits.max_age:
+                wanted = " ".join(work.body.split()).replace("[", "(").replace("]", ")")  # so that it holds no marker
+                text = f"This was expected of you ({work.sender}), and is not there: {wanted}. "
+                text += "Your turn has ended without it. If it is still wanted, make it now. You are told only once."
+                summary = f"told it that the artifact of {work.sender} is missing"
+                yield Notice(f"notice missing {work.id}", work.agent_id, text, summary, incident.id, work.id)
+
+
+def after_reminder(incident: Incident, situation: Situation) -> Incident:
+    """Gives an agent that was told of a missing artifact time to make it, and then asks for a person."""
+    keys = tuple(f"notice missing {item.id}" for item in incident.items if item.kind == "expectation")
+    told = [d for d in situation.decisions if d.key.startswith(keys) and d.status is not SendStatus.FAILED]
+    if not told or incident.remedy.action is not Action.NOTIFY:
+        return incident
+    said = f"sweeper told {told[-1].agent} at {show_time(told[-1].created_at)}"
+    if situation.now - told[-1].created_at < _NEWS_FOR:
+        return replace(
+            incident, remedy=Remedy(Action.WAIT, f"{said}, and asks for a person if an hour changes nothing.")
+        )
+    return replace(incident, remedy=Remedy(Action.NOTIFY, f"{said}, and it is still missing. It is not told again."))
 
 
 def _nudge_for_wake(entry: PlannedItem) -> Notice:

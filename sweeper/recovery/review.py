@@ -15,7 +15,7 @@ from sweeper.model.ledger_facts import closings
 from sweeper.recovery.confirm import confirm, rule_out
 from sweeper.recovery.containment import checked, with_containment
 from sweeper.recovery.holds import out_of_queue, tidy_holds, with_holds, work_of_hold
-from sweeper.recovery.notices import due_notices
+from sweeper.recovery.notices import after_reminder, due_notices
 from sweeper.recovery.plan import Plan, Situation, make_plan
 from sweeper.store import actions
 from sweeper.store.holds import Hold, load_holds
@@ -96,4 +96,5 @@ class Review:
             actions.save_attempts(state, set(situation.attempts) - set(self._attempts))
             actions.save_decisions(state, set(situation.decisions) - set(stored))
         plan = make_plan([with_containment(i, situation) for i in incidents], situation, limits, self._followed)
+        plan = replace(plan, incidents=[after_reminder(incident, situation) for incident in plan.incidents])
         return replace(plan, notices=due_notices(engine, plan, self._config)) if state else plan

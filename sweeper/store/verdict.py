@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from datetime import datetime
 
 import msgspec
 
@@ -38,6 +39,7 @@ class Verdict:
     basis: Basis
     settled: bool  # False if time alone could change it
     products: str  # a digest of the sizes and times of the evidence and the pages, as the sweep left them
+    until: datetime | None = None  # when an expectation next begins or falls due
 
 
 def save_verdict(state: State, verdict: Verdict) -> None:

@@ -27,6 +27,7 @@ from sweeper.live.seat_book import open_seat_book
 from sweeper.model.archive import find_archive, fingerprint_of
 from sweeper.model.build import is_large, link, load_facts
 from sweeper.model.engine import Engine
+from sweeper.model.expectations import load_expectations
 from sweeper.model.ledger_facts import add_ledger_facts
 from sweeper.model.live.presence import record_presence
 from sweeper.model.live.seats import record_seats
@@ -120,7 +121,14 @@ class Pipeline:
             record_presence, config=self.config, environment=self.environment, ran_here=book.ran_here
         )
         seat_sessions = partial(record_seats, book=book, processes=SystemProcesses())
-        link(engine, self.parsers.values(), self.config.recovery.sender, limits, look_at_clis, seat_sessions)
+        expected = load_expectations(self.config, self.state, self.masker, looks=True, until=self.as_of)
+        link(engine, self.parsers.values(), self.config.recovery.sender, limits, look_at_clis, seat_sessions, expected)
+        if expected and engine.live and not self._by_hand:
+            expected.save(self.state, engine.now)
+
+    @property
+    def _by_hand(self) -> bool:
+        return any(isinstance(source, GivenFolder) for source in self.config.source)
 
     def detect(self, engine: Engine, reports: list[SourceReport]) -> Evaluation:
         """Runs the rules, and plans recovery.
@@ -144,7 +152,7 @@ class Pipeline:
             failed_rules=findings.failed,
             addressed=addressed,
             peers={str(peer.state) for peer in self.config.peer},
-            by_hand=any(isinstance(source, GivenFolder) for source in self.config.source),
+            by_hand=self._by_hand,
             work=review.work_of(tracked.incident for tracked in known),
             switched_off={t.incident.id for t in known if not is_enabled(self.config, t.incident)},
             clock=clock,
@@ -160,7 +168,9 @@ class Pipeline:
         current = [replace(t, incident=new) for t, new in zip(update.open, plan.incidents, strict=True)]
         closed = [*update.closed, *kept.closed]
         agents = engine.rows("SELECT count(*) AS n FROM agents WHERE registered")[0]["n"]
-        return Evaluation(engine.now, agents, reports, current, closed, plan, list(findings.failed.values()), engine)
+        unread = engine.rows("SELECT problem FROM expectations WHERE problem IS NOT NULL")
+        errors = [*findings.failed.values(), *(row["problem"] for row in unread)]
+        return Evaluation(engine.now, agents, reports, current, closed, plan, errors, engine)
 
     def _reading(self, source: Source) -> Reading:
         progress = partial(self.progress, source.kind or source.name)

@@ -14,7 +14,7 @@ from sweeper.config import Config
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Action, Incident
 from sweeper.core.result import Progress, SourceReport, SweepResult, add_reads
-from sweeper.core.times import Clock, system_clock
+from sweeper.core.times import Clock, as_utc, system_clock
 from sweeper.core.titles import TITLES_SQL, save_titles, titles_of
 from sweeper.model.engine import Engine
 from sweeper.model.window import store_model
@@ -33,6 +33,12 @@ from sweeper.store.verdict import forget_verdict
 from sweeper.sweep.pipeline import Evaluation, Pipeline, open_pipeline
 from sweeper.sweep.standing import keep_verdict, settings_of, take_basis
 from sweeper.sweep.watch.survey import places_of
+
+_NEXT_DEADLINE = """
+    SELECT min(moment) AS until
+    FROM (SELECT next_at AS moment FROM facts.expectations UNION ALL SELECT due_at FROM facts.occurrences WHERE made_at IS NULL)
+    WHERE moment > sweep_now()
+"""
 
 
 @dataclass(frozen=True)
@@ -100,15 +106,15 @@ def _whole(pipeline: Pipeline, cap: int | None, started_at: datetime, *, deliver
     if not pipeline.as_of:
         settings = settings_of(config, cap is not None, pipeline.environment)
         basis = take_basis(config, state, places_of(pipeline.sources), pipeline.clock(), settings)
-    result, done, settled = _round(pipeline, cap)
+    result, done, settled, until = _round(pipeline, cap)
     result = _conclude(pipeline, result, started_at, deliver=deliver)
     if basis:
-        keep_verdict(state, result, basis, settled=settled)
+        keep_verdict(state, result, basis, settled=settled, until=until)
     return Round(result, done.sends, done.pending)
 
 
-def _round(pipeline: Pipeline, cap: int | None) -> tuple[SweepResult, Dispatch, bool]:
-    """Also returns whether the result is settled."""
+def _round(pipeline: Pipeline, cap: int | None) -> tuple[SweepResult, Dispatch, bool, datetime | None]:
+    """Also returns whether the result is settled, and when an expectation next begins or falls due."""
     config, state = pipeline.config, pipeline.state
     evaluations = [pipeline.evaluate()]
 
@@ -131,11 +137,12 @@ def _round(pipeline: Pipeline, cap: int | None) -> tuple[SweepResult, Dispatch, 
     result = _result(pipeline, evaluations, done, acting=cap is not None)
     engine = evaluations[-1].engine
     settled = result.live and _is_settled(result, evaluations[-1], done, config)
+    until = engine.rows(_NEXT_DEADLINE)[0]["until"]
     if pipeline.records:
         save_titles(state.folder, result.titles)
     with pipeline.models, _storing(pipeline, engine):  # frees the model's memory before the upkeep
         result = with_reports(result, config, state, engine, recorded=pipeline.records)
-    return result, done, settled
+    return result, done, settled, until and as_utc(until)
 
 
 def _is_settled(result: SweepResult, last: Evaluation, done: Dispatch, config: Config) -> bool:

@@ -32,11 +32,13 @@ def take_basis(config: Config, state: State, places: dict[str, list[str]], now: 
     return Basis(settings, _circumstances(config, state, now), places, _files(places), fleet_processes())
 
 
-def keep_verdict(state: State, result: SweepResult, basis: Basis, *, settled: bool) -> None:
+def keep_verdict(
+    state: State, result: SweepResult, basis: Basis, *, settled: bool, until: datetime | None = None
+) -> None:
     """Call it when the sweep has written all else."""
     sources = tuple(replace(source, bytes_read=0, lines_read=0, rows_stored=0) for source in result.sources)
     lasting = replace(result, sources=sources, closed=(), sent=(), notices=(), contained=())
-    save_verdict(state, Verdict(lasting, basis, settled and result.complete, _products(state)))
+    save_verdict(state, Verdict(lasting, basis, settled and result.complete, _products(state), until))
 
 
 def settings_of(config: Config, act: bool, environment: Mapping[str, str]) -> str:
@@ -53,6 +55,7 @@ def current_verdict(config: Config, state: State, now: datetime) -> Verdict | No
         return None
     unchanged = (
         now - verdict.result.now < config.full_look_every
+        and not (verdict.until and verdict.until <= now)
         and verdict.basis.circumstances == _circumstances(config, state, now)
         and verdict.products == _products(state)
         and not any_has_ended(verdict.basis.processes)

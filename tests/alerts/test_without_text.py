@@ -18,7 +18,7 @@ from tests.alerts.cases import ITEM, SINCE, TRY, closed, incident
 from tests.alerts.services import SERVICES, Webhook
 
 SAMPLES = Path(__file__).parents[2] / "samples"
-COMMANDS = re.findall(r"(?m)^sweeper sweep (.*) --now (\S+)$", (SAMPLES / "README.md").read_text())
+COMMANDS = re.findall(r"(?m)^sweeper sweep (samples.*) --now (\S+)$", (SAMPLES / "README.md").read_text())
 WORD = "zqplanted"
 
 
@@ -50,7 +50,7 @@ def test_no_word_of_any_sample_reaches_any_channel(rig, tmp_path):
     sources = tuple(SourceConfig(path=str(tmp_path / folder), name=folder.replace("/", "-")) for folder in folders)
     config = Config(state=str(tmp_path / "copy"), source=sources, lookback=Duration(days=365))
     found = sweep(config, as_of=datetime.fromisoformat(max(now for _, now in COMMANDS))).incidents
-    for sample in filter(Path.is_dir, SAMPLES.iterdir()):
+    for sample in {Path(folder).parent for folder in folders}:
         assert any(sample.name in str(each.sources) and WORD in repr(each) for each in found), sample
     told = rig.add(Webhook, digest_over=0)
     terse = [rig.add(s, include_text=False, digest_over=None if s.kind == "alertmanager" else 0) for s in SERVICES]

@@ -20,12 +20,27 @@ from sweeper.demo.simulation.timeline import Script, play
 _INTRODUCTION = """\
 # Sample fleets
 
-Six small fleets, each frozen during one incident. They are simulated: the formats are real, and the agents and their
+Seven small fleets, each frozen during one incident. They are simulated: the formats are real, and the agents and their
 messages are invented. `PinkyBot/`, `bb/` and `agmsg/` are installs, and `claude/` and `codex/` stand for `~/.claude`
 and `~/.codex`.
 
 Run the commands from the top of the repository. `--now` judges a copy as of that time, so nothing is sent, and each
 command exits with status 1. `python -m tests.demo.samples samples` writes this folder again.
+"""
+
+_EXPECTING = """\
+[[source]]
+path = "PinkyBot"
+
+[[source]]
+path = "claude"
+
+[[expect]]
+name = "nightly-report"
+agent = "dana"
+schedule = "nightly"
+within = "30m"
+file = "reports/*.md"
 """
 
 
@@ -39,10 +54,12 @@ class Sample:
     sources: tuple[str, ...]
     story: str
     verdict: str
+    config: str = ""
 
     @property
     def command(self) -> str:
         paths = " ".join(f"samples/{self.name}/{part}" for part in self.sources)
+        paths = f"--config samples/{self.name}/sweeper.toml" if self.config else paths
         return f"sweeper sweep {paths} --now {self.now:%Y-%m-%dT%H:%M:%SZ}"
 
 
@@ -88,6 +105,19 @@ SAMPLES = (
         "still answers messages, so it looks well.",
         verdict="One `instant_no_receipt_wake` for `ferris`, critical and proven. Remedy: `resend`, of the newest fire "
         "of each schedule only.",
+    ),
+    Sample(
+        name="missed-report",
+        install=_frozen(Fleet, Era.AUG1),
+        script=scenarios.missed_report,
+        now=datetime(2026, 8, 12, 6, 45, tzinfo=UTC),
+        length=scenarios.MISSED_REPORT_LENGTH,
+        sources=("PinkyBot", "claude"),
+        story="`dana`'s wake `nightly` is delivered at 06:00. It says that it will write the report next, and its turn "
+        "completes. Every record of the fleet shows success. `sweeper.toml` expects a file within 30 minutes.",
+        verdict="`missing_artifact` for `dana`, critical and proven: its turn completed and made nothing. Remedy: "
+        "`notify`. A live sweep with `--act` would tell `dana` once.",
+        config=_EXPECTING,
     ),
     Sample(
         name="orphaned-claim",
@@ -150,6 +180,8 @@ def _write(sample: Sample, folder: Path) -> None:
         journal.unlink()
     for unused in {path.name for path in folder.iterdir()} - set(sample.sources):
         shutil.rmtree(folder / unused)
+    if sample.config:
+        (folder / "sweeper.toml").write_text(sample.config, encoding="utf-8")
 
 
 def _wrapped(text: str) -> str:

@@ -25,4 +25,4 @@ def test_owns_up_and_stops_when_the_sweep_does_not_find_what_it_told_of(tmp_path
     monkeypatch.setattr("sweeper.demo.simulation.agmsg.Bridge.skip_lock", lambda *_, **__: None)
     went_well, output = run(tmp_path)
     assert not went_well
-    assert "FAILED  All six were found" in output and "to quill" not in output
+    assert "FAILED  All seven were found" in output and "to quill" not in output

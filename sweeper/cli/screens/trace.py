@@ -65,6 +65,8 @@ def _subject(story: Story, setting: Setting) -> str:
     agent = story.agent + (f" on {story.host}" if setting.several_hosts else "")
     if story.kind == "wake":
         return f"wake {story.sender} for {agent}"
+    if story.work_kind == "expectation":
+        return f"expectation {story.ref} of {agent}"
     kind = story.work_kind or story.kind
     name = f"{kind} {story.ref}" if story.ref else kind
     return f"{name}{f' from {story.sender}' if story.sender else ''} {'for' if kind == 'result' else 'to'} {agent}"

@@ -10,9 +10,11 @@ from sweeper.demo.simulation.alone.scenarios import NO_FLEET_LENGTH, no_fleet
 from sweeper.demo.simulation.bb.scenarios import ORPHANED_CLAIM_LENGTH, orphaned_claim
 from sweeper.demo.simulation.pinkybot.scenarios import (
     ACK_THEN_CRASH_LENGTH,
+    MISSED_REPORT_LENGTH,
     NO_RECEIPT_LENGTH,
     REPLAY_LOOP_LENGTH,
     ack_then_crash,
+    missed_report,
     no_receipt,
     replay_loop,
 )
@@ -20,12 +22,14 @@ from sweeper.demo.simulation.pinkybot.scenarios import (
 __all__ = [
     "ACK_THEN_CRASH_LENGTH",
     "LOCK_SKIP_LENGTH",
+    "MISSED_REPORT_LENGTH",
     "NO_FLEET_LENGTH",
     "NO_RECEIPT_LENGTH",
     "ORPHANED_CLAIM_LENGTH",
     "REPLAY_LOOP_LENGTH",
     "ack_then_crash",
     "lock_skip",
+    "missed_report",
     "no_fleet",
     "no_receipt",
     "orphaned_claim",

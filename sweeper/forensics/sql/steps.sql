@@ -48,12 +48,14 @@ timed AS (
     SELECT host, id, 1, 'started', given_at, evidence, 'a turn started ' || sender || ', and ended while it was out'
     FROM own_work WHERE is_job
     UNION ALL
+    SELECT host, id, 1, 'expected', given_at, evidence, 'from then on' FROM own_work WHERE kind = 'expectation'
+    UNION ALL
     -- How a job stands, and work that rests on one. The end of its own turn does not show that.
     SELECT host, id, 10, stage,
            greatest(coalesce(state_evidence.time, since),
                     (SELECT max(ended_at) FROM tries t WHERE t.host = w.host AND t.id = w.id)),
            state_evidence, note
-    FROM own_work w WHERE is_job OR stage IN ('delegated', 'abandoned')
+    FROM own_work w WHERE is_job OR (kind = 'expectation' AND stage <> 'expected') OR stage IN ('delegated', 'abandoned')
     UNION ALL
     SELECT host, id, 3, 'claimed', claimed_at, evidence,
            'by ' || coalesce(owner, agent) || CASE kind WHEN 'queue' THEN ', to send it' ELSE '' END FROM holds

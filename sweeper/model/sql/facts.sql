@@ -342,3 +342,20 @@ CREATE TABLE facts.closings (
     certain BOOLEAN,          -- false if what was resolved was only a suspicion
     note VARCHAR
 );
+
+-- From `[[expect]]` and `sweeper expect`
+
+CREATE TABLE facts.expectations (
+    name VARCHAR, agent VARCHAR, artifact VARCHAR, last_at TIMESTAMP, next_at TIMESTAMP, problem VARCHAR
+);
+CREATE TABLE facts.occurrences (
+    work_id VARCHAR, name VARCHAR, agent_id VARCHAR, artifact VARCHAR, wake_id VARCHAR, opened_at TIMESTAMP,
+    due_at TIMESTAMP,
+    seen_at TIMESTAMP,        -- of the look that found the artifact, or else that it was missing after the deadline
+    made_at TIMESTAMP, place VARCHAR, locator VARCHAR,
+    unreadable VARCHAR,       -- why the last look failed
+    set_by VARCHAR, note VARCHAR, dropped_at TIMESTAMP  -- of a one-off
+);
+CREATE VIEW main.expectations AS FROM facts.expectations;
+CREATE VIEW main.occurrences AS
+SELECT work_id, name, agent_id, artifact, wake_id, opened_at, due_at, seen_at, made_at FROM facts.occurrences;

@@ -8,9 +8,9 @@ from datetime import timedelta
 from sweeper.config.agents import tables_of
 from sweeper.core.facts import AgentFacts
 from sweeper.core.result import SourceReport
-from sweeper.core.times import as_utc, show_duration
+from sweeper.core.times import as_utc, show_duration, show_time
 from sweeper.core.titles import TITLES_SQL, titles_of, with_titles
-from sweeper.model.engine import Engine
+from sweeper.model.engine import Engine, Row
 from sweeper.recovery.routes.base import Condition
 from sweeper.recovery.routes.pinkybot import PinkyBotRoute
 from sweeper.recovery.survey import Reach, reachable_agents
@@ -21,6 +21,9 @@ from sweeper.setup.doctor.signing import prove_key
 from sweeper.setup.doctor.unguarded import WORKING, check_unguarded, is_reached
 from sweeper.sources.discover import unswept
 from sweeper.sweep.pipeline import Pipeline
+
+# A one-off is shown only if it has a problem.
+_EXPECTATIONS = "FROM expectations WHERE problem IS NOT NULL OR list_contains($1::VARCHAR[], name) ORDER BY name"
 
 
 def check_fleet(
@@ -34,13 +37,15 @@ def check_fleet(
         coverage = find_coverage(
             engine, pipeline.config, unswept((s.path for s in pipeline.sources), shell, pipeline.parsers)
         )
+        checks += map(_expectation, engine.rows(_EXPECTATIONS, [table.name for table in pipeline.config.expect]))
         titles = titles_of(engine.rows(TITLES_SQL))
         named = [(row["agent_id"], row["agent"]) for row in engine.rows("SELECT agent_id, agent FROM agents")]
         sender = pipeline.config.recovery.sender
         homes = {
             row["fleet"] for row in engine.rows("SELECT fleet FROM agents WHERE registered AND agent = $1", sender)
         }
-    checks += [Check("rules", Outcome.FAIL, error) for error in evaluation.errors]
+    told = {check.text for check in checks}
+    checks += [Check("rules", Outcome.FAIL, error) for error in evaluation.errors if error not in told]
     if not evaluation.errors:
         checks.append(Check("rules", Outcome.OK, f"{count(len(pipeline.book.rules), 'rule')} ran"))
     checks += check_agent_tables(pipeline.config.agents, named)
@@ -143,3 +148,14 @@ def _may_be_closed(agent: AgentFacts) -> bool:
     """
     absent = agent.hindrance == "unreachable" and not agent.seen_dead
     return not agent.fleet or agent.hindrance in ("disabled", "stopped") or absent
+
+
+def _expectation(row: Row) -> Check:
+    if row["problem"]:
+        return Check("expectations", Outcome.FAIL, row["problem"])
+    what = f"{row['name']}: {row['agent']} owes {row['artifact']}"
+    if not (row["last_at"] or row["next_at"]):
+        return Check("expectations", Outcome.WARN, f"{what}; no fire of its schedule is known, so check that name")
+    last = show_time(row["last_at"]) if row["last_at"] else "never"
+    following = show_time(row["next_at"]) if row["next_at"] else "at its schedule's next fire"
+    return Check("expectations", Outcome.OK, f"{what}; last {last}, next {following}")

@@ -4,5 +4,5 @@ CREATE TABLE one_offs (id TEXT PRIMARY KEY, body TEXT NOT NULL);
 -- Since when each expectation has been watched, and what the last look at its artifact found.
 CREATE TABLE expectations (name TEXT PRIMARY KEY, body TEXT NOT NULL);
 
--- Each artifact that a sweep has seen. A row never changes, though its file may.
+-- For each occurrence, its artifact or that it had none. A row never changes, though its file may.
 CREATE TABLE artifacts (name TEXT NOT NULL, seen_at TEXT NOT NULL, body TEXT NOT NULL);

@@ -3,8 +3,9 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
-from sweeper.config import Config, SourceConfig
+from sweeper.config import Config, SourceConfig, load_config
 from sweeper.core.times import parse_time
 from sweeper.sweep.run import sweep
 from tests.agreement import check_views
@@ -17,8 +18,10 @@ COMMANDS = [line for line in (ROOT / "samples/README.md").read_text().splitlines
 def sweep_as_the_readme_says(name, state, later=timedelta()):
     [command] = [command for command in COMMANDS if f"/{name}/" in command]
     _, _, *paths, _, now = shlex.split(command)
-    sources = tuple(SourceConfig(path=str(ROOT / path)) for path in paths)
-    config = Config(state=str(state), source=sources)
+    if paths[0] == "--config":
+        config = replace(load_config(ROOT / paths[1]), state=str(state))
+    else:
+        config = Config(state=str(state), source=tuple(SourceConfig(path=str(ROOT / path)) for path in paths))
     result = sweep(config, as_of=parse_time(now) + later)
     check_views(config, lambda: result.now)
     assert result.exit_status == 1
@@ -50,6 +53,12 @@ def test_no_receipt_owes_the_newest_fire_of_each_schedule(tmp_path):
     [wakes] = sweep_as_the_readme_says("no-receipt", tmp_path / "state")
     assert verdict(wakes) == ("instant_no_receipt_wake", "ferris", "critical", "proven", "resend")
     assert owed(wakes) == ["mailbox-guard", "mailbox-triage"]
+
+
+def test_the_missed_report_is_found_though_its_turn_completed(tmp_path):
+    [miss] = sweep_as_the_readme_says("missed-report", tmp_path / "state")
+    assert verdict(miss) == ("missing_artifact", "dana", "critical", "proven", "notify")
+    assert miss.title.endswith("its turn completed and made nothing")
 
 
 @pytest.mark.parametrize(("minutes", "action"), [(0, "wait"), (4, "resend")])

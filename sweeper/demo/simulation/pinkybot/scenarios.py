@@ -1,4 +1,4 @@
-"""Three ways in which a PinkyBot fleet loses work."""
+"""Four ways in which a PinkyBot fleet loses work."""
 
 from datetime import datetime, timedelta
 
@@ -9,6 +9,7 @@ from sweeper.demo.simulation.timeline import Script, minutes, seconds
 
 ACK_THEN_CRASH_LENGTH = timedelta(minutes=35)
 REPLAY_LOOP_LENGTH = timedelta(minutes=45)
+MISSED_REPORT_LENGTH = timedelta(minutes=50)
 NO_RECEIPT_LENGTH = timedelta(hours=49, minutes=15)
 
 _WATCHDOG_PERIOD = timedelta(seconds=610)
@@ -131,3 +132,15 @@ def no_receipt(fleet: Fleet, start: datetime) -> Script:
             yield minutes(20)
             noor.send(ferris, "Which address do refund questions go to?", answer="They go to the billing queue.")
     yield end
+
+
+def missed_report(fleet: Fleet, start: datetime) -> Script:
+    """Plays a wake whose turn completes with a promise, and no report. Needs AUG1 or later."""
+    yield start
+    fire_at = start.replace(second=0, microsecond=0) + minutes(5)
+    prompt = "Write today's sales report into reports/."
+    nightly = fleet.scheduler.add(fleet.agent("dana"), "nightly", f"{fire_at.minute} {fire_at.hour} * * *", prompt)
+    yield fire_at + seconds(4)
+    fleet.scheduler.fire(nightly, answer="I have the figures. I'll write the report next.")
+    yield start + MISSED_REPORT_LENGTH
+    fleet.log.noise()
