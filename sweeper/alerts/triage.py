@@ -37,14 +37,14 @@ def find_incidents(state: State, ids: Sequence[str]) -> list[Tracked]:
 
 
 def acknowledge(state: State, chosen: Sequence[Incident], by: str | None, note: str, now: datetime) -> None:
-    who, note = who(by), _remark(note)
+    who, note = who_says(by), _remark(note)
     with state.transaction():
         for incident in chosen:
             acknowledgements.acknowledge(state, incident, who, note, now)
 
 
 def resolve(state: State, chosen: Sequence[Tracked], by: str | None, reason: str, now: datetime) -> list[Incident]:
-    who, reason = who(by), _remark(reason)
+    who, reason = who_says(by), _remark(reason)
     with state.transaction():
         closed = [replace(t, incident=resolutions.resolve(state, t, who, reason, now)) for t in chosen]
     save_incidents(state, closed)
@@ -74,7 +74,7 @@ def pass_on(config: Config, state: State, incidents: Sequence[Incident], around:
     return [*faults, *channel_errors([replace(s, problem=s.problem or slow) for s in statuses if s.waiting])]
 
 
-def who(by: str | None) -> str:
+def who_says(by: str | None) -> str:
     try:
         return one_line(by or "") or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name

@@ -37,7 +37,7 @@ def expect(
     sweeper expect --list
     sweeper expect --drop 3f9a1c0b
     """
-    from sweeper.alerts.triage import who  # they bring in polars
+    from sweeper.alerts.triage import who_says  # they bring in polars
     from sweeper.config.keys import known_keys
     from sweeper.core.masking import Masker
     from sweeper.sweep.expect import add_one_off, drop_one_off, list_one_offs, parse_deadline
@@ -53,7 +53,7 @@ def expect(
                 opened,
                 agent=agent,
                 due_at=parse_deadline(due, now, parse_zone("local")),
-                set_by=who(by),
+                set_by=who_says(by),
                 now=now,
                 message_to=message_to,
                 file=file,

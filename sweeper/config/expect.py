@@ -73,4 +73,6 @@ class ExpectConfig(Artifact, kw_only=True, frozen=True):
         """Yields the cron line's times after `start`. As in cron, a fixed time comes once when the clocks change."""
         if self.cron:
             local = start.astimezone(parse_zone(self.timezone or "local"))
-            yield from map(as_utc, CronSim(self.cron, local, reverse=backwards))
+            times = map(as_utc, CronSim(self.cron, local, reverse=backwards))
+            # From inside autumn's repeated hour, cronsim gives a time in the first of the two.
+            yield from (time for time in times if backwards or time > start)

@@ -55,8 +55,8 @@ class _Tour:
         self._narrator.step(
             "Four fleets that have lost work",
             "A PinkyBot fleet, a bb server, an agmsg team and some plain Claude Code sessions are being simulated on "
-            "this machine. Their logs, databases and transcripts are in the real formats. Seven things have gone wrong, "
-            "and nobody has been told:",
+            "this machine. Their logs, databases and transcripts are in the real formats. Seven things have gone "
+            "wrong, and nobody has been told:",
         )
         self._narrator.entries(
             (
@@ -72,7 +72,7 @@ class _Tour:
             ("ferris", "has missed its hourly wake for two days. The schedule that guards it fails the same way."),
             (
                 "dana",
-                "was woken to write a report, said that it would do that next, and stopped. The report is overdue.",
+                "was woken to write a report, said that it would do that next, and stopped. It is overdue.",
             ),
             (
                 self._thread,

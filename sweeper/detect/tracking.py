@@ -166,7 +166,9 @@ def _close(tracked: Tracked, current: list[Tracked], view: View, book: RuleBook)
     loud = (t.incident for t in current if t.incident.severity is not Severity.INFO)
     follows = bool(rule and rule.header.follows_work) and incident.severity is not Severity.INFO
     # A cause that has passed, as when a server is back, has resolved. It is no part of the losses that it left.
-    effects = rule.header.absorbs if rule and not rule.header.follows_work else ()
+    # Nor is an artifact that has come any part of the scheduler's fault that delayed it.
+    has_come = any(work.kind == "expectation" for work in works) and all(work.is_settled for work in works)
+    effects = rule.header.absorbs if rule and (has_come or not rule.header.follows_work) else ()
     heir = next((o for o in loud if o.rule not in effects and any(item.id in ids for item in o.items)), None)
     # A person's word or a re-send is the better reason under any rule, but neither mends a scheduler.
     mended = [work.kind != "wake" and work.stage in ("closed", "recovered") for work in works]

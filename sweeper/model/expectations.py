@@ -158,7 +158,9 @@ def _name_and_artifact(expectation: ExpectConfig | OneOff) -> tuple[str, Artifac
 
 
 def _agent(engine: Engine, name: str) -> Row:
-    sql = "SELECT agent_id FROM main.agents WHERE $1 IN (agent, agent_id) QUALIFY registered = bool_or(registered) OVER ()"
+    sql = """
+        SELECT agent_id FROM main.agents WHERE $1 IN (agent, agent_id) QUALIFY registered = bool_or(registered) OVER ()
+    """
     agents = engine.rows(sql, name)
     if len(agents) > 1:
         ids = ", ".join(sorted(agent["agent_id"] for agent in agents))

@@ -134,7 +134,8 @@ def test_a_one_off_is_dropped_only_by_who_set_it(tmp_path):
 class Story:
     def __init__(self, folder, fleet, server, keys):
         self.fleet, self.dana, self.now, self.report = fleet, fleet.agent("dana"), at(-20), folder / "out" / "r.md"
-        self.nightly = fleet.scheduler.add(self.dana, "nightly", "0 6 * * *", "Write the report.")
+        if "schedule" in keys:
+            self.nightly = fleet.scheduler.add(self.dana, "nightly", "0 6 * * *", "Write the report.")
         (folder / "key").write_text(server.key)
         text = f"""
             state = "state"
@@ -155,18 +156,20 @@ class Story:
 
 @pytest.fixture
 def story(tmp_path):
+    begun = []
+
+    def begin(keys='schedule = "nightly"\nfile = "out/*.md"'):
+        begun.append(Story(tmp_path, fleet, server, keys))
+        return begun[0]
+
     with (
         Fleet(tmp_path / "fleet", Era.AUG1, at(-300)) as fleet,
-        Server(fleet, "k" * 20, clock=lambda: told[0].now) as server,
+        Server(fleet, "k" * 20, clock=lambda: begun[0].now) as server,
     ):
-        told = []
-        yield (
-            lambda keys='schedule = "nightly"\nfile = "out/*.md"': (
-                told.append(Story(tmp_path, fleet, server, keys)) or told[0]
-            )
-        )
+        yield begin
 
 
+@pytest.mark.long
 def test_an_agent_that_made_nothing_is_told_once_and_a_late_file_resolves_it(story):
     story = story()
     story.sweep(-10)
@@ -179,7 +182,7 @@ def test_an_agent_that_made_nothing_is_told_once_and_a_late_file_resolves_it(sto
     write(story.report, 101)
     assert repeat_verdict(story.config, act=True, clock=lambda: at(102)) is None
     [closed] = story.sweep(102).closed
-    assert (closed.status, closed.resolution) == ("resolved", "Its artifact came 71 min late.")
+    assert (closed.status, closed.resolution) == ("resolved", "Its artifact came 70 min late.")
 
 
 @pytest.mark.long
