@@ -52,7 +52,7 @@ def resolve(state: State, chosen: Sequence[Tracked], by: str | None, reason: str
 
 
 def silence(state: State, draft: Silence) -> Silence:
-    given = replace(draft, id=secrets.token_hex(3), by=who(draft.by), reason=_remark(draft.reason))
+    given = replace(draft, id=secrets.token_hex(3), by=who_says(draft.by), reason=_remark(draft.reason))
     save_silence(state, given)
     return given
 

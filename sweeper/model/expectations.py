@@ -40,7 +40,8 @@ class Expectations:
         rows: list[Row] = []
         horizon = engine.now - self.config.retention
         one_offs = [o for o in self.one_offs if o.set_at <= engine.now and o.due_at >= horizon]
-        for expectation in (*self.tables, *one_offs):
+        every: list[ExpectConfig | OneOff] = [*self.tables, *one_offs]
+        for expectation in every:
             rows += self._record(engine, expectation)
         engine.insert("facts.expectations", rows)
 
@@ -122,7 +123,7 @@ class Expectations:
             return [] if start and one.opened_at < start else [one]
         if engine.live and not watch:
             return []
-        since = max(filter(None, (start, watch and watch.since, engine.now - self.config.retention)))
+        since = max(filter(None, (start, watch.since if watch else None, engine.now - self.config.retention)))
         openings = _openings(engine, expectation, agent_id, since)
         occurrences = [
             Occurrence(

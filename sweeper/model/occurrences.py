@@ -72,7 +72,7 @@ def _files(artifact: Artifact, since: datetime | None, watch: Watch) -> list[Fou
 
 
 def _observe_rows(artifact: Artifact, unmet: Sequence[Occurrence], book: Observations, now: datetime) -> None:
-    """A row has no time that sweeper knows, so one that is first seen after the next occurrence began may be either's."""
+    """A row has no time that sweeper knows, so one first seen after the next occurrence began may be either's."""
     assert artifact.database and artifact.sql
     answers = find_rows(artifact.database, artifact.sql, [*(o.opened_at for o in unmet), now])  # the last tests the sql
     for occurrence, has_row in zip(unmet, answers, strict=False):

@@ -36,7 +36,8 @@ from sweeper.sweep.watch.survey import places_of
 
 _NEXT_DEADLINE = """
     SELECT min(moment) AS until
-    FROM (SELECT next_at AS moment FROM facts.expectations UNION ALL SELECT due_at FROM facts.occurrences WHERE made_at IS NULL)
+    FROM (SELECT next_at AS moment FROM facts.expectations
+          UNION ALL SELECT due_at FROM facts.occurrences WHERE made_at IS NULL)
     WHERE moment > sweep_now()
 """
 

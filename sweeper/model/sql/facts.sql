@@ -356,6 +356,3 @@ CREATE TABLE facts.occurrences (
     unreadable VARCHAR,       -- why the last look failed
     set_by VARCHAR, note VARCHAR, dropped_at TIMESTAMP  -- of a one-off
 );
-CREATE VIEW main.expectations AS FROM facts.expectations;
-CREATE VIEW main.occurrences AS
-SELECT work_id, name, agent_id, artifact, wake_id, opened_at, due_at, seen_at, made_at FROM facts.occurrences;

@@ -36,3 +36,7 @@ WITH first_copies AS (
 )
 SELECT s.agent_id, s.agent, source, session_id, i.turn_id, i.taken_at, i.via, i.tool, i.text, i.evidence
 FROM facts.intakes i JOIN main.sessions s USING (source, session_id) SEMI JOIN first_copies ON intake = i.rowid;
+
+CREATE VIEW main.expectations AS FROM facts.expectations;
+CREATE VIEW main.occurrences AS
+SELECT work_id, name, agent_id, artifact, wake_id, opened_at, due_at, seen_at, made_at FROM facts.occurrences;
