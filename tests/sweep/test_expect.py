@@ -17,6 +17,7 @@ from sweeper.model.occurrences import Occurrence, observe
 from sweeper.sources.artifacts import find_commits, find_files, find_rows
 from sweeper.store.observations import Observations, Watch
 from sweeper.store.state import edit_state, open_state, read_state
+from sweeper.store.verdict import load_verdict
 from sweeper.sweep.expect import add_one_off, drop_one_off, list_one_offs, parse_deadline
 from sweeper.sweep.run import sweep
 from sweeper.sweep.standing import current_verdict, repeat_verdict
@@ -209,7 +210,7 @@ def test_no_verdict_outlasts_a_deadline_and_a_sleeping_machine_gets_time(story, 
     story.sweep(-70)
     assert not story.sweep(-10).incidents
     with read_state(story.config.state_path) as state:
-        assert current_verdict(story.config, state, at(-1)) and not current_verdict(story.config, state, at(0))
+        assert load_verdict(state).until == at(0) and not current_verdict(story.config, state, at(0))
     assert not story.sweep(200).incidents
     [miss] = story.sweep(231).incidents
     assert miss.title == "dana missed report: no turn of dana is seen in that time"
