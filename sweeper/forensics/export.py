@@ -16,10 +16,12 @@ from sweeper.forensics.hosts import Host
 from sweeper.forensics.model import Model
 from sweeper.forensics.output import check_outside, replacing
 from sweeper.model.engine import quoted, read_parquet, sql_time
+from sweeper.model.window import DATED
 
 # The time that files a row under a day. A table that is in neither of these says how things stand, and has no days.
 _FROM_EVIDENCE = {
     "work": "given_at",
+    "occurrences": DATED["occurrences"],
     "messages": "sent_at",
     "deliveries": "delivered_at",
     "wakes": "fired_at",

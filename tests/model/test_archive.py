@@ -77,6 +77,7 @@ CREATE TABLE findings AS SELECT message_id AS key, agent_id, body AS title FROM 
     assert len((first := scene.sweep()).sent) == 1
     scene.fleet.wait(minutes=5)
     result = scene.sweep()
+    assert result.errors == ()
     assert not result.sent and [incident.status for incident in first.closed + result.closed] == ["resolved"]
     assert "Read the changelog." in [incident.title for incident in result.incidents]
     assert archive_of(scene).built_at == built_at
