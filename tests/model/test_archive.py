@@ -69,6 +69,9 @@ def test_work_lost_in_the_window_is_re_sent_once_and_a_users_rule_sees_the_archi
 id = "old"
 severity = "info"
 meaning = "It is old."
+advice = "Read it."
+resolution = "It has gone."
+look_alikes = ["A new one."]
 */
 CREATE TABLE findings AS SELECT message_id AS key, agent_id, body AS title FROM messages WHERE body LIKE '%changelog%';
 """)
