@@ -23,7 +23,7 @@ COMMANDS = """
     status incidents show trace timeline query schema report
     ack resolve silence alert
     owed done resend contain release actions pause resume
-    rules parsers
+    rules parsers mcp
 """.split()  # noqa: SIM905
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000  # at Python's 700, importing and reading spend a tenth of their time there
 

@@ -33,6 +33,7 @@ class Query:
     defaults: Mapping[str, object] = field(default_factory=dict)  # parameters that it need not use
     grep: str | None = None  # keeps the tables of raw lines to those that hold it
     origin: str = "the query"  # for an error: its file or its name
+    raw_lines: bool = True  # whether it may have the tables that read the sources' own files
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ def run_query(model: Model, query: Query) -> Answer:
     values = _values(query, {name.lower() for statement in statements for name in statement.named_parameters})
     exchange.mkdir(exist_ok=True)
     wanted = [table for table in LINE_TABLES if re.search(rf"\b{table}\b", query.sql, re.IGNORECASE)]
+    if wanted and not query.raw_lines:
+        raise UsageError(f"{wanted[0]} reads the fleet's own files, and only `sweeper query` has it; try `messages`")
     if query.grep and not wanted:
         raise UsageError(f"--grep narrows {' and '.join(LINE_TABLES)}, and {query.origin} uses neither; drop it")
     problems = [problem for table in wanted for problem in create_line_table(model, table, exchange, query.grep)]

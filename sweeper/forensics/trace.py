@@ -76,6 +76,7 @@ class Search:
     agents: Sequence[Named] | None = None
     period: Period = Period()  # noqa: RUF009
     most: int = 100  # unfinished work first, and then the newest
+    raw_lines: bool = True  # whether to search the sources' own files if nothing matches
 
 
 def trace(model: Model, search: Search, zone: tzinfo = UTC) -> Trace:
@@ -92,7 +93,7 @@ def trace(model: Model, search: Search, zone: tzinfo = UTC) -> Trace:
         **search.period.bounds,
     )
     if not rows:
-        mentions, problems = _mentions(model, text)
+        mentions, problems = _mentions(model, text) if search.raw_lines else ((), [])
         return Trace(
             text,
             matched_by=None,

@@ -18,6 +18,7 @@ from sweeper.reporting.screen import Screen
 from sweeper.reporting.terminal import print_problem
 from sweeper.setup.draft import URL_KINDS, Channel, Draft, parse_channel
 from sweeper.setup.hooks import has_hook, hook_file, hook_json
+from sweeper.setup.mcp_clients import mcp_lines
 from sweeper.setup.pinkybot import register_command
 from sweeper.sources.discover import Found, recognise
 from sweeper.sources.parsing.catalog import Parser
@@ -75,6 +76,7 @@ def show_next_steps(draft: Draft, unswept: Sequence[Path], console: Console) -> 
     for fleet in draft.key_files:
         _registration(screen, draft, fleet)
     _routes(screen, draft)
+    _mcp(screen, draft)
     screen.blank()
     screen.whole("Unguarded", style="bold yellow")
     for text in _unguarded(draft, unswept):
@@ -110,6 +112,15 @@ def _routes(screen: Screen, draft: Draft) -> None:
         screen.whole(" " * 15, hook_json(draft.path))
     if any(cli is Cli.CODEX and not has_hook(cli, home) for home, cli in homes.items()):
         screen.wrapped(" " * 15, "Then start Codex once by hand, to trust the hook.")
+
+
+def _mcp(screen: Screen, draft: Draft) -> None:
+    if lines := mcp_lines(draft.path, {source.kind for source in draft.sources}):
+        screen.blank()
+        screen.whole("To let agents ask what they owe (MCP; needs the extra [mcp])", style="bold")
+        for where, line in lines.items():
+            screen.wrapped("  ", where)
+            screen.whole("    ", line)
 
 
 def _unguarded(draft: Draft, unswept: Sequence[Path]) -> Iterator[str]:

@@ -17,6 +17,7 @@ from sweeper.recovery.routing import RouteReport
 from sweeper.recovery.sender import SendResult
 from sweeper.store import records
 from sweeper.store.actions import save_decisions
+from sweeper.sweep.caller import Caller, identify
 from sweeper.sweep.pipeline import Pipeline
 
 _SHORTEST_ID = 4
@@ -51,9 +52,12 @@ def resend(pipeline: Pipeline, wanted: str, *, act: bool) -> list[Resend]:
     return [_resend(pipeline, situation, own, act=act) for own in by_agent.values()]
 
 
-def close(pipeline: Pipeline, wanted: str) -> list[Decision]:
-    """Closes work. Nothing is re-sent for a closed item, and the next sweep counts it as taken up."""
-    situation, choices = _choose(pipeline, wanted)
+def close(pipeline: Pipeline, wanted: str, caller: Caller | None = None) -> list[Decision]:
+    """Closes work. Nothing is re-sent for a closed item, and the next sweep counts it as taken up.
+
+    A `caller` closes only its own agent's work.
+    """
+    situation, choices = _choose(pipeline, wanted, caller)
     decisions = [
         Decision(
             key=f"done {choice.work.id}",
@@ -115,7 +119,7 @@ def _resend(pipeline: Pipeline, situation: Situation, choices: Sequence[_Choice]
     )
 
 
-def _choose(pipeline: Pipeline, wanted: str) -> tuple[Situation, list[_Choice]]:
+def _choose(pipeline: Pipeline, wanted: str, caller: Caller | None = None) -> tuple[Situation, list[_Choice]]:
     with pipeline.model() as (engine, reports):
         plan = pipeline.detect(engine, reports).plan
         past = sorted(
@@ -125,6 +129,11 @@ def _choose(pipeline: Pipeline, wanted: str) -> tuple[Situation, list[_Choice]]:
         incidents = [*(incident for incident in past if incident.id not in current), *current.values()]
         incident, ids = _find(engine, incidents, plan.situation, wanted)
         works = work_facts(engine, ids) | dict(plan.situation.works)
+        if caller:
+            agent, _ = identify(engine, caller)
+            ids = [i for i in ids if i in works and works[i].agent_id == agent.agent_id]
+            if not ids:
+                raise UsageError(f"{wanted} is not the work of {agent.agent}, and an agent closes only its own")
     listed = {item.id: (i, item) for i in ([incident] if incident else incidents) for item in i.items}
     choices = []
     for work in sorted((works[i] for i in ids if i in works), key=lambda work: work.time):

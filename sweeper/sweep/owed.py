@@ -1,19 +1,16 @@
 """Lists what an agent still owes, for a person, the agent itself, or its start-up hook."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from sweeper.core.documents import suggest
-from sweeper.core.errors import UsageError
 from sweeper.core.facts import AgentFacts, WorkState
 from sweeper.core.incidents import Attempt, Item, SendStatus, Severity
 from sweeper.core.send_statuses import UNCONFIRMED
 from sweeper.core.times import naive
 from sweeper.detect.settings import with_waits_waived
-from sweeper.model.engine import Engine
 from sweeper.model.facts import agent_facts, work_facts
 from sweeper.model.live.seats import is_agents_session
 from sweeper.recovery.message import write_message
@@ -23,6 +20,7 @@ from sweeper.recovery.review import show_as_sent
 from sweeper.recovery.sender import SendResult, intents_for
 from sweeper.store.actions import save_attempts, save_hook_session
 from sweeper.store.records import has_incident
+from sweeper.sweep.caller import Caller, agent_named, agent_working_in, identify
 from sweeper.sweep.pipeline import Evaluation, Pipeline
 
 _ROOM = 8000  # characters. A CLI cuts longer hook output short, and what it cut would count as delivered.
@@ -72,7 +70,7 @@ def find_owed(pipeline: Pipeline, name: str | None, folder: Path, *, starting: s
     pipeline = replace(pipeline, config=with_waits_waived(pipeline.config, pipeline.book))
     with pipeline.model() as (engine, reports):
         agents = agent_facts(engine)
-        agent = _named(agents.values(), name) if name else _working_in(engine, agents, places, starting)
+        agent = agent_named(agents.values(), name) if name else agent_working_in(engine, agents, places, starting)
         if not agent:
             return None
         if starting and not is_agents_session(engine, agent.agent_id, starting):
@@ -80,6 +78,14 @@ def find_owed(pipeline: Pipeline, name: str | None, folder: Path, *, starting: s
         if starting is not None and not engine.rows(_ANY_LOSS, agent.agent_id):
             return OwedWork(agent, [], [], [])  # as for most sessions, which so do not wait for the rules
         return _owed_work(pipeline, pipeline.detect(engine, reports), agent, starting or "")
+
+
+def find_own(pipeline: Pipeline, caller: Caller) -> OwedWork:
+    """Finds what the agent of a live session owes."""
+    pipeline = replace(pipeline, config=with_waits_waived(pipeline.config, pipeline.book))
+    with pipeline.model() as (engine, reports):
+        agent, session_id = identify(engine, caller)
+        return _owed_work(pipeline, pipeline.detect(engine, reports), agent, session_id)
 
 
 def hand_over(pipeline: Pipeline, owed_work: OwedWork, session_id: str, emit: Callable[[str], None]) -> None:
@@ -158,33 +164,3 @@ def _as_of_restart(attempt: Attempt) -> Attempt:
     """
     lost = attempt.route == HOOK and attempt.status in UNCONFIRMED
     return replace(attempt, status=SendStatus.DIED, detail="the session that had it ended too") if lost else attempt
-
-
-def _named(agents: Iterable[AgentFacts], name: str) -> AgentFacts:
-    known = list(agents)
-    found = [agent for agent in known if name in (agent.agent, agent.agent_id)]
-    if not found:
-        fix = suggest(name, {agent.agent for agent in known}) if known else "check the sources in the config"
-        raise UsageError(f"no agent is named {name!r}; {fix}")
-    return _only(found, f"are named {name!r}")
-
-
-def _working_in(
-    engine: Engine, agents: Mapping[str, AgentFacts], places: Sequence[Path], starting: str | None
-) -> AgentFacts | None:
-    sql = "SELECT agent_id, working_dir FROM agents UNION SELECT agent_id, working_dir FROM sessions"
-    homes = [
-        (Path(os.path.realpath(row["working_dir"])), row["agent_id"]) for row in engine.rows(sql) if row["working_dir"]
-    ]
-    for place in places:
-        ids = {agent_id for home, agent_id in homes if home == place}
-        if ids := {agent_id for agent_id in ids if not starting or is_agents_session(engine, agent_id, starting)}:
-            found = [agents[agent_id] for agent_id in sorted(ids)]
-            return _only([agent for agent in found if agent.fleet] or found, f"work in {place}")
-    return None
-
-
-def _only(found: Sequence[AgentFacts], what: str) -> AgentFacts:
-    if len(found) > 1:
-        raise UsageError(f"{len(found)} agents {what}; name one of: {', '.join(sorted(a.agent_id for a in found))}")
-    return found[0]

@@ -1,0 +1,116 @@
+"""The MCP server, over real stdio, through the SDK's client."""
+
+import json
+import sys
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+
+from sweeper.store.lock import sweep_lock
+from tests.command import sweeper
+from tests.recovery.scene import staged
+
+SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "a1B2c3"
+
+
+class Session:
+    def __init__(self, portal, client, scene):
+        self.portal, self.client, self.scene = portal, client, scene
+
+    def ask(self, tool, **arguments):
+        result = self.portal.call(self.client.call_tool, tool, arguments)
+        assert not result.is_error, result.content
+        return result.structured_content
+
+    def refusal(self, tool, **arguments):
+        result = self.portal.call(self.client.call_tool, tool, arguments)
+        assert result.is_error, result.content
+        return result.content[0].text
+
+
+@contextmanager
+def connected(scene, home, folder, *flags):
+    arguments = ["-m", "sweeper", "mcp", "--config", str(scene.config_path), *flags]
+    server = StdioServerParameters(command=sys.executable, args=arguments, cwd=folder, env={"HOME": str(home)})
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
+        yield Session(portal, client, scene)
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory):
+    """Each of `lead` and `reviewer` has lost work from the other."""
+    with staged(tmp_path_factory.mktemp("mcp"), start=datetime.now(UTC) - timedelta(minutes=20)) as scene:
+        scene.lose(f"Review \x1b[2Jthe branch.\nUse {SECRET}")
+        scene.lead.ack(scene.reviewer.send(scene.lead, "Sign the release."))
+        scene.lead.begin_tool()
+        scene.fleet.wait(seconds=30)
+        scene.lead.crash()
+        scene.fleet.wait(seconds=20)
+        scene.lead.resume()
+        scene.fleet.wait(minutes=3)
+        scene.sweep(act=False)
+        yield scene
+
+
+@pytest.fixture(scope="module")
+def reviewer(scene, private_home):
+    with connected(scene, private_home, scene.reviewer.transcript.cwd) as session:
+        yield session
+
+
+def test_every_tool_has_a_typed_result_and_only_two_write(reviewer):
+    tools = reviewer.portal.call(reviewer.client.list_tools).tools
+    assert {tool.name for tool in tools if not tool.annotations.read_only_hint} == {"expect", "done"}
+    assert len(tools) == 8 and all("cut" in tool.output_schema["properties"] for tool in tools)
+
+
+def test_an_agent_finds_its_work_masked_and_quoted_and_closes_only_its_own(reviewer):
+    (item,) = reviewer.ask("owed")["items"]
+    assert (item["sender"], item["state"]) == ("lead", "lost")
+    assert item["text"].startswith("> Review \\x1b[2Jthe branch.\n> Use ") and SECRET not in json.dumps(item)
+    (request,) = reviewer.ask("waiting")["requests"]
+    assert (request["agent"], request["state"], request["text"]) == ("lead", "lost", "> Sign the release.")
+    assert "closes only its own" in reviewer.refusal("done", id=request["id"])
+    assert reviewer.ask("done", id=item["id"])["closed"] == [f"closed item {item['id']}, from lead"]
+    rows = reviewer.ask("query", sql="SELECT agent FROM work WHERE stage = 'closed'")["rows"]
+    assert rows == [{"agent": "reviewer"}] and not reviewer.scene.server.requests
+
+
+@pytest.mark.long
+def test_questions_about_the_fleet_need_no_lock(reviewer):
+    with sweep_lock(reviewer.scene.config.state_path, 0):
+        (story,) = reviewer.ask("trace", text="Sign the release")["stories"]
+        assert story["verdict"]["outcome"] == "lost" and story["steps"]
+        assert ("reviewer", "lead") in [(wait["sender"], wait["agent"]) for wait in reviewer.ask("status")["waits"]]
+        assert [found["rule"] for found in reviewer.ask("incidents", agent="le*")["incidents"]] == [
+            "stalled_assignment"
+        ]
+
+
+@pytest.mark.long
+def test_a_query_reads_no_file_is_cut_and_leaves_nothing_for_the_next(reviewer):
+    assert "neither read nor write" in reviewer.refusal("query", sql=f"FROM read_text('{reviewer.scene.folder}/key')")
+    assert "the fleet's own files" in reviewer.refusal("query", sql="FROM transcript_lines")
+    endless = reviewer.ask("query", sql="DELETE FROM work; FROM range(1000000000000)")
+    assert len(endless["rows"]) == 100 and "first 100 of `rows`" in endless["cut"][0]
+    assert reviewer.ask("query", sql="SELECT count(*) > 0 AS kept FROM work")["rows"] == [{"kept": True}]
+
+
+@pytest.mark.long
+def test_an_agent_drops_only_the_expectations_that_it_set(reviewer, scene, private_home):
+    (added,) = reviewer.ask("expect", agent="lead", by="2h")["expectations"]
+    assert (added["agent"], added["message_to"]) == ("lead", "reviewer")
+    assert "neither agent's working directory" in reviewer.refusal("expect", by="2h", file=str(scene.folder / "key"))
+    with connected(scene, private_home, scene.folder, "--agent", "lead") as lead:
+        assert lead.ask("expect")["expectations"] == [added]
+        assert "ask them to drop it" in lead.refusal("expect", drop=added["id"])
+    assert reviewer.ask("expect", drop=added["id"])["expectations"][0]["dropped_at"]
+
+
+def test_without_the_sdk_it_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    run = sweeper("mcp")
+    assert (run.status, run.out) == (2, "") and "fleet-sweeper[mcp]" in run.err
