@@ -134,6 +134,8 @@ def _choose(pipeline: Pipeline, wanted: str, caller: Caller | None = None) -> tu
             ids = [i for i in ids if i in works and works[i].agent_id == agent.agent_id]
             if not ids:
                 raise UsageError(f"{wanted} is not the work of {agent.agent}, and an agent closes only its own")
+            if not (ids := [i for i in ids if works[i].kind != "expectation"]):
+                raise UsageError(f"{wanted} is an expectation; make what it expects, or ask whoever set it to drop it")
     listed = {item.id: (i, item) for i in ([incident] if incident else incidents) for item in i.items}
     choices = []
     for work in sorted((works[i] for i in ids if i in works), key=lambda work: work.time):

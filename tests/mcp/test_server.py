@@ -1,16 +1,25 @@
 """The MCP server, over real stdio, through the SDK's client."""
 
 import json
+import os
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
+import anyio
 import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
+from sweeper.core.errors import SweeperError, UsageError
+from sweeper.forensics.scope import Scope
+from sweeper.live.processes import SystemProcesses
+from sweeper.mcp.calls import Call, Limits, run_call
 from sweeper.store.lock import sweep_lock
+from sweeper.sweep.caller import Caller, identify
 from tests.command import sweeper
+from tests.live.tables import write_status
 from tests.recovery.scene import staged
 
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "a1B2c3"
@@ -42,7 +51,11 @@ def connected(scene, home, folder, *flags):
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory):
     """Each of `lead` and `reviewer` has lost work from the other."""
-    with staged(tmp_path_factory.mktemp("mcp"), start=datetime.now(UTC) - timedelta(minutes=20)) as scene:
+    folder, start = tmp_path_factory.mktemp("mcp"), datetime.now(UTC) - timedelta(minutes=20)
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
+        patch.setattr("sweeper.demo.simulation.pinkybot.fleet.INSTALL", str(folder))  # a server needs a real directory
+        scene = stack.enter_context(staged(folder, start=start))
+        Path(scene.reviewer.transcript.cwd).mkdir(parents=True)
         scene.lose(f"Review \x1b[2Jthe branch.\nUse {SECRET}")
         scene.lead.ack(scene.reviewer.send(scene.lead, "Sign the release."))
         scene.lead.begin_tool()
@@ -108,6 +121,28 @@ def test_an_agent_drops_only_the_expectations_that_it_set(reviewer, scene, priva
         assert lead.ask("expect")["expectations"] == [added]
         assert "ask them to drop it" in lead.refusal("expect", drop=added["id"])
     assert reviewer.ask("expect", drop=added["id"])["expectations"][0]["dropped_at"]
+
+
+@pytest.mark.parametrize(("limits", "words"), [(Limits(seconds=1), "after 1 s"), (Limits(megabytes=20), "over 20 MB")])
+def test_a_call_that_takes_too_much_is_ended(scene, limits, words):
+    endless = {"sql": "SELECT sum(hash(range)) FROM range(1000000000000000)"}
+    with pytest.raises(SweeperError, match=words):
+        anyio.run(run_call, Call("query", endless, scene.config, Scope((scene.config,)), None, None, limits))
+
+
+def test_a_session_beside_an_agents_own_or_below_its_folder_is_not_that_agent(tmp_path):
+    with staged(tmp_path, start=SystemProcesses().find(os.getpid()).started) as scene:
+        scene.begin()
+        session, folder = scene.reviewer.transcript.session_id, Path(scene.reviewer.transcript.cwd)
+        write_status(scene.fleet.claude_home, os.getpid(), at=scene.fleet.now, sessionId=session)
+        with scene.pipeline() as pipeline, pipeline.model() as (engine, _):
+            for own in (Caller(tmp_path, pid=os.getpid()), Caller(tmp_path, session_id=session)):
+                agent, found = identify(engine, own)
+                assert (agent.agent, found) == ("reviewer", session)
+            below = Path(scene.lead.transcript.cwd, "src")
+            for other in (Caller(folder), Caller(folder, session_id="a-persons"), Caller(below)):
+                with pytest.raises(UsageError, match="is no agent's own"):
+                    identify(engine, other)
 
 
 def test_without_the_sdk_it_says_how_to_install_it(monkeypatch):
