@@ -47,8 +47,9 @@ class _Tools:
     async def owed(self, context: Context, agent: str | None = None) -> answers.Owed:
         """List the work that you have not finished, oldest first, with what an earlier session of yours lost.
 
-        An item whose `state` is lost is yours to finish, unless `withheld` gives a reason against it. Part of it may
-        have been done, so check first. With `agent`, it lists that agent's work, which is not yours to take.
+        An item whose `state` is lost is yours to finish. Part of it may have been done, so check first. If it has
+        `withheld`, that is why sweeper would not hand it over: ask its sender before you take it up.
+        With `agent`, it lists that agent's work, which is not yours to take.
         """
         return await self._run("owed", answers.Owed, context, agent=agent)
 

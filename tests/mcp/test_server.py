@@ -84,7 +84,8 @@ def test_an_agent_finds_its_work_masked_and_quoted_and_closes_only_its_own(revie
     (item,) = reviewer.ask("owed")["items"]
     assert (item["sender"], item["state"]) == ("lead", "lost")
     assert item["text"].startswith("> Review \\x1b[2Jthe branch.\n> Use ") and SECRET not in json.dumps(item)
-    (request,) = reviewer.ask("waiting")["requests"]
+    request, acknowledgement = reviewer.ask("waiting")["requests"]
+    assert acknowledgement["state"] == "done"
     assert (request["agent"], request["state"], request["text"]) == ("lead", "lost", "> Sign the release.")
     assert "closes only its own" in reviewer.refusal("done", id=request["id"])
     assert reviewer.ask("done", id=item["id"])["closed"] == [f"closed item {item['id']}, from lead"]
@@ -120,6 +121,8 @@ def test_an_agent_drops_only_the_expectations_that_it_set(reviewer, scene, priva
     with connected(scene, private_home, scene.folder, "--agent", "lead") as lead:
         assert lead.ask("expect")["expectations"] == [added]
         assert "ask them to drop it" in lead.refusal("expect", drop=added["id"])
+        (owed,) = [item for item in lead.ask("owed")["items"] if "Sign the release" not in item["text"]]
+        assert "is an expectation" in lead.refusal("done", id=owed["id"])
     assert reviewer.ask("expect", drop=added["id"])["expectations"][0]["dropped_at"]
 
 

@@ -3,6 +3,7 @@
 import json
 import shlex
 import subprocess
+import uuid
 
 import pytest
 
@@ -38,16 +39,16 @@ class CodexWithServer(Codex):
 
 def ask(cli, tool, **arguments):
     """Prompts until the CLI offers the tool, as it does once the server has started, and returns the tool's answer."""
-    heard, prompts = len(cli.heard()), []
+    heard, tries = len(cli.heard()), []
 
     def script(request):
-        offered = "mcp__sweeper" in json.dumps(request.body["tools"])
-        return cli.call(tool, **arguments) if offered and not request.follows_a_tool else Say(f"Over {len(prompts)}.")
+        offered = "mcp__sweeper" in json.dumps(request.body)  # Claude Code names it only among the messages
+        return cli.call(tool, **arguments) if offered and not request.follows_a_tool else Say(f"Over {tries[-1]}.")
 
     def answered():
-        prompts.append(f"Ask {tool}, try {heard + len(prompts)}.")
-        cli.prompt(prompts[-1])
-        cli.until(lambda: f"Over {len(prompts)}." in cli.screen().rpartition(prompts[-1])[2], "its turn is over")
+        tries.append(uuid.uuid4().hex[:8])
+        cli.prompt(f"Ask {tool}, try {tries[-1]}.")
+        cli.until(lambda: f"Over {tries[-1]}." in cli.screen(), "its turn is over")
         return [entry.text for request in cli.heard()[heard:] for entry in request.new if entry.role == "tool"]
 
     cli.box.model.script = script
@@ -72,4 +73,4 @@ def test_a_fresh_session_finds_the_work_that_its_crashed_predecessor_had(box, ma
     answer = ask(worker, "owed")
     (lost,) = [item for item in answer["items"] if item["state"] == "lost"]
     assert (answer["agent"], lost["text"]) == ("worker", "> " + JOB.replace("\n", "\n> "))
-    print(answer)
+    assert ask(worker, "done", id=lost["id"])["closed"] == [f"closed item {lost['id']}, from user"]
