@@ -13,6 +13,7 @@ from sweeper.config import Config
 from sweeper.core.documents import suggest
 from sweeper.core.errors import first_line
 from sweeper.core.incidents import Action, Certainty, Evidence, Fact, Incident, Item, Remedy, Severity, Tracked
+from sweeper.core.resources import read_sql
 from sweeper.core.times import as_utc
 from sweeper.detect.rules import Rule, RuleBook
 from sweeper.detect.settings import add_settings, thresholds
@@ -36,7 +37,7 @@ def run_rules(engine: Engine, book: RuleBook, config: Config, believed: datetime
 
     The look-back runs from `believed`, where the clock has made a jump that may yet be taken back.
     """
-    engine.db.execute(Path(__file__).with_name("findings.sql").read_text(encoding="utf-8"))
+    engine.db.execute(read_sql(Path(__file__).with_name("findings.sql")))
     # For a rule that covers for another, and so must know its settings.
     engine.db.execute(f"CREATE TABLE found.thresholds AS {thresholds(config, book)}")
     reader = _Reader(engine, config, believed or engine.now)

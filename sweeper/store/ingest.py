@@ -163,4 +163,6 @@ def _read_log(
 def _bad_line_notes(files: list[FileCursor], most: int = 5) -> list[str]:
     damaged = [file for file in files if file.bad_lines]
     notes = [f"{f.path}: {f.bad_lines} unreadable, the last at line {f.last_bad_line}" for f in damaged[:most]]
-    return notes + [f"and unreadable lines in {len(damaged) - most} more files"] * (len(damaged) > most)
+    if len(damaged) > most:
+        notes.append(f"and unreadable lines in {len(damaged) - most} more files")
+    return notes
