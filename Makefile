@@ -56,7 +56,7 @@ lint: $(READY)  ## Run ruff on all code, and strict mypy and the check of layers
 
 docs: $(READY)  ## Write the generated parts of docs/ afresh
 	$(BIN)/python -m tests.docs.references
-	$(BIN)/sweeper schema --markdown > docs/model.md
+	$(BIN)/sweeper schema --markdown > docs/reference/model.md
 
 bench: $(READY)  ## Time sweeps of a production-size fleet beside lnav, ripgrep and jq
 	$(BIN)/python -m benchmarks

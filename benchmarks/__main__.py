@@ -1,4 +1,4 @@
-"""Times sweeper on a generated fleet and on one with a tenth of its history. docs/performance.md has the method.
+"""Times sweeper on a generated fleet and on one with a tenth of its history. benchmarks/README.md has the method.
 
 It fails if a sweep finds anything but what was planted. A missed target only shows in the table.
 """

@@ -1,4 +1,4 @@
-"""The figures, as the Markdown that docs/performance.md holds."""
+"""The figures, as the Markdown that benchmarks/README.md holds."""
 
 import os
 import platform

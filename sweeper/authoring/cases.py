@@ -1,4 +1,4 @@
-"""Loads `rules/<id>.test.toml`. docs/rules.md explains the format."""
+"""Loads `rules/<id>.test.toml`. docs/reference/rules.md explains the format."""
 
 import functools
 import re

@@ -21,7 +21,7 @@ def mcp(
 ) -> None:
     """Serve MCP on standard input and output, so that an agent can ask what it owes. It sends nothing.
 
-    An agent's CLI starts it. `sweeper init` prints the lines that add it, and docs/mcp.md lists the tools.
+    An agent's CLI starts it. `sweeper init` prints the lines that add it, and docs/expectations.md explains.
 
     \b
     sweeper mcp

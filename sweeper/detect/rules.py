@@ -1,4 +1,4 @@
-"""Loads rule files: a TOML header in a leading comment, then SQL. docs/rules.md explains both."""
+"""Loads rule files: a TOML header in a leading comment, then SQL. docs/reference/rules.md explains both."""
 
 import re
 from collections.abc import Mapping

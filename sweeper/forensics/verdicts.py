@@ -52,7 +52,7 @@ class Piece:
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
-    state: str  # its `stage` in the model; docs/forensics.md lists them
+    state: str  # its `stage` in the model; docs/reference/forensics.md lists them
     reason: str
     certainty: Certainty | None = None  # of a loss
     waits_on: str | None = None

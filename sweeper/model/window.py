@@ -1,4 +1,4 @@
-"""Lets a large fleet's model be built from its recent evidence. docs/architecture.md explains the window.
+"""Lets a large fleet's model be built from its recent evidence. docs/reference/window.md explains how.
 
     ... archive ...|
          |- margin -|------------- window -------------|

@@ -118,7 +118,7 @@ def test_the_checks_send_nothing_and_see_what_cron_would_lack(rig, monitor, hook
 
 
 def test_every_metric_is_documented_and_the_example_rules_use_no_other():
-    assert all(f"`{name}`" in (DOCS / "monitoring.md").read_text() for name in METRICS)
+    assert all(f"`{name}`" in (DOCS / "reference/monitoring.md").read_text() for name in METRICS)
     assert set(re.findall(r"\bsweeper_\w+", (DOCS / "prometheus-rules.yml").read_text())) <= set(METRICS)
 
 

@@ -7,7 +7,7 @@ from msgspec import inspect
 from sweeper.config import Config
 from sweeper.config.load import parse_config
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference"
 PAGE = (DOCS / "config.md").read_text()
 
 

@@ -1,4 +1,4 @@
-"""Writes the generated parts of the docs. After changing a rule's header or facts.sql, run:
+"""Writes the generated parts of the docs. After changing a command's help, a rule's header or facts.sql, run:
 
 python -m tests.docs.references
 """
@@ -7,11 +7,14 @@ import json
 import re
 from pathlib import Path
 
+from typer.main import get_command
+
+from sweeper.cli import make_app
 from sweeper.detect.rules import load_rules
 from sweeper.model.build import PARSER_TABLES
 from sweeper.model.engine import builtin_sql
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference"
 GENERATED = re.compile(r"(?s)(<!-- Generated from [^\n]*\n).*?(<!-- End of the generated part -->)")
 TABLE = re.compile(r"(?ms)((?:^--[^\n]*\n)*)^CREATE TABLE facts\.(\w+) \((.*?)\);[ ]*(--[^\n]*)?")
 
@@ -70,7 +73,29 @@ def facts_reference():
             yield table(("Column", "Type", "Notes"), *rows)
 
 
-REFERENCES = {"rules.md": rule_reference, "parsers.md": facts_reference}
+def leaves(command, name="sweeper"):
+    members = getattr(command, "commands", None)
+    if not members:
+        return [(name, command)]
+    return [leaf for word, member in members.items() for leaf in leaves(member, f"{name} {word}")]
+
+
+COMMANDS = dict(leaves(get_command(make_app())))
+
+
+def command_reference():
+    summary = [
+        (f"[`{name}`](#{name.replace(' ', '-')})", command.get_short_help_str(limit=200))
+        for name, command in COMMANDS.items()
+    ]
+    yield table(("Command", "Does"), *summary)
+    for name, command in COMMANDS.items():
+        context = command.context_class(command, info_name=name, terminal_width=110, max_content_width=110)
+        yield f"## {name}"
+        yield f"```text\n{command.get_help(context)}\n```"
+
+
+REFERENCES = {"commands.md": command_reference, "rules.md": rule_reference, "parsers.md": facts_reference}
 
 
 def up_to_date(name):

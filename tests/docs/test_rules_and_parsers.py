@@ -1,4 +1,4 @@
-"""docs/rules.md and docs/parsers.md leave out nothing that a rule, a case or a parser can use."""
+"""docs/reference/rules.md and docs/reference/parsers.md leave out nothing that a rule, a case or a parser can use."""
 
 import inspect
 import re

@@ -5,7 +5,7 @@ import pytest
 from sweeper.cli.screens.schema import as_markdown
 from sweeper.forensics.schema import describe_model, meanings
 
-FIX = "edit sweeper/forensics/schema.toml, then run: sweeper schema --markdown > docs/model.md"
+FIX = "edit sweeper/forensics/schema.toml, then run: sweeper schema --markdown > docs/reference/model.md"
 
 
 @pytest.fixture(scope="module")
@@ -30,4 +30,5 @@ def test_every_table_has_a_host(schema):
 
 
 def test_the_manual_is_up_to_date(schema):
-    assert (Path(__file__).parents[2] / "docs" / "model.md").read_text(encoding="utf-8") == as_markdown(schema), FIX
+    page = Path(__file__).parents[2] / "docs/reference/model.md"
+    assert page.read_text(encoding="utf-8") == as_markdown(schema), FIX

@@ -41,7 +41,7 @@ def _unreached(agents: Sequence[AgentFacts], titles: Titles, *, acts: bool) -> I
     if names := say_names([agent.agent for agent in agents if agent not in hooked], titles):
         text = (
             f"{names}: no route works now, so lost work waits for a person. Mend a route above, or add tmux or the "
-            "start-up hook, as docs/routes.md shows."
+            "start-up hook, as docs/recovery.md shows."
         )
         yield Check("unguarded", Outcome.WARN if acts else Outcome.NOTE, text)
     if names := say_names([agent.agent for agent in hooked], titles):

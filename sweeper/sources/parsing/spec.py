@@ -1,4 +1,4 @@
-"""The keys of `parser.toml`. docs/parsers.md explains them."""
+"""The keys of `parser.toml`. docs/reference/parsers.md explains them."""
 
 import re
 from typing import Annotated, ClassVar, Literal

@@ -2,7 +2,7 @@
 
 An ordinary connection that closes last checkpoints the WAL and deletes it, under a daemon that may still be writing to
 it. Even `mode=ro` creates and writes side files. `immutable=1` alone does no harm, but misses every row in the WAL.
-So the way in depends on what is on disk; docs/reading.md has the table.
+So the way in depends on what is on disk; docs/reference/reading.md has the table.
 """
 
 import fcntl

@@ -188,7 +188,7 @@ def test_what_a_whole_copy_switches_off_stays_off(write, tmp_path):
 
 
 def test_the_manuals_example_changes_one_pattern(write, tmp_path):
-    page = (builtin_folder("parsers").parent / "docs" / "parsers.md").read_text()
+    page = (builtin_folder("parsers").parent / "docs/reference/parsers.md").read_text()
     write("pinkybot/parser.toml", re.search(r"(?s)```toml\n(.*?)```", page)[1])
     own, builtin = (parsers["pinkybot"].spec.logs["api"].lines for parsers in (load_parsers(tmp_path), load_parsers()))
     assert [name for name in own if own[name] != builtin[name]] == ["wake_handed"]

@@ -1,4 +1,4 @@
-"""Follows docs/extending.md: makes each file that it shows, and runs each command. `...` stands for any output."""
+"""Follows the guides that show their output: makes each file, and runs each command. `...` stands for any output."""
 
 import re
 import shlex
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tests.command import sweeper
 
-GUIDE = (Path(__file__).parents[2] / "docs/extending.md").read_text(encoding="utf-8")
+TOP = Path(__file__).parents[2]
+GUIDE = (TOP / "docs/extending.md").read_text(encoding="utf-8")
 BLOCKS = re.findall(r"(?ms)(?:^`([^`\n]+)`:\n\n)?^```(\w+)\n(.*?)^```", GUIDE)
 
 
@@ -20,6 +21,23 @@ def run(command):
     return done.out
 
 
+def follow(text):
+    """Runs a block's commands, checks what each prints, and returns the last output."""
+    for command, shown in re.findall(r"(?ms)^\$ ([^\n]*)\n(.*?)(?=^\$ |\Z)", text):
+        output = run(command)
+        pattern = ".*".join(re.escape(part.strip("\n")) for part in shown.split("..."))
+        assert re.fullmatch(pattern, output.strip("\n"), re.DOTALL), f"$ {command}\n{output}"
+    return output
+
+
+def test_the_lost_message_is_told_as_the_concepts_page_shows(monkeypatch):
+    monkeypatch.chdir(TOP)
+    monkeypatch.setenv("COLUMNS", "120")
+    swept, traced = re.findall(r"(?ms)^```console\n(.*?)^```", (TOP / "docs/concepts.md").read_text(encoding="utf-8"))
+    assert "stalled_assignment" in follow(swept)
+    assert "LOST" in follow(traced)
+
+
 def test_the_guide_adds_a_fleet_and_a_rule_with_no_python(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "120")
@@ -29,10 +47,7 @@ def test_the_guide_adds_a_fleet_and_a_rule_with_no_python(tmp_path, monkeypatch)
             (tmp_path / name).write_text(text)
             continue
         assert language == "console"
-        for command, shown in re.findall(r"(?ms)^\$ ([^\n]*)\n(.*?)(?=^\$ |\Z)", text):
-            output = run(command)
-            pattern = ".*".join(re.escape(part.strip("\n")) for part in shown.split("..."))
-            assert re.fullmatch(pattern, output.strip("\n"), re.DOTALL), f"$ {command}\n{output}"
+        output = follow(text)
     assert "slow_start" in output
     assert {Path(name).suffix for name, *_ in BLOCKS if name} == {".log", ".sql", ".toml"}
     unconfigured = sweeper("query", "FROM messages", "--state", "state")
