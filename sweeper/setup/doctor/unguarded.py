@@ -29,7 +29,7 @@ def check_unguarded(coverage: Coverage, reaches: Sequence[Reach], titles: Titles
         if gap.kind in _FIXES
     ]
     checks += _unreached([reach.agent for reach in reaches if not is_reached(reach)], titles, acts=acts)
-    return checks or [Check("unguarded", Outcome.OK, "nothing: every agent can be seen, and a route reaches it")]
+    return checks or [Check("unguarded", Outcome.OK, "nothing: every agent can be seen, and a route reaches each active one")]
 
 
 def is_reached(reach: Reach) -> bool:
