@@ -30,6 +30,15 @@ def private_home(tmp_path_factory):
         yield home
 
 
+@pytest.fixture(autouse=True, scope="session")
+def no_other_fleet():
+    """Other tests' processes, and this machine's own agents, come and go. That must end no verdict."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sweeper.sweep.standing.fleet_processes", frozenset)
+        patch.setattr("sweeper.sweep.watch.watcher.fleet_processes", frozenset)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def own_shared_record(private_home):
     """Simulated fleets are alike, so one that a test has deleted would pass for the next test's, moved."""

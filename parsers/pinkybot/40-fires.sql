@@ -6,6 +6,13 @@ SELECT *, from_epoch(last_run) AS last_run_at, coalesce(direct_send AND target_c
        coalesce(nullif(prompt, ''), 'Scheduled wake: ' || name) AS wake_prompt
 FROM raw_schedules;
 
+-- A one-shot is switched off by its own fire.
+CREATE TABLE timetable AS
+SELECT agent_name AS agent, id::VARCHAR AS schedule_id, name AS schedule,
+       CASE WHEN gone_at IS NOT NULL THEN 'deleted'
+            WHEN NOT enabled AND NOT coalesce(one_shot AND last_run > 0, false) THEN 'disabled' END AS stopped
+FROM schedules;
+
 -- A row is parked when its replays run out, but also when it is no longer wanted. Only its error says which.
 CREATE TABLE wake_rows AS
 SELECT *, from_epoch(fired_at) AS fire_at,

@@ -115,7 +115,7 @@ def configure_sources(
             )
         sources = tuple(GivenFolder(**asdict(configured.get(path) or SourceConfig(path=path))) for path in given)
         config = replace(config, source=sources, peer=())
-    if not config.source and not config.peer:
+    if not (config.source or config.peer or config.expect):
         raise UsageError(
             "there is nothing to sweep; give folders, as in `sweeper sweep ~/PinkyBot ~/.claude`, "
             "or run `sweeper init` to list them in a config"

@@ -47,6 +47,7 @@ PARSER_TABLES = (
     "restarts",
     "session_owners",
     "sessions",
+    "timetable",
     "turns",
     "waits",
     "wakes",
@@ -116,6 +117,8 @@ def link(
     """
     specs = [parser.spec for parser in parsers]
     engine.insert("facts.own_names", [{"name": own_name}])
+    if expectations:
+        expectations.name_agents(engine)
     for key in ("leaving_tools", "reading_tools", "own_prompts", "side_prompts", "listener_endings"):
         engine.insert(f"facts.{key}", [{"pattern": pattern} for spec in specs for pattern in getattr(spec, key)])
     script = Script()

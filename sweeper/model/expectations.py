@@ -13,6 +13,7 @@ from sweeper.config.schema import GivenFolder
 from sweeper.core.errors import SourceError
 from sweeper.core.masking import Masker
 from sweeper.core.times import as_utc, naive
+from sweeper.core.toml_errors import suggest
 from sweeper.model.engine import Engine, Row
 from sweeper.model.occurrences import EARLY, Occurrence, observe
 from sweeper.store.observations import Observation, Observations, Watch, load_observations, save_observations
@@ -36,6 +37,12 @@ class Expectations:
     masker: Masker
     looks: bool  # or else it goes by what the ledger holds
 
+    def name_agents(self, engine: Engine) -> None:
+        """With no source to list agents, the tables' word for them is taken."""
+        if not engine.rows("FROM facts.sources LIMIT 1"):
+            names = sorted({table.agent for table in self.tables})
+            engine.insert("facts.agents", [{"source": "config", "agent": name, "passive": True} for name in names])
+
     def record(self, engine: Engine) -> None:
         rows: list[Row] = []
         horizon = engine.now - self.config.retention
@@ -56,11 +63,12 @@ class Expectations:
         row: Row = {"name": name, "agent": expectation.agent, "artifact": self.masker.text(artifact.wording)}
         watch, is_new = self._watch(name, expectation, engine)
         dropped = isinstance(expectation, OneOff) and expectation.dropped_at is not None
+        by_hand = any(isinstance(source, GivenFolder) for source in self.config.source)
         try:
             agent = _agent(engine, expectation.agent)
             recipient = _agent(engine, artifact.message_to)["agent_id"] if artifact.message_to else None
         except SourceError as error:
-            if not (dropped or any(isinstance(source, GivenFolder) for source in self.config.source)):
+            if not (dropped or by_hand):
                 yield row | {"problem": f"expectation {name}: {error}"}
             return
         occurrences = self._occurrences(engine, expectation, agent["agent_id"], None if is_new else watch)
@@ -87,7 +95,8 @@ class Expectations:
             row |= {"next_at": next(table.times(engine.now), None)}
         elif isinstance(expectation, OneOff):
             row |= {"last_at": expectation.set_at}
-        yield row | {"problem": watch.problem}
+        fault = _schedule_fault(engine, agent, table.schedule) if table and table.schedule and not by_hand else None
+        yield row | {"problem": watch.problem or (fault and f"expectation {name}: {fault}")}
 
     def _row(self, occurrence: Occurrence, seen: Observation | None) -> Row:
         row: Row = {"work_id": occurrence.id, "wake_id": occurrence.wake_id}
@@ -160,7 +169,8 @@ def _name_and_artifact(expectation: ExpectConfig | OneOff) -> tuple[str, Artifac
 
 def _agent(engine: Engine, name: str) -> Row:
     sql = """
-        SELECT agent_id FROM main.agents WHERE $1 IN (agent, agent_id) QUALIFY registered = bool_or(registered) OVER ()
+        SELECT agent_id, agent, fleet, disabled_since FROM main.agents WHERE $1 IN (agent, agent_id)
+        QUALIFY registered = bool_or(registered) OVER ()
     """
     agents = engine.rows(sql, name)
     if len(agents) > 1:
@@ -169,6 +179,24 @@ def _agent(engine: Engine, name: str) -> Row:
     if not agents:
         raise SourceError(f"no source has an agent named {name!r}; `sweeper status --all` lists them")
     return agents[0]
+
+
+def _schedule_fault(engine: Engine, agent: Row, name: str) -> str | None:
+    """Says why no fire of this schedule is to come. A CLI's own timer is in no timetable: only its fires show it."""
+    listed = engine.rows("FROM facts.timetable WHERE source = ?", agent["fleet"])
+    own = [row for row in listed if row["agent"] == agent["agent"]]
+    stops = {row["stopped"] for row in own if name in (row["schedule"], row["schedule_id"])}
+    sql = "SELECT DISTINCT source FROM main.wakes WHERE agent_id = $1 AND $2 IN (schedule, schedule_id)"
+    fired_by = {row["source"] for row in engine.rows(sql, agent["agent_id"], name)}
+    # A timetable says how things stand today, and nothing of a time gone by.
+    trusted = fired_by - {agent["fleet"]} if listed and engine.live else fired_by
+    if None in stops or trusted or agent["disabled_since"]:
+        return None
+    if stops:
+        return f"{agent['agent']}'s schedule {name!r} is {max(stops)}; restore it, or remove the expectation"
+    names = [row["schedule"] for row in own if row["schedule"] and not row["stopped"]]
+    advice = suggest(name, names) if names else "check the name, or give cron in its place"
+    return f"no schedule {name!r} of {agent['agent']} is known; {advice}"
 
 
 def _openings(engine: Engine, table: ExpectConfig, agent_id: str, since: datetime) -> list[tuple[datetime, str | None]]:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from sweeper.config import Config
 from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
 from sweeper.recovery.containment import should_contain, tries_at
+from sweeper.recovery.notices import TIME_TO_MAKE, is_reminder
 from sweeper.recovery.pending import SOON, Pending, pending_outcomes, pending_sends, soonest
 from sweeper.recovery.plan import Notice, Plan
 from sweeper.recovery.policy import earlier_sends, is_staggered, objections_to_notice
@@ -26,12 +27,15 @@ class Dispatch:
     notices: list[Decision] = field(default_factory=list)
     contained: list[Decision] = field(default_factory=list)
     withheld: dict[str, Remedy] = field(default_factory=dict)  # by item: why its re-send or question did not leave
+    put_off: dict[str, Remedy] = field(default_factory=dict)  # by incident: why its reminder waits
     errors: list[str] = field(default_factory=list)
     sends: int = 0
     pending: Pending = field(default_factory=Pending)
 
     def amend(self, incident: Incident) -> Incident:
         """Makes an incident say why its re-send or question did not leave."""
+        if incident.id in self.put_off and incident.remedy.action is Action.NOTIFY:
+            return replace(incident, remedy=self.put_off[incident.id])
         withheld = next((self.withheld[item.id] for item in incident.items if item.id in self.withheld), None)
         return replace(incident, remedy=withheld) if withheld and incident.remedy.action in _SENDING else incident
 
@@ -75,8 +79,9 @@ class Dispatcher:
         plan = self._current() if self._stale else self._plan
         for agent_id in dict.fromkeys(notice.agent_id for notice in plan.notices):
             self._tell(agent_id)
-        if self._stale and any(decision.kind is not DecisionKind.NOTICE for decision in self._done.notices):
+        if self._stale and any(d.kind is not DecisionKind.NOTICE or is_reminder(d) for d in self._done.notices):
             self._current()  # so that the remedy says what was done
+        self._done.put_off = dict(self._put_off())
         save_refusals(self._resender.state, self._refusals())
         self._done.pending = soonest(self._pending())
         return self._done
@@ -172,6 +177,16 @@ class Dispatcher:
         if (only_news and (awaits or self._news_can_wait(plan, agent_id))) or agent_id not in plan.situation.agents:
             return False
         return not any(objections_to_notice(plan.situation.recipient(agent_id), self._config.recovery))
+
+    def _put_off(self) -> Iterator[tuple[str, Remedy]]:
+        """Finds the reminders that only wait for their moment. For an hour, a person is not asked in their place."""
+        plan = self._plan
+        young = {incident.id for incident in plan.incidents if plan.situation.now - incident.since < TIME_TO_MAKE}
+        for notice in plan.notices:
+            if is_reminder(notice) and notice.incident_id in young and not plan.situation.paused:
+                objections = list(objections_to_notice(plan.situation.recipient(notice.agent_id), self._config.recovery))
+                if objections and all(objection.action is Action.WAIT for objection in objections):
+                    yield notice.incident_id, Remedy(Action.WAIT, f"It is to be told first. {objections[0].reason}")
 
     def _news_can_wait(self, plan: Plan, agent_id: str) -> bool:
         """Tells whether news should wait.

@@ -6,16 +6,18 @@ from datetime import datetime, timedelta
 
 from sweeper.config import Config, RecoveryConfig
 from sweeper.config.settings import settings_for
-from sweeper.core.incidents import Action, DecisionKind, Incident, Remedy, SendStatus
+from sweeper.core.incidents import Action, Decision, DecisionKind, Incident, Remedy, SendStatus, Severity
 from sweeper.core.send_statuses import SUCCEEDED, UNCONFIRMED
 from sweeper.core.times import show_time
 from sweeper.model.engine import Engine, builtin_sql, read_facts
 from sweeper.recovery.plan import Notice, Plan, PlannedItem, Situation
 from sweeper.recovery.policy import HOOK, Candidate, cause_for_doubt, earlier_sends
 
+TIME_TO_MAKE = timedelta(hours=1)  # that an agent has for a missing artifact, before a person is asked
 _NEWS_FOR = timedelta(hours=1)  # after that, word of a re-send would only confuse
 _FIRST_PROMPT = timedelta(seconds=20)  # how long a fleet has to prompt a new session by itself
 _LONGEST_QUOTE = 80
+_REMINDER = "notice missing "
 
 
 @dataclass(frozen=True)
@@ -92,25 +94,36 @@ def _question(entry: PlannedItem, limits: RecoveryConfig) -> Notice | None:
 
 
 def _reminders(plan: Plan, limits: RecoveryConfig) -> Iterator[Notice]:
-    """Tells an agent that its turn completed and left no artifact."""
+    """Tells an agent that its turn completed and left no artifact, once for a streak of misses."""
     for incident in plan.incidents:
+        if _reminders_of(incident, plan.situation) or incident.severity is Severity.INFO:
+            continue
         for work in filter(None, (plan.situation.works.get(item.id) for item in incident.items)):
             if work.stage == "made_nothing" and plan.situation.now - (work.since or work.time) <= limits.max_age:
                 wanted = " ".join(work.body.split()).replace("[", "(").replace("]", ")")  # so that it holds no marker
                 text = f"This was expected of you ({work.sender}), and is not there: {wanted}. "
                 text += "Your turn has ended without it. If it is still wanted, make it now. You are told only once."
                 summary = f"told it that the artifact of {work.sender} is missing"
-                yield Notice(f"notice missing {work.id}", work.agent_id, text, summary, incident.id, work.id)
+                yield Notice(f"{_REMINDER}{work.id}", work.agent_id, text, summary, incident.id, work.id)
+
+
+def is_reminder(notice: Notice | Decision) -> bool:
+    return notice.key.startswith(_REMINDER)
+
+
+def _reminders_of(incident: Incident, situation: Situation) -> list[Decision]:
+    reminders = (d for d in situation.decisions if is_reminder(d) and d.status is not SendStatus.FAILED)
+    return [d for d in reminders if d.incident_id == incident.id and d.created_at >= incident.since]
 
 
 def after_reminder(incident: Incident, situation: Situation) -> Incident:
     """Gives an agent that was told of a missing artifact time to make it, and then asks for a person."""
-    keys = tuple(f"notice missing {item.id}" for item in incident.items if item.kind == "expectation")
-    told = [d for d in situation.decisions if d.key.startswith(keys) and d.status is not SendStatus.FAILED]
+    told = _reminders_of(incident, situation)
     if not told or incident.remedy.action is not Action.NOTIFY:
         return incident
-    said = f"sweeper told {told[-1].agent} at {show_time(told[-1].created_at)}"
-    if situation.now - told[-1].created_at < _NEWS_FOR:
+    first = min(told, key=lambda decision: decision.created_at)
+    said = f"sweeper told {first.agent} at {show_time(first.created_at)}"
+    if situation.now - first.created_at < TIME_TO_MAKE:
         return replace(
             incident, remedy=Remedy(Action.WAIT, f"{said}, and asks for a person if an hour changes nothing.")
         )

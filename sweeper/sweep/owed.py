@@ -123,7 +123,7 @@ def _owed_work(pipeline: Pipeline, evaluation: Evaluation, agent: AgentFacts, st
     works = work_facts(engine, [row["work_id"] for row in awaited]) | dict(situation.works)
     open_items, sends = [], dict[str, PlannedSend]()
     for work in (works[row["work_id"]] for row in awaited):
-        kind = "wake" if work.kind == "wake" else "message"
+        kind = work.kind if work.kind in ("wake", "expectation") else "message"
         incident_id, item = listed.get(work.id, ("", Item(work.id, work.body, kind, note=work.note)))
         candidate = situation.candidate_of(work)
         reasons = [objection.reason for objection in objections_to_hook(candidate, pipeline.config.recovery)]

@@ -131,7 +131,7 @@ def _round(pipeline: Pipeline, cap: int | None) -> tuple[SweepResult, Dispatch, 
             done.errors.append(str(error))
     else:
         done = Dispatch() if pipeline.as_of else rehearse(pipeline.resender, evaluations[0].plan)
-    if done.withheld:
+    if done.withheld or done.put_off:
         amended = [replace(t, incident=done.amend(t.incident)) for t in evaluations[-1].open]
         records.save_incidents(state, amended)
         evaluations[-1] = replace(evaluations[-1], open=amended)

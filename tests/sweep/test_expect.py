@@ -5,20 +5,31 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
+import duckdb
 import pytest
 
+import sweeper
+from sweeper.alerts.life_cycle import mends_itself
+from sweeper.cli.options import configure_sources
 from sweeper.config.expect import Artifact
 from sweeper.config.load import parse_config
 from sweeper.core.errors import SourceError, UsageError
 from sweeper.demo.simulation import Era, Fleet, Server
 from sweeper.demo.simulation.pinkybot.terms import Outcome
+from sweeper.forensics.export import export_model
+from sweeper.forensics.model import open_model
+from sweeper.forensics.scope import Scope
+from sweeper.mcp.tools import query
 from sweeper.model.occurrences import Occurrence, observe
 from sweeper.sources.artifacts import find_commits, find_files, find_rows
 from sweeper.store.observations import Observations, Watch
 from sweeper.store.state import edit_state, open_state, read_state
 from sweeper.store.verdict import load_verdict
 from sweeper.sweep.expect import add_one_off, drop_one_off, list_one_offs, parse_deadline
+from sweeper.sweep.owed import find_owed
+from sweeper.sweep.pipeline import open_pipeline
 from sweeper.sweep.run import sweep
 from sweeper.sweep.standing import current_verdict, repeat_verdict
 from tests.agreement import check_views
@@ -143,6 +154,7 @@ class Story:
             full_look_every = "1d"
             source = [{{path = "fleet/PinkyBot", url = "{server.url}", key_file = "key"}}, {{path = "fleet/claude"}}]
         """
+        (folder / "c.toml").write_text(text + TABLE + keys)
         self.config, self.requests = parse_config(text + TABLE + keys, folder / "c.toml"), server.requests
 
     def sweep(self, minutes, act=False):
@@ -177,9 +189,12 @@ def test_an_agent_that_made_nothing_is_told_once_and_a_late_file_resolves_it(sto
     story.fire()
     told = story.sweep(31, act=True)
     assert [i.title for i in told.incidents] == ["dana missed report: its turn completed and made nothing"]
+    assert mends_itself(told.incidents[0]), "nobody is paged while the agent has its hour"
     [still] = story.sweep(100, act=True).incidents
     assert still.remedy.action == "notify" and "not told again" in still.remedy.reason
     assert [request.agent for request in story.requests] == ["dana"]
+    with open_pipeline(story.config, lambda: story.now) as pipeline:
+        assert [item.kind for item in find_owed(pipeline, "dana", Path()).open_items] == ["expectation"]
     write(story.report, 101)
     assert repeat_verdict(story.config, act=True, clock=lambda: at(102)) is None
     [closed] = story.sweep(102).closed
@@ -203,7 +218,7 @@ def test_a_lost_wake_is_one_incident_with_its_miss_and_the_artifact_settles_both
 
 @pytest.mark.long
 @pytest.mark.parametrize("large", [False, True])
-def test_no_verdict_outlasts_a_deadline_and_a_sleeping_machine_gets_time(story, monkeypatch, large):
+def test_no_verdict_outlasts_a_deadline_and_a_sleeping_machine_gets_time(story, monkeypatch, tmp_path, large):
     if large:
         monkeypatch.setattr("sweeper.model.build.LARGE_ROWS", 0)
     story = story('cron = "0 6 * * *"\ntimezone = "UTC"\nfile = "out/*.md"')
@@ -225,6 +240,16 @@ def test_no_verdict_outlasts_a_deadline_and_a_sleeping_machine_gets_time(story, 
         "done",
         "done",
     ]
+    config, counts = tmp_path / "c.toml", "SELECT (SELECT count(*) FROM {}), (SELECT count(made_at) FROM {})"
+    assert (story.config.state_path / "model").exists() == large
+    with sweeper.connect(config=config, stored=True) as connection:
+        assert connection.sql(counts.format("expectations", "occurrences")).fetchall() == [(1, 3)]
+    with open_model(Scope((story.config,), fresh=True), lambda: story.now + timedelta(minutes=6)) as model:
+        export_model(model, tmp_path / "export")
+    files = (f"'{tmp_path}/export/{table}/**/*.parquet'" for table in ("expectations", "occurrences"))
+    assert duckdb.connect().sql(counts.format(*files)).fetchall() == [(1, 3)]
+    call = SimpleNamespace(scope=Scope((story.config,), fresh=False))
+    assert [list(row.values()) for row in query(call, counts.format("expectations", "occurrences")).rows] == [[1, 3]]
 
 
 @pytest.mark.long
@@ -239,3 +264,44 @@ def test_a_one_off_waits_for_a_message_and_an_unreadable_place_is_blind(story):
     assert (found["missing_artifact"], "blind_source" in found, result.complete) == (["marlow"], True, False)
     story.dana.send(marlow, "The verdict is yes.", answer="Thanks.")
     assert [i.resolution for i in story.sweep(45).closed] == ["Its artifact came 20 min late."]
+
+
+@pytest.mark.long
+def test_a_busy_agent_is_told_later_and_a_streak_of_misses_reaches_a_person(story):
+    story = story()
+    story.sweep(-10)
+    story.fire()
+    story.fleet.at(at(30.5))
+    story.dana.begin()
+    [busy] = story.sweep(31, act=True).incidents
+    assert mends_itself(busy) and not story.requests
+    story.dana.finish()
+    assert mends_itself(story.sweep(35, act=True).incidents[0])
+    story.fleet.at(at(60))
+    story.fleet.scheduler.fire(story.nightly)
+    [again] = story.sweep(100, act=True).incidents
+    assert (again.remedy.action, len(story.requests)) == ("notify", 1)
+
+
+@pytest.mark.long
+def test_a_schedule_that_cannot_fire_is_never_all_clear(story):
+    misspelt = TABLE.replace("report", "other") + 'schedule = "nightyl"\nfile = "a"'
+    story = story(f'schedule = "nightly"\nfile = "out/*.md"\n{misspelt}')
+    [error] = story.sweep(-20).errors
+    assert "expectation other: no schedule 'nightyl'" in error and "did you mean 'nightly'" in error
+    story.fleet.scheduler.disable(story.nightly)
+    result = story.sweep(-10)
+    assert not result.complete and [i.rule for i in result.incidents] == ["blind_source"] * 2
+    assert any("'nightly' is disabled" in error for error in result.errors)
+
+
+@pytest.mark.long
+def test_a_cron_line_needs_no_source(tmp_path):
+    keys = 'cron = "0 6 * * *"\ntimezone = "UTC"\nfile = "out/*.md"'
+    (path := tmp_path / "c.toml").write_text('state = "state"\n' + TABLE + keys)
+    config = configure_sources(path, None, [])
+    assert sweep(config, clock=lambda: at(-10)).complete
+    [miss] = sweep(config, act=True, clock=lambda: at(31)).incidents
+    assert (miss.rule, miss.remedy.action) == ("missing_artifact", "notify")
+    write(tmp_path / "out" / "r.md", 32)
+    assert [i.status for i in sweep(config, clock=lambda: at(33)).closed] == ["resolved"]

@@ -28,19 +28,10 @@ from sweeper.store.silences import Silence, save_silence
 from sweeper.store.state import edit_state
 from sweeper.store.sweeps import last_live_sweep
 from sweeper.store.verdict import load_verdict, save_verdict
-from sweeper.sweep import standing
 from sweeper.sweep.file_stats import stat_files
 from sweeper.sweep.run import sweep
 from sweeper.sweep.standing import repeat_verdict
 from tests.command import sweeper
-
-
-@pytest.fixture(autouse=True, scope="module")
-def no_other_fleet():
-    """This machine's own agents may come and go."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(standing, "fleet_processes", frozenset)
-        yield
 
 
 def calm_fleet(folder, start=datetime(2026, 7, 14, 9, tzinfo=UTC)):
@@ -52,7 +43,7 @@ def calm_fleet(folder, start=datetime(2026, 7, 14, 9, tzinfo=UTC)):
 
 
 @pytest.fixture(scope="module")
-def once(tmp_path_factory, no_other_fleet):
+def once(tmp_path_factory):
     folder = tmp_path_factory.mktemp("standing")
     fleet, config = calm_fleet(folder)
     (folder / "rules").mkdir()

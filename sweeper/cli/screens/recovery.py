@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from sweeper.sweep.control import Outcome
     from sweeper.sweep.owed import OwedWork
 
+_ORIGINS = {"wake": "schedule", "expectation": "expected by"}
+
 
 def print_owed(owed_work: "OwedWork", now: datetime, console: Console) -> None:
     name, open_items = owed_work.agent.agent, owed_work.open_items
@@ -30,7 +32,7 @@ def print_owed(owed_work: "OwedWork", now: datetime, console: Console) -> None:
     for item in open_items:
         screen = Screen(console)
         screen.blank()
-        origin = f"schedule {item.sender}" if item.kind == "wake" else f"from {item.sender}"
+        origin = f"{_ORIGINS.get(item.kind, 'from')} {item.sender}"
         screen.whole(
             f"{item.id}  ",
             f"{origin}, {show_time(item.time)} ({show_duration(now - item.time)} ago)",

@@ -47,7 +47,9 @@ failing AS (
     WHERE last_outcome = 'failed' AND limit_over IS NOT TRUE
       AND coalesce(last_limit_ends_at > sweep_now(), ready IS NOT TRUE)
 )
-SELECT agent_id, agent, title, system, fleet, list_sort(list_distinct(coalesce(s.sources, []) || [fleet])) AS sources,
+SELECT agent_id, agent, title, system, fleet,
+       -- An agent that only an [[expect]] table names has no system, and no source.
+       list_sort(list_distinct(coalesce(s.sources, []) || [CASE WHEN system IS NOT NULL THEN fleet END])) AS sources,
        registered, working_dir, disabled_since, watchdog_off_since,
        -- Sessions that may be another agent's leave holes in this one's story.
        CASE WHEN agent_id NOT IN (FROM shared) THEN transcripts_since END AS transcripts_since,

@@ -15,7 +15,7 @@ WITH mentioned AS (
 SELECT source || '/' || agent AS agent_id, source, agent, s.kind AS system, s.path AS root,
        a.agent IS NOT NULL AS registered, a.* EXCLUDE (source, agent)
 FROM mentioned
-JOIN facts.sources s USING (source)
+LEFT JOIN facts.sources s USING (source)
 LEFT JOIN facts.agents a USING (source, agent)
 WHERE agent IS NOT NULL
 QUALIFY row_number() OVER (PARTITION BY source, agent) = 1;

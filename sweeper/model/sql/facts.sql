@@ -99,6 +99,15 @@ CREATE TABLE facts.wakes (
     outcome_evidence citation
 );
 
+-- The schedules that a fleet lists, whether or not they have fired.
+CREATE TABLE facts.timetable (
+    source VARCHAR,
+    agent VARCHAR,
+    schedule_id VARCHAR,
+    schedule VARCHAR,
+    stopped VARCHAR           -- why it will not fire: disabled or deleted
+);
+
 CREATE TABLE facts.claims (
     source VARCHAR,
     agent VARCHAR,            -- the holder

@@ -60,7 +60,7 @@ def examine(
 
 def _config(config: Config, path: Path) -> Iterator[Check]:
     yield Check("config", Outcome.OK, f"{path} is valid; this host is {config.host}")
-    if not config.source and not config.peer:
+    if not (config.source or config.peer or config.expect):
         yield Check("config", Outcome.FAIL, "it lists nothing to sweep; add a [[source]], or run `sweeper init`")
     for key in secrets_from_environment(config):
         text = f"{key} names a variable, and cron passes on none; use {key.removesuffix('_env')}_file"

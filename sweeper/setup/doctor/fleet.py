@@ -154,8 +154,6 @@ def _expectation(row: Row) -> Check:
     if row["problem"]:
         return Check("expectations", Outcome.FAIL, row["problem"])
     what = f"{row['name']}: {row['agent']} owes {row['artifact']}"
-    if not (row["last_at"] or row["next_at"]):
-        return Check("expectations", Outcome.WARN, f"{what}; no fire of its schedule is known, so check that name")
     last = show_time(row["last_at"]) if row["last_at"] else "never"
     following = show_time(row["next_at"]) if row["next_at"] else "at its schedule's next fire"
     return Check("expectations", Outcome.OK, f"{what}; last {last}, next {following}")
