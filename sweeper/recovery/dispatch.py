@@ -184,7 +184,9 @@ class Dispatcher:
         young = {incident.id for incident in plan.incidents if plan.situation.now - incident.since < TIME_TO_MAKE}
         for notice in plan.notices:
             if is_reminder(notice) and notice.incident_id in young and not plan.situation.paused:
-                objections = list(objections_to_notice(plan.situation.recipient(notice.agent_id), self._config.recovery))
+                objections = list(
+                    objections_to_notice(plan.situation.recipient(notice.agent_id), self._config.recovery)
+                )
                 if objections and all(objection.action is Action.WAIT for objection in objections):
                     yield notice.incident_id, Remedy(Action.WAIT, f"It is to be told first. {objections[0].reason}")
 

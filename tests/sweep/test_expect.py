@@ -302,6 +302,6 @@ def test_a_cron_line_needs_no_source(tmp_path):
     config = configure_sources(path, None, [])
     assert sweep(config, clock=lambda: at(-10)).complete
     [miss] = sweep(config, act=True, clock=lambda: at(31)).incidents
-    assert (miss.rule, miss.remedy.action) == ("missing_artifact", "notify")
+    assert (miss.title, miss.remedy.action) == ("dana missed report: its artifact is not there", "notify")
     write(tmp_path / "out" / "r.md", 32)
     assert [i.status for i in sweep(config, clock=lambda: at(33)).closed] == ["resolved"]

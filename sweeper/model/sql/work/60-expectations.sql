@@ -9,7 +9,8 @@ WITH last_turns AS (
     JOIN main.turns t ON t.agent_id = o.agent_id AND t.started_at <= o.due_at AND t.last_at >= o.opened_at
     WHERE o.wake_id IS NULL AND o.made_at IS NULL GROUP BY ALL
 )
-SELECT o.*, a.agent, a.disabled_since, w.state AS wake_state, w.note AS wake_note, w.evidence AS wake_evidence, t.turn_id,
+SELECT o.*, a.agent, a.disabled_since, a.sources,
+       w.state AS wake_state, w.note AS wake_note, w.evidence AS wake_evidence, t.turn_id,
        min(o.made_at) OVER later AS replaced_at, count(o.seen_at) OVER later > 0 AS outdated,
        CASE WHEN t.outcome = 'completed' THEN 'made_nothing'
             WHEN t.outcome = 'open' AND w.state IS DISTINCT FROM 'lost' THEN 'unfinished'
@@ -39,7 +40,8 @@ staged AS (
                       WHEN 'died' THEN 'its turn died'
                       WHEN 'never_fired' THEN 'the wake never fired'
                       WHEN 'undelivered' THEN 'the wake was never delivered'
-                      ELSE 'no turn of ' || agent || ' is seen in that time' END AS cause
+                      ELSE CASE WHEN sources = [] THEN 'its artifact is not there'
+                                ELSE 'no turn of ' || agent || ' is seen in that time' END END AS cause
     FROM chains LEFT JOIN closed USING (work_id)
 ),
 judged AS (
