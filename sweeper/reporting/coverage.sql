@@ -4,7 +4,10 @@ WITH reach AS (
     SELECT agent_id, least(sweep_now(), max(last_event_at)) - $1 AS since
     FROM (SELECT agent_id, unnest(sources) AS source FROM agents) JOIN sources USING (source) GROUP BY ALL
 ),
-judged AS (SELECT kind, state, stage, given_at FROM work JOIN reach r USING (agent_id) WHERE given_at >= r.since),
+judged AS (
+    SELECT kind, state, stage, given_at FROM work LEFT JOIN reach r USING (agent_id)
+    WHERE given_at >= coalesce(r.since, sweep_now() - $1)
+),
 kinds AS (
     SELECT {kind: kind, total: count(*), done: count(*) FILTER (state = 'done'),
             withdrawn: count(*) FILTER (state = 'withdrawn'), lost: count(*) FILTER (state = 'lost'),

@@ -304,4 +304,5 @@ def test_a_cron_line_needs_no_source(tmp_path):
     [miss] = sweep(config, act=True, clock=lambda: at(31)).incidents
     assert (miss.title, miss.remedy.action) == ("dana missed report: its artifact is not there", "notify")
     write(tmp_path / "out" / "r.md", 32)
-    assert [i.status for i in sweep(config, clock=lambda: at(33)).closed] == ["resolved"]
+    result = sweep(config, clock=lambda: at(33))
+    assert [i.status for i in result.closed] == ["resolved"] and [w.done for w in result.coverage.work] == [1]

@@ -84,6 +84,7 @@ class _Pen:
         self._axis, self._context = lanes.axis, context
         work = context.activity.work if context.activity else ()
         self._jobs = {piece.id for piece in work if piece.kind == "result" and not piece.stored}
+        self._expected = {piece.id for piece in work if piece.kind == "expectation"}
         self._subjects = {lane.id for lane in lanes.lanes if lane.subject}
         self._lanes = {lane.id: (n * LANE_HEIGHT + LANE_HEIGHT // 2, lane.name) for n, lane in enumerate(lanes.lanes)}
 
@@ -95,6 +96,8 @@ class _Pen:
         elif mark.kind == "message" and mark.id in self._jobs:  # the agent started it, so the arrow points away
             job = replace(mark, lane=mark.origin or mark.lane, state="job")
             yield from self._draw("work", job, mark.start, mark.start, mark.lane)
+        elif mark.kind == "message" and mark.id in self._expected:  # nothing was sent
+            yield from self._draw("work", replace(mark, state="expected"), mark.start, mark.start, mark.origin)
         elif mark.kind == "message":
             form = "message" if not mark.own else "unseen" if mark.state in ("unseen", "withdrawn") else "work"
             yield from self._draw(form, mark, mark.start, mark.start, mark.origin)

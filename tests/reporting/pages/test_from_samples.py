@@ -92,6 +92,14 @@ def test_each_sample_gets_its_picture_and_a_query_that_returns_rows(tmp_path, sa
                 assert burnt == [f"{context.impact.tokens_replayed:,}"] == ["58,650"]
 
 
+def test_an_expectation_is_not_told_as_a_message(tmp_path):
+    config = SAMPLE.parent / "missed-report" / "sweeper.toml"
+    run = sweeper("sweep", "--config", config, "--state", tmp_path, "--now", "2026-08-12T06:45:00Z", "--json")
+    [incident] = json.loads(run.out)["incidents"]
+    timeline = Page(Path(incident["report"]).read_text()).sections["timeline"]
+    assert "nightly-report expected of dana: a file" in timeline and "wrote to" not in timeline
+
+
 def test_the_queries_of_other_rules_run_whatever_a_name_holds(swept, build):
     model = swept[2]
     (context,) = contexts(model)
