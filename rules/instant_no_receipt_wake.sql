@@ -73,8 +73,8 @@ SELECT key, agent_id, bool_or(proven OR stage = 'recovered') AS proven, min(bega
         {label: 'Pending rows that will replay', value: (
             SELECT say_ranges(list(replay_row)) FROM failures f WHERE f.key = streaks.key)},
         {label: 'To clear them', value: (SELECT max(replay_fix) FROM failures f WHERE f.key = streaks.key)},
-        {label: 'To mend it', value: CASE WHEN count(excuse) = 0 THEN 'Restart the session of ' || any_value(agent)
-            || ', and watch whether the next fire is delivered. First clear any pending rows, or each of them is run.'
+        {label: 'To mend it', value: CASE WHEN count(excuse) = 0 THEN 'Clear any pending rows, or each of them is run. '
+            || 'Then restart the session of ' || any_value(agent) || ', and watch whether the next fire is delivered.'
             END}] AS facts
 FROM streaks GROUP BY key, agent_id;
 

@@ -91,12 +91,15 @@ def steps_for(incident: Incident, origin: Origin, decisions: Sequence[Decision] 
     action = incident.remedy.action
     steps: list[Step] = []
     if needs_person(incident, origin):
-        steps += _sending(incident, origin)
         for fact in fixes_of(incident):
             if fact.label.startswith("Risk") and steps:
                 steps[-1] = replace(steps[-1], risk=fact.value)
             else:
                 steps += _fix(fact, incident, origin)
+        steps += _sending(incident, origin)  # last, since a fix such as a restart would cut the re-sent work off
+        if action is Action.NOTIFY and any(item.kind == "expectation" for item in incident.items):
+            steps.append(Step("To read where it went wrong", origin.control("show", incident.id)))
+            steps.append(Step("If it is no longer wanted", origin.control("done", incident.id)))
     stops = [d for d in decisions if d.kind in (DecisionKind.CONTAINMENT, DecisionKind.UNDO) and d.status in SUCCEEDED]
     # A loop's incident closes once its agent has stayed down, which is when it is easiest to forget.
     if incident.status is not Status.OPEN and stops and stops[-1].kind is DecisionKind.CONTAINMENT:

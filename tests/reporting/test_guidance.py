@@ -7,7 +7,7 @@ from sweeper.core.titles import split_title
 from sweeper.reporting.context import ReportContext
 from sweeper.reporting.guidance import Origin, Step, needs_person, steps_for
 from sweeper.reporting.html import render_fleet, render_incident
-from sweeper.reporting.pages.activity import Hour
+from sweeper.reporting.pages.activity import Hour, Work
 from tests.reporting import stories
 from tests.reporting.page import Page
 
@@ -64,6 +64,31 @@ def test_a_risk_stays_with_its_command(build):
     facts = (Fact("To mend it", "rm -- 'lock'"), Fact("Risk of that", "Two may run"))
     incident = build.incident(remedy=Remedy(Action.NOTIFY, ""), facts=facts, items=())
     assert steps_for(incident, ACTING) == [Step("To mend it", "rm -- 'lock'", "Two may run")]
+
+
+def test_the_cause_is_mended_before_work_is_sent(build):
+    incident = build.incident(remedy=Remedy(Action.RESEND, ""), facts=(Fact("To mend it", "Restart it"),))
+    assert [step.text for step in steps_for(incident, WATCHING)] == ["To mend it: Restart it", "To send it now"]
+
+
+def test_a_missed_expectation_gets_commands_and_is_not_told_as_a_message(build):
+    context = stories.context(build, remedy=Remedy(Action.NOTIFY, ""), actions=())
+    activity = replace(context.activity, work=(Work("message:7", None, 1, "expectation", stored=False),))
+    incident = replace(context.incident, items=(build.item(kind="expectation", owed=False),))
+    shown = Page(render_incident(replace(context, incident=incident, activity=activity))).sections
+    assert f"sweeper done {incident.id}" in shown["remedy"]
+    assert "Expected of wren" in shown["brief"] and "wrote to" not in shown["brief"]
+
+
+def test_the_fleet_page_promises_a_re_send_only_if_sweeps_act(build):
+    host = stories.host(build, [build.incident(remedy=Remedy(Action.RESEND, ""))])
+    for origin, words in ((ACTING, "to be sent again"), (WATCHING, "send it again")):
+        assert words in Page(render_fleet([replace(host, origin=origin)])).sections["open"]
+
+
+def test_the_fleet_page_does_not_deny_a_loss_that_was_resolved(build):
+    resolved = build.incident(status=Status.RESOLVED, closed_at=build.now)
+    assert "Clear No loss is open" in Page(render_fleet([stories.host(build, [resolved])])).sections["header"]
 
 
 def test_a_closed_loop_says_how_to_enable_its_agent_until_that_is_done(build):

@@ -95,6 +95,8 @@ class _Pen:
         elif mark.kind == "message" and mark.id in self._jobs:  # the agent started it, so the arrow points away
             job = replace(mark, lane=mark.origin or mark.lane, state="job")
             yield from self._draw("work", job, mark.start, mark.start, mark.lane)
+        elif mark.kind == "message" and self._context.kinds.get(mark.id or "") == "expectation":
+            yield from self._draw("work", replace(mark, state="expected"), mark.start, mark.start, mark.origin)
         elif mark.kind == "message":
             form = "message" if not mark.own else "unseen" if mark.state in ("unseen", "withdrawn") else "work"
             yield from self._draw(form, mark, mark.start, mark.start, mark.origin)

@@ -73,7 +73,7 @@ def test_nobody_waits_for_work_that_was_done(build):
     assert "Waiting heron Longest wait 40 min and counting" in sections(context)["impact"]
     over = sections(replace(context, activity=done))["impact"]
     assert "Who waited heron Longest wait 5 min" in over
-    assert "and counting" not in over and "to send again" not in over
+    assert "and counting" not in over and "owed" not in over
 
 
 def test_response_times_leave_out_notes_and_what_was_not_resolved(build):
