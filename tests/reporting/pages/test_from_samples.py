@@ -97,7 +97,7 @@ def test_an_expectation_is_not_told_as_a_message(tmp_path):
     run = sweeper("sweep", "--config", config, "--state", tmp_path, "--now", "2026-08-12T06:45:00Z", "--json")
     [incident] = json.loads(run.out)["incidents"]
     timeline = Page(Path(incident["report"]).read_text()).sections["timeline"]
-    assert "nightly-report expected of dana: a file" in timeline and "wrote to" not in timeline
+    assert "Expected of dana from then on: a file" in timeline and "wrote to" not in timeline
 
 
 def test_the_queries_of_other_rules_run_whatever_a_name_holds(swept, build):
