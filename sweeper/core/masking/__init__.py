@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from functools import reduce
-from operator import and_
+from operator import and_, or_
 
 from sweeper.core.frames import pl
-from sweeper.core.masking import commands, labels, randomness, shapes, tokens
+from sweeper.core.masking import commands, labels, pins, randomness, shapes, tokens
 from sweeper.core.masking.shapes import holds_secret
 from sweeper.core.masking.values import MASK
 
@@ -25,8 +25,11 @@ _STEPS: tuple[tuple[tuple[str, ...], Callable[[str], str]], ...] = (
     ((tokens.SIGN,), tokens.mask),
     ((commands.SIGN,), commands.mask),
     (randomness.SIGNS, randomness.mask),
+    ((pins.SIGN,), pins.mask),
     ((labels.SIGN,), labels.mask),
 )
+# In one search, the signs outgrow the engine's cache of states, and it takes three times as long as these two.
+_SEARCHES = ["|".join(signs[0] for signs, _ in steps) for steps in (_STEPS[:3], _STEPS[3:])]
 _ID_FIELD = re.compile(r"(?:.*_)?(?:ids?|uuid|ref|session|thread|parent)")
 
 
@@ -61,7 +64,7 @@ class Masker:
 
     def _shapes(self, texts: pl.Series) -> pl.Series:
         """Masks the well-known shapes. Few texts hold a secret, so one search finds those that need the passes."""
-        suspects = _places_of("|".join([shapes.ANY, *map(pl.escape_regex, self._keys)]), texts)
+        suspects = _places_of(["|".join([shapes.ANY, *map(pl.escape_regex, self._keys)])], texts)
         if suspects.is_empty():
             return texts
         text = pl.lit(texts.gather(suspects))
@@ -86,13 +89,13 @@ def _in_columns(frame: pl.DataFrame, names: list[str], mask: Callable[[pl.Series
     return frame.with_columns(masked.slice(n * height, height).alias(name) for n, name in enumerate(names))
 
 
-def _places_of(pattern: str, texts: pl.Series) -> pl.Series:
+def _places_of(patterns: Iterable[str], texts: pl.Series) -> pl.Series:
     """Finds the texts that match. Most cells of a transcript's rows are null, and polars would search those too."""
-    return texts.is_not_null().arg_true().filter(texts.drop_nulls().str.contains(pattern))
+    return texts.is_not_null().arg_true().filter(reduce(or_, map(texts.drop_nulls().str.contains, patterns)))
 
 
 def _by_steps(texts: pl.Series) -> pl.Series:
-    places = _places_of("|".join(signs[0] for signs, _ in _STEPS), texts)
+    places = _places_of(_SEARCHES, texts)
     if places.is_empty():
         return texts
     suspects = texts.gather(places)

@@ -3,6 +3,7 @@
 The surer the label and the way that it is joined to its value, the less the value need look like a secret.
 """
 
+import json
 import re
 import string
 from enum import Enum, auto
@@ -18,7 +19,21 @@ class _Label(Enum):
     VAGUE = auto()  # `key` and `tokens` mostly mean something else
 
 
+def _spellings(words: str, backslashes: str = r"\\\\{0,15}") -> str:
+    """Makes a pattern for some words, as they are and as JSON escapes them, with or without capitals."""
+    cased = dict.fromkeys(form for word in words.split("|") for form in (word, word.capitalize(), word.upper()))
+    escaped = (json.dumps(word)[1:-1].lower().replace("\\", backslashes) for word in cased)
+    return "|".join(dict.fromkeys([*words.split("|"), *escaped]))
+
+
 _KEYWORDS = "key|pass|pw|secret|token|cred|auth|bearer|sig|mnemonic|seed phrase|psk|_pat"
+_FOREIGN = (
+    "passwort|kennwort|wachtwoord|contraseña|contrasena|mot de passe|senha|hasło|lösenord|şifre"
+    "|пароль|パスワード|密码|密碼|비밀번호"
+)
+_IS = "ist|lautet|es|est|é"
+_IS_UNSPACED = "は|是|为|為|는"
+_FOR = "für|de|del|du|da|do|para|pour|от|для"
 _PASSWORD = r"(?:pass(?:word|wd|phrase|code)|pwd|(?:_|db|pg|ssh|require|store|key)pass|_pw|psk|mnemonic|seed_phrase)s?$"
 _SECRET = (
     r"(?:secret|credential|_creds|_pat|authorization|[a-z]_?auth|[a-z]_?token|secret_id|secret_key_base"
@@ -44,15 +59,17 @@ _SCHEME = r"(?:(?:bearer|basic|token|bot|apikey|api-key|key|digest|negotiate|ntl
 _COLONS = r"\uff1a|\u2192|\\{1,16}u(?:ff1a|2192)|->(?= )|%3d"
 _PADDING = rf"(?:{SPACE}|\xa0|\\{{1,16}}u00a0){{0,20}}+"
 _CLOSING_TAG = r"</(?:b|strong|em|code)>"
-# It is matched in lower case, from a keyword on.
+# It is matched in lower case, from a keyword on. Each keyword starts with a plain character, which makes the search fast.
 _JOINT = (
-    rf"(?:{_KEYWORDS})(?P<rest>(?:[\w-]|\.(?=[0-9])){{0,40}}+)(?P<closer>(?:{QUOTE}\]?|\*{{1,2}}|{_CLOSING_TAG}){{0,2}})(?:"
+    rf"(?P<word>{_spellings(_FOREIGN)}|{_KEYWORDS})(?<![dr]esenha)"
+    rf"(?P<rest>(?:[\w-]|\.(?=[0-9])){{0,40}}+)(?P<closer>(?:{QUOTE}\]?|\*{{1,2}}|{_CLOSING_TAG}){{0,2}})(?:"
     rf"(?P<assigns>(?:: ?\w{{1,12}} (?==)|,?{_GAP}{QUOTE}?value{QUOTE}?| \([\w ]{{1,20}}\))?{_PADDING}"
     rf"(?::=|=>|\?=|=(?!=)|:(?!:)|{_COLONS})(?:(?:\*\*|__?|\*|{_CLOSING_TAG})(?= ))?(?: !!str)?(?: [|>]-?(?={BREAK}))?"
     rf"{_PADDING}{_GAP}(?:```[a-z]{{0,10}}{BREAK}{_GAP})?(?:\({QUOTE}[\w.@-]{{1,64}}{QUOTE}, ?(?={QUOTE}))?{_SCHEME})"
     rf"|(?P<tag>>)|(?P<cell> {{1,20}}\| {{1,20}})|(?P<comma>, ?(?={QUOTE}))"
-    rf"|(?P<says>(?: (?:for|of|to|on)(?: [\w.@'-]{{1,30}}+){{1,3}}?)?"
-    rf"(?: (?:is now|is|was|to)\b:?|:| -| --(?:body|value)) {{1,4}}+)"
+    rf"|(?P<says>(?: (?:for|of|to|on|{_spellings(_FOR)})(?: [\w.@'-]{{1,30}}+){{1,3}}?)?"
+    rf"(?: (?:is now|is|was|to|{_spellings(_IS)}):?|:| -| --(?:body|value)) {{1,4}}+"
+    rf"| ?(?:{_spellings(_IS_UNSPACED)}):? ?)"
     rf"|(?P<space>{SPACE}{{1,20}}+))"
 )
 _NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_.-"
@@ -70,6 +87,7 @@ _TERM = (
 )
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
+_ANY_DEPTH = r"\\+"
 # Either something joins the label to a value, or a word with a digit or a symbol soon follows it.
 SIGN = (
     rf"(?i-u:{_KEYWORDS})[A-Za-z0-9_.-]*"
@@ -78,6 +96,9 @@ SIGN = (
     rf"|(?i-u:{_KEYWORDS})[A-Za-z0-9_]*(?: ?(?:[\uff1a\u2192\xa0]|\\+u(?:ff1a|2192|00a0))|%3[Dd]|</| -[ >]| --[bv]"
     r"| \([A-Za-z0-9_ ]+\) ?[:=])"
     r"|(?i-u:phrase|mnemonic) |--[a-z-]*(?:key|pass|pw|secret|token|cred|auth)"
+    rf"|(?i:{_spellings(_FOREIGN, _ANY_DEPTH)})"
+    rf"""|(?i-u:{_KEYWORDS})[A-Za-z0-9_.-]*[\\"'`*\]]* ?(?i:{_spellings(_IS_UNSPACED, _ANY_DEPTH)}"""
+    rf"| (?:{_spellings(f'{_IS}|{_FOR}', _ANY_DEPTH)})[ :])"
 )
 
 
@@ -98,7 +119,8 @@ def _secret_after(joint: re.Match[str], text: str) -> tuple[int, int, str] | Non
     before = window.removesuffix(lead)
     if before.endswith("\\"):
         lead = lead[5:] if lead.startswith("u") else lead[1:]
-    name = lead + text[joint.start() : joint.end("rest")]
+    is_english = joint["word"] in _KEYWORDS.split("|")
+    name = lead + (text[joint.start() : joint.end("rest")] if is_english else f"password{joint['rest']}")
     if qualifier := not lead and compiled(r"(?i:api|access|secret|private|license|signing) $").search(before[-8:]):
         name = qualifier[0] + name
     label = _label_of(name)
@@ -158,8 +180,8 @@ def _is_secret(label: _Label, name: str, joint: re.Match[str], before: str, valu
     if joint["cell"] and not before.rstrip("*`").endswith("| "):
         return False
     if label is _Label.PASSWORD:
-        return _is_password_like(head) or bool(value.quote and joint["says"] and _is_wordless(head))
-    return _is_token_like(head) or (label is _Label.SECRET and bool(joint["says"]) and _is_password_like(head))
+        return is_password_like(head) or bool(value.quote and joint["says"] and _is_wordless(head))
+    return _is_token_like(head) or (label is _Label.SECRET and bool(joint["says"]) and is_password_like(head))
 
 
 def _is_assigned(label: _Label, name: str, assigns: str, value: Value) -> bool:
@@ -173,7 +195,7 @@ def _is_assigned(label: _Label, name: str, assigns: str, value: Value) -> bool:
         if is_variable and is_literal:
             return len(head) >= 4 and not (head.replace("_", "").isdigit() and _counts(name, head))
         is_near = is_variable or compiled(r"(?i:pass|pw|token|creds?|credentials|auth)").fullmatch(name.strip("-"))
-        return _is_token_like(head) or bool(is_near and _is_password_like(head))
+        return _is_token_like(head) or bool(is_near and is_password_like(head))
     if is_literal:
         return len(head) >= 3
     if assigns != "=" and compiled("[A-Za-z_]+").fullmatch(head):
@@ -190,7 +212,7 @@ def _is_wordless(head: str) -> bool:
     return len(head) >= 4 and not compiled(_PLAIN_WORD).match(head)
 
 
-def _is_password_like(head: str) -> bool:
+def is_password_like(head: str) -> bool:
     """Tells whether letters have a digit or a symbol among them, as no word of a sentence has."""
     if len(head) < 6 or " " in head or compiled(rf"{_CODE}|{_TERM}").match(head):
         return False

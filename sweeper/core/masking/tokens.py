@@ -35,15 +35,18 @@ _KEY = (
 # A password may hold `@` or `/`. One that starts as a port and a path is no password.
 _USER = r"""[^ \n/:\\"'\[]"""
 _IN_URL = rf"""(://{_USER}{{0,64}}+:)(?![0-9]*[/?#,])[^\s@\\"]{{1,256}}+@(?:[^\s/@\\"',]{{0,256}}+@)*+"""
+# A token as the user has digits among its letters, and `alice2024` has not. shapes.py has masked `x-oauth-basic`.
+_AS_USER = r"(https?://)(?=[\w-]{0,64}?[0-9](?:[A-Za-z]|[0-9]{0,64}+:@))[\w-]{8,}+(?=(?::|:\[masked\])?@)"
 _RULES = (
     (r"-----BEGIN|-Type: 4|---- BEGIN|Private-Lines", _KEY, MASK),
     (_PREFIXES, _VENDOR, MASK),
     (r"://", _IN_URL, rf"\1{MASK}@"),
+    (r"://", _AS_USER, rf"\1{MASK}"),
     (_HOOKS, rf"({_HOOKS})[\w@/-]{{16,}}+", rf"\1{MASK}"),
     (r"@tcp\(", r"(?<=\w:)[^\s:\\\"]{1,64}(?=@tcp\()", MASK),  # Go's form of a MySQL address
 )
 
-SIGN = rf"""{_KEY_START}|(?:{_PREFIXES})[A-Za-z0-9_.=+/-]{{8}}|{_HOOKS}|://{_USER}*:[^ \n@\\"]+@|@tcp\("""
+SIGN = rf"""{_KEY_START}|(?:{_PREFIXES})[A-Za-z0-9_.=+/-]{{8}}|{_HOOKS}|://{_USER}*(?::[^ \n@\\"]*)?@|@tcp\("""
 
 
 def mask(text: str) -> str:

@@ -125,6 +125,13 @@ HOSTILE = [
         "-----BEGIN PGP PRIVATE" + " KEY BLOCK-----",
         "a:",
         "| pwd | a1",
+        "pin for ",
+        "use '",
+        "login: a:",
+        "a:*:",
+        "machine a ",
+        "https://1",
+        "密码",
     ),
 ]
 

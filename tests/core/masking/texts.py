@@ -112,6 +112,62 @@ ann:§@tcp(db:3306)/shop
     *_ways("Wq7z@Zk9x@Xv2c", "postgres://ann:§@db/shop\namqp://ann@example.org:§@queue"),
     *_ways("Wq7z/Zk9x#Xv2c", "https://ann:§@example.org/repo.git"),
     *_ways("My dog has 4 Legs", "password: §\ndb_password = §\nThe passphrase is §."),
+    *_ways("a1b2c3d4e5", "https://§@example.org/a.git\nhttps://§:@example.org\nhttps://§:x-oauth-basic@example.org"),
+    *_ways(
+        "swordfish",
+        """
+db.example.org:5432:shop:ann:§
+localhost:7000:*:ann:§
+*:*:*:postgres:§
+machine example.org login ann password §
+machine example.org¶  login ann¶  password §
+machine example.org password § login ann
+default login ann password §
+use § as the password
+Log in with "§" as your admin password and deploy.
+""",
+    ),
+    *_ways(
+        "4821",
+        """
+PIN: §
+SIM_PIN=§
+AUTH_PIN=§
+{"pin": §, "user": "ann"}
+{"otpCode": "§"}
+the PIN for the card is §.
+I set the PIN to §
+Your verification code is §
+**One-time code:** 77§
+2FA code: §
+""",
+    ),
+    *_ways("482 913", "OTP: §"),
+    *_ways(
+        "hunter2x",
+        """
+login: alice / §
+**Login:** `alice` / `§`
+creds are alice:§
+credentials: alice@example.org / §
+Passwort: §
+Passwort für db: §
+el password es §
+password是§
+Das Kennwort ist §
+DB_SENHA=§
+La contraseña es §
+CONTRASEÑA: §
+mot de passe : §
+Пароль: §
+{"пароль": "§"}
+パスワードは§
+密码\uff1a§
+数据库密码是§
+비밀번호: §
+비밀번호는 §
+""",
+    ),
     *_ways("secret", "DB_PASS=§"),
     *_ways("pässwörd9ß", "DB_PASS=§"),
     *_ways("904172", 'DB_PASS=§\n{"password": §, "user": "ann"}'),
@@ -255,5 +311,33 @@ The cookie is set at login
   [2026-07-10T13:13:00Z] api-auth: build2024 is ready
 signal: SIGTERM15
 design: version2
+https://alice@example.org/a.git and https://alice2024@example.org
+ssh://git@example.org and ssh://k8sadmin@example.org
+12:30:45:123:456
+src/main.rs:5432:17:error:expected
+app.log:5432:INFO:root:started
+config.yml:1204:image:redis:latest
+arn:aws:logs:*:*:log-group:shop
+2001:5432:abcd:ef01:2345::1
+the default login and password are in the vault
+this machine needs password rotation
+pin the version, or pin to 2024
+pin: 2024.1 and LED_PIN=13
+spin: 4000 and ping: 1200
+exit code: 1234
+the verification code is wrong
+login: success / failure
+login: localhost:8080/login2
+login: auth.py:42:boom
+creds are in vault:prod
+use bcrypt as the password hash
+use it as the password
+use GITHUB_TOKEN as the password
+Das Passwort ist abgelaufen
+La contraseña es incorrecta
+resenha: excelente
+Пароль: не задан
+パスワードは変更されました
+密码是必填项
 -----BEGIN CERTIFICATE-----
 """.strip().splitlines()
