@@ -59,7 +59,7 @@ _SCHEME = r"(?:(?:bearer|basic|token|bot|apikey|api-key|key|digest|negotiate|ntl
 _COLONS = r"\uff1a|\u2192|\\{1,16}u(?:ff1a|2192)|->(?= )|%3d"
 _PADDING = rf"(?:{SPACE}|\xa0|\\{{1,16}}u00a0){{0,20}}+"
 _CLOSING_TAG = r"</(?:b|strong|em|code)>"
-# It is matched in lower case, from a keyword on. Each keyword starts with a plain character, which makes the search fast.
+# It is matched in lower case, from a keyword on. Each keyword starts with a plain character, for a fast search.
 _JOINT = (
     rf"(?P<word>{_spellings(_FOREIGN)}|{_KEYWORDS})(?<![dr]esenha)"
     rf"(?P<rest>(?:[\w-]|\.(?=[0-9])){{0,40}}+)(?P<closer>(?:{QUOTE}\]?|\*{{1,2}}|{_CLOSING_TAG}){{0,2}})(?:"
