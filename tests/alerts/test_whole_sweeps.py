@@ -22,7 +22,7 @@ def fleet(rig):
         alert = AlertConfig(kind="webhook", url=service.url)
         config = load_config(stage.config_path)
         sources = tuple(source for source in config.source if source.kind in ("pinkybot", "claude-code"))
-        yield replace(config, source=sources, alert=(alert,)), service
+        yield replace(config, source=sources, alert=(alert,), expect=()), service
 
 
 def test_what_a_person_resolved_stays_so_and_is_not_sent_while_the_rest_is(fleet):

@@ -12,6 +12,8 @@ from tests.agreement import check_views
 from tests.recovery.scene import WORK, only
 from tests.sweep.test_owed import start_up
 
+pytestmark = pytest.mark.long
+
 
 def cancel(scene):
     scene.lose()

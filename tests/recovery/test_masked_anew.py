@@ -32,6 +32,7 @@ def test_it_is_sent_whole_and_not_again_when_an_upgrade_masks_more(scene, monkey
             patch.setattr(masking, "_by_steps", lambda texts: texts)
         scene.sweep()
     with open_state(scene.config.state_path) as state:
+        state.ledger.execute("CREATE TABLE full_look (look TEXT)")  # as format 1 has
         remask_state(state)
     scene.fleet.wait(minutes=20)
     assert scene.sweep().incidents == ()

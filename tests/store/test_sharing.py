@@ -23,6 +23,8 @@ from tests.recovery.scene import WORK, only, staged
 from tests.sources.readers.harness import some
 from tests.sweep.test_owed import start_up
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def scene(tmp_path):
@@ -210,7 +212,7 @@ def test_of_two_states_that_have_both_decided_to_send_only_one_does(scene):
     change(scene, state="other", name="home")
     with scene.pipeline() as slow:
         plan = slow.evaluate().plan
-        assert plan.plan.orders
+        assert plan.sends
         scene.config = first
         assert WORK in start_up(scene, "new")  # which leaves the transcript as it was
         done = Dispatcher(slow.config, slow.resender, lambda: plan, plan, 10).run()
@@ -316,7 +318,6 @@ def test_the_record_is_bounded(tmp_path, monkeypatch):
         assert db.execute("SELECT count(*) FROM entries").fetchone() == (3,)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("days", [45, -45])
 def test_a_send_that_only_the_record_shows_outlasts_a_wrong_clock(scene, days):
     scene.server.behaviour = Behaviour.NEVER_SHOW

@@ -11,6 +11,8 @@ from sweeper.sweep.run import sweep
 from tests.agreement import check_views
 from tests.demo.samples import SAMPLES, write_samples
 
+pytestmark = pytest.mark.long
+
 ROOT = Path(__file__).parents[3]
 COMMANDS = [line for line in (ROOT / "samples/README.md").read_text().splitlines() if line.startswith("sweeper ")]
 

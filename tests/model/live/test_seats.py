@@ -15,6 +15,8 @@ from tests.parsers.claude_rows import calls, prompt, says
 from tests.parsers.model import epoch, from_finch
 from tests.parsers.pinkybot_install import Install
 
+pytestmark = pytest.mark.long
+
 JOB = [prompt(100, from_finch("Review the parser", 100)), calls(101)]
 
 

@@ -11,7 +11,6 @@ from datetime import datetime
 from sweeper.core.facts import AgentFacts, Sighting, WorkFacts, WorkState
 from sweeper.core.incidents import Action, Certainty, Incident, Item, Remedy, Severity, Tracked
 from sweeper.core.result import SourceReport
-from sweeper.core.titles import TITLES_SQL
 from sweeper.detect.runner import Findings
 from sweeper.recovery import review
 from sweeper.store.actions import load_attempts
@@ -31,7 +30,7 @@ class _Truth:
         self._agents = [AgentFacts(f"fleet/{name}", name, "fleet") for name in (self._known["agent"], "lead")]
 
     def rows(self, sql):
-        return [] if sql == TITLES_SQL else [{"n": len(self._agents)}]
+        return [{"n": len(self._agents), "until": None}] if " AS n " in sql or " AS until" in sql else []
 
     def agents(self):
         return {agent.agent_id: agent for agent in self._agents}

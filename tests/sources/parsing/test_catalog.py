@@ -2,6 +2,7 @@ import re
 import shutil
 
 import pytest
+from msgspec import structs
 from msgspec.structs import replace
 
 from sweeper.core.errors import UsageError
@@ -57,7 +58,8 @@ def test_an_own_step_replaces_the_built_in_one_of_its_name_and_leaves_the_rest(w
     builtin = load_parsers()["codex"]
     mended, added = write(f"codex/{builtin.steps[0].name}", ""), write("codex/99-more.sql", "")
     parser = load_parsers(tmp_path)["codex"]
-    assert (parser.spec, parser.steps) == (builtin.spec, (mended, *builtin.steps[1:], added))
+    assert parser.spec == structs.replace(builtin.spec, windowed=False)
+    assert parser.steps == ((mended, *builtin.steps[1:], added))
 
 
 def test_an_own_description_replaces_the_built_in_one_and_keeps_its_steps(write, tmp_path):

@@ -17,6 +17,8 @@ from sweeper.sweep.run import read_new
 from sweeper.sweep.watch import watcher
 from sweeper.sweep.watch.watcher import Watcher
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(autouse=True)
 def processes(monkeypatch):
