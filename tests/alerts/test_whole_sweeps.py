@@ -22,7 +22,7 @@ def fleet(rig):
         alert = AlertConfig(kind="webhook", url=service.url)
         config = load_config(stage.config_path)
         sources = tuple(source for source in config.source if source.kind in ("pinkybot", "claude-code"))
-        yield replace(config, source=sources, alert=(alert,), expect=()), service
+        yield replace(config, source=sources, alert=(alert,)), service
 
 
 def test_what_a_person_resolved_stays_so_and_is_not_sent_while_the_rest_is(fleet):
@@ -34,7 +34,7 @@ def test_what_a_person_resolved_stays_so_and_is_not_sent_while_the_rest_is(fleet
 
     result = sweep(config, act=True)
     assert result.complete
-    assert [send.agent for send in (*result.sent, *result.notices)] == ["ferris"]
+    assert [send.agent for send in (*result.sent, *result.notices)] == ["ferris", "dana"]  # dana is reminded
     assert {incident.id for incident in result.incidents if incident.agent in SIMULATED} <= set(ids.values()) - resolved
     told = [one["id"] for body in service.bodies[1:] for one in body["data"]["incidents"] if one["event"] == "resolved"]
     assert resolved <= set(told)
