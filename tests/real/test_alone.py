@@ -61,10 +61,10 @@ def test_a_message_from_another_session_comes_back_once_after_a_kill(box):
 
     kill_mid_turn(worker, hand_over)
     sweeper = Sweeper(box, worker.home, routes=["tmux"])
-    assert (lost(sweeper.sweep.run()), sweeper.agents()["worker"]) == ({JOB}, "dead")
+    assert (lost(sweeper.sweep()), sweeper.agents()["worker"]) == ({JOB}, "dead")
     worker.start()
     sweeper.sweep_until(lambda: sweeper.statuses() == ["completed"], "the job is re-sent, and seen finished")
-    assert sweeper.sweep.run() == []
+    assert sweeper.sweep() == []
     drain(worker)
     assert copies(worker, JOB) == 1
 
@@ -95,7 +95,7 @@ def test_a_teammate_a_subagent_and_a_command_are_lost_with_their_cli_and_a_serve
         lambda: copies(lead, "<status>completed") == 2 and copies(lead, "No advisories."), "it has heard from all"
     )
     lead.until(lambda: lead.status()["status"] == "idle", "it is idle")
-    assert sweeper.sweep.run() == []
+    assert sweeper.sweep() == []
     assert sweeper.work("message") == {("PLAN report", "done"), ("No advisories.", "done")}
 
     lead.prompt("PLAN slow")
@@ -103,9 +103,9 @@ def test_a_teammate_a_subagent_and_a_command_are_lost_with_their_cli_and_a_serve
         lambda: all(f"PLAN hang as a {who}" in children(lead) for who in ("teammate", "subagent")), "both are at work"
     )
     lead.until(lambda: "end_turn" in lead.transcripts().partition("tail -f /dev/null")[2], "its turn is over")
-    assert sweeper.sweep.run() == [] and ("PLAN slow", "running") in sweeper.work("prompt")
+    assert sweeper.sweep() == [] and ("PLAN slow", "running") in sweeper.work("prompt")
     lead.kill()
-    assert lost(sweeper.sweep.run()) == {"PLAN slow", "PLAN hang as a teammate", "PLAN hang as a subagent", "sleep 900"}
+    assert lost(sweeper.sweep()) == {"PLAN slow", "PLAN hang as a teammate", "PLAN hang as a subagent", "sleep 900"}
     assert sweeper.statuses() == []
 
 
@@ -129,7 +129,7 @@ def test_timers_are_wakes_that_can_fail_and_stop(box):
     worker.until(lambda: worker.heard()[failed:] and worker.status()["status"] == "idle", "the other timer has fired")
     worker.kill()
     sweeper = Sweeper(box, worker.home, routes=["tmux"])
-    assert lost(sweeper.sweep.run(), "lost_wake") == {"Read the build log."}
+    assert lost(sweeper.sweep(), "lost_wake") == {"Read the build log."}
     assert ("Look at the queue.", "done") in sweeper.work("wake") and sweeper.statuses() == []
     assert "Look at the queue." in [item.text for found in sweeper.later(minutes=25) for item in found.items]
 
@@ -148,7 +148,7 @@ def test_a_hang_up_is_a_death_and_exit_settles_a_persons_prompt(box):
     desk.until(lambda: not desk.processes() or box.tmux("send-keys", "-t", desk.pane, "Enter"), "it has gone")
     worker.until(lambda: not worker.processes(), "it has gone")
     sweeper = Sweeper(box, worker.home, prompt_grace="1s")
-    assert [(found["certainty"], lost([found])) for found in sweeper.sweep.run()] == [
+    assert [(found["certainty"], lost([found])) for found in sweeper.sweep()] == [
         ("proven", {"The work of worker."})
     ]
     assert sweeper.agents()["worker"] == "dead" != sweeper.agents()["desk"]
@@ -167,6 +167,6 @@ def test_a_codex_child_is_done_once_it_has_reported_and_lost_if_it_never_does(bo
     worker.until(lambda: worker.transcripts().count('"task_complete"') == 3, "its turn is over")
     worker.until(lambda: any("PLAN hang" in request.news for request in worker.heard()), "its child is at work")
     sweeper = Sweeper(box, worker.home)
-    assert sweeper.sweep.run() == [] and sweeper.work("prompt") == {("PLAN quick", "done"), ("PLAN slow", "running")}
+    assert sweeper.sweep() == [] and sweeper.work("prompt") == {("PLAN quick", "done"), ("PLAN slow", "running")}
     kill(box.processes())
     assert {item.text for found in sweeper.later(minutes=31) for item in found.items} == {"PLAN slow", "PLAN hang"}

@@ -19,7 +19,7 @@ def start_crew(box):
     crew = Crew(box)
     lead, worker = crew.join("lead"), crew.join("worker")
     sweeper = Sweeper(box, crew.root, worker.home)
-    assert sweeper.sweep.run() == []
+    assert sweeper.sweep() == []
     return crew, lead, worker, sweeper
 
 
@@ -34,7 +34,7 @@ def test_watch_gives_a_restarted_claude_code_its_job_once(box):
         worker.start()
         sweeper.until(lambda: worker.heard()[before:], "the new session is sent something")
         sweeper.until(lambda: time.sleep(3) or sweeper.statuses() == ["completed"], "watch sees the job finished")
-    assert sweeper.sweep.run() == []
+    assert sweeper.sweep() == []
     drain(worker)
     assert (copies(worker, "Good morning."), copies(worker, JOB)) == (0, 1)
 
@@ -49,7 +49,7 @@ def test_the_start_up_hook_hands_over_a_job_that_no_sweep_has_seen(box):
     worker.start()
     worker.prompt("Good morning.")
     sweeper.sweep_until(lambda: sweeper.statuses() == ["completed"], "the job is seen finished")
-    assert sweeper.sweep.run() == []
+    assert sweeper.sweep() == []
     drain(worker)
     assert copies(worker, JOB) == 1
 
@@ -62,7 +62,7 @@ def test_a_resumed_codex_gets_its_job_once_more(box):
     sweeper = Sweeper(box, worker.home)
     sweeper.sweep_until(lambda: copies(worker, JOB) > 1, "the job is re-sent")
     sweeper.sweep_until(lambda: sweeper.statuses() == ["completed"], "the job is seen finished")
-    assert sweeper.sweep.run() == []
+    assert sweeper.sweep() == []
     drain(worker)
     assert copies(worker, JOB) == 2
 
@@ -108,7 +108,7 @@ def test_a_job_that_hit_a_rate_limit_is_re_sent_once_the_limit_is_over(box):
     box.model.script = works
     sweeper.sweep_until(lambda: copies(worker, JOB) > 1, "the job is re-sent")
     sweeper.sweep_until(lambda: sweeper.statuses() == ["completed"], "the job is seen finished")
-    assert sweeper.sweep.run() == []
+    assert sweeper.sweep() == []
     drain(worker)
     assert copies(worker, JOB) == 2
 
@@ -142,6 +142,6 @@ def test_a_long_job_gets_through_a_monitor_whole_and_once(box):
     crew.listen(worker)
     sweeper.sweep_until(lambda: from_sweeper(worker), "the job is re-sent")
     sweeper.sweep_until(lambda: sweeper.statuses() == ["completed"], "the job is seen finished")
-    assert sweeper.sweep.run() == []
+    assert sweeper.sweep() == []
     drain(worker, crew, lead)
     assert (copies(worker, LONG_JOB), from_sweeper(worker)) == (1, 1)
