@@ -148,9 +148,7 @@ def test_a_hang_up_is_a_death_and_exit_settles_a_persons_prompt(box):
     desk.until(lambda: not desk.processes() or box.tmux("send-keys", "-t", desk.pane, "Enter"), "it has gone")
     worker.until(lambda: not worker.processes(), "it has gone")
     sweeper = Sweeper(box, worker.home, prompt_grace="1s")
-    assert [(found["certainty"], lost([found])) for found in sweeper.sweep()] == [
-        ("proven", {"The work of worker."})
-    ]
+    assert [(found["certainty"], lost([found])) for found in sweeper.sweep()] == [("proven", {"The work of worker."})]
     assert sweeper.agents()["worker"] == "dead" != sweeper.agents()["desk"]
 
 
