@@ -13,6 +13,8 @@ from sweeper.demo.simulation.timeline import play
 from sweeper.store.pause import set_paused
 from tests.recovery.scene import WORK, only
 
+pytestmark = pytest.mark.long
+
 SECRET = "ghp_" + "a1B2" * 9
 
 

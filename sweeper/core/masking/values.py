@@ -65,7 +65,7 @@ def value_at(text: str, start: int, inside: str = "") -> Value | None:
         start = curly.end()
     if not (found := _pattern(quote[-1:]).match(text, start, start + _LOOKED_AT)):
         return None
-    head = compiled(r"(?i:\\{1,16}+(?:ud[89ab]..\\++)?u[0-9a-f]{4})|[^ -~]").sub("x", found[0]).replace("\\", "")
+    head = compiled(r"(?i:\\{1,16}+(?:ud[89ab]..\\++)?u[0-9a-f]{4})|[^ -~]").sub("z", found[0]).replace("\\", "")
     return Value(start, head[:64], quote)
 
 

@@ -87,3 +87,7 @@ def test_a_lone_surrogate_does_not_stop_it():
 def test_no_text_takes_more_than_linear_time(unit):
     """At this size, quadratic time is minutes."""
     assert Masker().text(unit * (200_000 // len(unit)) + f" {SECRETS[0]}").endswith("[masked]")
+
+
+def test_a_password_in_another_script_is_no_placeholder():
+    assert Masker().text("DB_PASS=секретноеслово") == "DB_PASS=[masked]"

@@ -29,7 +29,7 @@ class _Truth:
         self._arrivals = self._known["arrivals"]
         self._agents = [AgentFacts(f"fleet/{name}", name, "fleet") for name in (self._known["agent"], "lead")]
 
-    def rows(self, sql):
+    def rows(self, sql, *_):
         return [{"n": len(self._agents), "until": None}] if " AS n " in sql or " AS until" in sql else []
 
     def agents(self):
