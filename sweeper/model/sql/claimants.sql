@@ -10,7 +10,7 @@ WITH mentioned AS (
     UNION SELECT source, agent FROM facts.sessions
     UNION SELECT source, agent FROM facts.waits
     UNION SELECT source, agent FROM facts.bridges
-    UNION SELECT fleet, agent FROM carried.agents
+    UNION SELECT fleet, agent FROM carried.agents WHERE fleet IS NOT NULL
 )
 SELECT source || '/' || agent AS agent_id, source, agent, s.kind AS system, s.path AS root,
        a.agent IS NOT NULL AS registered, a.* EXCLUDE (source, agent)
