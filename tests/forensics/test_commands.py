@@ -36,7 +36,7 @@ def test_a_suggested_command_works_as_printed_on_copied_folders(tmp_path):
     copy = shutil.copytree(CLAIM[0], tmp_path / "Ann's copy")
     showing = suggested(sweeper("trace", "on staging", copy, "--now", "2026-08-19 12:12", "--tz", "+02:00"), "show")
     command, incident, *scope = suggested(sweeper(*showing), "trace")
-    assert "frees it by itself" in sweeper(command, incident[:6], *scope).prose
+    assert "frees it by itself" in sweeper(command, incident[:-1], *scope).prose
 
 
 def test_undated_lines_do_not_push_the_dated_events_out_of_a_timeline():

@@ -88,7 +88,7 @@ def test_show_says_why_nothing_was_sent_and_has_the_raw_lines(swept):
 
 
 def test_show_tells_of_a_resend_and_of_a_refusal(swept):
-    sent = explain(swept.both, f"{swept.here}/{swept.ids['reviewer'][:4]}", 50)
+    sent = explain(swept.both, f"{swept.here}/{swept.ids['reviewer'][:-1]}", 50)
     assert sent.acted and [(doing.kind, doing.status) for doing in sent.doings] == [("resend", "completed")]
     text = printed(print_explanation, sent, swept.both, in_full=True)
     assert text.startswith("RESOLVED") and "re-sent it once" in prose(text)

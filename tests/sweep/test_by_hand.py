@@ -24,7 +24,7 @@ def test_a_person_previews_and_sends_what_a_sweep_will_not(tmp_path):
         scene.fleet.at(datetime.now(UTC))
         incident = only(scene.sweep())
 
-        preview = run("resend", incident.id[:6])
+        preview = run("resend", incident.id[:-1])
         assert preview.status == 0 and not scene.server.requests
         for words in ("password=[masked]", "pinkybot is ready", "Warning It is over 6 h old", "add --act"):
             assert words in preview.prose
