@@ -35,6 +35,21 @@ def system_clock() -> datetime:
     return datetime.now(UTC)
 
 
+def is_ahead(moment: datetime, now: datetime) -> bool:
+    """Tells whether a stored time has not come yet, so that it was read from a clock that has since been put back."""
+    return moment > now + CLOCK_SLACK
+
+
+def is_within(span: timedelta, moment: datetime, now: datetime) -> bool:
+    """Tells whether a wait of `span` that began at `moment` is still on. A time far ahead begins no wait."""
+    return -max(span, CLOCK_SLACK) < now - moment < span
+
+
+def true_order(moment: datetime, now: datetime) -> tuple[bool, datetime]:
+    """Makes a key that sorts stored times as they happened: those from a clock that was ahead come first."""
+    return not is_ahead(moment, now), moment
+
+
 class AmbiguousError(ValueError):
     """The text has two readings."""
 

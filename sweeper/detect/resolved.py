@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from sweeper.core.incidents import Action, Gravity, Remedy, Tracked
+from sweeper.core.times import is_ahead
 from sweeper.detect.rules import RuleBook
 from sweeper.detect.tracking import View
 from sweeper.store.resolutions import Resolution, load_resolutions, save_resolution
@@ -28,7 +28,7 @@ def respect(state: State, found: list[Tracked], known: list[Tracked], view: View
             save_resolution(state, incident_id, replace(resolution, cleared=True))
     given = list(resolutions.values())
     return Respected(
-        found=[_unowed(t, given) for t in found if not any(_holds(r, t, given, view.now, book) for r in given)],
+        found=[_unowed(t, given) for t in found if not any(_holds(r, t, given, view, book) for r in given)],
         known=[_unowed(t, given) for t in known if t.incident.id not in resolutions],
         closed=[
             replace(t, incident=resolutions[t.incident.id].close(t.incident))
@@ -49,9 +49,7 @@ def _is_gone(resolution: Resolution, found: Sequence[Tracked], view: View) -> bo
     return swept and not any(_is_same(resolution, tracked) for tracked in found)
 
 
-def _holds(
-    resolution: Resolution, tracked: Tracked, given: Sequence[Resolution], now: datetime, book: RuleBook
-) -> bool:
+def _holds(resolution: Resolution, tracked: Tracked, given: Sequence[Resolution], view: View, book: RuleBook) -> bool:
     incident = tracked.incident
     if not all(any(other.settles(item) for other in given) for item in incident.items):
         return False
@@ -62,9 +60,12 @@ def _holds(
         return is_effect and any(resolution.settles(item) for item in incident.items)
     if Gravity.of(incident).exceeds(resolution.gravity):
         return False
-    if incident.last_at >= now:  # a standing condition has no date: it is news again only after it has been away
+    if incident.last_at >= view.now:  # a standing condition has no date: it is news again only after it has been away
         return not resolution.cleared
-    return incident.last_at <= max(resolution.last_at, resolution.at)
+    seen_to = max(resolution.last_at, resolution.at)
+    if view.clock and is_ahead(seen_to, view.now):
+        seen_to = view.clock.came_back_at or resolution.last_at
+    return incident.last_at <= seen_to
 
 
 def _unowed(tracked: Tracked, given: Sequence[Resolution]) -> Tracked:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from sweeper.config import Config
 from sweeper.config.keys import known_keys
 from sweeper.core.errors import StateError, UsageError
+from sweeper.core.incidents import Incident
 from sweeper.core.masking import Masker
 from sweeper.core.result import Progress
 from sweeper.core.times import Clock
@@ -65,6 +66,10 @@ class Host:
     masker: Masker
     judged_at: datetime | None = None  # set if nothing has changed since that time, whose model it has
     expired_to: datetime | None = None  # evidence that was read by this time may have expired
+
+    def has_opened(self, incident: Incident) -> bool:
+        """Tells whether an incident had opened by the host's time. A live one has, though a wrong clock dated it."""
+        return self.live or incident.opened_at <= self.now
 
 
 class _Elsewhere(SystemProcesses):

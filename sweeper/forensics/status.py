@@ -77,7 +77,7 @@ def fleet_status(model: Model, zone: tzinfo = UTC) -> FleetStatus:
         (host.name, entry.incident)
         for host in model.hosts
         for entry in host.incidents
-        if entry.incident.status is Status.OPEN and entry.incident.opened_at <= host.now
+        if entry.incident.status is Status.OPEN and host.has_opened(entry.incident)
         if not (entry.incident.items and all((host.name, item.id) in closed for item in entry.incident.items))
     ]
     agents = [

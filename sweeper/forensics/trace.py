@@ -127,7 +127,7 @@ def trace(model: Model, search: Search, zone: tzinfo = UTC) -> Trace:
 def _listings(model: Model) -> dict[Key, list[tuple[Incident, Item]]]:
     listed = defaultdict(list)
     for host in model.hosts:
-        for incident in (entry.incident for entry in host.incidents if entry.incident.opened_at <= host.now):
+        for incident in (entry.incident for entry in host.incidents if host.has_opened(entry.incident)):
             for item in incident.items:
                 listed[host.name, item.id].append((incident, item))
     return listed

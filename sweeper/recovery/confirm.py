@@ -8,6 +8,7 @@ from typing import TypeVar
 from sweeper.core.facts import Sighting
 from sweeper.core.incidents import Attempt, Decision, DecisionKind, SendStatus
 from sweeper.core.send_statuses import met_503
+from sweeper.core.times import is_within
 from sweeper.recovery.plan import Situation, notice_marker
 
 T = TypeVar("T", Attempt, Decision)
@@ -48,9 +49,9 @@ def rule_out(situation: Situation, patience: timedelta, stored: Callable[[list[s
     """
 
     def is_absent(send: Attempt | Decision) -> bool:
-        if not met_503(send) or situation.now < send.created_at + patience or send.agent_id not in situation.agents:
+        if not met_503(send) or is_within(patience, send.created_at, situation.now):
             return False
-        if situation.recipient(send.agent_id).blind:
+        if send.agent_id not in situation.agents or situation.recipient(send.agent_id).blind:
             return False
         if isinstance(send, Decision):
             return send.kind is not DecisionKind.CONTAINMENT and not stored([notice_marker(send.key)])

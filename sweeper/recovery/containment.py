@@ -8,7 +8,7 @@ from sweeper.config import Config
 from sweeper.config.settings import settings_for
 from sweeper.core.incidents import Action, Certainty, Decision, DecisionKind, Fact, Incident, Remedy, SendStatus
 from sweeper.core.send_statuses import SUCCEEDED
-from sweeper.core.times import show_time
+from sweeper.core.times import is_within, show_time, true_order
 from sweeper.recovery.plan import Situation
 
 _DOWN_FOR = timedelta(minutes=2)  # a daemon that respawns an agent does so sooner than this
@@ -21,9 +21,10 @@ def tries_at(incident: Incident, decisions: Sequence[Decision]) -> list[Decision
     return [d for d in decisions if d.kind is DecisionKind.CONTAINMENT and d.incident_id == incident.id]
 
 
-def _undoing(stop: Decision, decisions: Sequence[Decision]) -> Decision | None:
-    undone = (d for d in decisions if d.kind is DecisionKind.UNDO and d.status in SUCCEEDED)
-    return next((d for d in undone if d.agent_id == stop.agent_id and d.created_at > stop.created_at), None)
+def _undoing(stop: Decision, situation: Situation) -> Decision | None:
+    now, own = situation.now, (d for d in situation.decisions if d.agent_id == stop.agent_id)
+    undone = (d for d in own if d.kind is DecisionKind.UNDO and d.status in SUCCEEDED)
+    return next((d for d in undone if true_order(d.created_at, now) > true_order(stop.created_at, now)), None)
 
 
 def should_contain(incident: Incident, situation: Situation, config: Config) -> bool:
@@ -40,20 +41,21 @@ def should_contain(incident: Incident, situation: Situation, config: Config) -> 
     if not tries:
         return to.agent.hindrance != "stopped"
     unfinished = tries[-1].status in (SendStatus.FAILED, SendStatus.UNKNOWN)
-    return unfinished and len(tries) < limits.max_tries and to.now >= tries[-1].created_at + limits.retry_after
+    too_soon = is_within(limits.retry_after, tries[-1].created_at, to.now)
+    return unfinished and len(tries) < limits.max_tries and not too_soon
 
 
 def checked(decision: Decision, situation: Situation) -> Decision:
-    """Updates a containment: cONFIRMED once the agent has stayed down, and DIED if it has not."""
+    """Updates a containment to CONFIRMED once the agent has stayed down, and DIED if it has not."""
     agent = situation.agents.get(decision.agent_id)
     if decision.kind is not DecisionKind.CONTAINMENT or decision.status not in SUCCEEDED or not agent:
         return decision
-    if _undoing(decision, situation.decisions):
+    if _undoing(decision, situation):
         return decision
     started, disabled = agent.last_turn_started_at, agent.hindrance == "disabled"
     # The calls take a moment, in which a last turn may begin.
     ran = bool(started and started > decision.created_at + timedelta(seconds=10))
-    settled = situation.now >= decision.created_at + _DOWN_FOR
+    settled = not is_within(_DOWN_FOR, decision.created_at, situation.now)
     if decision.status is SendStatus.CONFIRMED:
         return replace(decision, status=SendStatus.DIED) if ran and disabled else decision
     if ran or (settled and not disabled and agent.hindrance != "stopped"):
@@ -71,7 +73,7 @@ def with_containment(incident: Incident, situation: Situation) -> Incident:
     facts = [Fact(_DONE, f"{when}: {last.detail}")]
     facts += [Fact(_DESTROYED, f"from {w.sender}; sweeper resend {w.marker_ref}") for w in lost]
     stale = {_DONE, _DESTROYED}
-    if undo := _undoing(last, situation.decisions):
+    if undo := _undoing(last, situation):
         again = f"A person enabled {last.agent} again at {show_time(undo.created_at)}"
         facts[0] = Fact(_DONE, f"{when}. {again}")
         if incident.last_at > undo.created_at:

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from sweeper.config import Config
 from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
+from sweeper.core.times import is_within
 from sweeper.recovery.containment import should_contain, tries_at
 from sweeper.recovery.notices import TIME_TO_MAKE, is_reminder
 from sweeper.recovery.pending import SOON, Pending, pending_outcomes, pending_sends, soonest
@@ -181,7 +182,7 @@ class Dispatcher:
     def _put_off(self) -> Iterator[tuple[str, Remedy]]:
         """Finds the reminders that only wait for their moment. For an hour, a person is not asked in their place."""
         plan = self._plan
-        young = {incident.id for incident in plan.incidents if plan.situation.now - incident.since < TIME_TO_MAKE}
+        young = {i.id for i in plan.incidents if is_within(TIME_TO_MAKE, i.since, plan.situation.now)}
         for notice in plan.notices:
             if is_reminder(notice) and notice.incident_id in young and not plan.situation.paused:
                 objections = list(

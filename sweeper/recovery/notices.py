@@ -8,7 +8,7 @@ from sweeper.config import Config, RecoveryConfig
 from sweeper.config.settings import settings_for
 from sweeper.core.incidents import Action, Decision, DecisionKind, Incident, Remedy, SendStatus, Severity
 from sweeper.core.send_statuses import SUCCEEDED, UNCONFIRMED
-from sweeper.core.times import show_time
+from sweeper.core.times import is_within, show_time
 from sweeper.model.engine import Engine, builtin_sql, read_facts
 from sweeper.recovery.plan import Notice, Plan, PlannedItem, Situation
 from sweeper.recovery.policy import HOOK, Candidate, cause_for_doubt, earlier_sends
@@ -123,7 +123,7 @@ def after_reminder(incident: Incident, situation: Situation) -> Incident:
         return incident
     first = min(told, key=lambda decision: decision.created_at)
     said = f"sweeper told {first.agent} at {show_time(first.created_at)}"
-    if situation.now - first.created_at < TIME_TO_MAKE:
+    if is_within(TIME_TO_MAKE, first.created_at, situation.now):
         return replace(
             incident, remedy=Remedy(Action.WAIT, f"{said}, and asks for a person if an hour changes nothing.")
         )

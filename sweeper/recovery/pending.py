@@ -9,6 +9,7 @@ from sweeper.config import RecoveryConfig
 from sweeper.core.facts import AgentFacts
 from sweeper.core.incidents import Action, Decision, SendStatus
 from sweeper.core.send_statuses import ARRIVED, UNCONFIRMED, met_503
+from sweeper.core.times import is_within
 from sweeper.recovery.plan import Plan, PlannedItem, Situation
 from sweeper.recovery.policy import Candidate, Recipient, decide, mid_turn, objections_to_notice
 
@@ -48,8 +49,8 @@ def pending_sends(plan: Plan, just_told: Sequence[Decision], limits: RecoveryCon
     for agent_id in {notice.agent_id for notice in plan.notices if notice.key not in gone}:
         yield _for_notice(situation.recipient(agent_id), limits)
     for decision in filter(met_503, situation.decisions):
-        if situation.now < (due_at := decision.created_at + limits.retry_after):
-            yield Pending(due_at)
+        if is_within(limits.retry_after, decision.created_at, situation.now):
+            yield Pending(decision.created_at + limits.retry_after)
 
 
 def _for_work(entry: PlannedItem, limits: RecoveryConfig) -> Pending:

@@ -8,6 +8,7 @@ from datetime import datetime
 from sweeper.config import RecoveryConfig
 from sweeper.core.facts import AgentFacts, WorkFacts
 from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Incident, Item, Remedy, Severity
+from sweeper.core.times import true_order
 from sweeper.recovery.policy import HOOK, Candidate, Recipient, decide
 
 _PREFERENCE = (Action.RESEND, Action.NOTIFY, Action.ASK, Action.WAIT)
@@ -43,7 +44,7 @@ class Situation:
     paused: bool = False
 
     def recipient(self, agent_id: str) -> Recipient:
-        agent = self.agents[agent_id]
+        agent, sent_at = self.agents[agent_id], (a.created_at for a in self.attempts if a.route != HOOK)
         return Recipient(
             self.now,
             agent,
@@ -53,7 +54,7 @@ class Situation:
             # One that only transcripts show may be the unreadable fleet's, with its earlier sends under another id.
             blind=any(source in agent.sources or agent.fleet is None for source in self.blind),
             paused=self.paused,
-            last_send_at=max((a.created_at for a in self.attempts if a.route != HOOK), default=None),
+            last_send_at=max(sent_at, key=lambda at: true_order(at, self.now), default=None),
         )
 
     def candidate(self, item_id: str) -> Candidate | None:

@@ -13,7 +13,7 @@ from sweeper.core.facts import AgentFacts, WorkFacts, WorkState
 from sweeper.core.incidents import Action, Attempt, Decision, DecisionKind, Remedy, SendStatus
 from sweeper.core.safe_text import as_sentence
 from sweeper.core.send_statuses import TAKEN_UP, UNCONFIRMED
-from sweeper.core.times import CLOCK_SLACK, show_duration, show_time
+from sweeper.core.times import is_ahead, is_within, show_duration, show_time, true_order
 from sweeper.live.turn_state import HEAD_START
 
 HOOK = "hook"  # the route of what a start-up hook handed over
@@ -76,9 +76,8 @@ class Candidate:
     def nudged_since(self, time: datetime) -> datetime | None:
         """Returns when sweeper first started a turn of the agent after that time, by any kind of message."""
         sent: list[Decision | Attempt] = [*self.to.notices, *(a for a in self.to.attempts if a.route != HOOK)]
-        return min(
-            (s.created_at for s in sent if s.created_at >= time and s.status is not SendStatus.FAILED), default=None
-        )
+        times = (s.created_at for s in sent if s.status is not SendStatus.FAILED)
+        return min((at for at in times if at >= time and not is_ahead(at, self.to.now)), default=None)
 
     @property
     def nudged_at(self) -> datetime | None:
@@ -141,8 +140,9 @@ def objections_to_notice(to: Recipient, limits: RecoveryConfig) -> Iterator[Reme
     if to.limited_until:
         yield _notify(f"{_limit_of(to)} until {show_time(to.limited_until)}.")
     yield from chain(_in_the_dark(to), _paused(to), mid_turn(to), _after_watchdog(to), _too_many(to, limits))
-    last = max(to.notices, key=lambda notice: notice.created_at, default=None)
-    if last and last.status is SendStatus.FAILED and to.now < (due := last.created_at + limits.retry_after):
+    last = max(to.notices, key=lambda notice: true_order(notice.created_at, to.now), default=None)
+    if last and last.status is SendStatus.FAILED and is_within(limits.retry_after, last.created_at, to.now):
+        due = last.created_at + limits.retry_after
         yield _wait(f"The last notice to {to.agent.agent} did not arrive. The next is due at {show_time(due)}.")
 
 
@@ -195,7 +195,7 @@ def earlier_sends(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Reme
         how = "The start-up hook handed it over" if last.route == HOOK else "It was sent"
         sent = f"{how} at {show_time(last.created_at)}"
         began_at = (last.route == HOOK and candidate.nudged_since(last.created_at)) or last.created_at
-        if candidate.to.now - began_at <= limits.confirm_within or (
+        if abs(candidate.to.now - began_at) <= limits.confirm_within or (
             candidate.to.agent.busy_at and not candidate.to.stuck
         ):
             yield _wait(f"{sent}; a later sweep confirms it in the transcript.")
@@ -276,7 +276,7 @@ def _dated_ahead(candidate: Candidate) -> Iterator[Remedy]:
 
     Its age is unknown, and a send that is dated before its work would not count as a try.
     """
-    if candidate.work.time > candidate.to.now + CLOCK_SLACK:
+    if is_ahead(candidate.work.time, candidate.to.now):
         yield _notify(f"It is dated {show_time(candidate.work.time)}, which has not come yet. Check the clock.")
     elif candidate.work.time > candidate.to.now:
         yield _wait("It is dated a moment ahead of the clock.")
@@ -297,7 +297,7 @@ def _in_doubt(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
     by_hand = f"If it is still wanted, use `sweeper resend {ref}`; if not, `sweeper done {ref}`."
     if candidate.questions and (last := candidate.questions[-1]).status is not SendStatus.FAILED:
         asked = f"sweeper asked {work.sender} about it at {show_time(last.created_at)}"
-        if last.status is not SendStatus.STRANDED and to.now - last.created_at < _ANSWER_WITHIN:
+        if last.status is not SendStatus.STRANDED and is_within(_ANSWER_WITHIN, last.created_at, to.now):
             yield _wait(f"{doubt} {asked}, and tells a person if that changes nothing in an hour.")
         else:
             yield _notify(f"{doubt} {asked}, and nothing has changed. {by_hand}")
@@ -407,10 +407,9 @@ def is_staggered(candidate: Candidate, limits: RecoveryConfig) -> bool:
 
 
 def _too_soon(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
-    tried = [
-        time for time in (candidate.work.last_copy_at, *(attempt.created_at for attempt in candidate.tries)) if time
-    ]
-    if tried and candidate.to.now < (due := max(tried) + limits.retry_after):
+    tried = (candidate.work.last_copy_at, *(attempt.created_at for attempt in candidate.tries))
+    if recent := [time for time in tried if time and is_within(limits.retry_after, time, candidate.to.now)]:
+        due = max(recent) + limits.retry_after
         cause = f" ({candidate.tries[-1].detail})" if candidate.tries else ""
         tell = _notify if KEY_REFUSED in cause else _wait
         yield tell(f"The last try did not work{cause}. The next is due at {show_time(due)}.")

@@ -8,6 +8,7 @@ from sweeper.core.incidents import Action, Item, Status, Tracked
 from sweeper.detect.resolved import respect
 from sweeper.detect.rules import load_rules
 from sweeper.detect.tracking import View
+from sweeper.store.clock import ClockHistory, Spell
 from sweeper.store.records import save_incidents
 from sweeper.store.resolutions import current_incidents
 from tests.alerts.cases import ITEM, incident, suspected
@@ -61,6 +62,14 @@ def test_proof_of_a_suspicion_is_news_but_nothing_is_owed(rig):
 def test_a_later_sign_of_the_same_trouble_is_news(rig):
     resolve(rig, incident(rule="replay_amplification"))
     assert left_of(rig, incident("", rule="replay_amplification", last_at=START + timedelta(minutes=9)))
+
+
+@pytest.mark.parametrize(("minutes", "is_news"), [(9, True), (-9, False)])
+def test_a_resolution_made_under_a_clock_that_was_ahead_hides_no_later_sign(rig, minutes, is_news):
+    ahead, loop = START + timedelta(days=45), incident(rule="replay_amplification")
+    triage.resolve(rig.state, [Tracked("k", loop)], "ada", "", ahead)
+    view = replace(VIEW, clock=ClockHistory(LATER, (Spell(ahead, ahead), Spell(START, LATER))))
+    assert bool(left_of(rig, replace(loop, last_at=START + timedelta(minutes=minutes)), view=view)) is is_news
 
 
 def test_an_id_that_a_fresh_store_uses_again_is_new_work(rig):

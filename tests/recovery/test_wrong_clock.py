@@ -6,6 +6,10 @@ from datetime import timedelta
 import pytest
 
 from sweeper.core.incidents import Action, SendStatus, Status
+from sweeper.demo.simulation import Behaviour
+from sweeper.forensics.model import open_model
+from sweeper.forensics.scope import Scope
+from sweeper.forensics.status import fleet_status
 from sweeper.sweep.run import sweep
 from tests.recovery.scene import WORK, only
 from tests.sources.readers.harness import EFFORT
@@ -72,3 +76,27 @@ def test_what_was_sent_under_a_clock_that_was_ahead_holds_up_no_later_loss(scene
     result = scene.sweep()
     assert [(i.rule, i.remedy.reason) for i in result.incidents if i.remedy.action is not Action.NONE] == []
     assert [text.endswith(WORK) for text in scene.texts_to("reviewer")] == [False, True]
+
+
+def test_a_notice_that_failed_under_a_clock_that_was_ahead_holds_up_no_later_one(scene):
+    scene.configure("")
+    with shifted(scene.fleet.clock, AHEAD):
+        scene.lose("Renew the certificate.")
+        scene.lead.begin()
+        scene.sweep()
+        scene.lead.finish()
+        scene.server.behaviour = Behaviour.DROP
+        assert [notice.status for notice in scene.sweep().notices] == [SendStatus.FAILED]
+    scene.server.behaviour = Behaviour.COMPLETE
+    scene.fleet.wait(minutes=90)
+    scene.sweep(act=False)
+    scene.lose()
+    assert {(notice.agent, notice.status) for notice in scene.sweep().notices} == {("lead", SendStatus.SENT)}
+
+
+def test_status_shows_an_incident_that_was_opened_under_a_clock_that_was_ahead(scene):
+    scene.lose()
+    lost = only(sweep(scene.config, act=False, clock=lambda: scene.fleet.now + AHEAD, environment={}))
+    scene.sweep(act=False)
+    with open_model(Scope((scene.config,)), clock=scene.fleet.clock) as model:
+        assert [incident.id for incident in fleet_status(model).incidents] == [lost.id]

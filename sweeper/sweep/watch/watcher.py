@@ -3,13 +3,14 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sweeper.config import Config
 from sweeper.core.errors import StateError
 from sweeper.core.incidents import Action, SendStatus
 from sweeper.core.result import Progress, SourceReport, SweepResult
-from sweeper.core.times import Clock, system_clock
+from sweeper.core.send_statuses import UNCONFIRMED
+from sweeper.core.times import Clock, is_within, system_clock
 from sweeper.detect.rules import load_rules
 from sweeper.detect.settings import check_settings
 from sweeper.live.fleet_processes import fleet_processes
@@ -22,7 +23,7 @@ from sweeper.sweep.standing import current_verdict, settings_of
 from sweeper.sweep.watch.pacing import is_time_to_look
 from sweeper.sweep.watch.survey import Survey, take_survey
 
-_UNCONFIRMED = (SendStatus.INTENDED, SendStatus.SENT, SendStatus.UNKNOWN, SendStatus.FAILED)
+_UNFINISHED = UNCONFIRMED | {SendStatus.FAILED}
 
 
 class Watcher:
@@ -66,7 +67,7 @@ class Watcher:
         return not verdict.settled and (
             is_time_to_look(self._changed_at, result.now, now)
             or any(i.next_try_at and result.now < i.next_try_at <= now for i in result.incidents)
-            or _recovering(result, now - self.config.recovery.confirm_within)
+            or _recovering(result, now, self.config.recovery.confirm_within)
         )
 
     def _note_processes(self) -> None:
@@ -111,11 +112,11 @@ class Watcher:
             return segment_names(state)
 
 
-def _recovering(result: SweepResult, since: datetime) -> bool:
-    """A re-send waits on things that no file shows, such as a dialog closing or a server coming back."""
+def _recovering(result: SweepResult, now: datetime, patience: timedelta) -> bool:
+    """Tells whether a re-send waits on what no file shows, such as a dialog closing or a server coming back."""
     return result.acting and any(
         (incident.remedy.action in (Action.RESEND, Action.ASK, Action.WAIT) and not incident.next_try_at)
-        or any(attempt.status in _UNCONFIRMED and attempt.created_at > since for attempt in incident.actions)
+        or any(a.status in _UNFINISHED and is_within(patience, a.created_at, now) for a in incident.actions)
         for incident in result.incidents
     )
 
