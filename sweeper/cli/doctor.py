@@ -31,7 +31,7 @@ def doctor(
     sweeper doctor --config sweeper.toml --json
     """
     from sweeper.cli.screens.doctor import print_checks
-    from sweeper.setup.doctor.checks import Check, Outcome
+    from sweeper.core.checks import Check, Outcome
     from sweeper.setup.doctor.examine import examine  # DuckDB and polars take most of the start-up time
     from sweeper.setup.scheduling.job import scheduled_environment, withheld_proxies
 

@@ -44,6 +44,7 @@ def init(
     sweeper init
     sweeper init ~/PinkyBot ~/.claude --yes --act --alert ntfy=https://ntfy.example.org/fleet
     """
+    from sweeper.recovery.routes import REGISTRARS
     from sweeper.setup import interview
     from sweeper.setup.draft import Draft, parse_channel, write_draft
     from sweeper.sources.discover import discover, recognise, unswept
@@ -59,7 +60,7 @@ def init(
     console, parsers, asks = Console(), load_parsers(), sys.stdin.isatty() and not yes
 
     sources = [recognise(expand(p), parsers) for p in paths] if paths else discover(Path.home(), os.environ, parsers)
-    sources = [replace(source, url=url) if url and source.kind == "pinkybot" else source for source in sources]
+    sources = [replace(source, url=url) if url and source.route in REGISTRARS else source for source in sources]
     interview.show_found(sources, console)
     sources += interview.ask_sources(parsers, console) if asks and not paths else []
     if not sources:

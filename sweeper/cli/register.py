@@ -28,7 +28,7 @@ def register(
     \b
     sweeper register --as marlow
     """
-    from sweeper.setup.pinkybot import Daemon, register_sender
+    from sweeper.recovery.routes import REGISTRARS
     from sweeper.sources.finding import find_sources
     from sweeper.sources.parsing.catalog import load_parsers
 
@@ -36,13 +36,14 @@ def register(
     config = configure(path, state)
     with naming(path):
         sources = find_sources(config.source, load_parsers(config.parsers_path), {})
-    fleets = [s for s in sources if s.kind == "pinkybot" and (not folder or s.path == expand(folder).resolve())]
+    fleets = [s for s in sources if s.route in REGISTRARS and (not folder or s.path == expand(folder).resolve())]
+    what = " or ".join(registrar.fleet for registrar in REGISTRARS.values())
     if len(fleets) > 1:
-        raise UsageError(f"{path}: lists {len(fleets)} PinkyBots; give the folder of one, such as {fleets[0].path}")
+        raise UsageError(f"{path}: lists {len(fleets)} {what}s; give the folder of one, such as {fleets[0].path}")
     if not fleets or not (url := fleets[0].config.url):
-        raise UsageError(f"{path}: lists no PinkyBot{f' at {folder}' if folder else ''} with a url; add its [[source]]")
-    daemon = Daemon(url, read_key(fleets[0].config, os.environ), config.recovery.timeout.total_seconds())
+        raise UsageError(f"{path}: lists no {what}{f' at {folder}' if folder else ''} with a url; add its [[source]]")
+    key = read_key(fleets[0].config, os.environ)
     try:
-        print(register_sender(daemon, config.recovery.sender, signer))
+        print(REGISTRARS[fleets[0].route].register(url, key, config.recovery, signer))
     except UsageError as error:
         raise UsageError(f"{fleets[0].path}: {error}") from None

@@ -52,7 +52,7 @@ class Router:
 
     def _made(self, agent: AgentFacts, names: Sequence[str]) -> Iterator[Route]:
         fleet = next((source for source in self.sources if source.name == agent.fleet), None)
-        own = fleet.parser.spec.route if fleet and fleet.parser else None
+        own = fleet.route if fleet else None
         setup = Setup(agent, fleet, settings_for(self.config, agent), self.config.recovery, self.environment)
         for name in names:
             if make := ROUTES.get((own or "") if name == "fleet" else name):

@@ -12,6 +12,7 @@ from sweeper.config.load import parse_config
 from sweeper.core.documents import suggest, write_text
 from sweeper.core.errors import UsageError, first_line
 from sweeper.core.resources import template_environment
+from sweeper.recovery.routes import REGISTRARS
 from sweeper.sources.discover import Found
 
 _BY_HOST = {"hooks.slack.com": "slack", "discord.com": "discord", "discordapp.com": "discord", "ntfy.sh": "ntfy"}
@@ -40,9 +41,9 @@ class Draft:
 
     @property
     def key_files(self) -> dict[Found, Path]:
-        """Where each PinkyBot's signing key is to be."""
-        fleets = [source for source in self.sources if source.kind == "pinkybot"]
-        names = _numbered(["pinkybot"] * len(fleets))
+        """Where the signing key is to be, for each fleet that needs one."""
+        fleets = [source for source in self.sources if source.route in REGISTRARS]
+        names = _numbered([fleet.kind for fleet in fleets])
         return {fleet: self.key_file or self.secret(f"{name}.key") for fleet, name in zip(fleets, names, strict=True)}
 
 

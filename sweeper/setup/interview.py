@@ -14,12 +14,12 @@ from sweeper.config import default_config_path
 from sweeper.core.clis import Cli
 from sweeper.core.documents import anchor
 from sweeper.core.errors import UsageError
+from sweeper.recovery.routes import REGISTRARS, ROUTES
 from sweeper.reporting.screen import Screen
 from sweeper.reporting.terminal import print_problem
 from sweeper.setup.draft import URL_KINDS, Channel, Draft, parse_channel
 from sweeper.setup.hooks import has_hook, hook_file, hook_json
 from sweeper.setup.mcp_clients import mcp_lines
-from sweeper.setup.pinkybot import register_command
 from sweeper.sources.discover import Found, recognise
 from sweeper.sources.parsing.catalog import Parser
 
@@ -115,7 +115,7 @@ def _routes(screen: Screen, draft: Draft) -> None:
 
 
 def _mcp(screen: Screen, draft: Draft) -> None:
-    if lines := mcp_lines(draft.path, {source.kind for source in draft.sources}):
+    if lines := mcp_lines(draft.path, {s.kind for s in draft.sources}, {s.route for s in draft.sources}):
         screen.blank()
         screen.whole("To let agents ask what they owe (MCP; needs the extra [mcp])", style="bold")
         for where, line in lines.items():
@@ -130,8 +130,9 @@ def _unguarded(draft: Draft, unswept: Sequence[Path]) -> Iterator[str]:
     if not any(source.cli for source in draft.sources):
         yield "No transcripts: without ~/.claude or ~/.codex, most loss cannot be proven or re-sent."
     for source in draft.sources:
-        if source.kind == "bb" and not source.url:
-            yield f"No route reaches the threads of {source.path} until its [[source]] has a url."
+        route = ROUTES.get(source.route or "")
+        if route and route.without_url and not source.url:
+            yield route.without_url.format(path=source.path)
         elif source.cli is Cli.CLAUDE_CODE and not draft.tmux and not has_hook(source.cli, source.path):
             yield f"No route reaches a Claude Code of {source.path} that runs outside a fleet."
     if not draft.channels:
@@ -141,17 +142,13 @@ def _unguarded(draft: Draft, unswept: Sequence[Path]) -> Iterator[str]:
 
 def _registration(screen: Screen, draft: Draft, fleet: Found) -> None:
     which = f" {shlex.quote(str(fleet.path))}" if len(draft.key_files) > 1 else ""
+    registrar = REGISTRARS[fleet.route]
     screen.blank()
-    screen.whole("Before it can re-send through PinkyBot", style="bold")
-    screen.wrapped(
-        "  1. ", "Unless it is there, put the daemon's PINKY_SESSION_SECRET, from its environment or .env, in:"
-    )
+    screen.whole(f"Before it can re-send through {registrar.fleet}", style="bold")
+    screen.wrapped("  1. ", registrar.key_step)
     screen.whole("       ", str(draft.key_files[fleet]))
-    screen.wrapped(
-        "  2. ",
-        "Add a disabled agent named sweeper. The daemon takes that call only in the name of an agent that it knows:",
-    )
-    screen.whole("       ", f"{register_command(fleet.path)}{which}{_config_flag(draft)}")
+    screen.wrapped("  2. ", registrar.register_step)
+    screen.whole("       ", f"{registrar.command(fleet.path)}{which}{_config_flag(draft)}")
 
 
 def _config_flag(draft: Draft) -> str:

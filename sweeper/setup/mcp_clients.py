@@ -7,17 +7,16 @@ from collections.abc import Collection
 from pathlib import Path
 
 from sweeper.core.clis import Cli
+from sweeper.recovery.routes import ROUTES
 
 
-def mcp_lines(config_file: Path, kinds: Collection[str | None]) -> dict[str, str]:
-    """Returns a line for each of these kinds of source, under what to do with it. A CLI's PATH may lack sweeper."""
+def mcp_lines(config_file: Path, kinds: Collection[str], routes: Collection[str | None] = ()) -> dict[str, str]:
+    """Returns a line for each of these CLIs and fleets' routes, under what to do with it. PATH may lack sweeper."""
     arguments = ["-P", "-m", "sweeper", "mcp", "--config", str(config_file)]
     command, lines = shlex.join([sys.executable, *arguments]), {}
     if Cli.CLAUDE_CODE in kinds:
         lines["For Claude Code, run:"] = f"claude mcp add --scope user sweeper -- {command}"
     if Cli.CODEX in kinds:
         lines["For Codex, run:"] = f"codex mcp add sweeper -- {command}"
-    if "pinkybot" in kinds:  # its daemon writes that file anew, and keeps the servers that it finds there
-        entry = {"mcpServers": {"sweeper": {"command": sys.executable, "args": arguments}}}
-        lines["For PinkyBot, merge this into .mcp.json in each agent's working directory:"] = json.dumps(entry)
-    return lines
+    entry = json.dumps({"mcpServers": {"sweeper": {"command": sys.executable, "args": arguments}}})
+    return lines | {route.mcp_step: entry for name, route in ROUTES.items() if name in routes and route.mcp_step}

@@ -23,6 +23,7 @@ class Found:
     kind: str
     path: Path
     url: str | None = None
+    route: str | None = None  # as its parser names it
 
     @property
     def cli(self) -> Cli | None:
@@ -60,7 +61,7 @@ def _identify(path: Path, parsers: Mapping[str, Parser]) -> Found | str:
     source = next(s for s in find_sources([SourceConfig(path=str(real))], parsers, {}) if s.path == real)
     if source.problem or not source.parser:
         return source.problem or ""
-    return Found(source.parser.kind, real, _url(source.parser.spec.port, real))
+    return Found(source.parser.kind, real, _url(source.parser.spec.port, real), source.route)
 
 
 def _places(home: Path, environment: Mapping[str, str], parsers: Mapping[str, Parser]) -> Iterator[Path]:

@@ -25,6 +25,11 @@ class Source:
     def kind(self) -> str | None:
         return self.parser.kind if self.parser else None
 
+    @property
+    def route(self) -> str | None:
+        """The name of the route that speaks its fleet's API."""
+        return self.parser.spec.route if self.parser else None
+
 
 def find_sources(
     configs: Iterable[SourceConfig], parsers: Mapping[str, Parser], known: Mapping[str, str]

@@ -18,7 +18,7 @@ def test_an_operators_parser_says_where_its_fleet_and_its_port_are(tmp_path):
     (root / "out.log").write_text("up at 4001\nup at 4002\n")
     toml = "install.places = ['fleets/*']\nport = { logs = '*.log', pattern = 'up at (\\d+)' }"
     assert discover(tmp_path, {}, load_parsers()) == []
-    assert discover(tmp_path, {}, parsers_with(tmp_path, toml)) == [Found("bb", root, "http://127.0.0.1:4002")]
+    assert discover(tmp_path, {}, parsers_with(tmp_path, toml)) == [Found("bb", root, "http://127.0.0.1:4002", "bb")]
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from itertools import groupby
 
 from rich.console import Console
 
+from sweeper.core.checks import Check, Outcome
 from sweeper.reporting.quantities import count
 from sweeper.reporting.screen import GREEN, RED, YELLOW, Screen
-from sweeper.setup.doctor.checks import Check, Outcome
 
 _STYLES = {Outcome.OK: "green", Outcome.NOTE: "cyan", Outcome.WARN: YELLOW, Outcome.FAIL: RED}
 

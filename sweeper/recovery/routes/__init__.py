@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from sweeper.recovery.routes.agmsg import AgmsgRoute
-from sweeper.recovery.routes.base import Route
+from sweeper.recovery.routes.base import Registrar, Route
 from sweeper.recovery.routes.bb import BbRoute
 from sweeper.recovery.routes.codex_queue import CodexQueueRoute
 from sweeper.recovery.routes.command import CommandRoute
@@ -12,4 +12,7 @@ from sweeper.recovery.routes.tmux import TmuxRoute
 
 ROUTES: Mapping[str, type[Route]] = {
     route.name: route for route in (PinkyBotRoute, BbRoute, AgmsgRoute, CodexQueueRoute, TmuxRoute, CommandRoute)
+}
+REGISTRARS: Mapping[str | None, Registrar] = {
+    name: route.registrar for name, route in ROUTES.items() if route.registrar
 }

@@ -4,9 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import ClassVar
 
 from sweeper.config.recovery import AgentRecovery, RecoveryConfig
+from sweeper.core.checks import Outcome
 from sweeper.core.facts import AgentFacts, WorkFacts
 from sweeper.core.incidents import SendStatus
 from sweeper.recovery.message import Message
@@ -49,11 +51,40 @@ class Receipt:
     detail: str
 
 
+@dataclass(frozen=True)
+class KeyProof:
+    outcome: Outcome  # FAIL if a re-send would not be taken
+    text: str
+
+
+class Registrar(ABC):
+    """Sets sweeper up in a fleet that takes only signed calls, from a sender that it knows."""
+
+    fleet: ClassVar[str]  # as people name it
+    key_step: ClassVar[str]  # `init` prints it before the path of the key file
+    register_step: ClassVar[str]  # and this before the command
+
+    @abstractmethod
+    def command(self, root: Path) -> str:
+        """Writes the `sweeper register` command for the install in that folder."""
+
+    @abstractmethod
+    def register(self, url: str, key: str, recovery: RecoveryConfig, signer: str | None) -> str:
+        """Registers `recovery.sender`, and says what was done. It is safe to repeat."""
+
+    @abstractmethod
+    def prove_key(self, source: Source, sender: str, environment: Mapping[str, str], *, registered: bool) -> KeyProof:
+        """Tests the signing key. `registered` says whether the fleet's store has an agent named `sender`."""
+
+
 class Route(ABC):
     name: ClassVar[str]
     shares: ClassVar[str]  # with the fleet's own delivery, as in "the daemon, not the scheduler"
     most_items: ClassVar[int] = 10  # in one message; the rest wait for a later sweep
     most_bytes: ClassVar[int] = 100_000  # likewise, though a longer item is still tried, alone
+    registrar: ClassVar[Registrar | None] = None  # for a route that needs a signing key
+    without_url: ClassVar[str] = ""  # what `init` says of a source at {path} whose server it could not find
+    mcp_step: ClassVar[str] = ""  # `init` prints it before the JSON that gives the fleet's agents the MCP server
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup

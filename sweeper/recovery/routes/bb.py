@@ -45,6 +45,7 @@ class _Refusal:
 class BbRoute(QueueRoute):
     name = "bb"
     shares = "the server and the host, not the queue's drain"
+    without_url = "No route reaches the threads of {path} until its [[source]] has a url."
 
     def together(self, sends: Sequence[PlannedSend]) -> int:
         """Counts the first sends that may share a request.

@@ -3,12 +3,8 @@
 They share the daemon with the fleet's own delivery, but not the scheduler.
 """
 
-import base64
-import hashlib
-import hmac
 import json
 import shlex
-import time
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -21,6 +17,7 @@ from sweeper.core.send_statuses import UNAVAILABLE
 from sweeper.recovery.message import Message
 from sweeper.recovery.policy import KEY_REFUSED
 from sweeper.recovery.routes.base import Condition, ContainingRoute, Readiness, Receipt
+from sweeper.recovery.routes.pinkybot_key import PinkyBotRegistrar, signed_headers
 
 if TYPE_CHECKING:
     import httpx
@@ -33,21 +30,12 @@ _FIXES = {
 }
 
 
-def sign(key: str, caller: str, method: str, path: str, timestamp: int) -> str:
-    signed = f"{caller}\n{method}\n{path}\n{timestamp}"
-    digest = hmac.new(key.encode(), signed.encode(), hashlib.sha256).digest()
-    return base64.urlsafe_b64encode(digest).decode().rstrip("=")
-
-
-def signed_headers(key: str, caller: str, method: str, path: str) -> dict[str, str]:
-    timestamp = int(time.time())  # the daemon holds this against its own clock
-    signature = sign(key, caller, method, path, timestamp)
-    return {"x-pinky-agent": caller, "x-pinky-timestamp": str(timestamp), "x-pinky-signature": signature}
-
-
 class PinkyBotRoute(ContainingRoute):
     name = "pinkybot"
     shares = "the daemon, not the scheduler"
+    registrar = PinkyBotRegistrar()
+    # Its daemon writes that file anew, and keeps the servers that it finds there.
+    mcp_step = "For PinkyBot, merge this into .mcp.json in each agent's working directory:"
 
     def check(self) -> Readiness:
         import httpx  # most sweeps send nothing

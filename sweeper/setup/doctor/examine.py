@@ -10,12 +10,12 @@ from pathlib import Path
 from sweeper.alerts.checks import check_alerts
 from sweeper.config import Config
 from sweeper.config.keys import secret_files, secrets_from_environment
+from sweeper.core.checks import Check, Outcome
 from sweeper.core.errors import StateError
 from sweeper.core.result import Progress
 from sweeper.core.times import Clock, show_duration, system_clock
 from sweeper.live.processes import SystemProcesses
 from sweeper.reporting.quantities import size
-from sweeper.setup.doctor.checks import Check, Outcome
 from sweeper.setup.doctor.entries import find_entries
 from sweeper.setup.doctor.fleet import check_fleet
 from sweeper.setup.doctor.schedule import check_last_sweep, check_schedule, will_act

@@ -6,18 +6,17 @@ from dataclasses import replace
 from datetime import timedelta
 
 from sweeper.config.agents import tables_of
+from sweeper.core.checks import Check, Outcome
 from sweeper.core.facts import AgentFacts
 from sweeper.core.result import SourceReport
 from sweeper.core.times import as_utc, show_duration, show_time
 from sweeper.core.titles import TITLES_SQL, titles_of, with_titles
 from sweeper.model.engine import Engine, Row
+from sweeper.recovery.routes import REGISTRARS
 from sweeper.recovery.routes.base import Condition
-from sweeper.recovery.routes.pinkybot import PinkyBotRoute
 from sweeper.recovery.survey import Reach, reachable_agents
 from sweeper.reporting.coverage import find_coverage
 from sweeper.reporting.quantities import count
-from sweeper.setup.doctor.checks import Check, Outcome
-from sweeper.setup.doctor.signing import prove_key
 from sweeper.setup.doctor.unguarded import WORKING, check_unguarded, is_reached
 from sweeper.sources.discover import unswept
 from sweeper.sweep.pipeline import Pipeline
@@ -52,8 +51,8 @@ def check_fleet(
     router = pipeline.resender.router
     reaches = [Reach(agent, router.survey(agent)) for agent in agents]
     for source in pipeline.sources:
-        if source.config.url and source.parser and source.parser.spec.route == PinkyBotRoute.name:
-            proof = prove_key(source, sender, environment, registered=source.name in homes)
+        if source.config.url and (registrar := REGISTRARS.get(source.route)):
+            proof = registrar.prove_key(source, sender, environment, registered=source.name in homes)
             outcome = proof.outcome
             if outcome is Outcome.FAIL:
                 outcome = _trouble(excused=not _needs_key(source.name, reaches), acts=acts)
@@ -88,7 +87,7 @@ def _trouble(*, excused: bool, acts: bool) -> Outcome:
 
 def _without_key(reach: Reach) -> Reach:
     """Leaves out the route that needs the key. The key's own check says why its route does not work."""
-    return replace(reach, routes=[route for route in reach.routes if route.name != PinkyBotRoute.name])
+    return replace(reach, routes=[route for route in reach.routes if route.name not in REGISTRARS])
 
 
 def _source(engine: Engine, report: SourceReport, lookback: timedelta) -> Iterator[Check]:

@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from sweeper.config import Config
+from sweeper.core.checks import Check, Outcome
 from sweeper.core.documents import anchor
 from sweeper.core.result import ExitStatus
 from sweeper.core.times import show_duration
-from sweeper.setup.doctor.checks import Check, Outcome
 from sweeper.setup.doctor.entries import Entry
 from sweeper.store.sweeps import LiveSweep
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from sweeper.core.checks import Check, Outcome
 from sweeper.core.clis import cli_named
 from sweeper.core.facts import AgentFacts
 from sweeper.core.result import Coverage, GapKind
@@ -10,7 +11,6 @@ from sweeper.core.titles import Titles
 from sweeper.recovery.routes.base import Condition
 from sweeper.recovery.survey import Reach
 from sweeper.reporting.coverage import say_gap, say_names
-from sweeper.setup.doctor.checks import Check, Outcome
 from sweeper.setup.hooks import has_hook
 
 WORKING = (Condition.READY, Condition.BUSY)

@@ -7,7 +7,8 @@ from sweeper.core.incidents import SendStatus
 from sweeper.demo.simulation import Behaviour, Era, Fleet, Server
 from sweeper.recovery.message import Enclosure, write_message
 from sweeper.recovery.routes.base import Condition, Setup
-from sweeper.recovery.routes.pinkybot import PinkyBotRoute, sign
+from sweeper.recovery.routes.pinkybot import PinkyBotRoute
+from sweeper.recovery.routes.pinkybot_key import sign
 from sweeper.recovery.routing import readiness
 from sweeper.sources.finding import Source
 from tests.recovery.cases import AGENT, planned_send

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sweeper.core.checks import Outcome
 from sweeper.core.facts import AgentFacts
 from sweeper.core.result import Coverage
 from sweeper.demo.simulation import Era, Fleet, Server, scenarios
@@ -11,7 +12,6 @@ from sweeper.demo.simulation.timeline import play
 from sweeper.recovery.routes.base import Condition
 from sweeper.recovery.routing import RouteReport
 from sweeper.recovery.survey import Reach
-from sweeper.setup.doctor.checks import Outcome
 from sweeper.setup.doctor.fleet import check_routes
 from sweeper.setup.doctor.schedule import check_last_sweep
 from sweeper.setup.doctor.unguarded import check_unguarded

@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sweeper.config import Config, RecoveryConfig
+from sweeper.core.checks import Outcome
 from sweeper.live.processes import Process
-from sweeper.setup.doctor.checks import Outcome
 from sweeper.setup.doctor.entries import find_entries
 from sweeper.setup.doctor.schedule import check_last_sweep, check_schedule, will_act
 from sweeper.store.sweeps import LiveSweep

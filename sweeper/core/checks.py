@@ -1,4 +1,4 @@
-"""The outcome of one check. The field names are those of `doctor --json`."""
+"""The outcome of one of `doctor`'s checks. The field names are those of `doctor --json`."""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import pytest
 
 from sweeper.config import SourceConfig
+from sweeper.core.checks import Outcome
 from sweeper.demo.simulation import Era, Fleet, Server
-from sweeper.setup.doctor.checks import Outcome
-from sweeper.setup.doctor.signing import prove_key
+from sweeper.recovery.routes.pinkybot_key import PinkyBotRegistrar
 from sweeper.sources.finding import Source
 from tests.command import sweeper
 
@@ -34,7 +34,7 @@ def server(tmp_path, era):
 def proof(server, key=KEY):
     root = server.fleet.root
     source = Source("fleet", root, None, SourceConfig(path=str(root), url=server.url, key_env="KEY"))
-    return prove_key(source, "sweeper", {"KEY": key}, registered="sweeper" in server.fleet.agents)
+    return PinkyBotRegistrar().prove_key(source, "sweeper", {"KEY": key}, registered="sweeper" in server.fleet.agents)
 
 
 def test_the_step_that_init_prints_makes_the_daemon_take_the_key(server):
