@@ -34,8 +34,8 @@ def private_home(tmp_path_factory):
 def no_other_fleet():
     """Other tests' processes, and this machine's own agents, come and go. That must end no verdict."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sweeper.sweep.standing.fleet_processes", frozenset)
-        patch.setattr("sweeper.sweep.watch.watcher.fleet_processes", frozenset)
+        patch.setattr("sweeper.sweep.standing.fleet_processes", lambda parsers: frozenset())
+        patch.setattr("sweeper.sweep.watch.watcher.fleet_processes", lambda parsers: frozenset())
         yield
 
 

@@ -4,21 +4,29 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import psutil
 
+if TYPE_CHECKING:
+    from sweeper.sources.parsing.catalog import Parser
+
 Started = tuple[int, float]  # a pid, and when its process began
-_FLEET = re.compile(r"claude|codex|pinky|agmsg|\bbb\b", re.IGNORECASE)
 _WORDS = 3  # enough for `python -m package`, or `node script`
 
 
-def fleet_processes() -> frozenset[Started]:
-    """Lists them by their names. A wrong guess costs a needless sweep, or puts one off by `full_look_every`."""
+def fleet_processes(parsers: Iterable["Parser"]) -> frozenset[Started]:
+    """Lists the processes that a parser names.
+
+    A wrong guess costs a needless sweep, or puts one off by `full_look_every`.
+    """
+    names = [re.compile(pattern, re.IGNORECASE) for parser in parsers for pattern in parser.spec.processes]
     found = set()
     for pid in set(psutil.pids()) - {os.getpid()}:  # process_iter keeps starts that a change of the clock has moved
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            if _FLEET.search(" ".join(process.cmdline()[:_WORDS])):
+            words = " ".join(process.cmdline()[:_WORDS])
+            if any(name.search(words) for name in names):
                 found.add((pid, process.create_time()))
     return frozenset(found)
 

@@ -1,6 +1,7 @@
 """The one test of whether to judge: says whether the last verdict still stands.
 
-Nothing here reads a source, or imports DuckDB, polars or the parsers. A sweep with nothing new costs little else.
+The test reads no source, and imports neither DuckDB, polars nor the parsers.
+A sweep with nothing new costs little else.
 """
 
 import hashlib
@@ -28,7 +29,10 @@ from sweeper.sweep.file_stats import Places, stat_file, stat_files
 
 
 def take_basis(config: Config, state: State, places: dict[str, list[str]], now: datetime, settings: str) -> Basis:
-    return Basis(settings, _circumstances(config, state, now), places, _files(places), fleet_processes())
+    from sweeper.sources.parsing.catalog import load_parsers  # a sweep that judges has already loaded them
+
+    processes = fleet_processes(load_parsers(config.parsers_path).values())
+    return Basis(settings, _circumstances(config, state, now), places, _files(places), processes)
 
 
 def keep_verdict(

@@ -20,6 +20,7 @@ from sweeper.forensics import hosts
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.live.fleet_processes import fleet_processes
+from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.store.actions import save_decisions
 from sweeper.store.heartbeat import read_heartbeat
 from sweeper.store.shared_record import Entry, write_record
@@ -117,7 +118,7 @@ def test_it_stands_until_a_process_that_it_saw_is_killed(swept):
         edit_state(swept.config.state_path) as state,
     ):
         verdict = load_verdict(state)
-        seen = frozenset(one for one in fleet_processes() if one[0] == process.pid)
+        seen = frozenset(one for one in fleet_processes(load_parsers().values()) if one[0] == process.pid)
         save_verdict(state, replace(verdict, basis=replace(verdict.basis, processes=seen)))
         stood = again(swept)
         process.kill()

@@ -140,6 +140,7 @@ class ParserSpec(Table, kw_only=True, frozen=True):
     unused: tuple[str, ...] = ()  # marks of an install with no work in it yet; they count only where its kind is known
     route: str | None = None
     health: str | None = None  # a path that the fleet's server answers without a key
+    processes: tuple[str, ...] = ()  # regexes for the start of its processes' command lines
     install: InstallSpec = field(default_factory=InstallSpec)
     port: PortSpec | None = None
     windowed: bool = False  # its SQL knows the window. Otherwise it is given its whole history at each sweep.
@@ -159,6 +160,11 @@ class ParserSpec(Table, kw_only=True, frozen=True):
         for nested in self.nested:
             if nested.under and nested.under.partition(".")[0] not in self.tables:
                 raise ValueError(f"under = {nested.under!r} in nested names no table of this parser")
+        for pattern in self.processes:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"{pattern!r} in processes is not a regex ({error})") from None
 
     @property
     def streams(self) -> dict[str, StreamSpec]:

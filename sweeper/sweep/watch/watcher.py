@@ -34,7 +34,7 @@ class Watcher:
         self._parsers = load_parsers(config.parsers_path)
         check_settings(config, load_rules(config.rules_path))
         self.survey = take_survey(config, self._parsers)
-        self._seen = self._lasting = fleet_processes()
+        self._seen = self._lasting = fleet_processes(self._parsers.values())
         self._changed_at = clock()  # when the fleet's evidence or processes last did
         self._last: SweepResult | None = None
         self._evidence = frozenset[str]()  # all that the last sweep judged
@@ -72,7 +72,7 @@ class Watcher:
 
     def _note_processes(self) -> None:
         """A CLI that is killed or restarted writes nothing. Hooks and scripts come and go between two passes."""
-        seen = fleet_processes()
+        seen = fleet_processes(self._parsers.values())
         if (lasting := seen & self._seen) != self._lasting:
             self._changed_at = self._clock()
         self._seen, self._lasting = seen, lasting

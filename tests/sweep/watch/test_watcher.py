@@ -24,7 +24,7 @@ pytestmark = pytest.mark.long
 def processes(monkeypatch):
     running = {101, 102}
     for module in (standing, watcher):
-        monkeypatch.setattr(module, "fleet_processes", lambda: frozenset((pid, 0.0) for pid in running))
+        monkeypatch.setattr(module, "fleet_processes", lambda parsers: frozenset((pid, 0.0) for pid in running))
     monkeypatch.setattr(standing, "any_has_ended", lambda seen: any(pid not in running for pid, _ in seen))
     return running
 
