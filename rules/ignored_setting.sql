@@ -20,6 +20,7 @@ needs = ["restarts"]
 [display]
 pictures = ["depths"]
 query = "restarts"
+stop_label = "To stop it"
 
 [settings]
 respawns = { default = 2, about = "How many starts of a disabled agent count" }

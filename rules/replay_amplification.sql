@@ -25,6 +25,8 @@ blocks_sends = true
 pictures = ["depths", "repeats"]
 query = "restarts"
 agent_state = "in a replay loop"
+stop_label = "To stop it"
+start_label = "To start it again"
 
 [settings]
 deliveries = { default = 3, about = "Deliveries of one message, within the window, that prove it" }

@@ -26,11 +26,15 @@ class SettingSpec(Table, kw_only=True, frozen=True):
 
 
 class Display(Table, kw_only=True, frozen=True):
-    """Says how the pages show a rule's incidents."""
+    """Says how a rule's incidents are shown."""
 
     pictures: tuple[Literal["claims", "depths", "fires", "repeats"], ...] = ()
     query: Literal["bridges", "claims", "restarts", "sources"] | None = None  # if none, the items decide
     agent_state: str = ""  # shown on the fleet page instead of "idle" or "busy"
+    # These name facts by their labels.
+    past_labels: dict[str, str] = field(default_factory=lambda: {"Waiting": "Who waited"})  # once nobody waits
+    stop_label: str = "To stop it"  # left out once the agent has been contained
+    start_label: str = "To start it again"  # and this too, once that has been undone
 
 
 class Header(Table, kw_only=True, frozen=True):

@@ -1,6 +1,6 @@
 """Decides when to stop an agent that is in a replay loop, and checks that it stayed down. It only reads facts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,12 +9,12 @@ from sweeper.config.settings import settings_for
 from sweeper.core.incidents import Action, Certainty, Decision, DecisionKind, Fact, Incident, Remedy, SendStatus
 from sweeper.core.send_statuses import SUCCEEDED
 from sweeper.core.times import is_within, show_time, true_order
+from sweeper.detect.rules import Display
 from sweeper.recovery.plan import Situation
 
 _DOWN_FOR = timedelta(minutes=2)  # a daemon that respawns an agent does so sooner than this
 _LOOP_IS_LIVE = timedelta(minutes=20)
 _DONE, _DESTROYED = "Containment", "Destroyed by the loop"  # the labels of its own facts
-_STOP, _START = "To stop it", "To start it again"  # and of the rules'
 
 
 def tries_at(incident: Incident, decisions: Sequence[Decision]) -> list[Decision]:
@@ -63,12 +63,12 @@ def checked(decision: Decision, situation: Situation) -> Decision:
     return replace(decision, status=SendStatus.CONFIRMED) if settled else decision
 
 
-def with_containment(incident: Incident, situation: Situation) -> Incident:
+def with_containment(incident: Incident, situation: Situation, displays: Mapping[str, Display]) -> Incident:
     """Says what was done, how to undo it, and how to get back the work that the loop destroyed."""
     last = next(reversed(tries_at(incident, situation.decisions)), None)
     if not last:
         return incident
-    when = show_time(last.created_at)
+    when, display = show_time(last.created_at), displays.get(incident.rule, Display())
     lost = [work for item in incident.items if (work := situation.works.get(item.id)) and not work.is_settled]
     facts = [Fact(_DONE, f"{when}: {last.detail}")]
     facts += [Fact(_DESTROYED, f"from {w.sender}; sweeper resend {w.marker_ref}") for w in lost]
@@ -79,9 +79,10 @@ def with_containment(incident: Incident, situation: Situation) -> Incident:
         if incident.last_at > undo.created_at:
             remedy = Remedy(incident.remedy.action, f"{again}, and it has gone on since.")
         else:
-            remedy, stale = Remedy(Action.NOTIFY, f"{again}. Watch its next turn."), {*stale, _STOP, _START}
+            remedy = Remedy(Action.NOTIFY, f"{again}. Watch its next turn.")
+            stale |= {display.stop_label, display.start_label}
     elif last.status in SUCCEEDED:
-        stale.add(_STOP)
+        stale.add(display.stop_label)
         stayed = " It has stayed down." if last.status is SendStatus.CONFIRMED else ""
         again = f" Then `sweeper resend {incident.id}` shows the work that the loop destroyed." if lost else ""
         remedy = Remedy(Action.NOTIFY, f"At {when} sweeper {last.detail}.{stayed}{again}")

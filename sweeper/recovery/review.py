@@ -54,6 +54,7 @@ class Review:
     def __init__(self, engine: Engine, state: State | None, config: Config, book: RuleBook) -> None:
         self._engine, self._state, self._config = engine, state, config
         self._followed = {name for name, rule in book.rules.items() if rule.header.follows_work}
+        self._displays = book.displays
         self._agents = agent_facts(engine)
         self._attempts: list[Attempt] = []
         self._holds: list[Hold] = []
@@ -95,6 +96,7 @@ class Review:
             situation = rule_out(situation, limits.retry_after, partial(stored_markers, engine))
             actions.save_attempts(state, set(situation.attempts) - set(self._attempts))
             actions.save_decisions(state, set(situation.decisions) - set(stored))
-        plan = make_plan([with_containment(i, situation) for i in incidents], situation, limits, self._followed)
+        incidents = [with_containment(incident, situation, self._displays) for incident in incidents]
+        plan = make_plan(incidents, situation, limits, self._followed)
         plan = replace(plan, incidents=[after_reminder(incident, situation) for incident in plan.incidents])
         return replace(plan, notices=due_notices(engine, plan, self._config)) if state else plan

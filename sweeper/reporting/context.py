@@ -95,8 +95,9 @@ class ReportContext:
         """The rule's facts, but for the steps. A rule's last word was given while the work still waited."""
         waits = self.impact.waits
         over = self.incident.closed_at or (waits and all(wait.ended_by for wait in waits))
+        labels = self.origin.display_of(self.incident).past_labels if over else {}
         return [
-            replace(fact, label="Who waited") if over and fact.label == "Waiting" else fact
+            replace(fact, label=labels.get(fact.label, fact.label))
             for fact in self.incident.facts
             if not guidance.is_fix(fact)
         ]

@@ -54,7 +54,8 @@ def contain(pipeline: Pipeline, wanted: str, *, undo: bool, act: bool) -> Outcom
         after = replace(situation, decisions=[*situation.decisions, replace(intent, status=SendStatus.SENT)])
         stored = (t for t in records.load_incidents(pipeline.state, Status.OPEN) if t.incident.id == incident_id)
         records.save_incidents(
-            pipeline.state, [replace(t, incident=with_containment(t.incident, after)) for t in stored]
+            pipeline.state,
+            [replace(t, incident=with_containment(t.incident, after, pipeline.book.displays)) for t in stored],
         )
     return outcome
 

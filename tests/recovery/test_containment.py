@@ -3,9 +3,20 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import Config, RecoveryConfig
-from sweeper.core.incidents import Action, Certainty, Decision, DecisionKind, Incident, Remedy, SendStatus, Severity
+from sweeper.core.incidents import (
+    Action,
+    Certainty,
+    Decision,
+    DecisionKind,
+    Fact,
+    Incident,
+    Remedy,
+    SendStatus,
+    Severity,
+)
 from sweeper.demo.simulation import scenarios
 from sweeper.demo.simulation.timeline import play
+from sweeper.detect.rules import Display
 from sweeper.recovery.containment import checked, should_contain, with_containment
 from sweeper.recovery.plan import Situation
 from sweeper.sweep.by_hand import resend
@@ -72,7 +83,15 @@ def test_an_agent_that_a_person_enabled_again_was_still_contained():
 
 
 def test_says_when_it_did_not_stay_down():
-    assert "did not stay down" in with_containment(LOOP, situation(stop(SendStatus.DIED))).remedy.reason
+    assert "did not stay down" in with_containment(LOOP, situation(stop(SendStatus.DIED)), {}).remedy.reason
+
+
+@pytest.mark.parametrize(
+    ("displays", "kept"), [({}, "To halt"), ({LOOP.rule: Display(stop_label="To halt")}, "To stop it")]
+)
+def test_the_step_that_the_header_names_is_left_out_once_it_has_been_taken(displays, kept):
+    loop = replace(LOOP, facts=(Fact("To stop it", "kill"), Fact("To halt", "kill")))
+    assert [fact.label for fact in with_containment(loop, situation(stop()), displays).facts] == [kept, "Containment"]
 
 
 def test_a_loop_is_stopped_once_and_its_work_can_be_sent_when_the_agent_is_enabled(scene):

@@ -80,4 +80,4 @@ def test_a_containment_is_tried_again_and_is_checked(minutes, waits):
 @pytest.mark.parametrize(("stopped", "enabled", "undone"), [(AHEAD, 2, True), (2, AHEAD, False)])
 def test_an_undo_undoes_only_what_came_before_it(stopped, enabled, undone):
     facts = situation(stop(minutes=stopped), replace(stop(), kind=DecisionKind.UNDO, created_at=ago(enabled)))
-    assert ("A person enabled" in with_containment(LOOP, facts).remedy.reason) is undone
+    assert ("A person enabled" in with_containment(LOOP, facts, {}).remedy.reason) is undone

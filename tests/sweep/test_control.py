@@ -50,5 +50,5 @@ def test_an_agent_that_was_enabled_on_purpose_has_not_failed_to_stay_down():
     facts = situation(stop(), replace(stop(minutes=4), kind=DecisionKind.UNDO), last_turn_started_at=ago(3))
     assert checked(stop(), facts).status is SendStatus.SENT
     assert not should_contain(LOOP, facts, ASKED)
-    assert with_containment(LOOP, facts).remedy.action is Action.NOTIFY
-    assert with_containment(replace(LOOP, last_at=ago(1)), facts).remedy.action is Action.CONTAIN
+    assert with_containment(LOOP, facts, {}).remedy.action is Action.NOTIFY
+    assert with_containment(replace(LOOP, last_at=ago(1)), facts, {}).remedy.action is Action.CONTAIN
