@@ -98,7 +98,9 @@ def configure_as_swept(config_file: Path | None, state: Path | None) -> Config:
 def configure_sources(
     config_file: Path | None, state: Path | None, paths: Sequence[Path], *, act: bool = False, copy: bool = False
 ) -> Config:
-    """PATHs replace the config's sources and peers. One that the config names too keeps its name, url and key.
+    """Loads the config for a command that sweeps.
+
+    PATHs replace the config's sources and peers. One that the config names too keeps its name, url and key.
 
     To act they need even the default config: its state knows what has been sent, and under which names.
     """

@@ -92,7 +92,10 @@ def choose_scope(
     fresh: bool,
     whole: bool = False,
 ) -> Scope:
-    """PATHs replace the state, and the config's sources. So do those sources, until they have been swept."""
+    """Chooses what a command looks at.
+
+    PATHs replace the state, and the config's sources. So do those sources, until they have been swept.
+    """
     if paths:
         config = configure(config_file, None, use_default=False)
         named = {os.path.realpath(source.path): source for source in config.source}

@@ -115,12 +115,12 @@ class WorkFacts:
 
     @property
     def is_settled(self) -> bool:
-        """It was done or withdrawn, or a later fire ran in its place."""
+        """Whether it was done or withdrawn, or a later fire ran in its place."""
         return self.state in (WorkState.DONE, WorkState.WITHDRAWN) or self.stage == "replaced"
 
     @property
     def is_missing(self) -> bool:
-        """It is lost and still wanted, or a re-send of it has not arrived yet."""
+        """Whether it is lost and still wanted, or a re-send of it has not arrived yet."""
         return (self.state is WorkState.LOST and not self.is_settled) or self.stage == "resent"
 
 

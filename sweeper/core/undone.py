@@ -6,7 +6,7 @@ from sweeper.core.incidents import Certainty, Incident, SendStatus, Severity, St
 
 
 def is_left_undone(incident: Incident) -> bool:
-    """Whether it is a proven loss that expired, with work that nothing shows to have been done."""
+    """Tells whether it is a proven loss that expired, with work that nothing shows to have been done."""
     if (incident.status, incident.certainty) != (
         Status.EXPIRED,
         Certainty.PROVEN,
@@ -17,7 +17,7 @@ def is_left_undone(incident: Incident) -> bool:
 
 
 def undone_among(incidents: Sequence[Incident]) -> list[Incident]:
-    """Of one host's incidents. It leaves out those whose work another incident has since taken up."""
+    """Picks those of one host's incidents that were left undone, and whose work no other has since taken up."""
     loud = (i for i in incidents if i.status in (Status.OPEN, Status.RESOLVED) and i.severity is not Severity.INFO)
     taken_up = {item.id for incident in loud for item in incident.items}
     return [i for i in incidents if is_left_undone(i) and not taken_up.issuperset(item.id for item in i.items)]

@@ -131,7 +131,7 @@ def _passed_over(tracked: Tracked, view: View, book: RuleBook) -> bool:
 
 
 def _was_not_asked(tracked: Tracked, view: View, book: RuleBook) -> bool:
-    """Whether it is of a silent peer or server that this sweep has no address for."""
+    """Tells whether it is of a silent peer or server that this sweep has no address for."""
     incident, header = tracked.incident, book.headers.get(tracked.incident.rule)
     if not (header and header.probes):
         return False

@@ -127,7 +127,10 @@ def _horizon(model: Model, host: Host, table: str) -> datetime:
 
 
 def _drop_beheaded_sessions(model: Model, files: list[Path], horizon: datetime) -> None:
-    """A session whose first records have expired seems to start on a later day, where it would be counted again."""
+    """Leaves out of the export each session whose first records have expired.
+
+    It would seem to start on a later day, and be counted again there.
+    """
     if files := [file for file in files if _count(model, file)]:
         model.engine.db.execute(f"""
             DELETE FROM exporting USING {read_parquet(files)} AS old

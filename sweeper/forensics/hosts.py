@@ -83,7 +83,7 @@ class _Elsewhere(SystemProcesses):
 def from_sources(
     config: Config, scope: Scope, scratch: Path, clock: Clock, progress: Progress | None
 ) -> Iterator[tuple[Host, Engine]]:
-    """One look, into a state that is thrown away. It sends nothing, and tells nobody."""
+    """Evaluates the sources once, into a state that is thrown away. It sends nothing, and tells nobody."""
     private = replace(config, state=str(scratch))
     with open_pipeline(private, clock, as_of=scope.as_of, progress=progress) as pipeline:
         if pipeline.sources and all(source.problem for source in pipeline.sources):
@@ -154,7 +154,7 @@ def from_state(config: Config, scope: Scope, scratch: Path, clock: Clock) -> Ite
 
 
 def _stands(archive: Archive, config: Config, state: State, now: datetime) -> bool:
-    """Whether reading the sources and judging them would give the stored model again."""
+    """Tells whether reading the sources and judging them would give the stored model again."""
     verdict = current_verdict(config, state, now)
     if not (verdict and verdict.result.complete and verdict.result.now == archive.now):
         return False
@@ -172,7 +172,7 @@ def _build(
     scratch: Path,
     as_of: datetime | None,
 ) -> None:
-    """With a `clock` it first reads what is new, and also looks at the CLIs."""
+    """Builds a host's model. With a `clock` it first reads what is new, and also looks at the CLIs."""
 
     def join() -> None:
         add_ledger_facts(engine, state, as_of)

@@ -60,7 +60,7 @@ class StatusFiles:
 
 
 def read_status_files(home: Path, processes: ProcessTable, ran_here: Collection[str] = ()) -> StatusFiles:
-    """`ran_here` are the keys of the processes that earlier sweeps saw running."""
+    """Reads a home's status files. `ran_here` are the keys of the processes that earlier sweeps saw running."""
     found, domain, torn = StatusFiles([], set(), set()), processes.domain(), False
     for path in sorted((home / "sessions").glob("[0-9]*.json")):
         if not (status := _read(path)):

@@ -74,7 +74,10 @@ async def run_call(call: Call) -> dict[str, Any]:
 
 
 def _check_memory(pid: int, limits: Limits) -> None:
-    """DuckDB's own limit leaves out long strings, lists, and the rows that it hands over."""
+    """Raises if the worker uses too much memory.
+
+    DuckDB's own limit leaves out long strings, lists, and the rows that it hands over.
+    """
     with suppress(psutil.NoSuchProcess):
         if psutil.Process(pid).memory_info().rss > limits.megabytes * 10**6:
             raise SweeperError(f"the call was ended for using over {limits.megabytes} MB of memory; ask for less")

@@ -30,7 +30,10 @@ _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_worl
 
 
 def make_server(configure: Configure, agent: str | None = None, limits: Limits = Limits()) -> MCPServer:  # noqa: B008
-    """`configure` is called for each call, so a fault in the config reaches the agent, and a change takes effect."""
+    """Makes the MCP server.
+
+    `configure` is called for each call, so a fault in the config reaches the agent, and a change takes effect.
+    """
     server = MCPServer("sweeper", instructions=_INSTRUCTIONS, version=own_version(), log_level="WARNING")
     tools = _Tools(configure, agent, limits)
     reading = (tools.owed, tools.waiting, tools.trace, tools.status, tools.incidents, tools.query)
@@ -121,6 +124,6 @@ class _Tools:
 
 
 def _session_of(context: Context) -> str | None:
-    """Codex names its thread in each call. Claude Code does not, and is known by its process."""
+    """Returns the caller's session, if the call names it. Codex does; Claude Code is known by its process."""
     meta: dict[str, Any] = dict(context.request_context.meta or {})
     return str(meta["threadId"]) if meta.get("threadId") else None

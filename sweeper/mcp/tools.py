@@ -177,7 +177,10 @@ def _pipeline(call: Call) -> AbstractContextManager[Pipeline]:
 
 
 def _caller(call: Call, name: str | None = None) -> Caller:
-    """The caller's CLI is the nearest above this process. Codex's server is none: it runs any folder's threads."""
+    """Identifies the caller by the nearest CLI above this process.
+
+    Codex's server is none: it runs any folder's threads.
+    """
     processes = SystemProcesses()
     above = (processes.find(parent.pid) for parent in psutil.Process().parents())
     cli = next((process for process in above if isinstance(process, Process) and cli_of(process)), None)

@@ -52,7 +52,7 @@ class Recipient:
 
     @property
     def calm_at(self) -> datetime | None:
-        """While a watchdog restart is recent: when it will be clear that no loop has begun."""
+        """When it will be clear that no loop has begun, or None if no watchdog restart is recent."""
         if not self.agent.watchdog_restart_at:
             return None
         period = timedelta(seconds=max(self.agent.watchdog_period_s or _USUAL_WATCHDOG_PERIOD, 60))
@@ -86,7 +86,7 @@ class Candidate:
 
     @property
     def needs_nudge(self) -> bool:
-        """Any message can make a fleet replay a pending wake, so a bare one goes first."""
+        """Whether a bare message must go first, since any message can make a fleet replay a pending wake."""
         return self.work.will_replay and not self.nudged_at
 
     @property

@@ -27,7 +27,10 @@ class _Told:
 
 
 def tell_changes(result: SweepResult, console: Console, *, mail: bool = False, watch: bool = False) -> None:
-    """With `mail`, what needs a person is mailed at once. It is printed if that fails."""
+    """Tells what has changed since the last telling.
+
+    With `mail`, what needs a person is mailed at once. It is printed if that fails.
+    """
     note = Path(result.state, "told-watch.json" if watch else "told.json" if result.live else "told-as-of.json")
     before = _recall(note)
     now = _Told(

@@ -30,7 +30,7 @@ def list_incidents(state: State, status: Status | None, now: datetime) -> list[L
 
 
 def undone_since(state: State, oldest: datetime) -> tuple[str, ...]:
-    """The ids of the losses that have expired since then with their work undone."""
+    """Lists the ids of the losses that have expired since then with their work undone."""
     if not any(is_left_undone(tracked.incident) for tracked in current_incidents(state, Status.EXPIRED)):
         return ()
     incidents = with_records(state, [tracked.incident for tracked in current_incidents(state)])

@@ -52,7 +52,7 @@ def forget_verdict(state: State) -> None:
 
 
 def load_verdict(state: State) -> Verdict | None:
-    """One that cannot be read is no loss: the next sweep judges."""
+    """Loads the last verdict. One that cannot be read is no loss: the next sweep judges."""
     row = state.ledger.execute("SELECT body FROM verdict").fetchone()
     try:
         return msgspec.convert(json.loads(row[0]), Verdict) if row else None

@@ -12,7 +12,10 @@ _Globs = frozenset[tuple[str, ...]]  # each split at its slashes
 
 
 def stat_files(places: Places) -> dict[str, Stat]:
-    """What is there but cannot be looked at is listed too, with its error number for a mode."""
+    """Lists the files in these places, with their stats.
+
+    What is there but cannot be looked at is listed too, with its error number for a mode.
+    """
     return {
         path: stat
         for folder, globs in places.items()

@@ -38,7 +38,7 @@ def take_basis(config: Config, state: State, places: dict[str, list[str]], now: 
 def keep_verdict(
     state: State, result: SweepResult, basis: Basis, *, settled: bool, until: datetime | None = None
 ) -> None:
-    """Call it when the sweep has written all else."""
+    """Stores a sweep's verdict. Call it when the sweep has written all else."""
     sources = tuple(replace(source, bytes_read=0, lines_read=0, rows_stored=0) for source in result.sources)
     lasting = replace(result, sources=sources, closed=(), sent=(), notices=(), contained=())
     save_verdict(state, Verdict(lasting, basis, settled and result.complete, _products(state), until))
@@ -97,7 +97,7 @@ def repeat_verdict(
 
 
 def _within_time(work: Callable[[], SweepResult | None], config: Config) -> SweepResult | None:
-    """The channels are imported only if there are some to tell of a failure."""
+    """Runs the work under the time limit. The channels are imported only if there are some to tell of a failure."""
     if config.alert:
         from sweeper.alerts.self_alert import within_time
 
@@ -130,7 +130,7 @@ def _circumstances(config: Config, state: State, now: datetime) -> str:
 
 
 def _products(state: State) -> str:
-    """A sweep that judges mends evidence and pages that were damaged or deleted."""
+    """Digests the evidence and the pages. A sweep that judges mends those that were damaged or deleted."""
     return _files({str(state.evidence): ["*.parquet"], str(state.reports): ["*.html"]})
 
 

@@ -26,7 +26,10 @@ _BURST, _SHARE = timedelta(seconds=20), 0.05
 
 
 class WaitingSweep:
-    """Each round is a whole sweep, with its reports and alerts, under the config as it then stands."""
+    """A sweep that waits for its sends, in rounds.
+
+    Each round is a whole sweep, with its reports and alerts, under the config as it then stands.
+    """
 
     def __init__(
         self,
@@ -81,7 +84,10 @@ class WaitingSweep:
         return self._elapsed() <= until + _NAP  # later than that, the machine was asleep, and the next sweep is due
 
     def _has_news(self, survey: Survey) -> bool:
-        """Of an agent that is waited on. One with no transcript, such as a bb thread, may show in any source."""
+        """Tells whether there is news of an agent that is waited on.
+
+        One with no transcript, such as a bb thread, may show in any source.
+        """
         agents = self._pending.agents
         with time_limit(self._config.time_limit):
             if any(map(has_stirred, agents)):
@@ -98,5 +104,5 @@ class WaitingSweep:
         return moment - self._timing.clock()
 
     def _elapsed(self) -> timedelta:
-        """A clock that is put back must not stretch the wait."""
+        """Returns how long it has waited. A clock that is put back must not stretch the wait."""
         return max(-self._time_to(self._started_at), self._slept)

@@ -46,7 +46,7 @@ class FileEvents(events.FileSystemEventHandler):
         return None
 
     def take(self) -> list[str]:
-        """The paths that changed since the last call."""
+        """Returns the paths that changed since the last call."""
         return [self._paths.pop() for _ in range(len(self._paths))]
 
     def close(self) -> None:

@@ -49,7 +49,7 @@ class Watch:
         self._say("Stopped.")
 
     def _begin(self) -> None:
-        """A state that cannot be used is an error now, while a person is there to see it."""
+        """Starts the watch. A state that cannot be used is an error now, while a person is there to see it."""
         self._follow()
         config = self._watcher.config
         try:
@@ -133,7 +133,7 @@ class Watch:
         )
 
     def _complain(self, topic: str, problem: str | None) -> bool:
-        """Once, and not at every pass. Returns whether it was new."""
+        """Prints a problem once, and not at every pass. Returns whether it was new."""
         new = problem != self._said.get(topic)
         self._said[topic] = problem
         if new and problem:
@@ -147,6 +147,9 @@ class Watch:
 
 
 def keep_to_interval(passes: schedule.Scheduler, interval: float) -> None:
-    """schedule goes by the local clock. When that is put back, as summer time ends, it would wait to catch up."""
+    """Runs a pass at once if the next is more than an interval away.
+
+    schedule goes by the local clock. When that is put back, as summer time ends, it would wait to catch up.
+    """
     if (passes.idle_seconds or 0) > interval + _TICK:
         passes.run_all()

@@ -7,7 +7,10 @@ _LATENESS = 0.1  # of a wait, by which its end may be noticed late
 
 
 def is_time_to_look(changed_at: datetime, judged_at: datetime, now: datetime) -> bool:
-    """Whether to judge unsettled work again. Each wait began with a change, so looks thin out as that grows old."""
+    """Tells whether to judge unsettled work again.
+
+    Each wait began with a change, so looks thin out as that grows old.
+    """
     return now - judged_at >= (judged_at - changed_at) * _LATENESS
 
 
@@ -23,5 +26,5 @@ class Budget:
         self._credit, self._at = max(-_BURST * share, rested - (ended - began) * (1 - share)), ended
 
     def rest(self, now: float, share: float) -> float:
-        """How many seconds must pass before more work."""
+        """Returns how many seconds must pass before more work."""
         return max(0.0, -self._credit / share - (now - self._at))

@@ -35,7 +35,10 @@ class Requests:
 
 @contextmanager
 def listening() -> Iterator[Requests]:
-    """A sweep that is under way may finish, so that no send is left in doubt. Asking twice stops it at once."""
+    """Turns signals into requests while the block runs.
+
+    A sweep that is under way may finish, so that no send is left in doubt. Asking twice stops it at once.
+    """
     requests, stopping, stopped = Requests(), Bell(), Bell()
 
     def handle(number: int, _frame: object) -> None:

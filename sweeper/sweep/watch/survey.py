@@ -39,13 +39,13 @@ class Survey:
     logs: Mapping[str, tuple[bytes, ...]]  # for each live log, texts of which any line that counts has one
 
     def may_matter(self, path: str) -> bool:
-        """Whether a file that has changed since this survey may hold news."""
+        """Tells whether a file that has changed since this survey may hold news."""
         if path in self.logs:
             return not self._gained_only_routine(path)
         return any(fnmatch.fnmatchcase(path.rpartition("/")[2], name) for name in self.names)
 
     def stirred(self) -> Iterator[str]:
-        """Those of the newest files that have changed. macOS may give no event for a file that is held open."""
+        """Yields those of the newest files that have changed. macOS may give no event for a file that is held open."""
         return (path for path in self._newest if stat_file(path) != self.files[path])
 
     @functools.cached_property
@@ -57,7 +57,10 @@ class Survey:
         return not all(path in self.logs and self._gained_only_routine(path) for path in changed)
 
     def _gained_only_routine(self, path: str) -> bool:
-        """An open dashboard writes to the log every second, and none of that is evidence."""
+        """Tells whether a log has gained only routine lines.
+
+        An open dashboard writes to the log every second, and none of that is evidence.
+        """
         size, _, inode, _ = self.files[path]
         try:
             with Path(path).open("rb") as log:
@@ -114,7 +117,10 @@ def _globs(spec: StreamSpec) -> tuple[str, ...]:
 
 
 def _folders(root: Path, globs: Iterable[str]) -> Iterator[Folder]:
-    """Only where the files are. An install also holds its agents' checkouts, which would use up the watches."""
+    """Yields the folders to watch, which are only those where the files are.
+
+    An install also holds its agents' checkouts, which would use up the watches.
+    """
     for glob in globs:
         parts = glob.split("/")[:-1]
         plain = list(takewhile(lambda part: not _WILD.search(part), parts))

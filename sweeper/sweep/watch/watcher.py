@@ -27,7 +27,7 @@ _UNFINISHED = UNCONFIRMED | {SendStatus.FAILED}
 
 
 class Watcher:
-    """For one config. It holds the state only while it reads or sweeps."""
+    """Decides when to sweep, for one config. It holds the state only while it reads or sweeps."""
 
     def __init__(self, config: Config, act: bool, clock: Clock = system_clock) -> None:
         self.config, self._act, self._clock = config, act, clock
@@ -71,7 +71,10 @@ class Watcher:
         )
 
     def _note_processes(self) -> None:
-        """A CLI that is killed or restarted writes nothing. Hooks and scripts come and go between two passes."""
+        """Notes a change among the fleet's lasting processes.
+
+        A CLI that is killed or restarted writes nothing. Hooks and scripts come and go between two passes.
+        """
         seen = fleet_processes(self._parsers.values())
         if (lasting := seen & self._seen) != self._lasting:
             self._changed_at = self._clock()
@@ -83,7 +86,10 @@ class Watcher:
         return before
 
     def _has_news(self) -> bool:
-        """A fleet writes much that is no evidence, so what has changed is read before it is judged."""
+        """Tells whether the sources have news.
+
+        A fleet writes much that is no evidence, so what has changed is read before it is judged.
+        """
         before, last = self._resurvey(), self._last
         if self.survey.problems != before.problems:
             return True
