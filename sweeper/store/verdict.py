@@ -34,7 +34,7 @@ class Basis:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SweepVerdict:
     result: SweepResult
     basis: Basis
     settled: bool  # False if time alone could change it
@@ -42,7 +42,7 @@ class Verdict:
     until: datetime | None = None  # when an expectation next begins or falls due
 
 
-def save_verdict(state: State, verdict: Verdict) -> None:
+def save_verdict(state: State, verdict: SweepVerdict) -> None:
     # msgspec's own encoder refuses a lone surrogate, which a file's name can hold.
     state.ledger.execute("REPLACE INTO verdict VALUES (1, ?)", (json.dumps(msgspec.to_builtins(verdict)),))
 
@@ -51,11 +51,11 @@ def forget_verdict(state: State) -> None:
     state.ledger.execute("DELETE FROM verdict")
 
 
-def load_verdict(state: State) -> Verdict | None:
+def load_verdict(state: State) -> SweepVerdict | None:
     """Loads the last verdict. One that cannot be read is no loss: the next sweep judges."""
     row = state.ledger.execute("SELECT body FROM verdict").fetchone()
     try:
-        return msgspec.convert(json.loads(row[0]), Verdict) if row else None
+        return msgspec.convert(json.loads(row[0]), SweepVerdict) if row else None
     except (ValueError, msgspec.ValidationError):
         return None
 

@@ -24,7 +24,7 @@ from sweeper.store.shared_record import RecordError
 from sweeper.store.silences import active_silences
 from sweeper.store.state import State, is_unswept, open_state
 from sweeper.store.sweeps import last_live_sweep, save_sweep
-from sweeper.store.verdict import Basis, Verdict, ledger_inputs, load_verdict, save_verdict, shared_inputs
+from sweeper.store.verdict import Basis, SweepVerdict, ledger_inputs, load_verdict, save_verdict, shared_inputs
 from sweeper.sweep.file_stats import Places, stat_file, stat_files
 
 
@@ -41,7 +41,7 @@ def keep_verdict(
     """Stores a sweep's verdict. Call it when the sweep has written all else."""
     sources = tuple(replace(source, bytes_read=0, lines_read=0, rows_stored=0) for source in result.sources)
     lasting = replace(result, sources=sources, closed=(), sent=(), notices=(), contained=())
-    save_verdict(state, Verdict(lasting, basis, settled and result.complete, _products(state), until))
+    save_verdict(state, SweepVerdict(lasting, basis, settled and result.complete, _products(state), until))
 
 
 def settings_of(config: Config, act: bool, environment: Mapping[str, str]) -> str:
@@ -51,7 +51,7 @@ def settings_of(config: Config, act: bool, environment: Mapping[str, str]) -> st
     return _digest(config, act or config.recovery.enabled, folders, secrets)
 
 
-def current_verdict(config: Config, state: State, now: datetime) -> Verdict | None:
+def current_verdict(config: Config, state: State, now: datetime) -> SweepVerdict | None:
     """Gives the last verdict if it is young, and nothing has changed but perhaps the sources' files."""
     verdict, last = load_verdict(state), last_live_sweep(state)
     if not (verdict and last and verdict.result.now <= last.ended_at <= now):
@@ -66,7 +66,7 @@ def current_verdict(config: Config, state: State, now: datetime) -> Verdict | No
     return verdict if unchanged else None
 
 
-def files_are_unchanged(verdict: Verdict) -> bool:
+def files_are_unchanged(verdict: SweepVerdict) -> bool:
     return verdict.basis.files == _files(verdict.basis.places)
 
 

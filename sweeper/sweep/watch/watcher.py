@@ -17,7 +17,7 @@ from sweeper.live.fleet_processes import fleet_processes
 from sweeper.sources.parsing.catalog import load_parsers
 from sweeper.store.evidence import segment_names
 from sweeper.store.state import read_state
-from sweeper.store.verdict import Verdict
+from sweeper.store.verdict import SweepVerdict
 from sweeper.sweep.run import read_new, sweep
 from sweeper.sweep.standing import current_verdict, settings_of
 from sweeper.sweep.watch.pacing import is_time_to_look
@@ -52,14 +52,14 @@ class Watcher:
             return None
         return self._sweep(progress)
 
-    def _verdict(self) -> Verdict | None:
+    def _verdict(self) -> SweepVerdict | None:
         with suppress(StateError), read_state(self.config.state_path) as state:  # a sweep will say what is wrong
             verdict = current_verdict(self.config, state, self._clock())
             if verdict and verdict.basis.settings == settings_of(self.config, self._act, os.environ):
                 return verdict
         return None
 
-    def _is_due(self, verdict: Verdict, now: datetime) -> bool:
+    def _is_due(self, verdict: SweepVerdict, now: datetime) -> bool:
         result, watch = verdict.result, self.config.watch
         # It is now or a whole pass later.
         if now - result.now + watch.interval / 2 >= min(watch.max_skip, self.config.full_look_every):
