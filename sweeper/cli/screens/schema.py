@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
 from rich.console import Console
 
+from sweeper.core.resources import template_environment
 from sweeper.forensics.schema import Schema, Table, own_columns
 from sweeper.reporting.screen import Screen
-
-_PAGE = Path(__file__).with_name("model.md.j2")
 
 
 def print_schema(schema: Schema, tables: Sequence[Table], console: Console) -> None:
@@ -35,5 +33,5 @@ def print_schema(schema: Schema, tables: Sequence[Table], console: Console) -> N
 
 
 def as_markdown(schema: Schema) -> str:
-    template = jinja2.Template(_PAGE.read_text(encoding="utf-8"), trim_blocks=True, undefined=jinja2.StrictUndefined)
-    return str(template.render(schema=schema, own_columns=own_columns))
+    template = template_environment(Path(__file__).parent).get_template("model.md.j2")
+    return template.render(schema=schema, own_columns=own_columns)
