@@ -80,18 +80,19 @@ def _in_columns(frame: pl.DataFrame, names: list[str], mask: Callable[[pl.Series
 
     All their text goes as one series, since each call of the regex engine costs as much as a thousand rows.
     """
-    if not names:
+    filled = [name for name in names if frame[name].null_count() < frame.height]
+    if not filled:
         return frame
-    texts = pl.concat([frame[name] for name in names], rechunk=True)
+    texts = pl.concat([frame[name].drop_nulls() for name in filled]).unique()
     if (masked := mask(texts)) is texts:
         return frame
-    height = frame.height
-    return frame.with_columns(masked.slice(n * height, height).alias(name) for n, name in enumerate(names))
+    changed = masked != texts
+    return frame.with_columns(pl.col(filled).replace(texts.filter(changed), masked.filter(changed)))
 
 
 def _places_of(patterns: Iterable[str], texts: pl.Series) -> pl.Series:
-    """Finds the texts that match. Most cells of a transcript's rows are null, and polars would search those too."""
-    return texts.is_not_null().arg_true().filter(reduce(or_, map(texts.drop_nulls().str.contains, patterns)))
+    """Finds the texts that match."""
+    return reduce(or_, map(texts.str.contains, patterns)).arg_true()
 
 
 def _by_steps(texts: pl.Series) -> pl.Series:
