@@ -3,8 +3,13 @@
 import base64
 import hashlib
 import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweeper.core.resources import builtin_folder, template_environment
@@ -24,6 +29,35 @@ _HOME = re.compile(r"(?<![\w./-])(?:/home/[^/\s]+|/Users/[^/\s]+|/root)(?=/)")
 def render(template: str, **values: object) -> str:
     # Done to the whole text, so that no template can forget it for one field.
     return visible(_environment().get_template(template).render(values))
+
+
+@dataclass(frozen=True)
+class _CodeFiles:
+    """Stores compiled templates. They are compressed for the sake of zlib's checksum: damaged code must not be run."""
+
+    folder: Path
+
+    def get(self, key: str) -> bytes:
+        return zlib.decompress((self.folder / key).read_bytes())
+
+    def set(self, key: str, value: bytes, timeout: int | None = None) -> None:  # noqa: ARG002
+        (self.folder / key).write_bytes(zlib.compress(value))
+
+
+@contextmanager
+def compiled_in(folder: Path) -> Iterator[None]:
+    """Keeps the templates' compiled code in a folder meanwhile. To compile them takes longer than to draw the pages.
+
+    That code is run, so give only a folder of the sweep's own state.
+    """
+    from jinja2 import MemcachedBytecodeCache  # it takes any store, and compiles afresh if that fails
+
+    environment = _environment()
+    environment.bytecode_cache = MemcachedBytecodeCache(_CodeFiles(folder), prefix="template-")
+    try:
+        yield
+    finally:
+        environment.bytecode_cache = None
 
 
 @cache

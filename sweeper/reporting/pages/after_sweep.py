@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -24,6 +24,7 @@ from sweeper.reporting.html import render_fleet, render_incident
 from sweeper.reporting.pages.activity import find_activity, read_activity
 from sweeper.reporting.pages.fleet import HostView
 from sweeper.reporting.pages.health import Health, find_health
+from sweeper.reporting.templates import compiled_in
 from sweeper.store.actions import load_decisions
 from sweeper.store.clock import clock_history
 from sweeper.store.listing import Listed, list_incidents
@@ -73,7 +74,7 @@ def with_reports(
     folder = state.reports if recorded else state.reports / AS_OF
     writer = _Writer(folder, result.now)
     if engine:
-        with writer.guarded():
+        with writer.guarded(), compiled_in(state.scratch) if result.live else nullcontext():
             _update(writer, result, config, state, engine, recorded=recorded)
 
     def reported(incident: Incident) -> Incident:
