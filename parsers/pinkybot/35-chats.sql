@@ -29,4 +29,4 @@ FROM timed JOIN sessions USING (session_id)
 WHERE written_at IS NOT NULL AND by_now(handed_at)
 QUALIFY row_number() OVER (PARTITION BY id ORDER BY in_doubt) = 1;
 
-CREATE TABLE messages AS FROM agent_messages UNION ALL BY NAME FROM chat_messages;
+CREATE VIEW messages AS FROM agent_messages UNION ALL BY NAME FROM chat_messages;

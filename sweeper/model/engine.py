@@ -19,7 +19,7 @@ from sweeper.core.times import as_utc, naive
 
 Row = dict[str, Any]
 T = TypeVar("T")
-MEMORY_MB, _MEMORY_FOR_MUCH_MB, _MOST_MEMORY_MB = 100, 140, 16_000
+MEMORY_MB, _MEMORY_FOR_MUCH_MB, _MOST_MEMORY_MB = 100, 115, 16_000
 CORES = min(2, os.cpu_count() or 1)  # each needs memory of its own, and the fleet needs the other cores
 SQL_FOLDER = Path(__file__).with_name("sql")
 
@@ -74,6 +74,8 @@ class Engine:
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             "threads": 1,  # on little data, more only cost time
+            "async_threads": 0,  # these two help with files on a network, and cost memory
+            "enable_external_file_cache": False,
             "temp_directory": str(self._scratch / "sweeper-spill") if self._scratch else "",
         }
         if self._scratch:
@@ -131,7 +133,7 @@ class Engine:
             except duckdb.OutOfMemoryException:
                 if self._limit.mb >= _MOST_MEMORY_MB:
                     raise
-                self._allow(self._limit.mb + self._limit.mb // 2)
+                self._allow(self._limit.mb + self._limit.mb // 4)
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         result = self.retrying(lambda: self.db.execute(sql, parameters))

@@ -26,8 +26,8 @@ _STATEMENT = re.compile(rf"(?:[\s;]|{_COMMENT})*+(?P<sql>(?:[^-/'\"$;eE]+|{_COMM
 _QUOTED_OR_COMMENT = re.compile(f"({_QUOTED})|{_COMMENT}", re.DOTALL)
 _ONLY_IF = re.compile(r"^-- only if: (?P<query>.+)", re.MULTILINE)
 _TARGET = re.compile(
-    r"\s*(?:create\s+(?:or\s+replace\s+)?(?:table|(?P<lazy>view|macro))|insert\s+into|delete\s+from|drop\s+table"
-    r"|update)"
+    r"\s*(?:create\s+(?:or\s+replace\s+)?(?:table|(?P<lazy>view|macro))|insert\s+into|delete\s+from|update"
+    r"|drop\s+(?:table|view))"
     r'\s+(?:if\s+(?:not\s+)?exists\s+)?(?:\w+\.)?(?P<quote>"?)(?P<name>\w+)(?P=quote)(?![\w.])'
 )
 

@@ -78,11 +78,12 @@ def _build_window(
     views = {
         name for (name,) in engine.db.execute("SELECT view_name FROM duckdb_views() WHERE NOT internal").fetchall()
     }
+    script = Script()
     for table in DATED:
-        engine.db.execute(f"""
-            CREATE TABLE recent.{table} AS FROM main.{table} WHERE {_since(table, archive.window.cut)};
-            DROP {"VIEW" if table in views else "TABLE"} main.{table};
-        """)
+        script.add_sql(f"CREATE TABLE recent.{table} AS FROM main.{table} WHERE {_since(table, archive.window.cut)}")
+        script.add_sql(f"DROP {'VIEW' if table in views else 'TABLE'} main.{table}")
+    run_script(engine, script)
+    for table in DATED:
         _show(engine, table, f"FROM {rows_of(folder, archive.parts, table)} UNION ALL FROM recent.{table}")
     return True
 
