@@ -19,21 +19,12 @@ from sweeper.model.engine import quoted, read_parquet, sql_time
 from sweeper.model.window import DATED
 
 # The time that files a row under a day. A table that is in neither of these says how things stand, and has no days.
-_FROM_EVIDENCE = {
-    "work": "given_at",
-    "occurrences": DATED["occurrences"],
-    "messages": "sent_at",
-    "deliveries": "delivered_at",
-    "wakes": "fired_at",
+_FROM_EVIDENCE = DATED | {
     "undelivered_wakes": "fired_at",
     "sessions": "started_at",
-    "turns": "started_at",
-    "intakes": "taken_at",
-    "restarts": "coalesce(earliest, latest)",
     "claims": "claimed_at",
     "waits": "since",
-    "markers": "delivered_at",
-    "cut_markers": "delivered_at",
+    "restarts": "coalesce(earliest, latest)",
     "log_events": "coalesce(earliest, latest)",
 }
 _FROM_LEDGER = {"incidents": "opened_at", "actions": "created_at", "decisions": "created_at", "sweeps": "started_at"}

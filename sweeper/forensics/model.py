@@ -17,7 +17,7 @@ from sweeper.core.times import Clock, naive, system_clock
 from sweeper.core.titles import TITLES_SQL, Titles, titles_of
 from sweeper.forensics.hosts import ARCHIVE, Host, from_sources, from_state
 from sweeper.forensics.scope import Scope
-from sweeper.model.engine import Engine, Row, quoted
+from sweeper.model.engine import Engine, Row, quoted, sql_time
 
 T = TypeVar("T")
 
@@ -89,7 +89,7 @@ def open_model(scope: Scope, clock: Clock = system_clock, progress: Progress | N
                     _move(other, engine, tables, scratch / "rows.parquet")
                     hosts.append(host)
             model = Model(engine, tuple(hosts), scratch)
-            engine.db.execute(f"CREATE OR REPLACE MACRO sweep_now() AS TIMESTAMP '{naive(model.now).isoformat()}'")
+            engine.db.execute(f"CREATE OR REPLACE MACRO sweep_now() AS {sql_time(model.now)}")
             yield model
 
 

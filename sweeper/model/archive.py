@@ -17,6 +17,7 @@ from pathlib import Path
 import msgspec
 
 from sweeper.config import Config
+from sweeper.core.documents import replace_file
 from sweeper.model.engine import SQL_FOLDER, Engine, Window, quoted, read_parquet
 from sweeper.model.lanes import run_script
 from sweeper.model.scripts import Script
@@ -99,7 +100,7 @@ def _copy(query: str, path: Path, engine: Engine) -> None:
 
 def save_archive(folder: Path, archive: Archive) -> None:
     """Writes the index, and deletes all that it does not list."""
-    (folder / _INDEX).write_bytes(msgspec.json.encode(archive))
+    replace_file(folder / _INDEX, msgspec.json.encode(archive))
     listed = {_INDEX, *(part.name for part in archive.every_part)}
     for path in folder.iterdir():
         if path.name not in listed:

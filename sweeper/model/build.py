@@ -21,7 +21,6 @@ from sweeper.model.raw import is_in_view, raw_views
 from sweeper.model.scripts import Script
 from sweeper.sources.finding import Source
 from sweeper.sources.parsing.catalog import Parser
-from sweeper.sources.parsing.spec import StreamSpec
 from sweeper.sources.readers.cursors import RECENT_LINES, Cursor, FileCursor
 from sweeper.store.clock import ClockHistory, clock_history
 from sweeper.store.evidence import Stream, stored_rows
@@ -92,7 +91,7 @@ def load_facts(
             troubles.append({"source": source.name, "problem": problem})
     engine.insert("facts.problems", troubles)
     follow_markers(engine, state)
-    if engine.window or engine.large:
+    if engine.keeps_archive:
         engine.db.execute(builtin_sql("window/dates.sql"))
     if engine.live:
         engine.insert("facts.daemons", list(silent_daemons(sources)))
@@ -145,7 +144,7 @@ def link(
     script.add_sql(f"CREATE TABLE thresholds AS {thresholds}")
     for path in sorted((SQL_FOLDER / "work").glob("*.sql")):
         script.add_file(path)
-    if engine.window or engine.large:
+    if engine.keeps_archive:
         script.add_file(SQL_FOLDER / "window" / "spans.sql")
     run_script(engine, script)
 
@@ -169,8 +168,9 @@ def _add_parser(
     for name, spec in source.parser.spec.streams.items():
         stream = Stream(state, source.name, name)
         cursors = stream.cursors()
-        files += _files(stream, cursors, spec, window)
-        for sql in raw_views(stream, spec, [cursor for cursor in cursors if is_in_view(cursor, spec, window)], clock):
+        shown = [cursor for cursor in cursors if is_in_view(cursor, spec, window)]
+        files += _files(stream, cursors, {cursor.id for cursor in shown}, window)
+        for sql in raw_views(stream, spec, shown, clock):
             script.add_sql(sql)
     script.add_sql(f"CREATE MACRO source_path() AS {quoted(str(source.path))}")
     for step in source.parser.steps:
@@ -195,14 +195,14 @@ def _collect(source: str, engine: Engine) -> None:
     engine.db.commit()
 
 
-def _files(stream: Stream, cursors: Sequence[Cursor], spec: StreamSpec, window: Window | None) -> Iterator[Row]:
+def _files(stream: Stream, cursors: Sequence[Cursor], shown: set[int], window: Window | None) -> Iterator[Row]:
     ranked = sorted(cursors, key=lambda cursor: cursor.rank if isinstance(cursor, FileCursor) else 0)
     for generation, cursor in enumerate(ranked):
         row: Row = {"source": stream.source, "stream": stream.name, "file_id": cursor.id, "path": cursor.path}
         if isinstance(cursor, FileCursor):
             row |= {
                 "generation": generation,
-                "in_view": is_in_view(cursor, spec, window),
+                "in_view": cursor.id in shown,
                 "in_full": not window or cursor.path in window.whole_files,
                 "reads": cursor.reads,
                 "present": cursor.present,

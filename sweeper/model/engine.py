@@ -98,6 +98,11 @@ class Engine:
         for macro, field in (("window_start", "start"), ("window_cut", "cut"), ("archived_at", "archived_at")):
             self.db.execute(f"CREATE OR REPLACE MACRO {macro}() AS {sql_time(getattr(window, field, None))}")
 
+    @property
+    def keeps_archive(self) -> bool:
+        """Tells whether the fleet is large enough for its model to be stored."""
+        return bool(self.window or self.large)
+
     def start_afresh(self) -> None:
         """Drops every table."""
         self.close()
@@ -113,7 +118,7 @@ class Engine:
         self._allow(_MEMORY_FOR_MUCH_MB)
 
     def lift_limit(self) -> None:
-        """For SQL that is not run through `retrying`, as a person's own is not."""
+        """Lifts the limit on memory, for SQL that is not run through `retrying`, as a person's own is not."""
         self._limit.mb = _MOST_MEMORY_MB
         self.db.execute("RESET memory_limit")
 

@@ -38,7 +38,10 @@ class Expectations:
     looks: bool  # or else it goes by what the ledger holds
 
     def name_agents(self, engine: Engine) -> None:
-        """With no source to list agents, the tables' word for them is taken."""
+        """Adds the agents that the [[expect]] tables name.
+
+        With no source to list agents, the tables' word for them is taken.
+        """
         if not engine.rows("FROM facts.sources LIMIT 1"):
             names = sorted({table.agent for table in self.tables})
             engine.insert("facts.agents", [{"source": "config", "agent": name, "passive": True} for name in names])

@@ -61,7 +61,10 @@ def observe(
 
 
 def _files(artifact: Artifact, since: datetime | None, watch: Watch) -> list[Found]:
-    """A folder that has never held an artifact may be for the agent to make. One that has vanished is a fault."""
+    """Looks for an occurrence's files.
+
+    A folder that has never held an artifact may be for the agent to make. One that has vanished is a fault.
+    """
     assert artifact.file
     try:
         return find_files(artifact.file, artifact.contains, since)
@@ -72,7 +75,10 @@ def _files(artifact: Artifact, since: datetime | None, watch: Watch) -> list[Fou
 
 
 def _observe_rows(artifact: Artifact, unmet: Sequence[Occurrence], book: Observations, now: datetime) -> None:
-    """A row has no time that sweeper knows, so one first seen after the next occurrence began may be either's."""
+    """Looks for an occurrence's rows.
+
+    A row has no time that sweeper knows, so one first seen after the next occurrence began may be either's.
+    """
     assert artifact.database and artifact.sql
     answers = find_rows(artifact.database, artifact.sql, [*(o.opened_at for o in unmet), now])  # the last tests the sql
     for occurrence, has_row in zip(unmet, answers, strict=False):

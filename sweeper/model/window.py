@@ -63,7 +63,7 @@ def build_model(
 def _build_window(
     engine: Engine, archive: Archive, folder: Path, load: Callable[[], None], link: Callable[[], None]
 ) -> bool:
-    """False if new evidence has changed what is archived."""
+    """Builds the model from the window. Returns False if new evidence has changed what is archived."""
     assert archive.window and archive.carried
     engine.open_window(archive.window)
     for table in archive.carried.checksums:
@@ -125,7 +125,10 @@ def store_model(engine: Engine, folder: Path, fingerprint: str, config: Config, 
 
 
 def _next_window(engine: Engine, old: Window | None, lookback: timedelta, read_at: datetime) -> Window | None:
-    """While a source has a problem the window stays as it is: what cannot be seen has not been judged."""
+    """Picks the next sweep's window.
+
+    While a source has a problem the window stays as it is: what cannot be seen has not been judged.
+    """
     if engine.rows("FROM facts.problems LIMIT 1"):
         return old
     (edges,) = engine.rows(builtin_sql("window/edges.sql"), lookback)

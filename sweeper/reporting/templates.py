@@ -40,7 +40,7 @@ class _CodeFiles:
     def get(self, key: str) -> bytes:
         return zlib.decompress((self.folder / key).read_bytes())
 
-    def set(self, key: str, value: bytes, timeout: int | None = None) -> None:  # noqa: ARG002
+    def set(self, key: str, value: bytes, timeout: int | None = None) -> None:
         (self.folder / key).write_bytes(zlib.compress(value))
 
 

@@ -81,7 +81,7 @@ class ClockHistory:
 
     @cached_property
     def _reached(self) -> list[datetime | None]:
-        """For each spell, the latest time shown by its end, leaving out times that have not come yet."""
+        """Gives for each spell the latest time shown by its end, leaving out times that have not come yet."""
         reached: list[datetime | None] = []
         latest = None
         for spell in self.spells:
@@ -93,7 +93,7 @@ class ClockHistory:
 
     @cached_property
     def _swept_since(self) -> list[timedelta]:
-        """For each spell, how long sweeps have gone on since its end."""
+        """Gives for each spell how long sweeps have gone on since its end."""
         steps, latest = [], None
         for spell, reached in zip(self.spells, self._reached, strict=True):
             gap = spell.first - latest if latest and reached else timedelta()

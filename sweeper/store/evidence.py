@@ -93,7 +93,10 @@ class Stream:
         retired: Sequence[Segment] = (),
         cursors: dict[int, str | None] | None = None,
     ) -> None:
-        """`cursors` holds each changed cursor as JSON, or None for one that is dropped."""
+        """Commits segments with their cursors.
+
+        `cursors` holds each changed cursor as JSON, or None for one that is dropped.
+        """
         where = (self.source, self.name)
         with self.state.transaction() as ledger:
             for segment in added:

@@ -39,7 +39,10 @@ class _Tally:
 
 
 def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
-    """A log is read only as far as it went when it was listed, so each write that it tells of is in the tables."""
+    """Reads what is new in a source.
+
+    A log is read only as far as it went when it was listed, so each write that it tells of is in the tables.
+    """
     if source.problem or not source.parser:
         return SourceReport(source.name, source.kind, str(source.path), problems=(source.problem or "",))
     spec = source.parser.spec
@@ -79,7 +82,7 @@ def ingest(source: Source, state: State, reading: Reading) -> SourceReport:
 
 
 def _unread(stream: Stream, files: list[Listed]) -> int:
-    """Roughly, in bytes."""
+    """Estimates how many bytes are still to read."""
     offsets = {cursor.path: cursor.offset for cursor in stream.cursors() if isinstance(cursor, FileCursor)}
     return sum(max(0, file.stat[0] - offsets.get(str(file.path), 0)) for file in files)
 

@@ -13,6 +13,7 @@ from sweeper.alerts.sweep_end import after_sweep
 from sweeper.config import Config
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Action, Incident
+from sweeper.core.resources import read_sql
 from sweeper.core.result import Progress, SourceReport, SweepResult, add_reads
 from sweeper.core.times import Clock, as_utc, system_clock
 from sweeper.core.titles import TITLES_SQL, save_titles, titles_of
@@ -82,7 +83,7 @@ def sweep_round(
     progress: Progress | None,
     environment: Mapping[str, str],
 ) -> Round:
-    """A live sweep that shares its cap on sends with the rounds before it."""
+    """Makes a live sweep that shares its cap on sends with the rounds before it."""
     started_at = clock()
     with open_pipeline(config, clock, environment, progress=progress) as pipeline:
         return _whole(pipeline, _sends_left(config, act, sends_made), started_at, deliver=True)
@@ -101,7 +102,7 @@ def read_new(
 
 
 def _whole(pipeline: Pipeline, cap: int | None, started_at: datetime, *, deliver: bool) -> Round:
-    """`cap` is how many sends are left, or None in a sweep that does not act."""
+    """Makes a whole sweep. `cap` is how many sends are left, or None in a sweep that does not act."""
     config, state, basis = pipeline.config, pipeline.state, None
     forget_verdict(state)  # none may stand after a sweep that was killed half way
     if not pipeline.as_of:
@@ -115,7 +116,7 @@ def _whole(pipeline: Pipeline, cap: int | None, started_at: datetime, *, deliver
 
 
 def _round(pipeline: Pipeline, cap: int | None) -> tuple[SweepResult, Dispatch, bool, datetime | None]:
-    """Also returns whether the result is settled, and when an expectation next begins or falls due."""
+    """Judges and acts. Also returns whether the result is settled, and when an expectation next begins or is due."""
     config, state = pipeline.config, pipeline.state
     evaluations = [pipeline.evaluate()]
 
@@ -147,21 +148,20 @@ def _round(pipeline: Pipeline, cap: int | None) -> tuple[SweepResult, Dispatch, 
 
 
 def _is_settled(result: SweepResult, last: Evaluation, done: Dispatch, config: Config) -> bool:
-    """False if time, a pane or a server could change the result while no file changes."""
+    """Tells whether the result will stand while no file changes, whatever time, a pane or a server does."""
     under_way = done.sends or done.contained or done.pending != Pending()
     held_back = result.acting and (last.plan.items or last.plan.notices)
     passing = any(i.next_try_at or i.remedy.action not in (Action.NOTIFY, Action.NONE) for i in result.incidents)
     if under_way or held_back or passing:
         return False
     reported = [item.id for incident in result.incidents for item in incident.items]
-    sql = Path(__file__).with_name("unsettled.sql").read_text(encoding="utf-8")
-    return not last.engine.rows(sql, config.lookback, reported)
+    return not last.engine.rows(read_sql(Path(__file__).with_name("unsettled.sql")), config.lookback, reported)
 
 
 @contextmanager
 def _storing(pipeline: Pipeline, engine: Engine) -> Iterator[None]:
     """Stores a large fleet's model meanwhile, on another core."""
-    if not (pipeline.records and (engine.window or engine.large)):
+    if not (pipeline.records and engine.keeps_archive):
         if pipeline.records:
             shutil.rmtree(pipeline.state.model, ignore_errors=True)
         yield

@@ -168,5 +168,5 @@ class ParserSpec(Table, kw_only=True, frozen=True):
 
     @property
     def streams(self) -> dict[str, StreamSpec]:
-        """All streams by name, in the order of reading."""
+        """Gives all streams by name, in the order of reading."""
         return {**self.logs, **self.tables, **self.records, **self.files}

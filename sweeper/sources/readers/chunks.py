@@ -54,6 +54,9 @@ def read_chunks(file: OpenFile, longest_line: int, block_size: int = BLOCK) -> I
 
 
 def _past_hole(block: bytes, skipped: int) -> tuple[bytes, int]:
-    """A writer that kept its offset after a truncation leaves a hole of NULs, as long as the old file."""
+    """Skips leading NULs.
+
+    A writer that kept its offset after a truncation leaves a hole of NULs, as long as the old file.
+    """
     rest = block.lstrip(b"\0")
     return rest, skipped + len(block) - len(rest)

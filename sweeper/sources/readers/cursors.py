@@ -51,7 +51,7 @@ class FileCursor(msgspec.Struct, tag="file", kw_only=True):
 
     @property
     def is_emptied(self) -> bool:
-        """Its file holds nothing now, and what it held still stands."""
+        """Tells whether its file holds nothing now, while what it held still stands."""
         return self.loss is not None and self.stat is None
 
 

@@ -105,7 +105,7 @@ class _FileRead:
         return file.read(length) if length else b""
 
     def _unfinished(self, chunk: Chunk) -> None:
-        """A last line with no newline is left for next time. Until then it counts only if it is plainly whole.
+        """Handles a last line with no newline. It is left for next time, and until then counts only if plainly whole.
 
         JSON shows that by parsing. A log line cannot, so it counts only in an archive or a copy.
         """

@@ -23,7 +23,7 @@ class Job:
 
 
 def window_before(file: OpenFile, cursor: FileCursor) -> bytes | None:
-    """The bytes before the cursor, or None if this is no longer the file that it read."""
+    """Reads the bytes before the cursor. Returns None if this is no longer the file that it read."""
     length, checksum = cursor.window
     if file.compressed or file.raw.seek(0, 2) < cursor.offset:
         return None
@@ -61,7 +61,7 @@ class Follower:
         yield from (self._jobs[file] for file in self._files if file in self._jobs)
 
     def _resume(self, file: Listed) -> Iterator[Outcome]:
-        """The usual case: the same file, unchanged or appended to."""
+        """Resumes the same file, unchanged or appended to, which is the usual case."""
         for cursor in self._namesakes[plain_name(str(file.path))]:
             if cursor.present and cursor.path == str(file.path) and self._continues(file, cursor):
                 yield from self._adopt(Job(file, cursor))
@@ -126,7 +126,7 @@ class Follower:
         return trace(file.path, self._habits, HEAD_LINES)[0].head
 
     def _locate(self, file: Listed, head: list[Mark]) -> FileCursor | None:
-        """The cursor that read this content under another name or in another form, moved to its place in this file."""
+        """Finds the cursor that read this content under another name or form, and moves it to its place here."""
         alike = [c for c in self._loose.values() if c.trail.head and agree(c.trail.head, head) and self._may(file, c)]
         name, cut_short = str(file.path), None
         # Files can begin alike, so the likeliest goes first: by name, then by how much of it was read, then by age.
@@ -145,19 +145,22 @@ class Follower:
         return cursor
 
     def _may(self, file: Listed, cursor: FileCursor) -> bool:
-        """A live log never takes back a generation that it gave up, nor another log's on the word of a line or two."""
+        """Tells whether a file may continue a cursor.
+
+        A live log never takes back a generation that it gave up, nor another log's on the word of a line or two.
+        """
         if not self._habits.rotates or file.archived:
             return True
         return cursor.present and (cursor.path == str(file.path) or cursor.trail.lines >= HEAD_LINES)
 
     def _sources_of(self, archive: Listed) -> list[Listed]:
-        """The live log whose name it extends. One that is named in some other way may be from any."""
+        """Finds the live log whose name an archive extends. One that is named in some other way may be from any."""
         live, name = [file for file in self._files if not file.archived], plain_name(archive.path.name)
         named = [file for file in live if name.startswith(file.path.name)]
         return named or [file for file in live if name.endswith(file.path.suffix)]
 
     def _is_early_copy(self, archive: Listed, head: list[Mark], live: Listed) -> bool:
-        """An archive whose lines the live file still holds: the rotation has copied, and not yet truncated."""
+        """Tells whether the live file still holds an archive's lines: rotation has copied, and not truncated yet."""
         try:
             live_head = self._head(live)
         except SourceError:
@@ -169,7 +172,7 @@ class Follower:
         return start.lines == whole.lines and agree(start.tail, whole.tail)
 
     def _rank(self, file: Listed) -> float:
-        """After every known generation, except that an archive goes before the file still being written."""
+        """Ranks a new file after every known generation, but an archive before the file still being written."""
         sources = self._sources_of(file) if file.archived else []
         live = [self._jobs[source].cursor.rank for source in sources if source in self._jobs]
         if not live:

@@ -55,14 +55,14 @@ class Gathered:
 
 
 class LineFormat(Protocol):
-    """It is made from its spec alone."""
+    """Says what the lines of a file mean. It is made from its spec alone."""
 
     fingerprint: str
     habits: Habits
     spec: Any
 
     def feed(self, chunk: Chunk, cursor: FileCursor) -> Fed:
-        """The chunk follows the lines in the cursor's trail."""
+        """Takes in a chunk, which follows the lines in the cursor's trail."""
 
     def take(self) -> Any:
         """Returns the rows fed since the last call, as plain data."""
@@ -117,7 +117,7 @@ class Gathering:
         return [gathered] if gathered.cursors else []
 
     def mark_tail(self) -> None:
-        """Until then, the trail of the cursor that was moved last lacks its newest lines."""
+        """Adds its newest lines to the trail of the cursor that was moved last."""
         if self._newest:
             (cursor, chunk, lines), self._newest = self._newest, None
             cursor.trail.end_with(chunk, lines, self._format.habits)

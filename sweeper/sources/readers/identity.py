@@ -36,12 +36,12 @@ class Trail:
     tail: list[Mark] = field(default_factory=list)
 
     def extend(self, chunk: Chunk, count: int, habits: Habits) -> None:
-        """`count` is how many lines the chunk has."""
+        """Adds a chunk of `count` lines."""
         self.advance(chunk, count, habits)
         self.end_with(chunk, count, habits)
 
     def advance(self, chunk: Chunk, count: int, habits: Habits) -> None:
-        """All but the tail, which is slow to mark and is soon replaced."""
+        """Updates all but the tail, which is slow to mark and is soon replaced."""
         if wanted := min(count, HEAD_LINES - len(self.head)):
             self.head = [*self.head, *_marks(chunk, _first_lines, wanted, habits)]
         self.lines += count
@@ -51,12 +51,12 @@ class Trail:
 
 
 def agree(ours: Sequence[Mark], theirs: Sequence[Mark]) -> bool:
-    """Whether two runs of lines are the same as far as both go."""
+    """Tells whether two runs of lines are the same as far as both go."""
     return all(a is None or b is None or a == b for a, b in zip(ours, theirs, strict=False))
 
 
 def trace(path: Path, habits: Habits, lines: int | None = None) -> tuple[Trail, int]:
-    """The trail of a file's first `lines` lines, or of all, and the offset at which they end."""
+    """Returns the trail of a file's first `lines` lines, or of all, and the offset at which they end."""
     trail, offset = Trail(), 0
     with open_file(path) as file:
         for chunk in read_chunks(file, habits.longest_line, 1 << (16 if lines and lines <= HEAD_LINES else 20)):

@@ -78,7 +78,7 @@ class _Decoder:
         self.row_of = row_function(spec, self._projection)
 
     def decode(self, chunk: Chunk, first_line: int) -> tuple[int, list[int], list[Any]]:
-        """How many lines there are, and each record with its line's number. What cannot be read is None."""
+        """Returns how many lines there are, and each record with its line's number. What cannot be read is None."""
         if chunk.kind is Kind.OVERSIZED:
             return 1, [first_line], [None]
         data = b"\0" + chunk.data if chunk.size > len(chunk.data) else chunk.data  # it follows a run of NULs
@@ -111,7 +111,7 @@ class _Decoder:
 
 
 def _rare_fields(spec: RecordsSpec) -> list[FieldSpec]:
-    """One that is kept only if it holds some text is bulky, so it is decoded only from lines that hold that text."""
+    """Lists the fields that are kept only if they hold some text. They are bulky, so other lines skip them."""
     fields = spec.columns
     tested = {name for condition in (*spec.keep, *(field.when for field in fields.values())) for name in condition}
     return [

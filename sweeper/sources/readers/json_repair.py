@@ -16,7 +16,7 @@ _MOST_RESTARTS = 50
 
 
 def repair(line: bytes) -> list[bytes | None]:
-    """Each record that the line holds, as valid JSON, with None wherever something is lost.
+    """Returns each record that the line holds, as valid JSON, with None wherever something is lost.
 
     Copes with a byte-order mark, a collector's prefix, colour codes, invalid UTF-8, lone surrogates, NaN, two records
     on one line, and a whole record written over the stump of another. NULs stand where a power cut zeroed records.
@@ -53,7 +53,7 @@ def _record_at(text: str, position: int) -> tuple[bytes, int] | None:
 
 
 def _last_record(text: str, position: int) -> list[bytes]:
-    """Only an object that ends the line is a record; any other may be a piece of the stump."""
+    """Finds the object that ends the line. Any other may be a piece of the stump, and is no record."""
     for _ in range(_MOST_RESTARTS):
         position = text.find('{"', position + 1)
         if position < 0:

@@ -41,7 +41,7 @@ _NAMES = {
 
 
 def row_function(spec: RecordsSpec, projection: Projection) -> Callable[[Any], Row | None]:
-    """The function returns None for a record that is not kept."""
+    """Makes the function that gives a record's row, or None for a record that is not kept."""
     names: dict[str, Any] = dict(_NAMES)
     body = _indented(_Code(spec, projection).lines())
     exec("\n".join(["def row_of(record):", *body]), names)
@@ -96,7 +96,7 @@ class _Code:
             yield f"if {found} is not None and {value} is None: {value} = {conversion.format(found)}"
 
     def _test(self, condition: Condition) -> str:
-        """The empty string stands for a missing value."""
+        """Writes the test of a condition, in which the empty string stands for a missing value."""
         tests = ["True"]
         for name, wanted in condition.items():
             tests.append(f"{self._values[name]} in {(*wanted, None) if '' in wanted else wanted!r}")

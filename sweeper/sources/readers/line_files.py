@@ -89,7 +89,7 @@ def _share(jobs: list[Job], reading: Reading) -> Share:
 
 
 def _note_silence(job: Job, reading: Reading) -> Iterator[Batch]:
-    """That a live log has not grown bounds the time of its next line."""
+    """Notes that a live log has not grown, which bounds the time of its next line."""
     if not job.cursor.unfinished:
         job.cursor.read_at = reading.listed_at or reading.clock()
         yield Batch(job.cursor)

@@ -50,7 +50,7 @@ def list_files(
 
 
 def _is_second_form(file: Listed, plain: Listed | None) -> bool:
-    """While a file is being packed or unpacked both forms exist, and the plain one is whole.
+    """Tells whether a packed file is also there in plain form, which is whole while the other is under way.
 
     But beside a live log, an archive of the same name is an earlier generation.
     """
@@ -58,7 +58,7 @@ def _is_second_form(file: Listed, plain: Listed | None) -> bool:
 
 
 def _walk(folder: Path, parts: list[str], problems: list[Problem]) -> Iterator[Path]:
-    """Like Path.glob, which would pass over a folder that it may not read without a word."""
+    """Finds files as Path.glob does, but reports a folder that it may not read."""
     try:
         with os.scandir(folder) as listing:
             entries = list(listing)

@@ -22,7 +22,10 @@ def loss_of(old: FileCursor, file: Listed, left: int) -> Loss:
 
 
 def find_loss(old: FileCursor, file: Listed, left: Trail, habits: Habits) -> Loss | None:
-    """For a file that no longer continues its cursor. `left` is its trail, for as many lines as had been read."""
+    """Finds what was lost of a file that no longer continues its cursor.
+
+    `left` is its trail, for as many lines as had been read.
+    """
     shorter = left.lines < old.trail.lines
     if shorter and _is_start_of(old.trail, left):
         return loss_of(old, file, left.lines)
@@ -46,7 +49,10 @@ def lost_content(cursors: Iterable[FileCursor], reading: Reading) -> Iterator[Pr
 
 
 def _is_start_of(whole: Trail, part: Trail) -> bool:
-    """A rewrite that drops lines from the middle still ends as the file did."""
+    """Tells whether a file was only cut short.
+
+    A rewrite that drops lines from the middle still ends as the file did.
+    """
     if not agree(whole.head, part.head):
         return False
     if shared := whole.tail[: part.lines - whole.lines]:
@@ -55,7 +61,7 @@ def _is_start_of(whole: Trail, part: Trail) -> bool:
 
 
 def _begins_anew(old: FileCursor, file: Listed, habits: Habits) -> bool:
-    """It was emptied and written on between two readings: its first records are newer than all that it held."""
+    """Tells whether a file was emptied and written on: its first records are newer than all that it held."""
     held_until = old.modified_at or (old.loss and _moment(old.loss))
     with open_file(file.path) as opened:
         first = next(read_chunks(opened, habits.longest_line), None)

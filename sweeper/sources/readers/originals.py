@@ -13,7 +13,7 @@ from sweeper.sources.readers.sqlite_rows import read_value
 
 
 def read_original(spec: StreamSpec, file: Path, key: str, column: str | None, path: str | None) -> str | None:
-    """None if the source no longer holds it.
+    """Reads a text from its source, unmasked. Returns None if the source no longer holds it.
 
     `key` is a row's key, or a line's number. `path` leads into JSON: keys and list indexes joined by dots, with `[]`
     for each element of a list, as in `input[].text`. Several texts are joined by line breaks.
@@ -32,7 +32,7 @@ def read_original(spec: StreamSpec, file: Path, key: str, column: str | None, pa
 
 
 def find_unmasked(file: Path, number: int, masked: str) -> str | None:
-    """The text in a line of JSON that masking turns into `masked`. None unless there is exactly one."""
+    """Finds the text in a line of JSON that masking turns into `masked`. Returns None unless there is exactly one."""
     try:
         texts = set(_strings(json.loads(_line(file, number) or "")))
     except (ValueError, RecursionError, SourceError):
@@ -42,7 +42,10 @@ def find_unmasked(file: Path, number: int, masked: str) -> str | None:
 
 
 def _unmasked_part(text: str, masked: str) -> str | None:
-    """A message may stand under a header, or among others. Those must hold no secret, or its bounds are not known."""
+    """Finds a message within a longer text.
+
+    A message may stand under a header, or among others. Those must hold no secret, or its bounds are not known.
+    """
     before, part, after = Masker().text(text).partition(masked)
     if part and text.startswith(before) and text.endswith(after):
         part = text[len(before) : len(text) - len(after)]

@@ -6,7 +6,7 @@ import ahocorasick_rs
 
 
 def search_for(texts: Iterable[str]) -> Callable[[bytes], list[int]]:
-    """What it returns gives the offset of each hit, in order."""
+    """Makes a search for the texts, which gives the offset of each hit, in order."""
     needles = sorted({text.encode() for text in texts})
     if not needles:
         return lambda _: []

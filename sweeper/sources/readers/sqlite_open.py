@@ -38,7 +38,7 @@ class Database:
     undisturbed: Callable[[], bool]
 
     def fetch(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        """One short query, run to its end, so that no read lock outlasts it."""
+        """Runs one short query to its end, so that no read lock outlasts it."""
         deadline = time.monotonic() + PATIENCE
         try:
             while True:
@@ -112,7 +112,10 @@ def _hold_shared_lock(descriptor: int, patience: float) -> None:
 
 
 def _is_starting(error: sqlite3.Error) -> bool:
-    """A writer has opened the WAL's index and not yet built it. Only a writer may, and SQLite does not wait for it."""
+    """Tells whether a writer has opened the WAL's index and not yet built it.
+
+    Only a writer may build it, and SQLite does not wait for that.
+    """
     return getattr(error, "sqlite_errorname", "") in ("SQLITE_READONLY_RECOVERY", "SQLITE_READONLY_CANTINIT")
 
 

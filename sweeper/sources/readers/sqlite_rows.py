@@ -54,7 +54,7 @@ def read_tables(spec: TableSpec, cursors: list[TableCursor], reading: Reading) -
 
 
 def read_value(spec: TableSpec, path: Path, key: str, column: str) -> str | None:
-    """One text, whole and unmasked, as the source holds it now."""
+    """Reads one text, whole and unmasked, as the source holds it now."""
     sql = f"SELECT CAST({_quoted(column)} AS TEXT) FROM {_quoted(spec.table)} WHERE {_quoted(spec.key[0])} = ?"
     for _ in range(_TRIES):
         try:
@@ -79,7 +79,7 @@ def _checksum(row: Row) -> int:
 
 
 def _thinned(marks: list[tuple[int, Mark]]) -> list[tuple[int, Mark]]:
-    """The last few, and ever fewer of the older ones, so that a table whose tail is pruned is not read afresh."""
+    """Keeps the last few marks and ever fewer older ones, so that a table whose tail is pruned is not read afresh."""
     newest = marks[-1][0]
     older = {(newest - rowid).bit_length(): (rowid, checksum) for rowid, checksum in marks[-_CHECKED_ROWS - 1 :: -1]}
     return [*reversed(older.values()), *marks[-_CHECKED_ROWS:]]
@@ -125,7 +125,7 @@ class _TableRead:
         return f"SELECT rowid, {columns} FROM {_quoted(spec.table)} WHERE ({spec.where or 1})"
 
     def _pages(self, database: Database, select: str, after: int) -> Iterator[list[Row]]:
-        """Each query covers a bounded run of the table, however few of its rows `where` lets through."""
+        """Reads the table in pages. Each query covers a bounded run, however few of its rows `where` lets through."""
         table = _quoted(self._spec.table)
         ((first, last),) = database.fetch(f"SELECT (SELECT min(rowid) FROM {table}), (SELECT max(rowid) FROM {table})")
         edge = f"SELECT rowid FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1 OFFSET {_PAGE - 1}"

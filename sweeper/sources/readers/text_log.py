@@ -85,7 +85,7 @@ class TextLog:
         return Parsed(rows, *rows.select(kept=matched, known=known).get_columns())
 
     def _event(self, texts: pl.Series) -> pl.Expr:
-        """The first pattern that matches names it. Most cannot match here, and would cost much to compile."""
+        """Names each line by the first pattern that matches. Most cannot match here, and are not compiled."""
         text, whole = pl.col("text"), texts.unique().str.join("\n").item()
         possible = {name: pattern.regex for name, pattern in self._patterns.items() if pattern.needle in whole}
         named = (pl.when(text.str.contains(regex)).then(pl.lit(name)) for name, regex in possible.items())
@@ -93,7 +93,7 @@ class TextLog:
 
 
 def _unwrap(lines: pl.DataFrame) -> pl.DataFrame:
-    """Each line as its program wrote it, with the time that its collector gave it."""
+    """Gives each line as its program wrote it, with the time that its collector gave it."""
     text, stamp = pl.col("text"), pl.col("stamp")
     lines = lines.with_columns(text.str.replace_all(_LITTER, ""))
     return lines.with_columns(text.str.replace(PREFIX, ""), stamp=text.str.extract(PREFIX)).with_columns(

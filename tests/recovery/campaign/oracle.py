@@ -24,7 +24,7 @@ _RULES = {None: "stalled_assignment", "queued": "undelivered_message", "claimed"
 
 class _Truth:
     def __init__(self, path, now, state):
-        self._state, self.window, self.large = state, None, False
+        self._state, self.keeps_archive = state, False
         self.now, self.live, self._known = now, True, json.loads(path.read_text())
         self._arrivals = self._known["arrivals"]
         self._agents = [AgentFacts(f"fleet/{name}", name, "fleet") for name in (self._known["agent"], "lead")]
