@@ -92,6 +92,7 @@ class Review:
         )
         if state:
             stored = actions.load_decisions(state, *_SENT_KINDS)
+            situation = replace(situation, decisions=stored)
             situation = replace(situation, decisions=[checked(decision, situation) for decision in stored])
             situation = rule_out(situation, limits.retry_after, partial(stored_markers, engine))
             actions.save_attempts(state, set(situation.attempts) - set(self._attempts))

@@ -100,3 +100,14 @@ def test_status_shows_an_incident_that_was_opened_under_a_clock_that_was_ahead(s
     scene.sweep(act=False)
     with open_model(Scope((scene.config,)), clock=scene.fleet.clock) as model:
         assert [incident.id for incident in fleet_status(model).incidents] == [lost.id]
+
+
+def test_a_resend_that_vanished_under_a_clock_that_was_ahead_is_not_waited_for(scene):
+    with shifted(scene.fleet.clock, AHEAD):
+        scene.lose()
+        scene.server.behaviour = Behaviour.HANG_UP_UNSEEN
+        assert len(scene.sweep().sent) == 1
+    scene.fleet.wait(minutes=90)
+    assert only(scene.sweep()).remedy.action is Action.NOTIFY and len(scene.server.requests) == 1
+    with open_model(Scope((scene.config,)), clock=scene.fleet.clock) as model:
+        assert model.rows("SELECT state FROM work WHERE text = $text", text=WORK) == [{"state": "lost"}]

@@ -7,7 +7,9 @@ from sweeper.core.incidents import Action, DecisionKind, Fact, SendStatus, Statu
 from sweeper.demo.simulation import scenarios
 from sweeper.demo.simulation.timeline import play
 from sweeper.recovery.containment import checked, should_contain, with_containment
+from sweeper.store.actions import load_decisions
 from sweeper.store.records import load_incidents
+from sweeper.store.state import read_state
 from sweeper.sweep import control
 from tests.recovery.cases import ago
 from tests.recovery.scene import only
@@ -44,6 +46,20 @@ def test_a_person_stops_a_loop_enables_its_agent_and_releases_a_task(scene):
         (f"/tasks/{task}", {"status": "pending", "assigned_agent": ""}),
         ("/agents/bastian", {"enabled": True}),
     ]
+
+
+def test_a_sweep_does_not_take_an_undone_stop_for_one_that_failed(scene):
+    scene.configure('[[source]]\npath = "fleet/codex"')
+    play(scene.fleet, scenarios.replay_loop(scene.fleet, scene.fleet.now))
+    scene.sweep(act=False)
+    for undo in (False, True):
+        with scene.pipeline() as pipeline:
+            assert control.contain(pipeline, "bastian", undo=undo, act=True).done
+        scene.fleet.wait(seconds=30)
+    scene.fleet.wait(minutes=3)
+    scene.sweep(act=False)
+    with read_state(scene.config.state_path) as state:
+        assert [stop.status for stop in load_decisions(state, DecisionKind.CONTAINMENT)] == [SendStatus.SENT]
 
 
 def test_an_agent_that_was_enabled_on_purpose_has_not_failed_to_stay_down():

@@ -61,7 +61,7 @@ resent AS (
     FROM (FROM facts.sends QUALIFY row_number() OVER (PARTITION BY item_id ORDER BY created_at DESC, rowid DESC) = 1) s
     JOIN standings l ON work_id = s.item_id JOIN pieces p USING (work_id) JOIN thresholds t ON t.agent_id = p.agent_id
     WHERE cut_off AND s.status IN ('intended', 'sent', 'unknown') AND s.created_at >= greatest(p.given_at, l.since)
-      AND s.created_at >= sweep_now() - t.confirm_within AND s.met_503 IS NOT TRUE
+      AND s.created_at >= sweep_now() - t.confirm_within AND NOT is_ahead(s.created_at) AND s.met_503 IS NOT TRUE
 )
 FROM (FROM closed UNION ALL FROM decided UNION ALL FROM went_on UNION ALL FROM left_behind UNION ALL FROM replaced
       UNION ALL FROM called_off UNION ALL FROM resent)
