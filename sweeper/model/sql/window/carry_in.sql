@@ -1,11 +1,14 @@
 -- Trims the facts to the window, and adds what was carried forward. A row of `late_evidence` calls for a whole build.
 
--- More of a whole history lies before the cut than did, or something from then has gone on since.
+-- A fact from before the cut is new or has changed, or something from then has gone on since. Or a log's files are
+-- numbered anew, so that the positions of archived restarts no longer compare with those of new ones.
 INSERT INTO facts.late_evidence
-SELECT source FROM recent.dates JOIN carried.sources USING (source)
-WHERE begun_at < window_cut() GROUP BY source, old_facts HAVING count(*) > old_facts
-UNION ALL SELECT source FROM facts.messages WHERE sent_at < window_cut() AND handed_at > archived_at()
-UNION ALL SELECT source FROM facts.turns WHERE started_at < window_cut() AND last_at > archived_at();
+SELECT NULL FROM recent.dates ANTI JOIN carried.dates USING (digest)
+WHERE begun_at < window_cut() OR id IN (SELECT id FROM carried.dates)
+UNION ALL SELECT source FROM facts.messages WHERE sent_at < window_cut() AND handed_at > judged_at()
+UNION ALL SELECT source FROM facts.turns WHERE started_at < window_cut() AND last_at > judged_at()
+UNION ALL SELECT source FROM facts.files f JOIN carried.generations c USING (source, stream, file_id)
+          WHERE f.generation <> c.generation;
 
 DELETE FROM facts.messages WHERE sent_at < window_start();
 DELETE FROM facts.deliveries WHERE delivered_at < window_start();
@@ -33,7 +36,7 @@ INSERT INTO facts.sessions FROM carried.sessions ANTI JOIN facts.sessions USING 
 -- A turn was archived with no end, and its session has woken.
 INSERT INTO facts.late_evidence
 SELECT source FROM (
-    SELECT source, session_id FROM facts.turns WHERE started_at <= archived_at() GROUP BY ALL
+    SELECT source, session_id FROM facts.turns WHERE started_at <= judged_at() GROUP BY ALL
     HAVING arg_max(outcome, started_at) = 'open' AND max(started_at) < window_cut()
 ) JOIN facts.sessions USING (source, session_id)
-WHERE last_at > archived_at();
+WHERE last_at > judged_at();

@@ -35,8 +35,43 @@ WHERE seen_at < next.start() GROUP BY m.agent_id, s.started_at;
 -- What is lost for longer than `lookback` is archived, though it is not settled.
 CREATE TABLE next.losses AS
 SELECT DISTINCT loss_key_of(kind, agent_id, sender, text) FROM main.work
-WHERE state = 'lost' AND stage <> 'replaced' AND given_at < next.cut();
+WHERE (state = 'lost' OR stage = 'repeated') AND stage <> 'replaced' AND given_at < next.cut();
 
-CREATE TABLE next.sources AS
-SELECT source, last_event_at, (SELECT count(*) FROM recent.dates d WHERE d.source = s.source AND begun_at < next.cut())
-FROM main.sources s;
+-- The words that have not been said since such work was lost, or left unanswered. A rule may list it with newer work.
+CREATE TABLE next.silences AS
+WITH unsaid AS (
+    FROM carried.silences
+    UNION ALL
+    SELECT agent_id, sender, unnest(word_keys_of(agent_id, sender, agent_id, sender_id, ref, text)),
+           since + INTERVAL 1 HOUR  -- a word that follows at once may belong with the work
+    FROM main.work
+    WHERE (state = 'lost' OR stage = 'unreplied') AND kind IN ('message', 'prompt')
+      AND given_at >= coalesce(window_cut(), '-infinity') AND given_at < next.cut()
+),
+said AS (
+    SELECT unnest(word_keys_of(agent_id, sender, sender_id, agent_id, parent_ref, body)) AS word_key, sent_at
+    FROM main.messages
+    WHERE sent_at >= coalesce(window_cut(), '-infinity') AND purpose NOT IN ('automatic', 'sweeper')
+      AND (sender IN (SELECT sender FROM unsaid) OR sender_id IN (SELECT agent_id FROM unsaid))
+)
+SELECT u.* FROM unsaid u LEFT JOIN (SELECT word_key, max(sent_at) AS said_at FROM said GROUP BY ALL) USING (word_key)
+WHERE word_key IS NOT NULL AND NOT coalesce(said_at > since, false);
+
+-- The artifact of a miss that is still awaited is looked for in later windows too.
+CREATE TABLE next.misses AS
+SELECT work_id, ref AS name, given_at, awaited FROM main.work
+WHERE kind = 'expectation' AND state = 'lost' AND stage <> 'replaced' AND given_at < next.cut();
+
+-- A store that starts afresh uses its ids again.
+CREATE TABLE next.message_ids AS
+FROM carried.message_ids
+UNION ALL
+SELECT md5_number_lower(message_id) FROM main.messages
+WHERE source IS NOT NULL AND sent_at >= coalesce(window_cut(), '-infinity')
+GROUP BY message_id HAVING max(sent_at) < next.cut();
+
+CREATE TABLE next.sources AS SELECT source, last_event_at FROM main.sources;
+CREATE TABLE next.dates AS SELECT id, digest FROM recent.dates WHERE begun_at < next.cut();
+CREATE TABLE next.generations AS
+SELECT source, stream, file_id, generation FROM facts.files SEMI JOIN facts.restarts USING (source) WHERE lines > 0;
+CREATE TABLE next.sweep AS SELECT sweep_now() AS judged_at;

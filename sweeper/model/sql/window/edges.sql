@@ -4,7 +4,7 @@ WITH hours AS (
 ),
 -- The rules look back from a fleet's last event.
 horizons AS (
-    SELECT agent_id, least(sweep_now(), max(last_event_at)) - $1 AS horizon
+    SELECT agent_id, least(believed_now(), max(last_event_at)) - $1 AS horizon
     FROM (SELECT agent_id, unnest(sources) AS source FROM main.agents) JOIN main.sources USING (source) GROUP BY ALL
 ),
 -- No record is to be expected of what is replaced, received or unseen. What an open incident may list for good has no age limit.
@@ -12,6 +12,7 @@ unsettled AS (
     SELECT given_at AS begun_at FROM main.work LEFT JOIN horizons USING (agent_id)
     WHERE state IN ('waiting', 'running', 'lost') AND stage NOT IN ('replaced', 'received', 'unseen')
       AND (greatest(given_at, since, until) >= horizon OR stage IN ('blocked', 'claimed', 'orphaned'))
+    UNION ALL SELECT given_at FROM next.requests JOIN horizons USING (agent_id) WHERE since >= horizon
     UNION ALL SELECT sent_at FROM main.messages WHERE held IS NOT NULL AND waits_for IS NULL
     UNION ALL SELECT fired_at FROM main.wakes JOIN horizons USING (agent_id) WHERE replay_row IS NOT NULL AND fired_at >= horizon
     UNION ALL SELECT started_at FROM main.turns JOIN horizons USING (agent_id)
