@@ -124,8 +124,8 @@ def store_model(engine: Engine, folder: Path, fingerprint: str, config: Config, 
 
 
 def _next_window(engine: Engine, old: Window | None, lookback: timedelta, read_at: datetime) -> Window | None:
-    """While a source has a problem the window stays as it is: what cannot be seen has not been judged."""
-    if engine.rows("FROM facts.problems LIMIT 1"):
+    """While a source or an expectation has a problem the window stays: what cannot be seen has not been judged."""
+    if engine.rows("FROM facts.problems LIMIT 1") or engine.rows("FROM facts.expectations WHERE problem IS NOT NULL"):
         return old
     (edges,) = engine.rows(builtin_sql("window/edges.sql"), lookback)
     start, cut = as_utc(edges["start"]), as_utc(edges["cut"])
