@@ -126,7 +126,8 @@ class Expectations:
     def _occurrences(
         self, engine: Engine, expectation: ExpectConfig | OneOff, agent_id: str, watch: Watch | None
     ) -> list[Occurrence]:
-        start = engine.window.start if engine.window else None
+        sql = "SELECT least(window_start(), min(opened_at)) AS start FROM carried.misses WHERE awaited AND name = ?"
+        start = as_utc(engine.rows(sql, _name_and_artifact(expectation)[0])[0]["start"]) if engine.window else None
         if isinstance(expectation, OneOff):
             one = Occurrence(f"{agent_id}/expect/{expectation.id}", expectation.set_at, expectation.due_at)
             return [] if start and one.opened_at < start else [one]
