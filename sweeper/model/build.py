@@ -79,6 +79,8 @@ def load_facts(
     clock = clock_history(state, engine.now) if engine.live else None
     if clock and clock.came_back_at:
         engine.db.execute(f"CREATE OR REPLACE MACRO came_back_at() AS {sql_time(clock.came_back_at)}")
+    if clock and clock.believed < engine.now:
+        engine.db.execute(f"CREATE OR REPLACE MACRO believed_now() AS {sql_time(clock.believed)}")
     for source in parsed:
         scripts.append(script := Script())
         window = engine.window if _is_windowed(source) else None
