@@ -199,9 +199,11 @@ def _collect(source: str, engine: Engine) -> None:
 
 def _files(stream: Stream, cursors: Sequence[Cursor], spec: StreamSpec, window: Window | None) -> Iterator[Row]:
     ranked = sorted(cursors, key=lambda cursor: cursor.rank if isinstance(cursor, FileCursor) else 0)
-    for generation, cursor in enumerate(ranked):
+    generation = -1
+    for cursor in ranked:
         row: Row = {"source": stream.source, "stream": stream.name, "file_id": cursor.id, "path": cursor.path}
         if isinstance(cursor, FileCursor):
+            generation = max(generation + 1, int(cursor.rank) - 1)  # it stays the same when older files expire
             row |= {
                 "generation": generation,
                 "in_view": is_in_view(cursor, spec, window),
