@@ -45,3 +45,27 @@ def test_work_ends_as_it_would_with_no_window(tmp_path, monkeypatch, episode):
         with open_model(Scope((config,))) as model:
             work = model.rows("SELECT stage, doubt FROM work WHERE agent <> 'other'")
     assert Counter(row["doubt"] or row["stage"] for row in work) == STAGES[episode]
+
+
+def test_a_calm_fleet_keeps_its_archive(tmp_path, monkeypatch):
+    """PinkyBot's parser has a step of the operator's, so that it gives its whole history, as agmsg's does."""
+    monkeypatch.setattr(build, "LARGE_ROWS", 0)
+    (parser := tmp_path / "parsers/pinkybot").mkdir(parents=True)
+    (parser / "90-mine.sql").write_text("CREATE TABLE notes AS SELECT 'mine' AS note;")
+    with story.World(tmp_path, 0) as world:
+        config = Config(state=str(tmp_path / "state"), source=world.sources, parsers_dir=str(parser.parent))
+        member, built = world.team.join("member"), set()
+        world.begin(story.routine, 0)
+        for hour in range(0, 84, 6):
+            if hour % 48 == 0:
+                world.harbour.send(member, world.job())
+                member.watch()
+                world.wait(minutes=1)
+                member.send(world.harbour, "Done.")
+                world.harbour.watch()
+            world.play(hour)
+            if hour in (30, 36, 54, 78):
+                world.pinky.log.rotate()
+                assert sweep(config, clock=lambda: world.now, environment={}).complete
+                built.add((archive := read_index(config.state_path / "model")).built_at)
+    assert len(built) == 1 and archive.window.start > story.START + timedelta(days=1)
