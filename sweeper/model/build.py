@@ -78,6 +78,8 @@ def load_facts(
     clock = clock_history(state, engine.now) if engine.live else None
     if clock and clock.came_back_at:
         engine.db.execute(f"CREATE OR REPLACE MACRO came_back_at() AS {sql_time(clock.came_back_at)}")
+    if clock and clock.believed < engine.now:
+        engine.db.execute(f"CREATE OR REPLACE MACRO believed_now() AS {sql_time(clock.believed)}")
     for source in parsed:
         scripts.append(script := Script())
         window = engine.window if _is_windowed(source) else None
@@ -197,9 +199,11 @@ def _collect(source: str, engine: Engine) -> None:
 
 def _files(stream: Stream, cursors: Sequence[Cursor], shown: set[int], window: Window | None) -> Iterator[Row]:
     ranked = sorted(cursors, key=lambda cursor: cursor.rank if isinstance(cursor, FileCursor) else 0)
-    for generation, cursor in enumerate(ranked):
+    generation = -1
+    for cursor in ranked:
         row: Row = {"source": stream.source, "stream": stream.name, "file_id": cursor.id, "path": cursor.path}
         if isinstance(cursor, FileCursor):
+            generation = max(generation + 1, int(cursor.rank) - 1)  # it stays the same when older files expire
             row |= {
                 "generation": generation,
                 "in_view": cursor.id in shown,
