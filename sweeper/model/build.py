@@ -21,6 +21,7 @@ from sweeper.model.raw import is_in_view, raw_views
 from sweeper.model.scripts import Script
 from sweeper.sources.finding import Source
 from sweeper.sources.parsing.catalog import Parser
+from sweeper.sources.parsing.spec import LogSpec, StreamSpec
 from sweeper.sources.readers.cursors import RECENT_LINES, Cursor, FileCursor
 from sweeper.store.clock import ClockHistory, clock_history
 from sweeper.store.evidence import Stream, stored_rows
@@ -171,7 +172,7 @@ def _add_parser(
         stream = Stream(state, source.name, name)
         cursors = stream.cursors()
         shown = [cursor for cursor in cursors if is_in_view(cursor, spec, window)]
-        files += _files(stream, cursors, {cursor.id for cursor in shown}, window)
+        files += _files(stream, spec, cursors, {cursor.id for cursor in shown}, window)
         for sql in raw_views(stream, spec, shown, clock):
             script.add_sql(sql)
     script.add_sql(f"CREATE MACRO source_path() AS {quoted(str(source.path))}")
@@ -197,13 +198,16 @@ def _collect(source: str, engine: Engine) -> None:
     engine.db.commit()
 
 
-def _files(stream: Stream, cursors: Sequence[Cursor], shown: set[int], window: Window | None) -> Iterator[Row]:
+def _files(
+    stream: Stream, spec: StreamSpec, cursors: Sequence[Cursor], shown: set[int], window: Window | None
+) -> Iterator[Row]:
     ranked = sorted(cursors, key=lambda cursor: cursor.rank if isinstance(cursor, FileCursor) else 0)
     generation = -1
     for cursor in ranked:
         row: Row = {"source": stream.source, "stream": stream.name, "file_id": cursor.id, "path": cursor.path}
         if isinstance(cursor, FileCursor):
-            generation = max(generation + 1, int(cursor.rank) - 1)  # it stays the same when older files expire
+            # A log's file keeps its number when older ones expire. Transcripts are too many for such numbers to fit.
+            generation = max(generation + 1, int(cursor.rank) - 1 if isinstance(spec, LogSpec) else 0)
             row |= {
                 "generation": generation,
                 "in_view": cursor.id in shown,
