@@ -7,10 +7,14 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from sweeper.alerts import triage
+from sweeper.alerts.delivery import Surroundings
 from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.cli.screens import alerts as display
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Status
 from sweeper.core.titles import load_titles
+from sweeper.store import acknowledgements, resolutions
 from sweeper.store.state import State, edit_state
 
 ByOption = Annotated[str | None, typer.Option(metavar="NAME", help="Who says so. Default: your user name.")]
@@ -34,11 +38,6 @@ def ack(
     sweeper ack --all --note "restarting the daemon"
     sweeper ack 3f9a1c
     """
-    from sweeper.alerts import triage  # they bring in polars
-    from sweeper.alerts.delivery import Surroundings
-    from sweeper.cli.screens import alerts as display
-    from sweeper.store import acknowledgements, resolutions
-
     if bool(ids) == everything:
         raise UsageError("give either incident ids or --all; sweeper incidents lists the ids")
     config, around = configure(config_file, state), Surroundings()

@@ -6,14 +6,18 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from sweeper.alerts.triage import who_says
 from sweeper.cli.ack import ByOption
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
+from sweeper.config.keys import known_keys
 from sweeper.core.errors import UsageError
+from sweeper.core.masking import Masker
 from sweeper.core.times import parse_zone, show_time, system_clock
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.screen import Screen
 from sweeper.store.one_offs import OneOff
 from sweeper.store.state import edit_state
+from sweeper.sweep.expect import add_one_off, drop_one_off, list_one_offs, parse_deadline
 
 
 def expect(
@@ -37,11 +41,6 @@ def expect(
     sweeper expect --list
     sweeper expect --drop 3f9a1c0b
     """
-    from sweeper.alerts.triage import who_says  # they bring in polars
-    from sweeper.config.keys import known_keys
-    from sweeper.core.masking import Masker
-    from sweeper.sweep.expect import add_one_off, drop_one_off, list_one_offs, parse_deadline
-
     if not (listing or drop or (agent and due)) or sum(map(bool, (listing, drop, due))) > 1:
         raise UsageError("give an agent and --due, or --list, or --drop ID")
     config, now = configure(config_file, state), system_clock()

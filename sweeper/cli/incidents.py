@@ -7,10 +7,14 @@ import typer
 from rich.console import Console
 
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure_each
+from sweeper.cli.screens.alerts import print_incidents
 from sweeper.core.incidents import Severity, Status
+from sweeper.core.lookup import matches
 from sweeper.core.times import system_clock
 from sweeper.core.titles import load_titles
 from sweeper.reporting.as_json import to_json
+from sweeper.reporting.context import ReportContext
+from sweeper.store.listing import list_incidents
 from sweeper.store.state import read_state
 from sweeper.store.sweeps import last_sweep
 
@@ -30,11 +34,6 @@ def incidents(
     sweeper incidents
     sweeper incidents --all --agent 'review-*' --json
     """
-    from sweeper.cli.screens.alerts import print_incidents
-    from sweeper.core.lookup import matches
-    from sweeper.reporting.context import ReportContext
-    from sweeper.store.listing import list_incidents  # it brings in polars
-
     [config] = configure_each(config_file, [state] if state else None)
     with read_state(config.state_path) as opened:
         swept_at, live = last_sweep(opened) or (None, True)

@@ -5,9 +5,12 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from sweeper.alerts import triage
+from sweeper.alerts.delivery import Surroundings
 from sweeper.cli.ack import ByOption, show_on_pages
 from sweeper.cli.done import share_closing
 from sweeper.cli.options import ConfigOption, StateOption, configure
+from sweeper.cli.screens import alerts as display
 from sweeper.core.incidents import Status
 from sweeper.core.titles import load_titles
 from sweeper.store.state import edit_state
@@ -27,10 +30,6 @@ def resolve(
     \b
     sweeper resolve 3f9a1c --reason "asked quill by hand"
     """
-    from sweeper.alerts import triage  # they bring in polars
-    from sweeper.alerts.delivery import Surroundings
-    from sweeper.cli.screens import alerts as display
-
     config, around = configure(config_file, state), Surroundings()
     with edit_state(config.state_path) as opened:
         found = triage.find_incidents(opened, ids)

@@ -6,13 +6,18 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from sweeper.alerts import triage
+from sweeper.alerts.routing import check_rule_patterns
 from sweeper.cli.ack import ByOption, IdsArgument, show_on_pages
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
+from sweeper.cli.screens import alerts as display
 from sweeper.core.errors import UsageError
 from sweeper.core.incidents import Status
 from sweeper.core.times import parse_duration, show_time, system_clock
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.quantities import count
+from sweeper.store.listing import list_incidents
+from sweeper.store.silences import Silence, active_silences
 from sweeper.store.state import LEDGER, edit_state, open_state
 
 
@@ -37,12 +42,6 @@ def silence(
     sweeper silence --all --for 30m --reason "upgrading the daemon"
     sweeper silence --list
     """
-    from sweeper.alerts import triage  # they bring in polars
-    from sweeper.alerts.routing import check_rule_patterns
-    from sweeper.cli.screens import alerts as display
-    from sweeper.store.listing import list_incidents
-    from sweeper.store.silences import Silence, active_silences
-
     narrowed = bool(ids or rule or agent)
     if sum((listing, end is not None, narrowed, everything)) != 1:
         raise UsageError("say what to silence, by ids, --rule and --agent or else by --all; or give --list or --end")

@@ -26,7 +26,6 @@ from sweeper.sources.readers.prefixes import COLOUR, PREFIX
 LINE_TABLES = ("log_lines", "transcript_lines")
 _LONGEST_LINE = 16 << 20
 _SEGMENT = 32 << 20  # bytes in memory
-_COLUMNS = dict.fromkeys(("source", "stream", "path"), pl.String) | {"line": pl.Int64, "text": pl.String}
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,32}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_BODY = re.compile(rf"({PREFIX})[A-Za-z0-9+/=]+\s*")
 
@@ -69,7 +68,8 @@ def create_line_table(model: Model, table: str, folder: Path, containing: str | 
     Returns what could not be read.
     """
     files, problems = line_files(model, table)
-    frames, size, parts = [pl.DataFrame(schema=_COLUMNS | {"host": pl.String})], 0.0, list[str]()
+    columns = dict.fromkeys(("source", "stream", "path", "line", "text", "host"), pl.String) | {"line": pl.Int64}
+    frames, size, parts = [pl.DataFrame(schema=columns)], 0.0, list[str]()
 
     def flush() -> None:
         parts.append(quoted(str(path := folder / f"{table}-{len(parts)}.parquet")))

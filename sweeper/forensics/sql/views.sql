@@ -56,7 +56,8 @@ CREATE OR REPLACE TEMP VIEW told_wakes AS
 SELECT *, outcome = 'missed' OR (source IS NULL AND NOT delivered) AS unfired FROM wakes;
 
 -- What reached a session in no envelope that a parser knows, such as a prompt that a person typed.
+-- A join on the evidence itself would hold every excerpt in memory.
 CREATE OR REPLACE TEMP VIEW bare_prompts AS
-FROM (FROM intakes WHERE via = 'prompt' AND turn_id IS NOT NULL AND NOT is_letter(from_marker(text)))
-ANTI JOIN (SELECT host, evidence FROM deliveries UNION SELECT host, delivery_evidence FROM wakes)
-    USING (host, evidence);
+FROM (FROM intakes WHERE via = 'prompt' AND turn_id IS NOT NULL AND NOT is_letter(from_marker(text))) i
+ANTI JOIN (SELECT hash(host, evidence) AS place FROM deliveries UNION ALL SELECT hash(host, delivery_evidence) FROM wakes) d
+    ON d.place = CASE WHEN i.evidence IS NOT NULL THEN hash(i.host, i.evidence) END;

@@ -130,9 +130,9 @@ class BbRoute(QueueRoute):
 
     def _call(self, method: str, tail: str, body: object = None) -> Any:
         """Calls bb about this thread and returns its answer, or raises a `_Refusal`."""
-        import httpx  # most sweeps send nothing
-
         url, patience = self._url(), self.setup.recovery.timeout.total_seconds()
+        import httpx  # a sweep with no address needs none
+
         try:
             response = call_fleet(
                 method,

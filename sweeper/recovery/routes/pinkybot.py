@@ -38,9 +38,9 @@ class PinkyBotRoute(ContainingRoute):
     mcp_step = "For PinkyBot, merge this into .mcp.json in each agent's working directory:"
 
     def check(self) -> Readiness:
-        import httpx  # most sweeps send nothing
-
         url, _ = self._access()
+        import httpx  # a sweep with no address needs none
+
         patience = min(self.setup.recovery.timeout.total_seconds(), _CHECK_PATIENCE)
         try:
             response = call_fleet("GET", f"{url}/api", patience)
