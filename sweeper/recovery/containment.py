@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sweeper.config import Config
 from sweeper.config.settings import settings_for
@@ -25,6 +25,16 @@ def _undoing(stop: Decision, situation: Situation) -> Decision | None:
     now, own = situation.now, (d for d in situation.decisions if d.agent_id == stop.agent_id)
     undone = (d for d in own if d.kind is DecisionKind.UNDO and d.status in SUCCEEDED)
     return next((d for d in undone if true_order(d.created_at, now) > true_order(stop.created_at, now)), None)
+
+
+def _revival(stop: Decision, situation: Situation) -> tuple[str, datetime] | None:
+    """Says that a person let the agent run again, if one did, and gives the time after which that was."""
+    if undo := _undoing(stop, situation):
+        return f"A person enabled {stop.agent} again at {show_time(undo.created_at)}", undo.created_at
+    agent = situation.agents.get(stop.agent_id)
+    if stop.status is SendStatus.CONFIRMED and agent and agent.hindrance not in ("disabled", "stopped"):
+        return f"A person has enabled {stop.agent} again", stop.created_at + _DOWN_FOR  # as in the dashboard
+    return None
 
 
 def should_contain(incident: Incident, situation: Situation, config: Config) -> bool:
@@ -73,10 +83,10 @@ def with_containment(incident: Incident, situation: Situation, displays: Mapping
     facts = [Fact(_DONE, f"{when}: {last.detail}")]
     facts += [Fact(_DESTROYED, f"from {w.sender}; sweeper resend {w.marker_ref}") for w in lost]
     stale = {_DONE, _DESTROYED}
-    if undo := _undoing(last, situation):
-        again = f"A person enabled {last.agent} again at {show_time(undo.created_at)}"
+    if revival := _revival(last, situation):
+        again, after = revival
         facts[0] = Fact(_DONE, f"{when}. {again}")
-        if incident.last_at > undo.created_at:
+        if incident.last_at > after:
             remedy = Remedy(incident.remedy.action, f"{again}, and it has gone on since.")
         else:
             remedy = Remedy(Action.NOTIFY, f"{again}. Watch its next turn.")

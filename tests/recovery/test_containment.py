@@ -82,6 +82,23 @@ def test_an_agent_that_a_person_enabled_again_was_still_contained():
     assert checked(stop(SendStatus.CONFIRMED), situation(last_turn_started_at=ago(1))).status is SendStatus.CONFIRMED
 
 
+@pytest.mark.parametrize(
+    ("hindrance", "last_sign", "action", "words", "steps"),
+    [
+        ("disabled", 40, Action.NOTIFY, "It has stayed down.", 0),
+        (None, 40, Action.NOTIFY, "has enabled birch again. Watch its next turn.", 0),
+        (None, 1, Action.CONTAIN, "has enabled birch again, and it has gone on since.", 1),
+    ],
+)
+def test_says_when_it_was_enabled_in_the_dashboard(hindrance, last_sign, action, words, steps):
+    loop = replace(LOOP, last_at=ago(last_sign), facts=(Fact("To stop it", "kill"),))
+    facts = situation(stop(SendStatus.CONFIRMED, minutes=35), hindrance=hindrance)
+    told = with_containment(loop, facts, {})
+    assert told.remedy.action is action and words in told.remedy.reason
+    assert [fact.label for fact in told.facts].count("To stop it") == steps
+    assert not should_contain(told, facts, ASKED)
+
+
 def test_says_when_it_did_not_stay_down():
     assert "did not stay down" in with_containment(LOOP, situation(stop(SendStatus.DIED)), {}).remedy.reason
 
