@@ -76,7 +76,8 @@ def test_any_id_finds_the_message(pinkybot, others):
     model = pinkybot.model
     story = story_of(model, "refund branch")
     (turn,) = model.rows("SELECT turn_id FROM deliveries WHERE message_id = $id", id=story.id)
-    for name in (story.id, story.ref, turn["turn_id"], story.incidents[0].id):
+    (item,) = model.rows("SELECT marker_ref($id) AS id", id=story.id)  # as `sweeper owed` shows it
+    for name in (story.id, story.ref, turn["turn_id"], story.incidents[0].id, item["id"]):
         found = trace(model, Search(name))
         assert (found.matched_by, [each.id for each in found.stories]) == ("id", [story.id])
     assert story_of(others.model, others.refused.id).text == "Translate the manual."

@@ -25,6 +25,7 @@ carried AS (
 named AS (
     SELECT host, id FROM carried SEMI JOIN (FROM turns WHERE turn_id = $text OR session_id = $text) USING (host, agent_id, turn_id)
     UNION SELECT host, message_id FROM claims WHERE claim_id = $text
+    UNION SELECT host, work_id FROM work WHERE length($text) = 12 AND marker_ref(work_id) = $text
     UNION SELECT host, item_id FROM actions WHERE send_id = $text OR marker = trim($text, '[]')
     UNION SELECT host, unnest(items).id FROM incidents
           WHERE length($text) >= 6 AND starts_with(incident_id, lower($text))
