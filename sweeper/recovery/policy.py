@@ -294,7 +294,8 @@ def _in_doubt(candidate: Candidate, limits: RecoveryConfig) -> Iterator[Remedy]:
         return
     to, work, doubt = candidate.to, candidate.work, f"{as_sentence(cause)[:-1]}, so it is not re-sent."
     ref = work.marker_ref
-    by_hand = f"If it is still wanted, use `sweeper resend {ref}`; if not, `sweeper done {ref}`."
+    again = f"have {to.agent.agent} read its inbox" if any(_still_unread(candidate)) else f"use `sweeper resend {ref}`"
+    by_hand = f"If it is still wanted, {again}; if not, `sweeper done {ref}`."
     if candidate.questions and (last := candidate.questions[-1]).status is not SendStatus.FAILED:
         asked = f"sweeper asked {work.sender} about it at {show_time(last.created_at)}"
         if last.status is not SendStatus.STRANDED and is_within(_ANSWER_WITHIN, last.created_at, to.now):

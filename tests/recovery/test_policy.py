@@ -151,6 +151,7 @@ ASK = DecisionKind.ASK
         (case(work=DOUBT, sender=alder(hindrance="stopped")), NOTIFY, "alder cannot be asked"),
         (case(work=DOUBT | {"failed": False}, sender=alder()), NOTIFY, "not re-sent"),
         (case(work=DOUBT | {"unread": True}, sender=alder()), NOTIFY, "may yet deliver it"),
+        (case(work=DOUBT | {"unread": True}, sender=alder()), NOTIFY, "wanted, have birch read its inbox;"),
         (case({"hindrance": "disabled"}, DOUBT, alder()), NOTIFY, "disabled birch"),
         (case(work=DOUBT, sender=alder(), blocked="It loops."), NOTIFY, "It loops"),
     ],
