@@ -62,7 +62,6 @@ def ack(
 
 def show_on_pages(state: State, incident_ids: Collection[str], now: datetime) -> None:
     """Draws their pages and the fleet's again. What a person did holds whether or not those can be written."""
-    from sweeper.cli.screens import alerts as display
     from sweeper.reporting.pages.after_sweep import redraw
 
     display.print_lines(redraw(state, incident_ids, now), Console(stderr=True), "warning: ")
