@@ -25,6 +25,9 @@ def test_an_operators_parser_says_where_its_fleet_and_its_port_are(tmp_path):
     ("toml", "said"),
     [
         ("port.pattern = '('", "not a regex"),
+        ("port.pattern = '(a{99999999999999999999})'", "not a regex"),
+        ("processes = ['a{99999999999999999999}']", "in processes is not a regex"),
+        ("envelopes.note = { header = 'a{99999999999999999999}', example = 'a' }", "header is not a regex"),
         ("port.pattern = 'up'", "one group"),
         ("install.places = ['/srv/*']", "places"),
     ],

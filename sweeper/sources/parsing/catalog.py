@@ -79,7 +79,7 @@ def _spec(kind: str, files: tuple[tuple[Path, str], ...]) -> ParserSpec:
         if path.parent != builtin_folder("parsers") / kind:  # slow, and tests do the built-in ones
             _check_examples(spec)
         _check_columns(spec)
-    except (ValueError, re.error) as error:
+    except ValueError as error:
         raise UsageError(f"{path}: {error}") from None
     return spec
 

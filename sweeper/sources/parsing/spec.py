@@ -1,7 +1,7 @@
 """The keys of `parser.toml`. docs/reference/parsers.md explains them."""
 
 import re
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, AnyStr, ClassVar, Literal
 
 from msgspec import Meta, field
 
@@ -12,6 +12,13 @@ Glob = Annotated[str, Meta(pattern=r"^[^/.]|^\.[^/]")]  # it is relative, and na
 ValueType = Literal["text", "int", "float", "bool", "json"]
 # Holds when, for every column named, its value is one of those listed.
 Condition = dict[str, tuple[str, ...]]
+
+
+def _regex(pattern: AnyStr, what: str) -> re.Pattern[AnyStr]:
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{what} is not a regex ({error})") from None
 
 
 class LineSpec(Table, kw_only=True, frozen=True):
@@ -101,6 +108,9 @@ class EnvelopeSpec(Table, kw_only=True, frozen=True):
     containing: str = ""  # only a text that holds this is searched
     kind: Literal["message", "prompt", "result"] = "message"  # of the work, where no store has it
 
+    def __post_init__(self) -> None:
+        _regex(self.header, "the header")
+
 
 class NestedSpec(Table, kw_only=True, frozen=True):
     kind: str
@@ -126,11 +136,7 @@ class PortSpec(Table, kw_only=True, frozen=True):
     default_in: str | None = None  # the default holds only for the folder of this name
 
     def __post_init__(self) -> None:
-        try:
-            groups = re.compile(self.pattern.encode()).groups
-        except re.error as error:
-            raise ValueError(f"the pattern of port is not a regex ({error})") from None
-        if groups != 1:
+        if _regex(self.pattern.encode(), "the pattern of port").groups != 1:
             raise ValueError("the pattern of port needs exactly one group, for the number")
 
 
@@ -161,10 +167,7 @@ class ParserSpec(Table, kw_only=True, frozen=True):
             if nested.under and nested.under.partition(".")[0] not in self.tables:
                 raise ValueError(f"under = {nested.under!r} in nested names no table of this parser")
         for pattern in self.processes:
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise ValueError(f"{pattern!r} in processes is not a regex ({error})") from None
+            _regex(pattern, f"{pattern!r} in processes")
 
     @property
     def streams(self) -> dict[str, StreamSpec]:
