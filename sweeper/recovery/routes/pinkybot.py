@@ -17,7 +17,7 @@ from sweeper.core.send_statuses import UNAVAILABLE
 from sweeper.recovery.message import Message
 from sweeper.recovery.policy import KEY_REFUSED
 from sweeper.recovery.routes.base import Condition, ContainingRoute, Readiness, Receipt
-from sweeper.recovery.routes.pinkybot_key import PinkyBotRegistrar, signed_headers
+from sweeper.recovery.routes.pinkybot_key import PinkyBotRegistrar, check_caller, signed_headers
 
 if TYPE_CHECKING:
     import httpx
@@ -106,6 +106,7 @@ class PinkyBotRoute(ContainingRoute):
         source = self.setup.fleet.config
         if not source.url:
             raise UsageError(f"source {source.path} has no url; give it one in the config, with key_file or key_env")
+        check_caller(self.setup.recovery.sender)
         return source.url.rstrip("/"), read_key(source, self.setup.environment)
 
     def _call(

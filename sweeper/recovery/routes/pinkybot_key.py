@@ -34,7 +34,13 @@ def sign(key: str, caller: str, method: str, path: str, timestamp: int) -> str:
     return base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 
+def check_caller(name: str) -> None:
+    if not name.isascii():
+        raise UsageError(f"{name!r} cannot sign a call, since the name goes in a header; use a name in ASCII")
+
+
 def signed_headers(key: str, caller: str, method: str, path: str) -> dict[str, str]:
+    check_caller(caller)
     timestamp = int(time.time())  # the daemon holds this against its own clock
     signature = sign(key, caller, method, path, timestamp)
     return {"x-pinky-agent": caller, "x-pinky-timestamp": str(timestamp), "x-pinky-signature": signature}

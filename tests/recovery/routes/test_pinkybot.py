@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from sweeper.config import SourceConfig
+from sweeper.config.recovery import RecoveryConfig
 from sweeper.core.incidents import SendStatus
 from sweeper.demo.simulation import Behaviour, Era, Fleet, Server
 from sweeper.recovery.message import Enclosure, write_message
@@ -92,3 +93,8 @@ def test_containing_disables_and_then_stops(server):
 def test_an_agent_that_could_not_be_disabled_is_not_stopped(server):
     assert route(server, key="not-the-right-key").contain().status is SendStatus.FAILED
     assert len(server.controls) == 1
+
+
+def test_a_sender_that_cannot_sign_is_found_by_the_check(server):
+    found = readiness(PinkyBotRoute(replace(route(server).setup, recovery=RecoveryConfig(sender="swéeper"))))
+    assert found.condition is Condition.UNSET and "'swéeper' cannot sign a call" in found.detail

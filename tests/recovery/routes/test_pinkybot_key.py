@@ -65,6 +65,11 @@ def test_a_refusal_names_its_cause_and_registers_nothing(server, setting, value,
     assert list(server.fleet.agents) == ["wren"]
 
 
+def test_a_name_that_no_header_can_carry_is_not_blamed_on_the_daemon(server):
+    run = sweeper(*["wrén" if word == "wren" else word for word in server.step])
+    assert run.status == 2 and "'wrén' cannot sign a call" in " ".join(run.err.split())
+
+
 def test_a_working_agent_of_the_same_name_is_not_disabled(server):
     agent = server.fleet.agent("sweeper", start=False)
     assert sweeper(*server.step).status == 2 and agent.enabled
