@@ -42,7 +42,7 @@ from sweeper.store.state import read_state
 from sweeper.store.sweeps import last_sweep
 from sweeper.sweep.by_hand import close
 from sweeper.sweep.caller import Caller, agent_named, identify
-from sweeper.sweep.expect import add_one_off, drop_one_off, list_one_offs, parse_deadline
+from sweeper.sweep.expect import add_one_off, check_agents, drop_one_off, list_one_offs, parse_deadline
 from sweeper.sweep.owed import find_own
 from sweeper.sweep.pipeline import Pipeline, open_pipeline
 
@@ -135,13 +135,16 @@ def expect(
             raise UsageError(f"{asker.agent} has set {_MOST_EXPECTED} expectations that are still to come; drop one")
         owing = agent_named(agent_facts(engine).values(), agent) if agent else asker
         folders = _folders(engine, [asker, owing])
+        agent = agent or asker.agent
+        message_to = message_to or (None if file or commit or owing == asker else asker.agent)
+        check_agents(engine, agent, message_to)
         added = add_one_off(
             state,
-            agent=agent or asker.agent,
+            agent=agent,
             due_at=parse_deadline(by, now),
             set_by=asker.agent_id,
             now=now,
-            message_to=message_to or (None if file or commit or owing == asker else asker.agent),
+            message_to=message_to,
             file=file and _within(file, folders),
             commit=commit and _within(commit, folders),
             note=note,

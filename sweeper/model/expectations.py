@@ -68,8 +68,8 @@ class Expectations:
         dropped = isinstance(expectation, OneOff) and expectation.dropped_at is not None
         by_hand = any(isinstance(source, GivenFolder) for source in self.config.source)
         try:
-            agent = _agent(engine, expectation.agent)
-            recipient = _agent(engine, artifact.message_to)["agent_id"] if artifact.message_to else None
+            agent = expected_agent(engine, expectation.agent)
+            recipient = expected_agent(engine, artifact.message_to)["agent_id"] if artifact.message_to else None
         except SourceError as error:
             if not (dropped or by_hand):
                 yield row | {"problem": f"expectation {name}: {error}"}
@@ -171,7 +171,8 @@ def _name_and_artifact(expectation: ExpectConfig | OneOff) -> tuple[str, Artifac
     return expectation.id, Artifact(file=file, commit=commit, message_to=expectation.message_to)
 
 
-def _agent(engine: Engine, name: str) -> Row:
+def expected_agent(engine: Engine, name: str) -> Row:
+    """Finds the one agent that an expectation means by this name or id."""
     sql = """
         SELECT agent_id, agent, fleet, disabled_since FROM main.agents WHERE $1 IN (agent, agent_id)
         QUALIFY registered = bool_or(registered) OVER ()

@@ -117,6 +117,7 @@ def test_a_query_reads_no_file_is_cut_and_leaves_nothing_for_the_next(reviewer):
 def test_an_agent_drops_only_the_expectations_that_it_set(reviewer, scene, private_home):
     (added,) = reviewer.ask("expect", agent="lead", by="2h")["expectations"]
     assert (added["agent"], added["message_to"]) == ("lead", "reviewer")
+    assert "no source has an agent named 'laed'" in reviewer.refusal("expect", by="2h", message_to="laed")
     assert "neither agent's working directory" in reviewer.refusal("expect", by="2h", file=str(scene.folder / "key"))
     with connected(scene, private_home, scene.folder, "--agent", "lead") as lead:
         assert lead.ask("expect")["expectations"] == [added]

@@ -27,7 +27,7 @@ from sweeper.sources.artifacts import find_commits, find_files, find_rows
 from sweeper.store.observations import Observations, Watch
 from sweeper.store.state import edit_state, open_state, read_state
 from sweeper.store.verdict import load_verdict
-from sweeper.sweep.expect import add_one_off, drop_one_off, list_one_offs, parse_deadline
+from sweeper.sweep.expect import add_one_off, check_agents, drop_one_off, list_one_offs, parse_deadline
 from sweeper.sweep.owed import find_owed
 from sweeper.sweep.pipeline import open_pipeline
 from sweeper.sweep.run import sweep
@@ -246,6 +246,8 @@ def test_no_verdict_outlasts_a_deadline_and_a_sleeping_machine_gets_time(story, 
         assert connection.sql(counts.format("expectations", "occurrences")).fetchall() == [(1, 3)]
     with open_model(Scope((story.config,), fresh=True), lambda: story.now + timedelta(minutes=6)) as model:
         export_model(model, tmp_path / "export")
+        with pytest.raises(UsageError, match="no source has an agent named 'dena'"):
+            check_agents(model.engine, "dana", "dena")
     files = (f"'{tmp_path}/export/{table}/**/*.parquet'" for table in ("expectations", "occurrences"))
     assert duckdb.connect().sql(counts.format(*files)).fetchall() == [(1, 3)]
     call = SimpleNamespace(scope=Scope((story.config,), fresh=False))
