@@ -12,7 +12,7 @@ from sweeper.core.errors import UsageError
 from sweeper.core.resources import builtin_folder
 from sweeper.sources.parsing.overlay import lay_over
 from sweeper.sources.parsing.patterns import compile_pattern
-from sweeper.sources.parsing.spec import ParserSpec
+from sweeper.sources.parsing.spec import ParserSpec, checked_regex
 
 _LINE_COLUMNS = {"event", "file", "file_id", "line", "place", "position", "read_at", "seen_at", "stamp", "text"}
 
@@ -94,7 +94,7 @@ def _check_examples(spec: ParserSpec) -> None:
             if not re.match(regex, line.example):
                 raise ValueError(f"the pattern of {event!r} does not match its example; mend one of them")
     for name, envelope in spec.envelopes.items():
-        header = re.compile(envelope.header)
+        header = checked_regex(envelope.header, f"envelopes.{name}.header")
         if "sender" not in header.groupindex or not header.search(envelope.example):
             raise ValueError(f"the header of {name!r} must have a group named sender, and match its example")
 

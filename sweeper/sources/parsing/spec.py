@@ -14,7 +14,7 @@ ValueType = Literal["text", "int", "float", "bool", "json"]
 Condition = dict[str, tuple[str, ...]]
 
 
-def _regex(pattern: AnyStr, what: str) -> re.Pattern[AnyStr]:
+def checked_regex(pattern: AnyStr, what: str) -> re.Pattern[AnyStr]:
     try:
         return re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
@@ -108,9 +108,6 @@ class EnvelopeSpec(Table, kw_only=True, frozen=True):
     containing: str = ""  # only a text that holds this is searched
     kind: Literal["message", "prompt", "result"] = "message"  # of the work, where no store has it
 
-    def __post_init__(self) -> None:
-        _regex(self.header, "the header")
-
 
 class NestedSpec(Table, kw_only=True, frozen=True):
     kind: str
@@ -136,7 +133,7 @@ class PortSpec(Table, kw_only=True, frozen=True):
     default_in: str | None = None  # the default holds only for the folder of this name
 
     def __post_init__(self) -> None:
-        if _regex(self.pattern.encode(), "the pattern of port").groups != 1:
+        if checked_regex(self.pattern.encode(), "the pattern of port").groups != 1:
             raise ValueError("the pattern of port needs exactly one group, for the number")
 
 
@@ -167,7 +164,7 @@ class ParserSpec(Table, kw_only=True, frozen=True):
             if nested.under and nested.under.partition(".")[0] not in self.tables:
                 raise ValueError(f"under = {nested.under!r} in nested names no table of this parser")
         for pattern in self.processes:
-            _regex(pattern, f"{pattern!r} in processes")
+            checked_regex(pattern, f"{pattern!r} in processes")
 
     @property
     def streams(self) -> dict[str, StreamSpec]:
