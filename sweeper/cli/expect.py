@@ -9,16 +9,16 @@ from rich.console import Console
 from sweeper.alerts.triage import who_says
 from sweeper.cli.ack import ByOption
 from sweeper.cli.options import ConfigOption, JsonOption, StateOption, configure
-from sweeper.cli.scope import choose_scope
 from sweeper.config.keys import known_keys
 from sweeper.core.errors import UsageError
 from sweeper.core.masking import Masker
 from sweeper.core.times import parse_zone, show_time, system_clock
+from sweeper.forensics.scope import Scope
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.screen import Screen
 from sweeper.store.one_offs import OneOff
 from sweeper.store.state import edit_state
-from sweeper.sweep.expect import add_one_off, check_agents, drop_one_off, list_one_offs, parse_deadline
+from sweeper.sweep.expect import add_one_off, drop_one_off, list_one_offs, parse_deadline
 
 
 def expect(
@@ -50,9 +50,10 @@ def expect(
             chosen = [drop_one_off(opened, drop, now)]
         elif agent and due:
             from sweeper.forensics.model import open_model  # DuckDB takes most of the start-up time
+            from sweeper.model.expectations import check_agents
 
             due_at = parse_deadline(due, now, parse_zone("local"))
-            with open_model(choose_scope(None, config_file, [config.state_path], None, fresh=True)) as model:
+            with open_model(Scope((config,), fresh=True)) as model:
                 check_agents(model.engine, agent, message_to)
             added = add_one_off(
                 opened,

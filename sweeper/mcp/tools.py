@@ -32,6 +32,7 @@ from sweeper.mcp import answers
 from sweeper.mcp.bounds import MOST_ROWS
 from sweeper.mcp.calls import Call
 from sweeper.model.engine import Engine
+from sweeper.model.expectations import check_agents
 from sweeper.model.facts import agent_facts
 from sweeper.reporting.as_json import to_json
 from sweeper.reporting.rows import RowFormat, write_rows
@@ -42,7 +43,7 @@ from sweeper.store.state import read_state
 from sweeper.store.sweeps import last_sweep
 from sweeper.sweep.by_hand import close
 from sweeper.sweep.caller import Caller, agent_named, identify
-from sweeper.sweep.expect import add_one_off, check_agents, drop_one_off, list_one_offs, parse_deadline
+from sweeper.sweep.expect import add_one_off, drop_one_off, list_one_offs, parse_deadline
 from sweeper.sweep.owed import find_own
 from sweeper.sweep.pipeline import Pipeline, open_pipeline
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from sweeper.config import Config
 from sweeper.config.expect import Artifact, ExpectConfig
 from sweeper.config.schema import GivenFolder
-from sweeper.core.errors import SourceError
+from sweeper.core.errors import SourceError, UsageError
 from sweeper.core.masking import Masker
 from sweeper.core.times import as_utc, naive
 from sweeper.core.toml_errors import suggest
@@ -68,8 +68,8 @@ class Expectations:
         dropped = isinstance(expectation, OneOff) and expectation.dropped_at is not None
         by_hand = any(isinstance(source, GivenFolder) for source in self.config.source)
         try:
-            agent = expected_agent(engine, expectation.agent)
-            recipient = expected_agent(engine, artifact.message_to)["agent_id"] if artifact.message_to else None
+            agent = _agent(engine, expectation.agent)
+            recipient = _agent(engine, artifact.message_to)["agent_id"] if artifact.message_to else None
         except SourceError as error:
             if not (dropped or by_hand):
                 yield row | {"problem": f"expectation {name}: {error}"}
@@ -164,6 +164,15 @@ def load_expectations(
     return Expectations(config, tables, one_offs, book, masker, looks and local)
 
 
+def check_agents(engine: Engine, *names: str | None) -> None:
+    """Refuses a name that no sweep could judge. Until its one-off was dropped, every sweep would be incomplete."""
+    try:
+        for name in filter(None, names):
+            _agent(engine, name.strip())
+    except SourceError as error:
+        raise UsageError(str(error)) from None
+
+
 def _name_and_artifact(expectation: ExpectConfig | OneOff) -> tuple[str, Artifact]:
     if isinstance(expectation, ExpectConfig):
         return expectation.name, expectation
@@ -171,7 +180,7 @@ def _name_and_artifact(expectation: ExpectConfig | OneOff) -> tuple[str, Artifac
     return expectation.id, Artifact(file=file, commit=commit, message_to=expectation.message_to)
 
 
-def expected_agent(engine: Engine, name: str) -> Row:
+def _agent(engine: Engine, name: str) -> Row:
     """Finds the one agent that an expectation means by this name or id."""
     sql = """
         SELECT agent_id, agent, fleet, disabled_since FROM main.agents WHERE $1 IN (agent, agent_id)

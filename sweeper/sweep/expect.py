@@ -4,17 +4,13 @@ import secrets
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sweeper.core.documents import anchor
-from sweeper.core.errors import SourceError, UsageError
+from sweeper.core.errors import UsageError
 from sweeper.core.masking import Masker
 from sweeper.core.times import as_utc, parse_duration, parse_time, show_time
 from sweeper.store.one_offs import OneOff, load_one_offs, save_one_off
 from sweeper.store.state import State
-
-if TYPE_CHECKING:
-    from sweeper.model.engine import Engine
 
 _LONGEST_NOTE = 500
 _FURTHEST = timedelta(days=366)
@@ -36,17 +32,6 @@ def parse_deadline(text: str, now: datetime, zone: tzinfo = UTC) -> datetime:
     except ValueError:
         raise UsageError(f"{text!r} is not a deadline; write it like 2h, 17:00 or 2026-07-10 17:00 CEST") from None
     return next((reading for reading in readings if reading > now), readings[0])
-
-
-def check_agents(engine: "Engine", *names: str | None) -> None:
-    """Refuses a name that no sweep could judge. Until it was dropped, every sweep would be incomplete."""
-    from sweeper.model.expectations import expected_agent  # listing and dropping need no DuckDB
-
-    try:
-        for name in filter(None, names):
-            expected_agent(engine, name.strip())
-    except SourceError as error:
-        raise UsageError(str(error)) from None
 
 
 def add_one_off(

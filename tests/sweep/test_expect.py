@@ -22,12 +22,13 @@ from sweeper.forensics.export import export_model
 from sweeper.forensics.model import open_model
 from sweeper.forensics.scope import Scope
 from sweeper.mcp.tools import query
+from sweeper.model.expectations import check_agents
 from sweeper.model.occurrences import Occurrence, observe
 from sweeper.sources.artifacts import find_commits, find_files, find_rows
 from sweeper.store.observations import Observations, Watch
 from sweeper.store.state import edit_state, open_state, read_state
 from sweeper.store.verdict import load_verdict
-from sweeper.sweep.expect import add_one_off, check_agents, drop_one_off, list_one_offs, parse_deadline
+from sweeper.sweep.expect import add_one_off, drop_one_off, list_one_offs, parse_deadline
 from sweeper.sweep.owed import find_owed
 from sweeper.sweep.pipeline import open_pipeline
 from sweeper.sweep.run import sweep
